@@ -1,0 +1,18 @@
+//! The vocabulary that every other crate shares.
+
+mod dtype;
+mod element;
+mod error;
+mod layout;
+pub mod shape;
+mod shape_info;
+mod tad;
+
+pub use dtype::{DType, Kind};
+pub use element::{Bool, Element, Scalar};
+pub use error::{Error, ErrorKind, Result};
+pub use half::{bf16, f16};
+pub use layout::{Layout, Offsets, Order, Strides};
+pub use shape::{MAX_RANK, Shape};
+pub use shape_info::ShapeInfo;
+pub use tad::Tads;

@@ -1,0 +1,44 @@
+//! The op table: what each op is called, what it takes and what it gives. Devices run the ops.
+#![forbid(unsafe_code)]
+
+mod op;
+mod request;
+
+use std::sync::LazyLock;
+
+pub use op::{Kernel, Op, Writes};
+pub use request::{Operand, Output, Outputs, Request};
+use tandem_base::{Result, error};
+
+static TABLE: LazyLock<Vec<Op>> = LazyLock::new(|| {
+    let families: &[fn() -> Vec<Op>] = &[];
+    families.iter().flat_map(|family| family()).collect()
+});
+
+/// Every op. Its position is its id, which holds for one build only.
+#[inline]
+pub fn all() -> &'static [Op] {
+    &TABLE
+}
+
+pub fn id_of(name: &str) -> Result<usize> {
+    (all().iter().position(|op| op.name == name))
+        .ok_or_else(|| error!(Argument, "there is no op named \"{name}\""))
+}
+
+#[inline]
+pub fn by_id(id: i64) -> Result<&'static Op> {
+    all().get(id as usize).ok_or_else(|| error!(Argument, "there is no op with id {id}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_are_unique() {
+        for (id, op) in all().iter().enumerate() {
+            assert_eq!(id_of(op.name), Ok(id));
+        }
+    }
+}

@@ -1,0 +1,40 @@
+use std::ops::RangeInclusive;
+
+use tandem_base::{Result, ensure};
+
+use crate::{Outputs, Request};
+
+/// One row of the table.
+pub struct Op {
+    pub name: &'static str,
+    pub inputs: RangeInclusive<usize>,
+    pub writes: Writes,
+    pub kernel: Kernel,
+}
+
+/// What a kernel needs of its outputs. The runtime stages whatever does not meet it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Writes {
+    /// Every element, in any layout and dtype, and to any shape that the inputs broadcast to.
+    /// An input is either apart from the output or the very same elements.
+    Elementwise,
+    /// Every element of outputs that have the planned dtype and shape, are C-contiguous, and are
+    /// apart from the inputs.
+    Dense,
+    /// Some elements of the caller's output, in any layout. The inputs are apart from it.
+    Update,
+}
+
+/// An op's family and member. A family has one type and shape rule, and one entry on each device.
+#[derive(Clone, Copy)]
+pub enum Kernel {}
+
+impl Op {
+    /// Validates a call, and says what it gives.
+    pub fn plan(&self, request: &Request<'_>) -> Result<Outputs> {
+        let (least, most, given) = (self.inputs.start(), self.inputs.end(), request.inputs.len());
+        ensure!(given >= *least, Argument, "needs {least} inputs, but got {given}");
+        ensure!(given <= *most, Argument, "takes {most} inputs, but got {given}");
+        match self.kernel {}
+    }
+}

@@ -1,0 +1,8 @@
+//! What a CPU kernel sees: bounds-checked views of pinned memory, and counted scratch space.
+
+mod context;
+pub mod testing;
+mod view;
+
+pub use context::{Context, Scratch, ScratchBlock, Workspace};
+pub use view::{View, ViewMut};
