@@ -1,0 +1,140 @@
+package dev.tandem.internal;
+
+import dev.tandem.Order;
+import dev.tandem.ShapeException;
+import java.util.Arrays;
+
+/**
+ * Where a tensor's elements lie in its buffer, counted in elements. Immutable: nobody changes the
+ * arrays that it is given or gives out. The native side checks it against the buffer on each use.
+ */
+public final class Layout {
+  public static final int MAX_RANK = 32;
+
+  private final long[] shape;
+  private final long[] strides;
+  private final long offset;
+  private final long length;
+  private final boolean contiguous;
+
+  /** Takes over both arrays. */
+  public Layout(long[] shape, long[] strides, long offset) {
+    this.shape = shape;
+    this.strides = strides;
+    this.offset = offset;
+    this.length = lengthOf(shape);
+    this.contiguous = isDense(Order.C);
+  }
+
+  /** A dense layout at offset 0. Takes over {@code shape}. */
+  public static Layout dense(long[] shape, Order order) {
+    long[] strides = new long[shape.length];
+    long step = 1;
+    for (int i = 0; i < shape.length; i++) {
+      int axis = order == Order.C ? shape.length - 1 - i : i;
+      strides[axis] = step;
+      step *= Math.max(shape[axis], 1);
+    }
+    return new Layout(shape, strides, 0);
+  }
+
+  /** Checks a shape, and counts its elements. */
+  public static long lengthOf(long[] shape) {
+    if (shape.length > MAX_RANK) {
+      throw new ShapeException("rank " + shape.length + " is over the limit of " + MAX_RANK);
+    }
+    long product = 1;
+    boolean empty = false;
+    for (long size : shape) {
+      if (size < 0) {
+        throw new ShapeException("shape " + Arrays.toString(shape) + " has a negative size");
+      } else if (size == 0) {
+        empty = true;
+      } else if (Math.multiplyHigh(product, size) != 0 || product * size < 0) {
+        throw new ShapeException(
+            "shape " + Arrays.toString(shape) + " has more than 2^63 - 1 elements");
+      } else {
+        product *= size;
+      }
+    }
+    return empty ? 0 : product;
+  }
+
+  /** Resolves an axis that may count from the end. */
+  public static int axis(String op, int axis, int rank) {
+    if (axis < -rank || axis >= rank) {
+      throw new ShapeException(op + ": axis " + axis + " is outside rank " + rank);
+    }
+    return axis < 0 ? axis + rank : axis;
+  }
+
+  /** Resolves an index along {@code axis} that may count from the end. */
+  public long index(int axis, long index) {
+    long size = shape[axis];
+    if (index < -size || index >= size) {
+      throw new IndexOutOfBoundsException(
+          "index " + index + " is outside axis " + axis + " of shape " + Arrays.toString(shape));
+    }
+    return index < 0 ? index + size : index;
+  }
+
+  public long[] shape() {
+    return shape;
+  }
+
+  public long[] strides() {
+    return strides;
+  }
+
+  public long offset() {
+    return offset;
+  }
+
+  public int rank() {
+    return shape.length;
+  }
+
+  public long length() {
+    return length;
+  }
+
+  /** Whether the elements are adjacent in C order. */
+  public boolean isContiguous() {
+    return contiguous;
+  }
+
+  /** Whether the elements are adjacent in {@code order}. An axis of size 1 has no say. */
+  public boolean isDense(Order order) {
+    long step = 1;
+    for (int i = 0; i < shape.length && length > 0; i++) {
+      int axis = order == Order.C ? shape.length - 1 - i : i;
+      if (shape[axis] != 1 && strides[axis] != step) {
+        return false;
+      }
+      step *= shape[axis];
+    }
+    return true;
+  }
+
+  /** Whether two indices may reach one element, as in a broadcast or a sliding window. */
+  public boolean overlapsItself() {
+    for (int axis = 0; axis < shape.length && !contiguous; axis++) {
+      long stride = Math.abs(strides[axis]);
+      long finerReach = 0;
+      for (int other = 0; other < shape.length; other++) {
+        if (other != axis && Math.abs(strides[other]) <= stride) {
+          finerReach += Math.abs(strides[other]) * (shape[other] - 1);
+        }
+      }
+      if (shape[axis] > 1 && stride <= finerReach) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  /** The same shape and strides at another offset. */
+  public Layout at(long newOffset) {
+    return newOffset == offset ? this : new Layout(shape, strides, newOffset);
+  }
+}
