@@ -1,0 +1,134 @@
+//! Moves one block, choosing a loop by how its two sides lie in memory.
+
+use std::mem::MaybeUninit;
+
+use tandem_base::DType;
+use tandem_view::View;
+
+use crate::{cast, strided};
+
+/// Half of the smallest L1 cache in use, and little enough for a Java thread's stack.
+pub(crate) const STAGE_BYTES: usize = 16 << 10;
+
+/// Shorter rows do not pay for a call each.
+pub(crate) const SHORT_ROW: usize = 16;
+
+/// Room on the stack for a block on its way.
+#[repr(C, align(64))]
+pub(crate) struct Stage<const BYTES: usize = STAGE_BYTES>([u8; BYTES]);
+
+/// Where the rows and columns of a block lie. Strides count elements.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Panel {
+    pub address: *mut u8,
+    pub dtype: DType,
+    pub row_stride: isize,
+    pub column_stride: isize,
+}
+
+impl Panel {
+    /// Adjacent rows of `columns` adjacent elements.
+    #[inline]
+    pub fn dense(address: *mut u8, dtype: DType, columns: usize) -> Self {
+        Self { address, dtype, row_stride: columns as isize, column_stride: 1 }
+    }
+
+    /// Elements of `view` from `offset` on.
+    #[inline]
+    pub fn of(view: &View<'_>, offset: isize, row_stride: isize, column_stride: isize) -> Self {
+        let (address, dtype) = (view.base().cast_mut(), view.dtype());
+        Self { address, dtype, row_stride, column_stride }.moved(offset)
+    }
+
+    /// Whether a block of this size is one run of adjacent elements.
+    #[inline]
+    pub fn is_dense(&self, rows: usize, columns: usize) -> bool {
+        self.column_stride == 1 && (rows == 1 || self.row_stride == columns as isize)
+    }
+
+    /// The panel that starts at another row and column.
+    #[inline]
+    pub fn at(self, row: usize, column: usize) -> Self {
+        self.moved(row as isize * self.row_stride + column as isize * self.column_stride)
+    }
+
+    #[inline]
+    pub(crate) fn transposed(self) -> Self {
+        Self { row_stride: self.column_stride, column_stride: self.row_stride, ..self }
+    }
+
+    #[inline]
+    fn moved(self, elements: isize) -> Self {
+        let bytes = elements.wrapping_mul(self.dtype.size() as isize);
+        Self { address: self.address.wrapping_offset(bytes), ..self }
+    }
+}
+
+/// Copies `rows` × `columns` elements on this thread, with the values of NumPy's `astype`.
+///
+/// # Safety
+/// Both panels are aligned and hold that many elements, and those of `to` are writable. The two
+/// are apart, or are the very same elements.
+pub unsafe fn transfer(from: Panel, to: Panel, rows: usize, columns: usize) {
+    if rows == 0 || columns == 0 {
+        return;
+    }
+    let apart = from.address != to.address;
+    // SAFETY: each branch is given the caller's elements, or rows of them.
+    unsafe {
+        if cast::keeps_bits(from.dtype, to.dtype) {
+            strided::copy(from, to, rows, columns);
+        } else if apart && from.is_dense(rows, columns) && to.is_dense(rows, columns) {
+            cast::run(from, to, rows * columns);
+        } else if apart && from.column_stride == 1 && to.column_stride == 1 && columns >= SHORT_ROW
+        {
+            (0..rows).for_each(|row| cast::run(from.at(row, 0), to.at(row, 0), columns));
+        } else {
+            cast_in_stages(from, to, rows, columns);
+        }
+    }
+}
+
+/// Gathers, casts and scatters, a part at a time.
+///
+/// # Safety
+/// As [`transfer`].
+#[inline(never)]
+unsafe fn cast_in_stages(from: Panel, to: Panel, rows: usize, columns: usize) {
+    const BYTES: usize = STAGE_BYTES / 2;
+    let mut stages = [const { MaybeUninit::<Stage<BYTES>>::uninit() }; 2];
+    let [before, after] = stages.each_mut().map(|stage| stage.as_mut_ptr().cast());
+    let room = BYTES / from.dtype.size().max(to.dtype.size());
+    in_parts(from, to, [rows, columns], room, |from, to, rows, columns| {
+        let gathered = Panel::dense(before, from.dtype, columns);
+        let direct = to.is_dense(rows, columns);
+        let result = if direct { to } else { Panel::dense(after, to.dtype, columns) };
+        // SAFETY: a part fits either stage, and lies in the caller's panels.
+        unsafe {
+            strided::copy(from, gathered, rows, columns);
+            cast::run(gathered, result, rows * columns);
+            if !direct {
+                strided::copy(result, to, rows, columns);
+            }
+        }
+    });
+}
+
+/// Calls `work` on parts of a block that have at most `room` elements.
+#[inline]
+pub(crate) fn in_parts(
+    from: Panel,
+    to: Panel,
+    [rows, columns]: [usize; 2],
+    room: usize,
+    mut work: impl FnMut(Panel, Panel, usize, usize),
+) {
+    let width = columns.min(room);
+    let height = room / width;
+    for row in (0..rows).step_by(height) {
+        for column in (0..columns).step_by(width) {
+            let (from, to) = (from.at(row, column), to.at(row, column));
+            work(from, to, height.min(rows - row), width.min(columns - column));
+        }
+    }
+}

@@ -1,0 +1,122 @@
+//! Moves elements without changing their bits.
+
+use std::mem::MaybeUninit;
+
+use tandem_simd::pulp::{Simd, WithSimd};
+
+use crate::Panel;
+use crate::panel::{SHORT_ROW, STAGE_BYTES, Stage, in_parts};
+use crate::transpose::{VECTOR_BYTES, transpose};
+
+/// # Safety
+/// As [`crate::transfer`], for a block that is not empty and dtypes of one size.
+pub(crate) unsafe fn copy(from: Panel, to: Panel, rows: usize, columns: usize) {
+    // SAFETY: the caller's promise is passed on, with a type of the elements' size.
+    unsafe {
+        match to.dtype.size() {
+            1 => copy_as::<u8>(from, to, rows, columns),
+            2 => copy_as::<u16>(from, to, rows, columns),
+            4 => copy_as::<u32>(from, to, rows, columns),
+            _ => copy_as::<u64>(from, to, rows, columns),
+        }
+    }
+}
+
+/// # Safety
+/// As [`copy`], and `T` has the elements' size.
+unsafe fn copy_as<T: Copy>(from: Panel, to: Panel, rows: usize, columns: usize) {
+    let is_one_run = |panel: Panel| panel.row_stride == panel.column_stride * columns as isize;
+    let fills_vectors = rows.min(columns) * size_of::<T>() >= VECTOR_BYTES;
+    let crosses = from.row_stride == 1 && from.column_stride.unsigned_abs() > 1;
+    let rows = if rows > 1 && is_one_run(from) && is_one_run(to) {
+        Rows { from, to, rows: 1, columns: rows * columns, element: [] as [T; 0] }
+    } else if fills_vectors && crosses && to.column_stride == 1 {
+        // SAFETY: the caller's promise is passed on.
+        return unsafe { copy_across::<T>(from, to, rows, columns) };
+    } else if columns < SHORT_ROW / 2 && rows > columns {
+        // Each pass down a column then finds the lines of the one before in the cache.
+        let room = STAGE_BYTES / size_of::<T>();
+        return in_parts(from, to, [rows, columns], room, |from, to, columns, rows| {
+            let (from, to) = (from.transposed(), to.transposed());
+            tandem_simd::dispatch(Rows { from, to, rows, columns, element: [] as [T; 0] });
+        });
+    } else {
+        Rows { from, to, rows, columns, element: [] }
+    };
+    tandem_simd::dispatch(rows);
+}
+
+/// Copies from adjacent rows to adjacent columns.
+///
+/// Rows a power of two apart share a cache set, so they are written whole, from a stage.
+///
+/// # Safety
+/// As [`copy_as`].
+#[inline(never)]
+unsafe fn copy_across<T: Copy>(from: Panel, to: Panel, rows: usize, columns: usize) {
+    if to.is_dense(rows, columns) {
+        // SAFETY: the caller's promise is passed on.
+        return unsafe { transpose::<T>(from, to, rows, columns) };
+    }
+    let mut stage = MaybeUninit::<Stage>::uninit();
+    let room = STAGE_BYTES / size_of::<T>();
+    in_parts(from, to, [rows, columns], room, |from, to, rows, columns| {
+        let staged = Panel::dense(stage.as_mut_ptr().cast(), to.dtype, columns);
+        // SAFETY: a part fits the stage, and lies in the caller's panels.
+        unsafe { transpose::<T>(from, staged, rows, columns) };
+        tandem_simd::dispatch(Rows { from: staged, to, rows, columns, element: [] as [T; 0] });
+    });
+}
+
+/// A copy row by row. Whoever makes one promises what [`copy_as`] asks.
+struct Rows<T> {
+    from: Panel,
+    to: Panel,
+    rows: usize,
+    columns: usize,
+    element: [T; 0],
+}
+
+impl<T: Copy> WithSimd for Rows<T> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, _: S) {
+        let Self { from, to, rows, columns, element: [] } = self;
+        for row in 0..rows as isize {
+            // SAFETY: the row lies in both panels.
+            unsafe {
+                let source = from.address.cast::<T>().offset(row * from.row_stride);
+                let target = to.address.cast::<T>().offset(row * to.row_stride);
+                // Constant strides let the compiler use broadcasts and shuffles.
+                match (from.column_stride, to.column_stride) {
+                    (1, 1) => source.copy_to(target, columns),
+                    (0, 1) => {
+                        let value = MaybeUninit::new(source.read());
+                        std::slice::from_raw_parts_mut(target.cast(), columns).fill(value);
+                    }
+                    (-1, 1) => run(source, -1, target, 1, columns),
+                    (2, 1) => run(source, 2, target, 1, columns),
+                    (3, 1) => run(source, 3, target, 1, columns),
+                    (step, stride) => run(source, step, target, stride, columns),
+                }
+            }
+        }
+    }
+}
+
+/// # Safety
+/// `length` elements at these strides can be read and written.
+#[inline(always)]
+unsafe fn run<T: Copy>(
+    source: *const T,
+    step: isize,
+    target: *mut T,
+    stride: isize,
+    length: usize,
+) {
+    for i in 0..length as isize {
+        // SAFETY: `i` is below the length.
+        unsafe { target.offset(i * stride).write(source.offset(i * step).read()) }
+    }
+}
