@@ -1,6 +1,7 @@
 //! The op table: what each op is called, what it takes and what it gives. Devices run the ops.
 #![forbid(unsafe_code)]
 
+pub mod elementwise;
 mod op;
 mod request;
 
@@ -11,7 +12,7 @@ pub use request::{Operand, Output, Outputs, Request};
 use tandem_base::{Result, error};
 
 static TABLE: LazyLock<Vec<Op>> = LazyLock::new(|| {
-    let families: &[fn() -> Vec<Op>] = &[];
+    let families: &[fn() -> Vec<Op>] = &[elementwise::rows];
     families.iter().flat_map(|family| family()).collect()
 });
 

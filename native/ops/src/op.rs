@@ -27,7 +27,9 @@ pub enum Writes {
 
 /// An op's family and member. A family has one type and shape rule, and one entry on each device.
 #[derive(Clone, Copy)]
-pub enum Kernel {}
+pub enum Kernel {
+    Elementwise(crate::elementwise::Elementwise),
+}
 
 impl Op {
     /// Validates a call, and says what it gives.
@@ -35,6 +37,8 @@ impl Op {
         let (least, most, given) = (self.inputs.start(), self.inputs.end(), request.inputs.len());
         ensure!(given >= *least, Argument, "needs {least} inputs, but got {given}");
         ensure!(given <= *most, Argument, "takes {most} inputs, but got {given}");
-        match self.kernel {}
+        match self.kernel {
+            Kernel::Elementwise(member) => member.plan(request),
+        }
     }
 }

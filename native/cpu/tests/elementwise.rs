@@ -1,0 +1,126 @@
+use std::ptr::NonNull;
+
+use tandem_base::{Bool, DType, Element, ErrorKind, Layout, Order, Result, Scalar, f16};
+use tandem_ops::{Op, Operand, Request};
+use tandem_view::testing::CONTEXT;
+use tandem_view::{View, ViewMut};
+
+fn op(name: &str) -> &'static Op {
+    &tandem_ops::all()[tandem_ops::id_of(name).unwrap()]
+}
+
+fn operand(view: &View<'_>, weak: Option<Scalar>) -> Operand {
+    Operand { dtype: view.dtype(), layout: view.layout().clone(), weak }
+}
+
+fn vector<T: Element>(values: &[T]) -> View<'_> {
+    View::of(values, Layout::vector(0, values.len())).unwrap()
+}
+
+fn run_into(name: &str, inputs: &[View<'_>], output: ViewMut<'_>) -> Result<()> {
+    let operands: Vec<_> = inputs.iter().map(|input| operand(input, None)).collect();
+    let destination = Some(&operand(&output, None));
+    let request = Request { inputs: &operands, destination, ..Request::default() };
+    op(name).plan(&request)?;
+    tandem_cpu::run(CONTEXT, op(name), &request, inputs, &mut [output])
+}
+
+fn with_number<A: Element, B: Element>(name: &str, a: &[A], number: Scalar) -> Result<Vec<B>> {
+    let bits = [number.bits()];
+    // SAFETY: the word is one element of the number's dtype.
+    let b =
+        unsafe { View::new(NonNull::from(&bits).cast(), 1, number.dtype(), Layout::default()) }?;
+    let inputs = [operand(&vector(a), None), operand(&b, Some(number))];
+    let request = Request { inputs: &inputs, ..Request::default() };
+    assert_eq!(op(name).plan(&request)?[0].dtype, B::DTYPE);
+    let mut result = vec![B::default(); a.len()];
+    let output = ViewMut::of(&mut result, Layout::vector(0, a.len()))?;
+    tandem_cpu::run(CONTEXT, op(name), &request, &[vector(a), b], &mut [output])?;
+    Ok(result)
+}
+
+#[test]
+fn subtracts_across_layouts_and_dtypes() {
+    for shape in [[1, 1], [0, 5], [3, 5], [301, 517], [5000, 3], [2, 9001]] {
+        let length = shape[0] * shape[1];
+        let a: Vec<f32> = (0..2 * length + 5).map(|i| (i % 1009) as f32).collect();
+        let b: Vec<i16> = (0..2 * length + 5).map(|i| (i % 307) as i16).collect();
+        let strides = [-2 * shape[1] as isize, -2];
+        let full = [
+            Layout::dense(&shape, Order::C),
+            Layout::dense(&shape, Order::F),
+            Layout { shape: shape[..].into(), strides: strides[..].into(), offset: 2 * length },
+        ];
+        let repeated = [&[][..], &shape[1..], &[shape[0], 1]].map(|s| Layout::dense(s, Order::C));
+        let sources = || full.iter().chain(&repeated);
+        for (left, right) in sources().flat_map(|left| sources().map(move |right| (left, right))) {
+            let offsets = |layout: &Layout| {
+                layout
+                    .broadcast_to(&shape)
+                    .unwrap()
+                    .offsets()
+                    .map(|i| i as usize)
+                    .collect::<Vec<_>>()
+            };
+            let inputs =
+                [View::of(&a, left.clone()).unwrap(), View::of(&b, right.clone()).unwrap()];
+            for target in &full {
+                let mut actual = vec![-1f32; a.len()];
+                let mut expected = actual.clone();
+                for ((i, j), k) in
+                    offsets(left).into_iter().zip(offsets(right)).zip(offsets(target))
+                {
+                    expected[k] = a[i] - f32::from(b[j]);
+                }
+                run_into("sub", &inputs, ViewMut::of(&mut actual, target.clone()).unwrap())
+                    .unwrap();
+                assert!(actual == expected, "{left:?} - {right:?} into {target:?}");
+            }
+        }
+    }
+}
+
+#[test]
+fn writes_over_its_own_input() {
+    let mut values: Vec<i64> = (0..300_000).collect();
+    let (base, layout) = (NonNull::from(&mut values[..]).cast(), Layout::vector(0, 300_000));
+    // SAFETY: the vector is not used while the views are.
+    let view = || unsafe { ViewMut::new(base, 300_000, DType::I64, layout.clone()) }.unwrap();
+    run_into("mul", &[view().clone(), view().clone()], view()).unwrap();
+    assert!(values.iter().copied().eq((0..300_000).map(|i| i * i)));
+}
+
+#[test]
+fn numbers_are_weak() {
+    assert_eq!(with_number("add", &[250u8], Scalar::Int(10)), Ok(vec![4u8]));
+    assert_eq!(with_number("add", &[1u8], Scalar::Float(0.5)), Ok(vec![1.5f64]));
+    assert_eq!(with_number("div", &[100i8], Scalar::Int(1000)), Ok(vec![0.1f64]));
+    // 2049 rounds to 2048 as a float16 first, and so does 2048 + 1.
+    let sum = with_number("add", &[f16::ONE], Scalar::Float(2049.0));
+    assert_eq!(sum, Ok(vec![f16::from_f32(2048.0)]));
+    let refused = with_number::<u8, u8>("add", &[1], Scalar::Int(256)).unwrap_err();
+    assert_eq!(refused.kind(), ErrorKind::DType);
+}
+
+#[test]
+fn compares_any_integers_exactly() {
+    assert!(with_number::<u8, Bool>("gt", &[255], Scalar::Int(-1)).unwrap()[0].get());
+    assert!(with_number::<u64, Bool>("gt", &[0], Scalar::Int(-1)).unwrap()[0].get());
+    let (signed, unsigned) = ([i64::MAX, i64::MAX, -1], [1 << 63, (1 << 63) - 1, u64::MAX]);
+    let mut less = [Bool(9); 3];
+    let output = ViewMut::of(&mut less, Layout::vector(0, 3)).unwrap();
+    run_into("lt", &[vector(&signed), vector(&unsigned)], output).unwrap();
+    assert_eq!(less.map(|less| less.0), [1, 0, 1]);
+}
+
+#[test]
+fn the_dense_loop_is_offered_only_without_casts() {
+    let less = tandem_cpu::dense(op("lt"), DType::F32).unwrap();
+    let (a, b, mut out) = ([1f32, 2.0], [2f32, 2.0], [9u8; 2]);
+    // SAFETY: the arrays are apart, and hold two elements each.
+    unsafe { less.run(a.as_ptr().cast(), b.as_ptr().cast(), out.as_mut_ptr(), 2) };
+    assert_eq!((less.output(), out), (DType::Bool, [1, 0]));
+    for (name, dtype) in [("div", DType::I32), ("add", DType::F16), ("where", DType::Bool)] {
+        assert!(tandem_cpu::dense(op(name), dtype).is_none(), "{name}");
+    }
+}

@@ -1,0 +1,17 @@
+//! The elementwise table. A row is the one source of an op's name, type rule and formula, for eager
+//! kernels, fused programs, execution by name and generated device code.
+
+mod builder;
+#[macro_use]
+mod formula;
+mod program;
+mod row;
+mod rows;
+mod rule;
+
+pub use builder::{Builder, Value};
+pub use formula::Loop;
+pub use program::{Node, Program, Step};
+pub use row::{Dense, Row};
+pub use rows::rows;
+pub use rule::{Signature, Type};

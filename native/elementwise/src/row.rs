@@ -1,0 +1,97 @@
+use tandem_base::{DType, Kind, Result};
+
+use crate::rule::Rule;
+use crate::{Loop, Signature, Type};
+
+/// One more than the largest code of a dtype.
+const CODES: usize = DType::BF16.code() as usize + 1;
+
+/// An elementwise op.
+pub struct Row {
+    pub name: &'static str,
+    pub arity: usize,
+    pub(crate) rule: Rule,
+    loops: [Option<Loop>; CODES],
+    /// By [`Kind`], and last for the bits of a half.
+    sources: [&'static str; 5],
+}
+
+/// A loop on operands of one dtype, which needs no cast and cannot fail.
+#[derive(Clone, Copy)]
+pub struct Dense {
+    run: Loop,
+    output: DType,
+}
+
+impl Row {
+    pub(crate) const fn new(name: &'static str, arity: usize, rule: Rule) -> Self {
+        Self { name, arity, rule, loops: [None; CODES], sources: [""; 5] }
+    }
+
+    pub(crate) const fn with(mut self, dtypes: &[DType], source: &'static str, run: Loop) -> Self {
+        let mut i = 0;
+        while i < dtypes.len() {
+            self.loops[dtypes[i].code() as usize] = Some(run);
+            self.sources[source_index(dtypes[i])] = source;
+            i += 1;
+        }
+        self
+    }
+
+    /// The dtypes that operands of these types are cast to, and that of the result.
+    pub fn signature(&self, operands: &[Type]) -> Result<Signature> {
+        self.rule.resolve(operands, |dtype| self.computes_in(dtype).is_some())
+    }
+
+    /// The loop and the C++ expression whose last operand has `dtype`.
+    ///
+    /// The expression's operands are `a`, `b` and `c`. `T` is their type and `U` an unsigned type of
+    /// at least its width and 32 bits. Its value is converted to the type of the result.
+    #[inline]
+    pub fn formula(&self, dtype: DType) -> Option<(Loop, &'static str)> {
+        Some((self.loops[dtype.code() as usize]?, self.sources[source_index(dtype)]))
+    }
+
+    #[inline]
+    pub fn dense(&self, dtype: DType) -> Option<Dense> {
+        let run = self.loops[dtype.code() as usize]?;
+        let fails = self.rule == Rule::Power && dtype.kind() == Kind::Signed;
+        (self.arity < 3 && !fails).then_some(Dense { run, output: self.rule.output(dtype) })
+    }
+
+    /// Roughly how many additions one element takes as long as.
+    pub fn cost(&self) -> usize {
+        if matches!(self.rule, Rule::Float | Rule::Power) { 6 } else { 1 }
+    }
+
+    /// The dtype of the loop that serves `dtype`.
+    pub(crate) fn computes_in(&self, dtype: DType) -> Option<DType> {
+        let widened = if is_half(dtype) { DType::F32 } else { dtype };
+        [dtype, widened].into_iter().find(|&dtype| self.formula(dtype).is_some())
+    }
+}
+
+impl Dense {
+    #[inline]
+    pub fn output(&self) -> DType {
+        self.output
+    }
+
+    /// Computes `length` adjacent elements on this thread. A unary op ignores `b`.
+    ///
+    /// # Safety
+    /// As [`Loop`].
+    #[inline]
+    pub unsafe fn run(&self, a: *const u8, b: *const u8, out: *mut u8, length: usize) {
+        // SAFETY: the caller's promise.
+        unsafe { (self.run)(a, b, std::ptr::null(), out, length) }
+    }
+}
+
+const fn is_half(dtype: DType) -> bool {
+    matches!(dtype, DType::F16 | DType::BF16)
+}
+
+const fn source_index(dtype: DType) -> usize {
+    if is_half(dtype) { 4 } else { dtype.kind() as usize }
+}

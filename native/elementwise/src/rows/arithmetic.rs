@@ -1,0 +1,90 @@
+//! Arithmetic and rounding. Integers wrap around.
+
+use tandem_base::{Bool, DType};
+
+use crate::Row;
+use crate::rule::Rule::*;
+
+pub(super) static ROWS: &[Row] = &[
+    row! { "add", Common, (_, a: T, b: T => T)
+        float "a + b" => a + b;
+        word "(U)a + (U)b" => a.wrapping_add(b);
+        bool "a || b" => Bool::new(a.get() | b.get());
+    },
+    row! { "sub", Common, (_, a: T, b: T => T)
+        float "a - b" => a - b;
+        word "(U)a - (U)b" => a.wrapping_sub(b);
+    },
+    row! { "mul", Common, (_, a: T, b: T => T)
+        float "a * b" => a * b;
+        word "(U)a * (U)b" => a.wrapping_mul(b);
+        bool "a && b" => Bool::new(a.get() & b.get());
+    },
+    row! { "div", Quotient, (_, a: T, b: T => T)
+        float "a / b" => a / b;
+    },
+    row! { "maximum", Common, (_, a: T, b: T => T)
+        float "a > b || a != a ? a : b" => if (a > b) | a.is_nan() { a } else { b };
+        signed | unsigned "a > b ? a : b" => a.max(b);
+        bool "a || b" => Bool::new(a.get() | b.get());
+    },
+    row! { "minimum", Common, (_, a: T, b: T => T)
+        float "a < b || a != a ? a : b" => if (a < b) | a.is_nan() { a } else { b };
+        signed | unsigned "a < b ? a : b" => a.min(b);
+        bool "a && b" => Bool::new(a.get() & b.get());
+    },
+    row! { "clip", Clip, (_, a: T, b: T, c: T => T)
+        float "b != b ? b : c != c || (a < b ? b : a) > c ? c : a < b ? b : a" => {
+            let raised = if (a < b) | b.is_nan() { b } else { a };
+            if (raised > c) | c.is_nan() { c } else { raised }
+        };
+        signed | unsigned "a > c || b > c ? c : a < b ? b : a" => a.max(b).min(c);
+        bool "(a || b) && c" => Bool::new((a.get() | b.get()) & c.get());
+    },
+    row! { "neg", Common, (_, a: T => T)
+        float "-a" => -a;
+        word "-(U)a" => a.wrapping_neg();
+    },
+    row! { "positive", Common, (_, a: T => T)
+        float | half | word "a" => a;
+    },
+    row! { "abs", Common, (_, a: T => T)
+        float "fabs(a)" => a.abs();
+        signed "a < 0 ? -(U)a : (U)a" => a.wrapping_abs();
+        unsigned | bool "a" => a;
+    },
+    row! { "sign", Common, (_, a: T => T)
+        float "a > 0 ? 1 : a < 0 ? -1 : a == 0 ? 0 : a" =>
+            if a.abs() > 0.0 { T::copysign(1.0, a) } else { a.abs() };
+        signed "(a > 0) - (a < 0)" => a.clamp(-1, 1);
+        unsigned "a > 0" => a.min(1);
+    },
+    row! { "square", BoolAs(DType::I8), (_, a: T => T)
+        float "a * a" => a * a;
+        word "(U)a * (U)a" => a.wrapping_mul(a);
+    },
+    row! { "reciprocal", BoolAs(DType::I8), (_, a: T => T)
+        float "1 / a" => 1.0 / a;
+        signed "a == 1 || a == -1 ? a : 0" => if a.unsigned_abs() == 1 { a } else { 0 };
+        unsigned "a == 1" => T::from(a == 1);
+    },
+    row! { "floor", Common, (_, a: T => T)
+        float "floor(a)" => a.floor();
+        word | bool "a" => a;
+    },
+    row! { "ceil", Common, (_, a: T => T)
+        float "ceil(a)" => a.ceil();
+        word | bool "a" => a;
+    },
+    row! { "trunc", Common, (_, a: T => T)
+        float "trunc(a)" => a.trunc();
+        word | bool "a" => a;
+    },
+    row! { "round", BoolAs(DType::F16), (_, a: T => T)
+        float "rint(a)" => a.round_ties_even();
+        word "a" => a;
+    },
+    row! { "copySign", Float, (_, a: T, b: T => T)
+        float "copysign(a, b)" => a.copysign(b);
+    },
+];

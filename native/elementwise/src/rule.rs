@@ -1,0 +1,148 @@
+//! NumPy 2's promotion, as each kind of op applies it.
+
+use tandem_base::{DType, Kind, Result, Scalar, ensure};
+
+/// What promotion knows of an operand.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Type {
+    Strong(DType),
+    /// A number, which takes the dtype of the other operands where its kind allows.
+    Weak(Scalar),
+}
+
+/// The dtypes of one call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Signature {
+    /// What each operand is cast to. Those past the arity mean nothing.
+    pub operands: [DType; 3],
+    pub output: DType,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Rule {
+    /// The operands' common dtype.
+    Common,
+    /// As `Common`, but bool becomes the given dtype.
+    BoolAs(DType),
+    /// As `BoolAs` int8, and an integer exponent must not be negative.
+    Power,
+    /// As `Common`, and a number past the dtype's range bounds nothing.
+    Clip,
+    /// A condition, then the common dtype of the rest.
+    Choice,
+    /// Integers become the narrowest float that holds them.
+    Float,
+    /// Integers become float64.
+    Quotient,
+    /// The common dtype in, bool out.
+    Test,
+    /// As `Test`, and exact for any two integers.
+    Comparison,
+    /// Operands become bool.
+    Logical,
+}
+
+impl Type {
+    pub fn dtype(self) -> DType {
+        match self {
+            Self::Strong(dtype) => dtype,
+            Self::Weak(number) => number.dtype(),
+        }
+    }
+
+    /// Refuses a number that `dtype` cannot hold, even without its fraction.
+    pub fn check_fits(self, dtype: DType) -> Result<()> {
+        match self {
+            Self::Weak(Scalar::Int(n)) => {
+                ensure!(self.fits(dtype), DType, "{n} is outside the range of {dtype}");
+            }
+            Self::Weak(Scalar::Float(x)) => {
+                ensure!(self.fits(dtype), DType, "{x:?} is outside the range of {dtype}");
+            }
+            Self::Strong(_) => {}
+        }
+        Ok(())
+    }
+
+    fn fits(self, dtype: DType) -> bool {
+        let holds = |n: i128| !dtype.is_integer() || integer_range(dtype).contains(&n);
+        match self {
+            Self::Strong(_) => true,
+            Self::Weak(Scalar::Int(n)) => holds(n.into()),
+            Self::Weak(Scalar::Float(x)) => holds(if x.is_nan() { i128::MAX } else { x as i128 }),
+        }
+    }
+
+    /// As operand `position` of a clip in `dtype`: an integer that bounds nothing is brought in.
+    pub(crate) fn as_bound(self, position: usize, dtype: DType) -> Type {
+        let (Self::Weak(Scalar::Int(n)), true) = (self, dtype.is_integer()) else { return self };
+        let (n, range) = (i128::from(n), integer_range(dtype));
+        let bound = [n, n.max(*range.start()), n.min(*range.end())][position];
+        Self::Weak(Scalar::Int(bound as i64))
+    }
+}
+
+fn integer_range(dtype: DType) -> std::ops::RangeInclusive<i128> {
+    let count = 1i128 << (8 * dtype.size());
+    if dtype.kind() == Kind::Signed { -count / 2..=count / 2 - 1 } else { 0..=count - 1 }
+}
+
+impl Rule {
+    #[inline]
+    pub fn output(self, dtype: DType) -> DType {
+        if matches!(self, Self::Test | Self::Comparison) { DType::Bool } else { dtype }
+    }
+
+    pub fn resolve(self, operands: &[Type], serves: impl Fn(DType) -> bool) -> Result<Signature> {
+        let skipped = usize::from(self == Self::Choice);
+        let common = common(&operands[skipped..]);
+        let dtype = match (self, common.kind()) {
+            (Self::Logical, _) => DType::Bool,
+            (Self::BoolAs(dtype), Kind::Bool) => dtype,
+            (Self::Power, Kind::Bool) => DType::I8,
+            (Self::Comparison, _) => return Ok(compare(operands[0], operands[1], common)),
+            (_, Kind::Float) => common,
+            (Self::Quotient, _) => DType::F64,
+            (Self::Float, _) => (operands.iter())
+                .map(|&operand| if let Type::Strong(dtype) = operand { dtype } else { common })
+                .fold(DType::F16, DType::promote),
+            _ => common,
+        };
+        ensure!(serves(dtype), DType, "is not defined for {dtype}");
+        for (position, &operand) in operands.iter().enumerate().skip(skipped) {
+            let operand =
+                if self == Self::Clip { operand.as_bound(position, dtype) } else { operand };
+            operand.check_fits(dtype)?;
+        }
+        if let (Self::Power, [_, Type::Weak(Scalar::Int(n))]) = (self, operands) {
+            ensure!(*n >= 0 || dtype.is_float(), Argument, "{}", crate::Step::NEGATIVE_POWER);
+        }
+        let first = if self == Self::Choice { DType::Bool } else { dtype };
+        Ok(Signature { operands: [first, dtype, dtype], output: self.output(dtype) })
+    }
+}
+
+/// NumPy's `result_type`.
+fn common(operands: &[Type]) -> DType {
+    let strong = operands.iter().filter(|operand| matches!(operand, Type::Strong(_)));
+    let strong = strong.map(|operand| operand.dtype());
+    // Floats go first: int8 and uint8 each fit float16, though their common dtype does not.
+    let first = strong.clone().max_by_key(|dtype| dtype.kind()).unwrap_or(DType::Bool);
+    operands.iter().fold(strong.fold(first, DType::promote), |dtype, operand| match operand {
+        Type::Weak(Scalar::Float(_)) if !dtype.is_float() => DType::F64,
+        Type::Weak(Scalar::Int(_)) if dtype == DType::Bool => DType::I64,
+        _ => dtype,
+    })
+}
+
+/// No dtype holds both int64 and uint64, so those two stay as they are.
+fn compare(a: Type, b: Type, common: DType) -> Signature {
+    let fit = a.fits(common) && b.fits(common);
+    let common = if fit { common } else { a.dtype().promote(b.dtype()) };
+    let exact = |operand: Type| match operand.dtype() {
+        _ if !common.is_float() || a.dtype().is_float() || b.dtype().is_float() => common,
+        DType::U64 => DType::U64,
+        _ => DType::I64,
+    };
+    Signature { operands: [exact(a), exact(b), common], output: DType::Bool }
+}
