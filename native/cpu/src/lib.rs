@@ -1,6 +1,11 @@
 //! Runs a validated op on the CPU, by handing it to its family's kernels.
 
+mod creation;
 mod elementwise;
+mod image;
+mod indexing;
+mod random;
+mod shaping;
 
 pub use elementwise::{Dense, dense};
 use tandem_base::Result;
@@ -16,6 +21,15 @@ pub fn run(
     outputs: &mut [ViewMut<'_>],
 ) -> Result<()> {
     match op.kernel {
+        Kernel::Creation(member) => {
+            creation::run(context, member, request, inputs, &mut outputs[0])
+        }
+        Kernel::Image(member) => image::run(context, member, request, inputs, &mut outputs[0]),
+        Kernel::Indexing(member) => {
+            indexing::run(context, member, request, inputs, &mut outputs[0])
+        }
+        Kernel::Random(member) => random::run(context, member, request, inputs, &mut outputs[0]),
+        Kernel::Shaping(member) => shaping::run(context, member, request, inputs, &mut outputs[0]),
         Kernel::Elementwise(member) => {
             elementwise::run(context, member, request, inputs, &mut outputs[0])
         }

@@ -53,7 +53,7 @@ impl Elementwise {
     }
 }
 
-fn type_of(operand: &Operand) -> Type {
+pub(crate) fn type_of(operand: &Operand) -> Type {
     operand.weak.map_or(Type::Strong(operand.dtype), Type::Weak)
 }
 

@@ -1,9 +1,14 @@
 //! The op table: what each op is called, what it takes and what it gives. Devices run the ops.
 #![forbid(unsafe_code)]
 
+pub mod creation;
 pub mod elementwise;
+pub mod image;
+pub mod indexing;
 mod op;
+pub mod random;
 mod request;
+pub mod shaping;
 
 use std::sync::LazyLock;
 
@@ -12,7 +17,14 @@ pub use request::{Operand, Output, Outputs, Request};
 use tandem_base::{Result, error};
 
 static TABLE: LazyLock<Vec<Op>> = LazyLock::new(|| {
-    let families: &[fn() -> Vec<Op>] = &[elementwise::rows];
+    let families: &[fn() -> Vec<Op>] = &[
+        elementwise::rows,
+        creation::rows,
+        image::rows,
+        indexing::rows,
+        random::rows,
+        shaping::rows,
+    ];
     families.iter().flat_map(|family| family()).collect()
 });
 

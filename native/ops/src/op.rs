@@ -29,6 +29,11 @@ pub enum Writes {
 #[derive(Clone, Copy)]
 pub enum Kernel {
     Elementwise(crate::elementwise::Elementwise),
+    Creation(crate::creation::Creation),
+    Image(crate::image::Image),
+    Indexing(crate::indexing::Indexing),
+    Random(crate::random::Random),
+    Shaping(crate::shaping::Shaping),
 }
 
 impl Op {
@@ -38,6 +43,11 @@ impl Op {
         ensure!(given >= *least, Argument, "needs {least} inputs, but got {given}");
         ensure!(given <= *most, Argument, "takes {most} inputs, but got {given}");
         match self.kernel {
+            Kernel::Creation(member) => member.plan(request),
+            Kernel::Image(member) => member.plan(request),
+            Kernel::Indexing(member) => member.plan(request),
+            Kernel::Random(member) => member.plan(request),
+            Kernel::Shaping(member) => member.plan(request),
             Kernel::Elementwise(member) => member.plan(request),
         }
     }

@@ -76,6 +76,12 @@ impl Output {
     pub fn new(dtype: DType, shape: &[usize]) -> Self {
         Self { dtype, shape: Shape::from_slice(shape), order: Order::C, intermediate: false }
     }
+
+    /// This as an op's only output.
+    #[inline]
+    pub fn alone(self) -> Outputs {
+        Outputs::from_iter([self])
+    }
 }
 
 pub type Outputs = SmallVec<[Output; 2]>;

@@ -1,0 +1,10 @@
+//! Pools and resizes the last two axes of a tensor, by PyTorch's conventions.
+//!
+//! Outputs are C-contiguous and not empty. The half types are computed in float32.
+
+mod pool;
+mod resize;
+mod rows;
+
+pub use pool::{Pooling, Window, pool};
+pub use resize::{bilinear, nearest};

@@ -1,0 +1,80 @@
+//! Shares the rows of an output among threads, each with working rows of its own.
+
+use std::ops::{Add, Div, Mul, Range, Sub};
+use std::sync::Mutex;
+
+use tandem_base::{Element, Order, Result};
+use tandem_view::{Context, View, ViewMut};
+
+/// The elements that one task reads or writes: enough to pay for waking a worker.
+const TASK_LENGTH: usize = 1 << 16;
+
+/// A type that images are computed in.
+pub(crate) trait Real:
+    Element
+    + PartialOrd
+    + Add<Output = Self>
+    + Sub<Output = Self>
+    + Mul<Output = Self>
+    + Div<Output = Self>
+    + Into<f64>
+{
+    fn of(value: f64) -> Self;
+}
+
+impl Real for f32 {
+    #[inline(always)]
+    fn of(value: f64) -> Self {
+        value as f32
+    }
+}
+
+impl Real for f64 {
+    #[inline(always)]
+    fn of(value: f64) -> Self {
+        value
+    }
+}
+
+/// The last two sizes.
+pub(crate) fn sides(view: &View<'_>) -> [usize; 2] {
+    *view.shape().last_chunk().expect("the plan asks for two axes or more")
+}
+
+type Work<'a, T> = dyn Fn(&[T], Range<usize>, &mut [T]) + Sync + 'a;
+
+/// Calls `work(pixels, rows, room)` on ranges of the output's rows, counted through all planes.
+///
+/// `pixels` are the input's in C order, and `room` has `room_length` elements to work in.
+pub(crate) fn for_rows<T: Real>(
+    context: Context<'_>,
+    input: &View<'_>,
+    output: &View<'_>,
+    room_length: usize,
+    work: &Work<'_, T>,
+) -> Result<()> {
+    let Some(pixels) = (input.dtype() == T::DTYPE).then(|| input.as_slice()).flatten() else {
+        return context.with_temporary(T::DTYPE, input.shape(), |dense| {
+            tandem_copy::copy(context, input, dense)?;
+            for_rows(context, dense, output, room_length, work)
+        });
+    };
+    assert!(output.layout().is_dense(Order::C));
+    let rows = output.length() / sides(output)[1];
+    let grain = TASK_LENGTH.div_ceil(input.length().max(output.length()) / rows);
+    let tasks = rows.div_ceil(grain);
+    let rooms = (0..tandem_pool::threads().min(tasks))
+        .map(|_| context.scratch(room_length).map(Mutex::new))
+        .collect::<Result<Vec<_>>>()?;
+    tandem_pool::run_on(rooms.len(), tasks, &|worker, task| {
+        let mut room = rooms[worker].lock().expect("a worker that panics takes no more tasks");
+        work(pixels, task * grain..rows.min((task + 1) * grain), &mut room);
+    });
+    Ok(())
+}
+
+/// Casts `values` into one of the rows that [`for_rows`] counts.
+#[inline]
+pub(crate) fn store_row<T: Real>(values: &[T], row: usize, output: &ViewMut<'_>) {
+    tandem_copy::store(values, output, (output.layout().offset + row * values.len()) as isize, 1);
+}

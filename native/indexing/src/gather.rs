@@ -1,0 +1,121 @@
+//! Reads picked elements.
+
+use smallvec::smallvec;
+use tandem_base::{Layout, Result, ensure};
+use tandem_copy::Walk;
+use tandem_view::{Context, View, ViewMut};
+
+use crate::pairs::{Pairs, Strayed, by_size};
+use crate::{Combine, Subscript, TASK_LENGTH, scatter};
+
+/// Copies the elements of `table` under `subscript` to an output of their shape and dtype.
+pub fn gather(
+    context: Context<'_>,
+    table: &View<'_>,
+    subscript: Subscript<'_>,
+    output: &mut ViewMut<'_>,
+) -> Result<()> {
+    assert!(table.dtype() == output.dtype() && subscript.shape == output.shape());
+    if !is_worth_reordering(table.layout(), output.length()) {
+        return gather_directly(context, table, subscript, output);
+    }
+    context.with_temporary(table.dtype(), table.shape(), |dense| {
+        tandem_copy::copy(context, table, dense)?;
+        gather_directly(context, dense, subscript, output)
+    })
+}
+
+/// Each pick from a transposed table misses the cache, which costs more than a tiled copy of it.
+fn is_worth_reordering(table: &Layout, picked: usize) -> bool {
+    let mut steps = table.axes().filter(|&(size, _)| size > 1).map(|(_, stride)| stride.abs());
+    let last = steps.next_back().unwrap_or(0);
+    picked >= TASK_LENGTH.max(table.length() / 2) && steps.any(|step| (1..last).contains(&step))
+}
+
+fn gather_directly(
+    context: Context<'_>,
+    table: &View<'_>,
+    subscript: Subscript<'_>,
+    output: &ViewMut<'_>,
+) -> Result<()> {
+    let read = by_size!(table.dtype().size(), read);
+    subscript.resolve(context, table.layout(), |selection| {
+        let (strided, positions) =
+            (selection.strided.clone(), selection.positions.layout().clone());
+        let layouts = smallvec![output.layout().clone(), strided, positions];
+        let walk = Walk::new(layouts, TASK_LENGTH, TASK_LENGTH / 8);
+        let strayed = Strayed::default();
+        tandem_pool::run_ranges(walk.blocks(), TASK_LENGTH / walk.block_length(), |blocks| {
+            walk.visit(blocks, |block| {
+                let pairs = Pairs {
+                    rows: block.rows,
+                    columns: block.columns,
+                    other: block.panel(0, output),
+                    table: block.panel(1, table),
+                    positions: block.panel(2, &selection.positions),
+                    axis: selection.axis,
+                    strayed: &strayed,
+                };
+                // SAFETY: the panels are one block of the selection and of the writable output.
+                unsafe { read(&pairs) }
+            });
+        });
+        strayed.into_result()
+    })
+}
+
+/// # Safety
+/// As [`Pairs::visit`], and the other view is writable.
+unsafe fn read<T: Copy>(pairs: &Pairs<'_>) {
+    // SAFETY: the caller's promise is passed on.
+    unsafe { pairs.visit::<T>(|picked, other| other.write(picked.read())) }
+}
+
+/// Repeats each position on `axis` as often as the vector `counts` says.
+pub fn repeat(
+    context: Context<'_>,
+    table: &View<'_>,
+    counts: &View<'_>,
+    axis: usize,
+    output: &mut ViewMut<'_>,
+) -> Result<()> {
+    /// Short runs are written at this one length, which needs no branch on the count.
+    const RUN: usize = 8;
+    let shape = output.layout().shape.clone();
+    let total = shape[axis];
+    let mut times = context.scratch::<i64>(counts.length())?;
+    tandem_copy::copy(context, counts, &mut ViewMut::of(&mut times, vector(counts.length()))?)?;
+    let mut positions = context.scratch::<i64>(total + RUN)?;
+    ensure!(times.iter().all(|&count| count >= 0), Argument, "a count is negative");
+    let sum: i128 = times.iter().map(|&count| i128::from(count)).sum();
+    ensure!(sum == total as i128, Argument, "the counts add up to {sum}, not {total}");
+    let mut filled = 0;
+    for (&count, position) in times.iter().zip(0..) {
+        positions[filled..][..RUN].fill(position);
+        if count as usize > RUN {
+            positions[filled..][..count as usize].fill(position);
+        }
+        filled += count as usize;
+    }
+    let indices = &[View::of(&positions, vector(total))?];
+    let subscript = Subscript { axis, indices, shape: &shape, along_axis: false, from_end: false };
+    gather(context, table, subscript, output)
+}
+
+/// Writes zeros, and a 1 at each of the `classes` along the output's last axis.
+pub fn one_hot(context: Context<'_>, classes: &View<'_>, output: &mut ViewMut<'_>) -> Result<()> {
+    let mut column = classes.layout().clone();
+    column.shape.push(1);
+    column.strides.push(0);
+    let indices = &[classes.with_layout(column)?];
+    let (axis, shape) = (classes.layout().rank(), indices[0].shape());
+    let subscript = Subscript { axis, indices, shape, along_axis: true, from_end: false };
+    // Nothing may be written if a class is out of range.
+    subscript.resolve(context, output.layout(), |_| Ok(()))?;
+    tandem_copy::copy(context, &View::of(&[0u8], Layout::default())?, output)?;
+    scatter(context, &View::of(&[1u8], Layout::default())?, subscript, Combine::Replace, output)
+}
+
+fn vector(length: usize) -> Layout {
+    Layout::vector(0, length)
+}

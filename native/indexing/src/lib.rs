@@ -1,0 +1,18 @@
+//! Reads and writes elements at positions that tensors give.
+//!
+//! Every position is checked before anything is written, and again when it is used.
+
+mod gather;
+mod nonzero;
+mod pairs;
+mod positions;
+mod scatter;
+mod selection;
+
+pub use gather::{gather, one_hot, repeat};
+pub use nonzero::nonzero;
+pub use scatter::{Combine, scatter};
+pub use selection::Subscript;
+
+/// The elements in one task: enough to pay for waking a worker.
+const TASK_LENGTH: usize = 1 << 15;

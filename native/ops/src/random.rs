@@ -1,0 +1,100 @@
+//! Random tensors. The first two integers of each op are the seed and the number of the draw.
+
+use tandem_base::{DType, Result, Scalar, bf16, ensure, f16, shape};
+
+use crate::elementwise::Type;
+use crate::{Kernel, Op, Output, Outputs, Request, Writes};
+
+#[derive(Clone, Copy)]
+pub enum Random {
+    /// Floats: low, high. Further integers: dtype, then the shape.
+    Uniform,
+    /// Floats: mean, standard deviation. Further integers: dtype, then the shape.
+    Normal,
+    /// Further integers: low, high, dtype, then the shape.
+    Integers,
+    /// Float: probability. Further integers: the shape.
+    Bernoulli,
+    /// Further integers: population, how many of it to give.
+    Permutation,
+    /// Input: the weights. Further integers: how many to give, whether one may come again.
+    Choice,
+}
+
+pub(crate) fn rows() -> Vec<Op> {
+    let op = |name, inputs, member| Op {
+        name,
+        inputs: inputs..=inputs,
+        writes: Writes::Dense,
+        kernel: Kernel::Random(member),
+    };
+    vec![
+        op("uniform", 0, Random::Uniform),
+        op("normal", 0, Random::Normal),
+        op("integers", 0, Random::Integers),
+        op("bernoulli", 0, Random::Bernoulli),
+        op("permutation", 0, Random::Permutation),
+        op("choice", 1, Random::Choice),
+    ]
+}
+
+impl Random {
+    pub(crate) fn plan(self, request: &Request<'_>) -> Result<Outputs> {
+        request.int(1, "draw")?;
+        let (dtype, sizes) = match self {
+            Self::Uniform | Self::Normal => (self.check_floats(request)?, &request.ints[3..]),
+            Self::Integers => {
+                let dtype = DType::from_code(request.int(4, "dtype")?)?;
+                let (low, high) = (request.ints[2], request.ints[3]);
+                ensure!(dtype.is_integer(), DType, "{dtype} is not an integer dtype");
+                ensure!(low < high, Argument, "low ({low}) must be below high ({high})");
+                Type::Weak(Scalar::Int(low)).check_fits(dtype)?;
+                Type::Weak(Scalar::Int(high - 1)).check_fits(dtype)?;
+                (dtype, &request.ints[5..])
+            }
+            Self::Bernoulli => {
+                let p = request.float(0, "probability")?;
+                ensure!((0.0..=1.0).contains(&p), Argument, "probability {p} is not from 0 to 1");
+                (DType::Bool, &request.ints[2..])
+            }
+            Self::Permutation => {
+                let (count, population) = (request.int(3, "count")?, request.ints[2]);
+                ensure!(count <= population, Argument, "cannot draw {count} from {population}");
+                (DType::I64, &request.ints[3..4])
+            }
+            Self::Choice => {
+                let weights = &request.inputs[0];
+                ensure!(weights.rank() == 1, Shape, "the weights must be a vector");
+                let (replace, count) = (request.int(3, "replace")? != 0, request.ints[2]);
+                let population = weights.shape()[0] as i64;
+                let enough = replace || count <= population;
+                ensure!(enough, Argument, "cannot draw {count} from {population}");
+                (DType::I64, &request.ints[2..3])
+            }
+        };
+        Ok(Output::new(dtype, &shape::parse(sizes)?).alone())
+    }
+
+    fn check_floats(self, request: &Request<'_>) -> Result<DType> {
+        let dtype = DType::from_code(request.int(2, "dtype")?)?;
+        ensure!(dtype.is_float(), DType, "{dtype} is not a floating-point dtype");
+        let (second, first) = (request.float(1, "high or deviation")?, request.floats[0]);
+        let rounded = |number: f64| match dtype {
+            DType::F16 => f16::from_f64(number).to_f64(),
+            DType::BF16 => bf16::from_f64(number).to_f64(),
+            DType::F32 => f64::from(number as f32),
+            _ => number,
+        };
+        let finite = rounded(first).is_finite() && rounded(second).is_finite();
+        ensure!(finite, Argument, "{first:?} and {second:?} must be finite in {dtype}");
+        if matches!(self, Self::Normal) {
+            ensure!(second >= 0.0, Argument, "the standard deviation {second:?} is negative");
+        } else {
+            ensure!(first <= second, Argument, "low ({first:?}) is above high ({second:?})");
+            let largest = if dtype == DType::F64 { f64::MAX } else { f32::MAX.into() };
+            let fits = rounded(second) - rounded(first) <= largest;
+            ensure!(fits, Argument, "the range from {first:?} to {second:?} overflows {dtype}");
+        }
+        Ok(dtype)
+    }
+}

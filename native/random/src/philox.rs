@@ -1,0 +1,127 @@
+//! The generator of Salmon, Moraes, Dror and Shaw, "Parallel random numbers: as easy as 1, 2, 3".
+
+use tandem_simd::pulp::{Simd, WithSimd};
+
+const MULTIPLIERS: [u64; 2] = [0xd251_1f53, 0xcd9e_8d57];
+const KEY_STEPS: [u32; 2] = [0x9e37_79b9, 0xbb67_ae85];
+const ROUNDS: usize = 10;
+const LOW: u64 = 0xffff_ffff;
+
+/// A retry reads the same place of the stream this many draws on.
+const RETRY_STEP: u64 = 1 << 56;
+
+/// The endless sequence of 64-bit values that one call of a generator draws from.
+#[derive(Clone, Copy, Debug)]
+pub struct Stream {
+    /// Philox's key.
+    pub seed: u64,
+    /// The upper half of Philox's counter. The lower half numbers the pairs of values.
+    pub draw: u64,
+}
+
+impl Stream {
+    /// Fills `values` from the even position `start` on.
+    pub(crate) fn fill(self, start: usize, values: &mut [u64]) {
+        let (pairs, odd) = values.as_chunks_mut();
+        if let [last] = odd {
+            *last = self.value(start + 2 * pairs.len());
+        }
+        tandem_simd::dispatch(Fill { stream: self, first: start as u64 / 2, pairs });
+    }
+
+    /// Turns `value`, which is the one at `position`, into an unbiased number below `bound`.
+    ///
+    /// This is Lemire's method: the upper half of a product, unless its lower half is one of the
+    /// few that would favour some results.
+    #[inline(always)]
+    pub(crate) fn below(self, bound: u64, position: usize, value: u64) -> u64 {
+        let product = u128::from(value) * u128::from(bound);
+        if (product as u64) < bound && (product as u64) < bound.wrapping_neg() % bound {
+            return self.retry(bound, position);
+        }
+        (product >> 64) as u64
+    }
+
+    #[cold]
+    fn retry(self, bound: u64, position: usize) -> u64 {
+        let next = Self { draw: self.draw.wrapping_add(RETRY_STEP), ..self };
+        next.below(bound, position, next.value(position))
+    }
+
+    fn value(self, position: usize) -> u64 {
+        self.pair(position as u64 / 2)[position % 2]
+    }
+
+    /// Each 32-bit word is kept in 64 bits, where vectors multiply without shuffles.
+    #[inline(always)]
+    fn pair(self, number: u64) -> [u64; 2] {
+        let mut words = [number, number >> 32, self.draw, self.draw >> 32];
+        let mut key = [self.seed as u32, (self.seed >> 32) as u32];
+        for _ in 0..ROUNDS {
+            let first = (words[0] & LOW) * MULTIPLIERS[0];
+            let second = (words[2] & LOW) * MULTIPLIERS[1];
+            words = [
+                (second >> 32) ^ words[1] ^ u64::from(key[0]),
+                second,
+                (first >> 32) ^ words[3] ^ u64::from(key[1]),
+                first,
+            ];
+            key = [key[0].wrapping_add(KEY_STEPS[0]), key[1].wrapping_add(KEY_STEPS[1])];
+        }
+        [words[0] & LOW | words[1] << 32, words[2] & LOW | words[3] << 32]
+    }
+}
+
+struct Fill<'a> {
+    stream: Stream,
+    first: u64,
+    pairs: &'a mut [[u64; 2]],
+}
+
+impl WithSimd for Fill<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, _: S) {
+        for (i, pair) in self.pairs.iter_mut().enumerate() {
+            *pair = self.stream.pair(self.first + i as u64);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tandem_simd::Isa;
+
+    use super::*;
+
+    /// The philox4x32 lines with 10 rounds of Random123's `kat_vectors`: counter, key, result.
+    #[test]
+    fn gives_the_published_answers() {
+        let known: [([u32; 4], [u32; 2], [u32; 4]); 3] = [
+            ([0; 4], [0; 2], [0x6627e8d5, 0xe169c58d, 0xbc57ac4c, 0x9b00dbd8]),
+            ([!0; 4], [!0; 2], [0x408f276d, 0x41c83b0e, 0xa20bc7c6, 0x6d5451fd]),
+            (
+                [0x243f6a88, 0x85a308d3, 0x13198a2e, 0x03707344],
+                [0xa4093822, 0x299f31d0],
+                [0xd16cfe09, 0x94fdcceb, 0x5001e420, 0x24126ea1],
+            ),
+        ];
+        for (counter, key, result) in known {
+            let [number, draw] = bytemuck::cast(counter);
+            let pair = Stream { seed: bytemuck::cast(key), draw }.pair(number);
+            assert_eq!(bytemuck::cast::<_, [u32; 4]>(pair), result);
+        }
+    }
+
+    #[test]
+    fn vectors_agree_with_single_values_across_a_carry() {
+        let (stream, start) = (Stream { seed: 1 << 40 | 7, draw: 1 << 33 | 5 }, (1 << 33) - 50);
+        for isa in Isa::available() {
+            isa.select();
+            let mut values = [0; 101];
+            stream.fill(start, &mut values);
+            assert_eq!(values, std::array::from_fn(|i| stream.value(start + i)), "{isa:?}");
+        }
+    }
+}

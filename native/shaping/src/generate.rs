@@ -1,0 +1,25 @@
+use tandem_base::{Element, Order};
+use tandem_view::ViewMut;
+
+/// Elements are made this many at a time, in the L1 cache.
+pub const CHUNK: usize = 1024;
+
+/// Fills `output` with what `make(start, values)` gives, cast to its dtype.
+///
+/// `start` is a multiple of [`CHUNK`], and a task makes about `grain` elements.
+pub fn generate<T: Element>(
+    output: &mut ViewMut<'_>,
+    grain: usize,
+    make: impl Fn(usize, &mut [T]) + Sync,
+) {
+    assert!(output.layout().is_dense(Order::C));
+    let output = &*output;
+    tandem_pool::run_ranges(output.length(), grain.next_multiple_of(CHUNK), |range| {
+        let mut values = [T::default(); CHUNK];
+        for start in range.clone().step_by(CHUNK) {
+            let values = &mut values[..CHUNK.min(range.end - start)];
+            make(start, values);
+            tandem_copy::store(values, output, (output.layout().offset + start) as isize, 1);
+        }
+    });
+}

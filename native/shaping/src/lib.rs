@@ -1,0 +1,22 @@
+//! Fills tensors, and joins, rolls and pads them. Every output here is C-contiguous.
+
+mod generate;
+mod pad;
+mod rearrange;
+mod sequences;
+
+pub use generate::{CHUNK, generate};
+pub use pad::{Border, pad};
+pub use rearrange::{Triangle, concat, roll, triangle};
+pub use sequences::{arange, eye, linspace};
+use tandem_base::Layout;
+
+/// `length` positions of one axis, from `start` on.
+fn narrow(layout: &Layout, axis: usize, start: usize, length: usize) -> Layout {
+    let mut part = layout.clone();
+    part.shape[axis] = length;
+    // Nothing checks the strides of an empty layout.
+    let skipped = part.strides[axis].wrapping_mul(start as isize);
+    part.offset = part.offset.wrapping_add_signed(skipped);
+    part
+}

@@ -1,0 +1,100 @@
+//! Evenly spaced numbers and identity matrices, with NumPy's arithmetic so that the bits agree.
+
+use tandem_base::{DType, Element, Layout, Result};
+use tandem_simd::pulp::{Simd, WithSimd};
+use tandem_view::{Context, View, ViewMut};
+
+use crate::generate;
+
+const GRAIN: usize = 1 << 16;
+
+/// Continues the progression that two rank-0 views begin, once they are cast to the output's dtype.
+pub fn arange(context: Context<'_>, heads: &[View<'_>], output: &mut ViewMut<'_>) -> Result<()> {
+    context.with_temporary(output.dtype(), &[2], |cast| {
+        for (offset, head) in heads.iter().enumerate() {
+            tandem_copy::copy(
+                context,
+                head,
+                &mut cast.with_layout_mut(Layout::vector(offset, 1))?,
+            )?;
+        }
+        match output.dtype() {
+            DType::F64 => progress(cast, output, |a: f64, b, i, _| a + i * (b - a)),
+            DType::F32 | DType::F16 | DType::BF16 => {
+                progress(cast, output, |a: f32, b, i, _| a + i as f32 * (b - a));
+            }
+            _ => progress(cast, output, |a: i64, b, _, i| {
+                a.wrapping_add(i.wrapping_mul(b.wrapping_sub(a)))
+            }),
+        }
+        Ok(())
+    })
+}
+
+fn progress<T: Element>(
+    heads: &View<'_>,
+    output: &mut ViewMut<'_>,
+    term: impl Fn(T, T, f64, i64) -> T + Sync + Copy,
+) {
+    let mut first = [T::default(); 2];
+    tandem_copy::load(heads, 0, 1, &mut first);
+    generate(output, GRAIN, |start, values| {
+        let term = move |real, whole| term(first[0], first[1], real, whole);
+        tandem_simd::dispatch(Terms { start, values: &mut *values, term });
+        if start == 0 {
+            values.iter_mut().zip(first).for_each(|(value, head)| *value = head);
+        }
+    });
+}
+
+/// Spaces the elements evenly from `start` to `stop`, which is the last if `endpoint` is set.
+pub fn linspace(start: f64, stop: f64, endpoint: bool, output: &mut ViewMut<'_>) {
+    let length = output.length();
+    let gaps = length.saturating_sub(usize::from(endpoint)).max(1) as f64;
+    let (span, floors) = (stop - start, output.dtype().is_integer());
+    let step = span / gaps;
+    generate(output, GRAIN, |first, values: &mut [f64]| {
+        // A step can underflow where the span does not.
+        let term = move |i: f64, _| start + if step == 0.0 { i / gaps * span } else { i * step };
+        tandem_simd::dispatch(Terms { start: first, values: &mut *values, term });
+        if endpoint && length > 1 && first + values.len() == length {
+            values[values.len() - 1] = stop;
+        }
+        if floors {
+            values.iter_mut().for_each(|value| *value = value.floor());
+        }
+    });
+}
+
+/// Writes a matrix of zeros with ones on a diagonal, which is above the main one if positive.
+pub fn eye(context: Context<'_>, diagonal: i64, output: &mut ViewMut<'_>) -> Result<()> {
+    tandem_copy::copy(context, &View::of(&[0u8], Layout::default())?, output)?;
+    let (rows, columns) = (output.shape()[0], output.shape()[1]);
+    let (row, column) = (diagonal.min(0).unsigned_abs() as usize, diagonal.max(0) as usize);
+    if row >= rows || column >= columns {
+        return Ok(());
+    }
+    let offset = output.layout().offset + row * columns + column;
+    let mut ones = Layout::vector(offset, (rows - row).min(columns - column));
+    ones.strides[0] += columns as isize;
+    let one = View::of(&[1u8], Layout::default())?;
+    tandem_copy::copy(context, &one, &mut output.with_layout_mut(ones)?)
+}
+
+/// Gives `term` each position as a float and as an integer: converting 64 bits does not vectorise.
+struct Terms<'a, T, F> {
+    start: usize,
+    values: &'a mut [T],
+    term: F,
+}
+
+impl<T, F: Fn(f64, i64) -> T> WithSimd for Terms<'_, T, F> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, _: S) {
+        for (i, value) in self.values.iter_mut().enumerate() {
+            *value = (self.term)(self.start as f64 + f64::from(i as i32), (self.start + i) as i64);
+        }
+    }
+}
