@@ -47,7 +47,8 @@ final class FloatFormat {
     BigDecimal digits = digits(value);
     if (!scientific) {
       String text = plain(value, digits);
-      return padded(text + " ".repeat(text.indexOf('.') + 1 + fractionWidth - text.length()), width);
+      return padded(
+          text + " ".repeat(text.indexOf('.') + 1 + fractionWidth - text.length()), width);
     }
     if (digits.precision() <= fractionWidth) {
       // A number that needs fewer digits than its neighbours goes on with true digits, not zeros.

@@ -1,0 +1,61 @@
+"""What a family file needs to state its cases. docs/testing.md is the guide."""
+
+from harness.checks import EQUAL, EXACT, Check, close, tolerance, ulp
+from harness.data import (
+    ALL,
+    BFLOAT16,
+    BOOL,
+    FLOATS,
+    INTEGERS,
+    LARGE,
+    LAYOUTS,
+    LENGTHS,
+    NUMBERS,
+    SIGNED,
+    UNSIGNED,
+    Array,
+    Values,
+    anything,
+    between,
+    lay_out,
+    moderate,
+    specials,
+    ties,
+    with_nan,
+)
+from harness.family import Family
+from harness.recorder import java
+from harness.references import accurate, like_float16
+
+__all__ = [
+    "ALL",
+    "BFLOAT16",
+    "BOOL",
+    "EQUAL",
+    "EXACT",
+    "FLOATS",
+    "INTEGERS",
+    "LARGE",
+    "LAYOUTS",
+    "LENGTHS",
+    "NUMBERS",
+    "SIGNED",
+    "UNSIGNED",
+    "Array",
+    "Check",
+    "Family",
+    "Values",
+    "accurate",
+    "anything",
+    "between",
+    "close",
+    "java",
+    "lay_out",
+    "like_float16",
+    "moderate",
+    "specials",
+    "ties",
+    "tolerance",
+    "ulp",
+    "with_nan",
+]
