@@ -4,8 +4,11 @@ mod creation;
 mod elementwise;
 mod image;
 mod indexing;
+mod lines;
 mod random;
+mod reduction;
 mod shaping;
+mod sorting;
 
 pub use elementwise::{Dense, dense};
 use tandem_base::Result;
@@ -28,6 +31,11 @@ pub fn run(
         Kernel::Indexing(member) => {
             indexing::run(context, member, request, inputs, &mut outputs[0])
         }
+        Kernel::Line(member) => lines::run(context, member, request, inputs, outputs),
+        Kernel::Reduction(member) => {
+            reduction::run(context, member, request, &inputs[0], &mut outputs[0])
+        }
+        Kernel::Sorting(member) => sorting::run(context, member, request, inputs, outputs),
         Kernel::Random(member) => random::run(context, member, request, inputs, &mut outputs[0]),
         Kernel::Shaping(member) => shaping::run(context, member, request, inputs, &mut outputs[0]),
         Kernel::Elementwise(member) => {

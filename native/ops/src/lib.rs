@@ -5,10 +5,13 @@ pub mod creation;
 pub mod elementwise;
 pub mod image;
 pub mod indexing;
+pub mod lines;
 mod op;
 pub mod random;
+pub mod reduction;
 mod request;
 pub mod shaping;
+pub mod sorting;
 
 use std::sync::LazyLock;
 
@@ -22,6 +25,9 @@ static TABLE: LazyLock<Vec<Op>> = LazyLock::new(|| {
         creation::rows,
         image::rows,
         indexing::rows,
+        lines::rows,
+        reduction::rows,
+        sorting::rows,
         random::rows,
         shaping::rows,
     ];

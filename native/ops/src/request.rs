@@ -53,6 +53,11 @@ impl Request<'_> {
             .ok_or_else(|| error!(Argument, "integer argument {index} ({name}) is missing"))
     }
 
+    /// Whether the integer argument at `index` is given, and is not 0.
+    pub fn flag(&self, index: usize) -> bool {
+        self.ints.get(index).is_some_and(|&flag| flag != 0)
+    }
+
     /// The floating-point argument at `index`, which errors call `name`.
     pub fn float(&self, index: usize, name: &str) -> Result<f64> {
         (self.floats.get(index).copied())

@@ -1,0 +1,17 @@
+//! Ops that turn each line along an axis into another line.
+
+mod driver;
+mod normalize;
+mod scan;
+mod softmax;
+
+pub use driver::{Line, Lines};
+pub use normalize::Normalization;
+pub use scan::Scan;
+pub use softmax::softmax;
+use tandem_base::DType;
+
+/// The float type that results of `dtype` are computed in.
+pub fn float_for(dtype: DType) -> DType {
+    if matches!(dtype, DType::F16 | DType::BF16 | DType::F32) { DType::F32 } else { DType::F64 }
+}

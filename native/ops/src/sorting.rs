@@ -1,0 +1,124 @@
+//! Sorting, searching, sets and histograms.
+
+use smallvec::smallvec;
+use tandem_base::{DType, Result, ensure};
+
+use crate::lines::axis;
+use crate::{Kernel, Op, Operand, Output, Outputs, Request, Writes};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sorting {
+    /// Takes the axis, and whether to descend, as does `ArgSort`.
+    Sort,
+    ArgSort,
+    /// Takes the axis and k. Gives values and indices.
+    TopK,
+    /// Takes an ascending vector and values, and whether to go right of ties.
+    SearchSorted,
+    /// Takes an ascending vector and values.
+    ContainsSorted,
+    /// Counts the runs of tying values in a vector.
+    CountRuns,
+    /// Takes a vector and its count of runs, and gives their values and lengths. With the order that
+    /// sorted the vector as a second input, it also gives their first indices and the inverse.
+    Runs,
+    /// Takes values, edges and optional weights.
+    Histogram,
+    /// Takes values and optional weights, and the number of bins.
+    Bincount,
+}
+
+use Sorting::*;
+
+pub(crate) fn rows() -> Vec<Op> {
+    let row = |name, inputs, member| Op {
+        name,
+        inputs,
+        writes: Writes::Dense,
+        kernel: Kernel::Sorting(member),
+    };
+    vec![
+        row("sort", 1..=1, Sort),
+        row("argSort", 1..=1, ArgSort),
+        row("topK", 1..=1, TopK),
+        row("searchSorted", 2..=2, SearchSorted),
+        row("containsSorted", 2..=2, ContainsSorted),
+        row("countRuns", 1..=1, CountRuns),
+        row("runs", 1..=2, Runs),
+        row("histogram", 2..=3, Histogram),
+        row("bincount", 1..=2, Bincount),
+    ]
+}
+
+impl Sorting {
+    pub(crate) fn plan(self, request: &Request<'_>) -> Result<Outputs> {
+        let (input, second) = (&request.inputs[0], request.inputs.get(1));
+        let indices = |shape: &[usize]| Output::new(DType::I64, shape);
+        Ok(match self {
+            Sort | ArgSort => {
+                axis(request)?;
+                let dtype = if self == Sort { input.dtype } else { DType::I64 };
+                smallvec![Output::new(dtype, input.shape())]
+            }
+            TopK => {
+                let (axis, mut shape) = (axis(request)?, input.layout.shape.clone());
+                shape[axis] = count(request, 1, "k", shape[axis])?;
+                smallvec![Output::new(input.dtype, &shape), indices(&shape)]
+            }
+            SearchSorted | ContainsSorted => {
+                vector_length(input, "the sorted tensor")?;
+                let dtype = if self == SearchSorted { DType::I64 } else { DType::Bool };
+                smallvec![Output::new(dtype, request.inputs[1].shape())]
+            }
+            CountRuns => vector_length(input, "the input").map(|_| smallvec![indices(&[])])?,
+            Runs => {
+                let length = vector_length(input, "the input")?;
+                let runs = [count(request, 0, "the count of runs", length)?];
+                let mut outputs: Outputs =
+                    smallvec![Output::new(input.dtype, &runs), indices(&runs)];
+                if let Some(order) = second {
+                    ensure!(order.dtype.is_integer(), DType, "the order must have integers");
+                    ensure!(
+                        order.layout.length() == length,
+                        Shape,
+                        "the order must have {length} indices"
+                    );
+                    outputs.extend([indices(&runs), indices(order.shape())]);
+                }
+                outputs
+            }
+            Histogram => {
+                let edges = vector_length(&request.inputs[1], "the edges")?;
+                ensure!(edges >= 2, Shape, "a bin needs 2 edges");
+                smallvec![bins(edges - 1, input, request.inputs.get(2))?]
+            }
+            Bincount => {
+                vector_length(input, "the input")?;
+                ensure!(!input.dtype.is_float(), DType, "the values must be integers");
+                smallvec![bins(
+                    count(request, 0, "the count of bins", isize::MAX as usize)?,
+                    input,
+                    second
+                )?]
+            }
+        })
+    }
+}
+
+fn vector_length(operand: &Operand, name: &str) -> Result<usize> {
+    ensure!(operand.rank() == 1, Shape, "{name} must have rank 1");
+    Ok(operand.shape()[0])
+}
+
+/// An integer argument from 0 to `most`.
+fn count(request: &Request<'_>, index: usize, name: &str, most: usize) -> Result<usize> {
+    let count = request.int(index, name)?;
+    ensure!((0..=most as i64).contains(&count), Argument, "{name} is {count}, outside 0 to {most}");
+    Ok(count as usize)
+}
+
+fn bins(count: usize, values: &Operand, weights: Option<&Operand>) -> Result<Output> {
+    let Some(weights) = weights else { return Ok(Output::new(DType::I64, &[count])) };
+    ensure!(weights.shape() == values.shape(), Shape, "the weights must have the values' shape");
+    Ok(Output::new(DType::F64, &[count]))
+}

@@ -1,0 +1,116 @@
+//! The position of the greatest or the least, in one pass.
+
+use std::marker::PhantomData;
+
+use bytemuck::{Pod, cast_slice, cast_slice_mut};
+use tandem_simd::pulp::{Simd, WithSimd};
+
+use crate::extremes::Choice;
+use crate::fold;
+use crate::kernel::{Kernel, Work};
+
+/// A position, and the bytes of the value there.
+pub(crate) type Best = [u64; 2];
+
+/// Elements that are searched again if they hold a new best. They are still in the L1 cache then.
+const STRETCH: usize = 2048;
+/// Columns whose leaders are kept on the stack.
+const STRIP: usize = 512;
+
+pub(crate) fn kernel<F: Choice>() -> Kernel {
+    Kernel {
+        total_size: size_of::<Best>(),
+        start: |totals| cast_slice_mut(totals).fill(best(u64::MAX, F::START)),
+        fold: |work| tandem_simd::dispatch(Searching::<F>(work, PhantomData)),
+        merge: |totals, later| {
+            for (total, later) in
+                cast_slice_mut(totals).iter_mut().zip(cast_slice::<_, Best>(later))
+            {
+                offer::<F>(total, later[0], value(later));
+            }
+        },
+        is_settled: |_| false,
+    }
+}
+
+#[inline(always)]
+fn best<T: Pod>(position: u64, value: T) -> Best {
+    let mut best = [position, 0];
+    cast_slice_mut(&mut best[1..])[0] = value;
+    best
+}
+
+#[inline(always)]
+pub(crate) fn value<T: Pod>(best: &Best) -> T {
+    cast_slice(&best[1..])[0]
+}
+
+#[inline(always)]
+fn wins<F: Choice>(total: &Best, position: u64, item: F::Item) -> bool {
+    F::beats(item, value(total)) || (position < total[0] && !F::beats(value(total), item))
+}
+
+#[inline(always)]
+fn offer<F: Choice>(total: &mut Best, position: u64, item: F::Item) {
+    if wins::<F>(total, position, item) {
+        *total = best(position, item);
+    }
+}
+
+struct Searching<'a, F>(Work<'a>, PhantomData<F>);
+
+impl<F: Choice> WithSimd for Searching<'_, F> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) {
+        let Work { rows, along, totals, position, step, .. } = self.0;
+        let (rows, totals) = (rows.of::<F::Item>(), cast_slice_mut::<_, Best>(totals));
+        let position = |index: usize| (position + index * step) as u64;
+        if along {
+            for (r, total) in totals.iter_mut().enumerate() {
+                for (i, stretch) in rows.row(r).chunks(STRETCH).enumerate() {
+                    let leader = fold::line::<F, S>(simd, stretch, 0.0);
+                    if wins::<F>(total, position(i * STRETCH), leader) {
+                        let index = i * STRETCH + find::<F>(stretch, leader);
+                        offer::<F>(total, position(index), leader);
+                    }
+                }
+            }
+            return;
+        }
+        for (i, totals) in totals.chunks_mut(STRIP).enumerate() {
+            let (mut leaders, mut found) = ([F::START; STRIP], [0u32; STRIP]);
+            for r in 0..rows.count {
+                let row = &rows.row(r)[i * STRIP..][..totals.len()];
+                for ((leader, found), &item) in leaders.iter_mut().zip(&mut found).zip(row) {
+                    // Masks, because a conditional store is slow or scalar.
+                    let beats = u32::from(F::beats(item, *leader)).wrapping_neg();
+                    *found = (*found).max(r as u32 & beats);
+                    *leader = F::merge(*leader, item);
+                }
+            }
+            for ((total, &leader), &r) in totals.iter_mut().zip(&leaders).zip(&found) {
+                offer::<F>(total, position(r as usize), leader);
+            }
+        }
+    }
+}
+
+/// The first of `items` that ties with their `leader`.
+#[inline(always)]
+fn find<F: Choice>(items: &[F::Item], leader: F::Item) -> usize {
+    let mut start = 0;
+    for group in items.as_chunks::<32>().0 {
+        let mut ties = false;
+        for &item in group {
+            ties |= !F::beats(leader, item);
+        }
+        if ties {
+            break;
+        }
+        start += group.len();
+    }
+    // Another thread may have overwritten the leader, and then any position will do.
+    items[start..].iter().position(|&item| !F::beats(leader, item)).map_or(0, |i| start + i)
+}

@@ -1,0 +1,99 @@
+//! The greatest and the least.
+
+use std::marker::PhantomData;
+
+use bytemuck::Pod;
+use tandem_simd::pulp::Simd;
+
+use crate::Fold;
+
+pub trait Ordered: Pod + PartialOrd {
+    const LEAST: Self;
+    const GREATEST: Self;
+    const NAN: Option<Self>;
+
+    fn is_number(self) -> bool;
+}
+
+macro_rules! ordered {
+    ($least:ident, $greatest:ident, $nan:expr, $is_number:expr; $($T:ty),+) => {$(
+        impl Ordered for $T {
+            const LEAST: Self = Self::$least;
+            const GREATEST: Self = Self::$greatest;
+            const NAN: Option<Self> = $nan;
+
+            #[inline(always)]
+            fn is_number(self) -> bool {
+                $is_number(self)
+            }
+        }
+    )+};
+}
+
+ordered!(MIN, MAX, None, |_| true; i8, i16, i32, i64, u8, u16, u32, u64);
+ordered!(NEG_INFINITY, INFINITY, Some(Self::NAN), |x: Self| !x.is_nan(); f32, f64);
+
+/// The greatest or the least. NaN beats every number or, with `SKIP`, loses to every number.
+pub struct Extreme<T, const GREATEST: bool, const SKIP: bool>(PhantomData<T>);
+
+pub type Max<T> = Extreme<T, true, false>;
+
+/// A fold that chooses one of its elements.
+pub(crate) trait Choice: Fold<Item: Ordered, Total = <Self as Fold>::Item> {
+    fn beats(challenger: Self::Item, holder: Self::Item) -> bool;
+}
+
+impl<T: Ordered, const GREATEST: bool, const SKIP: bool> Choice for Extreme<T, GREATEST, SKIP> {
+    #[inline(always)]
+    fn beats(challenger: T, holder: T) -> bool {
+        let holds = if GREATEST { challenger <= holder } else { challenger >= holder };
+        !holds & if SKIP { challenger } else { holder }.is_number()
+    }
+}
+
+impl<T: Ordered, const GREATEST: bool, const SKIP: bool> Fold for Extreme<T, GREATEST, SKIP> {
+    type Item = T;
+    type Total = T;
+    const START: T = match T::NAN {
+        Some(nan) if SKIP => nan,
+        _ if GREATEST => T::LEAST,
+        _ => T::GREATEST,
+    };
+    const IN_ORDER: bool = T::NAN.is_none();
+
+    #[inline(always)]
+    fn lift<S: Simd>(_: S, item: T, _: f64) -> T {
+        item
+    }
+
+    #[inline(always)]
+    fn merge(a: T, b: T) -> T {
+        if Self::beats(b, a) { b } else { a }
+    }
+}
+
+/// The greatest magnitude. Without its sign a float is ordered as its bits are, with NaN on top.
+pub(crate) struct AbsMax<T>(PhantomData<T>);
+
+macro_rules! abs_max {
+    ($($T:ty => $Bits:ty),+) => {$(
+        impl Fold for AbsMax<$T> {
+            type Item = $T;
+            type Total = $Bits;
+            const START: $Bits = 0;
+            const IN_ORDER: bool = true;
+
+            #[inline(always)]
+            fn lift<S: Simd>(_: S, item: $T, _: f64) -> $Bits {
+                bytemuck::cast(item.abs())
+            }
+
+            #[inline(always)]
+            fn merge(a: $Bits, b: $Bits) -> $Bits {
+                a.max(b)
+            }
+        }
+    )+};
+}
+
+abs_max!(f32 => i32, f64 => i64);

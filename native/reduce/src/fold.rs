@@ -1,0 +1,142 @@
+//! The two vector loops of a reduction: along a row, and across rows.
+
+use bytemuck::Pod;
+use tandem_simd::pulp::Simd;
+
+use crate::Rows;
+
+/// One way to combine elements.
+pub trait Fold: Sized + 'static {
+    type Item: Pod;
+    type Total: Pod;
+
+    const START: Self::Total;
+    /// Asks for one total, merged in order. The compiler vectorises that for integers alone.
+    const IN_ORDER: bool = false;
+    /// Whether `lift` uses its pivot: a number for each result, from an earlier pass.
+    const PIVOTED: bool = false;
+
+    /// The total of one element.
+    fn lift<S: Simd>(simd: S, item: Self::Item, pivot: f64) -> Self::Total;
+
+    fn merge(a: Self::Total, b: Self::Total) -> Self::Total;
+
+    /// Merges a row into `total`.
+    #[inline(always)]
+    fn row<S: Simd>(simd: S, total: Self::Total, items: &[Self::Item], pivot: f64) -> Self::Total {
+        if Self::IN_ORDER {
+            extend::<Self, S>(simd, total, items, pivot)
+        } else {
+            Self::merge(total, line::<Self, S>(simd, items, pivot))
+        }
+    }
+
+    /// Whether no further element can change the result.
+    fn is_settled(_: Self::Total) -> bool {
+        false
+    }
+}
+
+/// Enough independent totals to hide the latency of an addition. The count is the same for every
+/// instruction set, so the rounding is too.
+const LANES: usize = 32;
+const FEW_LANES: usize = 8;
+
+/// The total of `items`. Call it under [`tandem_simd::dispatch`].
+#[inline(always)]
+pub fn line<F: Fold, S: Simd>(simd: S, mut items: &[F::Item], pivot: f64) -> F::Total {
+    let mut total = F::START;
+    if !F::IN_ORDER && items.len() >= FEW_LANES {
+        let mut few = [F::START; FEW_LANES];
+        if items.len() >= LANES {
+            let mut lanes = [F::START; LANES];
+            items = deal::<F, S, LANES>(simd, &mut lanes, items, pivot);
+            halve::<F>(&mut lanes, LANES / 2);
+            halve::<F>(&mut lanes, LANES / 4);
+            few.copy_from_slice(&lanes[..FEW_LANES]);
+        }
+        items = deal::<F, S, FEW_LANES>(simd, &mut few, items, pivot);
+        // Seen from here, the last merges would make the compiler choose narrow vectors above.
+        let mut few = std::hint::black_box(few);
+        halve::<F>(&mut few, 4);
+        halve::<F>(&mut few, 2);
+        total = F::merge(few[0], few[1]);
+    }
+    extend::<F, S>(simd, total, items, pivot)
+}
+
+/// Merges `items` into `total` one by one.
+#[inline(always)]
+fn extend<F: Fold, S: Simd>(
+    simd: S,
+    mut total: F::Total,
+    items: &[F::Item],
+    pivot: f64,
+) -> F::Total {
+    for &item in items {
+        total = F::merge(total, F::lift(simd, item, pivot));
+    }
+    total
+}
+
+/// Deals whole rounds of `items` to the lanes, and returns the rest.
+#[inline(always)]
+fn deal<'a, F: Fold, S: Simd, const N: usize>(
+    simd: S,
+    lanes: &mut [F::Total; N],
+    items: &'a [F::Item],
+    pivot: f64,
+) -> &'a [F::Item] {
+    let (rounds, rest) = items.as_chunks::<N>();
+    for round in rounds {
+        for i in 0..N {
+            lanes[i] = F::merge(lanes[i], F::lift(simd, round[i], pivot));
+        }
+    }
+    rest
+}
+
+#[inline(always)]
+fn halve<F: Fold>(lanes: &mut [F::Total], half: usize) {
+    for i in 0..half {
+        lanes[i] = F::merge(lanes[i], lanes[i + half]);
+    }
+}
+
+/// Rows that [`columns`] merges with each other before it touches the totals.
+pub(crate) const ROW_GROUP: usize = 4;
+
+/// Merges each column of `rows` into its total.
+#[inline(always)]
+pub(crate) fn columns<F: Fold, S: Simd>(
+    simd: S,
+    rows: Rows<'_, F::Item>,
+    totals: &mut [F::Total],
+    pivots: &[f64],
+) {
+    let width = rows.length;
+    let (totals, pivots) = (&mut totals[..width], &pivots[..if F::PIVOTED { width } else { 0 }]);
+    macro_rules! lift {
+        ($row:ident[$i:ident]) => {
+            F::lift(simd, $row[$i], if F::PIVOTED { pivots[$i] } else { 0.0 })
+        };
+    }
+    let grouped = rows.count - rows.count % ROW_GROUP;
+    for r in (0..grouped).step_by(ROW_GROUP) {
+        let (a, b, c, d) = (rows.row(r), rows.row(r + 1), rows.row(r + 2), rows.row(r + 3));
+        for i in 0..width {
+            let (a, b, c, d) = (lift!(a[i]), lift!(b[i]), lift!(c[i]), lift!(d[i]));
+            totals[i] = if F::IN_ORDER {
+                F::merge(F::merge(F::merge(F::merge(totals[i], a), b), c), d)
+            } else {
+                F::merge(totals[i], F::merge(F::merge(a, b), F::merge(c, d)))
+            };
+        }
+    }
+    for r in grouped..rows.count {
+        let row = rows.row(r);
+        for i in 0..width {
+            totals[i] = F::merge(totals[i], lift!(row[i]));
+        }
+    }
+}

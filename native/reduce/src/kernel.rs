@@ -1,0 +1,65 @@
+//! A fold with its types erased, so that one driver serves them all.
+
+use std::marker::PhantomData;
+
+use bytemuck::{cast_slice, cast_slice_mut};
+use tandem_simd::pulp::{Simd, WithSimd};
+
+use crate::Rows;
+use crate::fold::{self, Fold};
+
+/// A block, and the totals that it belongs to.
+pub(crate) struct Work<'a> {
+    pub rows: Rows<'a>,
+    /// Whether there is a total for each row. If not, there is one for each column.
+    pub along: bool,
+    pub totals: &'a mut [u8],
+    /// One for each total, or none.
+    pub pivots: &'a [f64],
+    /// Among the elements of a total, the position of the first here, and the step to the next.
+    pub position: usize,
+    pub step: usize,
+}
+
+pub(crate) struct Kernel {
+    pub total_size: usize,
+    pub start: fn(&mut [u8]),
+    pub fold: fn(Work<'_>),
+    /// Merges totals of later elements into the first.
+    pub merge: fn(&mut [u8], &[u8]),
+    pub is_settled: fn(&[u8]) -> bool,
+}
+
+impl Kernel {
+    pub fn of<F: Fold>() -> Self {
+        Self {
+            total_size: size_of::<F::Total>(),
+            start: |totals| cast_slice_mut(totals).fill(F::START),
+            fold: |work| tandem_simd::dispatch(Folding::<F>(work, PhantomData)),
+            merge: |totals, later| {
+                let pairs = cast_slice_mut(totals).iter_mut().zip(cast_slice(later));
+                pairs.for_each(|(total, &later)| *total = F::merge(*total, later));
+            },
+            is_settled: |total| F::is_settled(cast_slice(total)[0]),
+        }
+    }
+}
+
+struct Folding<'a, F>(Work<'a>, PhantomData<F>);
+
+impl<F: Fold> WithSimd for Folding<'_, F> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) {
+        let Work { rows, along, totals, pivots, .. } = self.0;
+        let (rows, totals) = (rows.of::<F::Item>(), cast_slice_mut::<_, F::Total>(totals));
+        if !along {
+            return fold::columns::<F, S>(simd, rows, totals, pivots);
+        }
+        for (r, total) in totals.iter_mut().enumerate() {
+            let pivot = if F::PIVOTED { pivots[r] } else { 0.0 };
+            *total = F::row(simd, *total, rows.row(r), pivot);
+        }
+    }
+}

@@ -1,0 +1,148 @@
+//! Sums, products and counts. Floats of every width are totalled in float64.
+
+use std::marker::PhantomData;
+
+use bytemuck::Pod;
+use tandem_math::Real;
+use tandem_simd::pulp::Simd;
+
+use crate::Fold;
+
+macro_rules! float_sums {
+    ($($(#[$doc:meta])* $Name:ident($pivoted:literal): |$simd:pat_param, $x:ident, $pivot:pat_param| $term:expr;)+) => {$(
+        $(#[$doc])*
+        pub struct $Name<T>(PhantomData<T>);
+
+        impl<T: Real + Pod> Fold for $Name<T> {
+            type Item = T;
+            type Total = f64;
+            const START: f64 = 0.0;
+            const PIVOTED: bool = $pivoted;
+
+            #[inline(always)]
+            fn lift<S: Simd>($simd: S, $x: T, $pivot: f64) -> f64 {
+                $term
+            }
+
+            #[inline(always)]
+            fn merge(a: f64, b: f64) -> f64 {
+                a + b
+            }
+        }
+    )+};
+}
+
+float_sums! {
+    Sum(false): |_, x, _| x.to_f64();
+    AbsSum(false): |_, x, _| x.to_f64().abs();
+    SquareSum(false): |_, x, _| x.to_f64() * x.to_f64();
+    /// The squared distances from the pivot.
+    Squares(true): |_, x, mean| (x.to_f64() - mean) * (x.to_f64() - mean);
+    ExpSum(true): |simd, x, shift| tandem_math::exp(simd, x - T::of(shift)).to_f64();
+    /// How many are not NaN.
+    Numbers(false): |_, x, _| if x.is_nan() { 0.0 } else { 1.0 };
+}
+
+/// A float fold that leaves out NaNs.
+pub(crate) struct SkipNans<F>(PhantomData<F>);
+
+impl<F: Fold<Item: Real>> Fold for SkipNans<F> {
+    type Item = F::Item;
+    type Total = F::Total;
+    const START: F::Total = F::START;
+    const IN_ORDER: bool = F::IN_ORDER;
+    const PIVOTED: bool = F::PIVOTED;
+
+    #[inline(always)]
+    fn lift<S: Simd>(simd: S, item: F::Item, pivot: f64) -> F::Total {
+        let lifted = F::lift(simd, item, pivot);
+        if item.is_nan() { F::START } else { lifted }
+    }
+
+    #[inline(always)]
+    fn merge(a: F::Total, b: F::Total) -> F::Total {
+        F::merge(a, b)
+    }
+}
+
+pub(crate) struct Product<const IN_ORDER: bool>;
+
+impl<const IN_ORDER: bool> Fold for Product<IN_ORDER> {
+    type Item = f64;
+    type Total = f64;
+    const START: f64 = 1.0;
+    const IN_ORDER: bool = IN_ORDER;
+
+    #[inline(always)]
+    fn lift<S: Simd>(_: S, item: f64, _: f64) -> f64 {
+        item
+    }
+
+    #[inline(always)]
+    fn merge(a: f64, b: f64) -> f64 {
+        a * b
+    }
+}
+
+macro_rules! integer_folds {
+    ($($Name:ident: $Item:ty => $Total:ty, $start:expr, $lift:expr, $merge:expr, $settled:expr;)+) => {$(
+        pub(crate) struct $Name;
+
+        impl Fold for $Name {
+            type Item = $Item;
+            type Total = $Total;
+            const START: $Total = $start;
+            const IN_ORDER: bool = true;
+
+            #[inline(always)]
+            fn lift<S: Simd>(_: S, item: $Item, _: f64) -> $Total {
+                $lift(item)
+            }
+
+            #[inline(always)]
+            fn merge(a: $Total, b: $Total) -> $Total {
+                $merge(a, b)
+            }
+
+            fn is_settled(total: $Total) -> bool {
+                $settled(total)
+            }
+        }
+    )+};
+}
+
+// Wrapping arithmetic gives the same bits for signed and unsigned integers.
+integer_folds! {
+    IntegerSum: i64 => i64, 0, i64::from, i64::wrapping_add, |_| false;
+    IntegerProduct: i64 => i64, 1, i64::from, i64::wrapping_mul, |total| total == 0;
+    Any: u8 => u8, 0, u8::from, u8::max, |total| total != 0;
+    All: u8 => u8, 1, u8::from, u8::min, |total| total == 0;
+}
+
+/// How many bytes are not 0.
+pub(crate) struct Count;
+
+impl Fold for Count {
+    type Item = u8;
+    type Total = i64;
+    const START: i64 = 0;
+
+    #[inline(always)]
+    fn lift<S: Simd>(_: S, item: u8, _: f64) -> i64 {
+        (item != 0).into()
+    }
+
+    #[inline(always)]
+    fn merge(a: i64, b: i64) -> i64 {
+        a + b
+    }
+
+    /// Counts in 16 bits, which has four times the lanes.
+    #[inline(always)]
+    fn row<S: Simd>(_: S, mut total: i64, items: &[u8], _: f64) -> i64 {
+        for items in items.chunks(1 << 15) {
+            total += i64::from(items.iter().fold(0, |count, &item| count + u16::from(item != 0)));
+        }
+        total
+    }
+}
