@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use tandem_base::{DType, Layout, Order, Result};
+use tandem_base::{DType, Layout, Result};
 use tandem_indexing::Subscript;
 use tandem_simd::pulp::{Simd, WithSimd};
 use tandem_view::{Context, Scratch, View, ViewMut};
@@ -11,25 +11,35 @@ use crate::rows::{Real, for_rows, sides, store_row};
 
 /// Takes the pixel under each output pixel's upper left corner, in any dtype.
 pub fn nearest(context: Context<'_>, input: &View<'_>, output: &mut ViewMut<'_>) -> Result<()> {
-    let sources = |side: usize| -> Result<Scratch<i64>> {
-        let (from, to) = (sides(input)[side], sides(output)[side]);
-        // PyTorch works in float32, and its rounding decides pixels on a boundary.
-        let scale = from as f32 / to as f32;
-        let mut positions = context.scratch(to)?;
-        for (i, position) in positions.iter_mut().enumerate() {
-            let source = if from == to { i } else { (i as f32 * scale) as usize };
-            *position = source.min(from - 1) as i64;
-        }
-        Ok(positions)
-    };
-    let (rows, columns) = (sources(0)?, sources(1)?);
-    let indices = &[
-        View::of(&rows, Layout::dense(&[rows.len(), 1], Order::C))?,
-        View::of(&columns, Layout::vector(0, columns.len()))?,
-    ];
+    let rows = input.shape().len() - 2;
+    // Picking whole rows is cheap, so columns are picked when there are fewest rows.
+    let shrinks = output.shape()[rows] < input.shape()[rows];
+    let [first, second] = if shrinks { [rows, rows + 1] } else { [rows + 1, rows] };
+    let mut halfway = input.layout().shape.clone();
+    halfway[first] = output.shape()[first];
+    context.with_temporary(input.dtype(), &halfway, |halfway| {
+        nearest_along(context, input, first, halfway)?;
+        nearest_along(context, halfway, second, output)
+    })
+}
+
+fn nearest_along(
+    context: Context<'_>,
+    input: &View<'_>,
+    axis: usize,
+    output: &mut ViewMut<'_>,
+) -> Result<()> {
     let shape = &output.layout().shape.clone();
-    let subscript =
-        Subscript { axis: shape.len() - 2, indices, shape, along_axis: false, from_end: false };
+    let (from, to) = (input.shape()[axis], shape[axis]);
+    // PyTorch works in float32, and its rounding decides pixels on a boundary.
+    let scale = from as f32 / to as f32;
+    let mut positions = context.scratch(to)?;
+    for (i, position) in positions.iter_mut().enumerate() {
+        let source = if from == to { i } else { (i as f32 * scale) as usize };
+        *position = source.min(from - 1) as i64;
+    }
+    let indices = &[View::of(&positions, Layout::vector(0, to))?];
+    let subscript = Subscript { axis, indices, shape, along_axis: false, from_end: false };
     tandem_indexing::gather(context, input, subscript, output)
 }
 

@@ -48,7 +48,8 @@ impl Pairs<'_> {
                 let picks = positions.address.cast::<i64>().offset(row * positions.row_stride);
                 let others = other.address.cast::<T>().offset(row * other.row_stride);
                 let steps = (table.column_stride, positions.column_stride, other.column_stride);
-                let each_picked = |(step, pick_step, other_step): (isize, isize, isize)| {
+                let each_picked = |(step, pick_step, other_step): (isize, isize, isize),
+                                   axis: Axis| {
                     (0..columns as isize).try_for_each(|i| {
                         let offset = axis.offset_of(picks.offset(i * pick_step))?;
                         action(start.offset(i * step + offset), others.offset(i * other_step));
@@ -66,8 +67,10 @@ impl Pairs<'_> {
                 let inside = match steps {
                     (1, 0, 1) => all_picked((1, 0, 1)),
                     (_, 0, _) => all_picked(steps),
-                    (0, 1, 1) => each_picked((0, 1, 1)),
-                    _ => each_picked(steps),
+                    (0, 1, 1) if axis.stride == 1 => {
+                        each_picked((0, 1, 1), Axis { stride: 1, ..axis })
+                    }
+                    _ => each_picked(steps, axis),
                 };
                 if inside.is_none() {
                     return strayed.0.store(true, Relaxed);
@@ -84,7 +87,10 @@ impl Axis {
     unsafe fn offset_of(self, position: *const i64) -> Option<isize> {
         // SAFETY: the caller's promise. The read is volatile so that the value checked is the one used.
         let position = unsafe { position.read_volatile() } as isize;
-        let wrapped = if position < 0 { position + self.size as isize } else { position };
+        if (position as usize) < self.size {
+            return Some(position * self.stride);
+        }
+        let wrapped = position.wrapping_add(self.size as isize);
         ((wrapped as usize) < self.size).then(|| wrapped * self.stride)
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use tandem_base::{Error, Kind, Layout, Order, Result, error};
+use tandem_base::{DType, Kind, Layout, Order, Result, error};
 use tandem_simd::pulp::{Simd, WithSimd};
 use tandem_view::{View, ViewMut};
 
@@ -22,6 +22,14 @@ pub(crate) struct Picker<'a> {
 
 impl Picker<'_> {
     pub fn check(&self) -> Result<()> {
+        let dense = (self.index.dtype() == DType::I64).then(|| self.index.as_slice()).flatten();
+        if let Some(positions) = dense {
+            let failure = OnceLock::new();
+            tandem_pool::run_ranges(positions.len(), 2 * TASK_LENGTH, |range| {
+                self.first_outside(&positions[range]).map(|position| failure.set(position));
+            });
+            return self.verdict(&failure);
+        }
         let shape = self.index.shape();
         self.for_each_chunk(&Layout::dense(shape, Order::C), false, |_, _| {})
     }
@@ -67,7 +75,7 @@ impl Picker<'_> {
                 }
             }
         });
-        failure.get().map_or(Ok(()), |&position| Err(self.outside(position)))
+        self.verdict(&failure)
     }
 
     fn first_outside(&self, positions: &[i64]) -> Option<i64> {
@@ -84,9 +92,10 @@ impl Picker<'_> {
         self.index.dtype().kind() == Kind::Signed
     }
 
-    fn outside(&self, position: i64) -> Error {
+    fn verdict(&self, failure: &OnceLock<i64>) -> Result<()> {
+        let Some(&position) = failure.get() else { return Ok(()) };
         let position = if self.is_signed() { position.into() } else { i128::from(position as u64) };
-        error!(Index, "index {position} is outside axis {} of size {}", self.axis, self.size)
+        Err(error!(Index, "index {position} is outside axis {} of size {}", self.axis, self.size))
     }
 }
 

@@ -3,9 +3,12 @@
 use tandem_simd::pulp::{Simd, WithSimd};
 
 const MULTIPLIERS: [u64; 2] = [0xd251_1f53, 0xcd9e_8d57];
-const KEY_STEPS: [u32; 2] = [0x9e37_79b9, 0xbb67_ae85];
+const KEY_STEPS: [u64; 2] = [0x9e37_79b9, 0xbb67_ae85];
 const ROUNDS: usize = 10;
 const LOW: u64 = 0xffff_ffff;
+
+/// Counters in flight. One vector of them would wait on its own multiplications.
+const LANES: usize = 16;
 
 /// A retry reads the same place of the stream this many draws on.
 const RETRY_STEP: u64 = 1 << 56;
@@ -52,23 +55,33 @@ impl Stream {
         self.pair(position as u64 / 2)[position % 2]
     }
 
+    fn pair(self, number: u64) -> [u64; 2] {
+        let mut pair = [[0; 2]];
+        self.pairs(number, &mut pair);
+        pair[0]
+    }
+
     /// Each 32-bit word is kept in 64 bits, where vectors multiply without shuffles.
     #[inline(always)]
-    fn pair(self, number: u64) -> [u64; 2] {
-        let mut words = [number, number >> 32, self.draw, self.draw >> 32];
-        let mut key = [self.seed as u32, (self.seed >> 32) as u32];
-        for _ in 0..ROUNDS {
-            let first = (words[0] & LOW) * MULTIPLIERS[0];
-            let second = (words[2] & LOW) * MULTIPLIERS[1];
-            words = [
-                (second >> 32) ^ words[1] ^ u64::from(key[0]),
-                second,
-                (first >> 32) ^ words[3] ^ u64::from(key[1]),
-                first,
-            ];
-            key = [key[0].wrapping_add(KEY_STEPS[0]), key[1].wrapping_add(KEY_STEPS[1])];
+    fn pairs<const N: usize>(self, first: u64, pairs: &mut [[u64; 2]; N]) {
+        let (mut w0, mut w1, mut w2, mut w3) =
+            ([0; N], [0; N], [self.draw; N], [self.draw >> 32; N]);
+        for i in 0..N {
+            w0[i] = first + i as u64;
+            w1[i] = w0[i] >> 32;
         }
-        [words[0] & LOW | words[1] << 32, words[2] & LOW | words[3] << 32]
+        let mut key = [self.seed & LOW, self.seed >> 32];
+        for _ in 0..ROUNDS {
+            for i in 0..N {
+                let (a, b) = ((w0[i] & LOW) * MULTIPLIERS[0], (w2[i] & LOW) * MULTIPLIERS[1]);
+                (w0[i], w2[i]) = ((b >> 32) ^ w1[i] ^ key[0], (a >> 32) ^ w3[i] ^ key[1]);
+                (w1[i], w3[i]) = (b, a);
+            }
+            key = [key[0] + KEY_STEPS[0], key[1] + KEY_STEPS[1]];
+        }
+        for i in 0..N {
+            pairs[i] = [w0[i] & LOW | w1[i] << 32, w2[i] & LOW | w3[i] << 32];
+        }
     }
 }
 
@@ -83,9 +96,13 @@ impl WithSimd for Fill<'_> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, _: S) {
-        for (i, pair) in self.pairs.iter_mut().enumerate() {
-            *pair = self.stream.pair(self.first + i as u64);
+        let Self { stream, mut first, pairs } = self;
+        let (groups, rest) = pairs.as_chunks_mut::<LANES>();
+        for group in groups {
+            stream.pairs(first, group);
+            first += LANES as u64;
         }
+        rest.iter_mut().zip(first..).for_each(|(pair, number)| *pair = stream.pair(number));
     }
 }
 

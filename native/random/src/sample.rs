@@ -122,7 +122,8 @@ fn search(sums: &[f64], total: f64, values: &mut [u64]) {
     while size > 1 {
         let half = size / 2;
         for (target, first) in &mut searches {
-            *first += half * usize::from(sums[*first + half - 1] <= *target);
+            let beyond = sums[*first + half - 1] <= *target;
+            *first = std::hint::select_unpredictable(beyond, *first + half, *first);
         }
         size -= half;
     }
