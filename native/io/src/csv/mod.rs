@@ -1,0 +1,101 @@
+//! Tables of numbers as text. The start of a file settles its dialect and header, and the rest is
+//! parsed in parallel. Messages name the options by their Java names.
+
+mod cell;
+mod dialect;
+mod records;
+mod rows;
+mod table;
+mod text;
+mod write;
+
+use std::io::Read;
+
+use tandem_base::{DType, Order, Result, ensure};
+use tandem_view::Context;
+pub(crate) use write::write;
+
+use self::rows::Rows;
+use self::table::Table;
+use self::text::Text;
+use crate::{Format, Header, Target, format};
+
+/// `None` leaves a choice to the file's content.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    pub dtype: Option<DType>,
+    /// A space stands for any run of spaces and tabs.
+    pub delimiter: Option<u8>,
+    pub decimal: Option<u8>,
+    pub thousands: Option<u8>,
+    /// `#` unless given. An empty prefix means that there are no comments.
+    pub comment: Option<String>,
+    pub header: Option<bool>,
+    pub skip_lines: usize,
+    pub max_rows: Option<usize>,
+    /// The columns to read, by name or else by index. With neither, all are read.
+    pub names: Vec<String>,
+    pub indices: Vec<i64>,
+    /// Cells that mean NaN, as an empty one does.
+    pub missing: Vec<String>,
+}
+
+impl Options {
+    fn comment(&self) -> &[u8] {
+        self.comment.as_deref().unwrap_or("#").as_bytes()
+    }
+
+    fn is_missing(&self, cell: &[u8]) -> bool {
+        self.missing.iter().any(|word| word.as_bytes() == cell)
+    }
+}
+
+/// The text around the numbers.
+#[derive(Debug, Default, PartialEq)]
+pub struct Labels {
+    /// The names of the columns that were read, or none.
+    pub names: Vec<String>,
+    /// The title and comment lines above the table.
+    pub preamble: Vec<String>,
+}
+
+/// Reads UTF-8 text into a matrix.
+pub fn read(
+    context: Context<'_>,
+    reader: &mut dyn Read,
+    options: &Options,
+    target: &mut dyn Target,
+) -> Result<Labels> {
+    let is_mark =
+        |mark: u8| mark.is_ascii() && !mark.is_ascii_alphanumeric() && !b"\"\r\n+-".contains(&mark);
+    ensure!(
+        [options.delimiter, options.decimal, options.thousands].into_iter().flatten().all(is_mark)
+            && (options.decimal.is_none() || options.decimal != options.thousands),
+        Argument,
+        "the delimiter, decimal and thousands marks must be distinct ASCII punctuation"
+    );
+    let start = format::sample(&[], reader)?;
+    let (what, format) = format::identify(&start);
+    ensure!(format == Some(Format::Csv), Format, "not CSV: it looks like {what}");
+
+    let mut whole = start.chain(reader);
+    let mut text = Text::new(context, &mut whole)?;
+    text.skip_lines(options.skip_lines)?;
+    let table = Table::find(&mut text, options)?;
+    let mut rows = Rows::read(context, &mut text, &table, options)?;
+    drop(text);
+
+    let header = Header::dense(table.dtype, &[rows.count(), table.picked], Order::C)?;
+    target.allocate(&header, &mut |buffer| {
+        rows.move_to(buffer);
+        Ok(())
+    })?;
+    Ok(table.into_labels())
+}
+
+/// A cell or a line, cut to fit in a message.
+fn shown(text: &[u8]) -> String {
+    const LONGEST: usize = 60;
+    let start = String::from_utf8_lossy(&text[..text.len().min(LONGEST)]);
+    format!("'{start}{}'", if text.len() > LONGEST { "..." } else { "" })
+}

@@ -1,0 +1,167 @@
+//! Splits lines into cells.
+
+use std::ops::Range;
+
+use csv_core::{ReadRecordResult, Reader, ReaderBuilder, Terminator};
+use memchr::{memchr, memmem};
+
+/// The delimiter that stands for any run of spaces and tabs.
+pub const BLANKS: u8 = b' ';
+pub const MAX_COLUMNS: usize = 1 << 22;
+
+/// What a spreadsheet writes for a failed formula. It is a cell, though it starts like a comment.
+const SPREADSHEET_ERRORS: [&[u8]; 8] =
+    [b"#N/A", b"#DIV/0!", b"#VALUE!", b"#REF!", b"#NAME?", b"#NUM!", b"#NULL!", b"#SPILL!"];
+
+pub fn is_spreadsheet_error(text: &[u8]) -> bool {
+    SPREADSHEET_ERRORS.iter().any(|error| text.starts_with(error))
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Line {
+    Cells,
+    /// Nothing, or nothing but delimiters.
+    Blank,
+    Comment,
+    /// A quote that the text does not close.
+    Open,
+    TooWide,
+}
+
+/// Cells without their quotes and surrounding blanks.
+#[derive(Clone, Default)]
+pub struct Record {
+    bytes: Vec<u8>,
+    cells: Vec<Range<usize>>,
+}
+
+impl Record {
+    pub fn width(&self) -> usize {
+        self.cells.len()
+    }
+
+    pub fn cell(&self, column: usize) -> &[u8] {
+        &self.bytes[self.cells[column].clone()]
+    }
+
+    pub fn cells(&self) -> impl Iterator<Item = &[u8]> {
+        (0..self.width()).map(|column| self.cell(column))
+    }
+}
+
+pub struct Splitter<'a> {
+    reader: Reader,
+    delimiter: u8,
+    comment: &'a [u8],
+    /// A line that had to be changed before it was split.
+    edited: Vec<u8>,
+    ends: Vec<usize>,
+}
+
+impl<'a> Splitter<'a> {
+    pub fn new(delimiter: u8, comment: &'a [u8]) -> Self {
+        let reader =
+            ReaderBuilder::new().delimiter(delimiter).terminator(Terminator::Any(b'\n')).build();
+        Self { reader, delimiter, comment, edited: Vec::new(), ends: vec![0; 16] }
+    }
+
+    /// Splits the record at the start of `text`, and returns its kind and its length in bytes.
+    pub fn split(&mut self, text: &[u8], record: &mut Record) -> (Line, usize) {
+        let line = &text[..memchr(b'\n', text).map_or(text.len(), |end| end + 1)];
+        if line.trim_ascii().is_empty() {
+            return (Line::Blank, line.len());
+        }
+        if is_comment(line, self.comment) {
+            return (Line::Comment, line.len());
+        }
+        let content = without_comment(line, self.comment);
+        if content.len() == line.len() && self.delimiter != BLANKS {
+            return self.parse(text, record);
+        }
+        let mut edited = std::mem::take(&mut self.edited);
+        let blanks = self.delimiter == BLANKS;
+        edited.clear();
+        edited.extend(content.iter().map(|&b| if blanks && b == b'\t' { b' ' } else { b }));
+        edited.push(b'\n');
+        let (kind, _) = self.parse(&edited, record);
+        self.edited = edited;
+        (kind, line.len())
+    }
+
+    fn parse(&mut self, text: &[u8], record: &mut Record) -> (Line, usize) {
+        let (mut taken, mut written, mut count) = (0, 0, 0);
+        loop {
+            let (result, input, output, ends) = self.reader.read_record(
+                &text[taken..],
+                &mut record.bytes[written..],
+                &mut self.ends[count..],
+            );
+            (taken, written, count) = (taken + input, written + output, count + ends);
+            match result {
+                ReadRecordResult::Record => break,
+                ReadRecordResult::OutputFull if taken < text.len() => {
+                    record.bytes.resize(2 * written + 64, 0)
+                }
+                ReadRecordResult::OutputEndsFull if taken < text.len() && count <= MAX_COLUMNS => {
+                    self.ends.resize(2 * count, 0);
+                }
+                _ => {
+                    self.reader.reset();
+                    return (if count > MAX_COLUMNS { Line::TooWide } else { Line::Open }, taken);
+                }
+            }
+        }
+        record.cells.clear();
+        let mut start = 0;
+        for &end in &self.ends[..count] {
+            let cell = trimmed(&record.bytes, start..end);
+            if !cell.is_empty() || self.delimiter != BLANKS {
+                record.cells.push(cell);
+            }
+            start = end;
+        }
+        // A lone `""` is how one column of NaN is saved.
+        let lone = count == 1 && text.starts_with(b"\"");
+        let kind = match record.cells.iter().all(Range::is_empty) {
+            _ if record.width() > MAX_COLUMNS => Line::TooWide,
+            true if !lone || record.cells.is_empty() => Line::Blank,
+            _ => Line::Cells,
+        };
+        (kind, taken)
+    }
+}
+
+/// Drops blanks, no-break spaces, and the quotes that a blank before them kept in the cell.
+fn trimmed(bytes: &[u8], mut cell: Range<usize>) -> Range<usize> {
+    loop {
+        let (front, back) = match &bytes[cell.clone()] {
+            [first, ..] if first.is_ascii_whitespace() => (1, 0),
+            [.., last] if last.is_ascii_whitespace() => (0, 1),
+            [0xc2, 0xa0, ..] => (2, 0),
+            [.., 0xc2, 0xa0] => (0, 2),
+            [b'"', inner @ .., b'"'] if !inner.contains(&b'"') => (1, 1),
+            _ => return cell,
+        };
+        cell = cell.start + front..cell.end - back;
+    }
+}
+
+#[inline]
+pub fn is_comment(text: &[u8], prefix: &[u8]) -> bool {
+    let text = &text[text.iter().take_while(|&&byte| byte == b' ').count()..];
+    !prefix.is_empty() && text.starts_with(prefix) && !is_spreadsheet_error(text)
+}
+
+/// Cuts a comment that follows numbers and a blank. After text it could be part of a cell.
+fn without_comment<'a>(line: &'a [u8], prefix: &[u8]) -> &'a [u8] {
+    let Some(at) = memmem::find(line, prefix).filter(|_| !prefix.is_empty()) else { return line };
+    let before = line[..at].trim_ascii_end();
+    let numeric = |byte: &u8| byte.is_ascii_digit() || b".,;|+-eE \t".contains(byte);
+    let follows_number =
+        line[..at].ends_with(b" ") && before.last().is_some_and(u8::is_ascii_digit);
+    if follows_number && before.iter().all(numeric) && !is_spreadsheet_error(&line[at..]) {
+        before
+    } else {
+        line
+    }
+}

@@ -1,0 +1,86 @@
+//! Writes comma-separated numbers with the fewest digits that read back the same.
+
+use std::io::Write;
+
+use bytemuck::cast_slice;
+use parking_lot::Mutex;
+use tandem_base::{DType, Kind, Result, ensure};
+use tandem_view::{Context, View};
+
+use crate::elements::for_each_chunk;
+use crate::fault::Checked;
+
+const TASK_ELEMENTS: usize = 8192;
+
+/// A vector is one column. `names` is a header, or empty.
+pub fn write(
+    context: Context<'_>,
+    view: &View<'_>,
+    names: &[String],
+    out: &mut dyn Write,
+) -> Result<()> {
+    let shape = view.shape();
+    ensure!(shape.len() <= 2, Shape, "CSV holds rank 2 at most, not shape {shape:?}: reshape it");
+    let columns = shape.get(1).copied().unwrap_or(1);
+    if !names.is_empty() {
+        ensure!(names.len() == columns, Shape, "{} names do not fit shape {shape:?}", names.len());
+        let quoted: Vec<String> = names.iter().map(|name| quote(name)).collect();
+        writeln!(out, "{}", quoted.join(",")).checked()?;
+    }
+    let wide = match view.dtype().kind() {
+        Kind::Float => view.dtype().promote(DType::F32),
+        Kind::Signed => DType::I64,
+        Kind::Unsigned | Kind::Bool => DType::U64,
+    };
+    let mut written = 0;
+    let mut texts: Vec<Mutex<Vec<u8>>> = Vec::new();
+    for_each_chunk(context, view, wide, &mut |chunk| {
+        let parts: Vec<&[u8]> = chunk.chunks(TASK_ELEMENTS * wide.size()).collect();
+        texts.resize_with(parts.len(), Mutex::default);
+        tandem_pool::run(parts.len(), |index| {
+            let column = (written + index * TASK_ELEMENTS) % columns;
+            let mut line = Lines { text: &mut texts[index].lock(), column, columns };
+            line.text.clear();
+            line.add_all(parts[index], wide);
+        });
+        written += chunk.len() / wide.size();
+        texts.iter().try_for_each(|text| out.write_all(&text.lock())).checked()
+    })
+}
+
+fn quote(name: &str) -> String {
+    let is_bare =
+        !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c));
+    if is_bare { name.to_owned() } else { format!("\"{}\"", name.replace('"', "\"\"")) }
+}
+
+struct Lines<'a> {
+    text: &'a mut Vec<u8>,
+    column: usize,
+    columns: usize,
+}
+
+impl Lines<'_> {
+    fn add_all(&mut self, elements: &[u8], dtype: DType) {
+        let (mut float, mut integer) = (zmij::Buffer::new(), itoa::Buffer::new());
+        match dtype {
+            DType::F32 => {
+                cast_slice(elements).iter().for_each(|&x: &f32| self.add(float.format(x)))
+            }
+            DType::F64 => {
+                cast_slice(elements).iter().for_each(|&x: &f64| self.add(float.format(x)))
+            }
+            DType::I64 => {
+                cast_slice(elements).iter().for_each(|&x: &i64| self.add(integer.format(x)))
+            }
+            _ => cast_slice(elements).iter().for_each(|&x: &u64| self.add(integer.format(x))),
+        }
+    }
+
+    #[inline]
+    fn add(&mut self, number: &str) {
+        self.text.extend(number.as_bytes());
+        self.column = if self.column + 1 == self.columns { 0 } else { self.column + 1 };
+        self.text.push(if self.column == 0 { b'\n' } else { b',' });
+    }
+}

@@ -1,0 +1,27 @@
+//! File formats. Readers fill memory that a [`Target`] allocates, and writers stream any view in
+//! bounded chunks.
+
+pub mod archive;
+pub mod csv;
+mod elements;
+mod fault;
+mod format;
+mod header;
+mod mapping;
+mod nd4j;
+pub mod npy;
+mod output;
+pub mod safetensors;
+mod serial;
+mod source;
+mod store;
+mod zipped;
+
+pub use format::Format;
+pub use header::{Fill, Header, Target};
+pub use mapping::{MapMode, Mapping};
+pub use output::{Output, write};
+pub use source::{Source, Stream};
+pub use store::Section;
+
+const _: () = assert!(cfg!(target_endian = "little"), "files are mapped without swapping bytes");

@@ -1,0 +1,95 @@
+//! Where a writer's bytes go.
+
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
+
+use tandem_base::{Result, ensure, error};
+use tandem_view::{Context, View};
+
+use crate::archive::MAX_MEMBERS;
+use crate::fault::Checked;
+use crate::{Format, csv, nd4j, npy, safetensors, serial, zipped};
+
+const BUFFER_BYTES: usize = 64 << 10;
+
+pub enum Output<'a> {
+    File(File),
+    Stream(&'a mut dyn Write),
+}
+
+impl Output<'_> {
+    /// Opens an empty file that the caller has made, and will sync and rename.
+    pub fn open(path: &Path) -> Result<Self> {
+        File::options().write(true).open(path).map(Self::File).checked()
+    }
+
+    /// Claims disk space ahead, which spares the file system an allocation for each write.
+    fn reserve(&self, bytes: usize) {
+        #[cfg(target_os = "linux")]
+        if let Self::File(file) = self
+            && bytes > BUFFER_BYTES
+        {
+            let descriptor = std::os::fd::AsRawFd::as_raw_fd(file);
+            // SAFETY: the descriptor is open. A failure is left for the writes to meet.
+            unsafe { libc::fallocate(descriptor, libc::FALLOC_FL_KEEP_SIZE, 0, bytes as _) };
+        }
+    }
+}
+
+impl Write for Output<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        match self {
+            Self::File(file) => file.write(bytes),
+            Self::Stream(stream) => stream.write(bytes),
+        }
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// Writes `arrays` in a format.
+///
+/// `names` are those of an archive's members or of CSV columns, and `metadata` is for safetensors.
+pub fn write(
+    context: Context<'_>,
+    format: Format,
+    arrays: &[View<'_>],
+    names: &[String],
+    metadata: &[(String, String)],
+    output: Output<'_>,
+) -> Result<()> {
+    let members = || {
+        let count = arrays.len();
+        ensure!(names.len() == count, Argument, "{count} arrays have {} names", names.len());
+        ensure!(
+            count <= MAX_MEMBERS,
+            Argument,
+            "{count} arrays are over the limit of {MAX_MEMBERS}"
+        );
+        Ok(names.iter().map(String::as_str).zip(arrays).collect::<Vec<_>>())
+    };
+    if !matches!(format, Format::CompressedNpz | Format::Csv) {
+        let sizes = arrays.iter().map(|view| view.length().saturating_mul(view.dtype().size()));
+        output.reserve(sizes.fold(0, usize::saturating_add));
+    }
+    if let Format::Npz | Format::CompressedNpz = format {
+        return zipped::write_npz(context, &members()?, format == Format::CompressedNpz, output);
+    }
+    let mut out = BufWriter::with_capacity(BUFFER_BYTES, output);
+    let written = match (format, arrays) {
+        (Format::Safetensors, _) => safetensors::write(context, members()?, metadata, &mut out),
+        (Format::Npy, [array]) => npy::write(context, array, &mut out),
+        (Format::NpyRows, _) => npy::write_rows(context, arrays, &mut out),
+        (Format::Nd4j, [array]) => nd4j::write(context, array, &mut out),
+        (Format::Serial, [array]) => serial::write(context, array, &mut out),
+        (Format::Csv, [array]) => csv::write(context, array, names, &mut out),
+        _ => Err(error!(Argument, "{} arrays cannot be written as {format:?}", arrays.len())),
+    };
+    let outcome = written.and_then(|()| out.flush().checked());
+    // A drop would write again to an output that has failed.
+    drop(out.into_parts());
+    outcome
+}
