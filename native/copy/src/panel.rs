@@ -53,7 +53,7 @@ impl Panel {
     }
 
     #[inline]
-    pub(crate) fn transposed(self) -> Self {
+    pub fn transposed(self) -> Self {
         Self { row_stride: self.column_stride, column_stride: self.row_stride, ..self }
     }
 

@@ -15,8 +15,8 @@ use tandem_view::{Context, View, ViewMut};
 const BATCH: usize = 1 << 13;
 /// Elements in a task: enough to pay for waking a worker.
 const TASK: usize = 1 << 15;
-/// The fewest lines that use whole cache lines when they are transposed,
-const TILE: usize = 16;
+/// The fewest lines that use a few cache lines of each page when they are transposed,
+const TILE: usize = 64;
 /// and the most elements that a batch may grow to for their sake.
 const LARGEST_BATCH: usize = 1 << 20;
 const MOST_OUTPUTS: usize = 3;
@@ -146,7 +146,12 @@ unsafe fn run_batch(
             });
         }
         for i in (1..operands.len()).filter(|&i| operands[i].buffer.is_some()) {
-            transfer(seen[i], stored[i], count, operands[i].length);
+            let (from, to, length) = (seen[i], stored[i], operands[i].length);
+            // A transposition is tiled only if the destination's columns are adjacent.
+            match to.row_stride == 1 && count > 1 {
+                true => transfer(from.transposed(), to.transposed(), length, count),
+                false => transfer(from, to, count, length),
+            }
         }
     }
 }

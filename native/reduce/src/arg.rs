@@ -83,17 +83,23 @@ impl<F: Choice> WithSimd for Searching<'_, F> {
             let (mut leaders, mut found) = ([F::START; STRIP], [0u32; STRIP]);
             for r in 0..rows.count {
                 let row = &rows.row(r)[i * STRIP..][..totals.len()];
-                for ((leader, found), &item) in leaders.iter_mut().zip(&mut found).zip(row) {
-                    // Masks, because a conditional store is slow or scalar.
-                    let beats = u32::from(F::beats(item, *leader)).wrapping_neg();
-                    *found = (*found).max(r as u32 & beats);
-                    *leader = F::merge(*leader, item);
-                }
+                challenge::<F>(row, r as u32, &mut leaders, &mut found);
             }
             for ((total, &leader), &r) in totals.iter_mut().zip(&leaders).zip(&found) {
                 offer::<F>(total, position(r as usize), leader);
             }
         }
+    }
+}
+
+/// Lets row number `r` challenge the leader of each column. Rows come in order.
+#[inline(always)]
+fn challenge<F: Choice>(row: &[F::Item], r: u32, leaders: &mut [F::Item], found: &mut [u32]) {
+    for ((leader, found), &item) in leaders.iter_mut().zip(found).zip(row) {
+        // A mask, because a conditional store is slow or scalar.
+        let beats = u32::from(F::beats(item, *leader)).wrapping_neg();
+        *found = (*found).max(r & beats);
+        *leader = F::update(*leader, item);
     }
 }
 

@@ -13,25 +13,53 @@ pub trait Ordered: Pod + PartialOrd {
     const NAN: Option<Self>;
 
     fn is_number(self) -> bool;
+
+    /// `self`, or NaN if `other` is.
+    fn or_nan(self, other: Self) -> Self;
 }
 
-macro_rules! ordered {
-    ($least:ident, $greatest:ident, $nan:expr, $is_number:expr; $($T:ty),+) => {$(
+macro_rules! integers {
+    ($($T:ty),+) => {$(
         impl Ordered for $T {
-            const LEAST: Self = Self::$least;
-            const GREATEST: Self = Self::$greatest;
-            const NAN: Option<Self> = $nan;
+            const LEAST: Self = Self::MIN;
+            const GREATEST: Self = Self::MAX;
+            const NAN: Option<Self> = None;
 
             #[inline(always)]
             fn is_number(self) -> bool {
-                $is_number(self)
+                true
+            }
+
+            #[inline(always)]
+            fn or_nan(self, _: Self) -> Self {
+                self
             }
         }
     )+};
 }
 
-ordered!(MIN, MAX, None, |_| true; i8, i16, i32, i64, u8, u16, u32, u64);
-ordered!(NEG_INFINITY, INFINITY, Some(Self::NAN), |x: Self| !x.is_nan(); f32, f64);
+macro_rules! floats {
+    ($($T:ty),+) => {$(
+        impl Ordered for $T {
+            const LEAST: Self = Self::NEG_INFINITY;
+            const GREATEST: Self = Self::INFINITY;
+            const NAN: Option<Self> = Some(Self::NAN);
+
+            #[inline(always)]
+            fn is_number(self) -> bool {
+                !self.is_nan()
+            }
+
+            #[inline(always)]
+            fn or_nan(self, other: Self) -> Self {
+                Self::from_bits(self.to_bits() | if other.is_nan() { !0 } else { 0 })
+            }
+        }
+    )+};
+}
+
+integers!(i8, i16, i32, i64, u8, u16, u32, u64);
+floats!(f32, f64);
 
 /// The greatest or the least. NaN beats every number or, with `SKIP`, loses to every number.
 pub struct Extreme<T, const GREATEST: bool, const SKIP: bool>(PhantomData<T>);
@@ -69,6 +97,18 @@ impl<T: Ordered, const GREATEST: bool, const SKIP: bool> Fold for Extreme<T, GRE
     #[inline(always)]
     fn merge(a: T, b: T) -> T {
         if Self::beats(b, a) { b } else { a }
+    }
+
+    #[inline(always)]
+    fn update(a: T, b: T) -> T {
+        // One instruction, which gives `b` if either is NaN.
+        let holds = if GREATEST { a > b } else { a < b };
+        let chosen = if holds { a } else { b };
+        match SKIP {
+            true if b.is_number() => chosen,
+            true => a,
+            false => chosen.or_nan(a),
+        }
     }
 }
 

@@ -15,11 +15,19 @@ pub trait Fold: Sized + 'static {
     const IN_ORDER: bool = false;
     /// Whether `lift` uses its pivot: a number for each result, from an earlier pass.
     const PIVOTED: bool = false;
+    /// False where `lift` is too long to be worth repeating for several rows at once.
+    const GROUPS_ROWS: bool = true;
 
     /// The total of one element.
     fn lift<S: Simd>(simd: S, item: Self::Item, pivot: f64) -> Self::Total;
 
     fn merge(a: Self::Total, b: Self::Total) -> Self::Total;
+
+    /// As `merge`, for totals in memory, where a choice would compile to a slow conditional store.
+    #[inline(always)]
+    fn update(total: Self::Total, other: Self::Total) -> Self::Total {
+        Self::merge(total, other)
+    }
 
     /// Merges a row into `total`.
     #[inline(always)]
@@ -121,22 +129,22 @@ pub(crate) fn columns<F: Fold, S: Simd>(
             F::lift(simd, $row[$i], if F::PIVOTED { pivots[$i] } else { 0.0 })
         };
     }
-    let grouped = rows.count - rows.count % ROW_GROUP;
+    let grouped = if F::GROUPS_ROWS { rows.count - rows.count % ROW_GROUP } else { 0 };
     for r in (0..grouped).step_by(ROW_GROUP) {
         let (a, b, c, d) = (rows.row(r), rows.row(r + 1), rows.row(r + 2), rows.row(r + 3));
         for i in 0..width {
             let (a, b, c, d) = (lift!(a[i]), lift!(b[i]), lift!(c[i]), lift!(d[i]));
             totals[i] = if F::IN_ORDER {
-                F::merge(F::merge(F::merge(F::merge(totals[i], a), b), c), d)
+                F::update(F::update(F::update(F::update(totals[i], a), b), c), d)
             } else {
-                F::merge(totals[i], F::merge(F::merge(a, b), F::merge(c, d)))
+                F::update(totals[i], F::update(F::update(a, b), F::update(c, d)))
             };
         }
     }
     for r in grouped..rows.count {
         let row = rows.row(r);
         for i in 0..width {
-            totals[i] = F::merge(totals[i], lift!(row[i]));
+            totals[i] = F::update(totals[i], lift!(row[i]));
         }
     }
 }

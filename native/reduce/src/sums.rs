@@ -3,13 +3,13 @@
 use std::marker::PhantomData;
 
 use bytemuck::Pod;
-use tandem_math::Real;
+use tandem_math::{Real, exp};
 use tandem_simd::pulp::Simd;
 
-use crate::Fold;
+use crate::{Fold, line};
 
 macro_rules! float_sums {
-    ($($(#[$doc:meta])* $Name:ident($pivoted:literal): |$simd:pat_param, $x:ident, $pivot:pat_param| $term:expr;)+) => {$(
+    ($($(#[$doc:meta])* $Name:ident($pivoted:literal): |$x:ident, $pivot:pat_param| $term:expr;)+) => {$(
         $(#[$doc])*
         pub struct $Name<T>(PhantomData<T>);
 
@@ -20,7 +20,7 @@ macro_rules! float_sums {
             const PIVOTED: bool = $pivoted;
 
             #[inline(always)]
-            fn lift<S: Simd>($simd: S, $x: T, $pivot: f64) -> f64 {
+            fn lift<S: Simd>(_: S, $x: T, $pivot: f64) -> f64 {
                 $term
             }
 
@@ -33,14 +33,47 @@ macro_rules! float_sums {
 }
 
 float_sums! {
-    Sum(false): |_, x, _| x.to_f64();
-    AbsSum(false): |_, x, _| x.to_f64().abs();
-    SquareSum(false): |_, x, _| x.to_f64() * x.to_f64();
+    Sum(false): |x, _| x.to_f64();
+    AbsSum(false): |x, _| x.to_f64().abs();
+    SquareSum(false): |x, _| x.to_f64() * x.to_f64();
     /// The squared distances from the pivot.
-    Squares(true): |_, x, mean| (x.to_f64() - mean) * (x.to_f64() - mean);
-    ExpSum(true): |simd, x, shift| tandem_math::exp(simd, x - T::of(shift)).to_f64();
+    Squares(true): |x, mean| (x.to_f64() - mean) * (x.to_f64() - mean);
     /// How many are not NaN.
-    Numbers(false): |_, x, _| if x.is_nan() { 0.0 } else { 1.0 };
+    Numbers(false): |x, _| if x.is_nan() { 0.0 } else { 1.0 };
+}
+
+/// The exponentials of the distances from the pivot.
+pub(crate) struct ExpSum<T>(PhantomData<T>);
+
+impl<T: Real + Pod> Fold for ExpSum<T> {
+    type Item = T;
+    type Total = f64;
+    const START: f64 = 0.0;
+    const PIVOTED: bool = true;
+    const GROUPS_ROWS: bool = false;
+
+    #[inline(always)]
+    fn lift<S: Simd>(simd: S, x: T, shift: f64) -> f64 {
+        exp(simd, x - T::of(shift)).to_f64()
+    }
+
+    #[inline(always)]
+    fn merge(a: f64, b: f64) -> f64 {
+        a + b
+    }
+
+    /// Two loops, because the registers cannot hold both the lanes and the constants.
+    #[inline(always)]
+    fn row<S: Simd>(simd: S, mut total: f64, items: &[T], shift: f64) -> f64 {
+        let mut powers = [T::ZERO; 256];
+        for items in items.chunks(powers.len()) {
+            for (power, &x) in powers.iter_mut().zip(items) {
+                *power = exp(simd, x - T::of(shift));
+            }
+            total += line::<Sum<T>, S>(simd, &powers[..items.len()], 0.0);
+        }
+        total
+    }
 }
 
 /// A float fold that leaves out NaNs.

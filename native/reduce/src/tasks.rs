@@ -31,7 +31,11 @@ pub fn run_with_room(
 }
 
 /// Runs `task(start, chunk)` on each `grain` elements of `values`.
+#[inline]
 pub fn run_chunks<T: Pod>(values: &mut [T], grain: usize, task: impl Fn(usize, &mut [T]) + Sync) {
+    if values.len() <= grain {
+        return task(0, values);
+    }
     let (length, values) = (values.len(), Shared::new(values));
     tandem_pool::run_ranges(length, grain, |range| {
         // SAFETY: the ranges do not overlap.
