@@ -5,6 +5,7 @@ mod elementwise;
 mod image;
 mod indexing;
 mod lines;
+mod product;
 mod random;
 mod reduction;
 mod shaping;
@@ -28,6 +29,7 @@ pub fn run(
             creation::run(context, member, request, inputs, &mut outputs[0])
         }
         Kernel::Image(member) => image::run(context, member, request, inputs, &mut outputs[0]),
+        Kernel::Product(member) => product::run(context, member, request, inputs, outputs),
         Kernel::Indexing(member) => {
             indexing::run(context, member, request, inputs, &mut outputs[0])
         }

@@ -7,6 +7,7 @@ pub mod image;
 pub mod indexing;
 pub mod lines;
 mod op;
+pub mod product;
 pub mod random;
 pub mod reduction;
 mod request;
@@ -25,6 +26,7 @@ static TABLE: LazyLock<Vec<Op>> = LazyLock::new(|| {
         creation::rows,
         image::rows,
         indexing::rows,
+        product::rows,
         lines::rows,
         reduction::rows,
         sorting::rows,

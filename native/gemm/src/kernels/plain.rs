@@ -1,0 +1,44 @@
+//! The textbook loop. It needs no preparation, so it also serves the smallest products.
+
+use super::Operands;
+use crate::Number;
+
+/// # Safety
+/// The operands cover `rows` by `columns`.
+#[inline]
+pub unsafe fn plain<T: Number>(operands: &Operands<T>, rows: usize, columns: usize) {
+    // SAFETY: each group of columns ends at or before `columns`.
+    unsafe {
+        for group in 0..columns / 4 {
+            some_columns::<T, 4>(operands, rows, group * 4);
+        }
+        match columns % 4 {
+            1 => some_columns::<T, 1>(operands, rows, columns - 1),
+            2 => some_columns::<T, 2>(operands, rows, columns - 2),
+            3 => some_columns::<T, 3>(operands, rows, columns - 3),
+            _ => {}
+        }
+    }
+}
+
+#[inline(always)]
+unsafe fn some_columns<T: Number, const N: usize>(
+    operands: &Operands<T>,
+    rows: usize,
+    first: usize,
+) {
+    let Operands { a, a_stride, b, b_stride, depth, addend, .. } = *operands;
+    for row in 0..rows {
+        let mut sums = [T::default(); N];
+        // SAFETY: the caller vouches for these rows and columns.
+        unsafe {
+            for p in 0..depth as isize {
+                let left = *a.offset(row as isize * a_stride + p);
+                let right = *b.offset(p * b_stride).add(first).cast::<[T; N]>();
+                sums = std::array::from_fn(|j| sums[j].plus(left.times(right[j])));
+            }
+            let totals = std::array::from_fn(|j| addend.added_to(sums[j], row, first + j));
+            *operands.c_at(row, first).cast::<[T; N]>() = totals;
+        }
+    }
+}

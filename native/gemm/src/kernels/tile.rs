@@ -1,0 +1,150 @@
+//! The register-tiled kernel: elements of the left side are broadcast against rows of the right.
+
+use std::slice;
+
+use tandem_simd::pulp::{Simd, WithSimd};
+
+use super::lanes::{Lanes, Unit};
+use super::{Operands, prefetch};
+
+/// A row of `count` tiles.
+#[derive(Clone, Copy)]
+pub struct Strip<T> {
+    pub operands: Operands<T>,
+    pub count: usize,
+    /// From one tile's part of the right side to the next one's.
+    pub b_step: usize,
+    /// How many lanes of each tile's last vector belong to the result.
+    pub last_lanes: usize,
+}
+
+/// Computes tiles of `ROWS` rows by `VECTORS` vectors.
+///
+/// # Safety
+/// The CPU has `S`, the operands cover the tiles, and the right side's last vector is whole.
+pub unsafe fn tiles<T: Lanes<S>, S: Unit, const ROWS: usize, const VECTORS: usize>(
+    strip: &Strip<T>,
+) {
+    // SAFETY: the caller vouches for the CPU.
+    let simd = unsafe { S::token() };
+    Simd::vectorize(simd, Tiles::<T, S, ROWS, VECTORS> { simd, strip })
+}
+
+struct Tiles<'a, T, S, const ROWS: usize, const VECTORS: usize> {
+    simd: S,
+    strip: &'a Strip<T>,
+}
+
+impl<T: Lanes<S>, S: Unit, const ROWS: usize, const VECTORS: usize> WithSimd
+    for Tiles<'_, T, S, ROWS, VECTORS>
+{
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<Same: Simd>(self, _: Same) {
+        let Strip { operands, count, b_step, last_lanes } = *self.strip;
+        for tile in 0..count {
+            let column = tile * VECTORS * T::LANES;
+            // SAFETY: the promise of the caller of `tiles`.
+            unsafe {
+                let sums = self.multiply(&operands, operands.b.add(tile * b_step), column);
+                if last_lanes == T::LANES {
+                    self.finish(&operands, sums, column, T::LANES);
+                } else {
+                    self.finish(&operands, sums, column, last_lanes);
+                }
+            }
+        }
+    }
+}
+
+#[allow(clippy::needless_range_loop, reason = "constant indices keep the sums in registers")]
+impl<T: Lanes<S>, S: Unit, const ROWS: usize, const VECTORS: usize> Tiles<'_, T, S, ROWS, VECTORS> {
+    #[inline(always)]
+    unsafe fn multiply(
+        &self,
+        operands: &Operands<T>,
+        mut b: *const T,
+        column: usize,
+    ) -> [[T::Vector; VECTORS]; ROWS] {
+        let Operands { mut a, a_stride, b_stride, c, c_stride, mut depth, .. } = *operands;
+        let zero = T::splat(self.simd, T::default());
+        let mut sums = [[zero; VECTORS]; ROWS];
+        macro_rules! step {
+            () => {
+                let mut right = [zero; VECTORS];
+                for v in 0..VECTORS {
+                    // SAFETY: this is one of the `depth` rows of the right side.
+                    right[v] = unsafe { T::load(b.add(v * T::LANES)) };
+                }
+                for row in 0..ROWS {
+                    // SAFETY: this is one of the `depth` columns of the left side.
+                    let left = T::splat(self.simd, unsafe { *a.offset(row as isize * a_stride) });
+                    for v in 0..VECTORS {
+                        sums[row][v] = T::mul_add(self.simd, left, right[v], sums[row][v]);
+                    }
+                }
+                (a, b) = (a.wrapping_add(1), b.wrapping_offset(b_stride));
+            };
+        }
+        // Only the tiles that do most of the work are worth unrolling.
+        if const { ROWS * VECTORS >= 12 } {
+            for row in 0..ROWS as isize {
+                prefetch(c.wrapping_offset(row * c_stride).wrapping_add(column + T::LANES));
+            }
+            while depth >= 4 {
+                step!();
+                step!();
+                step!();
+                step!();
+                depth -= 4;
+            }
+        }
+        for _ in 0..depth {
+            step!();
+        }
+        sums
+    }
+
+    /// Adds the addend and stores the tile.
+    #[inline(always)]
+    unsafe fn finish(
+        &self,
+        operands: &Operands<T>,
+        mut sums: [[T::Vector; VECTORS]; ROWS],
+        column: usize,
+        last_lanes: usize,
+    ) {
+        let (simd, addend) = (self.simd, operands.addend);
+        let is_part = |v: usize| v + 1 == VECTORS && last_lanes != T::LANES;
+        // SAFETY: the addend and the result cover the tile, as far as `last_lanes`.
+        unsafe {
+            if !addend.start.is_null() {
+                for row in 0..ROWS {
+                    for v in 0..VECTORS {
+                        let from = addend.at(row, column + v * T::LANES);
+                        let vector = if addend.step == 0 {
+                            T::splat(simd, *from)
+                        } else if is_part(v) {
+                            T::load_part(simd, slice::from_raw_parts(from, last_lanes))
+                        } else {
+                            T::load(from)
+                        };
+                        sums[row][v] = T::add(simd, sums[row][v], vector);
+                    }
+                }
+            }
+            for row in 0..ROWS {
+                for v in 0..VECTORS {
+                    let to = operands.c_at(row, column + v * T::LANES);
+                    if is_part(v) {
+                        let part = slice::from_raw_parts_mut(to, last_lanes);
+                        T::store_part(simd, part, sums[row][v]);
+                    } else {
+                        T::store(to, sums[row][v]);
+                    }
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,232 @@
+use std::marker::PhantomData;
+use std::ops::{Deref, Range};
+
+use tandem_base::{DType, Element, Order};
+use tandem_copy::{Panel, transfer};
+use tandem_view::{View, ViewMut};
+
+use crate::Outline;
+
+/// A matrix of any dtype and strides, all of it inside memory that is borrowed for `'a`.
+#[derive(Clone, Copy, Debug)]
+pub struct Matrix<'a> {
+    panel: Panel,
+    rows: usize,
+    columns: usize,
+    memory: PhantomData<&'a [u8]>,
+}
+
+// SAFETY: it is a shared borrow of plain data, as a `View` is.
+unsafe impl Send for Matrix<'_> {}
+// SAFETY: it is a shared borrow of plain data, as a `View` is.
+unsafe impl Sync for Matrix<'_> {}
+
+impl<'a> Matrix<'a> {
+    /// Adjacent rows at the start of `elements`.
+    #[inline]
+    pub fn dense<T: Element>(elements: &'a [T], rows: usize, columns: usize) -> Self {
+        Self::at(elements.as_ptr().cast_mut(), elements.len(), rows, columns)
+    }
+
+    /// The last two axes of `view`, at index 0 of the others. A vector is one row.
+    #[inline]
+    pub fn of(view: &View<'a>) -> Self {
+        let layout = view.layout();
+        let mut axes = layout.axes().rev();
+        let (columns, column_stride) = axes.next().unwrap_or((1, 0));
+        let (rows, row_stride) = axes.next().unwrap_or((1, 0));
+        assert!(axes.all(|(size, _)| size > 0), "an empty stack has no matrix");
+        // Nothing has checked a stride that leads to no second element.
+        let used =
+            |size: usize, stride: isize| if size > 1 && rows * columns > 0 { stride } else { 0 };
+        let (row_stride, column_stride) = (used(rows, row_stride), used(columns, column_stride));
+        let panel = Panel::of(view, layout.offset as isize, row_stride, column_stride);
+        Self { panel, rows, columns, memory: PhantomData }
+    }
+
+    /// The matrix at C-order position `index` of the stack that `view` gives when its leading axes
+    /// are broadcast to `batch`.
+    #[inline]
+    pub fn in_stack(view: &View<'a>, batch: &[usize], mut index: usize) -> Self {
+        let mut matrix = Self::of(view);
+        let mut offset = 0;
+        for ((size, stride), &wide) in view.layout().axes().rev().skip(2).zip(batch.iter().rev()) {
+            if size == wide {
+                offset += (index % size) as isize * stride;
+            }
+            index /= wide;
+        }
+        let bytes = offset.wrapping_mul(view.dtype().size() as isize);
+        matrix.panel.address = matrix.panel.address.wrapping_offset(bytes);
+        matrix
+    }
+
+    #[inline]
+    fn at<T: Element>(start: *mut T, length: usize, rows: usize, columns: usize) -> Self {
+        assert!(rows.checked_mul(columns).is_some_and(|needed| needed <= length));
+        let panel = Panel::dense(start.cast(), T::DTYPE, columns);
+        Self { panel, rows, columns, memory: PhantomData }
+    }
+
+    #[inline]
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
+    #[inline]
+    pub fn columns(&self) -> usize {
+        self.columns
+    }
+
+    #[inline]
+    pub fn dtype(&self) -> DType {
+        self.panel.dtype
+    }
+
+    #[inline]
+    pub fn transposed(self) -> Self {
+        let Panel { row_stride, column_stride, .. } = self.panel;
+        let panel = Panel { row_stride: column_stride, column_stride: row_stride, ..self.panel };
+        Self { panel, rows: self.columns, columns: self.rows, ..self }
+    }
+
+    #[inline]
+    pub fn block(self, rows: Range<usize>, columns: Range<usize>) -> Self {
+        assert!(rows.end <= self.rows && columns.end <= self.columns);
+        let panel = self.panel.at(rows.start, columns.start);
+        Self { panel, rows: rows.len(), columns: columns.len(), ..self }
+    }
+
+    #[inline]
+    pub fn some_rows(self, rows: Range<usize>) -> Self {
+        self.block(rows, 0..self.columns)
+    }
+
+    /// Repeats a single row or column to fill the given size.
+    #[inline]
+    pub fn broadcast(mut self, rows: usize, columns: usize) -> Self {
+        assert!([1, rows].contains(&self.rows) && [1, columns].contains(&self.columns));
+        self.panel.row_stride *= isize::from(self.rows > 1);
+        self.panel.column_stride *= isize::from(self.columns > 1);
+        Self { rows, columns, ..self }
+    }
+
+    /// Whether the elements of each row are adjacent.
+    #[inline]
+    pub fn is_row_major(&self) -> bool {
+        self.outline().is_row_major()
+    }
+
+    /// Whether each row is a slice of `T`.
+    #[inline]
+    pub fn has_rows_of<T: Element>(&self) -> bool {
+        self.outline().has_rows_of::<T>()
+    }
+
+    #[inline]
+    pub fn row<T: Element>(&self, row: usize) -> &'a [T] {
+        assert!(self.has_rows_of::<T>() && row < self.rows);
+        if self.columns == 0 {
+            return &[];
+        }
+        // SAFETY: the row is in the matrix, and its elements are adjacent `T`s.
+        unsafe { std::slice::from_raw_parts(self.panel.at(row, 0).address.cast(), self.columns) }
+    }
+
+    /// This matrix if its rows are slices of `T`, or else a dense copy of it in `spare`.
+    #[inline]
+    pub fn with_rows_of<T: Element>(self, spare: &'a mut [T]) -> Self {
+        if self.has_rows_of::<T>() {
+            return self;
+        }
+        let copy = Target::dense(spare, self.rows, self.columns);
+        copy.assign(self);
+        *copy
+    }
+
+    #[inline]
+    pub fn outline(&self) -> Outline {
+        let Panel { dtype, row_stride, column_stride, .. } = self.panel;
+        let strides = [row_stride, column_stride];
+        Outline { dtype, sizes: [self.rows, self.columns], strides }
+    }
+
+    /// The first element, and the strides between rows and between columns.
+    #[inline]
+    pub(crate) fn parts<T: Element>(&self) -> (*mut T, isize, isize) {
+        assert!(self.dtype() == T::DTYPE);
+        (self.panel.address.cast(), self.panel.row_stride, self.panel.column_stride)
+    }
+
+    /// The first element and the stride between rows, which are slices of `T`.
+    #[inline]
+    pub(crate) fn row_parts<T: Element>(&self) -> (*mut T, isize) {
+        assert!(self.has_rows_of::<T>());
+        (self.panel.address.cast(), self.panel.row_stride)
+    }
+
+    /// How many elements apart the rows are.
+    #[inline]
+    pub fn row_distance(&self) -> usize {
+        self.panel.row_stride.unsigned_abs()
+    }
+}
+
+/// A matrix to write. Threads may share it, and write different blocks.
+#[derive(Clone, Copy, Debug)]
+pub struct Target<'a>(Matrix<'a>);
+
+impl<'a> Target<'a> {
+    /// As [`Matrix::dense`].
+    #[inline]
+    pub fn dense<T: Element>(elements: &'a mut [T], rows: usize, columns: usize) -> Self {
+        Self(Matrix::at(elements.as_mut_ptr(), elements.len(), rows, columns))
+    }
+
+    /// All the elements of a C-contiguous view, as a matrix of any shape that holds them.
+    #[inline]
+    pub fn of(view: &'a ViewMut<'_>, rows: usize, columns: usize) -> Self {
+        let layout = view.layout();
+        assert!(layout.is_dense(Order::C) && rows.checked_mul(columns) == Some(layout.length()));
+        let panel = Panel::of(view, layout.offset as isize, columns as isize, 1);
+        Self(Matrix { panel, rows, columns, memory: PhantomData })
+    }
+
+    #[inline]
+    pub fn transposed(self) -> Self {
+        Self(self.0.transposed())
+    }
+
+    #[inline]
+    pub fn block(self, rows: Range<usize>, columns: Range<usize>) -> Self {
+        Self(self.0.block(rows, columns))
+    }
+
+    #[inline]
+    pub fn some_rows(self, rows: Range<usize>) -> Self {
+        Self(self.0.some_rows(rows))
+    }
+
+    /// Copies `source`, which lies elsewhere, with the values of NumPy's `astype`.
+    #[inline]
+    pub fn assign(self, source: Matrix<'_>) {
+        assert!((source.rows, source.columns) == (self.rows, self.columns));
+        // Runs are copied along rows, so a single column is better seen as a row.
+        let (to, from) = if self.columns == 1 {
+            (self.0.transposed(), source.transposed())
+        } else {
+            (self.0, source)
+        };
+        // SAFETY: both matrices have this size and lie in their memory, and this one is writable.
+        unsafe { transfer(from.panel, to.panel, to.rows, to.columns) }
+    }
+}
+
+impl<'a> Deref for Target<'a> {
+    type Target = Matrix<'a>;
+
+    #[inline]
+    fn deref(&self) -> &Matrix<'a> {
+        &self.0
+    }
+}

@@ -1,0 +1,146 @@
+//! Chooses how to compute a product. The choice fixes the order of every sum, and depends on
+//! nothing but shapes, strides and dtypes, so any split among threads gives the same bits.
+
+use crate::kernels::Kernels;
+use crate::{Number, Outline};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Route {
+    /// The textbook loop.
+    Plain,
+    /// One dot product an element.
+    Dots,
+    /// Tiles that read the right side where it lies, because it is small or is used only once.
+    Direct,
+    /// Tiles that read a packed copy of the right side from the L2 cache.
+    Packed,
+}
+
+/// How to compute a product on one thread, accumulating in `T`. It serves any other product that
+/// has the same dtypes and strides and is no larger.
+#[derive(Clone, Copy)]
+pub struct Plan<T: 'static> {
+    pub(crate) kernels: &'static Kernels<T>,
+    /// Whether it computes `cᵀ = bᵀ × aᵀ`. The fields below describe that product.
+    pub(crate) swapped: bool,
+    pub(crate) route: Route,
+    /// The most rows, terms and columns in one step.
+    pub(crate) step: [usize; 3],
+    /// The largest block of a result that has to be staged.
+    pub(crate) stage: [usize; 2],
+    /// Scratch elements for the left side, the right side, its packed copy, and the result.
+    pub(crate) room: [usize; 4],
+}
+
+/// Bytes that stay in any L1 cache beside the other operands.
+const L1_BYTES: usize = 16 << 10;
+/// Bytes of a converted left side or a staged result that stay in L2 beside the packed block.
+const STAGE_BYTES: usize = 96 << 10;
+/// Up to this many columns, dot products beat a vector that is partly empty.
+const FEW_COLUMNS: usize = 4;
+/// Fewer terms than this do not pay for the horizontal sum of a dot product.
+const SHORT_DOT: usize = 16;
+
+impl<T: Number> Plan<T> {
+    /// Plans `a × b = c`, given in that order. Without `helpers`, it takes the textbook loop.
+    pub fn new(helpers: bool, product: [Outline; 3]) -> Self {
+        Self::with_kernels(T::kernels(), helpers, product)
+    }
+
+    pub(crate) fn with_kernels(
+        kernels: &'static Kernels<T>,
+        helpers: bool,
+        product: [Outline; 3],
+    ) -> Self {
+        let swapped = helpers && is_better_swapped(kernels, product);
+        let [a, b, c] = product;
+        let [a, b, c] = if swapped { [b, a, c].map(Outline::transposed) } else { product };
+        let ([m, k], [_, n]) = (a.sizes, b.sizes);
+        let (size, width) = (size_of::<T>(), kernels.tile_columns());
+
+        let b_row_bytes =
+            if b.has_rows_of::<T>() { b.strides[0].unsigned_abs().max(n) } else { n } * size;
+        let b_is_small = k.saturating_mul(b_row_bytes) <= L1_BYTES;
+        let (route, most_depth) = if !helpers {
+            (Route::Plain, 256)
+        } else if n <= FEW_COLUMNS && k >= SHORT_DOT {
+            (Route::Dots, L1_BYTES / size)
+        } else if b_is_small {
+            (Route::Direct, k)
+        } else if b.is_row_major() && m <= 2 * kernels.tile_rows() {
+            // Each row in a step is one more stream for the prefetcher to follow.
+            (Route::Direct, (L1_BYTES / b_row_bytes.max(1)).clamp(if m == 1 { 8 } else { 16 }, 256))
+        } else {
+            (Route::Packed, if size == 4 { 384 } else { 256 })
+        };
+        let depth = even_step(k, most_depth, 1);
+        let columns = even_step(n, kernels.block_bytes / (depth * size), width);
+        let converts_a = !a.has_rows_of::<T>();
+        let rows = match converts_a {
+            true => even_step(m, STAGE_BYTES / (depth * size), kernels.tile_rows()),
+            false => m.max(1),
+        };
+        let stage_columns =
+            columns.min(256usize.next_multiple_of(width).max(STAGE_BYTES / size / m.max(1)));
+        let stage_rows =
+            even_step(m, (STAGE_BYTES / size / stage_columns).max(192), kernels.tile_rows());
+
+        let right = if route == Route::Dots { b.transposed() } else { b };
+        let room = [
+            if converts_a { rows * depth } else { 0 },
+            match route {
+                Route::Packed if b.has_rows_of::<T>() || !b.is_row_major() => 0,
+                Route::Packed => crate::serial::CONVERTED_ROWS * columns,
+                _ if right.has_rows_of::<T>() => 0,
+                _ => depth * columns.min(n),
+            },
+            match route {
+                Route::Packed => depth * columns,
+                Route::Direct => depth * width,
+                Route::Plain | Route::Dots => 0,
+            },
+            if c.has_rows_of::<T>() { 0 } else { stage_rows * stage_columns },
+        ];
+        Self {
+            kernels,
+            swapped,
+            route,
+            step: [rows, depth, columns],
+            stage: [stage_rows, stage_columns],
+            room: room.map(|length| length.next_multiple_of(64 / size)),
+        }
+    }
+
+    /// How many elements of scratch space [`Self::run`] needs. It is whole cache lines.
+    pub fn scratch_length(&self) -> usize {
+        self.room.iter().sum()
+    }
+}
+
+/// The left side is read where it lies if its rows are adjacent elements, while the right side is
+/// packed. So a large right side that is stored by columns is better placed on the left.
+fn is_better_swapped<T>(kernels: &Kernels<T>, [a, b, _]: [Outline; 3]) -> bool {
+    let ([m, k], [_, n]) = (a.sizes, b.sizes);
+    if n <= kernels.tile_rows() && a.is_column_major() && m > n {
+        return true;
+    }
+    if !b.is_column_major() || n <= FEW_COLUMNS {
+        return false;
+    }
+    // In units of one element transposed, which takes as long as about two vector multiply-adds.
+    let padding = |size: usize| (size.next_multiple_of(kernels.lanes) - size) as f64;
+    let idle =
+        |rows: usize, columns: usize| rows as f64 * padding(columns) / (2 * kernels.lanes) as f64;
+    let [rows, depth, columns] = [m, k, n].map(|size| size as f64);
+    let left = rows * depth;
+    let (left_straight, left_swapped) = if a.is_column_major() { (left, 0.0) } else { (0.0, left) };
+    let straight = depth * columns + left_straight + depth * idle(m, n);
+    let swapped = rows * columns + left_swapped + depth * idle(n, m);
+    (m <= FEW_COLUMNS && k >= SHORT_DOT) || swapped < straight
+}
+
+/// The least multiple of `unit` that covers `length` in as few steps as steps of about `most` do.
+pub(crate) fn even_step(length: usize, most: usize, unit: usize) -> usize {
+    let steps = length.div_ceil(most.max(1).next_multiple_of(unit)).max(1);
+    length.div_ceil(steps).max(1).next_multiple_of(unit)
+}

@@ -1,0 +1,54 @@
+//! Scratch space for kernels that are built on products.
+
+use tandem_base::{Layout, Order, Result};
+use tandem_view::{Context, Scratch, View, ViewMut};
+
+use crate::{Number, Target};
+
+/// Runs `task(scratch, index)` for each index below `tasks`, giving each thread `length` elements
+/// of scratch space that start on a cache line.
+pub fn run_with_scratch<T: Number>(
+    context: Context<'_>,
+    tasks: usize,
+    length: usize,
+    task: &(dyn Fn(&mut [T], usize) + Sync),
+) -> Result<()> {
+    let threads = if tasks > 1 { tandem_pool::threads().min(tasks) } else { 1 };
+    if length == 0 {
+        tandem_pool::run_on(threads, tasks, &|_, index| task(&mut [], index));
+        return Ok(());
+    }
+    let length = length.next_multiple_of(64 / size_of::<T>());
+    let mut scratch = context.scratch::<T>(length.saturating_mul(threads))?;
+    let shares = Target::dense(&mut scratch, threads, length);
+    tandem_pool::run_on(threads, tasks, &|worker, index| {
+        let (start, _) = shares.some_rows(worker..worker + 1).row_parts();
+        // SAFETY: a worker's number, and so its row, belongs to one thread for the whole call.
+        task(unsafe { std::slice::from_raw_parts_mut(start, length) }, index);
+    });
+    Ok(())
+}
+
+/// Cuts parts of the given lengths from the start of `scratch`.
+#[inline]
+pub fn carve<T, const N: usize>(mut scratch: &mut [T], lengths: [usize; N]) -> [&mut [T]; N] {
+    lengths.map(|length| scratch.split_off_mut(..length).expect("the parts were counted"))
+}
+
+/// The elements of `view` as adjacent `T`s in C order, copied into `spare` if they have to be.
+pub fn dense_elements<'a, T: Number>(
+    context: Context<'_>,
+    view: &View<'a>,
+    spare: &'a mut Option<Scratch<T>>,
+) -> Result<&'a [T]> {
+    if let Some(elements) = (view.dtype() == T::DTYPE).then(|| view.as_slice()).flatten() {
+        return Ok(elements);
+    }
+    let copy = spare.insert(context.scratch(view.length())?);
+    tandem_copy::copy(
+        context,
+        view,
+        &mut ViewMut::of(copy, Layout::dense(view.shape(), Order::C))?,
+    )?;
+    Ok(copy)
+}

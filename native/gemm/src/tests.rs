@@ -1,0 +1,134 @@
+use tandem_base::{DType, Layout, Order, f16};
+use tandem_simd::Isa;
+use tandem_view::testing::CONTEXT;
+use tandem_view::{Context, View, ViewMut};
+
+use crate::kernels::{Kernels, WIDE_TILES};
+use crate::threaded::multiply_planned;
+use crate::{Matrix, Number, Plan, Product, Target, mmul};
+
+/// Small integers, so that every order of summation is exact.
+fn value(index: usize) -> i64 {
+    (index.wrapping_mul(2654435761) >> 7) as i64 % 7 - 3
+}
+
+/// C order, F order, and stepped backwards. Each fits `4 * rows * columns` elements.
+fn layouts(rows: usize, columns: usize) -> [Layout; 3] {
+    let mut stepped = Layout::dense(&[rows, columns], Order::C);
+    stepped.strides = [-4 * columns as isize, 2].as_slice().into();
+    stepped.offset = 4 * columns * rows.saturating_sub(1);
+    [Layout::dense(&[rows, columns], Order::C), Layout::dense(&[rows, columns], Order::F), stepped]
+}
+
+fn check<T: Number, Stored: tandem_base::Element>(
+    kernels: &'static Kernels<T>,
+    helpers: bool,
+    [m, k, n]: [usize; 3],
+    (stored, accumulated): (fn(i64) -> Stored, fn(i64) -> T),
+) {
+    let memory: Vec<Stored> = (0..4 * k * m.max(n)).map(|i| stored(value(i))).collect();
+    let bias: Vec<T> = (0..n).map(|j| accumulated(value(j + 5))).collect();
+    for a in layouts(m, k) {
+        for (variant, b) in layouts(k, n).into_iter().enumerate() {
+            let values = |layout: &Layout| layout.offsets().map(|i| value(i as usize)).collect();
+            let (left, right): (Vec<i64>, Vec<i64>) = (values(&a), values(&b));
+            let has_bias = (variant + m) % 2 == 0;
+            let expected = (0..m * n).map(|at| {
+                let sum: i64 = (0..k).map(|p| left[at / n * k + p] * right[p * n + at % n]).sum();
+                stored(sum + if has_bias { value(at % n + 5) } else { 0 })
+            });
+            let expected: Vec<Stored> = expected.collect();
+
+            let mut actual = vec![stored(99); m * n];
+            let matrix = |layout: &Layout| Matrix::of(&View::of(&memory, layout.clone()).unwrap());
+            let product = Product {
+                a: matrix(&a),
+                b: matrix(&b),
+                bias: has_bias.then(|| Matrix::dense(&bias, 1, n).broadcast(m, n)),
+                c: Target::dense(&mut actual, m, n),
+            };
+            let plan = Plan::with_kernels(kernels, helpers, product.outlines());
+            multiply_planned(CONTEXT, plan, 1, &|_| product).unwrap();
+            let bytes = bytemuck::cast_slice::<Stored, u8>;
+            assert!(bytes(&actual) == bytes(&expected), "{a:?} by {b:?}, {:?}", plan.route);
+        }
+    }
+}
+
+fn shapes() -> Vec<[usize; 3]> {
+    let mut shapes = vec![[3, 0, 5], [70, 800, 300], [1, 5000, 70], [300, 4500, 1], [9, 300, 600]];
+    shapes.extend([[16, 200, 1700], [5, 40_000, 7], [400, 20, 330], [1, 300_000, 1]]);
+    for m in [1, 2, 4, 5, 7, 8, 13, 27] {
+        for n in [1, 2, 3, 4, 8, 9, 16, 23, 48, 65] {
+            shapes.extend([[m, 3, n], [m, 37, n], [m, 150, n]]);
+        }
+    }
+    shapes
+}
+
+#[test]
+fn every_route_tile_and_type_is_exact_on_small_integers() {
+    tandem_pool::set_size(3);
+    let single: fn(i64) -> f32 = |x| x as f32;
+    for isa in Isa::available() {
+        isa.select();
+        for shape in shapes() {
+            check(f32::kernels(), true, shape, (single, single));
+            check(f64::kernels(), true, shape, (|x| x as f64, |x| x as f64));
+            check(i64::kernels(), true, shape, (|x| x, |x| x));
+            check(i32::kernels(), true, shape, (|x| x as u8, |x| x as i32));
+        }
+    }
+    for shape in shapes() {
+        check(f32::kernels(), false, shape, (single, single));
+        check(f32::kernels(), true, shape, (|x| f16::from_f32(x as f32), single));
+        WIDE_TILES.iter().for_each(|wide| check(wide, true, shape, (single, single)));
+    }
+
+    // This follows in the same test because the choice of instruction set is global.
+    for [m, k, n] in [[200, 500, 300], [1, 9000, 700], [700, 900, 1], [20, 30_000, 20]] {
+        let memory: Vec<f32> = (0..k * m.max(n)).map(|i| (i as f32).sin()).collect();
+        for order in [Order::C, Order::F] {
+            let (a, b) = (Layout::dense(&[m, k], Order::C), Layout::dense(&[k, n], order));
+            let on = |threads| {
+                tandem_pool::capped(threads, || product(CONTEXT, &memory, &a, &b, &[m, n]))
+            };
+            assert!(on(1) == on(2) && on(1) == on(3), "{m} by {k} by {n}");
+        }
+    }
+}
+
+fn product(
+    context: Context<'_>,
+    memory: &[f32],
+    a: &Layout,
+    b: &Layout,
+    shape: &[usize],
+) -> Vec<f32> {
+    let mut result = vec![f32::NAN; shape.iter().product()];
+    let mut out = ViewMut::of(&mut result, Layout::dense(shape, Order::C)).unwrap();
+    assert_eq!(out.dtype(), DType::F32);
+    let view = |layout: &Layout| View::of(memory, layout.clone()).unwrap();
+    mmul(context, &view(a), &view(b), &mut out).unwrap();
+    result
+}
+
+#[test]
+fn stacks_broadcast_and_vectors_lose_their_axis() {
+    let memory = [1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0, 8.0];
+    let run = |a: &[usize], b: &[usize], shape: &[usize]| {
+        product(CONTEXT, &memory, &Layout::dense(a, Order::C), &Layout::dense(b, Order::C), shape)
+    };
+    assert_eq!(run(&[3], &[3], &[]), [14.0]);
+    assert_eq!(run(&[2, 2, 2], &[2], &[2, 2]), [5.0, 11.0, 17.0, 23.0]);
+    assert_eq!(run(&[2], &[2, 2, 2], &[2, 2]), [7.0, 10.0, 19.0, 22.0]);
+    assert_eq!(run(&[2, 1, 1, 2], &[2, 2, 1], &[2, 2, 1, 1]), [5.0, 11.0, 11.0, 25.0]);
+    assert_eq!(run(&[2, 1, 0], &[0, 2], &[2, 1, 2]), [0.0; 4]);
+}
+
+#[test]
+fn a_long_sum_of_ones_is_exact() {
+    let ones =
+        Layout { shape: [1 << 25].as_slice().into(), strides: [0].as_slice().into(), offset: 0 };
+    assert_eq!(product(CONTEXT, &[1.0], &ones, &ones, &[]), [33_554_432.0]);
+}

@@ -1,0 +1,199 @@
+//! Scaled dot-product attention. The softmax is updated one block of keys at a time, so the scores
+//! never leave the cache.
+
+use std::ops::Range;
+
+use tandem_base::{DType, Result};
+use tandem_gemm::{Matrix, Number, Outline, Plan, Product, TASK_WORK, Target};
+use tandem_gemm::{blocks, carve, run_with_scratch};
+use tandem_math::{Real, exp};
+use tandem_simd::pulp::{Simd, WithSimd};
+use tandem_view::{Context, View, ViewMut};
+
+const QUERIES: usize = 128;
+const KEYS: usize = 256;
+const LANES: usize = 16;
+
+/// Stacks of matrices whose leading axes broadcast to those of the output.
+pub struct Attention<'a> {
+    pub query: &'a View<'a>,
+    pub key: &'a View<'a>,
+    pub value: &'a View<'a>,
+    /// True where a query may see a key, or a float that is added to their score.
+    pub mask: Option<&'a View<'a>>,
+    /// Whether query `i` sees only the keys up to `i`.
+    pub causal: bool,
+    pub scale: f64,
+}
+
+impl Attention<'_> {
+    /// Fills a dense `out` of a float dtype. A query that sees no key gives zeros.
+    pub fn run(&self, context: Context<'_>, out: &mut ViewMut<'_>) -> Result<()> {
+        match out.dtype() {
+            _ if out.length() == 0 => Ok(()),
+            DType::F64 => self.run_in::<f64>(context, out),
+            _ => self.run_in::<f32>(context, out),
+        }
+    }
+
+    fn run_in<T: Number + Real>(&self, context: Context<'_>, out: &ViewMut<'_>) -> Result<()> {
+        let (batch, count) = (&out.shape()[..out.shape().len() - 2], out.length());
+        let [query, key, value] = [self.query, self.key, self.value].map(Matrix::of);
+        let (length, width) = (query.rows(), value.columns());
+        let (rows, keys) = (length.min(QUERIES), key.rows().min(KEYS));
+        let (scores, sums) = (Outline::dense::<T>(rows, keys), Outline::dense::<T>(rows, width));
+        let first_keys = key.some_rows(0..keys).transposed();
+        let plans = [
+            Plan::new(
+                context.helpers,
+                [query.some_rows(0..rows).outline(), first_keys.outline(), scores],
+            ),
+            Plan::<T>::new(context.helpers, [scores, value.some_rows(0..keys).outline(), sums]),
+        ];
+        let for_plans = plans[0].scratch_length().max(plans[1].scratch_length());
+        let room = [rows * keys, rows * width, rows, rows, keys, for_plans];
+        let room = room.map(|length| length.next_multiple_of(16));
+
+        let stacked = Target::of(out, count / width, width);
+        let (down, heads) = (length.div_ceil(rows), count / width / length);
+        // An exponential takes as long as about 30 multiply-adds.
+        let work = tandem_gemm::work([rows, query.columns() + width + 30, key.rows()]);
+        let group = (TASK_WORK / 4 / work.max(1)).max(1);
+        run_with_scratch(
+            context,
+            (heads * down).div_ceil(group),
+            room.iter().sum(),
+            &|scratch, task| {
+                for piece in task * group..(heads * down).min((task + 1) * group) {
+                    let (head, first) = (piece / down, piece % down * rows);
+                    let rows = first..length.min(first + rows);
+                    let of_head = |view| Matrix::in_stack(view, batch, head);
+                    let mask = self.mask.map(|mask| of_head(mask).broadcast(length, key.rows()));
+                    tandem_simd::dispatch(Block {
+                        query: of_head(self.query).some_rows(rows.clone()),
+                        key: of_head(self.key),
+                        value: of_head(self.value),
+                        mask: mask.map(|mask| mask.some_rows(rows.clone())),
+                        out: stacked
+                            .some_rows(head * length + rows.start..head * length + rows.end),
+                        causal_from: self.causal.then_some(first),
+                        scale: T::of(self.scale),
+                        plans: &plans,
+                        room: carve(scratch, room),
+                    });
+                }
+            },
+        )
+    }
+}
+
+/// Some queries of one head.
+struct Block<'a, T: 'static> {
+    query: Matrix<'a>,
+    key: Matrix<'a>,
+    value: Matrix<'a>,
+    mask: Option<Matrix<'a>>,
+    out: Target<'a>,
+    /// The position of the first query, if attention is causal.
+    causal_from: Option<usize>,
+    scale: T,
+    /// For the scores, and for the weighted sums of the values.
+    plans: &'a [Plan<T>; 2],
+    room: [&'a mut [T]; 6],
+}
+
+impl<T: Number + Real> WithSimd for Block<'_, T> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) {
+        let [scores, sums, peaks, totals, terms, scratch] = self.room;
+        let (rows, width) = (self.out.rows(), self.out.columns());
+        sums.fill(T::ZERO);
+        peaks.fill(-T::INFINITY);
+        totals.fill(T::ZERO);
+        let seen = self.causal_from.map_or(usize::MAX, |first| first + rows).min(self.key.rows());
+        for keys in blocks(seen, KEYS) {
+            let (count, key) = (keys.len(), self.key.some_rows(keys.clone()).transposed());
+            self.plans[0]
+                .run(Product::new(self.query, key, Target::dense(scores, rows, count)), scratch);
+            for (row, scores) in scores.chunks_mut(count).take(rows).enumerate() {
+                for score in &mut *scores {
+                    *score = *score * self.scale;
+                }
+                if let Some(mask) = self.mask {
+                    apply_mask(mask, row, keys.clone(), scores, terms);
+                }
+                if let Some(first) = self.causal_from {
+                    scores[(first + row + 1).saturating_sub(keys.start).min(count)..]
+                        .fill(-T::INFINITY);
+                }
+                let peak = fold(scores, peaks[row], T::at_least);
+                // While every key is hidden, the weights have to be zeros and not NaNs.
+                let shift = if peak == -T::INFINITY { T::ZERO } else { peak };
+                for score in &mut *scores {
+                    *score = exp(simd, *score - shift);
+                }
+                if keys.start > 0 && peaks[row] != peak {
+                    let fade = exp(simd, peaks[row] - shift);
+                    totals[row] = totals[row] * fade;
+                    for sum in &mut sums[row * width..][..width] {
+                        *sum = *sum * fade;
+                    }
+                }
+                peaks[row] = peak;
+                totals[row] = totals[row] + fold(scores, T::ZERO, T::plus);
+            }
+            let (a, c) = (Matrix::dense(scores, rows, count), Target::dense(sums, rows, width));
+            let (b, bias) = (self.value.some_rows(keys.clone()), (keys.start > 0).then_some(*c));
+            self.plans[1].run(Product { a, b, bias, c }, scratch);
+        }
+        for (sums, &total) in sums.chunks_mut(width).zip(&totals[..rows]) {
+            for sum in sums {
+                *sum = if total == T::ZERO { T::ZERO } else { *sum / total };
+            }
+        }
+        self.out.assign(Matrix::dense(sums, rows, width));
+    }
+}
+
+/// `terms` keeps the mask's row from one call to the next, since all rows are often the same.
+#[inline(always)]
+fn apply_mask<T: Number + Real>(
+    mask: Matrix<'_>,
+    row: usize,
+    keys: Range<usize>,
+    scores: &mut [T],
+    terms: &mut [T],
+) {
+    if row == 0 || mask.row_distance() != 0 {
+        Target::dense(terms, 1, keys.len()).assign(mask.block(row..row + 1, keys));
+    }
+    if mask.dtype() == DType::Bool {
+        for (score, &seen) in scores.iter_mut().zip(&*terms) {
+            *score = if seen == T::ZERO { -T::INFINITY } else { *score };
+        }
+    } else {
+        for (score, &term) in scores.iter_mut().zip(&*terms) {
+            *score = *score + term;
+        }
+    }
+}
+
+/// Combines `values` in vector lanes, each of which begins at `start`.
+#[inline(always)]
+fn fold<T: Real>(values: &[T], start: T, combine: impl Fn(T, T) -> T) -> T {
+    let (runs, rest) = values.as_chunks::<LANES>();
+    let mut lanes = [start; LANES];
+    for run in runs {
+        for (lane, &value) in lanes.iter_mut().zip(run) {
+            *lane = combine(*lane, value);
+        }
+    }
+    // Kept opaque, or the compiler narrows the loop above to suit the steps below.
+    let lanes = std::hint::black_box(lanes);
+    let [a, b, c, d] = std::array::from_fn(|i| {
+        combine(combine(lanes[i], lanes[i + 8]), combine(lanes[i + 4], lanes[i + 12]))
+    });
+    rest.iter().fold(combine(combine(a, c), combine(b, d)), |all, &value| combine(all, value))
+}

@@ -1,0 +1,7 @@
+//! Layers of neural networks that are built around matrix products.
+
+mod attention;
+mod convolution;
+
+pub use attention::Attention;
+pub use convolution::Convolution;
