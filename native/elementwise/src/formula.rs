@@ -106,11 +106,12 @@ fn each<F: Formula, S: Simd>(
     out: &mut [MaybeUninit<F::Out>],
 ) {
     if F::HAS_SHORTCUT {
-        let mut misses = 0;
+        let mut misses = 0u32;
         for i in 0..out.len() {
             let (value, holds) = F::shortcut(s, a[i], b[i], c[i]);
             out[i] = MaybeUninit::new(value);
-            misses |= if holds { 0 } else { u32::MAX };
+            // A count vectorises, where the compiler would turn a flag into a scalar choice.
+            misses += u32::from(!holds);
         }
         if misses == 0 {
             return;
@@ -159,6 +160,8 @@ macro_rules! group {
     (signed, $($x:tt)+) => { loops!([i8: I8, i16: I16, i32: I32, i64: I64] $($x)+) };
     (unsigned, $($x:tt)+) => { loops!([u8: U8, u16: U16, u32: U32, u64: U64] $($x)+) };
     (word, $($x:tt)+) => { loops!([u8: U8 I8, u16: U16 I16, u32: U32 I32, u64: U64 I64] $($x)+) };
+    (float16, $($x:tt)+) => { loops!([u16: F16] $($x)+) };
+    (bfloat16, $($x:tt)+) => { loops!([u16: BF16] $($x)+) };
     (uint64, $($x:tt)+) => { loops!([u64: U64] $($x)+) };
 }
 

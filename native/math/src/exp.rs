@@ -3,6 +3,7 @@ use std::f64::consts::LOG2_E;
 use tandem_simd::pulp::Simd;
 
 use crate::real::{Polynomial, rounder};
+use crate::wide::Wide;
 use crate::{Real, mul_add};
 
 /// (eʳ − 1 − r) / r², for |r| up to ln(2) / 2.
@@ -34,6 +35,13 @@ pub fn exp<S: Simd, T: Real>(s: S, x: T) -> T {
     scale(T::ONE + near_zero(s, r), n)
 }
 
+#[inline(always)]
+pub fn exp_shortcut<S: Simd, T: Real>(s: S, x: T) -> (T, bool) {
+    let (n, r) = reduce(s, x, 0);
+    let value = T::with_bits((T::ONE + near_zero(s, r)).bits() + (n << T::FRACTION));
+    (value, x.abs() < T::of(T::pick(86.0, 700.0)))
+}
+
 /// eˣ − 1, within 2 ULP.
 #[inline(always)]
 pub fn expm1<S: Simd, T: Real>(s: S, x: T) -> T {
@@ -56,16 +64,36 @@ pub(crate) fn moderate_expm1<S: Simd, T: Real>(s: S, x: T) -> T {
 /// Splits `x` into n ln 2 + r. The low bits of the first result hold n + `bias`.
 #[inline(always)]
 pub(crate) fn reduce<S: Simd, T: Real>(s: S, x: T, bias: u64) -> (T::Bits, T) {
+    let ((bits, n), [high, low]) = (octaves(s, x, bias), ln_2::<T>());
+    (bits, mul_add(s, n, -low, mul_add(s, n, -high, x)))
+}
+
+/// Splits `large + small` into n ln 2 + r, with n biased twice. The parts of r may overlap.
+#[inline(always)]
+pub(crate) fn reduce_wide<S: Simd, T: Real>(s: S, large: T, small: T) -> (T::Bits, Wide<T>) {
+    let (bits, n) = octaves(s, large + small, 2 * T::BIAS);
+    let [high, low] = ln_2::<T>();
+    (bits, Wide { high: mul_add(s, n, -high, large), low: mul_add(s, n, -low, small) })
+}
+
+/// x / ln 2, rounded: in low bits with `bias` added, and as a float.
+#[inline(always)]
+fn octaves<S: Simd, T: Real>(s: S, x: T, bias: u64) -> (T::Bits, T) {
     let shift = rounder::<T>() + T::of(bias as f64);
     let shifted = mul_add(s, x, T::of(LOG2_E), shift);
-    let (n, [high, low]) = (shifted - shift, ln_2::<T>());
-    (shifted.bits(), mul_add(s, n, -low, mul_add(s, n, -high, x)))
+    (shifted.bits(), shifted - shift)
+}
+
+/// (eʳ − 1 − r) / r².
+#[inline(always)]
+pub(crate) fn tail<S: Simd, T: Real>(s: S, r: T) -> T {
+    TAIL.at(s, r)
 }
 
 /// eʳ − 1, for an `r` from [`reduce`].
 #[inline(always)]
 pub(crate) fn near_zero<S: Simd, T: Real>(s: S, r: T) -> T {
-    mul_add(s, r * r, TAIL.at(s, r), r)
+    mul_add(s, r * r, tail(s, r), r)
 }
 
 /// x 2ⁿ, for an `n` biased twice. Two steps reach subnormals and infinity with one rounding.

@@ -2,16 +2,31 @@
 //! under [`tandem_simd::dispatch`]. Each takes that loop's token, to know whether FMA exists.
 //!
 //! Error bounds are in ULP, and hold for float32 and float64 on every instruction set.
+//!
+//! A function whose name ends in `_shortcut` gives a value and whether it holds. Where it does, the
+//! value has the bits that the full function gives. The full `sin`, `cos`, `tan` and `fmod` call a
+//! scalar routine elsewhere, so only their shortcuts vectorise.
 #![forbid(unsafe_code)]
 
+mod activation;
+mod arc;
+mod division;
 mod erf;
 mod exp;
 mod hyperbolic;
 mod log;
+mod power;
 mod real;
+mod trig;
+mod wide;
 
+pub use activation::{gelu, gelu_tanh, sigmoid, silu};
+pub use arc::{acos, asin, atan, atan2};
+pub use division::{floor_div, fmod, fmod_shortcut, remainder};
 pub use erf::erf;
-pub use exp::{exp, expm1};
-pub use hyperbolic::tanh;
-pub use log::log;
+pub use exp::{exp, exp_shortcut, expm1};
+pub use hyperbolic::{acosh, asinh, atanh, cosh, sinh, tanh};
+pub use log::{log, log_add_exp, log_shortcut, log1p, log2, log10};
+pub use power::{hypot, pow};
 pub use real::{Real, mul_add};
+pub use trig::{cos, cos_shortcut, sin, sin_shortcut, tan, tan_shortcut};

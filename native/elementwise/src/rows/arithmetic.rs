@@ -1,9 +1,22 @@
 //! Arithmetic and rounding. Integers wrap around.
 
-use tandem_base::{Bool, DType};
+use tandem_base::{Bool, DType, bf16, f16};
 
 use crate::Row;
 use crate::rule::Rule::*;
+
+/// The neighbour of one float towards another, from their bits and those of infinity.
+macro_rules! next_after {
+    ($a:expr, $b:expr, $infinity:expr) => {{
+        let (a, b, sign) = ($a, $b, 1 << (8 * size_of::<T>() - 1));
+        let (from, towards) = (a & !sign, b & !sign);
+        let outwards = ((a ^ b) & sign == 0) & (towards > from);
+        let next = if outwards { a.wrapping_add(1) } else { a.wrapping_sub(1) };
+        let next = if from == 0 { (b & sign) | 1 } else { next };
+        let next = if (a == b) | (from | towards == 0) { b } else { next };
+        if (from > $infinity) | (towards > $infinity) { !sign } else { next }
+    }};
+}
 
 pub(super) static ROWS: &[Row] = &[
     row! { "add", Common, (_, a: T, b: T => T)
@@ -86,5 +99,11 @@ pub(super) static ROWS: &[Row] = &[
     },
     row! { "copySign", Float, (_, a: T, b: T => T)
         float "copysign(a, b)" => a.copysign(b);
+    },
+    row! { "nextAfter", Float, (_, a: T, b: T => T)
+        float "nextafter(a, b)" =>
+            T::from_bits(next_after!(a.to_bits(), b.to_bits(), T::INFINITY.to_bits()));
+        float16 "nextafter(a, b)" => next_after!(a, b, f16::INFINITY.to_bits());
+        bfloat16 "nextafter(a, b)" => next_after!(a, b, bf16::INFINITY.to_bits());
     },
 ];

@@ -1,4 +1,4 @@
-//! Powers, logarithms, trigonometry and activations.
+//! Roots, logarithms, trigonometry and activations.
 
 use tandem_math as math;
 
@@ -9,16 +9,92 @@ pub(super) static ROWS: &[Row] = &[
     row! { "sqrt", Float, (_, a: T => T)
         float "sqrt(a)" => a.sqrt();
     },
+    row! { "hypot", Float, (s, a: T, b: T => T)
+        float "hypot(a, b)" => math::hypot(s, a, b);
+    },
     row! { "exp", Float, (s, a: T => T)
-        float "exp(a)" => math::exp(s, a);
+        float "exp(a)" => math::exp(s, a), shortcut math::exp_shortcut(s, a);
+    },
+    row! { "expm1", Float, (s, a: T => T)
+        float "expm1(a)" => math::expm1(s, a);
     },
     row! { "log", Float, (s, a: T => T)
-        float "log(a)" => math::log(s, a);
+        float "log(a)" => math::log(s, a), shortcut math::log_shortcut(s, a);
+    },
+    row! { "log1p", Float, (s, a: T => T)
+        float "log1p(a)" => math::log1p(s, a);
+    },
+    row! { "log2", Float, (s, a: T => T)
+        float "log2(a)" => math::log2(s, a);
+    },
+    row! { "log10", Float, (s, a: T => T)
+        float "log10(a)" => math::log10(s, a);
+    },
+    row! { "logAddExp", Float, (s, a: T, b: T => T)
+        float "(a > b ? a : b) + log1p(exp(a == b ? 0 : -fabs(a - b)))" =>
+            math::log_add_exp(s, a, b);
+    },
+    row! { "sin", Float, (s, a: T => T)
+        float "sin(a)" => math::sin(s, a), shortcut math::sin_shortcut(s, a);
+    },
+    row! { "cos", Float, (s, a: T => T)
+        float "cos(a)" => math::cos(s, a), shortcut math::cos_shortcut(s, a);
+    },
+    row! { "tan", Float, (s, a: T => T)
+        float "tan(a)" => math::tan(s, a), shortcut math::tan_shortcut(s, a);
+    },
+    row! { "asin", Float, (s, a: T => T)
+        float "asin(a)" => math::asin(s, a);
+    },
+    row! { "acos", Float, (s, a: T => T)
+        float "acos(a)" => math::acos(s, a);
+    },
+    row! { "atan", Float, (s, a: T => T)
+        float "atan(a)" => math::atan(s, a);
+    },
+    row! { "atan2", Float, (s, a: T, b: T => T)
+        float "atan2(a, b)" => math::atan2(s, a, b);
+    },
+    row! { "sinh", Float, (s, a: T => T)
+        float "sinh(a)" => math::sinh(s, a);
+    },
+    row! { "cosh", Float, (s, a: T => T)
+        float "cosh(a)" => math::cosh(s, a);
     },
     row! { "tanh", Float, (s, a: T => T)
         float "tanh(a)" => math::tanh(s, a);
     },
+    row! { "asinh", Float, (s, a: T => T)
+        float "asinh(a)" => math::asinh(s, a);
+    },
+    row! { "acosh", Float, (s, a: T => T)
+        float "acosh(a)" => math::acosh(s, a);
+    },
+    row! { "atanh", Float, (s, a: T => T)
+        float "atanh(a)" => math::atanh(s, a);
+    },
     row! { "erf", Float, (s, a: T => T)
         float "erf(a)" => math::erf(s, a);
+    },
+    row! { "sigmoid", Float, (s, a: T => T)
+        float "(a < 0 ? exp(a) : 1) / (1 + exp(-fabs(a)))" => math::sigmoid(s, a);
+    },
+    row! { "silu", Float, (s, a: T => T)
+        float "a < -800 ? -0.0 : a * (a < 0 ? exp(a) : 1) / (1 + exp(-fabs(a)))" =>
+            math::silu(s, a);
+    },
+    row! { "gelu", Float, (s, a: T => T)
+        float "a < -40 ? -0.0 : a / 2 * erfc(a * (T)-0.7071067811865476)" =>
+            math::gelu(s, a);
+    },
+    row! { "geluTanh", Float, (s, a: T => T)
+        float "a < -40 ? -0.0 : a / (1 + exp(a * (T)-1.5957691216057308 \
+            * (1 + (T)0.044715 * a * a)))" =>
+            math::gelu_tanh(s, a);
+    },
+    row! { "relu", Common, (_, a: T => T)
+        float "a <= 0 ? 0 : a" => if a <= 0.0 { 0.0 } else { a };
+        signed "a <= 0 ? 0 : a" => a.max(0);
+        unsigned | bool "a" => a;
     },
 ];

@@ -2,6 +2,7 @@
 
 mod arithmetic;
 mod comparison;
+mod division;
 mod functions;
 mod logic;
 
@@ -12,7 +13,9 @@ use crate::Row;
 
 /// Every row.
 pub fn rows() -> impl Iterator<Item = &'static Row> {
-    [arithmetic::ROWS, comparison::ROWS, functions::ROWS, logic::ROWS].into_iter().flatten()
+    [arithmetic::ROWS, comparison::ROWS, division::ROWS, functions::ROWS, logic::ROWS]
+        .into_iter()
+        .flatten()
 }
 
 /// The unary row that stands in for a power with this exponent, as it does in NumPy.
