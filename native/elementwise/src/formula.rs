@@ -106,12 +106,13 @@ fn each<F: Formula, S: Simd>(
     out: &mut [MaybeUninit<F::Out>],
 ) {
     if F::HAS_SHORTCUT {
+        for i in 0..out.len() {
+            out[i] = MaybeUninit::new(F::shortcut(s, a[i], b[i], c[i]).0);
+        }
+        // In a loop of its own the test takes a third of the time that it adds to a long formula.
         let mut misses = 0u32;
         for i in 0..out.len() {
-            let (value, holds) = F::shortcut(s, a[i], b[i], c[i]);
-            out[i] = MaybeUninit::new(value);
-            // A count vectorises, where the compiler would turn a flag into a scalar choice.
-            misses += u32::from(!holds);
+            misses += u32::from(!F::shortcut(s, a[i], b[i], c[i]).1);
         }
         if misses == 0 {
             return;

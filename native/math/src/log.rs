@@ -27,7 +27,8 @@ pub fn log<S: Simd, T: Real>(s: S, x: T) -> T {
 #[inline(always)]
 pub fn log_shortcut<S: Simd, T: Real>(s: S, x: T) -> (T, bool) {
     let (n, f) = split_normal(x);
-    (natural(s, n, f, n * ln_2::<T>()[1]), (x >= T::MIN_POSITIVE) & (x < T::INFINITY))
+    let least = T::MIN_POSITIVE.bits();
+    (natural(s, n, f, n * ln_2::<T>()[1]), x.bits() - least < T::INFINITY.bits() - least)
 }
 
 /// The binary logarithm, within 2 ULP, and exact for a power of two.

@@ -16,7 +16,7 @@ pub trait Real:
     + Div<Output = Self>
 {
     type Bits: Copy
-        + PartialEq
+        + PartialOrd
         + Add<Output = Self::Bits>
         + Sub<Output = Self::Bits>
         + BitAnd<Output = Self::Bits>
