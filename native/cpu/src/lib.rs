@@ -1,6 +1,7 @@
 //! Runs a validated op on the CPU, by handing it to its family's kernels.
 
 mod creation;
+mod dense;
 mod elementwise;
 mod image;
 mod indexing;
@@ -11,7 +12,7 @@ mod reduction;
 mod shaping;
 mod sorting;
 
-pub use elementwise::{Dense, dense};
+pub use dense::DenseOp;
 use tandem_base::Result;
 use tandem_ops::{Kernel, Op, Request};
 use tandem_view::{Context, View, ViewMut};

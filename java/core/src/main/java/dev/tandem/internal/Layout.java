@@ -116,6 +116,11 @@ public final class Layout {
     return true;
   }
 
+  /** F if the elements are adjacent in that order alone, else C. */
+  public Order order() {
+    return !contiguous && isDense(Order.F) ? Order.F : Order.C;
+  }
+
   /** Whether two indices may reach one element, as in a broadcast or a sliding window. */
   public boolean overlapsItself() {
     for (int axis = 0; axis < shape.length && !contiguous; axis++) {
@@ -131,6 +136,45 @@ public final class Layout {
       }
     }
     return false;
+  }
+
+  /** Whether the shapes are equal. A loop beats {@code Arrays.equals} on so few values. */
+  public boolean hasShapeOf(Layout other) {
+    boolean same = shape.length == other.shape.length;
+    for (int axis = 0; same && axis < shape.length; axis++) {
+      same = shape[axis] == other.shape[axis];
+    }
+    return same;
+  }
+
+  /** Offset, rank, shape and strides, as the backend reads them. */
+  public long[] toWords() {
+    long[] words = new long[words()];
+    writeTo(words, 0);
+    return words;
+  }
+
+  int words() {
+    return 2 + 2 * shape.length;
+  }
+
+  /** Writes {@link #toWords} at {@code at}, and returns the position after it. */
+  int writeTo(long[] frame, int at) {
+    frame[at] = offset;
+    frame[at + 1] = shape.length;
+    for (int axis = 0; axis < shape.length; axis++) {
+      frame[at + 2 + axis] = shape[axis];
+      frame[at + 2 + shape.length + axis] = strides[axis];
+    }
+    return at + words();
+  }
+
+  public static long[] widen(int[] values) {
+    long[] wide = new long[values.length];
+    for (int i = 0; i < values.length; i++) {
+      wide[i] = values[i];
+    }
+    return wide;
   }
 
   /** The same shape and strides at another offset. */

@@ -1,0 +1,181 @@
+package dev.tandem;
+
+import dev.tandem.internal.Bulk;
+
+/**
+ * Copies between a tensor and Java arrays, in C order. Values are cast as by {@link Tensor#castTo},
+ * and an array must have exactly the tensor's length.
+ */
+public sealed interface ArrayAccess permits Tensor {
+  /** {@return the elements as floats} */
+  default float[] toFloatArray() {
+    return Bulk.read((Tensor) this, new float[arrayLength()]);
+  }
+
+  /** {@return the elements as doubles} */
+  default double[] toDoubleArray() {
+    return Bulk.read((Tensor) this, new double[arrayLength()]);
+  }
+
+  /** {@return the elements as longs} */
+  default long[] toLongArray() {
+    return Bulk.read((Tensor) this, new long[arrayLength()]);
+  }
+
+  /** {@return the elements as ints} */
+  default int[] toIntArray() {
+    return Bulk.read((Tensor) this, new int[arrayLength()]);
+  }
+
+  /** {@return the elements as shorts} */
+  default short[] toShortArray() {
+    return Bulk.read((Tensor) this, new short[arrayLength()]);
+  }
+
+  /** {@return the elements as bytes} */
+  default byte[] toByteArray() {
+    return Bulk.read((Tensor) this, new byte[arrayLength()]);
+  }
+
+  /** {@return the elements as booleans} */
+  default boolean[] toBooleanArray() {
+    return Bulk.read((Tensor) this, new boolean[arrayLength()]);
+  }
+
+  /**
+   * Reads the elements.
+   *
+   * @param array receives them
+   */
+  default void copyTo(float[] array) {
+    Bulk.read((Tensor) this, array);
+  }
+
+  /**
+   * Reads the elements.
+   *
+   * @param array receives them
+   */
+  default void copyTo(double[] array) {
+    Bulk.read((Tensor) this, array);
+  }
+
+  /**
+   * Reads the elements.
+   *
+   * @param array receives them
+   */
+  default void copyTo(long[] array) {
+    Bulk.read((Tensor) this, array);
+  }
+
+  /**
+   * Reads the elements.
+   *
+   * @param array receives them
+   */
+  default void copyTo(int[] array) {
+    Bulk.read((Tensor) this, array);
+  }
+
+  /**
+   * Reads the elements.
+   *
+   * @param array receives them
+   */
+  default void copyTo(short[] array) {
+    Bulk.read((Tensor) this, array);
+  }
+
+  /**
+   * Reads the elements.
+   *
+   * @param array receives them
+   */
+  default void copyTo(byte[] array) {
+    Bulk.read((Tensor) this, array);
+  }
+
+  /**
+   * Reads the elements.
+   *
+   * @param array receives them
+   */
+  default void copyTo(boolean[] array) {
+    Bulk.read((Tensor) this, array);
+  }
+
+  /**
+   * Overwrites the elements.
+   *
+   * @param array the new values
+   * @return this tensor
+   */
+  default Tensor copyFrom(float[] array) {
+    return Bulk.write((Tensor) this, array);
+  }
+
+  /**
+   * Overwrites the elements.
+   *
+   * @param array the new values
+   * @return this tensor
+   */
+  default Tensor copyFrom(double[] array) {
+    return Bulk.write((Tensor) this, array);
+  }
+
+  /**
+   * Overwrites the elements.
+   *
+   * @param array the new values
+   * @return this tensor
+   */
+  default Tensor copyFrom(long[] array) {
+    return Bulk.write((Tensor) this, array);
+  }
+
+  /**
+   * Overwrites the elements.
+   *
+   * @param array the new values
+   * @return this tensor
+   */
+  default Tensor copyFrom(int[] array) {
+    return Bulk.write((Tensor) this, array);
+  }
+
+  /**
+   * Overwrites the elements.
+   *
+   * @param array the new values
+   * @return this tensor
+   */
+  default Tensor copyFrom(short[] array) {
+    return Bulk.write((Tensor) this, array);
+  }
+
+  /**
+   * Overwrites the elements.
+   *
+   * @param array the new values
+   * @return this tensor
+   */
+  default Tensor copyFrom(byte[] array) {
+    return Bulk.write((Tensor) this, array);
+  }
+
+  /**
+   * Overwrites the elements.
+   *
+   * @param array the new values
+   * @return this tensor
+   */
+  default Tensor copyFrom(boolean[] array) {
+    return Bulk.write((Tensor) this, array);
+  }
+
+  private int arrayLength() {
+    return Bulk.arrayLength(((Tensor) this).length());
+  }
+}

@@ -1,0 +1,235 @@
+package dev.tandem;
+
+import dev.tandem.internal.Bulk;
+import dev.tandem.internal.Internals;
+import dev.tandem.internal.Layout;
+import dev.tandem.internal.NativeOps;
+import java.lang.ref.Reference;
+import java.util.Arrays;
+
+/**
+ * Reads and writes single elements, on the host. Negative indices count from the end, and a tensor
+ * of one element needs no index.
+ *
+ * <p>A uint64 is read and written as the bits of a {@code long}. Otherwise a write drops a fraction,
+ * and throws {@link DTypeException} for a value that an integer dtype cannot hold.
+ */
+public sealed interface ElementAccess permits Tensor {
+  /**
+   * {@return the element as a double}
+   *
+   * @param i the index in a vector
+   */
+  default double getDouble(long i) {
+    return readDouble(at(i));
+  }
+
+  /**
+   * {@return the element as a double}
+   *
+   * @param i the row
+   * @param j the column
+   */
+  default double getDouble(long i, long j) {
+    return readDouble(at(i, j));
+  }
+
+  /**
+   * {@return the element as a double}
+   *
+   * @param index one value an axis
+   */
+  default double getDouble(long... index) {
+    return readDouble(at(index));
+  }
+
+  /**
+   * {@return the element as a long}
+   *
+   * @param i the index in a vector
+   */
+  default long getLong(long i) {
+    return readLong(at(i));
+  }
+
+  /**
+   * {@return the element as a long}
+   *
+   * @param i the row
+   * @param j the column
+   */
+  default long getLong(long i, long j) {
+    return readLong(at(i, j));
+  }
+
+  /**
+   * {@return the element as a long}
+   *
+   * @param index one value an axis
+   */
+  default long getLong(long... index) {
+    return readLong(at(index));
+  }
+
+  /**
+   * {@return whether the element is other than zero}
+   *
+   * @param index one value an axis
+   */
+  default boolean getBoolean(long... index) {
+    return readDouble(at(index)) != 0;
+  }
+
+  /**
+   * Writes one element.
+   *
+   * @param i the index in a vector
+   * @param value the new value
+   */
+  default void setDouble(long i, double value) {
+    writeDouble(at(i), value);
+  }
+
+  /**
+   * Writes one element.
+   *
+   * @param i the row
+   * @param j the column
+   * @param value the new value
+   */
+  default void setDouble(long i, long j, double value) {
+    writeDouble(at(i, j), value);
+  }
+
+  /**
+   * Writes one element.
+   *
+   * @param index one value an axis
+   * @param value the new value
+   */
+  default void setDouble(long[] index, double value) {
+    writeDouble(at(index), value);
+  }
+
+  /**
+   * Writes one element.
+   *
+   * @param i the index in a vector
+   * @param value the new value
+   */
+  default void setLong(long i, long value) {
+    writeLong(at(i), value);
+  }
+
+  /**
+   * Writes one element.
+   *
+   * @param i the row
+   * @param j the column
+   * @param value the new value
+   */
+  default void setLong(long i, long j, long value) {
+    writeLong(at(i, j), value);
+  }
+
+  /**
+   * Writes one element.
+   *
+   * @param index one value an axis
+   * @param value the new value
+   */
+  default void setLong(long[] index, long value) {
+    writeLong(at(index), value);
+  }
+
+  /**
+   * Writes one element.
+   *
+   * @param i the index in a vector
+   * @param value the new value
+   */
+  default void setBoolean(long i, boolean value) {
+    writeLong(at(i), value ? 1 : 0);
+  }
+
+  /**
+   * Writes one element.
+   *
+   * @param i the row
+   * @param j the column
+   * @param value the new value
+   */
+  default void setBoolean(long i, long j, boolean value) {
+    writeLong(at(i, j), value ? 1 : 0);
+  }
+
+  /**
+   * Writes one element.
+   *
+   * @param index one value an axis
+   * @param value the new value
+   */
+  default void setBoolean(long[] index, boolean value) {
+    writeLong(at(index), value ? 1 : 0);
+  }
+
+  private double readDouble(long offset) {
+    double value = NativeOps.dbGetDouble(handle("getDouble"), offset);
+    Reference.reachabilityFence(this);
+    return value;
+  }
+
+  private void writeDouble(long offset, double value) {
+    Bulk.checkWritable(Internals.layout((Tensor) this));
+    NativeOps.dbSetDouble(handle("setDouble"), offset, value);
+    Reference.reachabilityFence(this);
+  }
+
+  private long readLong(long offset) {
+    long value = NativeOps.dbGetLong(handle("getLong"), offset);
+    Reference.reachabilityFence(this);
+    return value;
+  }
+
+  private void writeLong(long offset, long value) {
+    Bulk.checkWritable(Internals.layout((Tensor) this));
+    NativeOps.dbSetLong(handle("setLong"), offset, value);
+    Reference.reachabilityFence(this);
+  }
+
+  private long handle(String use) {
+    return Internals.owner((Tensor) this).handle(use);
+  }
+
+  private long at(long i) {
+    Layout layout = layoutOfRank(1);
+    return layout.offset() + layout.index(0, i) * layout.strides()[0];
+  }
+
+  private long at(long i, long j) {
+    Layout layout = layoutOfRank(2);
+    long[] strides = layout.strides();
+    return layout.offset() + layout.index(0, i) * strides[0] + layout.index(1, j) * strides[1];
+  }
+
+  private long at(long[] index) {
+    Layout layout = Internals.layout((Tensor) this);
+    if (index.length > 0 || layout.length() != 1) {
+      layoutOfRank(index.length);
+    }
+    long offset = layout.offset();
+    for (int axis = 0; axis < index.length; axis++) {
+      offset += layout.index(axis, index[axis]) * layout.strides()[axis];
+    }
+    return offset;
+  }
+
+  private Layout layoutOfRank(int indices) {
+    Layout layout = Internals.layout((Tensor) this);
+    if (layout.rank() != indices) {
+      throw new IndexOutOfBoundsException(
+          "an element of shape " + Arrays.toString(layout.shape()) + " needs " + layout.rank() + " indices, not " + indices);
+    }
+    return layout;
+  }
+}

@@ -1,0 +1,94 @@
+package dev.tandem;
+
+import dev.tandem.internal.Holds;
+import dev.tandem.internal.Internals;
+import dev.tandem.internal.NativeOps;
+import dev.tandem.internal.Net;
+import dev.tandem.internal.Owner;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.util.Arrays;
+
+/**
+ * Direct access to a tensor's elements on the host. It is an owner of their storage, and joins a
+ * scope as a tensor does.
+ *
+ * <p>Opening a lease brings the host side up to date, and closing a writable one marks that side as
+ * written. Meanwhile no device may write the buffer, or, if the lease is writable, read it.
+ */
+public final class Lease implements AutoCloseable {
+  private final Owner hold;
+  private final Owner storage;
+  private final boolean writable;
+  private final long offset;
+  private final long length;
+  private final int elementSize;
+
+  Lease(Tensor tensor, boolean writable) {
+    if (!tensor.isContiguous()) {
+      throw new ShapeException(
+          "lease: shape %s with strides %s is not C-contiguous; lease its dup()"
+              .formatted(Arrays.toString(tensor.shape()), Arrays.toString(tensor.strides())));
+    }
+    this.writable = writable;
+    this.length = tensor.length();
+    this.offset = length == 0 ? 0 : tensor.offset();
+    this.elementSize = tensor.dtype().byteSize();
+    this.storage = Internals.owner(tensor).share("lease");
+    try {
+      this.hold = Owner.of((writable ? Holds.WRITABLE_LEASE : Holds.LEASE).open(storage, "lease"));
+    } catch (RuntimeException e) {
+      storage.close();
+      throw e;
+    }
+  }
+
+  /**
+   * The elements as bytes. The memory is not reused until the buffer, and every view of it, has
+   * been garbage collected, so it is safe to touch even after everything is closed. In a hot loop,
+   * reuse one leased tensor.
+   *
+   * @return a direct buffer in native order, which is read-only unless the lease is writable
+   * @throws IllegalStateException if the elements take 2 GiB or more
+   */
+  public ByteBuffer bytes() {
+    ByteBuffer bytes = hold.call("bytes", handle -> NativeOps.holdBytes(handle, offset, length));
+    Net.tie(bytes, hold.call("bytes", NativeOps::holdExpose));
+    return (writable ? bytes : bytes.asReadOnlyBuffer()).order(ByteOrder.nativeOrder());
+  }
+
+  /** {@return the address of the first element, which is valid while this lease is open and reachable} */
+  @RawAddress
+  public long address() {
+    return hold.call("address", NativeOps::holdAddress) + offset * elementSize;
+  }
+
+  /**
+   * Moves it from its scope to the one around that.
+   *
+   * @return this lease
+   */
+  public Lease keep() {
+    hold.keep();
+    storage.keep();
+    return this;
+  }
+
+  /**
+   * Takes it out of all scopes.
+   *
+   * @return this lease
+   */
+  public Lease detach() {
+    hold.detach();
+    storage.detach();
+    return this;
+  }
+
+  /** Ends the lease. Closing twice is fine. */
+  @Override
+  public void close() {
+    hold.close();
+    storage.close();
+  }
+}

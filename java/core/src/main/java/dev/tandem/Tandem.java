@@ -1,0 +1,59 @@
+package dev.tandem;
+
+import dev.tandem.internal.Events;
+import dev.tandem.internal.NativeOps;
+import dev.tandem.internal.Scopes;
+import dev.tandem.memory.Memory;
+
+/** Facts and settings of the whole library. */
+public final class Tandem {
+  private Tandem() {}
+
+  /** {@return the version, such as 1.2.3} */
+  public static String version() {
+    return NativeOps.version();
+  }
+
+  /** {@return the vector instructions in use: avx512, avx2, neon or baseline} */
+  public static String instructionSet() {
+    return NativeOps.instructionSet();
+  }
+
+  /** {@return the most threads that an op called from here may use, the caller's included} */
+  public static int threads() {
+    return Math.min(NativeOps.threads(), Scopes.threadCap());
+  }
+
+  /**
+   * Sets the most threads that an op may use. It starts at the container's CPU quota. Results do
+   * not depend on it.
+   *
+   * @param threads from 1 to 1024
+   */
+  public static void setThreads(int threads) {
+    NativeOps.setThreads(threads);
+  }
+
+  /**
+   * Logs each allocation, release and transfer at INFO, to the {@link System.Logger} named {@code
+   * dev.tandem}, and traces as {@link Memory#setTracing} does.
+   *
+   * @param verbose whether to log
+   */
+  public static void setVerbose(boolean verbose) {
+    Events.setVerbose(verbose);
+  }
+
+  /** {@return the version, platform, instruction set, threads, devices and memory, for people} */
+  public static String report() {
+    return String.join(
+        "\n",
+        "Tandem " + version(),
+        "platform: %s %s, Java %s"
+            .formatted(System.getProperty("os.name"), System.getProperty("os.arch"), Runtime.version()),
+        "instruction set: " + instructionSet(),
+        "threads: " + threads(),
+        "devices: " + Device.all(),
+        Memory.report());
+  }
+}

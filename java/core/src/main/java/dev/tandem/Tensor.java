@@ -1,0 +1,208 @@
+package dev.tandem;
+
+import dev.tandem.backend.InteropDataBuffer;
+import dev.tandem.backend.Locality;
+import dev.tandem.internal.Handles;
+import dev.tandem.internal.Internals;
+import dev.tandem.internal.Layout;
+import dev.tandem.internal.NativeOps;
+import dev.tandem.internal.Owner;
+import java.lang.ref.Reference;
+import java.util.Arrays;
+
+/**
+ * An n-dimensional array in native memory. Its methods have NumPy's meaning, and are grouped in the
+ * interfaces that it implements.
+ *
+ * <p>Every call returns a new owner of some storage, except the in-place and {@code out} forms,
+ * {@code assign}, {@link #keep} and {@link #detach}. Storage lives while any owner does. An owner
+ * ends by {@link #close}, by its {@link Scope}, or at last by the garbage collector.
+ *
+ * <p>Threads may share a tensor. A race on its elements gives unspecified values, never a crash.
+ * {@code equals} is identity.
+ */
+public final class Tensor
+    implements AutoCloseable,
+        AlongDimensions,
+        ArrayAccess,
+        Copies,
+        ElementAccess {
+
+  static {
+    Internals.install(
+        Internals.TensorDoor.class,
+        new Internals.TensorDoor() {
+          @Override
+          public Tensor make(Owner owner, Layout layout, Device device, boolean view) {
+            return new Tensor(owner, layout, device, view);
+          }
+
+          @Override
+          public Owner owner(Tensor tensor) {
+            return tensor.owner;
+          }
+
+          @Override
+          public Layout layout(Tensor tensor) {
+            return tensor.layout;
+          }
+        });
+  }
+
+  private final Owner owner;
+  private final Layout layout;
+  private final Device device;
+  private final boolean view;
+
+  private Tensor(Owner owner, Layout layout, Device device, boolean view) {
+    this.owner = owner;
+    this.layout = layout;
+    this.device = device;
+    this.view = view;
+  }
+
+  /** {@return the type of the elements} */
+  public DType dtype() {
+    return Handles.dtype(owner.identity());
+  }
+
+  /** {@return the size of each axis} */
+  public long[] shape() {
+    return layout.shape().clone();
+  }
+
+  /** {@return the step along each axis, in elements} */
+  public long[] strides() {
+    return layout.strides().clone();
+  }
+
+  /** {@return where the first element lies in {@link #buffer}, in elements} */
+  public long offset() {
+    return layout.offset();
+  }
+
+  /** {@return the number of axes} */
+  public int rank() {
+    return layout.rank();
+  }
+
+  /**
+   * {@return the size of one axis}
+   *
+   * @param axis negative values count from the end
+   */
+  public long size(int axis) {
+    return layout.shape()[Layout.axis("size", axis, layout.rank())];
+  }
+
+  /** {@return the number of elements} */
+  public long length() {
+    return layout.length();
+  }
+
+  /** {@return whether it was made as a view of another tensor or of a buffer} */
+  public boolean isView() {
+    return view;
+  }
+
+  /** {@return whether the elements are adjacent in C order} */
+  public boolean isContiguous() {
+    return layout.isContiguous();
+  }
+
+  /**
+   * {@return whether writes are refused} That is so for read-only and constant memory, and for a
+   * view whose elements overlap, such as a broadcast.
+   */
+  public boolean isReadOnly() {
+    return owner.call("isReadOnly", NativeOps::dbIsReadOnly) || layout.overlapsItself();
+  }
+
+  /** {@return where its ops run} */
+  public Device device() {
+    return device;
+  }
+
+  /** {@return which sides of its buffer hold the current data} */
+  public Locality locality() {
+    return Locality.ofCode(owner.call("locality", NativeOps::dbLocality));
+  }
+
+  /** {@return whether it, or its scope, was closed} */
+  public boolean isClosed() {
+    return owner.isClosed();
+  }
+
+  /**
+   * Another owner of the same buffer, whose ops run on {@code target}. Nothing is copied now: the
+   * whole buffer moves when a stale side is read.
+   *
+   * @param target where ops are to run
+   * @return the new owner
+   * @throws DeviceException if the buffer's special side is on another device; use {@link
+   *     #dup(Device)} then
+   */
+  public Tensor to(Device target) {
+    if (target != Device.cpu()) {
+      NativeOps.dbAttach(owner.handle("to"), target.id());
+      Reference.reachabilityFence(this);
+    }
+    return new Tensor(owner.share("to"), layout, target, view);
+  }
+
+  /** {@return a new owner of its whole buffer} */
+  public InteropDataBuffer buffer() {
+    return Internals.buffer(owner.share("buffer"));
+  }
+
+  /**
+   * Opens the elements for reading on the host, without a copy.
+   *
+   * @return the lease, which is an owner too
+   * @throws ShapeException if the tensor is not C-contiguous
+   */
+  public Lease lease() {
+    return new Lease(this, false);
+  }
+
+  /**
+   * Opens the elements for writing on the host, without a copy.
+   *
+   * @return the lease, which is an owner too
+   * @throws ShapeException if the tensor is not C-contiguous
+   */
+  public Lease leaseWritable() {
+    return new Lease(this, true);
+  }
+
+  /**
+   * Moves it from its scope to the one around that.
+   *
+   * @return this tensor
+   */
+  public Tensor keep() {
+    owner.keep();
+    return this;
+  }
+
+  /**
+   * Takes it out of all scopes, for a cache or a loop's state.
+   *
+   * @return this tensor
+   */
+  public Tensor detach() {
+    owner.detach();
+    return this;
+  }
+
+  /** Ends this owner. Views and other owners are not affected, and closing twice is fine. */
+  @Override
+  public void close() {
+    owner.close();
+  }
+
+  @Override
+  public String toString() {
+    return dtype().numpyName() + Arrays.toString(layout.shape());
+  }
+}

@@ -1,0 +1,151 @@
+package dev.tandem.internal;
+
+import dev.tandem.DType;
+import dev.tandem.DTypeException;
+import dev.tandem.Device;
+import dev.tandem.Order;
+import dev.tandem.ShapeException;
+import dev.tandem.Tensor;
+import dev.tandem.Tensors;
+import java.lang.ref.Reference;
+import java.lang.reflect.Array;
+import java.util.Arrays;
+
+/** Moves whole primitive arrays into and out of tensors, in C order. */
+public final class Bulk {
+  /** What every JVM can allocate. */
+  public static final int LONGEST_ARRAY = Integer.MAX_VALUE - 8;
+
+  private Bulk() {}
+
+  /** The length of an array for {@code count} values. */
+  public static int arrayLength(long count) {
+    if (count > LONGEST_ARRAY) {
+      throw new ShapeException(
+          count + " elements are more than the " + LONGEST_ARRAY + " that a Java array holds");
+    }
+    return (int) count;
+  }
+
+  /** A new tensor of the array's own dtype. No shape means a vector. */
+  public static Tensor tensorOf(Object array, long[] shape) {
+    int length = Array.getLength(array);
+    long[] sizes = shape.length == 0 ? new long[] {length} : shape;
+    checkLength("of", length, sizes);
+    Tensor tensor = Tensors.zeros(dtypeOf(array.getClass().getComponentType()), sizes);
+    move(tensor, 0, array, false);
+    return tensor;
+  }
+
+  /** Fills {@code array}, casting as {@code castTo} does, and returns it. */
+  public static <A> A read(Tensor tensor, A array) {
+    DType dtype = check("copyTo", tensor, array);
+    if (isDirect(tensor, dtype)) {
+      move(tensor, tensor.offset(), array, true);
+    } else {
+      try (Tensor host = tensor.to(Device.cpu());
+          Tensor dense = Copy.of(host, dtype, Order.C)) {
+        move(dense, 0, array, true);
+      }
+    }
+    return array;
+  }
+
+  /** Fills {@code tensor}, casting as {@code assign} does, and returns it. */
+  public static Tensor write(Tensor tensor, Object array) {
+    if (isDirect(tensor, check("copyFrom", tensor, array))) {
+      move(tensor, tensor.offset(), array, false);
+    } else {
+      try (Tensor host = tensor.to(Device.cpu());
+          Tensor dense = tensorOf(array, new long[0]);
+          Tensor shaped = Internals.view(dense, Layout.dense(tensor.shape(), Order.C))) {
+        host.assign(shaped);
+      }
+    }
+    return tensor;
+  }
+
+  /** Refuses a write through a layout whose elements overlap. */
+  public static void checkWritable(Layout layout) {
+    if (layout.overlapsItself()) {
+      throw Failures.unchecked(
+          Failures.READ_ONLY, "the view is read-only, because its elements overlap as in a broadcast");
+    }
+  }
+
+  static DType dtypeOf(Class<?> element) {
+    return switch (element.getName()) {
+      case "float" -> DType.FLOAT32;
+      case "double" -> DType.FLOAT64;
+      case "long" -> DType.INT64;
+      case "int" -> DType.INT32;
+      case "short" -> DType.INT16;
+      case "char" -> DType.UINT16;
+      case "byte" -> DType.INT8;
+      case "boolean" -> DType.BOOL;
+      default ->
+          throw new DTypeException(
+              "of: " + element.getSimpleName() + " is not a primitive type");
+    };
+  }
+
+  /** Copies between the array and the buffer's elements from {@code offset} on. */
+  static void move(Tensor tensor, long offset, Object array, boolean toArray) {
+    long handle = Internals.owner(tensor).handle(toArray ? "copyTo" : "copyFrom");
+    if (array instanceof float[] floats) {
+      NativeOps.dbCopyFloats(handle, offset, floats, toArray);
+    } else if (array instanceof double[] doubles) {
+      NativeOps.dbCopyDoubles(handle, offset, doubles, toArray);
+    } else if (array instanceof long[] longs) {
+      NativeOps.dbCopyLongs(handle, offset, longs, toArray);
+    } else if (array instanceof int[] ints) {
+      NativeOps.dbCopyInts(handle, offset, ints, toArray);
+    } else if (array instanceof short[] shorts) {
+      NativeOps.dbCopyShorts(handle, offset, shorts, toArray);
+    } else if (array instanceof byte[] bytes) {
+      NativeOps.dbCopyBytes(handle, offset, bytes, toArray);
+    } else if (array instanceof boolean[] booleans) {
+      moveBooleans(handle, offset, booleans, toArray);
+    } else {
+      char[] chars = (char[]) array;
+      short[] shorts = new short[chars.length];
+      for (int i = 0; i < chars.length; i++) {
+        shorts[i] = (short) chars[i];
+      }
+      NativeOps.dbCopyShorts(handle, offset, shorts, false);
+    }
+    Reference.reachabilityFence(tensor);
+  }
+
+  /** A stored truth value can be any byte, which a {@code boolean[]} must never hold. */
+  private static void moveBooleans(long handle, long offset, boolean[] booleans, boolean toArray) {
+    byte[] bytes = new byte[booleans.length];
+    for (int i = 0; i < bytes.length && !toArray; i++) {
+      bytes[i] = (byte) (booleans[i] ? 1 : 0);
+    }
+    NativeOps.dbCopyBytes(handle, offset, bytes, toArray);
+    for (int i = 0; i < bytes.length && toArray; i++) {
+      booleans[i] = bytes[i] != 0;
+    }
+  }
+
+  private static DType check(String op, Tensor tensor, Object array) {
+    checkLength(op, Array.getLength(array), Internals.layout(tensor).shape());
+    return dtypeOf(array.getClass().getComponentType());
+  }
+
+  private static void checkLength(String op, int values, long[] shape) {
+    long needed = Layout.lengthOf(shape);
+    if (values != needed) {
+      throw new ShapeException(
+          op + ": the array has " + values + " values, but shape " + Arrays.toString(shape) + " has " + needed);
+    }
+  }
+
+  /** A cast between integers of one width keeps the bits. */
+  private static boolean isDirect(Tensor tensor, DType array) {
+    DType own = tensor.dtype();
+    return tensor.isContiguous()
+        && (own == array || (own.isInteger() && array.isInteger() && own.byteSize() == array.byteSize()));
+  }
+}

@@ -1,0 +1,36 @@
+package dev.tandem.internal;
+
+/** The methods that native code calls, by name. No native lock is held while they run. */
+final class Callbacks {
+  /** The kind of event that hands lent memory back. The others are in {@link Events}. */
+  private static final int RETURNED = 0;
+
+  private Callbacks() {}
+
+  static void raise(int code, String message) throws Exception {
+    throw Failures.record(code, message);
+  }
+
+  static void event(int kind, int space, long value, boolean mayThrow) {
+    try {
+      if (kind == RETURNED) {
+        Receipts.redeem(value);
+      } else {
+        Events.report(kind, space, value);
+      }
+    } catch (RuntimeException | AssertionError e) {
+      if (mayThrow) {
+        throw e;
+      }
+      Events.warn("A callback failed while memory was released", e);
+    }
+  }
+
+  static boolean collect() {
+    return Collector.collect();
+  }
+
+  static long[] allocate(int space, long bytes, boolean userLocked) {
+    return Internals.managers().allocate(space, bytes, userLocked);
+  }
+}

@@ -1,0 +1,65 @@
+package dev.tandem.internal;
+
+import java.util.concurrent.atomic.AtomicReference;
+import org.jspecify.annotations.Nullable;
+
+/** Open scopes, one inside the other. One thread at a time has them. */
+final class Chain implements Runnable {
+  private final AtomicReference<@Nullable Thread> holder = new AtomicReference<>();
+
+  @Nullable Region innermost;
+
+  /** Takes the chain for this thread. Returns false if this thread had it already. */
+  boolean acquire() {
+    if (holder.get() == Thread.currentThread()) {
+      return false;
+    }
+    if (!tryAcquire()) {
+      throw new IllegalStateException(
+          "the scope is in use by "
+              + holder.get()
+              + "; a scope from Scope.create() can move between threads, one at a time");
+    }
+    return true;
+  }
+
+  private boolean tryAcquire() {
+    Thread other = holder.get();
+    return (other == null || !other.isAlive()) && holder.compareAndSet(other, Thread.currentThread());
+  }
+
+  void release() {
+    holder.set(null);
+  }
+
+  void closeThrough(Region last) {
+    boolean acquired = acquire();
+    RuntimeException failure = null;
+    try {
+      for (Region region = innermost; region != null && !last.closed; region = innermost) {
+        RuntimeException failed = region.empty(true);
+        failure = failure == null ? failed : failure;
+        innermost = region.parent;
+        region.closed = true;
+      }
+    } finally {
+      if (acquired) {
+        release();
+      }
+    }
+    if (failure != null) {
+      throw failure;
+    }
+  }
+
+  /** Runs when nobody can close the scopes any more. Their tensors may still be in use. */
+  @Override
+  public void run() {
+    if (tryAcquire()) {
+      for (Region region = innermost; region != null; region = region.parent) {
+        region.empty(false);
+      }
+      release();
+    }
+  }
+}

@@ -1,0 +1,58 @@
+package dev.tandem.internal;
+
+import dev.tandem.memory.MemorySpace;
+import java.lang.System.Logger;
+import java.lang.System.Logger.Level;
+
+/** Passes the backend's allocations, transfers and pressure to the log and to Flight Recorder. */
+public final class Events {
+  static final int ALLOCATED = 1;
+  static final int RELEASED = 2;
+  static final int TO_DEVICE = 3;
+  static final int TO_HOST = 4;
+  static final int PRESSURE = 5;
+
+  private static volatile boolean verbose;
+
+  private Events() {}
+
+  public static void setVerbose(boolean on) {
+    verbose = on;
+    NativeOps.setVerbose(on);
+  }
+
+  static boolean isVerbose() {
+    return verbose;
+  }
+
+  static void report(int kind, int space, long bytes) {
+    if (verbose) {
+      String format =
+          switch (kind) {
+            case ALLOCATED -> "allocated %d bytes in %s";
+            case RELEASED -> "released %d bytes in %s";
+            case TO_DEVICE -> "copied %d bytes to %s";
+            case TO_HOST -> "copied %d bytes from %s";
+            default -> "emptied the caches at %d bytes, for a request in %s";
+          };
+      Log.LOGGER.log(Level.INFO, format.formatted(bytes, MemorySpace.byId(space)));
+    }
+    if (Jfr.PRESENT && FlightEvents.isRecording()) {
+      FlightEvents.commit(kind, MemorySpace.byId(space).toString(), bytes);
+    }
+  }
+
+  public static void warn(String message, Throwable cause) {
+    Log.LOGGER.log(Level.WARNING, message, cause);
+  }
+
+  /** Finding a logger is slow, so it waits for the first message. */
+  private static final class Log {
+    static final Logger LOGGER = System.getLogger("dev.tandem");
+  }
+
+  /** A trimmed runtime may lack the module. */
+  private static final class Jfr {
+    static final boolean PRESENT = ModuleLayer.boot().findModule("jdk.jfr").isPresent();
+  }
+}

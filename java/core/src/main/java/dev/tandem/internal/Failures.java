@@ -1,0 +1,58 @@
+package dev.tandem.internal;
+
+import dev.tandem.ClosedException;
+import dev.tandem.DTypeException;
+import dev.tandem.DeviceException;
+import dev.tandem.InternalException;
+import dev.tandem.NativeMemoryException;
+import dev.tandem.ShapeException;
+import dev.tandem.io.FormatException;
+import java.io.IOException;
+
+/** Turns the backend's errors into exceptions, and remembers each thread's last. */
+public final class Failures {
+  static final int CLOSED = 5;
+  static final int READ_ONLY = 7;
+
+  /** The code is that of Rust's {@code ErrorKind}, or 0 for none. */
+  public record Failure(int code, String message) {}
+
+  private static final ThreadLocal<Failure> LAST = new ThreadLocal<>();
+
+  private Failures() {}
+
+  public static Failure last() {
+    Failure last = LAST.get();
+    return last == null ? new Failure(0, "") : last;
+  }
+
+  public static void clear() {
+    LAST.remove();
+  }
+
+  /** For a check that Java makes on the backend's behalf. */
+  static RuntimeException unchecked(int code, String message) {
+    return (RuntimeException) record(code, message);
+  }
+
+  static Exception record(int code, String message) {
+    Exception exception =
+        switch (code) {
+          case 1 -> new IllegalArgumentException(message);
+          case 2 -> new ShapeException(message);
+          case 3 -> new DTypeException(message);
+          case 4 -> new IndexOutOfBoundsException(message);
+          case CLOSED -> new ClosedException(message);
+          case 6 -> new IllegalStateException(message);
+          case READ_ONLY -> new UnsupportedOperationException(message);
+          case 8 -> new NativeMemoryException(message + Collector.advice() + Holders.largest());
+          case 9 -> new DeviceException(message);
+          case 10 -> new ArithmeticException(message);
+          case 11 -> new FormatException(message);
+          case 12 -> new IOException(message);
+          default -> new InternalException(message);
+        };
+    LAST.set(new Failure(code, String.valueOf(exception.getMessage())));
+    return exception;
+  }
+}

@@ -1,0 +1,103 @@
+package dev.tandem.internal;
+
+import dev.tandem.Device;
+import dev.tandem.Tensor;
+import dev.tandem.backend.InteropDataBuffer;
+import dev.tandem.memory.Budget;
+import dev.tandem.memory.Memory;
+import java.lang.invoke.MethodHandles;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.ConcurrentHashMap;
+
+/**
+ * Lets Tandem's packages reach into each other's classes, without making that public. Each class
+ * installs its door when it is initialised.
+ */
+public final class Internals {
+  private static final Map<Class<?>, Object> DOORS = new ConcurrentHashMap<>();
+
+  private Internals() {}
+
+  /** Into {@link Tensor}. */
+  public interface TensorDoor {
+    Tensor make(Owner owner, Layout layout, Device device, boolean view);
+
+    Owner owner(Tensor tensor);
+
+    Layout layout(Tensor tensor);
+  }
+
+  /** Into {@link InteropDataBuffer}. */
+  public interface BufferDoor {
+    InteropDataBuffer make(Owner owner);
+  }
+
+  /** Into {@link Budget}. */
+  public interface BudgetDoor {
+    Owner policy(Budget budget);
+  }
+
+  /** Into the managers that {@link Memory} has installed. */
+  public interface ManagersDoor {
+    /** A stock handle, an offset and a receipt; or nothing if the space has no manager. */
+    long[] allocate(int space, long bytes, boolean userLocked);
+
+    /** Whether a plan should avoid {@code bytes} of intermediates on {@code device}. */
+    boolean isUnderJitPressure(Device device, long bytes);
+  }
+
+  /** A constant, so that the compiler sees through it. */
+  private static final class Tensors {
+    static final TensorDoor DOOR = door(Tensor.class, TensorDoor.class);
+  }
+
+  public static <T> void install(Class<T> type, T door) {
+    DOORS.put(type, door);
+  }
+
+  private static <T> T door(Class<?> host, Class<T> type) {
+    if (!DOORS.containsKey(type)) {
+      try {
+        MethodHandles.lookup().ensureInitialized(host);
+      } catch (IllegalAccessException e) {
+        throw new LinkageError(host + " is not public", e);
+      }
+    }
+    return type.cast(Objects.requireNonNull(DOORS.get(type)));
+  }
+
+  public static Tensor tensor(Owner owner, Layout layout, Device device, boolean view) {
+    return Tensors.DOOR.make(owner, layout, device, view);
+  }
+
+  /** The first owner of a new buffer on the host. */
+  public static Tensor tensor(long handle, Layout layout) {
+    return tensor(Owner.of(handle), layout, Device.cpu(), false);
+  }
+
+  public static Owner owner(Tensor tensor) {
+    return Tensors.DOOR.owner(tensor);
+  }
+
+  public static Layout layout(Tensor tensor) {
+    return Tensors.DOOR.layout(tensor);
+  }
+
+  /** A new owner of the tensor's buffer, with another layout. */
+  public static Tensor view(Tensor tensor, Layout layout) {
+    return tensor(owner(tensor).share("view"), layout, tensor.device(), true);
+  }
+
+  public static InteropDataBuffer buffer(Owner owner) {
+    return door(InteropDataBuffer.class, BufferDoor.class).make(owner);
+  }
+
+  public static Owner policy(Budget budget) {
+    return door(Budget.class, BudgetDoor.class).policy(budget);
+  }
+
+  public static ManagersDoor managers() {
+    return door(Memory.class, ManagersDoor.class);
+  }
+}

@@ -1,0 +1,142 @@
+package dev.tandem.internal;
+
+import java.lang.ref.PhantomReference;
+import java.lang.ref.ReferenceQueue;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicReferenceArray;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Ends the handles that nobody closed. An entry lies at its handle's index, which no other open
+ * handle has, so adding and removing one take no lock: a {@code Cleaner} costs more than a small op.
+ */
+public final class Net {
+  private static final int PAGE_BITS = 14;
+  private static final int PAGE_SIZE = 1 << PAGE_BITS;
+
+  /** Pages by the upper bits of the index, then by kind, so that those in use are the first few. */
+  private static final AtomicReferenceArray<AtomicReferenceArray<@Nullable Entry>> PAGES =
+      new AtomicReferenceArray<>(Handles.KINDS << (Handles.INDEX_BITS - PAGE_BITS));
+
+  private static final Set<Watch> WATCHES = ConcurrentHashMap.newKeySet();
+  static final ReferenceQueue<Object> QUEUE = new ReferenceQueue<>();
+
+  /** How many catches are being freed right now. */
+  static final AtomicInteger IN_FLIGHT = new AtomicInteger();
+
+  /** Whether an entry that keeps memory was added since the last collection. */
+  static volatile boolean grown;
+
+  private Net() {}
+
+  /** Something to do, once, after an object has become unreachable. */
+  abstract static class Catch extends PhantomReference<Object> {
+    Catch(Object referent) {
+      super(referent, QUEUE);
+    }
+
+    abstract void free();
+
+    final void land() {
+      IN_FLIGHT.incrementAndGet();
+      try {
+        free();
+      } catch (RuntimeException e) {
+        Events.warn("A callback failed while abandoned memory was released", e);
+      } finally {
+        IN_FLIGHT.decrementAndGet();
+      }
+    }
+  }
+
+  static final class Entry extends Catch {
+    private final long handle;
+    private final AtomicReferenceArray<@Nullable Entry> page;
+
+    Entry(Object referent, long handle) {
+      super(referent);
+      this.handle = handle;
+      this.page = pageOf(handle);
+    }
+
+    int position() {
+      return Handles.index(handle) & (PAGE_SIZE - 1);
+    }
+
+    @Override
+    void free() {
+      if (page.compareAndSet(position(), this, null)) {
+        Handles.release(handle);
+      }
+    }
+  }
+
+  private static final class Watch extends Catch {
+    private final Runnable action;
+
+    Watch(Object referent, Runnable action) {
+      super(referent);
+      this.action = action;
+    }
+
+    @Override
+    void free() {
+      if (WATCHES.remove(this)) {
+        action.run();
+      }
+    }
+  }
+
+  /** Ends {@code handle} when {@code referent} is unreachable. */
+  public static void tie(Object referent, long handle) {
+    add(referent, handle);
+  }
+
+  static Entry add(Object referent, long handle) {
+    Entry entry = new Entry(referent, handle);
+    entry.page.lazySet(entry.position(), entry);
+    if (!grown && Handles.keepsMemory(handle)) {
+      grown = true;
+    }
+    return entry;
+  }
+
+  /** Call it before the handle ends, while the index is still this entry's. */
+  static void remove(Entry entry) {
+    if (entry.page.getPlain(entry.position()) == entry) {
+      entry.page.lazySet(entry.position(), null);
+    }
+  }
+
+  static void watch(Object referent, Runnable action) {
+    WATCHES.add(new Watch(referent, action));
+  }
+
+  /** Frees what the collector has found, without waiting for it to be queued. */
+  static void sweep() {
+    for (Watch watch : WATCHES) {
+      if (watch.refersTo(null)) {
+        watch.land();
+      }
+    }
+    for (int i = 0; i < PAGES.length(); i++) {
+      AtomicReferenceArray<@Nullable Entry> page = PAGES.get(i);
+      for (int position = 0; page != null && position < PAGE_SIZE; position++) {
+        Entry entry = page.get(position);
+        if (entry != null && entry.refersTo(null)) {
+          entry.land();
+        }
+      }
+    }
+  }
+
+  private static AtomicReferenceArray<@Nullable Entry> pageOf(long handle) {
+    int i = (Handles.index(handle) >>> PAGE_BITS) * Handles.KINDS + Handles.kind(handle);
+    if (PAGES.get(i) == null) {
+      PAGES.compareAndSet(i, null, new AtomicReferenceArray<>(PAGE_SIZE));
+    }
+    return PAGES.get(i);
+  }
+}

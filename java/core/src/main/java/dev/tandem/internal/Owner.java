@@ -1,0 +1,149 @@
+package dev.tandem.internal;
+
+import java.lang.ref.Reference;
+import java.util.concurrent.atomic.AtomicReferenceFieldUpdater;
+import java.util.function.LongConsumer;
+import java.util.function.LongFunction;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One claim on a native handle: a tensor's, a buffer's, a lease's. It ends by {@link #close}, by its
+ * scope, or by the garbage collector. Whoever passes its handle to the backend keeps it reachable
+ * until the call returns.
+ */
+public final class Owner {
+  private static final AtomicReferenceFieldUpdater<Owner, Storage> STORAGE =
+      AtomicReferenceFieldUpdater.newUpdater(Owner.class, Storage.class, "storage");
+
+  private final long handle;
+
+  /** Null once closed, so that a closed tensor keeps no abandoned view's memory alive. */
+  private volatile @Nullable Storage storage;
+
+  /** The scope that lists this owner, or one around that, or null for none. */
+  @Nullable Region region;
+
+  private @Nullable Throwable closedAt;
+
+  private Owner(Storage storage, @Nullable Region region) {
+    this.handle = storage.handle;
+    this.region = region;
+    STORAGE.lazySet(this, storage);
+    if (region != null) {
+      region.add(this);
+    }
+  }
+
+  /** The first owner of a new handle, in the thread's innermost scope. */
+  public static Owner of(long handle) {
+    return of(handle, Scopes.innermost());
+  }
+
+  /** The first owner of a new handle, in no scope. */
+  public static Owner unscoped(long handle) {
+    return of(handle, null);
+  }
+
+  static Owner of(long handle, @Nullable Region region) {
+    return new Owner(new Storage(handle, region == null), region);
+  }
+
+  /** Another owner of the same handle, in the thread's innermost scope. */
+  public Owner share(String use) {
+    Storage shared = storage;
+    if (shared == null || !shared.retain()) {
+      throw closed(use);
+    }
+    Region innermost = Scopes.innermost();
+    if (innermost == null) {
+      shared.makeAbandonable();
+    }
+    return new Owner(shared, innermost);
+  }
+
+  /** The handle, for the op or method that errors call {@code use}. */
+  public long handle(String use) {
+    if (storage == null) {
+      throw closed(use);
+    }
+    return handle;
+  }
+
+  /** Names the handle for good, also after it has ended. */
+  public long identity() {
+    return handle;
+  }
+
+  /** Makes a native call on the handle. */
+  public <T> T call(String use, LongFunction<T> call) {
+    try {
+      return call.apply(handle(use));
+    } finally {
+      Reference.reachabilityFence(this);
+    }
+  }
+
+  /** Makes a native call on the handle. */
+  public void run(String use, LongConsumer call) {
+    try {
+      call.accept(handle(use));
+    } finally {
+      Reference.reachabilityFence(this);
+    }
+  }
+
+  public int owners(String use) {
+    Storage shared = storage;
+    if (shared == null) {
+      throw closed(use);
+    }
+    return shared.owners();
+  }
+
+  public boolean isClosed() {
+    return storage == null;
+  }
+
+  /** Moves it to the scope around its own. */
+  public void keep() {
+    handle("keep");
+    Region current = region;
+    moveTo(current == null ? null : current.parent);
+  }
+
+  /** Takes it out of all scopes. */
+  public void detach() {
+    handle("detach");
+    moveTo(null);
+  }
+
+  /** Its old scope hands it over later, so any thread may call this. */
+  void moveTo(@Nullable Region outer) {
+    Storage shared = storage;
+    if (outer == null && shared != null && shared.retain()) {
+      shared.makeAbandonable();
+      shared.release();
+    }
+    region = outer;
+  }
+
+  public void close() {
+    Storage released = STORAGE.getAndSet(this, null);
+    if (released != null) {
+      if (Tracing.isOn()) {
+        closedAt = new Throwable("closed here");
+      }
+      released.release();
+      Reference.reachabilityFence(released);
+    }
+  }
+
+  private RuntimeException closed(String use) {
+    Throwable at = closedAt;
+    String where = at == null ? "; -Dtandem.trace=true shows where" : " at " + Tracing.site(at);
+    String message = use + ": used after it, or its scope, was closed" + where;
+    RuntimeException exception = Failures.unchecked(Failures.CLOSED, message);
+    exception.initCause(at);
+    return exception;
+  }
+}

@@ -1,0 +1,107 @@
+package dev.tandem.internal;
+
+import java.util.Arrays;
+import org.jspecify.annotations.Nullable;
+
+/** The inside of a scope. Only the thread that has its {@link Chain} touches its list. */
+public final class Region {
+  final @Nullable Region parent;
+  final Chain chain;
+
+  /** The native handle of the budget and thread cap in force, or 0. */
+  final long policy;
+
+  final int threads;
+
+  private final @Nullable Owner ownPolicy;
+  private Owner[] owners = new Owner[8];
+  private int size;
+  volatile boolean closed;
+
+  /** {@code budget} and {@code threads} narrow what {@code parent} allows. */
+  Region(Chain chain, @Nullable Region parent, @Nullable Owner budget, int threads) {
+    this.chain = chain;
+    this.parent = parent;
+    int cap = parent == null ? threads : Math.min(threads, parent.threads);
+    this.threads = cap;
+    long inherited = policyOf(parent);
+    if (budget != null) {
+      ownPolicy = Owner.unscoped(budget.call("Budget", own -> NativeOps.policyCreate(own, cap)));
+    } else if (threads != Integer.MAX_VALUE) {
+      ownPolicy = Owner.unscoped(NativeOps.policyCreate(inherited, cap));
+    } else {
+      ownPolicy = null;
+    }
+    policy = ownPolicy == null ? inherited : ownPolicy.identity();
+  }
+
+  static long policyOf(@Nullable Region region) {
+    return region == null ? 0 : region.policy;
+  }
+
+  public boolean isClosed() {
+    return closed;
+  }
+
+  /** Closes the scopes still open inside this one, and then this one. */
+  public void close() {
+    if (!closed) {
+      chain.closeThrough(this);
+    }
+  }
+
+  void add(Owner owner) {
+    if (size == owners.length) {
+      makeRoom();
+    }
+    owners[size++] = owner;
+  }
+
+  /** Forgetting here and not on each close lets any thread close an owner without a lock. */
+  private void makeRoom() {
+    int kept = 0;
+    for (int i = 0; i < size; i++) {
+      if (stays(owners[i])) {
+        owners[kept++] = owners[i];
+      }
+    }
+    Arrays.fill(owners, kept, size, null);
+    size = kept;
+    if (kept > owners.length / 2) {
+      owners = Arrays.copyOf(owners, 2 * owners.length);
+    }
+  }
+
+  /** Whether the owner is open and still this scope's. If it has moved out, hands it over. */
+  private boolean stays(Owner owner) {
+    Region home = owner.isClosed() ? null : owner.region;
+    if (home != null && home != this) {
+      home.add(owner);
+    }
+    return home == this;
+  }
+
+  /** Closes every owner, or leaves them to the garbage collector. Returns a callback's failure. */
+  @Nullable RuntimeException empty(boolean close) {
+    RuntimeException failure = null;
+    while (size > 0) {
+      Owner owner = owners[--size];
+      try {
+        if (stays(owner)) {
+          if (close) {
+            owner.close();
+          } else {
+            owner.moveTo(null);
+          }
+        }
+      } catch (RuntimeException e) {
+        failure = failure == null ? e : failure;
+      }
+    }
+    owners = new Owner[1];
+    if (ownPolicy != null) {
+      ownPolicy.close();
+    }
+    return failure;
+  }
+}

@@ -1,0 +1,94 @@
+package dev.tandem.memory;
+
+import dev.tandem.NativeMemoryException;
+import dev.tandem.internal.Collector;
+import dev.tandem.internal.Receipts;
+import java.util.concurrent.atomic.AtomicInteger;
+
+/** One manager on one space, from its {@code initialize} to its {@code shutdown}. */
+final class Installation {
+  final MemoryManager manager;
+  final ManagerContext context;
+  final Stock stock = new Stock();
+
+  /** One for being installed, and one for each block in use and each callback that runs. */
+  private final AtomicInteger uses = new AtomicInteger(1);
+
+  Installation(MemorySpace space, MemoryManager manager) {
+    this.manager = manager;
+    this.context = new ManagerContext(space, stock);
+  }
+
+  void start() {
+    try {
+      CallbackGuard.run(
+          () -> {
+            manager.initialize(context);
+            manager.addMemoryManagement(context.activeDevice());
+          });
+    } catch (RuntimeException e) {
+      stock.shut();
+      throw e;
+    }
+  }
+
+  void retire() {
+    try {
+      CallbackGuard.run(() -> manager.removeMemoryManagement(context.activeDevice()));
+    } finally {
+      release();
+    }
+  }
+
+  /** Holds off the shutdown, unless it has begun. */
+  boolean retain() {
+    return uses.getAndUpdate(count -> count == 0 ? 0 : count + 1) > 0;
+  }
+
+  void release() {
+    if (uses.decrementAndGet() == 0) {
+      try {
+        CallbackGuard.run(() -> manager.shutdown(context));
+      } finally {
+        stock.shut();
+        Managers.forget(this);
+      }
+    }
+  }
+
+  /** The stock's handle, an offset and a receipt. The caller has retained this installation. */
+  long[] allocate(long bytes, boolean userLock) {
+    if (CallbackGuard.call(() -> manager.getMemoryPressure(context)) >= context.pressureThreshold()) {
+      cleanUp();
+    }
+    Block block;
+    try {
+      block = ask(bytes, userLock);
+    } catch (NativeMemoryException first) {
+      Collector.collect();
+      cleanUp();
+      block = ask(bytes, userLock);
+    }
+    Block lent = block;
+    retain();
+    long receipt = Receipts.issue(() -> CallbackGuard.whenOutside(() -> giveBack(lent, userLock)));
+    return new long[] {lent.root.handle, lent.offset, receipt};
+  }
+
+  void cleanUp() {
+    CallbackGuard.run(() -> manager.signalMemoryCleanup(context));
+  }
+
+  private Block ask(long bytes, boolean userLock) {
+    return stock.lend(CallbackGuard.call(() -> manager.alloc(context, bytes, userLock)), bytes);
+  }
+
+  private void giveBack(Block block, boolean userLock) {
+    stock.takeBack(block);
+    try {
+      CallbackGuard.run(() -> manager.unlock(context, block, userLock));
+    } finally {
+      release();
+    }
+  }
+}

@@ -1,0 +1,11 @@
+/** Tensors for the JVM, with NumPy's results, on a native backend. */
+module dev.tandem {
+  requires static java.management;
+  requires static jdk.jfr;
+  requires static org.jspecify;
+
+  exports dev.tandem;
+  exports dev.tandem.backend;
+  exports dev.tandem.io;
+  exports dev.tandem.memory;
+}

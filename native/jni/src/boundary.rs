@@ -1,0 +1,98 @@
+//! The one wrapper around every export.
+
+use std::any::Any;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use jni::objects::JLongArray;
+use jni::{AttachGuard, Env, EnvUnowned};
+use smallvec::SmallVec;
+use tandem_base::{Error, ErrorKind, Result, error};
+use tandem_memory::events;
+
+use crate::callbacks;
+
+/// Runs `body`, and throws its error or panic. It enters the `jni` crate's environment, which costs
+/// as much as a small op, only to throw or to deliver events.
+#[inline(always)]
+pub fn guard<T: Default>(env: EnvUnowned<'_>, body: impl FnOnce() -> Result<T>) -> T {
+    let outcome = catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|panic| Err(describe(panic)));
+    // A call with a result must not throw after all: Java would never get the handle to free it.
+    let returns_nothing = size_of::<T>() == 0;
+    match outcome {
+        Ok(value) => {
+            if events::may_be_waiting() {
+                conclude(env, None, returns_nothing);
+            }
+            value
+        }
+        Err(error) => {
+            conclude(env, Some(error), false);
+            T::default()
+        }
+    }
+}
+
+/// As [`guard`], for a body that touches Java objects.
+#[inline]
+pub fn with_env<'l, T: Default>(
+    env: EnvUnowned<'l>,
+    body: impl FnOnce(&mut Env<'l>) -> Result<T>,
+) -> T {
+    let raw = env.as_raw();
+    // SAFETY: the JVM gave this environment to the export that is running on this thread.
+    guard(env, || body(unsafe { AttachGuard::from_unowned(raw) }.borrow_env_mut()))
+}
+
+#[cold]
+fn conclude(mut env: EnvUnowned<'_>, error: Option<Error>, may_throw: bool) {
+    let events = events::take();
+    if events.is_empty() && error.is_none() {
+        return;
+    }
+    // Whatever fails in here leaves a Java exception pending, which is all that can be done.
+    let _ = env.with_env(|env| {
+        let pending = callbacks::take_exception(env);
+        let raised = callbacks::deliver(env, events, may_throw);
+        match (pending.or(raised), error) {
+            (Some(throwable), _) => env.throw(throwable),
+            (None, Some(error)) => callbacks::raise(env, &error),
+            (None, None) => Ok(()),
+        }
+    });
+}
+
+#[cold]
+fn describe(panic: Box<dyn Any + Send>) -> Error {
+    let text = panic.downcast_ref::<String>().map(String::as_str);
+    let text = text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("no message");
+    error!(Internal, "a bug in Tandem's native code: {text}")
+}
+
+/// Turns the `jni` crate's errors into ours.
+pub trait Checked<T> {
+    fn checked(self) -> Result<T>;
+}
+
+impl<T> Checked<T> for jni::errors::Result<T> {
+    #[inline]
+    fn checked(self) -> Result<T> {
+        self.map_err(|cause| match cause {
+            jni::errors::Error::JavaException => Error::new(ErrorKind::Java, cause),
+            cause => Error::new(ErrorKind::Argument, cause),
+        })
+    }
+}
+
+#[inline]
+pub fn read_longs(env: &Env<'_>, array: &JLongArray<'_>) -> Result<SmallVec<[i64; 32]>> {
+    let mut words = SmallVec::from_elem(0, array.len(env).checked()?);
+    array.get_region(env, 0, &mut words).checked()?;
+    Ok(words)
+}
+
+#[inline]
+pub fn new_longs<'l>(env: &mut Env<'l>, words: &[i64]) -> Result<JLongArray<'l>> {
+    let array = JLongArray::new(env, words.len()).checked()?;
+    array.set_region(env, 0, words).checked()?;
+    Ok(array)
+}

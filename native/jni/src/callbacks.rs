@@ -1,0 +1,137 @@
+//! Calls into `dev.tandem.internal.Callbacks`, always on the thread of a running export.
+
+use std::sync::OnceLock;
+
+use jni::objects::{Global, JClass, JLongArray, JStaticMethodID, JThrowable};
+use jni::signature::{Primitive, ReturnType};
+use jni::{Env, JValue, JavaVM, jni_sig, jni_str};
+use tandem_base::{Error, Result, error};
+use tandem_memory::Space;
+use tandem_memory::events::{self, Event, Receipt};
+use tandem_memory::host::{self, Grant, Host};
+use tandem_runtime::handles::STOCK;
+
+use crate::boundary::{Checked, read_longs};
+
+type JniResult<T> = jni::errors::Result<T>;
+
+/// The global reference keeps the class loader, and so this library, loaded: pool threads run its
+/// code for as long as the process lives.
+struct Java {
+    class: Global<JClass<'static>>,
+    event: JStaticMethodID,
+}
+
+static JAVA: OnceLock<Java> = OnceLock::new();
+
+pub fn install(env: &mut Env<'_>) -> JniResult<()> {
+    let class = env.find_class(jni_str!("dev/tandem/internal/Callbacks"))?;
+    let event = env.get_static_method_id(&class, jni_str!("event"), jni_sig!("(IIJZ)V"))?;
+    let class = env.new_global_ref(class)?;
+    host::install(JAVA.get_or_init(|| Java { class, event }));
+    Ok(())
+}
+
+fn java() -> JniResult<&'static Java> {
+    JAVA.get().ok_or(jni::errors::Error::UninitializedJavaVM)
+}
+
+/// Makes Java record `error` as the thread's last, and throw it.
+pub fn raise(env: &mut Env<'_>, error: &Error) -> JniResult<()> {
+    let message = env.new_string(error.message())?;
+    let arguments = [JValue::Int(error.kind() as i32), JValue::Object(&message)];
+    let signature = jni_sig!("(ILjava/lang/String;)V");
+    env.call_static_method(&java()?.class, jni_str!("raise"), signature, &arguments).map(drop)
+}
+
+pub fn take_exception<'l>(env: &mut Env<'l>) -> Option<JThrowable<'l>> {
+    let throwable = env.exception_occurred()?;
+    env.exception_clear();
+    Some(throwable)
+}
+
+/// Tells Java of each event. If `may_throw`, it returns the first exception of a user's callback.
+pub fn deliver<'l>(
+    env: &mut Env<'l>,
+    events: Vec<Event>,
+    may_throw: bool,
+) -> Option<JThrowable<'l>> {
+    let java = java().ok()?;
+    let mut first = None;
+    for event @ [kind, space, value] in events {
+        let may_throw = may_throw && first.is_none();
+        let arguments = [
+            JValue::Int(kind as i32),
+            JValue::Int(space as i32),
+            JValue::Long(value),
+            JValue::Bool(may_throw),
+        ];
+        let void = ReturnType::Primitive(Primitive::Void);
+        // SAFETY: the id is of this class's `event`, and the arguments are as its signature says.
+        let outcome = unsafe {
+            env.call_static_method_unchecked(
+                &java.class,
+                java.event,
+                void,
+                &arguments.map(|a| a.as_jni()),
+            )
+        };
+        if outcome.is_err() {
+            // The stack may have been too full to start. Java ignores a receipt that it has seen.
+            events::postpone(vec![event]);
+            if may_throw {
+                first = take_exception(env);
+            }
+            env.exception_clear();
+        }
+    }
+    first
+}
+
+impl Java {
+    /// Runs `call` once Java has heard of everything that this thread freed.
+    fn ask<T>(&self, call: impl FnOnce(&mut Env<'_>) -> JniResult<Result<T>>) -> Result<T> {
+        let in_frame = |env: &mut Env<'_>| {
+            deliver(env, events::take(), false);
+            call(env)
+        };
+        JavaVM::singleton().and_then(|vm| vm.with_local_frame(8, in_frame)).checked()?
+    }
+}
+
+impl Host for Java {
+    fn collect(&self) -> Result<bool> {
+        self.ask(|env| {
+            env.call_static_method(&self.class, jni_str!("collect"), jni_sig!("()Z"), &[])?
+                .z()
+                .map(Ok)
+        })
+    }
+
+    fn allocate(&self, space: Space, bytes: usize, user_locked: bool) -> Result<Option<Grant>> {
+        let words = self.ask(|env| {
+            let arguments =
+                [JValue::Int(space.id()), JValue::Long(bytes as i64), JValue::Bool(user_locked)];
+            let answer = env.call_static_method(
+                &self.class,
+                jni_str!("allocate"),
+                jni_sig!("(IJZ)[J"),
+                &arguments,
+            )?;
+            let answer = env.cast_local::<JLongArray>(answer.l()?)?;
+            Ok(read_longs(env, &answer))
+        })?;
+        match words[..] {
+            [] => Ok(None),
+            [stock, offset, token] => {
+                let receipt = Receipt(token);
+                Ok(Some(Grant {
+                    block: STOCK.pin(stock)?.clone(),
+                    offset: offset as usize,
+                    receipt,
+                }))
+            }
+            _ => Err(error!(Internal, "a manager's grant has {} words", words.len())),
+        }
+    }
+}

@@ -1,0 +1,78 @@
+//! Leases and locks.
+
+use tandem_memory::{Hold, HoldKind};
+use tandem_runtime::buffers::pin;
+use tandem_runtime::handles::{EXPOSED, HOLDS};
+
+use crate::prelude::*;
+
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_tandem_internal_NativeOps_holdOpen(
+    env: EnvUnowned,
+    _: JClass,
+    buffer: jlong,
+    kind: jint,
+) -> jlong {
+    guard(env, || HOLDS.insert(Hold::new(&*pin(buffer)?, HoldKind::from_code(kind)?)?))
+}
+
+/// The address of element 0 on the held side.
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_tandem_internal_NativeOps_holdAddress(
+    env: EnvUnowned,
+    _: JClass,
+    hold: jlong,
+) -> jlong {
+    guard(env, || Ok(HOLDS.pin(hold)?.address() as jlong))
+}
+
+/// A handle that keeps the leased memory from reuse.
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_tandem_internal_NativeOps_holdExpose(
+    env: EnvUnowned,
+    _: JClass,
+    hold: jlong,
+) -> jlong {
+    guard(env, || EXPOSED.insert(HOLDS.pin(hold)?.share()?))
+}
+
+/// A `ByteBuffer` over leased elements. Java keeps a handle from `holdExpose` for as long as it.
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_tandem_internal_NativeOps_holdBytes<'l>(
+    env: EnvUnowned<'l>,
+    _: JClass,
+    hold: jlong,
+    offset: jlong,
+    elements: jlong,
+) -> JByteBuffer<'l> {
+    with_env(env, |env| {
+        let hold = HOLDS.pin(hold)?;
+        let range = hold.buffer().byte_range(offset as usize, elements as usize)?;
+        let bytes = range.len();
+        ensure!(
+            bytes <= i32::MAX as usize,
+            State,
+            "{bytes} bytes are more than a ByteBuffer holds; lease a part"
+        );
+        // SAFETY: the range is inside the held block, which the exposed handle keeps.
+        unsafe { env.new_direct_byte_buffer(hold.address().add(range.start), bytes) }.checked()
+    })
+}
+
+/// The space and the address of each held block.
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_tandem_internal_NativeOps_holdBlocks<'l>(
+    env: EnvUnowned<'l>,
+    _: JClass,
+    hold: jlong,
+) -> JLongArray<'l> {
+    with_env(env, |env| {
+        let blocks = HOLDS.pin(hold)?.blocks().into_iter();
+        new_longs(
+            env,
+            &blocks
+                .flat_map(|(space, address)| [space.id().into(), address as jlong])
+                .collect::<Vec<_>>(),
+        )
+    })
+}

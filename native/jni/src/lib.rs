@@ -1,0 +1,22 @@
+//! The `Java_*` exports: unpack arguments, call the runtime, turn errors and panics into exceptions.
+//! `NativeOps.java` is generated from their signatures.
+
+mod arrays;
+mod boundary;
+mod buffers;
+mod callbacks;
+mod holds;
+mod memory;
+mod ops;
+mod process;
+mod shapes;
+
+/// What every file of exports needs.
+mod prelude {
+    pub use jni::EnvUnowned;
+    pub use jni::objects::*;
+    pub use jni::sys::{jboolean, jdouble, jint, jlong};
+    pub use tandem_base::{DType, Result, ensure, error};
+
+    pub use crate::boundary::{Checked, guard, new_longs, read_longs, with_env};
+}

@@ -1,0 +1,78 @@
+//! Every op of the table crosses here.
+
+use tandem_runtime::{dense, execute};
+
+use crate::prelude::*;
+
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_tandem_internal_NativeOps_opId(
+    env: EnvUnowned,
+    _: JClass,
+    name: JString,
+) -> jint {
+    with_env(env, |env| Ok(tandem_ops::id_of(&name.try_to_string(env).checked()?)? as jint))
+}
+
+/// The name of every op, separated by spaces.
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_tandem_internal_NativeOps_opNames<'l>(
+    env: EnvUnowned<'l>,
+    _: JClass,
+) -> JString<'l> {
+    with_env(env, |env| {
+        env.new_string(tandem_ops::all().iter().map(|op| op.name).collect::<Vec<_>>().join(" "))
+            .checked()
+    })
+}
+
+/// Runs the call in `frame`, and describes the new tensors. Gives null if there is none.
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_tandem_internal_NativeOps_execOp<'l>(
+    env: EnvUnowned<'l>,
+    _: JClass,
+    frame: JLongArray,
+) -> JLongArray<'l> {
+    with_env(env, |env| {
+        let frame = read_longs(env, &frame)?;
+        execute::execute(&frame, |results| {
+            if results.len() > 1 { new_longs(env, results) } else { Ok(JLongArray::default()) }
+        })
+    })
+}
+
+/// The handle of the result, or 0 if the op needs `execOp`.
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_tandem_internal_NativeOps_execDenseUnary(
+    env: EnvUnowned,
+    _: JClass,
+    op: jint,
+    a: jlong,
+    a_offset: jlong,
+    length: jlong,
+    policy: jlong,
+) -> jlong {
+    guard(env, || dense::elementwise(op.into(), [(a, a_offset as usize)], length as usize, policy))
+}
+
+/// The handle of the result, or 0 if the op needs `execOp`.
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_tandem_internal_NativeOps_execDenseBinary(
+    env: EnvUnowned,
+    _: JClass,
+    op: jint,
+    a: jlong,
+    a_offset: jlong,
+    b: jlong,
+    b_offset: jlong,
+    length: jlong,
+    policy: jlong,
+) -> jlong {
+    guard(env, || {
+        dense::elementwise(
+            op.into(),
+            [(a, a_offset as usize), (b, b_offset as usize)],
+            length as usize,
+            policy,
+        )
+    })
+}

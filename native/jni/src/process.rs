@@ -1,0 +1,101 @@
+//! Settings of the whole library.
+
+use tandem_memory::events;
+use tandem_simd::Isa;
+
+use crate::callbacks;
+use crate::prelude::*;
+
+/// A hash of all the declarations. Its own signature never changes.
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_tandem_internal_NativeOps_abiHash(env: EnvUnowned, _: JClass) -> jlong {
+    guard(env, || env!("TANDEM_ABI").parse().map_err(|cause| error!(Internal, "{cause}")))
+}
+
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_tandem_internal_NativeOps_initialize(env: EnvUnowned, _: JClass) {
+    with_env(env, |env| callbacks::install(env).checked())
+}
+
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_tandem_internal_NativeOps_version<'l>(
+    env: EnvUnowned<'l>,
+    _: JClass,
+) -> JString<'l> {
+    with_env(env, |env| env.new_string(env!("CARGO_PKG_VERSION")).checked())
+}
+
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_tandem_internal_NativeOps_threads(env: EnvUnowned, _: JClass) -> jint {
+    guard(env, || Ok(tandem_pool::size() as jint))
+}
+
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_tandem_internal_NativeOps_setThreads(
+    env: EnvUnowned,
+    _: JClass,
+    threads: jint,
+) {
+    guard(env, || {
+        let most = tandem_pool::MAX_THREADS;
+        ensure!(
+            (1..=most as jint).contains(&threads),
+            Argument,
+            "threads must be from 1 to {most}, not {threads}"
+        );
+        tandem_pool::set_size(threads as usize);
+        Ok(())
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_tandem_internal_NativeOps_setVerbose(
+    env: EnvUnowned,
+    _: JClass,
+    verbose: jboolean,
+) {
+    guard(env, || {
+        events::set_verbose(verbose);
+        Ok(())
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_tandem_internal_NativeOps_instructionSet<'l>(
+    env: EnvUnowned<'l>,
+    _: JClass,
+) -> JString<'l> {
+    with_env(env, |env| env.new_string(Isa::current().name()).checked())
+}
+
+/// Those that this CPU has, narrowest first, separated by spaces.
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_tandem_internal_NativeOps_instructionSets<'l>(
+    env: EnvUnowned<'l>,
+    _: JClass,
+) -> JString<'l> {
+    with_env(env, |env| env.new_string(available_sets()).checked())
+}
+
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_tandem_internal_NativeOps_selectInstructionSet(
+    env: EnvUnowned,
+    _: JClass,
+    name: JString,
+) {
+    with_env(env, |env| {
+        let name = name.try_to_string(env).checked()?;
+        let selected = Isa::available().any(|isa| isa.name() == name && isa.select());
+        ensure!(
+            selected,
+            Argument,
+            "this CPU has no instruction set \"{name}\", only: {}",
+            available_sets()
+        );
+        Ok(())
+    })
+}
+
+fn available_sets() -> String {
+    Isa::available().map(Isa::name).collect::<Vec<_>>().join(" ")
+}

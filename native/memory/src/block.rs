@@ -1,0 +1,242 @@
+//! Memory in use, with everything that it counts against.
+
+use std::ptr::NonNull;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use tandem_base::{Result, ensure};
+
+use crate::budget::Charge;
+use crate::events::{self, Kind};
+use crate::provider::Region;
+use crate::{ALIGNMENT, Budget, Pool, Space, counters, host};
+
+/// Keeps memory that is not a pool's alive until it drops.
+pub type Keeper = Box<dyn Send + Sync>;
+
+enum Backing {
+    None,
+    Cached(Box<Region>, &'static Pool),
+    Uncached(Box<Region>, &'static Pool),
+    Kept(#[expect(dead_code, reason = "held for its drop")] Keeper),
+    Shared(Arc<SharedBacking>),
+}
+
+impl Backing {
+    #[inline]
+    fn release(&mut self) {
+        match std::mem::replace(self, Self::None) {
+            Self::Cached(region, pool) => pool.put(region),
+            Self::Uncached(region, pool) => drop(pool.free(vec![region])),
+            _ => {}
+        }
+    }
+}
+
+/// A block's memory, kept from reuse for as long as a `ByteBuffer` may reach it.
+pub struct SharedBacking {
+    backing: Backing,
+    /// What it counts as pending, once its block has dropped.
+    pending: AtomicUsize,
+}
+
+impl Drop for SharedBacking {
+    fn drop(&mut self) {
+        counters::PENDING.fetch_sub(*self.pending.get_mut(), Relaxed);
+        self.backing.release();
+    }
+}
+
+/// Which counter a block's bytes are in.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Tally {
+    Live,
+    Constant,
+    /// A manager's stock, which counts as live only in the parts that are lent out.
+    Stock,
+    /// Mapped, wrapped or external: somebody else's.
+    Foreign,
+}
+
+pub struct Block {
+    address: NonNull<u8>,
+    bytes: usize,
+    space: Space,
+    tally: Tally,
+    backing: Backing,
+    _charge: Option<Charge>,
+}
+
+// SAFETY: a block owns or keeps its memory. Races on the elements are between kernels.
+unsafe impl Send for Block {}
+// SAFETY: as above.
+unsafe impl Sync for Block {}
+
+impl Block {
+    /// A block with unspecified contents, from the space's cache or its manager.
+    #[inline]
+    pub fn allocate(space: Space, bytes: usize, budget: Option<&Arc<Budget>>) -> Result<Self> {
+        Self::allocate_as(space, bytes, budget, false)
+    }
+
+    #[inline]
+    pub(crate) fn allocate_as(
+        space: Space,
+        bytes: usize,
+        budget: Option<&Arc<Budget>>,
+        user_locked: bool,
+    ) -> Result<Self> {
+        let charge = budget.map(|budget| host::insist(|| budget.charge(bytes))).transpose()?;
+        let pool = Pool::of(space);
+        let managed = if pool.is_managed() && bytes > 0 {
+            ask_manager(space, bytes, user_locked)?
+        } else {
+            None
+        };
+        let (address, backing) = match managed {
+            Some(granted) => granted,
+            None if bytes == 0 => {
+                (NonNull::without_provenance(ALIGNMENT.try_into().expect("not 0")), Backing::None)
+            }
+            None => {
+                pool.take(bytes).map(|region| (region.address, Backing::Cached(region, pool)))?
+            }
+        };
+        Ok(Self { address, bytes, space, tally: Tally::Stock, backing, _charge: charge }
+            .into_live())
+    }
+
+    /// A block straight from the system, and straight back. It is not live until [`Self::into_live`].
+    pub fn stock(space: Space, bytes: usize, alignment: usize) -> Result<Self> {
+        let pool = Pool::of(space);
+        let region = pool.take_fresh(bytes.max(1), alignment)?;
+        let (address, backing) = (region.address, Backing::Uncached(region, pool));
+        Ok(Self { address, bytes, space, tally: Tally::Stock, backing, _charge: None })
+    }
+
+    /// Somebody else's memory. It counts against nothing.
+    ///
+    /// # Safety
+    /// `bytes` at `address` stay readable until `keeper` drops, and writable unless the buffer
+    /// that gets the block is read-only.
+    pub unsafe fn foreign(
+        space: Space,
+        address: NonNull<u8>,
+        bytes: usize,
+        keeper: Keeper,
+    ) -> Self {
+        let backing = Backing::Kept(keeper);
+        Self { address, bytes, space, tally: Tally::Foreign, backing, _charge: None }
+    }
+
+    #[inline]
+    pub(crate) fn into_live(mut self) -> Self {
+        self.tally = Tally::Live;
+        counters::add_live(self.bytes as isize);
+        events::report(Kind::Allocated, self.space, self.bytes);
+        self
+    }
+
+    #[inline]
+    pub fn address(&self) -> NonNull<u8> {
+        self.address
+    }
+
+    #[inline]
+    pub fn bytes(&self) -> usize {
+        self.bytes
+    }
+
+    #[inline]
+    pub fn space(&self) -> Space {
+        self.space
+    }
+
+    pub(crate) fn is_foreign(&self) -> bool {
+        self.tally == Tally::Foreign
+    }
+
+    /// Its share of the live bytes.
+    pub(crate) fn live_bytes(&self) -> usize {
+        if self.tally == Tally::Live { self.bytes } else { 0 }
+    }
+
+    /// Clears a block that was just allocated.
+    pub(crate) fn zeroed(self) -> Self {
+        if !matches!(&self.backing, Backing::Cached(region, _) if region.zeroed) {
+            // SAFETY: the block is new, so its bytes are writable and nobody else has them.
+            unsafe { self.address.write_bytes(0, self.bytes) };
+        }
+        self
+    }
+
+    /// Fills the start of this block from `source`, and counts the copy if it changes sides.
+    ///
+    /// # Safety
+    /// `bytes` at `source` are readable, and this block is writable.
+    pub(crate) unsafe fn fill_from(&self, source: NonNull<u8>, space: Space, bytes: usize) {
+        assert!(bytes <= self.bytes);
+        if bytes > 0 {
+            // SAFETY: both ranges are valid. External sides may overlap, which `copy_from` allows.
+            unsafe { self.address.copy_from(source, bytes) };
+            counters::add_copy(space, self.space, bytes);
+        }
+    }
+
+    pub(crate) fn make_constant(&mut self) {
+        if self.tally == Tally::Live {
+            self.tally = Tally::Constant;
+            counters::add_live(-(self.bytes as isize));
+            counters::add_constant(self.space.device(), self.bytes as isize);
+        }
+    }
+
+    pub(crate) fn share(&mut self) -> Arc<SharedBacking> {
+        let shared = match std::mem::replace(&mut self.backing, Backing::None) {
+            Backing::Shared(shared) => shared,
+            backing => Arc::new(SharedBacking { backing, pending: 0.into() }),
+        };
+        self.backing = Backing::Shared(shared.clone());
+        shared
+    }
+}
+
+impl Drop for Block {
+    #[inline]
+    fn drop(&mut self) {
+        match self.tally {
+            Tally::Live => {
+                counters::add_live(-(self.bytes as isize));
+                events::report(Kind::Released, self.space, self.bytes);
+                if let Backing::Shared(shared) = &self.backing {
+                    shared.pending.store(self.bytes, Relaxed);
+                    counters::PENDING.fetch_add(self.bytes, Relaxed);
+                }
+            }
+            Tally::Constant => counters::add_constant(self.space.device(), -(self.bytes as isize)),
+            Tally::Stock | Tally::Foreign => {}
+        }
+        self.backing.release();
+    }
+}
+
+#[cold]
+fn ask_manager(
+    space: Space,
+    bytes: usize,
+    user_locked: bool,
+) -> Result<Option<(NonNull<u8>, Backing)>> {
+    let Some(host) = host::get() else { return Ok(None) };
+    let Some(grant) = host.allocate(space, bytes, user_locked)? else { return Ok(None) };
+    let stock = &grant.block;
+    ensure!(
+        stock.space == space
+            && grant.offset.is_multiple_of(ALIGNMENT)
+            && grant.offset.checked_add(bytes).is_some_and(|end| end <= stock.bytes),
+        State,
+        "the manager of {space} gave a block that cannot hold {bytes} bytes"
+    );
+    // SAFETY: the offset is inside the stock block, as just checked.
+    let address = unsafe { stock.address.add(grant.offset) };
+    Ok(Some((address, Backing::Kept(Box::new(grant)))))
+}

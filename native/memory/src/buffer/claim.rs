@@ -1,0 +1,178 @@
+//! How a call gets at a buffer's elements: synced, pinned, and ticked when it is done.
+
+use std::ops::Range;
+use std::ptr::NonNull;
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
+
+use tandem_base::{Layout, Result, ensure};
+use tandem_view::{View, ViewMut};
+
+use super::{Contents, HOST_READS, HOST_WRITES, HoldKind, InteropDataBuffer, PIN};
+use crate::{Device, Side, Tick};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Access {
+    Read,
+    /// Writes this many distinct elements. If that is all of them, nothing is copied first, and
+    /// the write counts only after [`Claim::commit`].
+    Overwrite(usize),
+    /// Reads and writes.
+    Update,
+}
+
+/// One side of a buffer. Its block cannot be replaced while this lives.
+pub struct Claim<'a> {
+    buffer: &'a InteropDataBuffer,
+    address: NonNull<u8>,
+    side: Side,
+    writes: bool,
+    /// False while a stale side waits to be overwritten, so a failed op loses nothing.
+    valid: bool,
+    /// Whether the side was stale when claimed.
+    skipped_sync: bool,
+}
+
+impl InteropDataBuffer {
+    /// The elements, on the side that `device` computes on.
+    #[inline]
+    pub fn claim(&self, device: Device, access: Access) -> Result<Claim<'_>> {
+        let writes = access != Access::Read;
+        if device == Device::Cpu {
+            if self.gate.fetch_add(PIN, Acquire) & (if writes { HOST_WRITES } else { HOST_READS })
+                != 0
+            {
+                return Ok(Claim::new(
+                    self,
+                    self.primary.load(Relaxed),
+                    Side::Primary,
+                    writes,
+                    false,
+                ));
+            }
+            self.gate.fetch_sub(PIN, Relaxed);
+        }
+        self.claim_locked(device, access)
+    }
+
+    /// Checks a run of elements against the buffer, and gives its bytes.
+    #[inline]
+    pub fn byte_range(&self, offset: usize, length: usize) -> Result<Range<usize>> {
+        let (capacity, size) = (self.length(), self.dtype.size());
+        if length == 0 {
+            return Ok(0..0);
+        }
+        ensure!(
+            length <= capacity && offset <= capacity - length,
+            Index,
+            "{} elements at offset {} reach outside a buffer of {capacity} elements",
+            length as isize,
+            offset as isize
+        );
+        Ok(offset * size..(offset + length) * size)
+    }
+
+    fn claim_locked(&self, device: Device, access: Access) -> Result<Claim<'_>> {
+        let (side, writes) = (Side::of(device), access != Access::Read);
+        if writes {
+            self.state.lock().check_writable()?;
+        }
+        let mut state = self.lock_with(device, Contents::Unspecified)?;
+        if side == Side::Special {
+            let readers = if writes { state.holds[HoldKind::Lease as usize] } else { 0 };
+            let leases = readers + state.holds[HoldKind::WritableLease as usize];
+            ensure!(leases == 0, State, "{device} cannot use a buffer until its lease is closed");
+        }
+        let skip_sync = access == Access::Overwrite(self.length()) && !state.ticks.is_current(side);
+        if !skip_sync {
+            state.sync(side, self.bytes());
+        }
+        self.gate.fetch_add(PIN, Acquire);
+        self.publish(&state);
+        Ok(Claim::new(self, state.address(side), side, writes, skip_sync))
+    }
+
+    /// Ticks a write that has ended. Ticking only now, a sync that another thread made during the
+    /// kernel cannot leave the other side stale but marked current.
+    pub(super) fn finish_write(&self, side: Side, covers: bool) {
+        let mut state = self.state.lock();
+        // If the other side was written meanwhile, the two raced, and this one holds older data.
+        if covers || state.ticks.is_current(side) {
+            state.ticks.tick(side, Tick::Write);
+            self.publish(&state);
+        }
+    }
+}
+
+impl<'a> Claim<'a> {
+    #[inline]
+    fn new(
+        buffer: &'a InteropDataBuffer,
+        address: *mut u8,
+        side: Side,
+        writes: bool,
+        skipped_sync: bool,
+    ) -> Self {
+        let address = NonNull::new(address).expect("a claimed side is allocated");
+        Self { buffer, address, side, writes, valid: !skipped_sync, skipped_sync }
+    }
+
+    #[inline]
+    pub fn view(&self, layout: Layout) -> Result<View<'_>> {
+        // SAFETY: the pin keeps the block, which is aligned and holds the buffer's elements.
+        unsafe { View::new(self.address, self.buffer.length(), self.buffer.dtype, layout) }
+    }
+
+    #[inline]
+    pub fn view_mut(&mut self, layout: Layout) -> Result<ViewMut<'_>> {
+        assert!(self.writes);
+        // SAFETY: as in `view`, and a claim to write is granted only on a writable buffer.
+        unsafe { ViewMut::new(self.address, self.buffer.length(), self.buffer.dtype, layout) }
+    }
+
+    /// The bytes of `length` elements from `offset` on.
+    #[inline]
+    pub fn bytes(&self, offset: usize, length: usize) -> Result<&[u8]> {
+        let range = self.buffer.byte_range(offset, length)?;
+        // SAFETY: the range is inside the pinned block.
+        Ok(unsafe {
+            std::slice::from_raw_parts(self.address.as_ptr().add(range.start), range.len())
+        })
+    }
+
+    #[inline]
+    pub fn bytes_mut(&mut self, offset: usize, length: usize) -> Result<&mut [u8]> {
+        assert!(self.writes);
+        let range = self.buffer.byte_range(offset, length)?;
+        // SAFETY: the range is inside the pinned block, which is writable.
+        Ok(unsafe {
+            std::slice::from_raw_parts_mut(self.address.as_ptr().add(range.start), range.len())
+        })
+    }
+
+    /// The addresses of a range of elements. Two buffers can be over the same memory.
+    #[inline]
+    pub fn addresses(&self, elements: &Range<usize>) -> Range<usize> {
+        let at = |element| self.address.addr().get() + element * self.buffer.dtype.size();
+        at(elements.start)..at(elements.end)
+    }
+
+    /// Says that the write succeeded.
+    #[inline]
+    pub fn commit(mut self) {
+        self.valid = true;
+    }
+}
+
+impl Drop for Claim<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        if self.writes && self.valid {
+            let settled =
+                self.side == Side::Primary && self.buffer.gate.load(Acquire) & HOST_WRITES != 0;
+            if !settled {
+                self.buffer.finish_write(self.side, self.skipped_sync);
+            }
+        }
+        self.buffer.gate.fetch_sub(PIN, AcqRel);
+    }
+}

@@ -1,0 +1,223 @@
+//! One array of elements with a primary (host) and a special (device) side.
+
+mod claim;
+mod hold;
+mod replace;
+mod state;
+
+use std::ptr::NonNull;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{AcqRel, Relaxed};
+use std::sync::atomic::{AtomicPtr, AtomicUsize};
+
+pub use claim::{Access, Claim};
+pub use hold::{Hold, HoldKind};
+use parking_lot::{Mutex, MutexGuard};
+use state::State;
+use tandem_base::{DType, Result, ensure};
+
+use crate::{Block, Budget, Device, Side, Space, Tick, counters};
+
+/// Set while the primary side is current, so a host read would change no tick's meaning.
+const HOST_READS: usize = 1;
+/// Set while only the primary side is current and it is writable: likewise for a host write.
+const HOST_WRITES: usize = 2;
+const PIN: usize = 4;
+
+/// What a new side holds.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Contents {
+    Zeros,
+    /// For a caller that writes every element before any user can read one.
+    Unspecified,
+}
+
+/// Its lock covers check, copy and tick. It is never held across a kernel, an allocation or
+/// another buffer's lock.
+pub struct InteropDataBuffer {
+    dtype: DType,
+    /// The pin count and the two flags above, so the host's common case takes no lock.
+    gate: AtomicUsize,
+    /// Copies of the state's, which change only while the gate is shut and unpinned.
+    primary: AtomicPtr<u8>,
+    length: AtomicUsize,
+    /// Where a missing primary side is allocated.
+    host_space: Space,
+    budget: Option<Arc<Budget>>,
+    state: Mutex<State>,
+}
+
+impl InteropDataBuffer {
+    /// A buffer whose one side is all of `block`.
+    pub fn adopt(block: Block, dtype: DType, read_only: bool) -> Result<Arc<Self>> {
+        Self::check_alignment(block.address(), dtype)?;
+        let length = block.bytes() / dtype.size();
+        Ok(Self::over(block, dtype, length, read_only, None))
+    }
+
+    pub fn check_alignment(address: NonNull<u8>, dtype: DType) -> Result<()> {
+        let size = dtype.size();
+        let aligned = address.addr().get().is_multiple_of(size);
+        ensure!(aligned, Argument, "{dtype} needs {size}-byte alignment, which {address:p} lacks");
+        Ok(())
+    }
+
+    #[inline]
+    pub(crate) fn over(
+        block: Block,
+        dtype: DType,
+        length: usize,
+        read_only: bool,
+        budget: Option<&Arc<Budget>>,
+    ) -> Arc<Self> {
+        let on_host = block.space().device() == Device::Cpu;
+        let host_space = if on_host { block.space() } else { Space::Host };
+        let state = State::new(block, read_only);
+        counters::add_buffers(1);
+        Arc::new(Self {
+            dtype,
+            gate: state.flags().into(),
+            primary: state.address(Side::Primary).into(),
+            length: length.into(),
+            host_space,
+            budget: budget.cloned(),
+            state: Mutex::new(state),
+        })
+    }
+
+    #[inline]
+    pub fn dtype(&self) -> DType {
+        self.dtype
+    }
+
+    #[inline]
+    pub fn length(&self) -> usize {
+        self.length.load(Relaxed)
+    }
+
+    /// Null if that side is not allocated.
+    pub fn address(&self, side: Side) -> *mut u8 {
+        self.state.lock().address(side)
+    }
+
+    /// The device of its special side, or the CPU if it has none.
+    pub fn device(&self) -> Device {
+        self.state.lock().device
+    }
+
+    pub fn locality(&self) -> i32 {
+        self.state.lock().ticks.locality()
+    }
+
+    pub fn is_read_only(&self) -> bool {
+        self.state.lock().read_only
+    }
+
+    pub fn is_constant(&self) -> bool {
+        self.state.lock().constant
+    }
+
+    /// Its share of the live bytes.
+    pub fn live_bytes(&self) -> usize {
+        self.state.lock().blocks.iter().flatten().map(Block::live_bytes).sum()
+    }
+
+    /// Gives the special side to `device`, unless another device has it. Nothing moves yet.
+    pub fn attach(&self, device: Device) -> Result<()> {
+        self.state.lock().attach(device)
+    }
+
+    /// The device that raw calls on `side` mean.
+    pub fn device_of(&self, side: Side) -> Device {
+        match (side, self.device()) {
+            (Side::Primary, _) => Device::Cpu,
+            (Side::Special, Device::Cpu) => Device::DEFAULT_SPECIAL,
+            (Side::Special, device) => device,
+        }
+    }
+
+    /// Allocates `side`, filled with zeros, if it is missing. It stays stale.
+    pub fn allocate_side(&self, side: Side) -> Result<()> {
+        self.lock_with(self.device_of(side), Contents::Zeros).map(drop)
+    }
+
+    /// ND4J's raw tick: it declares `side` current without copying anything.
+    pub fn tick(&self, side: Side, tick: Tick) -> Result<()> {
+        let mut state = self.lock_with(self.device_of(side), Contents::Zeros)?;
+        if tick == Tick::Write {
+            state.check_writable()?;
+        }
+        state.ticks.tick(side, tick);
+        self.publish(&state);
+        Ok(())
+    }
+
+    /// Copies to `side` if it is stale, then ticks a read of it.
+    pub fn sync(&self, side: Side) -> Result<()> {
+        let mut state = self.lock_with(self.device_of(side), Contents::Unspecified)?;
+        state.sync(side, self.bytes());
+        self.publish(&state);
+        Ok(())
+    }
+
+    /// Makes it read-only for good, and moves its bytes from the live to the constant counters.
+    pub fn make_constant(&self) -> Result<()> {
+        let mut state = self.state.lock();
+        ensure!(state.writable_holds() == 0, State, "the buffer is leased or locked for writing");
+        if !std::mem::replace(&mut state.constant, true) {
+            counters::add_buffers(-1);
+        }
+        state.read_only = true;
+        state.blocks.iter_mut().flatten().for_each(Block::make_constant);
+        self.publish(&state);
+        Ok(())
+    }
+
+    fn bytes(&self) -> usize {
+        self.length() * self.dtype.size()
+    }
+
+    fn space_of(&self, device: Device) -> Space {
+        if device == Device::Cpu { self.host_space } else { device.space() }
+    }
+
+    /// Locks the state, with the side that `device` computes on allocated.
+    fn lock_with(&self, device: Device, contents: Contents) -> Result<MutexGuard<'_, State>> {
+        let side = Side::of(device);
+        let mut state = self.state.lock();
+        loop {
+            state.attach(device)?;
+            if state.blocks[side as usize].is_some() {
+                return Ok(state);
+            }
+            let bytes = self.bytes();
+            let block = MutexGuard::unlocked(&mut state, || {
+                let block = Block::allocate(self.space_of(device), bytes, self.budget.as_ref())?;
+                Ok(if contents == Contents::Zeros { block.zeroed() } else { block })
+            })?;
+            // While the lock was open another thread may have allocated, expanded or moved.
+            let in_place = side == Side::Primary || state.device == device;
+            if state.blocks[side as usize].is_none() && bytes == self.bytes() && in_place {
+                state.install(side, block);
+                self.primary.store(state.address(Side::Primary), Relaxed);
+            }
+        }
+    }
+
+    /// Sets the gate's flags from the state, whose lock the caller holds.
+    fn publish(&self, state: &State) {
+        let flags = state.flags();
+        let _ = self.gate.fetch_update(AcqRel, Relaxed, |gate| {
+            (gate % PIN != flags).then_some(gate - gate % PIN + flags)
+        });
+    }
+}
+
+impl Drop for InteropDataBuffer {
+    #[inline]
+    fn drop(&mut self) {
+        if !self.state.get_mut().constant {
+            counters::add_buffers(-1);
+        }
+    }
+}

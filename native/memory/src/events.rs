@@ -1,0 +1,90 @@
+//! What Java must hear of. Events wait until the native call that caused them is about to return,
+//! so no Java code runs under a lock or inside a destructor.
+
+use std::cell::RefCell;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use parking_lot::Mutex;
+
+use crate::Space;
+
+/// The values are shared with `Callbacks` in Java.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Returned = 0,
+    Allocated = 1,
+    Released = 2,
+    ToDevice = 3,
+    ToHost = 4,
+    Pressure = 5,
+}
+
+/// A kind, a space's id, and a size in bytes or a receipt's token.
+pub type Event = [i64; 3];
+
+/// Beside work on this many bytes, a call into Java costs nothing.
+const LARGE: usize = 1 << 20;
+
+static SMALLEST_REPORTED: AtomicUsize = AtomicUsize::new(LARGE);
+/// Events waiting on any thread. While it is 0, a call need not look at its own queue.
+static WAITING: AtomicUsize = AtomicUsize::new(0);
+static UNDELIVERED: Mutex<Vec<Event>> = Mutex::new(Vec::new());
+
+thread_local! {
+    static QUEUE: RefCell<Vec<Event>> = const { RefCell::new(Vec::new()) };
+}
+
+/// Reports every allocation, release and transfer, not only the large ones.
+pub fn set_verbose(verbose: bool) {
+    SMALLEST_REPORTED.store(if verbose { 0 } else { LARGE }, Relaxed);
+}
+
+#[inline]
+pub(crate) fn report(kind: Kind, space: Space, bytes: usize) {
+    if bytes >= SMALLEST_REPORTED.load(Relaxed) || kind == Kind::Pressure {
+        push([kind as i64, space.id().into(), bytes as i64]);
+    }
+}
+
+#[cold]
+fn push(event: Event) {
+    // Without a JVM nobody would take the events.
+    if crate::host::get().is_some() {
+        WAITING.fetch_add(1, Relaxed);
+        QUEUE.with_borrow_mut(|queue| queue.push(event));
+    }
+}
+
+/// Whether [`take`] may find something.
+#[inline]
+pub fn may_be_waiting() -> bool {
+    WAITING.load(Relaxed) != 0
+}
+
+/// This thread's events, oldest first.
+pub fn take() -> Vec<Event> {
+    let events = QUEUE.take();
+    if !events.is_empty() {
+        WAITING.fetch_sub(events.len(), Relaxed);
+    }
+    events
+}
+
+/// Keeps events that Java could not take, as on a nearly full stack, for [`requeue_undelivered`].
+pub fn postpone(events: Vec<Event>) {
+    UNDELIVERED.lock().extend(events);
+}
+
+pub fn requeue_undelivered() {
+    let events = std::mem::take(&mut *UNDELIVERED.lock());
+    events.into_iter().for_each(push);
+}
+
+/// Stands for memory that Java lent. Its drop tells Java that the memory is free again.
+pub struct Receipt(pub i64);
+
+impl Drop for Receipt {
+    fn drop(&mut self) {
+        push([Kind::Returned as i64, 0, self.0]);
+    }
+}

@@ -1,0 +1,92 @@
+//! Where a pool's memory comes from.
+
+use std::alloc::{self, Layout};
+use std::ptr::NonNull;
+
+use memmap2::MmapMut;
+use tandem_base::{Result, error};
+
+use crate::limit::{self, Reservation};
+use crate::{ALIGNMENT, Keeper, Space};
+
+/// From this size on, a block is a mapping of its own, so freeing it lowers resident memory.
+const MAPPED: usize = 128 << 10;
+const HUGE_PAGE: usize = 2 << 20;
+
+/// Memory from the system, given back on drop. Boxed, because the hot path moves it about.
+pub struct Region {
+    pub address: NonNull<u8>,
+    pub size: usize,
+    /// Fresh pages read as zero without being touched.
+    pub zeroed: bool,
+    _keeper: Keeper,
+    _reservation: Reservation,
+}
+
+// SAFETY: a region owns its memory, and never reads or writes it.
+unsafe impl Send for Region {}
+// SAFETY: a region owns its memory, and never reads or writes it.
+unsafe impl Sync for Region {}
+
+impl Region {
+    /// `size` is not 0, and `alignment` is a power of two.
+    pub fn allocate(space: Space, size: usize, alignment: usize) -> Result<Box<Self>> {
+        let alignment = alignment.max(ALIGNMENT);
+        limit::take(space, size, |reservation| {
+            let pinned = matches!(space, Space::Pinned(_));
+            let zeroed = pinned || size >= MAPPED;
+            let (address, keeper) =
+                if zeroed { pages(size, alignment, pinned)? } else { heap(size, alignment)? };
+            Ok(Box::new(Self { address, size, zeroed, _keeper: keeper, _reservation: reservation }))
+        })
+    }
+}
+
+struct Heap(usize, Layout);
+
+impl Drop for Heap {
+    fn drop(&mut self) {
+        // SAFETY: `heap` got this address from `alloc` with this layout.
+        unsafe { alloc::dealloc(self.0 as *mut u8, self.1) }
+    }
+}
+
+fn heap(size: usize, alignment: usize) -> Result<(NonNull<u8>, Keeper)> {
+    let refused = || error!(Memory, "the system refused");
+    let layout = Layout::from_size_align(size.max(1), alignment).map_err(|_| refused())?;
+    // SAFETY: the layout's size is not 0.
+    let address = NonNull::new(unsafe { alloc::alloc(layout) }).ok_or_else(refused)?;
+    Ok((address, Box::new(Heap(address.as_ptr() as usize, layout))))
+}
+
+fn pages(size: usize, alignment: usize, pinned: bool) -> Result<(NonNull<u8>, Keeper)> {
+    const PAGE: usize = 4096;
+    let huge = size >= 2 * HUGE_PAGE && !pinned;
+    let alignment = if huge { alignment.max(HUGE_PAGE) } else { alignment };
+    // The slack is address space only: nothing touches it.
+    let slack = if alignment > PAGE { alignment } else { 0 };
+    let mut map = MmapMut::map_anon(size.saturating_add(slack))
+        .map_err(|cause| error!(Memory, "the system refused: {cause}"))?;
+    let start = map.as_ptr().align_offset(alignment);
+    #[cfg(target_os = "linux")]
+    if huge {
+        // Only a hint: without huge pages the memory works as well, and faults more.
+        let _ = map.advise_range(memmap2::Advice::HugePage, start, size);
+    }
+    #[cfg(unix)]
+    if pinned {
+        map.lock().map_err(|cause| {
+            error!(Memory, "mlock refused ({cause}); raise RLIMIT_MEMLOCK with `ulimit -l`")
+        })?;
+    }
+    Ok((NonNull::from(&mut map[start..]).cast(), Box::new(map)))
+}
+
+/// Hands the C allocator's free pages back to the system.
+pub fn trim_heap() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: it has no preconditions.
+    unsafe {
+        libc::malloc_trim(0);
+    }
+}

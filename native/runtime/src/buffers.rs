@@ -1,0 +1,110 @@
+//! Buffers by handle.
+
+use std::cmp::Reverse;
+use std::sync::Arc;
+
+use tandem_base::{DType, Layout, Result, ensure};
+use tandem_memory::{Access, Device, InteropDataBuffer, Space};
+use tandem_slots::Pinned;
+use tandem_view::View;
+
+use crate::handles::BUFFERS;
+use crate::policy;
+
+pub type PinnedBuffer = Pinned<'static, Arc<InteropDataBuffer>>;
+
+#[inline]
+pub fn register(buffer: Arc<InteropDataBuffer>) -> Result<i64> {
+    let label = buffer.dtype().code();
+    BUFFERS.insert_labelled(buffer, label)
+}
+
+#[inline]
+pub fn pin(handle: i64) -> Result<PinnedBuffer> {
+    BUFFERS.pin(handle)
+}
+
+/// A count from Java.
+#[inline]
+pub fn count(value: i64, unit: &str) -> Result<usize> {
+    ensure!(value >= 0, Argument, "the number of {unit} cannot be {value}");
+    Ok(value as usize)
+}
+
+/// A buffer of zeros, with its one side in `space`.
+pub fn zeros(policy: i64, space: Space, dtype: DType, length: usize) -> Result<i64> {
+    policy::under(policy, space, |pad| register(pad.buffer(pad.zeros(dtype, length)?)))
+}
+
+/// A buffer on the host, whose every byte `fill` writes.
+pub fn filled(
+    policy: i64,
+    dtype: DType,
+    length: usize,
+    fill: impl FnOnce(&mut [u8]) -> Result<()>,
+) -> Result<i64> {
+    policy::under(policy, Space::Host, |pad| {
+        let mut array = pad.array(dtype, length)?;
+        fill(array.bytes_mut())?;
+        register(pad.buffer(array))
+    })
+}
+
+/// Lets `read` see elements on the host.
+pub fn read_view<R>(
+    handle: i64,
+    layout: Layout,
+    read: impl FnOnce(&View<'_>) -> Result<R>,
+) -> Result<R> {
+    let buffer = pin(handle)?;
+    layout.span(buffer.length())?;
+    read(&buffer.claim(Device::Cpu, Access::Read)?.view(layout)?)
+}
+
+/// Lets `read` see a run of elements on the host.
+#[inline]
+pub fn read_run<R>(
+    handle: i64,
+    offset: usize,
+    length: usize,
+    read: impl FnOnce(DType, &[u8]) -> Result<R>,
+) -> Result<R> {
+    let buffer = pin(handle)?;
+    buffer.byte_range(offset, length)?;
+    read(buffer.dtype(), buffer.claim(Device::Cpu, Access::Read)?.bytes(offset, length)?)
+}
+
+/// Lets `write` overwrite a run of elements on the host. If it fails, it must have written none.
+#[inline]
+pub fn write_run(
+    handle: i64,
+    offset: usize,
+    length: usize,
+    write: impl FnOnce(DType, &mut [u8]) -> Result<()>,
+) -> Result<()> {
+    let buffer = pin(handle)?;
+    buffer.byte_range(offset, length)?;
+    let mut claim = buffer.claim(Device::Cpu, Access::Overwrite(length))?;
+    write(buffer.dtype(), claim.bytes_mut(offset, length)?)?;
+    claim.commit();
+    Ok(())
+}
+
+/// The handle, live bytes and length of at most `most` open buffers, largest first.
+pub fn largest(most: usize) -> Vec<[i64; 3]> {
+    let mut rows = Vec::new();
+    let keep_largest = |rows: &mut Vec<[i64; 3]>| {
+        rows.sort_by_key(|row| Reverse(row[1]));
+        rows.truncate(most);
+    };
+    for handle in BUFFERS.handles() {
+        if let Some(buffer) = pin(handle).ok().filter(|buffer| !buffer.is_constant()) {
+            rows.push([handle, buffer.live_bytes() as i64, buffer.length() as i64]);
+        }
+        if rows.len() / 2 > most.max(512) {
+            keep_largest(&mut rows);
+        }
+    }
+    keep_largest(&mut rows);
+    rows
+}

@@ -1,0 +1,85 @@
+//! One element at a time, converted to and from Java's numbers.
+
+use bytemuck::pod_read_unaligned as read;
+use tandem_base::{DType, Element, Kind, Layout, Result, Scalar, bf16, ensure, f16};
+use tandem_view::ViewMut;
+
+use crate::buffers;
+
+/// The element, exactly. A uint64 comes as its bits.
+#[inline]
+fn decode(dtype: DType, bytes: &[u8]) -> Scalar {
+    match dtype {
+        DType::F32 => Scalar::Float(read::<f32>(bytes).into()),
+        DType::F64 => Scalar::Float(read(bytes)),
+        DType::F16 => Scalar::Float(read::<f16>(bytes).into()),
+        DType::BF16 => Scalar::Float(read::<bf16>(bytes).into()),
+        DType::Bool => Scalar::Int((bytes[0] != 0).into()),
+        DType::I8 => Scalar::Int(read::<i8>(bytes).into()),
+        DType::I16 => Scalar::Int(read::<i16>(bytes).into()),
+        DType::I32 => Scalar::Int(read::<i32>(bytes).into()),
+        DType::U8 => Scalar::Int(bytes[0].into()),
+        DType::U16 => Scalar::Int(read::<u16>(bytes).into()),
+        DType::U32 => Scalar::Int(read::<u32>(bytes).into()),
+        DType::I64 | DType::U64 => Scalar::Int(read(bytes)),
+    }
+}
+
+#[inline]
+pub fn get_double(handle: i64, offset: usize) -> Result<f64> {
+    buffers::read_run(handle, offset, 1, |dtype, bytes| {
+        Ok(match decode(dtype, bytes) {
+            Scalar::Float(value) => value,
+            Scalar::Int(bits) if dtype == DType::U64 => bits as u64 as f64,
+            Scalar::Int(value) => value as f64,
+        })
+    })
+}
+
+#[inline]
+pub fn get_long(handle: i64, offset: usize) -> Result<i64> {
+    buffers::read_run(handle, offset, 1, |dtype, bytes| {
+        Ok(match decode(dtype, bytes) {
+            Scalar::Float(value) => value as i64,
+            Scalar::Int(value) => value,
+        })
+    })
+}
+
+/// As NumPy's `a[i] = value`: a fraction is dropped, and what does not fit is an error.
+pub fn set(handle: i64, offset: usize, value: Scalar) -> Result<()> {
+    buffers::write_run(handle, offset, 1, |dtype, bytes| {
+        if dtype.is_integer() {
+            check_fits(value, dtype)?;
+        }
+        tandem_base::with_element!(dtype, T => encode::<T>(value, bytemuck::cast_slice_mut(bytes)))
+    })
+}
+
+fn encode<T: Element>(value: Scalar, element: &mut [T]) -> Result<()> {
+    let destination = ViewMut::of(element, Layout::default())?;
+    match value {
+        Scalar::Int(value) => tandem_copy::store(&[value], &destination, 0, 1),
+        Scalar::Float(value) => tandem_copy::store(&[value], &destination, 0, 1),
+    }
+    Ok(())
+}
+
+fn check_fits(value: Scalar, dtype: DType) -> Result<()> {
+    let span = 1i128 << (8 * dtype.size());
+    let range = if dtype.kind() == Kind::Signed { -span / 2..span / 2 } else { 0..span };
+    match value {
+        // Java has no unsigned long, so a uint64 takes the bits, as `get_long` gives them.
+        Scalar::Int(value) => {
+            ensure_fits(dtype == DType::U64 || range.contains(&value.into()), value, dtype)
+        }
+        Scalar::Float(value) => {
+            ensure_fits(!value.is_nan() && range.contains(&(value as i128)), value, dtype)
+        }
+    }
+}
+
+fn ensure_fits(fits: bool, value: impl std::fmt::Debug, dtype: DType) -> Result<()> {
+    ensure!(fits, DType, "{value:?} does not fit {dtype}");
+    Ok(())
+}

@@ -1,0 +1,38 @@
+//! Everything that Java can hold by handle.
+
+use std::sync::Arc;
+
+use tandem_base::{Result, error};
+use tandem_memory::{Block, Hold, InteropDataBuffer, SharedBacking};
+use tandem_slots::{Table, kind_of};
+
+use crate::policy::Policy;
+use crate::tad_packs::Registered;
+
+macro_rules! tables {
+    ($($(#[$doc:meta])* $kind:literal $name:ident: $value:ty = $noun:literal;)+) => {
+        $($(#[$doc])* pub static $name: Table<$value> = Table::new($kind, $noun);)+
+
+        /// Ends a handle of any kind.
+        #[inline]
+        pub fn release(handle: i64) -> Result<()> {
+            match kind_of(handle) {
+                $($kind => $name.close(handle),)+
+                _ => Err(error!(Argument, "{handle:#x} is not a handle")),
+            }
+        }
+    };
+}
+
+tables! {
+    /// A handle's label is the code of its dtype.
+    1 BUFFERS: Arc<InteropDataBuffer> = "buffer";
+    2 HOLDS: Hold = "lease";
+    /// Memory that a `ByteBuffer` can still reach.
+    3 EXPOSED: Arc<SharedBacking> = "leased block";
+    /// The registry: it keeps a pack alive for Java after the cache has dropped it.
+    4 TAD_PACKS: Registered = "TAD pack";
+    5 POLICIES: Policy = "budget";
+    /// What users' managers took from the system.
+    6 STOCK: Arc<Block> = "manager's block";
+}

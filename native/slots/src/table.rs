@@ -1,0 +1,277 @@
+//! Handles are not pointers. From the top, a handle holds a generation (29 bits), its table's kind
+//! (4), a label (5) and a slot index (26). A slot's state holds the same upper 38 bits, an open
+//! bit and a pin count, so one compare-and-swap both validates a handle and pins its value.
+
+use std::cell::UnsafeCell;
+use std::ops::Deref;
+use std::sync::OnceLock;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+
+use parking_lot::Mutex;
+use tandem_base::{Error, Result, ensure, error};
+
+use crate::Shards;
+
+const INDEX_BITS: u32 = 26;
+const KIND_SHIFT: u32 = INDEX_BITS + 5;
+const GENERATION_SHIFT: u32 = KIND_SHIFT + 4;
+const LAST_GENERATION: u64 = u64::MAX >> GENERATION_SHIFT;
+const INDEX: u64 = (1 << INDEX_BITS) - 1;
+const OPEN: u64 = 1 << (INDEX_BITS - 1);
+const PINS: u64 = OPEN - 1;
+/// Threads take slots in runs this long, so they rarely share a cache line or the reserve's lock.
+const BATCH: usize = 128;
+/// Chunk `n` holds `BATCH << n` slots.
+const CHUNKS: usize = (INDEX_BITS - BATCH.ilog2()) as usize;
+
+/// The kind of table that a handle claims to be from.
+#[inline]
+pub fn kind_of(handle: i64) -> u8 {
+    (handle >> KIND_SHIFT) as u8 & 0xf
+}
+
+struct Slot<T> {
+    state: AtomicU64,
+    value: UnsafeCell<Option<T>>,
+}
+
+struct Reserve {
+    free: Vec<u32>,
+    issued: usize,
+}
+
+/// Values that Java holds by handle.
+pub struct Table<T> {
+    kind: u8,
+    noun: &'static str,
+    chunks: [OnceLock<Box<[Slot<T>]>>; CHUNKS],
+    nearby: Shards<Vec<u32>>,
+    reserve: Mutex<Reserve>,
+}
+
+// SAFETY: a value is shared only while pinned, and is written or taken only by the one thread
+// that holds its slot: the inserter before it opens, or the last to leave after it closes.
+unsafe impl<T: Send + Sync> Sync for Table<T> {}
+
+impl<T> Table<T> {
+    /// `kind` is from 1 to 15, and differs between tables. Errors call a value a `noun`.
+    pub const fn new(kind: u8, noun: &'static str) -> Self {
+        assert!(kind >= 1 && kind <= 15);
+        Self {
+            kind,
+            noun,
+            chunks: [const { OnceLock::new() }; CHUNKS],
+            nearby: Shards::new(),
+            reserve: Mutex::new(Reserve { free: Vec::new(), issued: 0 }),
+        }
+    }
+
+    pub fn insert(&self, value: T) -> Result<i64> {
+        self.insert_labelled(value, 0)
+    }
+
+    /// Inserts with a `label` below 32 that Java can read from the handle without a call.
+    #[inline]
+    pub fn insert_labelled(&self, value: T, label: u8) -> Result<i64> {
+        let index = match self.nearby.with(Vec::pop) {
+            Some(index) => index,
+            None => self.refill()?,
+        };
+        let slot = self.slot(index).expect("a free index has a slot");
+        let generation = (slot.state.load(Relaxed) >> GENERATION_SHIFT) + 1;
+        let stamp = generation << GENERATION_SHIFT
+            | u64::from(self.kind) << KIND_SHIFT
+            | u64::from(label & 0x1f) << INDEX_BITS;
+        // SAFETY: the slot came off a free list, so it is closed, unpinned and ours alone.
+        unsafe { *slot.value.get() = Some(value) };
+        slot.state.store(stamp | OPEN, Release);
+        Ok((stamp | u64::from(index)) as i64)
+    }
+
+    /// The value, kept alive until the pin drops even if its handle is closed meanwhile.
+    #[inline]
+    pub fn pin(&self, handle: i64) -> Result<Pinned<'_, T>> {
+        let (slot, _) =
+            self.update(handle, |state| state + 1).ok_or_else(|| self.refuse(handle))?;
+        Ok(Pinned { table: self, slot, index: (handle as u64 & INDEX) as u32 })
+    }
+
+    /// Ends a handle. The value drops now, or with its last pin.
+    #[inline]
+    pub fn close(&self, handle: i64) -> Result<()> {
+        let (slot, before) =
+            self.update(handle, |state| state & !OPEN).ok_or_else(|| self.refuse(handle))?;
+        if before & PINS == 0 {
+            self.vacate(slot, (handle as u64 & INDEX) as u32);
+        }
+        Ok(())
+    }
+
+    /// The handles that are open, as seen by one pass over the table.
+    pub fn handles(&self) -> impl Iterator<Item = i64> {
+        let slots = self.chunks.iter().map_while(OnceLock::get).flatten();
+        slots.zip(0u64..).filter_map(|(slot, index)| {
+            let state = slot.state.load(Relaxed);
+            (state & OPEN != 0).then_some((state & !INDEX | index) as i64)
+        })
+    }
+
+    /// Changes the state of the slot that `handle` names, if it is open under that handle.
+    #[inline]
+    fn update(&self, handle: i64, change: impl Fn(u64) -> u64) -> Option<(&Slot<T>, u64)> {
+        let slot = self.slot((handle as u64 & INDEX) as u32)?;
+        let open = handle as u64 & !INDEX | OPEN;
+        let next = |state: u64| (state & !PINS == open).then(|| change(state));
+        Some((slot, slot.state.fetch_update(AcqRel, Acquire, next).ok()?))
+    }
+
+    #[inline]
+    fn slot(&self, index: u32) -> Option<&Slot<T>> {
+        let (chunk, position) = locate(index as usize);
+        self.chunks.get(chunk)?.get()?.get(position)
+    }
+
+    #[inline]
+    fn vacate(&self, slot: &Slot<T>, index: u32) {
+        // SAFETY: the slot is closed and unpinned, and only the thread that made it so gets here.
+        let value = unsafe { (*slot.value.get()).take() };
+        // A slot whose generations are spent is retired, so no handle is ever valid twice.
+        if slot.state.load(Relaxed) >> GENERATION_SHIFT < LAST_GENERATION {
+            self.nearby.with(|free| {
+                free.push(index);
+                if free.len() > 2 * BATCH {
+                    self.reserve.lock().free.extend(free.drain(..BATCH));
+                }
+            });
+        }
+        drop(value);
+    }
+
+    #[cold]
+    fn refill(&self) -> Result<u32> {
+        let mut reserve = self.reserve.lock();
+        if reserve.free.is_empty() {
+            let first = reserve.issued;
+            let (chunk, position) = locate(first);
+            ensure!(chunk < CHUNKS, Memory, "{first} {}s are open, which is the limit", self.noun);
+            if position == 0 {
+                let mut slots = Vec::new();
+                let room = slots.try_reserve_exact(BATCH << chunk);
+                ensure!(room.is_ok(), Memory, "no memory to track over {first} {}s", self.noun);
+                slots.resize_with(BATCH << chunk, || Slot { state: 0.into(), value: None.into() });
+                self.chunks[chunk].get_or_init(|| slots.into());
+            }
+            reserve.free.extend((first..first + BATCH).rev().map(|index| index as u32));
+            reserve.issued += BATCH;
+        }
+        let rest = reserve.free.len().saturating_sub(BATCH);
+        let mut batch = reserve.free.split_off(rest);
+        drop(reserve);
+        let index = batch.pop().expect("the reserve was not empty");
+        self.nearby.with(|free| free.append(&mut batch));
+        Ok(index)
+    }
+
+    #[cold]
+    fn refuse(&self, handle: i64) -> Error {
+        if kind_of(handle) == self.kind {
+            error!(Closed, "the {} is closed", self.noun)
+        } else {
+            error!(Argument, "{handle:#x} is not the handle of a {}", self.noun)
+        }
+    }
+}
+
+#[inline]
+fn locate(index: usize) -> (usize, usize) {
+    let chunk = (index / BATCH + 1).ilog2() as usize;
+    (chunk, index + BATCH - (BATCH << chunk))
+}
+
+/// A value in use by a call.
+pub struct Pinned<'a, T> {
+    table: &'a Table<T>,
+    slot: &'a Slot<T>,
+    index: u32,
+}
+
+impl<T> Deref for Pinned<'_, T> {
+    type Target = T;
+
+    #[inline]
+    fn deref(&self) -> &T {
+        // SAFETY: nothing writes or takes the value of a pinned slot.
+        unsafe { &*self.slot.value.get() }.as_ref().expect("an open slot has a value")
+    }
+}
+
+impl<T> Drop for Pinned<'_, T> {
+    #[inline]
+    fn drop(&mut self) {
+        if self.slot.state.fetch_sub(1, AcqRel) & (OPEN | PINS) == 1 {
+            self.table.vacate(self.slot, self.index);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+    use std::sync::atomic::AtomicI64;
+
+    use tandem_base::ErrorKind;
+
+    use super::*;
+
+    #[test]
+    fn a_close_takes_effect_when_the_last_pin_drops() {
+        let (table, value) = (Table::new(1, "thing"), Arc::new(7));
+        let handle = table.insert(value.clone()).unwrap();
+        let pin = table.pin(handle).unwrap();
+        table.close(handle).unwrap();
+        assert_eq!(table.pin(handle).err().map(|e| e.kind()), Some(ErrorKind::Closed));
+        assert_eq!((**pin, Arc::strong_count(&value)), (7, 2));
+        drop(pin);
+        assert_eq!(Arc::strong_count(&value), 1);
+    }
+
+    #[test]
+    fn refuses_every_handle_but_the_issued_one() {
+        let table = Table::new(1, "thing");
+        let stale = table.insert(1).unwrap();
+        table.close(stale).unwrap();
+        let handle = table.insert_labelled(2, 5).unwrap();
+        for wrong in (0..64).map(|bit| handle ^ (1 << bit)).chain([0, -1, stale]) {
+            assert!(table.pin(wrong).is_err() && table.close(wrong).is_err(), "{wrong:#x}");
+        }
+        assert_eq!(*table.pin(handle).unwrap(), 2);
+    }
+
+    #[test]
+    fn grows_and_lists_its_handles() {
+        let table = Table::new(2, "thing");
+        let handles: Vec<_> = (0..5000).map(|i| table.insert(i).unwrap()).collect();
+        assert!(handles.iter().zip(0..).all(|(&handle, i)| *table.pin(handle).unwrap() == i));
+        assert_eq!(table.handles().collect::<Vec<_>>(), handles);
+    }
+
+    #[test]
+    fn racing_pins_and_closes_drop_each_value_once() {
+        let (table, value, shared) = (Table::new(1, "thing"), Arc::new(7), AtomicI64::new(0));
+        std::thread::scope(|scope| {
+            for _ in 0..4 {
+                scope.spawn(|| {
+                    for _ in 0..20_000 {
+                        let pin = table.pin(shared.load(Relaxed));
+                        let _ =
+                            table.close(shared.swap(table.insert(value.clone()).unwrap(), AcqRel));
+                        assert!(pin.map_or(true, |pin| **pin == 7));
+                    }
+                });
+            }
+        });
+        table.close(shared.into_inner()).unwrap();
+        assert_eq!(Arc::strong_count(&value), 1);
+    }
+}
