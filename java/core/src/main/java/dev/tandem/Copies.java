@@ -34,7 +34,8 @@ public sealed interface Copies permits Tensor {
     // Copying where the data is current moves only the view, never the rest of its buffer.
     Device holder = Device.byId(Internals.owner(self).call("dup", NativeOps::dbDeviceId));
     Locality locality = self.locality();
-    boolean onDevice = locality == Locality.DEVICE || (locality == Locality.BOTH && holder == target);
+    boolean onDevice =
+        locality == Locality.DEVICE || (locality == Locality.BOTH && holder == target);
     try (Tensor source = self.to(onDevice ? holder : Device.cpu());
         Tensor copy = source.dup()) {
       Internals.owner(copy).run("dup", handle -> NativeOps.dbSetDeviceId(handle, target.id()));

@@ -51,6 +51,7 @@ public final class Device {
    * @param index its CUDA ordinal
    * @throws DeviceException if it cannot be used, saying why
    */
+  @SuppressWarnings("DoNotCallSuggester")
   public static Device cuda(int index) {
     throw new DeviceException(
         "cuda:" + index + " is unavailable: this version of Tandem has no CUDA backend");
@@ -78,14 +79,17 @@ public final class Device {
     return id < FIRST_VIRTUAL_ID ? cuda(id) : virtual(id - FIRST_VIRTUAL_ID);
   }
 
-  /** {@return -1 for the CPU, the ordinal for a GPU, and 100 plus the index for a virtual device} */
+  /**
+   * {@return -1 for the CPU, the ordinal for a GPU, and 100 plus the index for a virtual device}
+   */
   public int id() {
     return id;
   }
 
   /** {@return the memory that it can use: unpinned, pinned and its own} */
   public List<MemorySpace> memorySpaces() {
-    return List.of(MemorySpace.unpinnedHost(), MemorySpace.pinnedHost(this), MemorySpace.device(this));
+    return List.of(
+        MemorySpace.unpinnedHost(), MemorySpace.pinnedHost(this), MemorySpace.device(this));
   }
 
   /** Waits for its queued work. The CPU and virtual devices finish each op before it returns. */

@@ -11,8 +11,8 @@ import java.util.Arrays;
  * Reads and writes single elements, on the host. Negative indices count from the end, and a tensor
  * of one element needs no index.
  *
- * <p>A uint64 is read and written as the bits of a {@code long}. Otherwise a write drops a fraction,
- * and throws {@link DTypeException} for a value that an integer dtype cannot hold.
+ * <p>A uint64 is read and written as the bits of a {@code long}. Otherwise a write drops a
+ * fraction, and throws {@link DTypeException} for a value that an integer dtype cannot hold.
  */
 public sealed interface ElementAccess permits Tensor {
   /**
@@ -228,7 +228,12 @@ public sealed interface ElementAccess permits Tensor {
     Layout layout = Internals.layout((Tensor) this);
     if (layout.rank() != indices) {
       throw new IndexOutOfBoundsException(
-          "an element of shape " + Arrays.toString(layout.shape()) + " needs " + layout.rank() + " indices, not " + indices);
+          "an element of shape "
+              + Arrays.toString(layout.shape())
+              + " needs "
+              + layout.rank()
+              + " indices, not "
+              + indices);
     }
     return layout;
   }

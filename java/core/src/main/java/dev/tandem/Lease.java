@@ -57,7 +57,10 @@ public final class Lease implements AutoCloseable {
     return (writable ? bytes : bytes.asReadOnlyBuffer()).order(ByteOrder.nativeOrder());
   }
 
-  /** {@return the address of the first element, which is valid while this lease is open and reachable} */
+  /**
+   * {@return the address of the first element, which is valid while this lease is open and
+   * reachable}
+   */
   @RawAddress
   public long address() {
     return hold.call("address", NativeOps::holdAddress) + offset * elementSize;

@@ -50,7 +50,8 @@ public final class Tandem {
         "\n",
         "Tandem " + version(),
         "platform: %s %s, Java %s"
-            .formatted(System.getProperty("os.name"), System.getProperty("os.arch"), Runtime.version()),
+            .formatted(
+                System.getProperty("os.name"), System.getProperty("os.arch"), Runtime.version()),
         "instruction set: " + instructionSet(),
         "threads: " + threads(),
         "devices: " + Device.all(),

@@ -22,11 +22,7 @@ import java.util.Arrays;
  * {@code equals} is identity.
  */
 public final class Tensor
-    implements AutoCloseable,
-        AlongDimensions,
-        ArrayAccess,
-        Copies,
-        ElementAccess {
+    implements AutoCloseable, AlongDimensions, ArrayAccess, Copies, ElementAccess {
 
   static {
     Internals.install(

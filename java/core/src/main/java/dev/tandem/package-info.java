@@ -1,4 +1,6 @@
-/** Tensors with NumPy's meaning. Start at {@link dev.tandem.Tensors} and {@link dev.tandem.Tensor}. */
+/**
+ * Tensors with NumPy's meaning. Start at {@link dev.tandem.Tensors} and {@link dev.tandem.Tensor}.
+ */
 @NullMarked
 package dev.tandem;
 

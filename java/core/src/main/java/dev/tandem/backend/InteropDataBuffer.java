@@ -70,7 +70,8 @@ public final class InteropDataBuffer implements AutoCloseable {
    * @param device where the special side is; the CPU for none
    * @param allocateBoth false leaves the special side until it is needed
    */
-  public static InteropDataBuffer allocate(long elements, DType dtype, Device device, boolean allocateBoth) {
+  public static InteropDataBuffer allocate(
+      long elements, DType dtype, Device device, boolean allocateBoth) {
     int host = MemorySpace.unpinnedHost().id();
     return finish(
         NativeOps.allocateDataBuffer(elements, dtype.code(), host, Scopes.policy()),
@@ -84,7 +85,8 @@ public final class InteropDataBuffer implements AutoCloseable {
   }
 
   /**
-   * A buffer over the caller's memory, which Tandem never frees. Each side that is given is current.
+   * A buffer over the caller's memory, which Tandem never frees. Each side that is given is
+   * current.
    *
    * @param elements how many
    * @param dtype their type
@@ -97,7 +99,8 @@ public final class InteropDataBuffer implements AutoCloseable {
     boolean deviceOnly = primary == 0 && special != 0;
     MemorySpace space = deviceOnly ? MemorySpace.device(accelerator()) : MemorySpace.unpinnedHost();
     return finish(
-        NativeOps.dbCreateExternalDataBuffer(elements, dtype.code(), space.id(), deviceOnly ? special : primary, 0),
+        NativeOps.dbCreateExternalDataBuffer(
+            elements, dtype.code(), space.id(), deviceOnly ? special : primary, 0),
         buffer -> {
           buffer.owner.run("external", handle -> NativeOps.dbAttach(handle, accelerator().id()));
           if (primary != 0 && special != 0) {
@@ -150,7 +153,8 @@ public final class InteropDataBuffer implements AutoCloseable {
    */
   public Tensor asTensor(ShapeInfo info, long offset) {
     if (info.dtype() != dtype()) {
-      throw new DTypeException("asTensor: a buffer of " + dtype().numpyName() + " cannot be " + info);
+      throw new DTypeException(
+          "asTensor: a buffer of " + dtype().numpyName() + " cannot be " + info);
     }
     return tensor(new Layout(info.shape(), info.strides(), offset));
   }
@@ -182,7 +186,10 @@ public final class InteropDataBuffer implements AutoCloseable {
     return Locality.ofCode(owner.call("locality", NativeOps::dbLocality));
   }
 
-  /** {@return the {@linkplain Device#id id} of the special side's device, or the CPU's if it has none} */
+  /**
+   * {@return the {@linkplain Device#id id} of the special side's device, or the CPU's if it has
+   * none}
+   */
   public int deviceId() {
     return owner.call("deviceId", NativeOps::dbDeviceId);
   }
@@ -190,7 +197,8 @@ public final class InteropDataBuffer implements AutoCloseable {
   /**
    * Moves the special side to another device, with its data.
    *
-   * @param id a {@linkplain Device#id device's id}; the CPU's brings the data home and drops that side
+   * @param id a {@linkplain Device#id device's id}; the CPU's brings the data home and drops that
+   *     side
    */
   public void setDeviceId(int id) {
     owner.run("setDeviceId", handle -> NativeOps.dbSetDeviceId(handle, id));
@@ -261,7 +269,8 @@ public final class InteropDataBuffer implements AutoCloseable {
    */
   @RawAddress
   public void setPrimary(long address, long elements) {
-    whole("setPrimary").run("setPrimary", handle -> NativeOps.dbSetPrimaryBuffer(handle, address, elements));
+    whole("setPrimary")
+        .run("setPrimary", handle -> NativeOps.dbSetPrimaryBuffer(handle, address, elements));
   }
 
   /** {@return the first element's address on the special side, or 0 if that is not allocated} */
@@ -278,7 +287,8 @@ public final class InteropDataBuffer implements AutoCloseable {
    */
   @RawAddress
   public void setSpecial(long address, long elements) {
-    whole("setSpecial").run("setSpecial", handle -> NativeOps.dbSetSpecialBuffer(handle, address, elements));
+    whole("setSpecial")
+        .run("setSpecial", handle -> NativeOps.dbSetSpecialBuffer(handle, address, elements));
   }
 
   private long address(long base) {
@@ -306,7 +316,9 @@ public final class InteropDataBuffer implements AutoCloseable {
   /** {@return the stack that made the storage, if {@code Memory.setTracing} was on then} */
   public String allocationTrace() {
     Throwable origin = Tracing.origin(owner.handle("allocationTrace"));
-    return origin == null ? "not traced; turn on Memory.setTracing or -Dtandem.trace=true" : Tracing.lines(origin);
+    return origin == null
+        ? "not traced; turn on Memory.setTracing or -Dtandem.trace=true"
+        : Tracing.lines(origin);
   }
 
   /** {@return whether it, or its scope, was closed} */

@@ -1,11 +1,11 @@
 package dev.tandem.backend;
 
+import dev.tandem.ClosedException;
 import dev.tandem.Tensor;
 import dev.tandem.internal.Call;
 import dev.tandem.internal.Internals;
 import dev.tandem.internal.NativeOps;
 import dev.tandem.internal.Op;
-import dev.tandem.ClosedException;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;

@@ -119,6 +119,7 @@ public final class ShapeInfo {
   @Override
   public String toString() {
     return "%s%s with strides %s in %s order"
-        .formatted(dtype.numpyName(), Arrays.toString(shape()), Arrays.toString(strides()), order());
+        .formatted(
+            dtype.numpyName(), Arrays.toString(shape()), Arrays.toString(strides()), order());
   }
 }

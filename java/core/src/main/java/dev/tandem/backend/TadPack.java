@@ -32,7 +32,8 @@ public final class TadPack implements AutoCloseable {
    *     means the whole array
    */
   public static TadPack of(ShapeInfo parent, int... dims) {
-    return new TadPack(Owner.of(NativeOps.tadOnlyShapeInfo(parent.toLongArray(), Layout.widen(dims))));
+    return new TadPack(
+        Owner.of(NativeOps.tadOnlyShapeInfo(parent.toLongArray(), Layout.widen(dims))));
   }
 
   /** Empties the cache. Open packs live on. */
@@ -60,7 +61,9 @@ public final class TadPack implements AutoCloseable {
     return owner.call(USE, NativeOps::getPrimaryShapeInfo);
   }
 
-  /** {@return where each sub-tensor starts, in elements, with the last of the other axes fastest} */
+  /**
+   * {@return where each sub-tensor starts, in elements, with the last of the other axes fastest}
+   */
   public long[] primaryOffsets() {
     long[] offsets = new long[Bulk.arrayLength(numberOfTads())];
     owner.run(USE, pack -> NativeOps.getPrimaryOffsets(pack, 0, offsets));

@@ -12,7 +12,8 @@ final class Boot {
   static void start(long expectedAbi) {
     if (NativeOps.abiHash() != expectedAbi) {
       throw new UnsatisfiedLinkError(
-          "The native library is from another build of Tandem than this jar. Check -Dtandem.library");
+          "The native library is from another build of Tandem than this jar. Check"
+              + " -Dtandem.library");
     }
     NativeOps.initialize();
     String limit = System.getProperty("tandem.memory.limit");

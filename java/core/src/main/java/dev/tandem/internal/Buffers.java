@@ -19,23 +19,27 @@ public final class Buffers {
     Layout layout = Layout.dense(shape.clone(), Order.C);
     Region region = Scopes.innermost();
     long handle =
-        NativeOps.allocateDataBuffer(layout.length(), dtype.code(), space.id(), Region.policyOf(region));
+        NativeOps.allocateDataBuffer(
+            layout.length(), dtype.code(), space.id(), Region.policyOf(region));
     return Internals.tensor(Owner.of(handle, region), layout, deviceOf(space), false);
   }
 
-  public static Tensor adopt(MemorySpace space, long address, Runnable release, DType dtype, long[] shape) {
+  public static Tensor adopt(
+      MemorySpace space, long address, Runnable release, DType dtype, long[] shape) {
     Layout layout = Layout.dense(shape.clone(), Order.C);
     long handle =
         Receipts.lend(
             release,
             receipt ->
-                NativeOps.dbCreateExternalDataBuffer(layout.length(), dtype.code(), space.id(), address, receipt));
+                NativeOps.dbCreateExternalDataBuffer(
+                    layout.length(), dtype.code(), space.id(), address, receipt));
     return Internals.tensor(Owner.of(handle), layout, deviceOf(space), false);
   }
 
   public static Tensor wrap(ByteBuffer direct, DType dtype, long[] shape) {
     if (!direct.isDirect()) {
-      throw new IllegalArgumentException("wrap: the buffer is not direct; Tensors.of copies an array");
+      throw new IllegalArgumentException(
+          "wrap: the buffer is not direct; Tensors.of copies an array");
     }
     if (dtype.byteSize() > 1 && direct.order() != ByteOrder.nativeOrder()) {
       throw new IllegalArgumentException(
@@ -43,10 +47,15 @@ public final class Buffers {
     }
     ByteBuffer bytes = direct.slice();
     long elements = bytes.capacity() / dtype.byteSize();
-    Layout layout = Layout.dense(shape.length == 0 ? new long[] {elements} : shape.clone(), Order.C);
+    Layout layout =
+        Layout.dense(shape.length == 0 ? new long[] {elements} : shape.clone(), Order.C);
     if (layout.length() != elements || bytes.capacity() % dtype.byteSize() != 0) {
       throw new ShapeException(
-          "wrap: " + bytes.capacity() + " bytes are not " + dtype.numpyName() + Arrays.toString(layout.shape()));
+          "wrap: "
+              + bytes.capacity()
+              + " bytes are not "
+              + dtype.numpyName()
+              + Arrays.toString(layout.shape()));
     }
     long handle =
         Receipts.lend(

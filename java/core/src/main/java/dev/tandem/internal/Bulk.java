@@ -69,7 +69,8 @@ public final class Bulk {
   public static void checkWritable(Layout layout) {
     if (layout.overlapsItself()) {
       throw Failures.unchecked(
-          Failures.READ_ONLY, "the view is read-only, because its elements overlap as in a broadcast");
+          Failures.READ_ONLY,
+          "the view is read-only, because its elements overlap as in a broadcast");
     }
   }
 
@@ -84,8 +85,7 @@ public final class Bulk {
       case "byte" -> DType.INT8;
       case "boolean" -> DType.BOOL;
       default ->
-          throw new DTypeException(
-              "of: " + element.getSimpleName() + " is not a primitive type");
+          throw new DTypeException("of: " + element.getSimpleName() + " is not a primitive type");
     };
   }
 
@@ -138,7 +138,13 @@ public final class Bulk {
     long needed = Layout.lengthOf(shape);
     if (values != needed) {
       throw new ShapeException(
-          op + ": the array has " + values + " values, but shape " + Arrays.toString(shape) + " has " + needed);
+          op
+              + ": the array has "
+              + values
+              + " values, but shape "
+              + Arrays.toString(shape)
+              + " has "
+              + needed);
     }
   }
 
@@ -146,6 +152,7 @@ public final class Bulk {
   private static boolean isDirect(Tensor tensor, DType array) {
     DType own = tensor.dtype();
     return tensor.isContiguous()
-        && (own == array || (own.isInteger() && array.isInteger() && own.byteSize() == array.byteSize()));
+        && (own == array
+            || (own.isInteger() && array.isInteger() && own.byteSize() == array.byteSize()));
   }
 }

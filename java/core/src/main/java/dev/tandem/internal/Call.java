@@ -11,7 +11,9 @@ import java.util.Objects;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** One op with its operands, which crosses JNI once, as the frame that Rust's {@code frame} reads. */
+/**
+ * One op with its operands, which crosses JNI once, as the frame that Rust's {@code frame} reads.
+ */
 public final class Call {
   public static final int PLAIN_KERNELS = 1;
   public static final int TRAINING = 2;
@@ -21,6 +23,7 @@ public final class Call {
   private static final long DOUBLE_TAG = -3;
   private static final int F_ORDER = 1;
   private static final int INTERMEDIATE = 2;
+
   /** The dense way refuses more, so asking would only cost a call. */
   private static final long LARGEST_DENSE = 4096;
 
@@ -57,7 +60,8 @@ public final class Call {
       Region region = Scopes.innermost();
       long handle = Internals.owner(a).handle(op.name());
       long result =
-          NativeOps.execDenseUnary(op.id(), handle, x.offset(), x.length(), Region.policyOf(region));
+          NativeOps.execDenseUnary(
+              op.id(), handle, x.offset(), x.length(), Region.policyOf(region));
       Reference.reachabilityFence(a);
       if (result != 0) {
         return denseResult(op, result, region, x);
@@ -91,7 +95,9 @@ public final class Call {
   }
 
   private static boolean isDense(Tensor tensor, Layout layout) {
-    return layout.isContiguous() && layout.length() <= LARGEST_DENSE && tensor.device() == Device.cpu();
+    return layout.isContiguous()
+        && layout.length() <= LARGEST_DENSE
+        && tensor.device() == Device.cpu();
   }
 
   private static Tensor denseResult(Op op, long handle, @Nullable Region region, Layout like) {

@@ -25,7 +25,8 @@ final class Chain implements Runnable {
 
   private boolean tryAcquire() {
     Thread other = holder.get();
-    return (other == null || !other.isAlive()) && holder.compareAndSet(other, Thread.currentThread());
+    return (other == null || !other.isAlive())
+        && holder.compareAndSet(other, Thread.currentThread());
   }
 
   void release() {

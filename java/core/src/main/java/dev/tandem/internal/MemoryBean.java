@@ -25,7 +25,8 @@ public final class MemoryBean implements TandemMemoryMXBean {
     for (int copy = 1; !registered; copy++) {
       try {
         // Each class loader has a Tandem of its own.
-        ObjectName name = new ObjectName("dev.tandem:type=Memory" + (copy == 1 ? "" : ",copy=" + copy));
+        ObjectName name =
+            new ObjectName("dev.tandem:type=Memory" + (copy == 1 ? "" : ",copy=" + copy));
         ManagementFactory.getPlatformMBeanServer().registerMBean(new MemoryBean(), name);
         registered = true;
       } catch (InstanceAlreadyExistsException taken) {

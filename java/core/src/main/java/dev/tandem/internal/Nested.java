@@ -49,8 +49,11 @@ public final class Nested {
   private void fill(@Nullable Object row, int axis) {
     if (row == null || Array.getLength(row) != shape[axis]) {
       String found =
-          row == null ? "is null" : "has " + Array.getLength(row) + " values, but the first has " + shape[axis];
-      throw new ShapeException("of: row " + Arrays.toString(Arrays.copyOf(path, axis)) + " " + found);
+          row == null
+              ? "is null"
+              : "has " + Array.getLength(row) + " values, but the first has " + shape[axis];
+      throw new ShapeException(
+          "of: row " + Arrays.toString(Arrays.copyOf(path, axis)) + " " + found);
     }
     if (row instanceof Object[] rows) {
       for (path[axis] = 0; path[axis] < rows.length; path[axis]++) {

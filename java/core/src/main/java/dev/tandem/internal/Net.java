@@ -10,7 +10,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Ends the handles that nobody closed. An entry lies at its handle's index, which no other open
- * handle has, so adding and removing one take no lock: a {@code Cleaner} costs more than a small op.
+ * handle has, so adding and removing one take no lock: a {@code Cleaner} costs more than a small
+ * op.
  */
 public final class Net {
   private static final int PAGE_BITS = 14;

@@ -7,9 +7,9 @@ import java.util.function.LongFunction;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One claim on a native handle: a tensor's, a buffer's, a lease's. It ends by {@link #close}, by its
- * scope, or by the garbage collector. Whoever passes its handle to the backend keeps it reachable
- * until the call returns.
+ * One claim on a native handle: a tensor's, a buffer's, a lease's. It ends by {@link #close}, by
+ * its scope, or by the garbage collector. Whoever passes its handle to the backend keeps it
+ * reachable until the call returns.
  */
 public final class Owner {
   private static final AtomicReferenceFieldUpdater<Owner, Storage> STORAGE =

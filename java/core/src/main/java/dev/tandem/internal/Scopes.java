@@ -8,7 +8,9 @@ public final class Scopes {
 
   private Entry top;
 
-  /** An entered chain. {@code scope} stays reachable meanwhile, so it does not count as abandoned. */
+  /**
+   * An entered chain. {@code scope} stays reachable meanwhile, so it does not count as abandoned.
+   */
   public static final class Entry {
     private final Chain chain;
     private final boolean acquired;

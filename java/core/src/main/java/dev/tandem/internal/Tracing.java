@@ -4,7 +4,9 @@ import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 
-/** Where each open handle was made. It costs a stack trace an allocation, so it is off by default. */
+/**
+ * Where each open handle was made. It costs a stack trace an allocation, so it is off by default.
+ */
 public final class Tracing {
   private static final Map<Long, Throwable> SITES = new ConcurrentHashMap<>();
 

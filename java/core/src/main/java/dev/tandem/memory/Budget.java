@@ -7,8 +7,8 @@ import java.util.Objects;
 
 /**
  * A named limit on live bytes, for a request or a task. Storage counts against it if it was made in
- * a scope opened with {@link dev.tandem.ScopeOptions#withBudget}, and until it is freed. What counts
- * against a child counts against its ancestors too. A budget needs no closing.
+ * a scope opened with {@link dev.tandem.ScopeOptions#withBudget}, and until it is freed. What
+ * counts against a child counts against its ancestors too. A budget needs no closing.
  */
 public final class Budget {
   private static final int DEEPEST = 64;

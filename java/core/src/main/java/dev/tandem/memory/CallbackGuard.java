@@ -5,7 +5,9 @@ import java.util.ArrayDeque;
 import java.util.Queue;
 import java.util.function.Supplier;
 
-/** Keeps a thread from entering a manager while it is inside one, whose state may be half changed. */
+/**
+ * Keeps a thread from entering a manager while it is inside one, whose state may be half changed.
+ */
 final class CallbackGuard {
   /** Present while the thread is in a callback: the work that waits for it to end. */
   private static final ThreadLocal<Queue<Runnable>> WAITING = new ThreadLocal<>();

@@ -58,7 +58,8 @@ final class Installation {
 
   /** The stock's handle, an offset and a receipt. The caller has retained this installation. */
   long[] allocate(long bytes, boolean userLock) {
-    if (CallbackGuard.call(() -> manager.getMemoryPressure(context)) >= context.pressureThreshold()) {
+    if (CallbackGuard.call(() -> manager.getMemoryPressure(context))
+        >= context.pressureThreshold()) {
       cleanUp();
     }
     Block block;

@@ -40,7 +40,8 @@ final class Locks {
     long hold = kind.open(owner, use);
     synchronized (HELD) {
       first = !HELD.containsKey(owner.identity());
-      older = HELD.computeIfAbsent(owner.identity(), key -> new ConcurrentHashMap<>()).put(kind, hold);
+      older =
+          HELD.computeIfAbsent(owner.identity(), key -> new ConcurrentHashMap<>()).put(kind, hold);
     }
     if (older != null) {
       NativeOps.release(older);

@@ -75,13 +75,15 @@ final class Managers implements Internals.ManagersDoor {
 
   @Override
   public boolean isUnderJitPressure(Device device, long bytes) {
-    MemorySpace space = device == Device.cpu() ? MemorySpace.unpinnedHost() : MemorySpace.device(device);
+    MemorySpace space =
+        device == Device.cpu() ? MemorySpace.unpinnedHost() : MemorySpace.device(device);
     Installation current = retainCurrent(space.id());
     if (current == null) {
       return defaultJitPressure(bytes);
     }
     try {
-      return CallbackGuard.call(() -> current.manager.jitTreeExceedsMemoryPressure(current.context, bytes));
+      return CallbackGuard.call(
+          () -> current.manager.jitTreeExceedsMemoryPressure(current.context, bytes));
     } finally {
       current.release();
     }

@@ -62,7 +62,8 @@ public final class Memory {
 
   /**
    * Records where each storage is made and each owner is closed, for {@link #leakReport} and for
-   * error messages. It costs microseconds a tensor. {@code -Dtandem.trace=true} turns it on at start.
+   * error messages. It costs microseconds a tensor. {@code -Dtandem.trace=true} turns it on at
+   * start.
    *
    * @param tracing whether to record from now on
    */
@@ -164,7 +165,8 @@ public final class Memory {
    * @return the tensor
    */
   @RawAddress
-  public static Tensor adopt(MemorySpace space, long address, Runnable release, DType dtype, long... shape) {
+  public static Tensor adopt(
+      MemorySpace space, long address, Runnable release, DType dtype, long... shape) {
     return Buffers.adopt(space, address, Objects.requireNonNull(release, "release"), dtype, shape);
   }
 

@@ -43,6 +43,13 @@ public final class MemoryInfo {
 
   @Override
   public String toString() {
-    return "allocatedBytes=" + allocatedBytes() + ", allocatedBuffers=" + allocatedBuffers() + ", lockedBytes=" + lockedBytes() + ", lockedBuffers=" + lockedBuffers();
+    return "allocatedBytes="
+        + allocatedBytes()
+        + ", allocatedBuffers="
+        + allocatedBuffers()
+        + ", lockedBytes="
+        + lockedBytes()
+        + ", lockedBuffers="
+        + lockedBuffers();
   }
 }

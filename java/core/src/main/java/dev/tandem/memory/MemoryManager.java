@@ -8,9 +8,9 @@ import dev.tandem.Device;
  *
  * <p>Callbacks run on the Java threads that use tensors and on Tandem's cleaner thread, possibly at
  * once, and with none of the allocator's locks held. A callback must not make tensors in a managed
- * space or change managers: that throws. So does returning a block that is another manager's, freed,
- * in use or too small. An exception from a callback reaches the caller, except that one from {@link
- * #unlock} is logged when the caller has a result to receive.
+ * space or change managers: that throws. So does returning a block that is another manager's,
+ * freed, in use or too small. An exception from a callback reaches the caller, except that one from
+ * {@link #unlock} is logged when the caller has a result to receive.
  */
 public interface MemoryManager {
   /**
@@ -109,7 +109,8 @@ public interface MemoryManager {
 
   /**
    * {@return whether a fused expression should take a slower plan that uses less memory} By default
-   * that is past a tenth of the limit, or past half the bytes in use once a quarter of the limit is.
+   * that is past a tenth of the limit, or past half the bytes in use once a quarter of the limit
+   * is.
    *
    * @param context this installation's context
    * @param bytes what the faster plan would hold in intermediates

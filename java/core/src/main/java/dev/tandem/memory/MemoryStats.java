@@ -16,7 +16,10 @@ public final class MemoryStats {
     return figures[0];
   }
 
-  /** {@return the bytes in use, on both sides} They are as requested, not rounded. Mapped, wrapped, external and constant memory is not counted. */
+  /**
+   * {@return the bytes in use, on both sides} They are as requested, not rounded. Mapped, wrapped,
+   * external and constant memory is not counted.
+   */
   public long liveBytes() {
     return figures[1];
   }
@@ -68,6 +71,23 @@ public final class MemoryStats {
 
   @Override
   public String toString() {
-    return "liveBuffers=" + liveBuffers() + ", liveBytes=" + liveBytes() + ", pendingBytes=" + pendingBytes() + ", peakBytes=" + peakBytes() + ", liveTadPacks=" + liveTadPacks() + ", hostToDeviceCopies=" + hostToDeviceCopies() + ", hostToDeviceBytes=" + hostToDeviceBytes() + ", deviceToHostCopies=" + deviceToHostCopies() + ", deviceToHostBytes=" + deviceToHostBytes();
+    return "liveBuffers="
+        + liveBuffers()
+        + ", liveBytes="
+        + liveBytes()
+        + ", pendingBytes="
+        + pendingBytes()
+        + ", peakBytes="
+        + peakBytes()
+        + ", liveTadPacks="
+        + liveTadPacks()
+        + ", hostToDeviceCopies="
+        + hostToDeviceCopies()
+        + ", hostToDeviceBytes="
+        + hostToDeviceBytes()
+        + ", deviceToHostCopies="
+        + deviceToHostCopies()
+        + ", deviceToHostBytes="
+        + deviceToHostBytes();
   }
 }

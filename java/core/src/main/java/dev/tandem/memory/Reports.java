@@ -51,18 +51,23 @@ final class Reports {
 
   static String report() {
     StringBuilder text = new StringBuilder();
-    text.append("memory: %d of %d bytes taken\n".formatted(NativeOps.memoryTaken(), Memory.limit()));
+    text.append(
+        "memory: %d of %d bytes taken\n".formatted(NativeOps.memoryTaken(), Memory.limit()));
     text.append(Memory.stats()).append('\n');
     List<Row> rows = rows();
     String columns = "%-24s %14s %8s %8s\n";
-    text.append(rows.isEmpty() ? "" : columns.formatted("space", "block bytes", "in use", "cached"));
+    text.append(
+        rows.isEmpty() ? "" : columns.formatted("space", "block bytes", "in use", "cached"));
     for (Row row : rows) {
       text.append(columns.formatted(MemorySpace.byId(row.space), row.size, row.inUse, row.cached));
     }
     Managers.each(
         installation ->
-            text.append("manager of %s: %s\n"
-                    .formatted(installation.context.space(), CallbackGuard.call(installation.manager::printInfo))));
+            text.append(
+                "manager of %s: %s\n"
+                    .formatted(
+                        installation.context.space(),
+                        CallbackGuard.call(installation.manager::printInfo))));
     return text.append(Tracing.isOn() ? Holders.bySite() : "").toString();
   }
 }
