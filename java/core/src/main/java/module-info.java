@@ -8,4 +8,5 @@ module dev.tandem {
   exports dev.tandem.backend;
   exports dev.tandem.io;
   exports dev.tandem.memory;
+  exports dev.tandem.random;
 }

@@ -7,8 +7,8 @@ import dev.tandem.internal.Internals;
 import dev.tandem.internal.Layout;
 import dev.tandem.internal.NativeOps;
 import dev.tandem.internal.Owner;
+import dev.tandem.internal.Printer;
 import java.lang.ref.Reference;
-import java.util.Arrays;
 
 /**
  * An n-dimensional array in native memory. Its methods have NumPy's meaning, and are grouped in the
@@ -22,7 +22,14 @@ import java.util.Arrays;
  * {@code equals} is identity.
  */
 public final class Tensor
-    implements AutoCloseable, AlongDimensions, ArrayAccess, Copies, ElementAccess {
+    implements AutoCloseable,
+        AlongDimensions,
+        ArrayAccess,
+        Copies,
+        ElementAccess,
+        Indexing,
+        Shaping,
+        Views {
 
   static {
     Internals.install(
@@ -199,6 +206,6 @@ public final class Tensor
 
   @Override
   public String toString() {
-    return dtype().numpyName() + Arrays.toString(layout.shape());
+    return Printer.print(this);
   }
 }

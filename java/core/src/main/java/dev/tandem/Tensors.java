@@ -5,6 +5,7 @@ import dev.tandem.internal.Bulk;
 import dev.tandem.internal.Nested;
 import dev.tandem.memory.MemorySpace;
 import java.nio.ByteBuffer;
+import java.util.List;
 
 /** Makes tensors. */
 public final class Tensors {
@@ -195,5 +196,182 @@ public final class Tensors {
    */
   public static Tensor zeros(MemorySpace space, DType dtype, long... shape) {
     return Buffers.zeros(space, dtype, shape);
+  }
+
+  /** {@return a FLOAT64 tensor of rank 0} */
+  public static Tensor scalar(double value) {
+    return full(DType.FLOAT64, value);
+  }
+
+  /** {@return a FLOAT32 tensor of rank 0} */
+  public static Tensor scalar(float value) {
+    return full(DType.FLOAT32, (double) value);
+  }
+
+  /** {@return an INT64 tensor of rank 0} */
+  public static Tensor scalar(long value) {
+    return full(DType.INT64, value);
+  }
+
+  /** {@return an INT32 tensor of rank 0} */
+  public static Tensor scalar(int value) {
+    return full(DType.INT32, value);
+  }
+
+  /** {@return a BOOL tensor of rank 0} */
+  public static Tensor scalar(boolean value) {
+    return full(DType.BOOL, value ? 1 : 0);
+  }
+
+  /** {@return a tensor of rank 0, with the number as {@link #full} stores it} */
+  public static Tensor scalar(DType dtype, double value) {
+    return full(dtype, value);
+  }
+
+  /** {@return a tensor of rank 0, with the integer as {@link #full} stores it} */
+  public static Tensor scalar(DType dtype, long value) {
+    return full(dtype, value);
+  }
+
+  /** {@return a tensor of ones} */
+  public static Tensor ones(DType dtype, long... shape) {
+    return full(dtype, 1, shape);
+  }
+
+  /**
+   * {@return a tensor with one number in every element} An integer dtype drops the fraction.
+   *
+   * @throws DTypeException if the number is outside the range of an integer dtype
+   */
+  public static Tensor full(DType dtype, double value, long... shape) {
+    return Creation.full(dtype, value, shape);
+  }
+
+  /**
+   * {@return a tensor with one integer in every element}
+   *
+   * @throws DTypeException if the integer is outside the range of an integer dtype
+   */
+  public static Tensor full(DType dtype, long value, long... shape) {
+    return Creation.full(dtype, value, shape);
+  }
+
+  /** {@return zeros with the dtype, shape and device of {@code model}} */
+  public static Tensor zerosLike(Tensor model) {
+    return Creation.beside(model, zeros(model.dtype(), model.shape()));
+  }
+
+  /** {@return ones with the dtype, shape and device of {@code model}} */
+  public static Tensor onesLike(Tensor model) {
+    return fullLike(model, 1);
+  }
+
+  /** {@return one number in every element, with the dtype, shape and device of {@code model}} */
+  public static Tensor fullLike(Tensor model, double value) {
+    return Creation.beside(model, full(model.dtype(), value, model.shape()));
+  }
+
+  /** {@return one integer in every element, with the dtype, shape and device of {@code model}} */
+  public static Tensor fullLike(Tensor model, long value) {
+    return Creation.beside(model, full(model.dtype(), value, model.shape()));
+  }
+
+  /** {@return the integers from 0 up to but not including {@code end}} */
+  public static Tensor arange(DType dtype, long end) {
+    return arange(dtype, 0, end, 1);
+  }
+
+  /** {@return the integers from {@code start} up to but not including {@code end}} */
+  public static Tensor arange(DType dtype, long start, long end) {
+    return arange(dtype, start, end, 1);
+  }
+
+  /** {@return {@code start}, {@code start + step} and so on, stopping before {@code end}} */
+  public static Tensor arange(DType dtype, long start, long end, long step) {
+    return Creation.arange(dtype, start, end, step);
+  }
+
+  /**
+   * {@return {@code start}, {@code start + step} and so on, stopping before {@code end}} Rounding
+   * decides the length as in NumPy, so prefer {@link #linspace} when the count matters.
+   */
+  public static Tensor arange(DType dtype, double start, double end, double step) {
+    return Creation.arange(dtype, start, end, step);
+  }
+
+  /** {@return {@code count} evenly spaced numbers from {@code start} to {@code stop} inclusive} */
+  public static Tensor linspace(DType dtype, double start, double stop, long count) {
+    return linspace(dtype, start, stop, count, true);
+  }
+
+  /**
+   * {@return {@code count} evenly spaced numbers from {@code start} towards {@code stop}} An
+   * integer dtype rounds them down.
+   *
+   * @param endpoint whether {@code stop} is the last of them, rather than one step further
+   */
+  public static Tensor linspace(
+      DType dtype, double start, double stop, long count, boolean endpoint) {
+    return Creation.linspace(dtype, start, stop, count, endpoint);
+  }
+
+  /** {@return an identity matrix} */
+  public static Tensor eye(DType dtype, long size) {
+    return eye(dtype, size, size, 0);
+  }
+
+  /** {@return a matrix of zeros with ones on the main diagonal} */
+  public static Tensor eye(DType dtype, long rows, long columns) {
+    return eye(dtype, rows, columns, 0);
+  }
+
+  /**
+   * {@return a matrix of zeros with ones on a diagonal}
+   *
+   * @param diagonal 0 for the main diagonal, more for one above it, less for one below
+   */
+  public static Tensor eye(DType dtype, long rows, long columns, long diagonal) {
+    return Creation.eye(dtype, rows, columns, diagonal);
+  }
+
+  /**
+   * {@return for each vector, a grid of its values} As in NumPy, the first vector runs along the
+   * columns and the second down the rows.
+   */
+  public static List<Tensor> meshgrid(Tensor... vectors) {
+    return Joining.meshgrid(vectors, true);
+  }
+
+  /** {@return for each vector, a grid in which it runs along the axis of its own position} */
+  public static List<Tensor> meshgridIj(Tensor... vectors) {
+    return Joining.meshgrid(vectors, false);
+  }
+
+  /**
+   * {@return the parts side by side along an axis, in their {@linkplain DType#resultType common
+   * dtype}} They must agree on every other axis.
+   */
+  public static Tensor concat(int axis, Tensor... parts) {
+    return concat(axis, List.of(parts));
+  }
+
+  /** {@return the parts side by side, as {@link #concat(int, Tensor...)} lays them} */
+  public static Tensor concat(int axis, List<Tensor> parts) {
+    return Joining.concat(axis, parts);
+  }
+
+  /** {@return parts of one shape, joined along a new axis at {@code axis} of the result} */
+  public static Tensor stack(int axis, Tensor... parts) {
+    return stack(axis, List.of(parts));
+  }
+
+  /** {@return the parts along a new axis, as {@link #stack(int, Tensor...)} lays them} */
+  public static Tensor stack(int axis, List<Tensor> parts) {
+    return Joining.stack(axis, parts);
+  }
+
+  /** {@return a view of each tensor, in the one shape that all of them broadcast to} */
+  public static List<Tensor> broadcastArrays(Tensor... tensors) {
+    return Joining.broadcast(tensors);
   }
 }

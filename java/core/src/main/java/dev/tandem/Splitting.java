@@ -1,0 +1,75 @@
+package dev.tandem;
+
+import dev.tandem.internal.Internals;
+import dev.tandem.internal.Layout;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.List;
+import java.util.function.IntFunction;
+
+/** Cuts a tensor into a list of views along one axis. */
+final class Splitting {
+  /** Each part is an object on the heap, so a longer list is surely a mistake. */
+  private static final int MAX_PARTS = 1 << 24;
+
+  private Splitting() {}
+
+  static List<Tensor> into(String op, Tensor tensor, int parts, int along, boolean equal) {
+    Layout layout = Internals.layout(tensor);
+    int axis = Layout.axis(op, along, layout.rank());
+    long size = layout.shape()[axis];
+    if (parts < 1 || (equal && size % parts != 0)) {
+      throw new ShapeException(
+          String.format(
+              "%s: axis %s of shape %s does not divide into %s parts",
+              op, axis, Arrays.toString(layout.shape()), parts));
+    }
+    long each = size / parts;
+    long longer = size % parts;
+    return views(
+        op,
+        tensor,
+        parts,
+        i -> {
+          long from = i * each + Math.min(i, longer);
+          return Slicing.interval(layout, axis, from, from + each + (i < longer ? 1 : 0));
+        });
+  }
+
+  static List<Tensor> at(Tensor tensor, long[] cuts, int along) {
+    Layout layout = Internals.layout(tensor);
+    int axis = Layout.axis("split", along, layout.rank());
+    return views(
+        "split",
+        tensor,
+        cuts.length + 1L,
+        i ->
+            Slicing.interval(
+                layout,
+                axis,
+                i == 0 ? 0 : cuts[i - 1],
+                i < cuts.length ? cuts[i] : Long.MAX_VALUE));
+  }
+
+  static List<Tensor> unstack(Tensor tensor, int along) {
+    Layout layout = Internals.layout(tensor);
+    int axis = Layout.axis("unstack", along, layout.rank());
+    Layout first = AxisMoves.without(layout, 1L << axis);
+    long stride = layout.length() == 0 ? 0 : layout.strides()[axis];
+    return views(
+        "unstack", tensor, layout.shape()[axis], i -> first.at(first.offset() + i * stride));
+  }
+
+  private static List<Tensor> views(
+      String op, Tensor tensor, long count, IntFunction<Layout> part) {
+    if (count > MAX_PARTS) {
+      throw new ShapeException(op + ": " + count + " parts are over the limit of " + MAX_PARTS);
+    }
+    List<Tensor> parts = new ArrayList<>((int) count);
+    for (int i = 0; i < count; i++) {
+      parts.add(Internals.view(tensor, part.apply(i)));
+    }
+    return Collections.unmodifiableList(parts);
+  }
+}

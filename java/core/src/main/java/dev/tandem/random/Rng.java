@@ -1,0 +1,163 @@
+package dev.tandem.random;
+
+import dev.tandem.DType;
+import dev.tandem.ShapeException;
+import dev.tandem.Tensor;
+import dev.tandem.internal.Call;
+import dev.tandem.internal.Op;
+import java.util.Arrays;
+import java.util.concurrent.atomic.AtomicLong;
+
+/**
+ * A source of random tensors, on the counter-based generator Philox4x32-10. It is not fit for
+ * cryptography.
+ *
+ * <p>The values of a call depend only on the seed, the arguments and the number of calls before it,
+ * so they are the same on any thread count, instruction set, device and version of Tandem. A call
+ * that throws may count too. Threads may share a generator; each call then gets values of its own.
+ */
+public final class Rng {
+  private static final Op UNIFORM = Op.named("uniform");
+  private static final Op NORMAL = Op.named("normal");
+  private static final Op INTEGERS = Op.named("integers");
+  private static final Op BERNOULLI = Op.named("bernoulli");
+  private static final Op PERMUTATION = Op.named("permutation");
+  private static final Op CHOICE = Op.named("choice");
+  private static final long[] NONE = {};
+
+  private final long seed;
+  private final AtomicLong draws = new AtomicLong();
+
+  private Rng(long seed) {
+    this.seed = seed;
+  }
+
+  /**
+   * {@return a new generator}
+   *
+   * @param seed any number; different seeds, even neighbours, give independent values
+   */
+  public static Rng seeded(long seed) {
+    return new Rng(seed);
+  }
+
+  /** {@return floating-point numbers spread evenly from 0 up to but not including 1} */
+  public Tensor uniform(DType dtype, long... shape) {
+    return uniform(0, 1, dtype, shape);
+  }
+
+  /**
+   * {@return floating-point numbers spread evenly from {@code low} up to but not including {@code
+   * high}} Both are rounded to the dtype first.
+   */
+  public Tensor uniform(double low, double high, DType dtype, long... shape) {
+    return Call.of(UNIFORM).floats(low, high).ints(nextDraw(shape, dtype.code())).run();
+  }
+
+  /** {@return floating-point numbers from the normal distribution with mean 0 and variance 1} */
+  public Tensor normal(DType dtype, long... shape) {
+    return normal(0, 1, dtype, shape);
+  }
+
+  /** {@return floating-point numbers from a normal distribution with that standard deviation} */
+  public Tensor normal(double mean, double deviation, DType dtype, long... shape) {
+    return Call.of(NORMAL).floats(mean, deviation).ints(nextDraw(shape, dtype.code())).run();
+  }
+
+  /**
+   * {@return integers from {@code low} up to but not including {@code high}, all exactly as likely}
+   * The values do not depend on the dtype, which must hold the whole range.
+   */
+  public Tensor integers(long low, long high, DType dtype, long... shape) {
+    return Call.of(INTEGERS).ints(nextDraw(shape, low, high, dtype.code())).run();
+  }
+
+  /** {@return BOOL values, each true with a probability from 0 to 1} */
+  public Tensor bernoulli(double probability, long... shape) {
+    return Call.of(BERNOULLI).floats(probability).ints(nextDraw(shape)).run();
+  }
+
+  /** {@return the INT64 numbers from 0 up to but not including {@code size}, in random order} */
+  public Tensor permutation(long size) {
+    return choice(size, size, false);
+  }
+
+  /** {@return a copy with the slices along the first axis in random order} */
+  public Tensor permutation(Tensor tensor) {
+    return choice(tensor, rows("permutation", tensor), false);
+  }
+
+  /** Puts the slices along the first axis in random order, in place. */
+  public void shuffle(Tensor tensor) {
+    try (Tensor shuffled = choice(tensor, rows("shuffle", tensor), false)) {
+      tensor.assign(shuffled);
+    }
+  }
+
+  /**
+   * {@return an INT64 vector of {@code count} numbers below {@code population}, all as likely}
+   *
+   * @param replace whether a number may come more than once
+   */
+  public Tensor choice(long population, long count, boolean replace) {
+    if (population < 0 || (population == 0 && count > 0)) {
+      throw new IllegalArgumentException(
+          "choice: cannot draw " + count + " from a population of " + population);
+    }
+    return replace && population > 0
+        ? integers(0, population, DType.INT64, count)
+        : Call.of(PERMUTATION).ints(nextDraw(NONE, population, count)).run();
+  }
+
+  /**
+   * {@return an INT64 vector of {@code count} numbers below {@code population}, drawn by weight}
+   *
+   * @param replace whether a number may come more than once; if not, each is drawn from those left
+   * @param weights a finite weight of 0 or more for each number; they need not add up to 1
+   */
+  public Tensor choice(long population, long count, boolean replace, Tensor weights) {
+    if (weights.rank() != 1 || weights.length() != population) {
+      throw new ShapeException(
+          String.format(
+              "choice: a population of %s needs a vector of as many weights, not shape %s",
+              population, Arrays.toString(weights.shape())));
+    }
+    return Call.of(CHOICE).input(weights).ints(nextDraw(NONE, count, replace ? 1 : 0)).run();
+  }
+
+  /**
+   * {@return slices along the first axis, at positions from {@link #choice(long, long, boolean)}}
+   */
+  public Tensor choice(Tensor population, long count, boolean replace) {
+    try (Tensor chosen = choice(rows("choice", population), count, replace)) {
+      return population.take(chosen, 0);
+    }
+  }
+
+  /**
+   * {@return slices along the first axis, at positions from {@link #choice(long, long, boolean,
+   * Tensor)}}
+   */
+  public Tensor choice(Tensor population, long count, boolean replace, Tensor weights) {
+    try (Tensor chosen = choice(rows("choice", population), count, replace, weights)) {
+      return population.take(chosen, 0);
+    }
+  }
+
+  /** The integer arguments of the next call: seed, draw, the op's own, and then the shape. */
+  private long[] nextDraw(long[] shape, long... own) {
+    long[] arguments = new long[2 + own.length + shape.length];
+    arguments[0] = seed;
+    arguments[1] = draws.getAndIncrement();
+    System.arraycopy(own, 0, arguments, 2, own.length);
+    System.arraycopy(shape, 0, arguments, 2 + own.length, shape.length);
+    return arguments;
+  }
+
+  private static long rows(String op, Tensor tensor) {
+    if (tensor.rank() == 0) {
+      throw new ShapeException(op + ": a tensor of rank 0 has no slices to draw");
+    }
+    return tensor.size(0);
+  }
+}
