@@ -95,10 +95,10 @@ impl<F: Choice> WithSimd for Searching<'_, F> {
 /// Lets row number `r` challenge the leader of each column. Rows come in order.
 #[inline(always)]
 fn challenge<F: Choice>(row: &[F::Item], r: u32, leaders: &mut [F::Item], found: &mut [u32]) {
+    // If the compiler knew this to be 0, it would use a conditional store, which is slow.
+    let unchanged = std::hint::black_box(0);
     for ((leader, found), &item) in leaders.iter_mut().zip(found).zip(row) {
-        // A mask, because a conditional store is slow or scalar.
-        let beats = u32::from(F::beats(item, *leader)).wrapping_neg();
-        *found = (*found).max(r & beats);
+        *found = (*found).max(if F::beats(item, *leader) { r } else { unchanged });
         *leader = F::update(*leader, item);
     }
 }

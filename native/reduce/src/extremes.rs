@@ -101,13 +101,11 @@ impl<T: Ordered, const GREATEST: bool, const SKIP: bool> Fold for Extreme<T, GRE
 
     #[inline(always)]
     fn update(a: T, b: T) -> T {
-        // One instruction, which gives `b` if either is NaN.
-        let holds = if GREATEST { a > b } else { a < b };
-        let chosen = if holds { a } else { b };
+        // One instruction, which gives its second operand if either is NaN.
+        let choose = |a: T, b: T| if (GREATEST && a > b) || (!GREATEST && a < b) { a } else { b };
         match SKIP {
-            true if b.is_number() => chosen,
-            true => a,
-            false => chosen.or_nan(a),
+            true => choose(b, if a.is_number() { a } else { b }),
+            false => choose(a, b).or_nan(a),
         }
     }
 }

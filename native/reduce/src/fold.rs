@@ -49,6 +49,8 @@ pub trait Fold: Sized + 'static {
 /// instruction set, so the rounding is too.
 const LANES: usize = 32;
 const FEW_LANES: usize = 8;
+/// A row this long is read as four streams.
+const STREAMED_BYTES: usize = 16 << 10;
 
 /// The total of `items`. Call it under [`tandem_simd::dispatch`].
 #[inline(always)]
@@ -58,12 +60,16 @@ pub fn line<F: Fold, S: Simd>(simd: S, mut items: &[F::Item], pivot: f64) -> F::
         let mut few = [F::START; FEW_LANES];
         if items.len() >= LANES {
             let mut lanes = [F::START; LANES];
-            items = deal::<F, S, LANES>(simd, &mut lanes, items, pivot);
+            items = deal_rounds::<F, S>(simd, &mut lanes, items, pivot);
             halve::<F>(&mut lanes, LANES / 2);
             halve::<F>(&mut lanes, LANES / 4);
             few.copy_from_slice(&lanes[..FEW_LANES]);
         }
-        items = deal::<F, S, FEW_LANES>(simd, &mut few, items, pivot);
+        let (groups, rest) = items.as_chunks();
+        for group in groups {
+            deal::<F, S, FEW_LANES>(simd, &mut few, group, pivot);
+        }
+        items = rest;
         // Seen from here, the last merges would make the compiler choose narrow vectors above.
         let mut few = std::hint::black_box(few);
         halve::<F>(&mut few, 4);
@@ -87,21 +93,57 @@ fn extend<F: Fold, S: Simd>(
     total
 }
 
-/// Deals whole rounds of `items` to the lanes, and returns the rest.
+/// Deals whole rounds of `items` to the lanes, and returns the few left over.
 #[inline(always)]
-fn deal<'a, F: Fold, S: Simd, const N: usize>(
+fn deal_rounds<'a, F: Fold, S: Simd>(
     simd: S,
-    lanes: &mut [F::Total; N],
+    lanes: &mut [F::Total; LANES],
     items: &'a [F::Item],
     pivot: f64,
 ) -> &'a [F::Item] {
-    let (rounds, rest) = items.as_chunks::<N>();
-    for round in rounds {
-        for i in 0..N {
-            lanes[i] = F::merge(lanes[i], F::lift(simd, round[i], pivot));
+    if size_of_val(items) < STREAMED_BYTES {
+        let (rounds, rest) = items.as_chunks();
+        for round in rounds {
+            prefetch_next_page(round);
+            deal::<F, S, LANES>(simd, lanes, round, pivot);
+        }
+        return rest;
+    }
+    // The CPU fetches four long streams from memory faster than one.
+    let (groups, rounds) = (items.as_chunks::<FEW_LANES>().0, items.len() / LANES);
+    let stream = |i: usize| &groups[i * rounds..][..rounds];
+    let streams = [stream(0), stream(1), stream(2), stream(3)];
+    for round in 0..rounds {
+        for (lanes, stream) in lanes.as_chunks_mut().0.iter_mut().zip(streams) {
+            deal::<F, S, FEW_LANES>(simd, lanes, &stream[round], pivot);
         }
     }
-    rest
+    &items[rounds * LANES..]
+}
+
+#[inline(always)]
+fn deal<F: Fold, S: Simd, const N: usize>(
+    simd: S,
+    lanes: &mut [F::Total; N],
+    items: &[F::Item; N],
+    pivot: f64,
+) {
+    for i in 0..N {
+        lanes[i] = F::merge(lanes[i], F::lift(simd, items[i], pivot));
+    }
+}
+
+/// Starts on the next row, while an op makes its later passes over this one.
+#[inline(always)]
+fn prefetch_next_page<T>(_round: &[T; LANES]) {
+    #[cfg(target_arch = "x86_64")]
+    for line in (0..size_of_val(_round)).step_by(64) {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        // SAFETY: a prefetch never faults, and every x86-64 CPU has it.
+        unsafe {
+            _mm_prefetch::<_MM_HINT_T0>(_round.as_ptr().cast::<i8>().wrapping_add(line + 4096))
+        };
+    }
 }
 
 #[inline(always)]

@@ -177,7 +177,9 @@ impl<'a> Plan<'a> {
             } else {
                 1
             };
-            let depth = size.min(if memory.is_some() { ROW } else { LOADED / least });
+            // Narrower elements have precision to spare in their totals, and long rows stream best.
+            let row = if item.size() < 8 { 4 * ROW } else { ROW };
+            let depth = size.min(if memory.is_some() { row } else { LOADED / least });
             let tile = if memory.is_some() { GRAIN / self.depth().max(1) } else { LOADED / depth };
             (tile.max(least), depth, GRAIN / least)
         } else if memory.is_some() {
