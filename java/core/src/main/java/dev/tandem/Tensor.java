@@ -28,6 +28,7 @@ public final class Tensor
         Copies,
         ElementAccess,
         Indexing,
+        Reductions,
         Shaping,
         Views {
 

@@ -2,6 +2,7 @@ package dev.tandem.internal;
 
 import dev.tandem.Device;
 import dev.tandem.Tensor;
+import dev.tandem.TopK;
 import dev.tandem.backend.InteropDataBuffer;
 import dev.tandem.memory.Budget;
 import dev.tandem.memory.Memory;
@@ -31,6 +32,11 @@ public final class Internals {
   /** Into {@link InteropDataBuffer}. */
   public interface BufferDoor {
     InteropDataBuffer make(Owner owner);
+  }
+
+  /** Into {@link TopK}. */
+  public interface TopKDoor {
+    TopK make(Tensor values, Tensor indices);
   }
 
   /** Into {@link Budget}. */
@@ -91,6 +97,10 @@ public final class Internals {
 
   public static InteropDataBuffer buffer(Owner owner) {
     return door(InteropDataBuffer.class, BufferDoor.class).make(owner);
+  }
+
+  public static TopK topK(Tensor values, Tensor indices) {
+    return door(TopK.class, TopKDoor.class).make(values, indices);
   }
 
   public static Owner policy(Budget budget) {
