@@ -51,7 +51,6 @@ public final class Device {
    * @param index its CUDA ordinal
    * @throws DeviceException if it cannot be used, saying why
    */
-  @SuppressWarnings("DoNotCallSuggester")
   public static Device cuda(int index) {
     throw new DeviceException(
         "cuda:" + index + " is unavailable: this version of Tandem has no CUDA backend");

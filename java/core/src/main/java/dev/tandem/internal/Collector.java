@@ -2,6 +2,7 @@ package dev.tandem.internal;
 
 import java.lang.ref.WeakReference;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
 
 /** Gets abandoned native memory back: in the background, and at once when memory is short. */
 public final class Collector implements Runnable {
@@ -64,7 +65,7 @@ public final class Collector implements Runnable {
     Net.sweep();
     long start = System.nanoTime();
     while (Net.IN_FLIGHT.get() > 0 && System.nanoTime() - start < LONGEST_WAIT_NANOS) {
-      Thread.yield();
+      LockSupport.parkNanos(50_000);
     }
     return collections != before;
   }

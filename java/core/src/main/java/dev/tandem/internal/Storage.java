@@ -1,12 +1,15 @@
 package dev.tandem.internal;
 
 import java.util.concurrent.atomic.AtomicIntegerFieldUpdater;
+import java.util.concurrent.atomic.AtomicReferenceFieldUpdater;
 import org.jspecify.annotations.Nullable;
 
 /** A native handle, and the count of its open owners. Only they refer to it. */
 final class Storage {
   private static final AtomicIntegerFieldUpdater<Storage> SHARERS =
       AtomicIntegerFieldUpdater.newUpdater(Storage.class, "sharers");
+  private static final AtomicReferenceFieldUpdater<Storage, Net.Entry> ENTRY =
+      AtomicReferenceFieldUpdater.newUpdater(Storage.class, Net.Entry.class, "entry");
 
   final long handle;
 
@@ -14,14 +17,14 @@ final class Storage {
   private volatile int sharers;
 
   /** Null while only scopes have held it. */
-  private Net.@Nullable Entry entry;
+  private volatile Net.@Nullable Entry entry;
 
   /** {@code abandonable} says that its first owner is in no scope. */
   Storage(long handle, boolean abandonable) {
     this.handle = handle;
     Tracing.remember(handle);
     if (abandonable) {
-      entry = Net.add(this, handle);
+      ENTRY.lazySet(this, Net.add(this, handle));
     }
   }
 
