@@ -56,7 +56,7 @@ final class OracleTest {
   }
 
   private void checkCoverage() {
-    List<String> missed = new ArrayList<>(Arrays.asList(NativeOps.opNames()));
+    List<String> missed = new ArrayList<>(List.of(NativeOps.opNames().split(" ")));
     missed.removeAll(reached);
     assertThat(missed).as("ops of the table that no oracle case reached").isEmpty();
   }
@@ -68,7 +68,7 @@ final class OracleTest {
     List<Trial> passing = new ArrayList<>(cases.stream().map(c -> new Trial(family, c)).toList());
     List<String> failures = new ArrayList<>();
     for (Device device : List.of(Device.cpu(), Device.virtual(0))) {
-      for (String instructions : NativeOps.instructionSets()) {
+      for (String instructions : NativeOps.instructionSets().split(" ", 0)) {
         NativeOps.selectInstructionSet(instructions);
         for (int threads = 1; threads <= 2; threads++) {
           Tandem.setThreads(threads);
