@@ -5,6 +5,7 @@ mod dense;
 mod elementwise;
 mod image;
 mod indexing;
+mod linalg;
 mod lines;
 mod product;
 mod random;
@@ -30,6 +31,7 @@ pub fn run(
             creation::run(context, member, request, inputs, &mut outputs[0])
         }
         Kernel::Image(member) => image::run(context, member, request, inputs, &mut outputs[0]),
+        Kernel::Linalg(member) => linalg::run(context, member, request, inputs, outputs),
         Kernel::Product(member) => product::run(context, member, request, inputs, outputs),
         Kernel::Indexing(member) => {
             indexing::run(context, member, request, inputs, &mut outputs[0])

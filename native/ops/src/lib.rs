@@ -5,6 +5,7 @@ pub mod creation;
 pub mod elementwise;
 pub mod image;
 pub mod indexing;
+pub mod linalg;
 pub mod lines;
 mod op;
 pub mod product;
@@ -26,6 +27,7 @@ static TABLE: LazyLock<Vec<Op>> = LazyLock::new(|| {
         creation::rows,
         image::rows,
         indexing::rows,
+        linalg::rows,
         product::rows,
         lines::rows,
         reduction::rows,

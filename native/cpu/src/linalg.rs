@@ -1,0 +1,35 @@
+use tandem_base::Result;
+use tandem_linalg as kernels;
+use tandem_ops::Request;
+use tandem_ops::linalg::Linalg;
+use tandem_view::{Context, View, ViewMut};
+
+pub fn run(
+    context: Context<'_>,
+    op: Linalg,
+    request: &Request<'_>,
+    inputs: &[View<'_>],
+    out: &mut [ViewMut<'_>],
+) -> Result<()> {
+    // An empty stack can still be long, and nothing has to be done for any of it.
+    if out.iter().all(|output| output.length() == 0) {
+        return Ok(());
+    }
+    let (a, tolerance) = (&inputs[0], op.tolerance(request)?);
+    match op {
+        Linalg::Solve => kernels::solve(context, a, &inputs[1], &out[0]),
+        Linalg::Inv => kernels::inv(context, a, &out[0]),
+        Linalg::Det => kernels::det(context, a, &out[0]),
+        Linalg::Slogdet => kernels::slogdet(context, a, &out[0], &out[1]),
+        Linalg::Cholesky => kernels::cholesky(context, a, request.int(0, "upper")? != 0, &out[0]),
+        Linalg::Qr => kernels::qr(context, a, &out[0], &out[1]),
+        Linalg::Svd => kernels::svd(context, a, &out[1], Some([&out[0], &out[2]])),
+        Linalg::Svdvals => kernels::svd(context, a, &out[0], None),
+        Linalg::Eigh | Linalg::Eigvalsh => kernels::eigh(context, a, &out[0], out.get(1)),
+        Linalg::Lstsq => {
+            kernels::lstsq(context, a, &inputs[1], tolerance, [0, 1, 2, 3].map(|i| &out[i]))
+        }
+        Linalg::Pinv => kernels::pinv(context, a, tolerance, &out[0]),
+        Linalg::MatrixRank => kernels::matrix_rank(context, a, tolerance, &out[0]),
+    }
+}

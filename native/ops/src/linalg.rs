@@ -1,0 +1,124 @@
+//! Solvers and decompositions. Each takes a stack of matrices in its last two axes.
+
+use tandem_base::{DType, Result, Shape, ensure, error, shape};
+
+use crate::{Kernel, Op, Operand, Output, Outputs, Request, Writes};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Linalg {
+    Solve,
+    Inv,
+    Det,
+    Slogdet,
+    /// The integer asks for the upper factor.
+    Cholesky,
+    /// The integer asks for a square Q.
+    Qr,
+    /// The integer asks for square U and Vᵀ.
+    Svd,
+    Svdvals,
+    Eigh,
+    Eigvalsh,
+    /// This and those below take a relative tolerance as an optional float.
+    Lstsq,
+    Pinv,
+    MatrixRank,
+}
+
+use Linalg::*;
+
+pub(crate) fn rows() -> Vec<Op> {
+    [
+        ("solve", 2, Solve),
+        ("inv", 1, Inv),
+        ("det", 1, Det),
+        ("slogdet", 1, Slogdet),
+        ("cholesky", 1, Cholesky),
+        ("qr", 1, Qr),
+        ("svd", 1, Svd),
+        ("svdvals", 1, Svdvals),
+        ("eigh", 1, Eigh),
+        ("eigvalsh", 1, Eigvalsh),
+        ("lstsq", 2, Lstsq),
+        ("pinv", 1, Pinv),
+        ("matrixRank", 1, MatrixRank),
+    ]
+    .map(|(name, inputs, op)| Op {
+        name,
+        inputs: inputs..=inputs,
+        writes: Writes::Dense,
+        kernel: Kernel::Linalg(op),
+    })
+    .into()
+}
+
+impl Linalg {
+    pub(crate) fn plan(self, request: &Request<'_>) -> Result<Outputs> {
+        let (batch, [m, n]) = matrices(&request.inputs[0])?;
+        let is_square_only =
+            matches!(self, Solve | Inv | Det | Slogdet | Cholesky | Eigh | Eigvalsh);
+        ensure!(m == n || !is_square_only, Shape, "the matrix is {m} by {n}, not square");
+        let (batch, columns) = match request.inputs.get(1) {
+            Some(b) => right_sides(batch, m, b)?,
+            None => (Shape::from_slice(batch), None),
+        };
+        let of = |dtype, each: &[usize]| Output::new(dtype, &[&batch[..], each].concat());
+        let dtype = request.inputs.iter().map(|input| floating(input.dtype)).reduce(DType::promote);
+        let float = |each: &[usize]| of(dtype.unwrap_or(DType::F64), each);
+        let solution = || float(&[&[n], columns.as_slice()].concat());
+        let size = m.min(n);
+        let flag = match self {
+            Cholesky => request.int(0, "upper")? != 0,
+            Qr | Svd => request.int(0, "full")? != 0,
+            _ => false,
+        };
+        self.tolerance(request)?;
+        let [left, right] = if flag { [m, n] } else { [size; 2] };
+        Ok(match self {
+            Solve => vec![solution()],
+            Inv | Cholesky | Pinv => vec![float(&[n, m])],
+            Det => vec![float(&[])],
+            Slogdet => vec![float(&[]), float(&[])],
+            Qr => vec![float(&[m, left]), float(&[left, n])],
+            Svd => vec![float(&[m, left]), float(&[size]), float(&[right, n])],
+            Svdvals | Eigvalsh => vec![float(&[size])],
+            Eigh => vec![float(&[n]), float(&[n, n])],
+            Lstsq => {
+                vec![solution(), float(columns.as_slice()), of(DType::I64, &[]), float(&[size])]
+            }
+            MatrixRank => vec![of(DType::I64, &[])],
+        }
+        .into())
+    }
+
+    /// The share of the largest singular value at or below which the others count as zero.
+    pub fn tolerance(self, request: &Request<'_>) -> Result<f64> {
+        if let Some(&given) = request.floats.first() {
+            ensure!(given >= 0.0, Argument, "the tolerance {given} is not zero or more");
+            return Ok(given);
+        }
+        let (a, (_, [m, n])) = (&request.inputs[0], matrices(&request.inputs[0])?);
+        // NumPy's `lstsq` takes float64's epsilon whatever the dtype.
+        let is_double = self == Lstsq || floating(a.dtype) == DType::F64;
+        Ok(m.max(n) as f64 * if is_double { f64::EPSILON } else { f32::EPSILON.into() })
+    }
+}
+
+fn floating(dtype: DType) -> DType {
+    if dtype.is_float() { dtype } else { DType::F64 }
+}
+
+fn matrices(operand: &Operand) -> Result<(&[usize], [usize; 2])> {
+    (operand.shape().split_last_chunk().map(|(batch, &sizes)| (batch, sizes)))
+        .ok_or_else(|| error!(Shape, "{operand} is not a matrix or a stack of matrices"))
+}
+
+/// The stack that `b` gives with `batch`, and its columns unless it is a vector.
+fn right_sides(batch: &[usize], rows: usize, b: &Operand) -> Result<(Shape, Option<usize>)> {
+    let (own, given, columns) = match *b.shape() {
+        [given] => (&[][..], given, None),
+        _ => matrices(b).map(|(own, [given, columns])| (own, given, Some(columns)))?,
+    };
+    ensure!(given == rows, Shape, "the matrix has {rows} rows, but the right side has {given}");
+    Ok((shape::broadcast(batch, own)?, columns))
+}
