@@ -16,6 +16,9 @@ pub struct Matrix<'a> {
     memory: PhantomData<&'a [u8]>,
 }
 
+/// Equal for the same elements in the same arrangement.
+pub(crate) type Identity = (Panel, usize, usize);
+
 // SAFETY: it is a shared borrow of plain data, as a `View` is.
 unsafe impl Send for Matrix<'_> {}
 // SAFETY: it is a shared borrow of plain data, as a `View` is.
@@ -151,6 +154,11 @@ impl<'a> Matrix<'a> {
         Outline { dtype, sizes: [self.rows, self.columns], strides }
     }
 
+    #[inline]
+    pub(crate) fn identity(&self) -> Identity {
+        (self.panel, self.rows, self.columns)
+    }
+
     /// The first element, and the strides between rows and between columns.
     #[inline]
     pub(crate) fn parts<T: Element>(&self) -> (*mut T, isize, isize) {
@@ -211,12 +219,10 @@ impl<'a> Target<'a> {
     #[inline]
     pub fn assign(self, source: Matrix<'_>) {
         assert!((source.rows, source.columns) == (self.rows, self.columns));
-        // Runs are copied along rows, so a single column is better seen as a row.
-        let (to, from) = if self.columns == 1 {
-            (self.0.transposed(), source.transposed())
-        } else {
-            (self.0, source)
-        };
+        // Runs are copied along the rows of the destination.
+        let turns = self.columns == 1 || self.outline().is_column_major();
+        let (to, from) =
+            if turns { (self.0.transposed(), source.transposed()) } else { (self.0, source) };
         // SAFETY: both matrices have this size and lie in their memory, and this one is writable.
         unsafe { transfer(from.panel, to.panel, to.rows, to.columns) }
     }

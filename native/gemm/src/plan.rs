@@ -35,7 +35,7 @@ pub struct Plan<T: 'static> {
 /// Bytes that stay in any L1 cache beside the other operands.
 const L1_BYTES: usize = 16 << 10;
 /// Bytes of a converted left side or a staged result that stay in L2 beside the packed block.
-const STAGE_BYTES: usize = 96 << 10;
+const STAGE_BYTES: usize = 48 << 10;
 /// Up to this many columns, dot products beat a vector that is partly empty.
 const FEW_COLUMNS: usize = 4;
 /// Fewer terms than this do not pay for the horizontal sum of a dot product.
@@ -58,32 +58,41 @@ impl<T: Number> Plan<T> {
         let ([m, k], [_, n]) = (a.sizes, b.sizes);
         let (size, width) = (size_of::<T>(), kernels.tile_columns());
 
-        let b_row_bytes =
-            if b.has_rows_of::<T>() { b.strides[0].unsigned_abs().max(n) } else { n } * size;
-        let b_is_small = k.saturating_mul(b_row_bytes) <= L1_BYTES;
+        let b_row_bytes = if b.has_rows_of::<T>() { b.strides[0].unsigned_abs().max(n) } else { n }
+            .saturating_mul(size);
+        let b_bytes = k.saturating_mul(b_row_bytes);
         let (route, most_depth) = if !helpers {
             (Route::Plain, 256)
         } else if n <= FEW_COLUMNS && k >= SHORT_DOT {
             (Route::Dots, L1_BYTES / size)
-        } else if b_is_small {
+        } else if b_bytes <= L1_BYTES {
             (Route::Direct, k)
         } else if b.is_row_major() && m <= 2 * kernels.tile_rows() {
             // Each row in a step is one more stream for the prefetcher to follow.
-            (Route::Direct, (L1_BYTES / b_row_bytes.max(1)).clamp(if m == 1 { 8 } else { 16 }, 256))
+            let least = if m <= 2 && b_bytes > 4 * kernels.block_bytes { 8 } else { 16 };
+            (Route::Direct, (L1_BYTES / b_row_bytes.max(1)).clamp(least, 256))
         } else {
             (Route::Packed, if size == 4 { 384 } else { 256 })
         };
         let depth = even_step(k, most_depth, 1);
         let columns = even_step(n, kernels.block_bytes / (depth * size), width);
         let converts_a = !a.has_rows_of::<T>();
-        let rows = match converts_a {
-            true => even_step(m, STAGE_BYTES / (depth * size), kernels.tile_rows()),
-            false => m.max(1),
+        // Few rows stay in the cache, but the right side is packed anew for each block of them
+        // unless it all fits one step.
+        let least_rows = match route {
+            Route::Packed if columns < n => 768,
+            Route::Packed if depth < k => 256,
+            _ => 1,
         };
-        let stage_columns =
-            columns.min(256usize.next_multiple_of(width).max(STAGE_BYTES / size / m.max(1)));
-        let stage_rows =
-            even_step(m, (STAGE_BYTES / size / stage_columns).max(192), kernels.tile_rows());
+        let rows_for = |length: usize, least: usize| {
+            even_step(m, (STAGE_BYTES / (length * size)).max(least), kernels.tile_rows())
+        };
+        let rows = if converts_a { rows_for(depth, least_rows) } else { m };
+        let stage = match route {
+            _ if c.has_rows_of::<T>() => [0, 0],
+            Route::Packed if depth < k => [rows_for(columns, 384), columns],
+            _ => [rows_for(columns, 1), columns],
+        };
 
         let right = if route == Route::Dots { b.transposed() } else { b };
         let room = [
@@ -99,14 +108,14 @@ impl<T: Number> Plan<T> {
                 Route::Direct => depth * width,
                 Route::Plain | Route::Dots => 0,
             },
-            if c.has_rows_of::<T>() { 0 } else { stage_rows * stage_columns },
+            stage[0] * stage[1],
         ];
         Self {
             kernels,
             swapped,
             route,
             step: [rows, depth, columns],
-            stage: [stage_rows, stage_columns],
+            stage,
             room: room.map(|length| length.next_multiple_of(64 / size)),
         }
     }
@@ -141,6 +150,9 @@ fn is_better_swapped<T>(kernels: &Kernels<T>, [a, b, _]: [Outline; 3]) -> bool {
 
 /// The least multiple of `unit` that covers `length` in as few steps as steps of about `most` do.
 pub(crate) fn even_step(length: usize, most: usize, unit: usize) -> usize {
-    let steps = length.div_ceil(most.max(1).next_multiple_of(unit)).max(1);
-    length.div_ceil(steps).max(1).next_multiple_of(unit)
+    if length <= most {
+        return length.max(1).next_multiple_of(unit);
+    }
+    let steps = length.div_ceil(most.max(1).next_multiple_of(unit));
+    length.div_ceil(steps).next_multiple_of(unit)
 }

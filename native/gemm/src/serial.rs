@@ -3,15 +3,18 @@
 //! A few rows of the left side stay in L1 while a block of the right side streams past from L2.
 //! The left side is therefore read where it lies, and the result is written along its rows.
 
+use std::ops::Range;
+
 use crate::kernels::{self, Addend, Operands, Packing, Strip};
+use crate::matrix::Identity;
 use crate::plan::Route;
-use crate::{Matrix, Number, Plan, Product, Target, blocks};
+use crate::{Matrix, Number, Plan, Product, Target, blocks, carve};
 
 /// How many rows of a right side of another dtype are converted at a time, on their way to packing.
 pub(crate) const CONVERTED_ROWS: usize = 8;
 
-/// Columns of the right side as the tile kernel reads them: `step` apart, in panels of one tile's
-/// width whose rows are `stride` apart.
+/// Columns of the right side as the tile kernel reads them: in panels of one tile's width that are
+/// `step` apart, and whose rows are `stride` apart.
 #[derive(Clone, Copy)]
 struct Panels<T> {
     start: *const T,
@@ -21,82 +24,101 @@ struct Panels<T> {
     columns: usize,
 }
 
+/// Scratch space for the right side.
+struct RightRoom<'a, T> {
+    converted: &'a mut [T],
+    packed: &'a mut [T],
+    /// Which block was packed last, since the next step may need the same one.
+    last: Option<(Identity, Panels<T>)>,
+}
+
 impl<T: Number> Plan<T> {
     /// Computes `product` on this thread.
     pub fn run(&self, product: Product<'_>, scratch: &mut [T]) {
         let product = if self.swapped { product.transposed() } else { product };
         let [m, _, n] = product.sizes();
+        let [left, converted, packed, stage] = carve(scratch, self.room);
+        let right = &mut RightRoom { converted, packed, last: None };
         if product.c.has_rows_of::<T>() {
-            return self.accumulate(product, scratch);
+            return self.convert_left(&product, left, right);
         }
-        let (stage, scratch) = scratch.split_at_mut(self.room[3]);
         for columns in blocks(n, self.stage[1]) {
             for rows in blocks(m, self.stage[0]) {
                 let block = product.block(rows, columns.clone());
                 let staged = Target::dense(stage, block.c.rows(), block.c.columns());
-                self.accumulate(Product { c: staged, ..block }, scratch);
+                self.convert_left(&Product { c: staged, ..block }, left, right);
                 block.c.assign(*staged);
             }
         }
     }
 
-    fn accumulate(&self, product: Product<'_>, scratch: &mut [T]) {
+    fn convert_left(&self, product: &Product<'_>, left: &mut [T], right: &mut RightRoom<'_, T>) {
         let [m, k, n] = product.sizes();
-        let (left_room, scratch) = scratch.split_at_mut(self.room[0]);
-        let (right_room, packed_room) = scratch.split_at_mut(self.room[1]);
-        for columns in blocks(n, self.step[2]) {
-            let block = product.block(0..m, columns);
-            // Without any terms, one step still has to write the bias or zeros.
-            for depth in blocks(k, self.step[1]).chain((k == 0).then_some(0..0)) {
-                let mut step = block.terms(depth.clone());
-                if depth.start > 0 {
-                    step.bias = Some(*step.c);
-                }
-                self.run_step(step, left_room, right_room, packed_room);
+        if product.a.has_rows_of::<T>() {
+            return self.accumulate(product, right);
+        }
+        for rows in blocks(m, self.step[0]) {
+            for depth in self.depths(k) {
+                let mut block = product.block(rows.clone(), 0..n).terms(depth.clone());
+                block.a = block.a.with_rows_of(left);
+                block.bias = if depth.start > 0 { Some(*block.c) } else { block.bias };
+                self.accumulate(&block, right);
             }
         }
     }
 
-    fn run_step(
-        &self,
-        step: Product<'_>,
-        left_room: &mut [T],
-        right_room: &mut [T],
-        packed_room: &mut [T],
-    ) {
-        let [m, _, n] = step.sizes();
-        let mut each_block = |kernel: &dyn Fn(Operands<T>, usize)| {
-            for rows in blocks(m, self.step[0]) {
-                let block = step.block(rows.clone(), 0..n);
-                let a = block.a.with_rows_of(left_room);
-                kernel(operands(&Product { a, ..block }), rows.len());
+    /// Without any terms, one step still has to write the bias or zeros.
+    fn depths(&self, k: usize) -> impl Iterator<Item = Range<usize>> {
+        blocks(k.max(1), self.step[1]).map(move |depth| depth.start..depth.end.min(k))
+    }
+
+    fn accumulate(&self, product: &Product<'_>, right: &mut RightRoom<'_, T>) {
+        let ([m, k, n], whole) = (product.sizes(), operands::<T>(product));
+        for columns in blocks(n, self.step[2]) {
+            for depth in self.depths(k) {
+                let mut left = whole.moved_to(0, columns.start);
+                (left.a, left.depth) = (left.a.wrapping_add(depth.start), depth.len());
+                if depth.start > 0 {
+                    left.addend = Addend { start: left.c, stride: left.c_stride, step: 1 };
+                }
+                self.run_step(left, m, product.b.block(depth, columns.clone()), right);
             }
-        };
+        }
+    }
+
+    /// `left` covers `rows` rows, and as many terms and columns as `b` has.
+    #[inline(always)]
+    fn run_step(&self, left: Operands<T>, rows: usize, b: Matrix<'_>, room: &mut RightRoom<'_, T>) {
+        let n = b.columns();
         match self.route {
             Route::Plain => {
-                let (b, b_stride) = step.b.with_rows_of(right_room).row_parts();
-                // SAFETY: `sizes` checked that the operands fit together.
-                each_block(&|left, rows| unsafe {
-                    kernels::plain(&Operands { b, b_stride, ..left }, rows, n)
-                });
+                let (b, b_stride) = b.with_rows_of(room.converted).row_parts();
+                // SAFETY: the operands cover the step.
+                unsafe { kernels::plain(&Operands { b, b_stride, ..left }, rows, n) }
             }
-            Route::Dots => {
-                let columns = step.b.transposed().with_rows_of(right_room);
-                each_block(&|left, rows| self.dots(left, rows, columns));
-            }
+            Route::Dots => self.dots(left, rows, b.transposed().with_rows_of(room.converted)),
             Route::Direct => {
-                let b = step.b.with_rows_of(right_room);
+                let b = b.with_rows_of(room.converted);
                 let (start, stride) = b.row_parts();
                 // The kernel loads whole vectors, so a ragged edge needs a padded copy.
-                let (whole, step) = (n - n % self.kernels.lanes, self.kernels.tile_columns());
-                let direct = Panels { start, stride, step, first_column: 0, columns: whole };
-                let edge = self.pack(b.block(0..b.rows(), whole..n), &mut [], packed_room);
-                let edge = Panels { first_column: whole, ..edge };
-                each_block(&|left, rows| self.tiles(left, rows, &[direct, edge]));
+                let (whole, step) = (n & !(self.kernels.lanes - 1), self.kernels.tile_columns());
+                self.tiles(
+                    left,
+                    rows,
+                    Panels { start, stride, step, first_column: 0, columns: whole },
+                );
+                if whole < n {
+                    let edge = self.pack(b.block(0..b.rows(), whole..n), &mut [], room.packed);
+                    self.tiles(left, rows, Panels { first_column: whole, ..edge });
+                }
             }
             Route::Packed => {
-                let packed = self.pack(step.b, right_room, packed_room);
-                each_block(&|left, rows| self.tiles(left, rows, &[packed]));
+                let panels = match room.last {
+                    Some((last, panels)) if last == b.identity() => panels,
+                    _ => self.pack(b, room.converted, room.packed),
+                };
+                room.last = Some((b.identity(), panels));
+                self.tiles(left, rows, panels);
             }
         }
     }
@@ -131,30 +153,26 @@ impl<T: Number> Plan<T> {
         Panels { start: packed.as_ptr(), ..panels }
     }
 
-    fn tiles(&self, left: Operands<T>, rows: usize, right: &[Panels<T>]) {
+    fn tiles(&self, left: Operands<T>, rows: usize, panels: Panels<T>) {
         let (lanes, width) = (self.kernels.lanes, self.kernels.tile_columns());
+        let (whole, rest) = (panels.columns / width, panels.columns % width);
+        let vectors = rest.div_ceil(lanes);
+        let run = |rows: &Range<usize>, first: usize, count, vectors: usize, last_lanes| {
+            let operands = Operands {
+                b: panels.start.wrapping_add(first * panels.step),
+                b_stride: panels.stride,
+                ..left.moved_to(rows.start, panels.first_column + first * width)
+            };
+            let strip = Strip { operands, count, b_step: panels.step, last_lanes };
+            // SAFETY: the table suits the CPU, and the tiles are inside the step.
+            unsafe { self.kernels.tiles[rows.len() - 1][vectors - 1](&strip) }
+        };
         for rows in blocks(rows, self.kernels.tile_rows()) {
-            let kernels = self.kernels.tiles[rows.len() - 1];
-            for panels in right {
-                let run = |first: usize, count: usize, columns: usize| {
-                    let operands = Operands {
-                        b: panels.start.wrapping_add(first * panels.step),
-                        b_stride: panels.stride,
-                        ..left.moved_to(rows.start, panels.first_column + first * width)
-                    };
-                    let vectors = columns.div_ceil(lanes);
-                    let last_lanes = columns - (vectors - 1) * lanes;
-                    let strip = Strip { operands, count, b_step: panels.step, last_lanes };
-                    // SAFETY: the table suits the CPU, and the tiles are inside the step.
-                    unsafe { kernels[vectors - 1](&strip) }
-                };
-                let (whole, rest) = (panels.columns / width, panels.columns % width);
-                if whole > 0 {
-                    run(0, whole, width);
-                }
-                if rest > 0 {
-                    run(whole, 1, rest);
-                }
+            if whole > 0 {
+                run(&rows, 0, whole, self.kernels.tiles[0].len(), lanes);
+            }
+            if rest > 0 {
+                run(&rows, whole, 1, vectors, rest - (vectors - 1) * lanes);
             }
         }
     }

@@ -11,6 +11,8 @@ use crate::{Matrix, Number, Plan, Product, Target, blocks, run_with_scratch, ser
 pub const TASK_WORK: usize = 1 << 20;
 /// Up to this many multiply-adds, making a plan takes longer than the textbook loop.
 const TINY_WORK: usize = 512;
+/// Longer sums are quicker in vectors.
+const TINY_DEPTH: usize = 32;
 /// Results up to this size are cheap to add up from parts.
 const SMALL_RESULT: usize = 1 << 14;
 
@@ -44,16 +46,19 @@ pub fn multiply<'a, T: Number>(
     Ok(())
 }
 
-#[inline]
-fn is_tiny<T: Number>(product: &Product<'_>) -> bool {
+#[inline(always)]
+pub(crate) fn is_tiny<T: Number>(product: &Product<'_>) -> bool {
     let [m, k, n] = product.sizes();
-    (m | k | n) <= TINY_WORK
+    m.max(n) <= TINY_WORK
+        && k <= TINY_DEPTH
         && m * k.max(1) * n <= TINY_WORK
-        && [product.a, product.b, *product.c].iter().all(Matrix::has_rows_of::<T>)
+        && product.a.has_rows_of::<T>()
+        && product.b.has_rows_of::<T>()
+        && product.c.has_rows_of::<T>()
 }
 
-#[inline]
-fn tiny<T: Number>(product: &Product<'_>) {
+#[inline(always)]
+pub(crate) fn tiny<T: Number>(product: &Product<'_>) {
     let ([m, _, n], (b, b_stride)) = (product.sizes(), product.b.row_parts::<T>());
     // SAFETY: `sizes` checked that the operands fit together.
     unsafe { kernels::plain(&Operands { b, b_stride, ..serial::operands(product) }, m, n) }
