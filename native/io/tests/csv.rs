@@ -129,39 +129,39 @@ fn picks_columns() {
         &Options { names: strings(&["y"]), ..auto() },
         &[[2.0], [4.0]],
     );
-    refuses(text, &auto(), &["line 2, column 1 ('id')", "'Room 12'", "columns("]);
+    refuses(text, &auto(), &["line 2, column 1 ('id')", "'Room 12'", "withColumns("]);
     refuses(text, &Options { names: strings(&["z"]), ..auto() }, &["'z'", "\"note\""]);
     refuses(text, &Options { indices: vec![4], ..auto() }, &["outside 4 columns"]);
     refuses("a,a\n1,2\n", &Options { names: strings(&["a"]), ..auto() }, &["two columns"]);
     refuses(
         "a,b\nred,1\n#f00,2\n",
         &Options { indices: vec![1], ..auto() },
-        &["line 3", "comment("],
+        &["line 3", "withComment("],
     );
 }
 
 #[test]
 fn refuses_what_is_doubtful_and_names_the_option() {
     for (text, words) in [
-        ("1,2,x\n3,4,5\n6,7,8\n", &["line 1, column 3", "header(true)"][..]),
+        ("1,2,x\n3,4,5\n6,7,8\n", &["line 1, column 3", "withHeader(true)"][..]),
         ("a,b\nx,2\n3,4\n5,6\n", &["line 2, column 1", "'x'"]),
-        ("a,b\n1,2\n3,NA\n", &["line 3, column 2", "missing("]),
-        ("NA,NA\n1,2\n", &["line 1, column 1", "missing("]),
+        ("a,b\n1,2\n3,NA\n", &["line 3, column 2", "withMissing("]),
+        ("NA,NA\n1,2\n", &["line 1, column 1", "withMissing("]),
         ("1,2\n#N/A,4\n", &["line 2, column 1"]),
-        ("a,b\nkg,m\n1,2\n", &["lines 1 and 2", "skipLines(2)"]),
+        ("a,b\nkg,m\n1,2\n", &["lines 1 and 2", "withSkipLines(2)"]),
         ("a,b\n1,2\n3\n4,5\n", &["line 3 has 1 cells"]),
         ("1,2\n3,4,5\n6,7,8\n", &["line 1 has 2 cells"]),
         ("a,b\n1,5,2,5\n", &["line 1 has 2 cells"]),
-        ("a,b\n1,2\nTotal,2\n", &["line 3", "maxRows(1)"]),
-        ("1,234;2\n3;4\n", &["line 1, column 1", "decimal("]),
-        ("1.234;2\n3;4\n", &["line 1, column 1", "thousands("]),
-        ("\"1,234\",2\n3,4\n", &["line 1, column 1", "thousands("]),
-        ("1,5;2\n1.234,5;4\n", &["line 2, column 1", "thousands("]),
-        ("price\n1,5\n2,25\n", &["line 2", "decimal("]),
-        ("1,05\n2,25\n", &["'1,05'", "decimal(',')"]),
-        (",0,1\n0,0.5,0.25\n", &["line 1", "header(true)"]),
-        ("0,1\n0.5,0.25\n", &["line 1", "header(true)"]),
-        ("1,9007199254740993\n", &["column 2", "dtype(INT64)"]),
+        ("a,b\n1,2\nTotal,2\n", &["line 3", "withMaxRows(1)"]),
+        ("1,234;2\n3;4\n", &["line 1, column 1", "withDecimal("]),
+        ("1.234;2\n3;4\n", &["line 1, column 1", "withThousands("]),
+        ("\"1,234\",2\n3,4\n", &["line 1, column 1", "withThousands("]),
+        ("1,5;2\n1.234,5;4\n", &["line 2, column 1", "withThousands("]),
+        ("price\n1,5\n2,25\n", &["line 2", "withDecimal("]),
+        ("1,05\n2,25\n", &["'1,05'", "withDecimal(',')"]),
+        (",0,1\n0,0.5,0.25\n", &["line 1", "withHeader(true)"]),
+        ("0,1\n0.5,0.25\n", &["line 1", "withHeader(true)"]),
+        ("1,9007199254740993\n", &["column 2", "withDType(INT64)"]),
         ("1,1e999\n", &["column 2", "range of float64"]),
         ("1,2\n3,\"4\n5,6\n", &["line 2", "quote"]),
         ("# nothing\n\n", &["no rows"]),

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use tandem_base::{Result, error};
+use tandem_io::archive::Archive;
 use tandem_memory::{Block, Hold, InteropDataBuffer, SharedBacking};
 use tandem_slots::{Table, kind_of};
 
@@ -35,4 +36,5 @@ tables! {
     5 POLICIES: Policy = "budget";
     /// What users' managers took from the system.
     6 STOCK: Arc<Block> = "manager's block";
+    7 ARCHIVES: Archive = "archive";
 }

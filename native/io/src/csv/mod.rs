@@ -10,8 +10,9 @@ mod text;
 mod write;
 
 use std::io::Read;
+use std::str::FromStr;
 
-use tandem_base::{DType, Order, Result, ensure};
+use tandem_base::{DType, Order, Result, ensure, error};
 use tandem_view::Context;
 pub(crate) use write::write;
 
@@ -41,6 +42,31 @@ pub struct Options {
 }
 
 impl Options {
+    /// Takes options by their Java names. A key of a list comes once for each element.
+    pub fn parse(settings: Vec<(String, String)>) -> Result<Self> {
+        fn parsed<T: FromStr>(key: &str, value: &str) -> Result<T> {
+            value.parse().map_err(|_| error!(Argument, "{key} cannot be '{value}'"))
+        }
+        let mut options = Self::default();
+        for (key, value) in settings {
+            match key.as_str() {
+                "dtype" => options.dtype = Some(DType::from_code(parsed(&key, &value)?)?),
+                "delimiter" => options.delimiter = Some(parsed(&key, &value)?),
+                "decimal" => options.decimal = Some(parsed(&key, &value)?),
+                "thousands" => options.thousands = Some(parsed(&key, &value)?),
+                "comment" => options.comment = Some(value),
+                "header" => options.header = Some(parsed(&key, &value)?),
+                "skipLines" => options.skip_lines = parsed(&key, &value)?,
+                "maxRows" => options.max_rows = Some(parsed(&key, &value)?),
+                "columns" => options.names.push(value),
+                "columnsAt" => options.indices.push(parsed(&key, &value)?),
+                "missing" => options.missing.push(value),
+                _ => return Err(error!(Argument, "CSV has no option {key}")),
+            }
+        }
+        Ok(options)
+    }
+
     fn comment(&self) -> &[u8] {
         self.comment.as_deref().unwrap_or("#").as_bytes()
     }

@@ -270,10 +270,10 @@ impl<'a> Parser<'a> {
         let Table { ref slots, ref names, dtype, first_line, .. } = *self.table;
         let around = match line == first_line {
             true if names.is_empty() => {
-                format!("header(true) or skipLines({line}) if the line is no row")
+                format!("withHeader(true) or withSkipLines({line}) if the line is no row")
             }
-            true => format!("skipLines({line}) if the line is no row"),
-            false => format!("maxRows({rows}) if the table ends above the line"),
+            true => format!("withSkipLines({line}) if the line is no row"),
+            false => format!("withMaxRows({rows}) if the table ends above the line"),
         };
         let (column, cell, flaw) = match stop {
             Stop::Cell(column, cell, flaw) => (*column, cell, flaw),
@@ -281,31 +281,31 @@ impl<'a> Parser<'a> {
             Stop::DoubtfulComment => {
                 return error!(
                     Format,
-                    "line {line} could be a comment or a row: set comment(\"#\") or comment(\"\")"
+                    "line {line} could be a comment or a row: use withComment(\"#\") or withComment(\"\")"
                 );
             }
             Stop::Ragged(width) => {
                 return error!(
                     Format,
-                    "line {line} has {width} cells, but the table has {} columns: set delimiter(...) if \
+                    "line {line} has {width} cells, but the table has {} columns: use withDelimiter(...) if \
                      they are split wrongly, or {around}",
                     slots.len()
                 );
             }
         };
         let problem = match flaw {
-            Flaw::Ambiguous => "could have a decimal mark or a thousands mark: set decimal(...) or thousands(...)".into(),
+            Flaw::Ambiguous => "could have a decimal mark or a thousands mark: use withDecimal(...) or withThousands(...)".into(),
             Flaw::NotANumber if cell::is_number_somewhere(cell) => {
-                "is not a number with the marks that the table uses: set decimal(...) or thousands(...)".into()
+                "is not a number with the marks that the table uses: use withDecimal(...) or withThousands(...)".into()
             }
             Flaw::NotANumber => format!(
-                "is not a number: set missing(...) to read it as NaN, columns(...) or columnsAt(...) to \
+                "is not a number: use withMissing(...) to read it as NaN, withColumns(...) or withColumnsAt(...) to \
                  leave the column out, or {around}"
             ),
-            Flaw::OutOfRange => format!("is outside the range of {dtype}: set dtype(...)"),
-            Flaw::NotWhole => format!("is not exactly a whole number, as {dtype} needs: set dtype(...)"),
-            Flaw::Inexact => "would be rounded: set dtype(INT64) to keep it, or dtype(FLOAT64) to round it".into(),
-            Flaw::Missing => format!("is missing, and {dtype} has no NaN: set dtype(...)"),
+            Flaw::OutOfRange => format!("is outside the range of {dtype}: use withDType(...)"),
+            Flaw::NotWhole => format!("is not exactly a whole number, as {dtype} needs: use withDType(...)"),
+            Flaw::Inexact => "would be rounded: use withDType(INT64) to keep it, or withDType(FLOAT64) to round it".into(),
+            Flaw::Missing => format!("is missing, and {dtype} has no NaN: use withDType(...)"),
         };
         let name = names.get(column).filter(|name| !name.is_empty());
         let name = name.map(|name| format!(" ({})", shown(name.as_bytes()))).unwrap_or_default();

@@ -182,8 +182,8 @@ impl<'a> Survey<'a> {
             {
                 Err(error!(
                     Format,
-                    "lines {} and {} could each be the header: skipLines({0}) takes the second, \
-                     and skipLines({1}) neither",
+                    "lines {} and {} could each be the header: withSkipLines({0}) takes the second, \
+                     and withSkipLines({1}) neither",
                     title.line,
                     header.line
                 ))
@@ -206,24 +206,24 @@ impl<'a> Survey<'a> {
 
     fn doubt(&self, row: &Row) -> Error {
         let (line, width) = (row.line, self.width);
-        let skip = format!("pass over it with skipLines({line})");
+        let skip = format!("pass over it with withSkipLines({line})");
         match self.stray_name(row) {
             _ if row.width() != width => error!(
                 Format,
-                "line {line} has {} cells, but other rows have {width}: set delimiter(...) or \
-                 decimal(...) if they are split wrongly, or {skip}",
+                "line {line} has {} cells, but other rows have {width}: use withDelimiter(...) or \
+                 withDecimal(...) if they are split wrongly, or {skip}",
                 row.width()
             ),
             Some(column) => error!(
                 Format,
-                "line {line}, column {}: {} is not a number, but others in the line are: set \
-                 header(true) if the line is the header, or {skip}",
+                "line {line}, column {}: {} is not a number, but others in the line are: use \
+                 withHeader(true) if the line is the header, or {skip}",
                 column + 1,
                 shown(row.record.cell(column))
             ),
             None => error!(
                 Format,
-                "line {line} could be numbers or the names of columns: set header(true) or header(false)"
+                "line {line} could be numbers or the names of columns: use withHeader(true) or withHeader(false)"
             ),
         }
     }
@@ -263,8 +263,8 @@ impl<'a> Survey<'a> {
             Some(row) if hinted && body.iter().all(|row| cell::is_number(line(row), comma)) => {
                 Err(error!(
                     Format,
-                    "line {}: {} could be two numbers, or one with a decimal comma: set \
-                 delimiter(',') or decimal(',')",
+                    "line {}: {} could be two numbers, or one with a decimal comma: use \
+                 withDelimiter(',') or withDecimal(',')",
                     row.line,
                     shown(line(row))
                 ))
@@ -312,11 +312,11 @@ fn pick(
     }
     let named = options.names.iter().map(|name| match by_name.get(name) {
         Some(&Some(column)) => Ok(column),
-        Some(None) => Err(error!(Format, "two columns are named '{name}': use columnsAt(...)")),
-        None if names.is_empty() => Err(error!(Format, "no header names a column '{name}': use columnsAt(...)")),
+        Some(None) => Err(error!(Format, "two columns are named '{name}': use withColumnsAt(...)")),
+        None if names.is_empty() => Err(error!(Format, "no header names a column '{name}': use withColumnsAt(...)")),
         None => Err(error!(
             Format,
-            "no column is named '{name}'; the header starts {:?}, and charset(...) sets its encoding",
+            "no column is named '{name}'; the header starts {:?}, and withCharset(...) sets its encoding",
             &names[..names.len().min(20)]
         )),
     });

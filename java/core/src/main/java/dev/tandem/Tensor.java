@@ -8,6 +8,9 @@ import dev.tandem.internal.Layout;
 import dev.tandem.internal.NativeOps;
 import dev.tandem.internal.Owner;
 import dev.tandem.internal.Printer;
+import java.io.InvalidObjectException;
+import java.io.ObjectInputStream;
+import java.io.Serializable;
 import java.lang.ref.Reference;
 
 /**
@@ -23,6 +26,7 @@ import java.lang.ref.Reference;
  */
 public final class Tensor
     implements AutoCloseable,
+        Serializable,
         AlongDimensions,
         ArrayAccess,
         Copies,
@@ -53,10 +57,12 @@ public final class Tensor
         });
   }
 
-  private final Owner owner;
-  private final Layout layout;
-  private final Device device;
-  private final boolean view;
+  private static final long serialVersionUID = 1;
+
+  private final transient Owner owner;
+  private final transient Layout layout;
+  private final transient Device device;
+  private final transient boolean view;
 
   private Tensor(Owner owner, Layout layout, Device device, boolean view) {
     this.owner = owner;
@@ -197,6 +203,16 @@ public final class Tensor
   public Tensor detach() {
     owner.detach();
     return this;
+  }
+
+  /** Serializes the dtype, shape and elements. They come back in C order, on the CPU. */
+  private Object writeReplace() {
+    return new SerialTensor(this);
+  }
+
+  @SuppressWarnings("UnusedVariable")
+  private void readObject(ObjectInputStream in) throws InvalidObjectException {
+    throw new InvalidObjectException("a tensor is read only through its serialized form");
   }
 
   /** Ends this owner. Views and other owners are not affected, and closing twice is fine. */

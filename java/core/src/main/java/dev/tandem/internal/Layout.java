@@ -154,12 +154,12 @@ public final class Layout {
     return words;
   }
 
-  int words() {
+  public int words() {
     return 2 + 2 * shape.length;
   }
 
   /** Writes {@link #toWords} at {@code at}, and returns the position after it. */
-  int writeTo(long[] frame, int at) {
+  public int writeTo(long[] frame, int at) {
     frame[at] = offset;
     frame[at + 1] = shape.length;
     for (int axis = 0; axis < shape.length; axis++) {

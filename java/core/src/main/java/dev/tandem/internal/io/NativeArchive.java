@@ -1,0 +1,80 @@
+package dev.tandem.internal.io;
+
+import dev.tandem.ClosedException;
+import dev.tandem.Tensor;
+import dev.tandem.internal.NativeOps;
+import dev.tandem.internal.Owner;
+import dev.tandem.internal.Scopes;
+import java.io.IOException;
+import java.io.InputStream;
+import java.lang.ref.Reference;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** One open file of named arrays. It is in no scope, and the garbage collector is its net. */
+public final class NativeArchive {
+  private interface Use<T> {
+    T apply(long handle) throws IOException;
+  }
+
+  private final Owner owner;
+  private final @Nullable Path path;
+  private final List<String> names;
+
+  private NativeArchive(Format format, Source source, @Nullable Path path) throws IOException {
+    this.owner =
+        Owner.unscoped(NativeOps.archiveOpen(format.code(), source.place, Scopes.policy()));
+    this.path = path;
+    this.names = Strings.decode(owner.call("open", NativeOps::archiveNames));
+  }
+
+  public static NativeArchive open(Format format, Path path) throws IOException {
+    return Source.read(path, source -> new NativeArchive(format, source, path));
+  }
+
+  public static NativeArchive open(Format format, InputStream in) throws IOException {
+    return new NativeArchive(format, Source.of(in), null);
+  }
+
+  public List<String> names() {
+    return names;
+  }
+
+  public Map<String, String> metadata() {
+    return Strings.decodePairs(owner.call("metadata", NativeOps::archiveMetadata));
+  }
+
+  public Tensor read(int index, boolean map) throws IOException {
+    long[] facts = Facts.blank();
+    long buffer = use(handle -> NativeOps.archiveRead(handle, index, map, Scopes.policy(), facts));
+    return NativeFiles.tensor(buffer, facts);
+  }
+
+  public Facts header(int index) throws IOException {
+    return use(
+        handle -> {
+          long[] facts = Facts.blank();
+          NativeOps.archiveHeader(handle, index, facts);
+          return Facts.parse(facts);
+        });
+  }
+
+  public void close() {
+    owner.close();
+  }
+
+  private <T> T use(Use<T> use) throws IOException {
+    if (owner.isClosed()) {
+      throw new ClosedException("the archive " + (path == null ? "" : path + " ") + "is closed");
+    }
+    try {
+      return use.apply(owner.identity());
+    } catch (IOException failure) {
+      throw path == null ? failure : NativePaths.named(path, failure);
+    } finally {
+      Reference.reachabilityFence(owner);
+    }
+  }
+}

@@ -1,0 +1,38 @@
+package dev.tandem.io;
+
+import dev.tandem.Tensor;
+import dev.tandem.internal.io.NativeFiles;
+import java.util.List;
+
+/** The numbers of a CSV file, and the text around them. */
+public final class CsvTable implements AutoCloseable {
+  private final NativeFiles.Table table;
+
+  CsvTable(NativeFiles.Table table) {
+    this.table = table;
+  }
+
+  /** {@return the numbers, of shape [rows, columns]} It is the same owner on every call. */
+  public Tensor values() {
+    return table.values();
+  }
+
+  /**
+   * {@return the name of each column of {@link #values}, or none if there is no header} Bytes that
+   * are not valid in the {@linkplain CsvOptions#withCharset charset} appear as U+FFFD.
+   */
+  public List<String> columnNames() {
+    return table.names();
+  }
+
+  /** {@return the title and comment lines that were passed over above the table} */
+  public List<String> preamble() {
+    return table.preamble();
+  }
+
+  /** Closes the values. */
+  @Override
+  public void close() {
+    values().close();
+  }
+}

@@ -1,0 +1,161 @@
+package dev.tandem.io;
+
+import dev.tandem.Tensor;
+import dev.tandem.internal.io.Format;
+import dev.tandem.internal.io.NativeFiles;
+import dev.tandem.internal.io.NativePaths;
+import dev.tandem.internal.io.Sink;
+import dev.tandem.internal.io.Source;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.io.PushbackInputStream;
+import java.nio.channels.FileChannel.MapMode;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+
+/**
+ * NumPy's format for one array, in versions 1 to 3 and either byte order. An array in F order is
+ * read as a tensor with F strides, and the other way round.
+ */
+public final class Npy {
+  /** Held while an append makes or rewrites a file, which that file's own lock cannot cover. */
+  private static final Object REWRITING = new Object();
+
+  private Npy() {}
+
+  /** {@return the first array in a file} */
+  public static Tensor read(Path path) throws IOException {
+    return Source.read(path, source -> NativeFiles.read(Format.NPY, source));
+  }
+
+  /** {@return the next array in a stream} Nothing past its last byte is read. */
+  public static Tensor read(InputStream in) throws IOException {
+    return NativeFiles.read(Format.NPY, Source.of(in));
+  }
+
+  /** {@return a copy of the first array in the bytes of a file} */
+  public static Tensor read(byte[] bytes) throws IOException {
+    return NativeFiles.read(Format.NPY, Source.of(bytes));
+  }
+
+  /** {@return each array of a file that was saved to several times over one stream} */
+  public static List<Tensor> readAll(Path path) throws IOException {
+    try (InputStream in = Files.newInputStream(path)) {
+      return readAll(in);
+    } catch (IOException failure) {
+      throw NativePaths.named(path, failure);
+    }
+  }
+
+  /** {@return each array up to the end of a stream} */
+  public static List<Tensor> readAll(InputStream in) throws IOException {
+    PushbackInputStream rest = new PushbackInputStream(Source.checked(in));
+    List<Tensor> arrays = new ArrayList<>();
+    try {
+      for (int next = rest.read(); next >= 0; next = rest.read()) {
+        rest.unread(next);
+        arrays.add(read(rest));
+      }
+    } catch (IOException | RuntimeException failure) {
+      arrays.forEach(Tensor::close);
+      throw failure;
+    }
+    return List.copyOf(arrays);
+  }
+
+  /** {@return a read-only tensor over a file} See {@link #map(Path, MapMode)}. */
+  public static Tensor map(Path path) throws IOException {
+    return map(path, MapMode.READ_ONLY);
+  }
+
+  /**
+   * {@return a tensor over a file of any size, whose pages are read as they are used}
+   *
+   * <p>The JVM crashes if another program truncates the file meanwhile. Saving over it with Tandem
+   * is safe: the tensor keeps the old values. A file that cannot be mapped, being big-endian, a
+   * pipe or of another file system, is read instead, unless the mode is {@code READ_WRITE}.
+   *
+   * @param mode {@code READ_ONLY}; {@code PRIVATE}, where writes change only the tensor; or {@code
+   *     READ_WRITE}, where they change the file, and are synced when the storage is freed
+   */
+  public static Tensor map(Path path, MapMode mode) throws IOException {
+    return Source.read(path, source -> NativeFiles.map(source, mode));
+  }
+
+  /** {@return the header of a file} */
+  public static ArrayHeader header(Path path) throws IOException {
+    return Source.read(path, Npy::header);
+  }
+
+  /** {@return the next header in a stream} The stream is left at the first element. */
+  public static ArrayHeader header(InputStream in) throws IOException {
+    return header(Source.of(in));
+  }
+
+  /** {@return the header at the start of {@code bytes}} The elements need not follow. */
+  public static ArrayHeader header(byte[] bytes) throws IOException {
+    return header(Source.of(bytes));
+  }
+
+  private static ArrayHeader header(Source source) throws IOException {
+    return new ArrayHeader(NativeFiles.header(Format.NPY, source));
+  }
+
+  /**
+   * Saves any view, with the bytes that {@code numpy.save} would write.
+   *
+   * @throws dev.tandem.DTypeException for bfloat16, which only {@link Safetensors} and {@link
+   *     Nd4jFormat} can hold
+   */
+  public static void write(Tensor tensor, Path path) throws IOException {
+    Sink.save(path, NativeFiles.writer(Format.NPY, tensor));
+  }
+
+  /** Writes to a stream, where other arrays may follow. See {@link #write(Tensor, Path)}. */
+  public static void write(Tensor tensor, OutputStream out) throws IOException {
+    Sink.write(out, NativeFiles.writer(Format.NPY, tensor));
+  }
+
+  /**
+   * Adds rows along axis 0 of a file, which is made if it is missing, so that data larger than
+   * memory can be saved in batches. After a crash the file has all of the rows or none.
+   *
+   * <p>The time is that of writing the rows. A file in F order, big-endian, or with no room in its
+   * header is first rewritten, once.
+   *
+   * @throws dev.tandem.DTypeException if the dtype is not the file's
+   * @throws dev.tandem.ShapeException if the shapes differ in any axis but 0
+   */
+  public static void append(Tensor rows, Path path) throws IOException {
+    if (appendInPlace(rows, path)) {
+      return;
+    }
+    synchronized (REWRITING) {
+      if (Files.notExists(path)) {
+        Sink.save(path, NativeFiles.writer(Format.NPY_ROWS, rows));
+      } else if (!appendInPlace(rows, path)) {
+        rewrite(rows, path);
+      }
+    }
+  }
+
+  private static boolean appendInPlace(Tensor rows, Path path) throws IOException {
+    return NativePaths.isLocalFile(path)
+        && Source.read(path, source -> NativeFiles.append(source, rows));
+  }
+
+  private static void rewrite(Tensor rows, Path path) throws IOException {
+    List<Tensor> old = NativePaths.isLocalFile(path) ? List.of(map(path)) : readAll(path);
+    try {
+      if (old.size() != 1) {
+        throw new FormatException(path + ": rows cannot be added to " + old.size() + " arrays");
+      }
+      Sink.save(path, NativeFiles.writer(Format.NPY_ROWS, old.get(0), rows));
+    } finally {
+      old.forEach(Tensor::close);
+    }
+  }
+}

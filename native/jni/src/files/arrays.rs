@@ -1,0 +1,97 @@
+//! Buffers for what readers make, and views for writers.
+
+use jni::Env;
+use tandem_base::Order;
+use tandem_io::{Fill, Header, Mapping, Target};
+use tandem_memory::{Access, Block, Device, InteropDataBuffer, Space};
+use tandem_runtime::{buffers, frame, handles, policy};
+use tandem_view::{Context, View};
+
+use crate::prelude::*;
+
+pub fn in_context<R>(policy: jlong, work: impl FnOnce(Context<'_>) -> Result<R>) -> Result<R> {
+    policy::under(policy, Space::Host, |pad| work(Context { workspace: &pad, helpers: true }))
+}
+
+/// Writes the dtype's code, 1 for F order, the rank, the shape and the strides.
+pub fn describe(env: &Env<'_>, header: &Header, facts: &JLongArray<'_>) -> Result<()> {
+    let Header { dtype, layout, order, .. } = header;
+    let mut words = vec![dtype.code().into(), (*order == Order::F).into(), layout.rank() as i64];
+    words.extend(layout.shape.iter().map(|&size| size as i64));
+    words.extend(layout.strides.iter().map(|&stride| stride as i64));
+    facts.set_region(env, 0, &words).checked()
+}
+
+/// A buffer that is freed unless it reaches Java.
+pub struct Received {
+    policy: jlong,
+    array: Option<(jlong, Header)>,
+}
+
+pub fn receive<R>(
+    policy: jlong,
+    read: impl FnOnce(Context<'_>, &mut dyn Target) -> Result<R>,
+) -> Result<(Received, R)> {
+    let mut received = Received { policy, array: None };
+    let result = in_context(policy, |context| read(context, &mut received))?;
+    Ok((received, result))
+}
+
+impl Received {
+    pub fn deliver(mut self, env: &Env<'_>, facts: &JLongArray<'_>) -> Result<jlong> {
+        let &(handle, ref header) =
+            self.array.as_ref().expect("a reader that succeeds makes an array");
+        describe(env, header, facts)?;
+        self.array = None;
+        Ok(handle)
+    }
+}
+
+impl Target for Received {
+    fn allocate(&mut self, header: &Header, fill: Fill<'_>) -> Result<()> {
+        let handle = buffers::filled(self.policy, header.dtype, header.elements, fill)?;
+        self.array = Some((handle, header.clone()));
+        Ok(())
+    }
+
+    fn adopt(&mut self, header: &Header, mapping: Mapping) -> Result<()> {
+        let (address, read_only) = (mapping.address(), !mapping.is_writable());
+        // SAFETY: the mapping covers the elements and keeps them mapped. That no other program
+        // truncates the file is the documented duty of whoever maps it.
+        let block =
+            unsafe { Block::foreign(Space::Host, address, header.bytes(), Box::new(mapping)) };
+        let handle = buffers::register(InteropDataBuffer::adopt(block, header.dtype, read_only)?)?;
+        self.array = Some((handle, header.clone()));
+        Ok(())
+    }
+}
+
+impl Drop for Received {
+    fn drop(&mut self) {
+        if let Some((handle, _)) = self.array {
+            // It fails only if the handle is closed already.
+            let _ = handles::release(handle);
+        }
+    }
+}
+
+/// Lets `write` see tensors on the host. `words` holds the handle and the layout of each.
+pub fn with_views<R>(
+    mut words: &[i64],
+    policy: jlong,
+    write: impl FnOnce(Context<'_>, &[View<'_>]) -> Result<R>,
+) -> Result<R> {
+    let mut tensors = Vec::new();
+    while let [handle, rest @ ..] = words {
+        let layout = frame::parse_layout(rest)?;
+        words = &rest[2 + 2 * layout.rank()..];
+        let buffer = buffers::pin(*handle)?;
+        layout.span(buffer.length())?;
+        tensors.push((buffer, layout));
+    }
+    let claims = tensors.iter().map(|(buffer, _)| buffer.claim(Device::Cpu, Access::Read));
+    let claims = claims.collect::<Result<Vec<_>>>()?;
+    let views = claims.iter().zip(&tensors).map(|(claim, (_, layout))| claim.view(layout.clone()));
+    let views = views.collect::<Result<Vec<_>>>()?;
+    in_context(policy, |context| write(context, &views))
+}
