@@ -4,6 +4,7 @@ mod axes;
 mod cast;
 mod halves;
 mod panel;
+mod stream;
 mod strided;
 mod transpose;
 mod walk;
@@ -11,6 +12,7 @@ mod walk;
 pub use axes::{coalesce, sort_axes};
 pub use panel::{Panel, transfer};
 use smallvec::smallvec;
+pub use stream::{Streams, prefetch};
 use tandem_base::{Element, Result};
 use tandem_view::{Context, View, ViewMut};
 pub use walk::{Block, Layouts, Walk};
@@ -22,8 +24,16 @@ const TASK_BYTES: usize = 256 << 10;
 ///
 /// The two are apart, or are the very same elements.
 pub fn copy(_: Context<'_>, source: &View<'_>, destination: &mut ViewMut<'_>) -> Result<()> {
-    let from = source.layout().broadcast_to(destination.shape())?;
     let size = source.dtype().size().max(destination.dtype().size());
+    if let Some((from, to)) = Panel::whole(source).zip(Panel::whole(destination))
+        && source.shape() == destination.shape()
+        && source.length() <= TASK_BYTES / size
+    {
+        // SAFETY: each panel is all the elements of its view.
+        unsafe { transfer(from, to, 1, source.length()) };
+        return Ok(());
+    }
+    let from = source.layout().broadcast_to(destination.shape())?;
     let layouts = smallvec![destination.layout().clone(), from];
     let walk = Walk::new(layouts, TASK_BYTES / size, panel::STAGE_BYTES / size);
     let destination: &View<'_> = destination;

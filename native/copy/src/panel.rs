@@ -2,7 +2,7 @@
 
 use std::mem::MaybeUninit;
 
-use tandem_base::DType;
+use tandem_base::{DType, Order};
 use tandem_view::View;
 
 use crate::{cast, strided};
@@ -38,6 +38,13 @@ impl Panel {
     pub fn of(view: &View<'_>, offset: isize, row_stride: isize, column_stride: isize) -> Self {
         let (address, dtype) = (view.base().cast_mut(), view.dtype());
         Self { address, dtype, row_stride, column_stride }.moved(offset)
+    }
+
+    /// All the elements of `view` as one row, if they are adjacent in C order.
+    #[inline]
+    pub fn whole(view: &View<'_>) -> Option<Self> {
+        let layout = view.layout();
+        layout.is_dense(Order::C).then(|| Self::of(view, layout.offset as isize, 0, 1))
     }
 
     /// Whether a block of this size is one run of adjacent elements.

@@ -78,34 +78,44 @@ impl Walk {
     #[inline]
     pub fn visit(&self, blocks: Range<usize>, mut work: impl FnMut(&Block<'_>)) {
         let mut offsets: SmallVec<[isize; 8]> = smallvec![0; self.layouts.len()];
+        let last = self.layouts[0].rank() - 1;
+        let (mut rows, mut left) = (0, 0);
         for index in blocks {
-            let [rows, columns] = self.locate(index, &mut offsets);
+            if left == 0 {
+                [rows, left] = self.locate(index, &mut offsets);
+            } else {
+                for (at, layout) in offsets.iter_mut().zip(&self.layouts) {
+                    *at += self.columns as isize * layout.strides[last];
+                }
+            }
+            let columns = self.columns.min(left);
+            left -= columns;
             work(&Block { rows, columns, layouts: &self.layouts, offsets: &offsets });
         }
     }
 
-    /// Finds where a block starts in each layout, and returns its size.
+    /// Finds where a block starts in each layout, and returns its rows and the columns from it on.
     fn locate(&self, mut index: usize, offsets: &mut [isize]) -> [usize; 2] {
         assert!(index < self.blocks);
         offsets.iter_mut().zip(&self.layouts).for_each(|(at, l)| *at = l.offset as isize);
-        let mut extent = [self.rows, self.columns];
         let row = self.layouts[0].rank() - 2;
+        let mut left = [self.layouts[0].shape[row], self.layouts[0].shape[row + 1]];
         for (axis, &size) in self.layouts[0].shape.iter().enumerate().rev() {
             if index == 0 {
                 break;
             }
-            let step = axis.checked_sub(row).map_or(1, |side| extent[side]);
+            let step = axis.checked_sub(row).map_or(1, |side| [self.rows, self.columns][side]);
             let count = size.div_ceil(step);
             let start = index % count * step;
             index /= count;
             if let Some(side) = axis.checked_sub(row) {
-                extent[side] = step.min(size - start);
+                left[side] -= start;
             }
             for (at, layout) in offsets.iter_mut().zip(&self.layouts) {
                 *at += start as isize * layout.strides[axis];
             }
         }
-        extent
+        [self.rows.min(left[0]), left[1]]
     }
 }
 

@@ -1,6 +1,6 @@
 use tandem_base::{DType, Result};
 pub use tandem_ops::elementwise::Dense;
-use tandem_ops::elementwise::Elementwise;
+use tandem_ops::elementwise::{Elementwise, program, types};
 use tandem_ops::{Kernel, Op, Request};
 use tandem_view::{Context, View, ViewMut};
 
@@ -21,8 +21,9 @@ pub(crate) fn run(
     inputs: &[View<'_>],
     output: &mut ViewMut<'_>,
 ) -> Result<()> {
-    match member {
-        Elementwise::Copy => tandem_copy::copy(context, &inputs[0], output),
-        _ => tandem_map::run(context, &member.program(request)?, inputs, output),
+    let Elementwise::Row(row) = member else { return tandem_copy::copy(context, &inputs[0], output) };
+    if tandem_map::run_small(row, &types(request)[..row.arity], inputs, output) {
+        return Ok(());
     }
+    tandem_map::run(&program(row, request)?, inputs, output)
 }

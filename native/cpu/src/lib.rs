@@ -3,6 +3,7 @@
 mod creation;
 mod dense;
 mod elementwise;
+mod fusion;
 mod image;
 mod indexing;
 mod linalg;
@@ -30,6 +31,7 @@ pub fn run(
         Kernel::Creation(member) => {
             creation::run(context, member, request, inputs, &mut outputs[0])
         }
+        Kernel::Fusion(member) => fusion::run(context, member, request, inputs, &mut outputs[0]),
         Kernel::Image(member) => image::run(context, member, request, inputs, &mut outputs[0]),
         Kernel::Linalg(member) => linalg::run(context, member, request, inputs, outputs),
         Kernel::Product(member) => product::run(context, member, request, inputs, outputs),

@@ -9,7 +9,7 @@ use tandem_simd::pulp::{Simd, WithSimd};
 ///
 /// # Safety
 /// Each operand and `out` hold that many aligned elements of the loop's types, and `out` is
-/// writable and apart from the operands.
+/// writable. It is apart from the operands, except that it may be the very elements of `a`.
 pub type Loop = unsafe fn(a: *const u8, b: *const u8, c: *const u8, out: *mut u8, length: usize);
 
 /// An operand that the row lacks has the type `()`.
@@ -19,6 +19,8 @@ pub(crate) trait Formula {
     type C: Copy;
     type Out;
 
+    /// Whether the arithmetic takes longer than the loads and stores.
+    const IS_COSTLY: bool;
     const HAS_SHORTCUT: bool = false;
 
     fn apply<S: Simd>(s: S, a: Self::A, b: Self::B, c: Self::C) -> Self::Out;
@@ -30,8 +32,8 @@ pub(crate) trait Formula {
     }
 }
 
-/// The elements that are done again when one of them cannot take the shortcut.
-const RETRY: usize = 512;
+/// The elements of a costly formula that are done at once, and again if one misses the shortcut.
+const PART: usize = 512;
 
 /// # Safety
 /// See [`Loop`].
@@ -64,26 +66,42 @@ impl<F: Formula> WithSimd for Call<F> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, s: S) {
-        let mut start = 0;
-        while start < self.length {
-            let length =
-                (self.length - start).min(if F::HAS_SHORTCUT { RETRY } else { usize::MAX });
-            // SAFETY: `run` was promised these elements.
-            let (a, b, c, out) = unsafe {
-                let out = slice::from_raw_parts_mut(self.out.add(start), length);
-                (
-                    part(self.a, start, length),
-                    part(self.b, start, length),
-                    part(self.c, start, length),
-                    out,
-                )
-            };
-            each::<F, S>(s, a, b, c, out);
-            if !F::HAS_SHORTCUT {
-                break;
+        let Self { a, b, c, out, length } = self;
+        let in_place = size_of::<F::A>() == size_of::<F::Out>() && a == out.cast_const().cast();
+        // SAFETY: `run` was promised these elements, and `a` is never borrowed while it is written.
+        unsafe {
+            if !F::IS_COSTLY && !F::HAS_SHORTCUT {
+                let (b, c) = (part(b, 0, length), part(c, 0, length));
+                let out = slice::from_raw_parts_mut(out, length);
+                return match in_place {
+                    true => each_in_place::<F, S>(s, b, c, out),
+                    false => each::<F, S>(s, part(a, 0, length), b, c, out),
+                };
             }
-            start += length;
+            // A copy costs such a formula little, and saves compiling it twice.
+            let mut saved = MaybeUninit::<[F::A; PART]>::uninit();
+            for start in (0..length).step_by(PART) {
+                let (mut a, length) = (a.add(start), PART.min(length - start));
+                if in_place {
+                    a.copy_to_nonoverlapping(saved.as_mut_ptr().cast(), length);
+                    a = saved.as_ptr().cast();
+                }
+                let (b, c) = (part(b, start, length), part(c, start, length));
+                let out = slice::from_raw_parts_mut(out.add(start), length);
+                each::<F, S>(s, part(a, 0, length), b, c, out);
+            }
         }
+    }
+}
+
+/// # Safety
+/// Each element of `out` is an `F::A`.
+#[inline(always)]
+unsafe fn each_in_place<F: Formula, S: Simd>(s: S, b: &[F::B], c: &[F::C], out: &mut [MaybeUninit<F::Out>]) {
+    for i in 0..out.len() {
+        // SAFETY: the caller's promise.
+        let a = unsafe { out[i].as_ptr().cast::<F::A>().read() };
+        out[i] = MaybeUninit::new(F::apply(s, a, b[i], c[i]));
     }
 }
 
@@ -123,92 +141,3 @@ fn each<F: Formula, S: Simd>(
     }
 }
 
-/// Makes a [`crate::Row`] from a name, a [`crate::rule::Rule`], a head, and a line for each group
-/// of dtypes: `group "C expression" => formula`, then perhaps `, shortcut (value, holds)`.
-///
-/// The head names the instruction set's token and the operands. `T` is the type computed in.
-/// The group `word` is the unsigned integers standing in for the signed too, and `half` is the bits
-/// of float16 and bfloat16, which otherwise compute in float32.
-macro_rules! row {
-    ($name:literal, $rule:expr, $head:tt $(
-        $($group:ident)|+ $source:literal => $formula:expr $(, shortcut $shortcut:expr)?;
-    )+) => {{
-        let row = $crate::Row::new($name, arity!$head, $rule);
-        $(let row = groups!(row, $source, [$head $formula $(, $shortcut)?], $($group)+);)+
-        row
-    }};
-}
-
-macro_rules! arity {
-    ($s:tt $(, $operand:tt: $Type:ty)+ => $Out:ty) => {
-        [$(stringify!($operand)),+].len()
-    };
-}
-
-#[rustfmt::skip]
-macro_rules! groups {
-    ($row:expr, $source:tt, $body:tt,) => { $row };
-    ($row:expr, $source:tt, $body:tt, $group:ident $($rest:ident)*) => {
-        groups!(group!($group, $row, $source, $body), $source, $body, $($rest)*)
-    };
-}
-
-#[rustfmt::skip]
-macro_rules! group {
-    (bool, $($x:tt)+) => { loops!([tandem_base::Bool: Bool] $($x)+) };
-    (half, $($x:tt)+) => { loops!([u16: F16 BF16] $($x)+) };
-    (float, $($x:tt)+) => { loops!([f32: F32, f64: F64] $($x)+) };
-    (signed, $($x:tt)+) => { loops!([i8: I8, i16: I16, i32: I32, i64: I64] $($x)+) };
-    (unsigned, $($x:tt)+) => { loops!([u8: U8, u16: U16, u32: U32, u64: U64] $($x)+) };
-    (word, $($x:tt)+) => { loops!([u8: U8 I8, u16: U16 I16, u32: U32 I32, u64: U64 I64] $($x)+) };
-    (float16, $($x:tt)+) => { loops!([u16: F16] $($x)+) };
-    (bfloat16, $($x:tt)+) => { loops!([u16: BF16] $($x)+) };
-    (uint64, $($x:tt)+) => { loops!([u64: U64] $($x)+) };
-}
-
-macro_rules! loops {
-    ([$($Type:ty: $($dtype:ident)+),+] $row:expr, $source:tt, $body:tt) => {
-        $row$(.with(&[$(tandem_base::DType::$dtype),+], $source, {
-            type T = $Type;
-            formula! $body
-        }))+
-    };
-}
-
-macro_rules! formula {
-    (($s:tt, $a:tt: $A:ty => $Out:ty) $($rest:tt)+) => {
-        formula!(($s, $a: $A, _: (), _: () => $Out) $($rest)+)
-    };
-    (($s:tt, $a:tt: $A:ty, $b:tt: $B:ty => $Out:ty) $($rest:tt)+) => {
-        formula!(($s, $a: $A, $b: $B, _: () => $Out) $($rest)+)
-    };
-    (
-        ($s:tt, $a:tt: $A:ty, $b:tt: $B:ty, $c:tt: $C:ty => $Out:ty)
-        $formula:expr $(, $shortcut:expr)?
-    ) => {{
-        use tandem_simd::pulp::Simd;
-        struct This;
-        #[allow(unused_variables, reason = "a formula may be constant for some dtypes")]
-        impl $crate::formula::Formula for This {
-            type A = $A;
-            type B = $B;
-            type C = $C;
-            type Out = $Out;
-
-            #[inline(always)]
-            fn apply<S: Simd>($s: S, $a: $A, $b: $B, $c: $C) -> $Out {
-                $formula
-            }
-
-            $(
-                const HAS_SHORTCUT: bool = true;
-
-                #[inline(always)]
-                fn shortcut<S: Simd>($s: S, $a: $A, $b: $B, $c: $C) -> ($Out, bool) {
-                    $shortcut
-                }
-            )?
-        }
-        $crate::formula::run::<This>
-    }};
-}

@@ -2,8 +2,11 @@
 //! kernels, fused programs, execution by name and generated device code.
 
 mod builder;
-#[macro_use]
+mod explain;
 mod formula;
+#[macro_use]
+mod macros;
+mod parts;
 mod program;
 mod row;
 mod rows;
@@ -11,6 +14,7 @@ mod rule;
 
 pub use builder::{Builder, Value};
 pub use formula::Loop;
+pub use parts::Part;
 pub use program::{Node, Program, Step};
 pub use row::{Dense, Row};
 pub use rows::rows;

@@ -41,9 +41,21 @@ impl Step {
             Self::Apply(row, nodes) => &nodes[..row.arity],
         }
     }
+
+    pub(crate) fn operands_mut(&mut self) -> &mut [usize] {
+        match self {
+            Self::Input(_) | Self::Constant(_) => &mut [],
+            Self::Cast(node) | Self::Exponent(node) => std::slice::from_mut(node),
+            Self::Apply(row, nodes) => &mut nodes[..row.arity],
+        }
+    }
 }
 
 impl Program {
+    pub fn dtype(&self) -> DType {
+        self.nodes.last().expect("a program has a result").dtype
+    }
+
     pub fn can_fail(&self) -> bool {
         self.nodes.iter().any(|node| matches!(node.step, Step::Exponent(_)))
     }

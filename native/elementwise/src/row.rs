@@ -59,9 +59,23 @@ impl Row {
         (self.arity < 3 && !fails).then_some(Dense { run, output: self.rule.output(dtype) })
     }
 
+    /// As [`Self::dense`], where some operands may be numbers. It gives their dtype too.
+    #[inline]
+    pub fn dense_with(&self, operands: &[Type]) -> Option<(Dense, DType)> {
+        let mut strong = operands.iter().filter(|operand| matches!(operand, Type::Strong(_)));
+        let dtype = strong.next()?.dtype();
+        let uniform = match strong.next() {
+            Some(other) => other.dtype() == dtype,
+            None if self.arity == 1 => true,
+            // A number as an exponent may choose another row.
+            None => self.rule != Rule::Power && self.signature(operands).ok()?.operands == [dtype; 3],
+        };
+        self.dense(dtype).filter(|_| uniform).map(|dense| (dense, dtype))
+    }
+
     /// Roughly how many additions one element takes as long as.
     pub fn cost(&self) -> usize {
-        if matches!(self.rule, Rule::Float | Rule::Power) { 6 } else { 1 }
+        if self.rule.is_costly() { 6 } else { 1 }
     }
 
     /// The dtype of the loop that serves `dtype`.

@@ -88,6 +88,11 @@ fn integer_range(dtype: DType) -> std::ops::RangeInclusive<i128> {
 }
 
 impl Rule {
+    /// Whether the formulas of its ops are long.
+    pub const fn is_costly(self) -> bool {
+        matches!(self, Self::Float | Self::Power)
+    }
+
     #[inline]
     pub fn output(self, dtype: DType) -> DType {
         if matches!(self, Self::Test | Self::Comparison) { DType::Bool } else { dtype }

@@ -1,19 +1,19 @@
 //! Gives a program's nodes registers, each of which holds a block of elements.
 
 use smallvec::{SmallVec, smallvec};
-use tandem_base::DType;
-use tandem_copy::{Panel, transfer};
-use tandem_elementwise::{Loop, Node, Program, Step};
+use tandem_base::{DType, Layout, Result};
 use tandem_view::View;
+use tandem_copy::{Layouts, Panel, transfer};
+use tandem_elementwise::{Loop, Node, Program, Step};
 
 /// How many constants and repeating inputs get a register to themselves, and so are laid out once
 /// for many blocks.
 const RESIDENTS: usize = 16;
 
-pub(crate) struct Code<'a> {
+pub(crate) struct Code {
     pub instructions: SmallVec<[Instruction; 6]>,
-    /// Those that it reads, in the order that loads refer to them.
-    pub inputs: SmallVec<[&'a View<'a>; 4]>,
+    /// The positions of those that it reads, in the order that loads refer to them.
+    pub inputs: SmallVec<[usize; 4]>,
     pub registers: usize,
     /// The bytes in the widest element.
     pub width: usize,
@@ -38,11 +38,12 @@ pub(crate) enum Action {
     Fill(u64),
     Cast(usize, DType),
     Exponent(usize),
+    /// Operands past the arity are past the last register.
     Apply(Loop, [usize; 3]),
 }
 
-impl<'a> Code<'a> {
-    pub fn new(program: &Program, inputs: &'a [View<'a>], output: DType) -> Self {
+impl Code {
+    pub fn new(program: &Program, output: DType) -> Self {
         let nodes = &program.nodes[..];
         let mut code = Self {
             instructions: SmallVec::with_capacity(nodes.len()),
@@ -58,7 +59,7 @@ impl<'a> Code<'a> {
         let mut free: SmallVec<[usize; 8]> = SmallVec::new();
         let mut residents = 0;
         for (position, node) in nodes.iter().enumerate() {
-            let action = code.action(node, inputs);
+            let action = code.action(node);
             let resident =
                 residents < RESIDENTS && matches!(action, Action::Fill(_) | Action::Load(_));
             residents += usize::from(resident);
@@ -78,18 +79,28 @@ impl<'a> Code<'a> {
         code
     }
 
-    fn action(&mut self, node: &Node, inputs: &'a [View<'a>]) -> Action {
+    /// `result`, then the layout of each input that it reads, in the same shape.
+    pub fn layouts(&self, inputs: &[View<'_>], result: &Layout) -> Result<Layouts> {
+        let mut layouts = Layouts::with_capacity(1 + self.inputs.len());
+        layouts.push(result.clone());
+        for &input in &self.inputs {
+            layouts.push(inputs[input].layout().broadcast_to(&result.shape)?);
+        }
+        Ok(layouts)
+    }
+
+    fn action(&mut self, node: &Node) -> Action {
         let made = |node: usize| self.instructions[node];
         match node.step {
             Step::Input(index) => {
                 self.cost += 1;
-                self.inputs.push(&inputs[index]);
+                self.inputs.push(index);
                 Action::Load(self.inputs.len() - 1)
             }
-            Step::Constant(number) => fill(number.bits(), number.dtype(), node.dtype),
+            Step::Constant(number) => Action::Fill(cast_word(number.bits(), number.dtype(), node.dtype)),
             Step::Cast(from) => match made(from) {
                 Instruction { action: Action::Fill(word), dtype, .. } => {
-                    fill(word, dtype, node.dtype)
+                    Action::Fill(cast_word(word, dtype, node.dtype))
                 }
                 Instruction { register, dtype, .. } => Action::Cast(register, dtype),
             },
@@ -97,7 +108,8 @@ impl<'a> Code<'a> {
             Step::Apply(row, operands) => {
                 let (run, _) = (row.formula(made(operands[row.arity - 1]).dtype))
                     .expect("a program applies only formulas that exist");
-                let registers = operands.map(|operand| made(operand).register);
+                let mut registers = [usize::MAX; 3];
+                (0..row.arity).for_each(|i| registers[i] = made(operands[i]).register);
                 self.cost += row.cost();
                 Action::Apply(run, registers)
             }
@@ -105,10 +117,11 @@ impl<'a> Code<'a> {
     }
 }
 
-fn fill(mut word: u64, from: DType, to: DType) -> Action {
+/// Casts the element at the start of a word.
+pub(crate) fn cast_word(mut word: u64, from: DType, to: DType) -> u64 {
     let mut cast = 0u64;
     let panel = |word: *mut u64, dtype| Panel::dense(word.cast(), dtype, 1);
     // SAFETY: a word holds one element of any dtype.
     unsafe { transfer(panel(&raw mut word, from), panel(&raw mut cast, to), 1, 1) };
-    Action::Fill(cast)
+    cast
 }

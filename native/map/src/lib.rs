@@ -4,60 +4,60 @@
 mod code;
 mod machine;
 mod registers;
+mod sampler;
+mod small;
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+pub use sampler::{Positions, Sampler};
+pub use small::run_small;
 use tandem_base::{Layout, Result, ensure};
-use tandem_copy::{Layouts, Walk};
+use tandem_copy::{Streams, Walk};
 use tandem_elementwise::{Program, Step};
-use tandem_view::{Context, View, ViewMut};
+use tandem_view::{View, ViewMut};
 
 use crate::code::Code;
 use crate::machine::Machine;
-use crate::registers::Registers;
 
 /// The additions that a task should take as long as, to pay for waking a worker.
-const TASK_COST: usize = 192 << 10;
+const TASK_COST: usize = 256 << 10;
+
+pub(crate) fn knob(i: usize) -> usize { static K: std::sync::LazyLock<Vec<usize>> = std::sync::LazyLock::new(|| std::env::var("K").unwrap().split(',').map(|s| s.parse().unwrap()).collect()); K[i] }
 
 /// Computes `program` for each element of `output`, and casts the result to its dtype.
 ///
 /// The inputs are broadcast to the output. Each is apart from it, or is the very same elements.
 /// A call that fails has written nothing.
-pub fn run(
-    context: Context<'_>,
-    program: &Program,
-    inputs: &[View<'_>],
-    output: &mut ViewMut<'_>,
-) -> Result<()> {
-    let code = Code::new(program, inputs, output.dtype());
-    let mut layouts = Layouts::with_capacity(1 + code.inputs.len());
-    layouts.push(Layout::clone(output.layout()));
-    for input in &code.inputs {
-        layouts.push(input.layout().broadcast_to(output.shape())?);
-    }
-    let (length, tile) = Registers::block_lengths(&code);
-    let walk = Walk::new(layouts, length, tile);
-    let registers = Registers::new(context, &code, walk.block_length())?;
-    let grain = (TASK_COST / code.cost / walk.block_length()).max(1);
-    let pass = |output: Option<&ViewMut<'_>>| {
-        let failed = AtomicBool::new(false);
-        tandem_pool::run_on(registers.threads(), walk.blocks().div_ceil(grain), &|worker, task| {
-            registers.with(worker, |file| {
-                let mut machine = Machine::new(&code, file, output);
-                walk.visit(task * grain..walk.blocks().min((task + 1) * grain), |block| {
-                    // SAFETY: the walk has the code's layouts, the registers hold any of its blocks,
-                    // and no two blocks share an index of the output.
-                    if !unsafe { machine.run(block) } {
-                        failed.store(true, Relaxed);
-                    }
-                });
-            });
-        });
-        ensure!(!failed.into_inner(), Argument, "{}", Step::NEGATIVE_POWER);
-        Ok(())
-    };
+pub fn run(program: &Program, inputs: &[View<'_>], output: &mut ViewMut<'_>) -> Result<()> {
+    let code = Code::new(program, output.dtype());
     if program.can_fail() {
-        pass(None)?;
+        pass(&code, inputs, output.layout(), None)?;
     }
-    pass(Some(output))
+    pass(&code, inputs, output.layout(), Some(output))
+}
+
+/// Runs `code` over `layout`. Without an output, it only finds out whether the code fails.
+fn pass(code: &Code, inputs: &[View<'_>], layout: &Layout, output: Option<&ViewMut<'_>>) -> Result<()> {
+    let streamed = output.is_some_and(|output| {
+        knob(1) > 0 && Streams::pay_for(layout.length().saturating_mul(output.dtype().size()))
+            && inputs.iter().all(|input| input.base() != output.base())
+    });
+    let (length, tile) = registers::block_lengths(code, streamed);
+    let walk = Walk::new(code.layouts(inputs, layout)?, length, tile);
+    let failed = AtomicBool::new(false);
+    tandem_pool::run_ranges(walk.blocks(), TASK_COST / code.cost / walk.block_length(), |blocks| {
+        let mut machine = Machine::new(code, walk.block_length());
+        machine.streams = streamed.then(Streams::default);
+        walk.visit(blocks, |block| {
+            let input = |load: usize| block.panel(1 + load, &inputs[code.inputs[load]]);
+            let target = output.map(|output| block.panel(0, output));
+            // SAFETY: blocks lie inside the views, and no two share an index of the output.
+            unsafe { machine.run(input, target, block.rows, block.columns) };
+        });
+        if machine.failed {
+            failed.store(true, Relaxed);
+        }
+    });
+    ensure!(!failed.into_inner(), Argument, "{}", Step::NEGATIVE_POWER);
+    Ok(())
 }

@@ -1,112 +1,116 @@
 //! Runs code on one block after another.
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 use tandem_base::DType;
-use tandem_copy::{Block, Panel, transfer};
-use tandem_view::ViewMut;
+use tandem_copy::{Panel, Streams, transfer};
 
 use crate::code::{Action, Code, Instruction};
-use crate::registers::File;
+use crate::registers::Registers;
 
-pub(crate) struct Machine<'a, 'v> {
-    code: &'a Code<'v>,
-    file: File,
-    output: Option<&'a ViewMut<'a>>,
-    /// Where each register's elements are: in the file, or still in an input that is dense there.
-    values: SmallVec<[*mut u8; 8]>,
-    /// What a resident register was last laid out from: an address, rows and columns.
-    held: SmallVec<[[usize; 3]; 8]>,
+pub(crate) struct Machine<'a> {
+    code: &'a Code,
+    slots: SmallVec<[Slot; 8]>,
+    /// Set if results should go past the caches.
+    pub streams: Option<Streams>,
+    /// Whether any block has had a negative exponent.
+    pub failed: bool,
+    _registers: Registers,
 }
 
-impl<'a, 'v> Machine<'a, 'v> {
-    /// Without an output, it only finds out whether the code fails.
-    pub fn new(code: &'a Code<'v>, file: File, output: Option<&'a ViewMut<'a>>) -> Self {
-        let values = smallvec![std::ptr::null_mut(); code.registers];
-        Self { code, file, output, values, held: smallvec![[0; 3]; code.registers] }
+/// The state of a register.
+struct Slot {
+    own: *mut u8,
+    /// Where its elements are: in its own memory, or still in an input that is dense there.
+    value: *mut u8,
+    /// What a resident was last laid out from: an address, its two strides, rows and columns.
+    held: [usize; 5],
+}
+
+impl<'a> Machine<'a> {
+    /// For blocks of up to `length` elements.
+    pub fn new(code: &'a Code, length: usize) -> Self {
+        let mut registers = Registers::new(code, length);
+        let addresses = (0..code.registers).map(|register| registers.address(register));
+        let slots = addresses.map(|own| Slot { own, value: own, held: [0; 5] }).collect();
+        Self { code, slots, streams: None, failed: false, _registers: registers }
     }
 
-    /// Returns false if the code fails.
+    /// Computes a block, with `input(i)` standing for the code's input `i`.
     ///
     /// # Safety
-    /// The block is of the output's layout and then those of the code's inputs. It fits a register,
-    /// and no other thread is given its part of the output.
+    /// The block is no longer than the machine's, and every panel holds it. `target` is writable,
+    /// and is either apart from an input or the very same elements.
     #[inline]
-    pub unsafe fn run(&mut self, block: &Block<'_>) -> bool {
-        let (rows, columns) = (block.rows, block.columns);
-        let (last, others) = self.code.instructions.split_last().expect("code is never empty");
-        let target = self.output.map(|output| block.panel(0, output));
-        let direct = target.filter(|to| to.dtype == last.dtype && to.is_dense(rows, columns));
-        let mut succeeded = true;
-        // SAFETY: the caller's promise covers the registers and the target.
-        unsafe {
-            for instruction in others {
-                succeeded &= self.step(instruction, block, None);
-            }
-            succeeded &= self.step(last, block, direct.map(|to| to.address));
-            let result = Panel::dense(self.values[last.register], last.dtype, columns);
-            if let Some(target) = target.filter(|&target| target != result) {
-                transfer(result, target, rows, columns);
-            }
-        }
-        succeeded
-    }
-
-    /// Computes into `direct` where it can, and else into the instruction's register.
-    ///
-    /// # Safety
-    /// As [`Self::run`], and `direct` is writable for the block's elements.
-    #[inline(always)]
-    unsafe fn step(
+    pub unsafe fn run(
         &mut self,
-        instruction: &Instruction,
-        block: &Block<'_>,
-        direct: Option<*mut u8>,
-    ) -> bool {
-        let &Instruction { action, dtype, register, resident } = instruction;
-        let (rows, columns) = (block.rows, block.columns);
+        input: impl Fn(usize) -> Panel,
+        target: Option<Panel>,
+        rows: usize,
+        columns: usize,
+    ) {
+        let (instructions, slots) = (&self.code.instructions[..], &mut self.slots[..]);
         let dense = |address, dtype| Panel::dense(address, dtype, columns);
-        let own = self.file.address(register);
-        let mut lay_out = |from: Panel, source: usize| {
-            let held = std::mem::replace(&mut self.held[register], [source, rows, columns]);
-            if !resident || held != [source, rows, columns] {
-                // SAFETY: the panel holds the block, and the register has room for it.
-                unsafe { transfer(from, dense(own, dtype), rows, columns) };
-            }
-            own
-        };
-        let mut succeeded = true;
-        self.values[register] = match action {
-            Action::Load(input) => match block.panel(1 + input, self.code.inputs[input]) {
-                from if from.dtype == dtype && from.is_dense(rows, columns) => from.address,
-                from => lay_out(from, from.address as usize),
-            },
-            Action::Fill(mut word) => {
-                let address = (&raw mut word).cast();
-                lay_out(Panel { address, dtype, row_stride: 0, column_stride: 0 }, 0)
-            }
-            Action::Cast(from, was) => {
-                let to = direct.unwrap_or(own);
-                // SAFETY: both sides hold the block.
-                unsafe { transfer(dense(self.values[from], was), dense(to, dtype), rows, columns) };
-                to
-            }
-            Action::Exponent(from) => {
-                // SAFETY: both registers hold the block, and this one has now been written.
-                unsafe {
-                    transfer(dense(self.values[from], dtype), dense(own, dtype), rows, columns);
-                    succeeded = !has_negative(own, dtype, rows * columns);
+        let mut result = dense(std::ptr::null_mut(), DType::Bool);
+        for (position, instruction) in instructions.iter().enumerate() {
+            let &Instruction { action, dtype, register, resident } = instruction;
+            let own = slots[register].own;
+            let is_direct = |to: &Panel| {
+                position + 1 == instructions.len()
+                    && self.streams.is_none()
+                    && to.dtype == dtype
+                    && to.is_dense(rows, columns)
+            };
+            let to = target.filter(is_direct).map_or(own, |to| to.address);
+            let mut lay_out = |from: Panel, source: usize| {
+                let key = [source, from.row_stride as _, from.column_stride as _, rows, columns];
+                if !resident || std::mem::replace(&mut slots[register].held, key) != key {
+                    // SAFETY: the panel holds the block, and the register has room for it.
+                    unsafe { transfer(from, dense(own, dtype), rows, columns) };
                 }
                 own
+            };
+            let value = match action {
+                Action::Load(load) => match input(load) {
+                    from if from.dtype == dtype && from.is_dense(rows, columns) => { if crate::knob(2) > 0 && self.streams.is_some() { tandem_copy::prefetch(from.address.wrapping_add(crate::knob(2)), rows * columns * dtype.size()); } from.address },
+                    from => lay_out(from, from.address as usize),
+                },
+                Action::Fill(mut word) => {
+                    let address = (&raw mut word).cast();
+                    lay_out(Panel { address, dtype, row_stride: 0, column_stride: 0 }, 0)
+                }
+                Action::Cast(from, was) => {
+                    // SAFETY: both sides hold the block.
+                    unsafe { transfer(dense(slots[from].value, was), dense(to, dtype), rows, columns) };
+                    to
+                }
+                Action::Exponent(from) => {
+                    // SAFETY: both registers hold the block, and the second has then been written.
+                    unsafe {
+                        transfer(dense(slots[from].value, dtype), dense(own, dtype), rows, columns);
+                        self.failed |= has_negative(own, dtype, rows * columns);
+                    }
+                    own
+                }
+                Action::Apply(run, operands) => {
+                    let [a, b, c] = operands.map(|operand| slots.get(operand).map_or(std::ptr::null_mut(), |slot| slot.value));
+                    let to = if to == b || to == c { own } else { to };
+                    // SAFETY: the operands have the loop's types, and only `a` can be the output.
+                    unsafe { run(a, b, c, to, rows * columns) };
+                    to
+                }
+            };
+            slots[register].value = value;
+            result = dense(value, dtype);
+        }
+        // SAFETY: both sides hold the block, and no other block has these elements of the target.
+        unsafe {
+            match (target, &self.streams) {
+                (Some(to), _) if (to.address, to.dtype) == (result.address, result.dtype) => {}
+                (Some(to), Some(streams)) => streams.transfer(result, to, rows, columns),
+                (Some(to), None) => transfer(result, to, rows, columns),
+                (None, _) => {}
             }
-            Action::Apply(run, operands) => {
-                let [a, b, c] = operands.map(|operand| self.values[operand]);
-                let to = direct.filter(|to| ![a, b, c].contains(to)).unwrap_or(own);
-                // SAFETY: the operands have the loop's types, and the output is apart from them.
-                unsafe { run(a, b, c, to, rows * columns) };
-                to
-            }
-        };
-        succeeded
+        }
     }
 }
 

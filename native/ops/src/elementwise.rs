@@ -1,7 +1,7 @@
 //! Elementwise ops: the rows of `tandem_elementwise`, and "copy".
 
 use tandem_base::{DType, Order, Result, Shape, ensure, error, shape};
-use tandem_elementwise::{Builder, Value};
+use tandem_elementwise::Builder;
 pub use tandem_elementwise::{Dense, Program, Row, Type};
 
 use crate::{Kernel, Op, Operand, Output, Outputs, Request, Writes};
@@ -29,30 +29,28 @@ pub(crate) fn rows() -> Vec<Op> {
 impl Elementwise {
     pub(crate) fn plan(self, request: &Request<'_>) -> Result<Outputs> {
         let output = match self {
-            Self::Row(row) => {
-                let mut types = [Type::Strong(DType::Bool); 3];
-                types.iter_mut().zip(request.inputs).for_each(|(t, input)| *t = type_of(input));
-                result(request, row.signature(&types[..row.arity])?.output)?
-            }
-            Self::Copy => copy(request)?,
+            Self::Row(row) => result(request, row.signature(&types(request)[..row.arity])?.output),
+            Self::Copy => copy(request),
         };
-        Ok(Outputs::from_iter([output]))
-    }
-
-    /// What a device computes for each element, before the cast to the output's dtype.
-    pub fn program(self, request: &Request<'_>) -> Result<Program> {
-        let mut builder = Builder::default();
-        let operands: smallvec::SmallVec<[Value; 4]> = (request.inputs.iter().enumerate())
-            .map(|(index, input)| builder.operand(index, type_of(input)))
-            .collect();
-        let result = match self {
-            Self::Row(row) => builder.apply(row, &operands)?,
-            Self::Copy => operands[0],
-        };
-        Ok(builder.finish(result))
+        Ok(output?.alone())
     }
 }
 
+/// The types of a row's inputs. Those past its arity mean nothing.
+#[inline]
+pub fn types(request: &Request<'_>) -> [Type; 3] {
+    [0, 1, 2].map(|index| request.inputs.get(index).map_or(Type::Strong(DType::Bool), type_of))
+}
+
+/// What a device computes for each element, before the cast to the output's dtype.
+pub fn program(row: &'static Row, request: &Request<'_>) -> Result<Program> {
+    let (mut builder, types) = (Builder::default(), types(request));
+    let operands = [0, 1, 2].map(|index| builder.operand(index, types[index]));
+    let result = builder.apply(row, &operands[..row.arity])?;
+    Ok(builder.finish(result))
+}
+
+#[inline]
 pub(crate) fn type_of(operand: &Operand) -> Type {
     operand.weak.map_or(Type::Strong(operand.dtype), Type::Weak)
 }
@@ -74,7 +72,7 @@ fn copy(request: &Request<'_>) -> Result<Output> {
 }
 
 /// The output for values of `dtype`.
-fn result(request: &Request<'_>, dtype: DType) -> Result<Output> {
+pub(crate) fn result(request: &Request<'_>, dtype: DType) -> Result<Output> {
     let shape = result_shape(request)?;
     let stored = request.destination.map_or(dtype, |destination| destination.dtype);
     ensure!(dtype.casts_in_kind_to(stored), DType, "a {dtype} result cannot be stored as {stored}");
@@ -82,20 +80,28 @@ fn result(request: &Request<'_>, dtype: DType) -> Result<Output> {
 }
 
 fn result_shape(request: &Request<'_>) -> Result<Shape> {
-    let mut shape = Shape::new();
-    for input in request.inputs {
-        shape = shape::broadcast(&shape, input.shape())?;
-    }
-    let Some(destination) = request.destination else {
-        return shape::length(&shape).map(|_| shape);
+    let shape = common_shape(request.inputs)?;
+    let Some(target) = request.destination.map(Operand::shape).filter(|&target| *target != *shape) else {
+        return Ok(shape);
     };
-    let target = destination.shape();
     (shape::broadcast(&shape, target).ok().filter(|both| **both == *target))
         .ok_or_else(|| error!(Shape, "a result of shape {shape:?} does not fit shape {target:?}"))
 }
 
+/// The shape that one input or more broadcast to.
+pub(crate) fn common_shape(inputs: &[Operand]) -> Result<Shape> {
+    let mut shape = Shape::from_slice(inputs[0].shape());
+    for input in &inputs[1..] {
+        if input.rank() > 0 && *input.shape() != *shape {
+            shape = shape::broadcast(&shape, input.shape())?;
+            shape::length(&shape)?;
+        }
+    }
+    Ok(shape)
+}
+
 /// F if that is the order of every input that has one, as in NumPy.
-fn result_order(inputs: &[Operand]) -> Order {
+pub(crate) fn result_order(inputs: &[Operand]) -> Order {
     let mut order = Order::C;
     for input in inputs {
         let axes = input.layout.axes().filter(|&(size, stride)| size > 1 && stride != 0);

@@ -3,6 +3,7 @@
 
 pub mod creation;
 pub mod elementwise;
+pub mod fusion;
 pub mod image;
 pub mod indexing;
 pub mod linalg;
@@ -23,7 +24,7 @@ use tandem_base::{Result, error};
 
 static TABLE: LazyLock<Vec<Op>> = LazyLock::new(|| {
     let families: &[fn() -> Vec<Op>] = &[
-        elementwise::rows,
+        elementwise::rows, fusion::rows,
         creation::rows,
         image::rows,
         indexing::rows,

@@ -30,6 +30,7 @@ pub enum Writes {
 pub enum Kernel {
     Elementwise(crate::elementwise::Elementwise),
     Creation(crate::creation::Creation),
+    Fusion(crate::fusion::Fusion),
     Image(crate::image::Image),
     Indexing(crate::indexing::Indexing),
     Linalg(crate::linalg::Linalg),
@@ -49,6 +50,7 @@ impl Op {
         ensure!(given <= *most, Argument, "takes {most} inputs, but got {given}");
         match self.kernel {
             Kernel::Creation(member) => member.plan(request),
+            Kernel::Fusion(member) => member.plan(request),
             Kernel::Image(member) => member.plan(request),
             Kernel::Indexing(member) => member.plan(request),
             Kernel::Linalg(member) => member.plan(request),

@@ -1,0 +1,85 @@
+//! Hints for memory too large for the caches. They change no result.
+
+use crate::{Panel, transfer};
+
+const LINE: usize = 64;
+
+/// Writes past the caches, which saves reading each line before it is replaced.
+///
+/// Other threads are sure to see the writes only once it is dropped.
+#[derive(Default)]
+pub struct Streams(std::marker::PhantomData<*mut u8>);
+
+impl Streams {
+    /// Whether writing this many bytes would leave few of them in any cache.
+    #[inline]
+    pub fn pay_for(bytes: usize) -> bool {
+        cfg!(target_arch = "x86_64") && bytes >= 16 << 20
+    }
+
+    /// As [`transfer`].
+    ///
+    /// # Safety
+    /// As [`transfer`], and nothing touches the elements of `to` again until this is dropped.
+    pub unsafe fn transfer(&self, from: Panel, to: Panel, rows: usize, columns: usize) {
+        let whole = from.is_dense(rows, columns) && to.is_dense(rows, columns);
+        let (runs, length) = if whole { (1, rows * columns) } else { (rows, columns) };
+        let bytes = length * to.dtype.size();
+        let plain = from.dtype == to.dtype && (from.column_stride, to.column_stride) == (1, 1);
+        // A line that is written in part would be read after all.
+        let in_lines = (to.address as usize | bytes | (to.row_stride as usize).wrapping_mul(to.dtype.size())) % LINE == 0;
+        // SAFETY: each branch is given the caller's elements, or rows of them.
+        unsafe {
+            if plain && from.address != to.address && (in_lines || bytes >= 16 * LINE) {
+                (0..runs).for_each(|row| stream(from.at(row, 0).address, to.at(row, 0).address, bytes));
+            } else {
+                transfer(from, to, rows, columns);
+            }
+        }
+    }
+}
+
+impl Drop for Streams {
+    fn drop(&mut self) {
+        // SAFETY: every x86-64 CPU has SSE.
+        #[cfg(target_arch = "x86_64")]
+        unsafe {
+            std::arch::x86_64::_mm_sfence();
+        }
+    }
+}
+
+/// # Safety
+/// As [`std::ptr::copy_nonoverlapping`].
+#[inline]
+unsafe fn stream(from: *const u8, to: *mut u8, bytes: usize) {
+    let head = to.align_offset(LINE).min(bytes);
+    let mut done = head;
+    // SAFETY: every offset is below `bytes`, and `to` is aligned from `head` on.
+    unsafe {
+        #[cfg(target_arch = "x86_64")]
+        while done + LINE <= bytes {
+            use std::arch::x86_64::{_mm_loadu_si128, _mm_stream_si128};
+            for _ in 0..LINE / 16 {
+                _mm_stream_si128(to.add(done).cast(), _mm_loadu_si128(from.add(done).cast()));
+                done += 16;
+            }
+        }
+        if head > 0 || done < bytes {
+            from.copy_to_nonoverlapping(to, head);
+            from.add(done).copy_to_nonoverlapping(to.add(done), bytes - done);
+        }
+    }
+}
+
+/// Starts fetching `bytes` from `address`, which need not be valid.
+#[inline]
+#[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
+pub fn prefetch(address: *const u8, bytes: usize) {
+    #[cfg(target_arch = "x86_64")]
+    for offset in (0..bytes).step_by(LINE) {
+        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+        // SAFETY: a prefetch never faults.
+        unsafe { _mm_prefetch::<_MM_HINT_T1>(address.wrapping_add(offset).cast()) }
+    }
+}

@@ -1,0 +1,94 @@
+//! The notation that rows are written in.
+
+/// Makes a [`crate::Row`] from a name, a [`crate::rule::Rule`], a head, and a line for each group
+/// of dtypes: `group "C expression" => formula`, then perhaps `, shortcut (value, holds)`.
+///
+/// The head names the instruction set's token and the operands. `T` is the type computed in.
+/// The group `word` is the unsigned integers standing in for the signed too, and `half` is the bits
+/// of float16 and bfloat16, which otherwise compute in float32. A shortcut is tried first.
+macro_rules! row {
+    ($name:literal, $rule:expr, $head:tt $(
+        $($group:ident)|+ $source:literal => $formula:expr $(, shortcut $shortcut:expr)?;
+    )+) => {{
+        const RULE: $crate::rule::Rule = $rule;
+        let row = $crate::Row::new($name, arity!$head, RULE);
+        $(let row = groups!(row, $source, [$head $formula $(, $shortcut)?], $($group)+);)+
+        row
+    }};
+}
+
+macro_rules! arity {
+    ($s:tt $(, $operand:tt: $Type:ty)+ => $Out:ty) => {
+        [$(stringify!($operand)),+].len()
+    };
+}
+
+#[rustfmt::skip]
+macro_rules! groups {
+    ($row:expr, $source:tt, $body:tt,) => { $row };
+    ($row:expr, $source:tt, $body:tt, $group:ident $($rest:ident)*) => {
+        groups!(group!($group, $row, $source, $body), $source, $body, $($rest)*)
+    };
+}
+
+#[rustfmt::skip]
+macro_rules! group {
+    (bool, $($x:tt)+) => { loops!([tandem_base::Bool: Bool] $($x)+) };
+    (half, $($x:tt)+) => { loops!([u16: F16 BF16] $($x)+) };
+    (float, $($x:tt)+) => { loops!([f32: F32, f64: F64] $($x)+) };
+    (signed, $($x:tt)+) => { loops!([i8: I8, i16: I16, i32: I32, i64: I64] $($x)+) };
+    (unsigned, $($x:tt)+) => { loops!([u8: U8, u16: U16, u32: U32, u64: U64] $($x)+) };
+    (word, $($x:tt)+) => { loops!([u8: U8 I8, u16: U16 I16, u32: U32 I32, u64: U64 I64] $($x)+) };
+    (float16, $($x:tt)+) => { loops!([u16: F16] $($x)+) };
+    (bfloat16, $($x:tt)+) => { loops!([u16: BF16] $($x)+) };
+    (uint64, $($x:tt)+) => { loops!([u64: U64] $($x)+) };
+}
+
+macro_rules! loops {
+    ([$($Type:ty: $($dtype:ident)+),+] $row:expr, $source:tt, $body:tt) => {
+        $row$(.with(&[$(tandem_base::DType::$dtype),+], $source, {
+            type T = $Type;
+            formula! $body
+        }))+
+    };
+}
+
+macro_rules! formula {
+    (($s:tt, $a:tt: $A:ty => $Out:ty) $($rest:tt)+) => {
+        formula!(($s, $a: $A, _: (), _: () => $Out) $($rest)+)
+    };
+    (($s:tt, $a:tt: $A:ty, $b:tt: $B:ty => $Out:ty) $($rest:tt)+) => {
+        formula!(($s, $a: $A, $b: $B, _: () => $Out) $($rest)+)
+    };
+    (
+        ($s:tt, $a:tt: $A:ty, $b:tt: $B:ty, $c:tt: $C:ty => $Out:ty)
+        $formula:expr $(, $shortcut:expr)?
+    ) => {{
+        use tandem_simd::pulp::Simd;
+        struct This;
+        #[allow(unused_variables, reason = "a formula may be constant for some dtypes")]
+        impl $crate::formula::Formula for This {
+            type A = $A;
+            type B = $B;
+            type C = $C;
+            type Out = $Out;
+
+            const IS_COSTLY: bool = RULE.is_costly();
+
+            #[inline(always)]
+            fn apply<S: Simd>($s: S, $a: $A, $b: $B, $c: $C) -> $Out {
+                $formula
+            }
+
+            $(
+                const HAS_SHORTCUT: bool = true;
+
+                #[inline(always)]
+                fn shortcut<S: Simd>($s: S, $a: $A, $b: $B, $c: $C) -> ($Out, bool) {
+                    $shortcut
+                }
+            )?
+        }
+        $crate::formula::run::<This>
+    }};
+}

@@ -1,0 +1,136 @@
+//! Computes chosen elements of a program's result on demand, for a reduction to fold.
+
+use tandem_base::{DType, Layout, Order, Result};
+use tandem_copy::{Layouts, Panel, coalesce, sort_axes};
+use tandem_elementwise::Program;
+use tandem_view::View;
+
+use crate::code::Code;
+use crate::machine::Machine;
+use crate::registers;
+
+/// A result that is never stored.
+pub struct Sampler<'a> {
+    code: Code,
+    inputs: &'a [View<'a>],
+    layout: Layout,
+    /// The positions in the result, then each input that the code reads, with axes merged.
+    merged: Layouts,
+}
+
+/// A block of a result, as offsets in [`Sampler::layout`]. Each side follows one of its axes, or
+/// several that are adjacent in memory.
+#[derive(Clone, Copy)]
+pub struct Positions {
+    pub first: usize,
+    /// The count and the stride of the rows, and of the columns.
+    pub sides: [(usize, usize); 2],
+}
+
+impl<'a> Sampler<'a> {
+    /// `order` is that in which the inputs are quickest to read.
+    pub fn new(program: &Program, inputs: &'a [View<'a>], shape: &[usize], order: Order) -> Result<Self> {
+        let code = Code::new(program, DType::Bool);
+        let layout = Layout::dense(shape, order);
+        // A reduction may stop early, so it cannot be left to meet the failure.
+        if program.can_fail() {
+            crate::pass(&code, inputs, &layout, None)?;
+        }
+        let mut merged = code.layouts(inputs, &layout)?;
+        sort_axes(&mut merged);
+        coalesce(&mut merged);
+        Ok(Self { code, inputs, layout, merged })
+    }
+
+    /// Dense, at offset 0.
+    pub fn layout(&self) -> &Layout {
+        &self.layout
+    }
+
+    /// Fills `buffer` with the rows of `block`, cast to `dtype`.
+    pub fn sample(&self, block: Positions, dtype: DType, buffer: &mut [u64]) {
+        let [(rows, row_stride), (columns, column_stride)] = block.sides;
+        if rows == 0 || columns == 0 {
+            return;
+        }
+        let last = block.first + (rows - 1) * row_stride + (columns - 1) * column_stride;
+        assert!(last < self.layout.length() && rows * columns * dtype.size() <= size_of_val(buffer));
+        let (room, _) = registers::block_lengths(&self.code, false);
+        let mut machine = Machine::new(&self.code, room);
+        self.fill(&mut machine, room, block, Panel::dense(buffer.as_mut_ptr().cast(), dtype, columns));
+    }
+
+    /// Cuts the block until every input has one stride along each side, and the registers hold it.
+    fn fill(&self, machine: &mut Machine<'_>, room: usize, mut block: Positions, mut to: Panel) {
+        loop {
+            let [(rows, row_stride), (columns, column_stride)] = block.sides;
+            let width = self.unbroken(block.first, columns, column_stride).min(room);
+            let corner = block.first + (width - 1) * column_stride;
+            let height = (self.unbroken(block.first, rows, row_stride))
+                .min(self.unbroken(corner, rows, row_stride))
+                .min(room / width);
+            let line = self.line(block.first, column_stride);
+            if let Some(line) = line.filter(|&line| rows == 1 && columns >= 2 * line) {
+                // One long row over many short lines is those lines as rows.
+                let whole = columns / line * line;
+                let sides = [(columns / line, line * column_stride), (line, column_stride)];
+                self.fill(machine, room, Positions { sides, ..block }, Panel { row_stride: line as isize, ..to });
+                block.first += whole * column_stride;
+                (block.sides[1].0, to) = (columns - whole, to.at(0, whole));
+            } else if width == columns {
+                self.compute(machine, Positions { sides: [(height, row_stride), block.sides[1]], ..block }, to);
+                block.first += height * row_stride;
+                (block.sides[0].0, to) = (rows - height, to.at(height, 0));
+            } else if rows > 1 {
+                self.fill(machine, room, Positions { sides: [(1, 0), block.sides[1]], ..block }, to);
+                block.first += row_stride;
+                (block.sides[0].0, to) = (rows - 1, to.at(1, 0));
+            } else {
+                self.compute(machine, Positions { sides: [(1, 0), (width, column_stride)], ..block }, to);
+                block.first += width * column_stride;
+                (block.sides[1].0, to) = (columns - width, to.at(0, width));
+            }
+            if block.sides.iter().any(|&(count, _)| count == 0) {
+                return;
+            }
+        }
+    }
+
+    /// The size and stride of the merged axis that `stride` steps along.
+    fn axis_of(&self, stride: usize) -> Option<(usize, usize)> {
+        let mut axes = self.merged[0].axes().map(|(size, unit)| (size, unit as usize));
+        axes.find(|&(_, unit)| unit <= stride).filter(|(_, unit)| stride.is_multiple_of(*unit))
+    }
+
+    /// How many of `count` steps from `first` stay on one line of a merged axis.
+    fn unbroken(&self, first: usize, count: usize, stride: usize) -> usize {
+        let Some((size, unit)) = self.axis_of(stride).filter(|_| count > 1) else { return 1 };
+        count.min((size - first / unit % size).div_ceil(stride / unit))
+    }
+
+    /// The steps in a whole line, if `first` starts one.
+    fn line(&self, first: usize, stride: usize) -> Option<usize> {
+        let span = self.axis_of(stride).map(|(size, unit)| size * unit)?;
+        (span.is_multiple_of(stride) && first % span < stride).then(|| span / stride)
+    }
+
+    fn compute(&self, machine: &mut Machine<'_>, block: Positions, to: Panel) {
+        let [(rows, row_stride), (columns, column_stride)] = block.sides;
+        let input = |load: usize| {
+            let layout = &self.merged[1 + load];
+            let reach = |mut position: usize| {
+                let units = self.merged[0].strides.iter().map(|&unit| unit as usize);
+                units.zip(&layout.strides).fold(0isize, |reach, (unit, &stride)| {
+                    let index = position / unit;
+                    position -= index * unit;
+                    reach.wrapping_add(stride.wrapping_mul(index as isize))
+                })
+            };
+            let (view, first) = (&self.inputs[self.code.inputs[load]], reach(block.first));
+            Panel::of(view, layout.offset as isize + first, reach(row_stride), reach(column_stride))
+        };
+        // SAFETY: neither side leaves a line of its axis, so the panels stay inside the views, and
+        // `sample` checked the buffer.
+        unsafe { machine.run(input, Some(to), rows, columns) }
+    }
+}
