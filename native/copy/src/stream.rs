@@ -27,11 +27,15 @@ impl Streams {
         let bytes = length * to.dtype.size();
         let plain = from.dtype == to.dtype && (from.column_stride, to.column_stride) == (1, 1);
         // A line that is written in part would be read after all.
-        let in_lines = (to.address as usize | bytes | (to.row_stride as usize).wrapping_mul(to.dtype.size())) % LINE == 0;
+        let in_lines =
+            (to.address as usize | bytes | (to.row_stride as usize).wrapping_mul(to.dtype.size()))
+                % LINE
+                == 0;
         // SAFETY: each branch is given the caller's elements, or rows of them.
         unsafe {
             if plain && from.address != to.address && (in_lines || bytes >= 16 * LINE) {
-                (0..runs).for_each(|row| stream(from.at(row, 0).address, to.at(row, 0).address, bytes));
+                (0..runs)
+                    .for_each(|row| stream(from.at(row, 0).address, to.at(row, 0).address, bytes));
             } else {
                 transfer(from, to, rows, columns);
             }

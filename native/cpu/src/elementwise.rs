@@ -21,7 +21,9 @@ pub(crate) fn run(
     inputs: &[View<'_>],
     output: &mut ViewMut<'_>,
 ) -> Result<()> {
-    let Elementwise::Row(row) = member else { return tandem_copy::copy(context, &inputs[0], output) };
+    let Elementwise::Row(row) = member else {
+        return tandem_copy::copy(context, &inputs[0], output);
+    };
     if tandem_map::run_small(row, &types(request)[..row.arity], inputs, output) {
         return Ok(());
     }

@@ -97,7 +97,12 @@ impl<F: Formula> WithSimd for Call<F> {
 /// # Safety
 /// Each element of `out` is an `F::A`.
 #[inline(always)]
-unsafe fn each_in_place<F: Formula, S: Simd>(s: S, b: &[F::B], c: &[F::C], out: &mut [MaybeUninit<F::Out>]) {
+unsafe fn each_in_place<F: Formula, S: Simd>(
+    s: S,
+    b: &[F::B],
+    c: &[F::C],
+    out: &mut [MaybeUninit<F::Out>],
+) {
     for i in 0..out.len() {
         // SAFETY: the caller's promise.
         let a = unsafe { out[i].as_ptr().cast::<F::A>().read() };
@@ -140,4 +145,3 @@ fn each<F: Formula, S: Simd>(
         out[i] = MaybeUninit::new(F::apply(s, a[i], b[i], c[i]));
     }
 }
-

@@ -28,7 +28,7 @@ impl Program {
     /// A part reads only those inputs. The program reads the parts as the inputs after them.
     pub fn take_parts(&mut self, inputs: &[&[usize]], shape: &[usize]) -> Vec<Part> {
         let length: usize = shape.iter().product();
-        if length < LEAST_LENGTH || inputs.iter().all(|input| *input == shape) {
+        if length < LEAST_LENGTH {
             return Vec::new();
         }
         // Bit 0 of a mask is set if a value varies along the last axis, and so on.

@@ -68,7 +68,9 @@ impl Row {
             Some(other) => other.dtype() == dtype,
             None if self.arity == 1 => true,
             // A number as an exponent may choose another row.
-            None => self.rule != Rule::Power && self.signature(operands).ok()?.operands == [dtype; 3],
+            None => {
+                self.rule != Rule::Power && self.signature(operands).ok()?.operands == [dtype; 3]
+            }
         };
         self.dense(dtype).filter(|_| uniform).map(|dense| (dense, dtype))
     }

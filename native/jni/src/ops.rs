@@ -40,6 +40,32 @@ extern "system" fn Java_dev_tandem_internal_NativeOps_execOp<'l>(
     })
 }
 
+/// The bytes of the intermediates that the fused call in `frame` would store.
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_tandem_internal_NativeOps_fusionBytes(
+    env: EnvUnowned,
+    _: JClass,
+    frame: JLongArray,
+) -> jlong {
+    with_env(env, |env| {
+        let bytes = execute::inspect(&read_longs(env, &frame)?, |plan| plan.bytes())?;
+        Ok(bytes.try_into().unwrap_or(jlong::MAX))
+    })
+}
+
+/// The plan of the fused call in `frame`, as text.
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_tandem_internal_NativeOps_fusionPlan<'l>(
+    env: EnvUnowned<'l>,
+    _: JClass,
+    frame: JLongArray,
+) -> JString<'l> {
+    with_env(env, |env| {
+        let text = execute::inspect(&read_longs(env, &frame)?, |plan| plan.to_string())?;
+        env.new_string(text).checked()
+    })
+}
+
 /// The handle of the result, or 0 if the op needs `execOp`.
 #[unsafe(no_mangle)]
 extern "system" fn Java_dev_tandem_internal_NativeOps_execDenseUnary(

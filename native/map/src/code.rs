@@ -2,9 +2,9 @@
 
 use smallvec::{SmallVec, smallvec};
 use tandem_base::{DType, Layout, Result};
-use tandem_view::View;
 use tandem_copy::{Layouts, Panel, transfer};
 use tandem_elementwise::{Loop, Node, Program, Step};
+use tandem_view::View;
 
 /// How many constants and repeating inputs get a register to themselves, and so are laid out once
 /// for many blocks.
@@ -97,7 +97,9 @@ impl Code {
                 self.inputs.push(index);
                 Action::Load(self.inputs.len() - 1)
             }
-            Step::Constant(number) => Action::Fill(cast_word(number.bits(), number.dtype(), node.dtype)),
+            Step::Constant(number) => {
+                Action::Fill(cast_word(number.bits(), number.dtype(), node.dtype))
+            }
             Step::Cast(from) => match made(from) {
                 Instruction { action: Action::Fill(word), dtype, .. } => {
                     Action::Fill(cast_word(word, dtype, node.dtype))

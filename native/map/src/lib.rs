@@ -22,8 +22,6 @@ use crate::machine::Machine;
 /// The additions that a task should take as long as, to pay for waking a worker.
 const TASK_COST: usize = 256 << 10;
 
-pub(crate) fn knob(i: usize) -> usize { static K: std::sync::LazyLock<Vec<usize>> = std::sync::LazyLock::new(|| std::env::var("K").unwrap().split(',').map(|s| s.parse().unwrap()).collect()); K[i] }
-
 /// Computes `program` for each element of `output`, and casts the result to its dtype.
 ///
 /// The inputs are broadcast to the output. Each is apart from it, or is the very same elements.
@@ -37,9 +35,14 @@ pub fn run(program: &Program, inputs: &[View<'_>], output: &mut ViewMut<'_>) -> 
 }
 
 /// Runs `code` over `layout`. Without an output, it only finds out whether the code fails.
-fn pass(code: &Code, inputs: &[View<'_>], layout: &Layout, output: Option<&ViewMut<'_>>) -> Result<()> {
+fn pass(
+    code: &Code,
+    inputs: &[View<'_>],
+    layout: &Layout,
+    output: Option<&ViewMut<'_>>,
+) -> Result<()> {
     let streamed = output.is_some_and(|output| {
-        knob(1) > 0 && Streams::pay_for(layout.length().saturating_mul(output.dtype().size()))
+        Streams::pay_for(layout.length().saturating_mul(output.dtype().size()))
             && inputs.iter().all(|input| input.base() != output.base())
     });
     let (length, tile) = registers::block_lengths(code, streamed);

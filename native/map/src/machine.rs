@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 use tandem_base::DType;
-use tandem_copy::{Panel, Streams, transfer};
+use tandem_copy::{Panel, Streams, prefetch, transfer};
 
 use crate::code::{Action, Code, Instruction};
 use crate::registers::Registers;
@@ -71,7 +71,13 @@ impl<'a> Machine<'a> {
             };
             let value = match action {
                 Action::Load(load) => match input(load) {
-                    from if from.dtype == dtype && from.is_dense(rows, columns) => { if crate::knob(2) > 0 && self.streams.is_some() { tandem_copy::prefetch(from.address.wrapping_add(crate::knob(2)), rows * columns * dtype.size()); } from.address },
+                    from if from.dtype == dtype && from.is_dense(rows, columns) => {
+                        if self.streams.is_some() {
+                            let bytes = rows * columns * dtype.size();
+                            prefetch(from.address.wrapping_add(bytes), bytes);
+                        }
+                        from.address
+                    }
                     from => lay_out(from, from.address as usize),
                 },
                 Action::Fill(mut word) => {
@@ -80,7 +86,9 @@ impl<'a> Machine<'a> {
                 }
                 Action::Cast(from, was) => {
                     // SAFETY: both sides hold the block.
-                    unsafe { transfer(dense(slots[from].value, was), dense(to, dtype), rows, columns) };
+                    unsafe {
+                        transfer(dense(slots[from].value, was), dense(to, dtype), rows, columns)
+                    };
                     to
                 }
                 Action::Exponent(from) => {
@@ -92,7 +100,9 @@ impl<'a> Machine<'a> {
                     own
                 }
                 Action::Apply(run, operands) => {
-                    let [a, b, c] = operands.map(|operand| slots.get(operand).map_or(std::ptr::null_mut(), |slot| slot.value));
+                    let [a, b, c] = operands.map(|operand| {
+                        slots.get(operand).map_or(std::ptr::null_mut(), |slot| slot.value)
+                    });
                     let to = if to == b || to == c { own } else { to };
                     // SAFETY: the operands have the loop's types, and only `a` can be the output.
                     unsafe { run(a, b, c, to, rows * columns) };

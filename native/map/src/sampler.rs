@@ -29,7 +29,12 @@ pub struct Positions {
 
 impl<'a> Sampler<'a> {
     /// `order` is that in which the inputs are quickest to read.
-    pub fn new(program: &Program, inputs: &'a [View<'a>], shape: &[usize], order: Order) -> Result<Self> {
+    pub fn new(
+        program: &Program,
+        inputs: &'a [View<'a>],
+        shape: &[usize],
+        order: Order,
+    ) -> Result<Self> {
         let code = Code::new(program, DType::Bool);
         let layout = Layout::dense(shape, order);
         // A reduction may stop early, so it cannot be left to meet the failure.
@@ -54,10 +59,17 @@ impl<'a> Sampler<'a> {
             return;
         }
         let last = block.first + (rows - 1) * row_stride + (columns - 1) * column_stride;
-        assert!(last < self.layout.length() && rows * columns * dtype.size() <= size_of_val(buffer));
+        assert!(
+            last < self.layout.length() && rows * columns * dtype.size() <= size_of_val(buffer)
+        );
         let (room, _) = registers::block_lengths(&self.code, false);
         let mut machine = Machine::new(&self.code, room);
-        self.fill(&mut machine, room, block, Panel::dense(buffer.as_mut_ptr().cast(), dtype, columns));
+        self.fill(
+            &mut machine,
+            room,
+            block,
+            Panel::dense(buffer.as_mut_ptr().cast(), dtype, columns),
+        );
     }
 
     /// Cuts the block until every input has one stride along each side, and the registers hold it.
@@ -74,19 +86,37 @@ impl<'a> Sampler<'a> {
                 // One long row over many short lines is those lines as rows.
                 let whole = columns / line * line;
                 let sides = [(columns / line, line * column_stride), (line, column_stride)];
-                self.fill(machine, room, Positions { sides, ..block }, Panel { row_stride: line as isize, ..to });
+                self.fill(
+                    machine,
+                    room,
+                    Positions { sides, ..block },
+                    Panel { row_stride: line as isize, ..to },
+                );
                 block.first += whole * column_stride;
                 (block.sides[1].0, to) = (columns - whole, to.at(0, whole));
             } else if width == columns {
-                self.compute(machine, Positions { sides: [(height, row_stride), block.sides[1]], ..block }, to);
+                self.compute(
+                    machine,
+                    Positions { sides: [(height, row_stride), block.sides[1]], ..block },
+                    to,
+                );
                 block.first += height * row_stride;
                 (block.sides[0].0, to) = (rows - height, to.at(height, 0));
             } else if rows > 1 {
-                self.fill(machine, room, Positions { sides: [(1, 0), block.sides[1]], ..block }, to);
+                self.fill(
+                    machine,
+                    room,
+                    Positions { sides: [(1, 0), block.sides[1]], ..block },
+                    to,
+                );
                 block.first += row_stride;
                 (block.sides[0].0, to) = (rows - 1, to.at(1, 0));
             } else {
-                self.compute(machine, Positions { sides: [(1, 0), (width, column_stride)], ..block }, to);
+                self.compute(
+                    machine,
+                    Positions { sides: [(1, 0), (width, column_stride)], ..block },
+                    to,
+                );
                 block.first += width * column_stride;
                 (block.sides[1].0, to) = (columns - width, to.at(0, width));
             }

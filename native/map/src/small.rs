@@ -31,7 +31,8 @@ pub fn run_small(row: &Row, types: &[Type], inputs: &[View<'_>], output: &mut Vi
             // SAFETY: the word is one element, and the array has room for the copies.
             unsafe { transfer(number, repeats, 1, length.min(REPEATS)) };
             (panel.column_stride, step) = (0, REPEATS);
-        } else if let Some(whole) = Panel::whole(input).filter(|_| input.shape() == output.shape()) {
+        } else if let Some(whole) = Panel::whole(input).filter(|_| input.shape() == output.shape())
+        {
             *panel = whole;
         } else {
             return false;

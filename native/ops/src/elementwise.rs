@@ -81,7 +81,8 @@ pub(crate) fn result(request: &Request<'_>, dtype: DType) -> Result<Output> {
 
 fn result_shape(request: &Request<'_>) -> Result<Shape> {
     let shape = common_shape(request.inputs)?;
-    let Some(target) = request.destination.map(Operand::shape).filter(|&target| *target != *shape) else {
+    let Some(target) = request.destination.map(Operand::shape).filter(|&target| *target != *shape)
+    else {
         return Ok(shape);
     };
     (shape::broadcast(&shape, target).ok().filter(|both| **both == *target))

@@ -20,7 +20,7 @@ use crate::{Kernel, Op, Operand, Outputs, Request, Writes};
 const LONG: i64 = -1;
 /// The number's bits follow.
 const DOUBLE: i64 = -2;
-/// A value and a dtype's code follow.
+/// A dtype's code and a value follow.
 const CAST: i64 = -3;
 
 /// A plan's memory is not counted, so its size is bounded.
@@ -53,17 +53,25 @@ pub struct Closing<'a> {
 }
 
 pub(crate) fn rows() -> Vec<Op> {
-    let op = |name, writes, member| Op { name, inputs: 1..=MOST_VALUES, writes, kernel: Kernel::Fusion(member) };
-    vec![op("fused", Writes::Elementwise, Fusion::Map), op("fusedReduce", Writes::Dense, Fusion::Reduce)]
+    let op = |name, writes, member| Op {
+        name,
+        inputs: 1..=MOST_VALUES,
+        writes,
+        kernel: Kernel::Fusion(member),
+    };
+    vec![
+        op("fused", Writes::Elementwise, Fusion::Map),
+        op("fusedReduce", Writes::Dense, Fusion::Reduce),
+    ]
 }
 
 impl Fusion {
     pub(crate) fn plan(self, request: &Request<'_>) -> Result<Outputs> {
         let Plan { program, shape, closing, .. } = self.decode(request)?;
         let output = match closing {
-            Some(Closing { name, reduction, request }) => {
-                reduction.output(&request, program.dtype(), &shape).map_err(|error| error.within(name))
-            }
+            Some(Closing { name, reduction, request }) => reduction
+                .output(&request, program.dtype(), &shape)
+                .map_err(|error| error.within(name)),
             None => elementwise::result(request, program.dtype()),
         };
         Ok(output?.alone())
@@ -85,7 +93,8 @@ impl Fusion {
         let closing = (self == Self::Reduce).then(|| words.closing(request.floats)).transpose()?;
         let mut builder = Builder::default();
         let mut values = Vec::with_capacity(inputs.len() + words.0.len().min(MOST_VALUES) / 2);
-        values.extend(inputs.iter().enumerate().map(|(i, input)| builder.operand(i, type_of(input))));
+        values
+            .extend(inputs.iter().enumerate().map(|(i, input)| builder.operand(i, type_of(input))));
         while !words.0.is_empty() {
             let room = values.len() < MOST_VALUES;
             ensure!(room, Argument, "an expression has at most {MOST_VALUES} operands and ops");
@@ -107,7 +116,8 @@ struct Words<'a>(&'a [i64]);
 
 impl<'a> Words<'a> {
     fn take(&mut self, count: usize) -> Result<&'a [i64]> {
-        (self.0.split_off(..count)).ok_or_else(|| error!(Argument, "the integer arguments end early"))
+        (self.0.split_off(..count))
+            .ok_or_else(|| error!(Argument, "the integer arguments end early"))
     }
 
     fn one(&mut self) -> Result<i64> {
@@ -133,7 +143,10 @@ impl<'a> Words<'a> {
         let op = match self.one()? {
             LONG => return Ok(builder.number(Scalar::Int(self.one()?))),
             DOUBLE => return Ok(builder.number(Scalar::Float(f64::from_bits(self.one()? as u64)))),
-            CAST => return Ok(builder.cast(self.value(values)?, DType::from_code(self.one()?)?)),
+            CAST => {
+                let dtype = DType::from_code(self.one()?)?;
+                return Ok(builder.cast(self.value(values)?, dtype));
+            }
             id => crate::by_id(id)?,
         };
         let Kernel::Elementwise(Elementwise::Row(row)) = op.kernel else {
@@ -165,7 +178,11 @@ impl fmt::Display for Plan<'_> {
         }
         for (index, part) in (self.inputs.len()..).zip(&self.parts) {
             let Part { program, shape } = part;
-            write!(f, "pass over {shape:?}, stored as input {index} ({} bytes):\n{program}", part.bytes())?;
+            write!(
+                f,
+                "pass over {shape:?}, stored as input {index} ({} bytes):\n{program}",
+                part.bytes()
+            )?;
         }
         write!(f, "pass over {:?}:\n{}", self.shape, self.program)?;
         if let Some(Closing { name, request, .. }) = &self.closing {

@@ -24,7 +24,8 @@ use tandem_base::{Result, error};
 
 static TABLE: LazyLock<Vec<Op>> = LazyLock::new(|| {
     let families: &[fn() -> Vec<Op>] = &[
-        elementwise::rows, fusion::rows,
+        elementwise::rows,
+        fusion::rows,
         creation::rows,
         image::rows,
         indexing::rows,

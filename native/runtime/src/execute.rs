@@ -3,7 +3,8 @@
 use smallvec::SmallVec;
 use tandem_base::{Error, Layout, Order, Result, Scalar, ensure, error, shape};
 use tandem_memory::{Access, Array, Device, Scratchpad};
-use tandem_ops::{Operand, Output, Outputs, Request, Writes};
+use tandem_ops::fusion::Plan;
+use tandem_ops::{Kernel, Operand, Output, Outputs, Request, Writes};
 use tandem_view::Context;
 
 use crate::buffers::{self, PinnedBuffer};
@@ -55,6 +56,22 @@ pub fn execute<R>(frame: &[i64], deliver: impl FnOnce(&[i64]) -> Result<R>) -> R
         handles.into_iter().try_for_each(|handle| BUFFERS.close(handle))?;
     }
     outcome
+}
+
+/// Shows `read` how the fused call in `frame` would run, without running it.
+pub fn inspect<R>(frame: &[i64], read: impl FnOnce(&Plan<'_>) -> R) -> Result<R> {
+    let mut call = Call::parse(frame)?;
+    let (mut inputs, mut outputs) = (Pins::default(), Pins::default());
+    let outcome = pin_all(&mut call, &mut inputs, &mut outputs).and_then(|()| {
+        let Kernel::Fusion(member) = call.op.kernel else {
+            return Err(error!(Argument, "is not a fused op"));
+        };
+        let Call { ints, floats, .. } = call;
+        let request = Request { inputs: &inputs.operands, ints, floats, ..Request::default() };
+        call.op.plan(&request)?;
+        Ok(read(&member.schedule(&request)?))
+    });
+    outcome.map_err(|error| describe(error, &call, &inputs.operands))
 }
 
 fn pin_all(call: &mut Call<'_>, inputs: &mut Pins, outputs: &mut Pins) -> Result<()> {

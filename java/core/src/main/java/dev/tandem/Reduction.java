@@ -2,6 +2,7 @@ package dev.tandem;
 
 import dev.tandem.internal.Call;
 import dev.tandem.internal.Op;
+import java.util.EnumSet;
 
 /** The native reductions, which all take their arguments in one way. */
 enum Reduction {
@@ -42,6 +43,18 @@ enum Reduction {
 
   Reduction(String name) {
     op = Op.named(name);
+  }
+
+  /** Runs it if {@code self} is a tensor, and records it if that is an expression. */
+  @SuppressWarnings("TypeParameterUnusedInFormals") // See Expr.typed.
+  <T> T of(Object self, boolean keepDims, int[] axes, double... floats) {
+    if (self instanceof Tensor input) {
+      return Expr.typed(run(input, keepDims, axes, floats));
+    }
+    boolean sorts =
+        EnumSet.of(MEDIAN, QUANTILE, QUANTILES, NAN_MEDIAN, NAN_QUANTILE, NAN_QUANTILES)
+            .contains(this);
+    return Expr.typed(Expr.of(new Node.Reduce(op, keepDims, axes, floats, !sorts), self));
   }
 
   Tensor run(Tensor input, boolean keepDims, int[] axes, double... floats) {

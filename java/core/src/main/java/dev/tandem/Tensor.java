@@ -28,11 +28,19 @@ public final class Tensor
     implements AutoCloseable,
         Serializable,
         AlongDimensions,
+        Arithmetic<Tensor>,
+        ArithmeticInPlace,
         ArrayAccess,
+        Comparisons<Tensor>,
         Copies,
         ElementAccess,
+        Equality,
+        Functions<Tensor>,
+        FunctionsInPlace,
         Indexing,
-        Reductions,
+        Logic<Tensor>,
+        LogicInPlace,
+        Reductions<Tensor>,
         Shaping,
         Views {
 
@@ -163,6 +171,11 @@ public final class Tensor
   /** {@return a new owner of its whole buffer} */
   public InteropDataBuffer buffer() {
     return Internals.buffer(owner.share("buffer"));
+  }
+
+  /** {@return an expression that reads it, on which ops are recorded and later run in one pass} */
+  public Expr lazy() {
+    return Expr.leaf(this);
   }
 
   /**

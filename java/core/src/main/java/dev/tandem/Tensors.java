@@ -374,4 +374,39 @@ public final class Tensors {
   public static List<Tensor> broadcastArrays(Tensor... tensors) {
     return Joining.broadcast(tensors);
   }
+
+  /** {@return {@code x} where {@code condition} is non-zero, and {@code y} elsewhere} */
+  public static Tensor where(Tensor condition, Tensor x, Tensor y) {
+    return Elementwise.WHERE.run(condition, x, y);
+  }
+
+  /** {@return {@code x} where {@code condition} is non-zero, and {@code y} elsewhere} */
+  public static Tensor where(Tensor condition, Tensor x, double y) {
+    return Elementwise.WHERE.run(condition, x, y);
+  }
+
+  /** {@return {@code x} where {@code condition} is non-zero, and {@code y} elsewhere} */
+  public static Tensor where(Tensor condition, double x, Tensor y) {
+    return Elementwise.WHERE.run(condition, x, y);
+  }
+
+  /** {@return {@code x} where {@code condition} is non-zero, and {@code y} elsewhere} */
+  public static Tensor where(Tensor condition, double x, double y) {
+    return Elementwise.WHERE.run(condition, x, y);
+  }
+
+  /** {@return {@code x} where {@code condition} is non-zero, and {@code y} elsewhere} */
+  public static Tensor where(Tensor condition, Tensor x, long y) {
+    return Elementwise.WHERE.run(condition, x, y);
+  }
+
+  /** {@return {@code x} where {@code condition} is non-zero, and {@code y} elsewhere} */
+  public static Tensor where(Tensor condition, long x, Tensor y) {
+    return Elementwise.WHERE.run(condition, x, y);
+  }
+
+  /** {@return {@code x} where {@code condition} is non-zero, and {@code y} elsewhere} */
+  public static Tensor where(Tensor condition, long x, long y) {
+    return Elementwise.WHERE.run(condition, x, y);
+  }
 }

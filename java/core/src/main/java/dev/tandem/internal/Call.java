@@ -9,6 +9,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -126,6 +127,11 @@ public final class Call {
     return add(number);
   }
 
+  /** A tensor, or a {@link Double} or {@link Long} as a weak number. */
+  public Call operand(Object operand) {
+    return add(Objects.requireNonNull(operand, "an operand is null"));
+  }
+
   private Call add(Object input) {
     if (inputCount == inputs.length) {
       inputs = Arrays.copyOf(inputs, 2 * inputCount);
@@ -184,6 +190,13 @@ public final class Call {
     Reference.reachabilityFence(outputs);
     announce(op);
     return results == null ? NO_TENSORS : tensors(results, region);
+  }
+
+  /** Hands the frame to a native function that describes the call, and does not run it. */
+  public <R> R inspect(Function<long[], R> describe) {
+    R description = describe.apply(frame(NO_TENSORS, 0));
+    Reference.reachabilityFence(inputs);
+    return description;
   }
 
   /** How many of the tensors that the run returned, counted from the end, are intermediates. */

@@ -1,0 +1,242 @@
+package dev.tandem;
+
+/**
+ * Elementwise arithmetic and rounding.
+ *
+ * <p>Operands broadcast and promote as in NumPy 2. A number keeps the dtype of the other operand
+ * where its kind allows, and a {@code long} that this dtype cannot hold throws {@link
+ * DTypeException}. Integers wrap around.
+ *
+ * @param <T> {@link Tensor}, which computes at once, or {@link Expr}, which records
+ */
+public sealed interface Arithmetic<T> permits Expr, Tensor {
+  /** {@return {@code this + other}} */
+  default T add(Tensor other) {
+    return Elementwise.ADD.of(this, other);
+  }
+
+  /** {@return {@code this + other}} */
+  default T add(double other) {
+    return Elementwise.ADD.of(this, other);
+  }
+
+  /** {@return {@code this + other}} */
+  default T add(long other) {
+    return Elementwise.ADD.of(this, other);
+  }
+
+  /** {@return {@code this - other}} */
+  default T sub(Tensor other) {
+    return Elementwise.SUB.of(this, other);
+  }
+
+  /** {@return {@code this - other}} */
+  default T sub(double other) {
+    return Elementwise.SUB.of(this, other);
+  }
+
+  /** {@return {@code this - other}} */
+  default T sub(long other) {
+    return Elementwise.SUB.of(this, other);
+  }
+
+  /** {@return {@code other - this}} */
+  default T rsub(Tensor other) {
+    return Elementwise.SUB.ofReversed(this, other);
+  }
+
+  /** {@return {@code other - this}} */
+  default T rsub(double other) {
+    return Elementwise.SUB.ofReversed(this, other);
+  }
+
+  /** {@return {@code other - this}} */
+  default T rsub(long other) {
+    return Elementwise.SUB.ofReversed(this, other);
+  }
+
+  /** {@return {@code this * other}} */
+  default T mul(Tensor other) {
+    return Elementwise.MUL.of(this, other);
+  }
+
+  /** {@return {@code this * other}} */
+  default T mul(double other) {
+    return Elementwise.MUL.of(this, other);
+  }
+
+  /** {@return {@code this * other}} */
+  default T mul(long other) {
+    return Elementwise.MUL.of(this, other);
+  }
+
+  /** {@return {@code this / other}, which is FLOAT64 for integers} */
+  default T div(Tensor other) {
+    return Elementwise.DIV.of(this, other);
+  }
+
+  /** {@return {@code this / other}, which is FLOAT64 for integers} */
+  default T div(double other) {
+    return Elementwise.DIV.of(this, other);
+  }
+
+  /** {@return {@code this / other}, which is FLOAT64 for integers} */
+  default T div(long other) {
+    return Elementwise.DIV.of(this, other);
+  }
+
+  /** {@return {@code other / this}, which is FLOAT64 for integers} */
+  default T rdiv(Tensor other) {
+    return Elementwise.DIV.ofReversed(this, other);
+  }
+
+  /** {@return {@code other / this}, which is FLOAT64 for integers} */
+  default T rdiv(double other) {
+    return Elementwise.DIV.ofReversed(this, other);
+  }
+
+  /** {@return {@code other / this}, which is FLOAT64 for integers} */
+  default T rdiv(long other) {
+    return Elementwise.DIV.ofReversed(this, other);
+  }
+
+  /** {@return {@code this / other} rounded down; 0 for an integer divided by 0} */
+  default T floorDiv(Tensor other) {
+    return Elementwise.FLOOR_DIV.of(this, other);
+  }
+
+  /** {@return {@code this / other} rounded down; 0 for an integer divided by 0} */
+  default T floorDiv(double other) {
+    return Elementwise.FLOOR_DIV.of(this, other);
+  }
+
+  /** {@return {@code this / other} rounded down; 0 for an integer divided by 0} */
+  default T floorDiv(long other) {
+    return Elementwise.FLOOR_DIV.of(this, other);
+  }
+
+  /** {@return what {@code floorDiv} leaves, with the sign of {@code other}} */
+  default T remainder(Tensor other) {
+    return Elementwise.REMAINDER.of(this, other);
+  }
+
+  /** {@return what {@code floorDiv} leaves, with the sign of {@code other}} */
+  default T remainder(double other) {
+    return Elementwise.REMAINDER.of(this, other);
+  }
+
+  /** {@return what {@code floorDiv} leaves, with the sign of {@code other}} */
+  default T remainder(long other) {
+    return Elementwise.REMAINDER.of(this, other);
+  }
+
+  /** {@return this to the power {@code other}, which for integers must not be negative} */
+  default T pow(Tensor other) {
+    return Elementwise.POW.of(this, other);
+  }
+
+  /** {@return this to the power {@code other}, which for integers must not be negative} */
+  default T pow(double other) {
+    return Elementwise.POW.of(this, other);
+  }
+
+  /** {@return this to the power {@code other}, which for integers must not be negative} */
+  default T pow(long other) {
+    return Elementwise.POW.of(this, other);
+  }
+
+  /** {@return the larger of the two, or NaN if either is} */
+  default T maximum(Tensor other) {
+    return Elementwise.MAXIMUM.of(this, other);
+  }
+
+  /** {@return the larger of the two, or NaN if either is} */
+  default T maximum(double other) {
+    return Elementwise.MAXIMUM.of(this, other);
+  }
+
+  /** {@return the larger of the two, or NaN if either is} */
+  default T maximum(long other) {
+    return Elementwise.MAXIMUM.of(this, other);
+  }
+
+  /** {@return the smaller of the two, or NaN if either is} */
+  default T minimum(Tensor other) {
+    return Elementwise.MINIMUM.of(this, other);
+  }
+
+  /** {@return the smaller of the two, or NaN if either is} */
+  default T minimum(double other) {
+    return Elementwise.MINIMUM.of(this, other);
+  }
+
+  /** {@return the smaller of the two, or NaN if either is} */
+  default T minimum(long other) {
+    return Elementwise.MINIMUM.of(this, other);
+  }
+
+  /** {@return {@code -this}} */
+  default T neg() {
+    return Elementwise.NEG.of(this);
+  }
+
+  /** {@return {@code +this}} */
+  default T positive() {
+    return Elementwise.POSITIVE.of(this);
+  }
+
+  /** {@return the absolute values} */
+  default T abs() {
+    return Elementwise.ABS.of(this);
+  }
+
+  /** {@return -1, 0 or 1 by sign, and NaN for NaN} */
+  default T sign() {
+    return Elementwise.SIGN.of(this);
+  }
+
+  /** {@return {@code this * this}} */
+  default T square() {
+    return Elementwise.SQUARE.of(this);
+  }
+
+  /** {@return {@code 1 / this} in its own dtype, so 0 for most integers} */
+  default T reciprocal() {
+    return Elementwise.RECIPROCAL.of(this);
+  }
+
+  /** {@return the values rounded down} */
+  default T floor() {
+    return Elementwise.FLOOR.of(this);
+  }
+
+  /** {@return the values rounded up} */
+  default T ceil() {
+    return Elementwise.CEIL.of(this);
+  }
+
+  /** {@return the values rounded towards zero} */
+  default T trunc() {
+    return Elementwise.TRUNC.of(this);
+  }
+
+  /** {@return the nearest whole numbers, with ties to the even one} */
+  default T round() {
+    return Elementwise.ROUND.of(this);
+  }
+
+  /** {@return the values held between two bounds} Where they cross, {@code max} wins. */
+  default T clip(Tensor min, Tensor max) {
+    return Elementwise.CLIP.of(this, min, max);
+  }
+
+  /** {@return the values held between two bounds} Where they cross, {@code max} wins. */
+  default T clip(double min, double max) {
+    return Elementwise.CLIP.of(this, min, max);
+  }
+
+  /** {@return the values held between two bounds} Where they cross, {@code max} wins. */
+  default T clip(long min, long max) {
+    return Elementwise.CLIP.of(this, min, max);
+  }
+}

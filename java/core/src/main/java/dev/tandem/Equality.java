@@ -1,0 +1,38 @@
+package dev.tandem;
+
+import java.util.Arrays;
+
+/** Compares whole tensors by value, in one pass and with no temporary of their size. */
+public sealed interface Equality permits Tensor {
+  /**
+   * {@return whether the shapes and all values are equal} As in NumPy's {@code array_equal}, the
+   * dtypes may differ and NaN equals nothing.
+   */
+  default boolean contentEquals(Tensor other) {
+    Tensor self = (Tensor) this;
+    return Arrays.equals(self.shape(), other.shape()) && holds(self.lazy().eq(other));
+  }
+
+  /** {@return {@link #allClose(Tensor, double, double)} with NumPy's defaults of 1e-5 and 1e-8} */
+  default boolean allClose(Tensor other) {
+    return allClose(other, 1e-5, 1e-8);
+  }
+
+  /**
+   * {@return whether {@code |this - other| <= atol + rtol * |other|} everywhere} The two broadcast.
+   * An infinity is close only to itself, and NaN to nothing.
+   */
+  default boolean allClose(Tensor other, double rtol, double atol) {
+    Expr actual = ((Tensor) this).lazy();
+    // The product makes integers FLOAT64, so that their difference cannot wrap around.
+    Expr expected = other.lazy().mul(1.0);
+    Expr near = actual.sub(expected).abs().lte(expected.abs().mul(rtol).add(atol));
+    return holds(near.logicalAnd(expected.isFinite()).logicalOr(actual.eq(expected)));
+  }
+
+  private static boolean holds(Expr test) {
+    try (Tensor everywhere = test.all().eval()) {
+      return everywhere.getBoolean();
+    }
+  }
+}

@@ -1,0 +1,142 @@
+package dev.tandem;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Elementwise ops and reductions, recorded to run in one pass over memory with no intermediate
+ * tensors. It starts from {@link Tensor#lazy}:
+ *
+ * <pre>{@code
+ * Tensor y = a.lazy().mul(b).add(c.lazy().mul(d)).sub(e.lazy().exp()).eval();
+ * }</pre>
+ *
+ * <p>An expression is an immutable recipe that threads may share. It owns nothing, and reads its
+ * tensors each time it is evaluated; that is also when bad shapes, bad dtypes and closed tensors
+ * throw. On the CPU an elementwise result has the bits that the same ops give one at a time.
+ */
+public final class Expr
+    implements Arithmetic<Expr>,
+        Comparisons<Expr>,
+        ExprOperands,
+        Functions<Expr>,
+        Logic<Expr>,
+        Reductions<Expr> {
+
+  final Node node;
+  final List<Expr> operands;
+
+  /** The ops on the longest way to a leaf. */
+  final int depth;
+
+  /** Made at the first use. Threads that race make equal plans. */
+  private volatile @Nullable Plan plan;
+
+  private Expr(Node node, List<Expr> operands) {
+    this.node = node;
+    this.operands = operands;
+    int deepest = -1;
+    for (Expr operand : operands) {
+      deepest = Math.max(deepest, operand.depth);
+    }
+    depth = deepest + 1;
+  }
+
+  static Expr leaf(Tensor tensor) {
+    return of(new Node.Leaf(tensor));
+  }
+
+  static Expr of(Node node, Object... operands) {
+    List<Expr> parts = new ArrayList<>(operands.length);
+    for (Object operand : operands) {
+      if (Objects.requireNonNull(operand, "an operand is null") instanceof Expr expr) {
+        parts.add(expr);
+      } else if (operand instanceof Tensor tensor) {
+        parts.add(leaf(tensor));
+      } else {
+        parts.add(of(new Node.Constant((Number) operand)));
+      }
+    }
+    return new Expr(node, parts);
+  }
+
+  /** A result of an interface shared with Tensor. It is sealed, and each class is its own T. */
+  @SuppressWarnings({"unchecked", "TypeParameterUnusedInFormals"})
+  static <T> T typed(Object result) {
+    return (T) result;
+  }
+
+  /** {@return {@code x} where {@code condition} is non-zero, and {@code y} elsewhere} */
+  public static Expr where(Expr condition, Expr x, Expr y) {
+    return Elementwise.WHERE.record(condition, x, y);
+  }
+
+  /** {@return {@code x} where {@code condition} is non-zero, and {@code y} elsewhere} */
+  public static Expr where(Expr condition, Expr x, double y) {
+    return Elementwise.WHERE.record(condition, x, y);
+  }
+
+  /** {@return {@code x} where {@code condition} is non-zero, and {@code y} elsewhere} */
+  public static Expr where(Expr condition, double x, Expr y) {
+    return Elementwise.WHERE.record(condition, x, y);
+  }
+
+  /** {@return {@code x} where {@code condition} is non-zero, and {@code y} elsewhere} */
+  public static Expr where(Expr condition, double x, double y) {
+    return Elementwise.WHERE.record(condition, x, y);
+  }
+
+  /** {@return {@code x} where {@code condition} is non-zero, and {@code y} elsewhere} */
+  public static Expr where(Expr condition, Expr x, long y) {
+    return Elementwise.WHERE.record(condition, x, y);
+  }
+
+  /** {@return {@code x} where {@code condition} is non-zero, and {@code y} elsewhere} */
+  public static Expr where(Expr condition, long x, Expr y) {
+    return Elementwise.WHERE.record(condition, x, y);
+  }
+
+  /** {@return {@code x} where {@code condition} is non-zero, and {@code y} elsewhere} */
+  public static Expr where(Expr condition, long x, long y) {
+    return Elementwise.WHERE.record(condition, x, y);
+  }
+
+  /** {@return the values of NumPy's {@code astype}} */
+  public Expr castTo(DType dtype) {
+    return of(new Node.Cast(Objects.requireNonNull(dtype, "dtype")), this);
+  }
+
+  /** {@return the result, as a new tensor} */
+  public Tensor eval() {
+    return plan().run(null);
+  }
+
+  /**
+   * Writes the result as the {@code out} form of its last op would.
+   *
+   * @param out the destination, which the expression may also read
+   * @return {@code out}
+   */
+  public Tensor evalInto(Tensor out) {
+    return plan().run(Objects.requireNonNull(out, "the output is null"));
+  }
+
+  /**
+   * {@return each pass that {@link #eval} would make now, with its steps and dtypes} The text is
+   * for people, and may change. Reductions that feed other ops are run to find their results.
+   */
+  public String explain() {
+    return plan().explain();
+  }
+
+  private Plan plan() {
+    Plan made = plan;
+    if (made == null) {
+      made = new Plan(this);
+      plan = made;
+    }
+    return made;
+  }
+}

@@ -1,0 +1,35 @@
+package dev.tandem;
+
+import dev.tandem.internal.Op;
+import java.util.Arrays;
+
+/** What an {@link Expr} does to its operands. Equal nodes give equal results for equal operands. */
+sealed interface Node {
+  /** Reads a tensor, which counts as itself and not as its values. */
+  record Leaf(Tensor tensor) implements Node {}
+
+  /** A weak Long or Double. */
+  record Constant(Number value) implements Node {}
+
+  record Cast(DType dtype) implements Node {}
+
+  record Apply(Op op) implements Node {}
+
+  /** Ends a pass. */
+  final class Reduce implements Node {
+    final Op op;
+    final long[] ints;
+    final double[] floats;
+
+    /** False if it needs all its elements in memory, as a median does. */
+    final boolean folds;
+
+    Reduce(Op op, boolean keepDims, int[] axes, double[] floats, boolean folds) {
+      this.op = op;
+      this.floats = floats.clone();
+      this.folds = folds;
+      ints = new long[1 + axes.length];
+      Arrays.setAll(ints, i -> i > 0 ? axes[i - 1] : keepDims ? 1 : 0);
+    }
+  }
+}

@@ -1,0 +1,144 @@
+package dev.tandem;
+
+import dev.tandem.internal.Call;
+import dev.tandem.internal.Internals;
+import dev.tandem.internal.Layout;
+import dev.tandem.internal.NativeOps;
+import dev.tandem.internal.Op;
+import dev.tandem.internal.Pressure;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/** One fused call: elementwise steps, and perhaps a reduction of their result. */
+final class Pass {
+  private static final Op FUSED = Op.named("fused");
+  private static final Op FUSED_REDUCE = Op.named("fusedReduce");
+
+  final Expr root;
+  final List<Expr> inputs;
+  private final Node.@Nullable Reduce closing;
+  private final long[] steps;
+
+  /** The bytes of intermediates in the faster plan. It is negative until the first run. */
+  private volatile long stored = -1;
+
+  Pass(Expr root) {
+    this.root = root;
+    closing = root.node instanceof Node.Reduce reduce ? reduce : null;
+    Steps body = new Steps(closing == null ? root : root.operands.get(0));
+    inputs = body.inputs;
+    steps = body.words();
+  }
+
+  /** {@code results} has those of the reductions among its inputs. */
+  Tensor run(Map<Expr, Tensor> results, @Nullable Tensor out) {
+    Tensor[] tensors = tensors(results);
+    long staged = out == null || closing != null ? 0 : stagedBytes(tensors, out);
+    boolean roomy = isRoomy(tensors, out, staged);
+    Call call = call(tensors, roomy);
+    if (closing != null && !closing.folds) {
+      try (Tensor elements = call.run()) {
+        return finish(
+            Call.of(closing.op).input(elements).ints(closing.ints).floats(closing.floats), out);
+      }
+    }
+    if (!roomy && out != null && staged > bytes(out)) {
+      // One copy of the result then stands in for the copies of several operands.
+      try (Tensor apart = out.dup()) {
+        return out.assign(call.into(apart));
+      }
+    }
+    return finish(call, out);
+  }
+
+  String explain(Map<Expr, Tensor> results) {
+    Tensor[] tensors = tensors(results);
+    String text = call(tensors, isRoomy(tensors, null, 0)).inspect(NativeOps::fusionPlan);
+    return closing == null || closing.folds
+        ? text
+        : text + "stored, for " + closing.op.name() + "\n";
+  }
+
+  private static Tensor finish(Call call, @Nullable Tensor out) {
+    return out == null ? call.run() : call.into(out);
+  }
+
+  private Tensor[] tensors(Map<Expr, Tensor> results) {
+    Tensor[] tensors = new Tensor[inputs.size()];
+    for (int i = 0; i < tensors.length; i++) {
+      Expr input = inputs.get(i);
+      tensors[i] =
+          input.node instanceof Node.Leaf leaf
+              ? leaf.tensor()
+              : Objects.requireNonNull(results.get(input));
+    }
+    return tensors;
+  }
+
+  private Call call(Tensor[] tensors, boolean mayStore) {
+    Call call =
+        Call.of(closing != null && closing.folds ? FUSED_REDUCE : FUSED).ints(mayStore ? 1 : 0);
+    if (closing != null && closing.folds) {
+      call.ints(closing.op.id(), closing.ints.length).ints(closing.ints).floats(closing.floats);
+    }
+    for (Tensor tensor : tensors) {
+      call.input(tensor);
+    }
+    return call.ints(steps);
+  }
+
+  /** Whether the memory manager allows the faster plan. */
+  private boolean isRoomy(Tensor[] tensors, @Nullable Tensor out, long staged) {
+    if (stored < 0) {
+      Layout first = Internals.layout(tensors[0]);
+      boolean alike = Arrays.stream(tensors).map(Internals::layout).allMatch(first::hasShapeOf);
+      stored = alike ? 0 : call(tensors, true).inspect(NativeOps::fusionBytes);
+    }
+    long bytes = stored + staged;
+    if (bytes == 0) {
+      return true;
+    }
+    Device device = Device.cpu();
+    for (Tensor tensor : tensors) {
+      device = tensor.device() == Device.cpu() ? device : tensor.device();
+    }
+    return !Pressure.jit(out == null ? device : out.device(), bytes);
+  }
+
+  /**
+   * The bytes of the operands that are copied first, because writing {@code out} would spoil them.
+   */
+  private static long stagedBytes(Tensor[] tensors, Tensor out) {
+    long bytes = 0;
+    for (Tensor tensor : tensors) {
+      boolean shares = Internals.owner(tensor).identity() == Internals.owner(out).identity();
+      if (shares && crosses(Internals.layout(tensor), Internals.layout(out))) {
+        bytes += bytes(tensor);
+      }
+    }
+    return bytes;
+  }
+
+  private static boolean crosses(Layout a, Layout b) {
+    boolean same =
+        a.offset() == b.offset() && a.hasShapeOf(b) && Arrays.equals(a.strides(), b.strides());
+    return !same && end(a, -1) <= end(b, 1) && end(b, -1) <= end(a, 1);
+  }
+
+  /** The offset of the lowest element for a direction of -1, and of the highest for 1. */
+  private static long end(Layout layout, int direction) {
+    long offset = layout.offset();
+    for (int axis = 0; axis < layout.rank(); axis++) {
+      long reach = (layout.shape()[axis] - 1) * layout.strides()[axis];
+      offset += Long.signum(reach) == direction ? reach : 0;
+    }
+    return offset;
+  }
+
+  private static long bytes(Tensor tensor) {
+    return tensor.length() * tensor.dtype().byteSize();
+  }
+}
