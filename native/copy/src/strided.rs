@@ -90,6 +90,7 @@ impl<T: Copy> WithSimd for Rows<T> {
                 let target = to.address.cast::<T>().offset(row * to.row_stride);
                 // Constant strides let the compiler use broadcasts and shuffles.
                 match (from.column_stride, to.column_stride) {
+                    (1, 1) if trails_in_page(source, target) => run(source, 1, target, 1, columns),
                     (1, 1) => source.copy_to(target, columns),
                     (0, 1) => {
                         let value = MaybeUninit::new(source.read());
@@ -103,6 +104,12 @@ impl<T: Copy> WithSimd for Rows<T> {
             }
         }
     }
+}
+
+/// On AMD Zen, `memcpy` is nine times slower to a place just past the source's within a page.
+#[inline(always)]
+fn trails_in_page<T>(source: *const T, target: *mut T) -> bool {
+    (1..32).contains(&(target.addr().wrapping_sub(source.addr()) % 4096))
 }
 
 /// # Safety
