@@ -9,4 +9,5 @@ module dev.tandem {
   exports dev.tandem.io;
   exports dev.tandem.memory;
   exports dev.tandem.random;
+  exports dev.tandem.search;
 }

@@ -40,6 +40,7 @@ public final class Tensor
         Indexing,
         Logic<Tensor>,
         LogicInPlace,
+        Products,
         Reductions<Tensor>,
         Shaping,
         Views {
