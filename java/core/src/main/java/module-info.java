@@ -8,6 +8,7 @@ module dev.tandem {
   exports dev.tandem.backend;
   exports dev.tandem.io;
   exports dev.tandem.memory;
+  exports dev.tandem.nn;
   exports dev.tandem.random;
   exports dev.tandem.search;
 }

@@ -23,7 +23,9 @@ public final class Expr
         ExprOperands,
         Functions<Expr>,
         Logic<Expr>,
-        Reductions<Expr> {
+        NanReductions<Expr>,
+        Reductions<Expr>,
+        Statistics<Expr> {
 
   final Node node;
   final List<Expr> operands;

@@ -33,6 +33,7 @@ public final class Tensor
         ArrayAccess,
         Comparisons<Tensor>,
         Copies,
+        Distributions,
         ElementAccess,
         Equality,
         Functions<Tensor>,
@@ -40,9 +41,13 @@ public final class Tensor
         Indexing,
         Logic<Tensor>,
         LogicInPlace,
+        NanReductions<Tensor>,
         Products,
         Reductions<Tensor>,
+        Scans,
         Shaping,
+        Sorting,
+        Statistics<Tensor>,
         Views {
 
   static {

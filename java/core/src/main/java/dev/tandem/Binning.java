@@ -1,0 +1,75 @@
+package dev.tandem;
+
+import dev.tandem.internal.Call;
+import dev.tandem.internal.Op;
+import org.jspecify.annotations.Nullable;
+
+/** Chooses the bins of histograms. */
+final class Binning {
+  private static final Op HISTOGRAM = Op.named("histogram");
+  private static final Op BINCOUNT = Op.named("bincount");
+
+  private Binning() {}
+
+  static Histogram overOwnRange(Tensor input, int bins) {
+    if (input.length() == 0) {
+      return overRange(input, bins, 0, 1);
+    }
+    try (Tensor least = input.min();
+        Tensor greatest = input.max()) {
+      return even(input, bins, least.getDouble(), greatest.getDouble(), edgeType(input));
+    }
+  }
+
+  static Histogram overRange(Tensor input, int bins, double low, double high) {
+    return even(input, bins, low, high, DType.FLOAT64);
+  }
+
+  static Histogram between(Tensor input, Tensor edges, @Nullable Tensor weights) {
+    try (Scope scope = Scope.open()) {
+      Call call = Call.of(HISTOGRAM).input(input).input(edges);
+      Tensor counts = (weights == null ? call : call.input(weights)).run();
+      return new Histogram(counts, edges.dup()).keep();
+    }
+  }
+
+  static Tensor byValue(Tensor input, @Nullable Tensor weights, long minLength) {
+    if (minLength < 0) {
+      throw new IllegalArgumentException("bincount: minLength " + minLength + " is negative");
+    }
+    long bins = minLength;
+    // The op refuses floats.
+    if (input.length() > 0 && !input.dtype().isFloatingPoint()) {
+      try (Tensor greatest = input.max()) {
+        bins = Math.max(bins, (long) (greatest.getDouble() + 1));
+      }
+    }
+    Call call = Call.of(BINCOUNT).input(input);
+    return (weights == null ? call : call.input(weights)).ints(bins).run();
+  }
+
+  /** Spaces the edges in {@code arithmetic}, as NumPy does, so that values on them fall alike. */
+  private static Histogram even(Tensor input, int bins, double low, double high, DType arithmetic) {
+    if (bins < 1) {
+      throw new IllegalArgumentException("histogram: " + bins + " bins are too few");
+    }
+    if (!(low <= high && Double.isFinite(high - low))) {
+      throw new IllegalArgumentException(
+          "histogram: the range from " + low + " to " + high + " is reversed or not finite");
+    }
+    double margin = low == high ? 0.5 : 0;
+    try (Scope scope = Scope.open()) {
+      Tensor first = Tensors.scalar(arithmetic, low - margin);
+      Tensor step = Tensors.scalar(arithmetic, high + margin).sub(first).div(bins);
+      Tensor edges = Tensors.arange(arithmetic, bins + 1L).muli(step).addi(first);
+      edges.setDouble(bins, high + margin);
+      return between(input, edges.castTo(edgeType(input)).to(input.device()), null).keep();
+    }
+  }
+
+  private static DType edgeType(Tensor input) {
+    return input.dtype().isFloatingPoint() && input.dtype() != DType.FLOAT64
+        ? DType.FLOAT32
+        : DType.FLOAT64;
+  }
+}

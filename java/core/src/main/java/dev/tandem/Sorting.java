@@ -1,0 +1,69 @@
+package dev.tandem;
+
+/**
+ * Sorting, searching and sets. The order is NumPy's: NaN comes after every number, and the two
+ * zeros tie. Indices are INT64, and a negative axis counts from the end.
+ */
+public sealed interface Sorting permits Tensor {
+  /** Returns a copy with each line along {@code axis} ascending. Ties keep their order. */
+  default Tensor sort(int axis) {
+    return sort(axis, false);
+  }
+
+  /** As {@link #sort(int)}; a descending line has its NaNs first. Ties still keep their order. */
+  default Tensor sort(int axis, boolean descending) {
+    return LineOps.run(LineOps.SORT, (Tensor) this, axis, descending);
+  }
+
+  /** Returns the indices along {@code axis} that {@link #sort(int)} takes its elements from. */
+  default Tensor argSort(int axis) {
+    return argSort(axis, false);
+  }
+
+  /** Returns the indices that {@link #sort(int, boolean)} takes its elements from. */
+  default Tensor argSort(int axis, boolean descending) {
+    return LineOps.run(LineOps.ARG_SORT, (Tensor) this, axis, descending);
+  }
+
+  /**
+   * Returns the first {@code k} of a descending sort along {@code axis}, without sorting the rest.
+   *
+   * @throws IllegalArgumentException if {@code k} is negative, or more than the axis holds
+   */
+  default TopK topK(int k, int axis) {
+    return LineOps.topK((Tensor) this, k, axis);
+  }
+
+  /**
+   * Returns, for each of {@code values}, how many elements of this ascending vector come before it.
+   * The order is not checked.
+   */
+  default Tensor searchSorted(Tensor values) {
+    return searchSorted(values, false);
+  }
+
+  /** As {@link #searchSorted(Tensor)}; with {@code right} the elements that tie are counted too. */
+  default Tensor searchSorted(Tensor values, boolean right) {
+    return SetOps.searchSorted((Tensor) this, values, right);
+  }
+
+  /** Returns whether each element equals one of {@code members}. NaN equals nothing. */
+  default Tensor isIn(Tensor members) {
+    return SetOps.isIn((Tensor) this, members);
+  }
+
+  /** Returns the distinct elements as an ascending vector. All NaNs count as one. */
+  default Tensor unique() {
+    return SetOps.unique((Tensor) this);
+  }
+
+  /** Returns {@link #unique()} with how often each value occurs. */
+  default UniqueCounts uniqueCounts() {
+    return SetOps.uniqueCounts((Tensor) this);
+  }
+
+  /** Returns {@link #uniqueCounts()} with where the values occur. */
+  default UniqueAll uniqueAll() {
+    return SetOps.uniqueAll((Tensor) this);
+  }
+}
