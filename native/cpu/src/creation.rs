@@ -11,7 +11,7 @@ pub(crate) fn run(
     output: &mut ViewMut<'_>,
 ) -> Result<()> {
     match member {
-        Creation::Full => tandem_copy::copy(context, &inputs[0], output),
+        Creation::Full => tandem_shaping::fill(context, &inputs[0], output),
         Creation::Arange => tandem_shaping::arange(context, inputs, output),
         Creation::Linspace => {
             let (start, stop) = (request.floats[0], request.floats[1]);

@@ -112,7 +112,7 @@ pub fn one_hot(context: Context<'_>, classes: &View<'_>, output: &mut ViewMut<'_
     let subscript = Subscript { axis, indices, shape, along_axis: true, from_end: false };
     // Nothing may be written if a class is out of range.
     subscript.resolve(context, output.layout(), |_| Ok(()))?;
-    tandem_copy::copy(context, &View::of(&[0u8], Layout::default())?, output)?;
+    tandem_shaping::fill(context, &View::of(&[0u8], Layout::default())?, output)?;
     scatter(context, &View::of(&[1u8], Layout::default())?, subscript, Combine::Replace, output)
 }
 

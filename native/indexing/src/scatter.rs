@@ -3,11 +3,13 @@
 //! Each element meets its values in their C order. Threads share out an axis of the table that is
 //! not picked from, so no two reach one element and the result never depends on their number.
 
+use std::cmp::Reverse;
 use std::num::Wrapping;
-use std::ops::{Add, Range};
+use std::ops::Add;
 
-use tandem_base::{Bool, DType, Layout, Result, bf16, f16};
+use tandem_base::{Bool, DType, Layout, Result, Shape, bf16, f16};
 use tandem_copy::Panel;
+use tandem_shaping::narrow;
 use tandem_view::{Context, View, ViewMut};
 
 use crate::pairs::{PairLoop, Pairs, Strayed, by_size};
@@ -40,7 +42,9 @@ pub fn scatter(
     let write = pair_loop(combine, table.dtype());
     let spread = values.layout().broadcast_to(subscript.shape)?;
     subscript.resolve(context, table.layout(), |selection| {
-        let mut layouts = [selection.strided.clone(), selection.positions.layout().clone(), spread];
+        let order = memory_order(&selection.strided, table.layout().strides[subscript.axis]);
+        let mut layouts = [&selection.strided, selection.positions.layout(), &spread]
+            .map(|layout| layout.select(order.iter().copied()));
         tandem_copy::coalesce(&mut layouts);
         for layout in &mut layouts {
             while layout.rank() < 2 {
@@ -51,7 +55,8 @@ pub fn scatter(
         let strayed = Strayed::default();
         let (axis, share) = share_out(&layouts[0], table.dtype());
         tandem_pool::run_ranges(layouts[0].shape[axis], share, |range| {
-            let parts = layouts.each_ref().map(|layout| narrow(layout, axis, &range));
+            let parts =
+                layouts.each_ref().map(|layout| narrow(layout, axis, range.start, range.len()));
             let [.., rows, columns] = parts[0].shape[..] else { unreachable!() };
             let planes = parts.each_ref().map(|part| part.select(0..part.rank() - 2));
             let offsets = planes[0].offsets().zip(planes[1].offsets()).zip(planes[2].offsets());
@@ -73,6 +78,17 @@ pub fn scatter(
     })
 }
 
+/// The axes from the table's widest stride to its narrowest. Those that positions decide share
+/// one stride, so they stay in the order that settles which of two values comes last.
+fn memory_order(strided: &Layout, picked_stride: isize) -> Shape {
+    let mut order: Shape = (0..strided.rank()).collect();
+    order.sort_by_key(|&axis| {
+        let stride = strided.strides[axis];
+        Reverse(if stride == 0 { picked_stride } else { stride }.unsigned_abs())
+    });
+    order
+}
+
 /// The axis to cut into tasks, and how much of it each takes.
 fn share_out(strided: &Layout, dtype: DType) -> (usize, usize) {
     let reach = |axis: &usize| strided.strides[*axis].unsigned_abs() * (strided.shape[*axis] - 1);
@@ -80,13 +96,6 @@ fn share_out(strided: &Layout, dtype: DType) -> (usize, usize) {
     let most = (reach(&axis) + 1) * dtype.size() / SHARE_BYTES;
     let tasks = most.min(strided.length() / TASK_LENGTH).clamp(1, tandem_pool::threads());
     (axis, strided.shape[axis].div_ceil(tasks))
-}
-
-fn narrow(layout: &Layout, axis: usize, range: &Range<usize>) -> Layout {
-    let mut part = layout.clone();
-    part.shape[axis] = range.len();
-    part.offset = part.offset.wrapping_add_signed(range.start as isize * part.strides[axis]);
-    part
 }
 
 fn plane(view: &View<'_>, layout: &Layout, offset: isize) -> Panel {

@@ -70,7 +70,7 @@ impl Request<'_> {
 pub struct Output {
     pub dtype: DType,
     pub shape: Shape,
-    /// Only an elementwise op may ask for F.
+    /// Only an op whose kernel can write any layout may ask for F.
     pub order: Order,
     /// Kept by an op context for a backward pass. These come last.
     pub intermediate: bool,

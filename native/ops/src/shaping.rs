@@ -3,6 +3,7 @@
 use tandem_base::{DType, Result, Shape, ensure, error, shape};
 
 use crate::creation::check_value;
+use crate::elementwise::result_order;
 use crate::{Kernel, Op, Output, Outputs, Request, Writes};
 
 #[derive(Clone, Copy)]
@@ -55,18 +56,20 @@ pub(crate) fn rows() -> Vec<Op> {
 impl Shaping {
     pub(crate) fn plan(self, request: &Request<'_>) -> Result<Outputs> {
         let input = &request.inputs[0];
-        match self {
-            Self::Concat => return concat(request).map(Output::alone),
-            Self::Pad => return pad(request).map(Output::alone),
+        let output = match self {
+            Self::Concat => concat(request)?,
+            Self::Pad => pad(request)?,
             Self::Roll => {
                 ensure!(request.ints.len() == input.rank(), Argument, "needs one shift an axis");
+                Output::new(input.dtype, input.shape())
             }
             Self::Tril | Self::Triu => {
                 request.int(0, "diagonal")?;
                 ensure!(input.rank() >= 2, Shape, "needs a matrix, or a batch of them");
+                return Ok(Output::new(input.dtype, input.shape()).alone());
             }
-        }
-        Ok(Output::new(input.dtype, input.shape()).alone())
+        };
+        Ok(Output { order: result_order(request.inputs), ..output }.alone())
     }
 }
 

@@ -9,6 +9,9 @@ use tandem_view::ViewMut;
 use crate::normal::{double, single};
 use crate::{GRAIN, Stream};
 
+/// Up to this range a 32-bit word is rejected less than once in 256 times.
+const SHORT_RANGE: u64 = 1 << 24;
+
 /// Draws floats from `low` up to but not including `high`, once both are rounded to the dtype.
 pub fn uniform(stream: Stream, low: f64, high: f64, output: &mut ViewMut<'_>) {
     // Rounding may carry a value up to `high`, so `top` is the number of the dtype just below it.
@@ -72,15 +75,37 @@ pub fn bernoulli(stream: Stream, probability: f64, output: &mut ViewMut<'_>) {
 
 /// Draws integers from `low` up to but not including `high`, which is greater.
 pub fn integers(stream: Stream, low: i64, high: i64, output: &mut ViewMut<'_>) {
+    let bound = high.abs_diff(low);
+    if bound <= SHORT_RANGE {
+        return short_integers(stream, low, bound as u32, output);
+    }
     generate(output, GRAIN, |start, values: &mut [i64]| {
         stream.fill(start, bytemuck::cast_slice_mut(values));
         for (value, position) in values.iter_mut().zip(start..) {
-            *value = low.wrapping_add_unsigned(stream.below(
-                high.abs_diff(low),
-                position,
-                *value as u64,
-            ));
+            *value = low.wrapping_add_unsigned(stream.below(bound, position, *value as u64));
         }
+    });
+}
+
+/// As [`Stream::below`], from one 32-bit word an element.
+fn short_integers(stream: Stream, low: i64, bound: u32, output: &mut ViewMut<'_>) {
+    let threshold = bound.wrapping_neg() % bound;
+    let is_biased = move |word: u32| word.wrapping_mul(bound) < threshold;
+    generate(output, GRAIN, |start, values: &mut [i64]| {
+        let mut bits = [0; CHUNK / 2];
+        stream.fill(start / 2, &mut bits[..values.len().div_ceil(2)]);
+        let words: &mut [u32] = &mut bytemuck::cast_slice_mut(&mut bits)[..values.len()];
+        if tandem_simd::dispatch(Any(words, is_biased)) {
+            for (word, position) in words.iter_mut().zip(start..) {
+                let mut retry = stream;
+                while is_biased(*word) {
+                    retry = retry.for_retry();
+                    *word = (retry.value(position / 2) >> (position % 2 * 32)) as u32;
+                }
+            }
+        }
+        let make = move |word: u32| low + ((u64::from(word) * u64::from(bound)) >> 32) as i64;
+        tandem_simd::dispatch(Transform { words, groups: values, make });
     });
 }
 
@@ -140,5 +165,20 @@ impl<W: Copy, G, F: Fn(W) -> G> WithSimd for Transform<'_, W, G, F> {
         for (group, &words) in self.groups.iter_mut().zip(self.words) {
             *group = (self.make)(words);
         }
+    }
+}
+
+struct Any<'a, F>(&'a [u32], F);
+
+impl<F: Fn(u32) -> bool> WithSimd for Any<'_, F> {
+    type Output = bool;
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, _: S) -> bool {
+        let mut found = 0;
+        for &word in self.0 {
+            found |= -i32::from((self.1)(word));
+        }
+        found != 0
     }
 }

@@ -47,11 +47,15 @@ impl Stream {
 
     #[cold]
     fn retry(self, bound: u64, position: usize) -> u64 {
-        let next = Self { draw: self.draw.wrapping_add(RETRY_STEP), ..self };
+        let next = self.for_retry();
         next.below(bound, position, next.value(position))
     }
 
-    fn value(self, position: usize) -> u64 {
+    pub(crate) fn for_retry(self) -> Self {
+        Self { draw: self.draw.wrapping_add(RETRY_STEP), ..self }
+    }
+
+    pub(crate) fn value(self, position: usize) -> u64 {
         self.pair(position as u64 / 2)[position % 2]
     }
 

@@ -1,4 +1,5 @@
-//! Fills tensors, and joins, rolls and pads them. Every output here is C-contiguous.
+//! Fills tensors, and joins, rolls and pads them. Outputs are C-contiguous, except
+//! that `concat`, `roll` and `pad` can write any layout.
 
 mod generate;
 mod pad;
@@ -8,11 +9,11 @@ mod sequences;
 pub use generate::{CHUNK, generate};
 pub use pad::{Border, pad};
 pub use rearrange::{Triangle, concat, roll, triangle};
-pub use sequences::{arange, eye, linspace};
+pub use sequences::{arange, eye, fill, linspace};
 use tandem_base::Layout;
 
 /// `length` positions of one axis, from `start` on.
-fn narrow(layout: &Layout, axis: usize, start: usize, length: usize) -> Layout {
+pub fn narrow(layout: &Layout, axis: usize, start: usize, length: usize) -> Layout {
     let mut part = layout.clone();
     part.shape[axis] = length;
     // Nothing checks the strides of an empty layout.

@@ -3,7 +3,7 @@
 use tandem_base::{Layout, Result};
 use tandem_view::{Context, View, ViewMut};
 
-use crate::narrow;
+use crate::{fill, narrow};
 
 /// What goes around the elements.
 #[derive(Clone, Copy)]
@@ -65,7 +65,7 @@ fn extend(
         let period = match border {
             Border::Constant(value) => {
                 let mut rest = output.with_layout_mut(part(filled, left))?;
-                return tandem_copy::copy(context, value, &mut rest);
+                return fill(context, value, &mut rest);
             }
             Border::Reflect if size > 1 => 2 * size - 2,
             Border::Edge | Border::Reflect => {

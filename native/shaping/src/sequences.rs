@@ -1,12 +1,21 @@
-//! Evenly spaced numbers and identity matrices, with NumPy's arithmetic so that the bits agree.
+//! Constants, evenly spaced numbers and identity matrices, with NumPy's arithmetic so that the bits agree.
 
-use tandem_base::{DType, Element, Layout, Result};
+use tandem_base::{DType, Element, Layout, Result, with_element};
 use tandem_simd::pulp::{Simd, WithSimd};
 use tandem_view::{Context, View, ViewMut};
 
 use crate::generate;
 
 const GRAIN: usize = 1 << 16;
+
+/// Writes the one element of a rank-0 view everywhere. It is cast once, not for each element.
+pub fn fill(context: Context<'_>, value: &View<'_>, output: &mut ViewMut<'_>) -> Result<()> {
+    with_element!(output.dtype(), T => {
+        let mut cast = [T::default()];
+        tandem_copy::load(value, value.layout().offset as isize, 0, &mut cast);
+        tandem_copy::copy(context, &View::of(&cast, Layout::default())?, output)
+    })
+}
 
 /// Continues the progression that two rank-0 views begin, once they are cast to the output's dtype.
 pub fn arange(context: Context<'_>, heads: &[View<'_>], output: &mut ViewMut<'_>) -> Result<()> {
@@ -68,7 +77,7 @@ pub fn linspace(start: f64, stop: f64, endpoint: bool, output: &mut ViewMut<'_>)
 
 /// Writes a matrix of zeros with ones on a diagonal, which is above the main one if positive.
 pub fn eye(context: Context<'_>, diagonal: i64, output: &mut ViewMut<'_>) -> Result<()> {
-    tandem_copy::copy(context, &View::of(&[0u8], Layout::default())?, output)?;
+    fill(context, &View::of(&[0u8], Layout::default())?, output)?;
     let (rows, columns) = (output.shape()[0], output.shape()[1]);
     let (row, column) = (diagonal.min(0).unsigned_abs() as usize, diagonal.max(0) as usize);
     if row >= rows || column >= columns {

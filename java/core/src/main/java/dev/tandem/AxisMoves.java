@@ -38,6 +38,11 @@ final class AxisMoves {
     return new Layout(shape, strides, layout.offset());
   }
 
+  /** Whether the elements are adjacent in F order, and not in C order too. */
+  static boolean isTransposed(Layout layout) {
+    return !layout.isContiguous() && layout.isDense(Order.F);
+  }
+
   static Layout swap(String op, Layout layout, int first, int second) {
     int a = Layout.axis(op, first, layout.rank());
     int b = Layout.axis(op, second, layout.rank());
@@ -88,12 +93,12 @@ final class AxisMoves {
   }
 
   /** Adds axes of size 1, at the given places of the result. */
-  static Layout expand(String op, Layout layout, int... axes) {
+  static Layout expand(Layout layout, int[] axes) {
     int rank = layout.rank() + axes.length;
     if (rank > Layout.MAX_RANK) {
-      throw new ShapeException(op + ": rank " + rank + " is over the limit of " + Layout.MAX_RANK);
+      throw new ShapeException("expandDims: rank " + rank + " is over the limit of " + Layout.MAX_RANK);
     }
-    long added = setOf(op, axes, rank);
+    long added = setOf("expandDims", axes, rank);
     long[] shape = new long[rank];
     long[] strides = new long[rank];
     int from = 0;

@@ -51,10 +51,7 @@ public sealed interface Indexing permits Tensor {
    * @return this tensor
    */
   default Tensor put(Index[] indices, Tensor values) {
-    try (Tensor bare = IndexingOps.withoutLeadingOnes(values)) {
-      return IndexingOps.write(
-          "put", self(), indices, () -> Call.of(IndexingOps.PUT).input(bare), v -> v.assign(bare));
-    }
+return IndexingOps.put(self(), indices, values);
   }
 
   /**
@@ -65,8 +62,7 @@ public sealed interface Indexing permits Tensor {
    * @return this tensor
    */
   default Tensor put(Index[] indices, double value) {
-    return IndexingOps.write(
-        "put", self(), indices, () -> Call.of(IndexingOps.PUT).input(value), v -> v.assign(value));
+try (Tensor element = Tensors.scalar(self().dtype(), value)) { return put(indices, element); }
   }
 
   /**
@@ -77,8 +73,7 @@ public sealed interface Indexing permits Tensor {
    * @return this tensor
    */
   default Tensor put(Index[] indices, long value) {
-    return IndexingOps.write(
-        "put", self(), indices, () -> Call.of(IndexingOps.PUT).input(value), v -> v.assign(value));
+try (Tensor element = Tensors.scalar(self().dtype(), value)) { return put(indices, element); }
   }
 
   /**
@@ -124,12 +119,7 @@ public sealed interface Indexing permits Tensor {
    * @throws DTypeException if the values are of a higher kind, such as floats for integers
    */
   default Tensor addAt(Index[] indices, Tensor values) {
-    return IndexingOps.write(
-        "addAt",
-        self(),
-        indices,
-        () -> Call.of(IndexingOps.ADD_AT).input(values),
-        v -> Call.of(dev.tandem.internal.Op.named("add")).input(v).input(values).into(v));
+return IndexingOps.addAt(self(), indices, values);
   }
 
   /**

@@ -6,17 +6,17 @@ import dev.tandem.internal.Internals;
 import dev.tandem.internal.Op;
 import java.util.Arrays;
 import java.util.function.Consumer;
-import java.util.function.Supplier;
 
 /** The calls behind {@link Indexing}. */
 final class IndexingOps {
   static final Op TAKE = Op.named("take");
   static final Op TAKE_ALONG_AXIS = Op.named("takeAlongAxis");
-  static final Op PUT = Op.named("put");
-  static final Op ADD_AT = Op.named("addAt");
   static final Op SCATTER = Op.named("scatter");
   static final Op SCATTER_ADD = Op.named("scatterAdd");
   static final Op ONE_HOT = Op.named("oneHot");
+  private static final Op PUT = Op.named("put");
+  private static final Op ADD_AT = Op.named("addAt");
+  private static final Op WHERE = Op.named("where");
   private static final Op NONZERO = Op.named("nonzero");
 
   private IndexingOps() {}
@@ -28,13 +28,13 @@ final class IndexingOps {
   }
 
   /** Writes through {@code scatter} if the subscript is advanced, and else to a view. */
-  static Tensor write(
-      String op, Tensor tensor, Index[] indices, Supplier<Call> scatter, Consumer<Tensor> basic) {
+  private static Tensor write(
+      String op, Tensor tensor, Index[] indices, Call scatter, Consumer<Tensor> basic) {
     // A part of a broadcast may not overlap itself, but a write to it would show in the rest.
     Bulk.checkWritable(Internals.layout(tensor));
     try (Scope scope = Scope.open()) {
       if (Selection.isAdvanced(indices)) {
-        new Selection(op, tensor, indices).write(scatter.get(), tensor);
+        new Selection(op, tensor, indices).write(scatter, tensor);
       } else {
         basic.accept(tensor.get(indices));
       }
@@ -42,8 +42,30 @@ final class IndexingOps {
     }
   }
 
-  /** NumPy lets assigned values have more leading axes of size 1 than their destination has. */
-  static Tensor withoutLeadingOnes(Tensor values) {
+  /** Assigns {@code values}, whose leading axes of size 1 do not count, as in NumPy. */
+  static Tensor put(Tensor tensor, Index[] indices, Tensor values) {
+    try (Tensor bare = withoutLeadingOnes(values)) {
+      if (bare.rank() == 0 && isOneFullMask(tensor, indices)) {
+        // Choosing for every element is vectorised, and far quicker than listing positions.
+        try (Tensor value = bare.castTo(tensor.dtype())) {
+          return Call.of(WHERE).input(indices[0].tensor()).input(value).input(tensor).into(tensor);
+        }
+      }
+      return write("put", tensor, indices, Call.of(PUT).input(bare), view -> view.assign(bare));
+    }
+  }
+
+  static Tensor addAt(Tensor tensor, Index[] indices, Tensor values) {
+    return write("addAt", tensor, indices, Call.of(ADD_AT).input(values), view -> view.addi(values));
+  }
+
+  private static boolean isOneFullMask(Tensor tensor, Index[] indices) {
+    return indices.length == 1
+        && indices[0].isMask()
+        && Arrays.equals(indices[0].tensor().shape(), tensor.shape());
+  }
+
+  private static Tensor withoutLeadingOnes(Tensor values) {
     int ones = 0;
     while (ones < values.rank() && values.size(ones) == 1) {
       ones++;
@@ -65,7 +87,7 @@ final class IndexingOps {
 
   /** The indices of the elements that are not zero, with a row for each axis. */
   static Tensor nonzero(Tensor tensor) {
-    try (Tensor count = Call.of(Op.named("countNonzero")).input(tensor).ints(0).run()) {
+    try (Tensor count = tensor.countNonzero()) {
       return Call.of(NONZERO).input(tensor).ints(count.getLong()).run();
     }
   }

@@ -26,19 +26,22 @@ final class Joining {
   static Tensor stack(int axis, List<Tensor> parts) {
     requireSome("stack", parts);
     long[] shape = parts.get(0).shape();
+    int place = Layout.axis("stack", axis, shape.length + 1);
+    // F-ordered parts are copied as they lie, one after the other, and the axes moved afterwards.
+    boolean reversed = parts.stream().map(Internals::layout).allMatch(AxisMoves::isTransposed);
     try (Scope scope = Scope.open()) {
       List<Tensor> expanded = new ArrayList<>(parts.size());
       for (Tensor part : parts) {
-        Layout layout = Internals.layout(part);
-        if (!Arrays.equals(layout.shape(), shape)) {
+        if (!Arrays.equals(part.shape(), shape)) {
           throw new ShapeException(
               String.format(
                   "stack: part %s has shape %s, but the first has %s",
-                  expanded.size(), Arrays.toString(layout.shape()), Arrays.toString(shape)));
+                  expanded.size(), Arrays.toString(part.shape()), Arrays.toString(shape)));
         }
-        expanded.add(Internals.view(part, AxisMoves.expand("stack", layout, axis)));
+        expanded.add(reversed ? part.transpose().expandDims(0) : part.expandDims(place));
       }
-      return concat(axis, expanded).keep();
+      Tensor joined = concat(reversed ? 0 : place, expanded);
+      return (reversed ? joined.transpose().moveAxis(-1, place) : joined).keep();
     }
   }
 

@@ -7,6 +7,7 @@ import dev.tandem.internal.Op;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.stream.IntStream;
 
 /**
  * NumPy's advanced indexing. A subscript becomes a view in which the axes that are picked from are
@@ -62,19 +63,27 @@ final class Selection {
 
   /** Runs a gather on the selected elements of {@code tensor}. */
   Tensor read(Op gather, Tensor tensor) {
-    return withPositions(Call.of(gather).input(table(tensor))).run();
+    Tensor table = table(tensor);
+    if (place == 0 || place < whole.size() || !AxisMoves.isTransposed(Internals.layout(table))) {
+      return withPositions(Call.of(gather).input(table), place).run();
+    }
+    // Each pick is one block of memory, so the blocks are copied whole and the axes moved after.
+    int[] leading = IntStream.range(0, place).toArray();
+    int[] trailing = IntStream.range(0, place).map(axis -> -1 - axis).toArray();
+    Tensor blocks = withPositions(Call.of(gather).input(table.moveAxis(leading, trailing)), 0).run();
+    return blocks.moveAxis(trailing, leading);
   }
 
   /** Runs a scatter, which has its values already, on the selected elements of {@code tensor}. */
   void write(Call scatter, Tensor tensor) {
-    withPositions(scatter).into(table(tensor));
+    withPositions(scatter, place).into(table(tensor));
   }
 
-  private Call withPositions(Call call) {
+  private Call withPositions(Call call, int axis) {
     for (Tensor index : positions) {
       call = call.input(index);
     }
-    return call.ints(place);
+    return call.ints(axis);
   }
 
   private Tensor table(Tensor tensor) {

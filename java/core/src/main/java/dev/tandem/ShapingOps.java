@@ -36,7 +36,7 @@ final class ShapingOps {
     long[] size = {tensor.size(Layout.axis("repeat", axis, tensor.rank()))};
     Layout spread = Reshaping.broadcast("repeat", Internals.layout(counts), size);
     try (Tensor each = Internals.view(counts, spread);
-        Tensor total = Call.of(Op.named("sum")).input(each).ints(0).run()) {
+        Tensor total = each.sum()) {
       // The op refuses counts that are not integers, and names their dtype.
       long length = counts.dtype().isInteger() ? total.getLong() : 0;
       return Call.of(REPEAT).input(tensor).input(each).ints(axis, length).run();

@@ -119,7 +119,7 @@ public sealed interface Views permits Tensor {
    * @param axes their places in the result
    */
   default Tensor expandDims(int... axes) {
-    return view(AxisMoves.expand("expandDims", layout(), axes));
+    return view(AxisMoves.expand(layout(), axes));
   }
 
   /**
