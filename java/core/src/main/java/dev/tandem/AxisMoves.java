@@ -96,7 +96,8 @@ final class AxisMoves {
   static Layout expand(Layout layout, int[] axes) {
     int rank = layout.rank() + axes.length;
     if (rank > Layout.MAX_RANK) {
-      throw new ShapeException("expandDims: rank " + rank + " is over the limit of " + Layout.MAX_RANK);
+      throw new ShapeException(
+          "expandDims: rank " + rank + " is over the limit of " + Layout.MAX_RANK);
     }
     long added = setOf("expandDims", axes, rank);
     long[] shape = new long[rank];

@@ -51,7 +51,7 @@ public sealed interface Indexing permits Tensor {
    * @return this tensor
    */
   default Tensor put(Index[] indices, Tensor values) {
-return IndexingOps.put(self(), indices, values);
+    return IndexingOps.put(self(), indices, values);
   }
 
   /**
@@ -62,7 +62,9 @@ return IndexingOps.put(self(), indices, values);
    * @return this tensor
    */
   default Tensor put(Index[] indices, double value) {
-try (Tensor element = Tensors.scalar(self().dtype(), value)) { return put(indices, element); }
+    try (Tensor element = Tensors.scalar(self().dtype(), value)) {
+      return put(indices, element);
+    }
   }
 
   /**
@@ -73,7 +75,9 @@ try (Tensor element = Tensors.scalar(self().dtype(), value)) { return put(indice
    * @return this tensor
    */
   default Tensor put(Index[] indices, long value) {
-try (Tensor element = Tensors.scalar(self().dtype(), value)) { return put(indices, element); }
+    try (Tensor element = Tensors.scalar(self().dtype(), value)) {
+      return put(indices, element);
+    }
   }
 
   /**
@@ -119,7 +123,7 @@ try (Tensor element = Tensors.scalar(self().dtype(), value)) { return put(indice
    * @throws DTypeException if the values are of a higher kind, such as floats for integers
    */
   default Tensor addAt(Index[] indices, Tensor values) {
-return IndexingOps.addAt(self(), indices, values);
+    return IndexingOps.addAt(self(), indices, values);
   }
 
   /**

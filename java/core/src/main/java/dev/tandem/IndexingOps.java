@@ -56,7 +56,8 @@ final class IndexingOps {
   }
 
   static Tensor addAt(Tensor tensor, Index[] indices, Tensor values) {
-    return write("addAt", tensor, indices, Call.of(ADD_AT).input(values), view -> view.addi(values));
+    return write(
+        "addAt", tensor, indices, Call.of(ADD_AT).input(values), view -> view.addi(values));
   }
 
   private static boolean isOneFullMask(Tensor tensor, Index[] indices) {

@@ -70,7 +70,8 @@ final class Selection {
     // Each pick is one block of memory, so the blocks are copied whole and the axes moved after.
     int[] leading = IntStream.range(0, place).toArray();
     int[] trailing = IntStream.range(0, place).map(axis -> -1 - axis).toArray();
-    Tensor blocks = withPositions(Call.of(gather).input(table.moveAxis(leading, trailing)), 0).run();
+    Tensor blocks =
+        withPositions(Call.of(gather).input(table.moveAxis(leading, trailing)), 0).run();
     return blocks.moveAxis(trailing, leading);
   }
 

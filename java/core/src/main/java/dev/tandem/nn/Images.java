@@ -1,0 +1,45 @@
+package dev.tandem.nn;
+
+import dev.tandem.Tensor;
+import dev.tandem.internal.Call;
+import dev.tandem.internal.Op;
+import java.util.Arrays;
+
+/** The calls behind the pooling and resizing of {@link Nn}. */
+final class Images {
+  private static final Op MAX_POOL = Op.named("maxPool2d");
+  private static final Op AVG_POOL = Op.named("avgPool2d");
+  private static final Op RESIZE = Op.named("resize");
+
+  private Images() {}
+
+  static Tensor maxPool(Tensor images, long[] windows) {
+    return Call.of(MAX_POOL).input(images).ints(windows).run();
+  }
+
+  static Tensor avgPool(Tensor images, long[] windows) {
+    return Call.of(AVG_POOL).input(images).ints(windows).run();
+  }
+
+  static long[] square(int window, int stride, int padding) {
+    return new long[] {window, window, stride, stride, padding, padding};
+  }
+
+  static long[] pairs(String op, int[]... pairs) {
+    if (Arrays.stream(pairs).anyMatch(pair -> pair.length != 2)) {
+      throw new IllegalArgumentException(
+          op + ": window, stride and padding must be pairs, not " + Arrays.deepToString(pairs));
+    }
+    return Arrays.stream(pairs).flatMapToInt(Arrays::stream).asLongStream().toArray();
+  }
+
+  static Tensor resize(Tensor images, long height, long width, ResizeMode mode) {
+    int code =
+        switch (mode) {
+          case NEAREST -> 0;
+          case BILINEAR -> 1;
+          case BILINEAR_ALIGN_CORNERS -> 2;
+        };
+    return Call.of(RESIZE).input(images).ints(height, width, code).run();
+  }
+}

@@ -1,0 +1,11 @@
+package dev.tandem.nn;
+
+/** How {@link Nn#resize} computes a pixel. The conventions are those of PyTorch's interpolate. */
+public enum ResizeMode {
+  /** The input pixel under the new pixel's upper left corner. */
+  NEAREST,
+  /** A blend of the four pixels around the new pixel's centre; the images' edges coincide. */
+  BILINEAR,
+  /** As {@link #BILINEAR}, but it is the centres of the corner pixels that coincide. */
+  BILINEAR_ALIGN_CORNERS
+}

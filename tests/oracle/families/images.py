@@ -1,0 +1,91 @@
+"""Pooling and resizing, from PyTorch's definitions written out in NumPy."""
+
+import itertools
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from harness import ALL, EQUAL, FLOATS, LAYOUTS, Array, Family, anything, close
+
+Pair = Sequence[int]
+POOLS = (
+    ((2, 2), (2, 2), (0, 0)),
+    ((3, 3), (2, 2), (1, 1)),
+    ((3, 2), (1, 1), (1, 1)),
+    ((1, 5), (4, 3), (0, 2)),
+    ((9, 37), (1, 1), (0, 0)),
+    ((30, 100), (2, 7), (15, 50)),
+    ((10, 2), (1, 1), (0, 0)),
+)
+SIZES = ((9, 37), (18, 74), (4, 11), (1, 1), (31, 5), (3, 100))
+
+
+def _windows(x: Array, size: Pair, stride: Pair, padding: Pair, fill: float) -> Array:
+    widths = [(0, 0)] * (x.ndim - 2) + [(width, width) for width in padding]
+    padded = np.pad(x.astype(np.float64), widths, constant_values=fill)
+    return sliding_window_view(padded, size, (-2, -1))[..., :: stride[0], :: stride[1], :, :]
+
+
+def _max_pool(x: Array, size: Pair, stride: Pair, padding: Pair) -> Array:
+    return np.asarray(_windows(x, size, stride, padding, -np.inf).max((-2, -1)), x.dtype)
+
+
+def _avg_pool(x: Array, size: Pair, stride: Pair, padding: Pair) -> Array:
+    return np.asarray(_windows(x, size, stride, padding, 0).mean((-2, -1)), x.dtype)
+
+
+def _resize(x: Array, height: int, width: int, mode: str) -> Array:
+    result = x if mode == "NEAREST" else x.astype(np.float64)
+    for axis, new in ((-2, height), (-1, width)):
+        old, steps = x.shape[axis], np.arange(new)
+        if mode == "NEAREST":
+            sources = steps.astype(np.float32) * (np.float32(old) / np.float32(new))
+            result = result.take(np.minimum(sources.astype(int), old - 1), axis)
+            continue
+        if mode == "BILINEAR":
+            centres = (steps + 0.5) * old / new - 0.5
+        else:
+            centres = steps * (old - 1) / max(new - 1, 1)
+        weights = [np.interp(centres, np.arange(old), pixel) for pixel in np.eye(old)]
+        result = np.moveaxis(np.moveaxis(result, axis, -1) @ np.array(weights), -1, axis)
+    return result.astype(x.dtype)
+
+
+def _largest(x: Array, *_: object) -> float:
+    return float(np.abs(x).max(initial=0))
+
+
+def _largest_by_side(x: Array, *_: object) -> float:
+    """A position is rounded in the working precision, so its error grows with the side."""
+    return _largest(x) * max(x.shape[-2:])
+
+
+def define(f: Family) -> None:
+    images = [f.array(dtype, (2, 3, 9, 37)) for dtype in FLOATS]
+    images += [f.array("float32", (2, 9, 37), layout) for layout in LAYOUTS[1:]]
+    images += [f.array("float64", (9, 37)), f.array("float32", (0, 9, 37))]
+    large = f.array("float32", (5, 150, 190))
+    for x, pool in [*itertools.product(images, POOLS), (large, POOLS[1])]:
+        f.case("Nn.maxPool2d", [x, *pool], _max_pool, EQUAL)
+        f.case("Nn.avgPool2d", [x, *pool], _avg_pool, close(min(4, sum(pool[0]) / 2), _largest))
+    for dtype in FLOATS:
+        x = f.array(dtype, (2, 9, 37), "c", anything)
+        f.case("Nn.maxPool2d", [x, 2], lambda x, _: _max_pool(x, *POOLS[0]), EQUAL)
+        f.case("Nn.maxPool2d", [x, 3, 2, 1], lambda x, *_: _max_pool(x, *POOLS[1]), EQUAL)
+    bound = close(2, _largest)
+    f.case("Nn.avgPool2d", [images[0], 2], lambda x, _: _avg_pool(x, *POOLS[0]), bound)
+    f.case("Nn.avgPool2d", [images[0], 3, 2, 1], lambda x, *_: _avg_pool(x, *POOLS[1]), bound)
+    for x, size in [*itertools.product(images, SIZES), (large, (224, 224))]:
+        f.case("Nn.resize", [x, *size, "NEAREST"], _resize)
+        for mode in ("BILINEAR", "BILINEAR_ALIGN_CORNERS"):
+            f.case("Nn.resize", [x, *size, mode], _resize, close(4, _largest_by_side))
+    for dtype in ALL:
+        f.case("Nn.resize", [f.array(dtype, (7, 6)), 21, 14, "NEAREST"], _resize)
+    x = images[0]
+    for window in ((0, 1, 0), (2, 0, 0), (2, 2, 2), (2, 2, -1)):
+        f.refuses("Nn.maxPool2d", [x, *window], "IllegalArgumentException")
+    f.refuses("Nn.avgPool2d", [x.astype("int32"), 2], "DTypeException")
+    f.refuses("Nn.maxPool2d", [x[0, 0, 0], 2], "ShapeException")
+    f.refuses("Nn.resize", [x, 0, 5, "NEAREST"], "ShapeException")
+    f.refuses("Nn.resize", [x[..., :0], 5, 5, "BILINEAR"], "ShapeException")
