@@ -7,6 +7,7 @@ module dev.tandem {
   exports dev.tandem;
   exports dev.tandem.backend;
   exports dev.tandem.io;
+  exports dev.tandem.linalg;
   exports dev.tandem.memory;
   exports dev.tandem.nn;
   exports dev.tandem.random;

@@ -29,4 +29,91 @@ public sealed interface Products permits Tensor {
   default Tensor mmul(Tensor other, Tensor out) {
     return Call.of(Contractions.MMUL).input((Tensor) this).input(other).into(out);
   }
+
+  /**
+   * {@return the sums of products over this tensor's last axes and the other's first}
+   *
+   * @param other the right operand
+   * @param count how many axes of each are summed over
+   */
+  default Tensor tensordot(Tensor other, int count) {
+    return Contractions.tensordot((Tensor) this, other, count);
+  }
+
+  /**
+   * {@return the sums of products over pairs of axes} The result has this tensor's remaining axes,
+   * and then the other's.
+   *
+   * @param other the right operand
+   * @param axes axes of this tensor
+   * @param otherAxes the axis of {@code other} that goes with each, and has the same size
+   */
+  default Tensor tensordot(Tensor other, int[] axes, int[] otherAxes) {
+    return Contractions.tensordot((Tensor) this, other, axes, otherAxes);
+  }
+
+  /**
+   * {@return the matrix of the products of each element here with each of {@code other}}
+   *
+   * @param other flattened in C order, as this tensor is
+   */
+  default Tensor outer(Tensor other) {
+    return Contractions.outer((Tensor) this, other);
+  }
+
+  /**
+   * {@return the dot products of the vectors along the last axes}
+   *
+   * @param other its other axes broadcast with this tensor's
+   */
+  default Tensor vecdot(Tensor other) {
+    return vecdot(other, -1);
+  }
+
+  /**
+   * {@return the dot products of the vectors along an axis}
+   *
+   * @param other its other axes broadcast with this tensor's
+   * @param axis the axis of each operand that holds the vectors
+   */
+  default Tensor vecdot(Tensor other, int axis) {
+    return Contractions.vecdot((Tensor) this, other, axis);
+  }
+
+  /**
+   * {@return the cross products of the vectors of three elements along the last axes}
+   *
+   * @param other its other axes broadcast with this tensor's
+   */
+  default Tensor cross(Tensor other) {
+    return cross(other, -1);
+  }
+
+  /**
+   * {@return the cross products of the vectors of three elements along an axis}
+   *
+   * @param other its other axes broadcast with this tensor's
+   * @param axis the axis of each operand, and of the result, that holds the vectors
+   */
+  default Tensor cross(Tensor other, int axis) {
+    return Contractions.cross((Tensor) this, other, axis);
+  }
+
+  /** {@return the sum of the main diagonal of the first two axes, as NumPy's {@code trace}} */
+  default Tensor trace() {
+    return trace(0, 0, 1);
+  }
+
+  /**
+   * {@return the sum of a diagonal, in the dtype that {@code sum} gives}
+   *
+   * @param offset how far above the main diagonal it lies
+   * @param rowAxis the axis of the matrices' rows
+   * @param columnAxis the axis of their columns
+   */
+  default Tensor trace(long offset, int rowAxis, int columnAxis) {
+    try (Tensor diagonal = ((Tensor) this).diagonal(offset, rowAxis, columnAxis)) {
+      return diagonal.sum(-1);
+    }
+  }
 }

@@ -409,4 +409,15 @@ public final class Tensors {
   public static Tensor where(Tensor condition, long x, long y) {
     return Elementwise.WHERE.run(condition, x, y);
   }
+
+  /**
+   * {@return an Einstein sum, as NumPy's {@code einsum}} It runs as matrix products, in an order
+   * that keeps the intermediate results small. Without a sum or a product, the result is a view.
+   *
+   * @param subscripts such as {@code "ij,jk->ik"} or {@code "...ii"}
+   * @param operands one for each term of the subscripts, and at most 64
+   */
+  public static Tensor einsum(String subscripts, Tensor... operands) {
+    return Einsum.of(subscripts, operands);
+  }
 }

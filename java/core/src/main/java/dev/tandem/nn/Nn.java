@@ -13,6 +13,109 @@ public final class Nn {
 
   private Nn() {}
 
+  /**
+   * {@return {@code input × weightᵀ}, a layer without a bias}
+   *
+   * @param input of shape {@code [..., in]}
+   * @param weight of shape {@code [out, in]}, as PyTorch stores it
+   */
+  public static Tensor linear(Tensor input, Tensor weight) {
+    return linear(input, weight, null);
+  }
+
+  /**
+   * {@return {@code input × weightᵀ + bias}, in one pass}
+   *
+   * @param input of shape {@code [..., in]}
+   * @param weight of shape {@code [out, in]}, as PyTorch stores it
+   * @param bias of shape {@code [out]}, or null
+   */
+  public static Tensor linear(Tensor input, Tensor weight, @Nullable Tensor bias) {
+    return Layers.linear(input, weight, bias);
+  }
+
+  /**
+   * {@return {@code softmax(query × keyᵀ / √e) × value}, of shape {@code [..., l, v]}} The leading
+   * axes broadcast. The scores are computed in blocks, and are never all held.
+   *
+   * @param query of shape {@code [..., l, e]}
+   * @param key of shape {@code [..., s, e]}
+   * @param value of shape {@code [..., s, v]}
+   */
+  public static Tensor attention(Tensor query, Tensor key, Tensor value) {
+    return attention(query, key, value, null, false);
+  }
+
+  /**
+   * {@return attention to some of the keys} A query that sees no key gives zeros.
+   *
+   * @param query of shape {@code [..., l, e]}
+   * @param key of shape {@code [..., s, e]}
+   * @param value of shape {@code [..., s, v]}
+   * @param mask null, or broadcast to {@code [..., l, s]}: BOOL and true where a query sees a key,
+   *     or floats that are added to the scaled scores
+   * @param causal whether query {@code i} sees no key after key {@code i}
+   */
+  public static Tensor attention(
+      Tensor query, Tensor key, Tensor value, @Nullable Tensor mask, boolean causal) {
+    return Layers.attention(query, key, value, mask, causal).run();
+  }
+
+  /**
+   * {@return attention as {@link #attention(Tensor, Tensor, Tensor, Tensor, boolean)} gives it,
+   * with another scale}
+   *
+   * @param query of shape {@code [..., l, e]}
+   * @param key of shape {@code [..., s, e]}
+   * @param value of shape {@code [..., s, v]}
+   * @param mask null, BOOL or floats
+   * @param causal whether query {@code i} sees no key after key {@code i}
+   * @param scale multiplies the scores in place of {@code 1 / √e}
+   */
+  public static Tensor attention(
+      Tensor query, Tensor key, Tensor value, @Nullable Tensor mask, boolean causal, double scale) {
+    return Layers.attention(query, key, value, mask, causal).floats(scale).run();
+  }
+
+  /**
+   * {@return a convolution with the same stride and padding along both axes}
+   *
+   * @param input of shape {@code [images, channels, height, width]}
+   * @param weight of shape {@code [filters, channels, kernel height, kernel width]}
+   * @param bias of shape {@code [filters]}, or null
+   * @param stride how far the kernel moves at each step
+   * @param padding how many zeros surround the input
+   */
+  public static Tensor conv2d(
+      Tensor input, Tensor weight, @Nullable Tensor bias, int stride, int padding) {
+    int[] dilation = {1, 1};
+    return conv2d(
+        input, weight, bias, new int[] {stride, stride}, new int[] {padding, padding}, dilation, 1);
+  }
+
+  /**
+   * {@return a convolution, as PyTorch's {@code conv2d}} The kernel is not flipped. Each array has
+   * a value for the height and one for the width.
+   *
+   * @param input of shape {@code [images, channels, height, width]}
+   * @param weight of shape {@code [filters, channels / groups, kernel height, kernel width]}
+   * @param bias of shape {@code [filters]}, or null
+   * @param stride how far the kernel moves at each step
+   * @param padding how many zeros lie on each side of the input
+   * @param dilation how far apart the kernel's taps are
+   * @param groups into how many independent parts the channels and the filters are split
+   */
+  public static Tensor conv2d(
+      Tensor input,
+      Tensor weight,
+      @Nullable Tensor bias,
+      int[] stride,
+      int[] padding,
+      int[] dilation,
+      int groups) {
+    return Layers.conv2d(input, weight, bias, new int[][] {stride, padding, dilation}, groups);
+  }
+
   /** Returns {@link #layerNorm(Tensor, Tensor, Tensor, double)} without a weight or a bias. */
   public static Tensor layerNorm(Tensor input, double epsilon) {
     return Call.of(LAYER_NORM).floats(epsilon).input(input).run();

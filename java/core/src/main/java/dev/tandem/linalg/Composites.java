@@ -1,0 +1,96 @@
+package dev.tandem.linalg;
+
+import dev.tandem.DType;
+import dev.tandem.Scope;
+import dev.tandem.ShapeException;
+import dev.tandem.Tensor;
+import dev.tandem.Tensors;
+import java.util.Arrays;
+
+/** The norms and powers, which are composed of other ops. */
+final class Composites {
+  private Composites() {}
+
+  static Tensor vectorNorm(Tensor x, double order, boolean keepDims, int[] axes) {
+    if (Double.isNaN(order)) {
+      throw new IllegalArgumentException("vectorNorm: the order is NaN");
+    }
+    try (Scope scope = Scope.open()) {
+      DType dtype = floating(x);
+      Tensor norm;
+      if (order == 0) {
+        norm = x.countNonzero(keepDims, axes);
+      } else if (order == 1) {
+        norm = as(x, dtype).norm1(keepDims, axes);
+      } else if (order == 2) {
+        norm = x.norm2(keepDims, axes);
+      } else if (order == Double.POSITIVE_INFINITY) {
+        norm = as(x, dtype).normMax(keepDims, axes);
+      } else if (order == Double.NEGATIVE_INFINITY) {
+        norm = as(x, dtype).abs().min(keepDims, axes);
+      } else {
+        // Powers of narrower floats soon overflow.
+        norm = x.castTo(DType.FLOAT64).absi().powi(order).sum(keepDims, axes).powi(1 / order);
+      }
+      return as(norm, dtype).keep();
+    }
+  }
+
+  static Tensor matrixNorm(Tensor a, MatrixNorm order, boolean keepDims) {
+    if (a.rank() < 2) {
+      throw new ShapeException(
+          "matrixNorm: shape " + Arrays.toString(a.shape()) + " has no matrix");
+    }
+    try (Scope scope = Scope.open()) {
+      // None of these values is negative, so normMax is their maximum, or 0 if there are none.
+      Tensor norm =
+          switch (order) {
+            case FROBENIUS -> vectorNorm(a, 2, false, new int[] {-2, -1});
+            case NUCLEAR -> Linalg.svdvals(a).sum(-1);
+            case ONE -> Linalg.vectorNorm(a, 1, -2).normMax(-1);
+            case MINUS_ONE -> Linalg.vectorNorm(a, 1, -2).min(-1);
+            case TWO -> Linalg.svdvals(a).normMax(-1);
+            case MINUS_TWO -> Linalg.svdvals(a).min(-1);
+            case INFINITY -> Linalg.vectorNorm(a, 1, -1).normMax(-1);
+            case MINUS_INFINITY -> Linalg.vectorNorm(a, 1, -1).min(-1);
+          };
+      return (keepDims ? norm.expandDims(-2, -1) : norm).keep();
+    }
+  }
+
+  static Tensor matrixPower(Tensor a, long exponent) {
+    if (a.rank() < 2 || a.size(-1) != a.size(-2)) {
+      throw new ShapeException(
+          "matrixPower: shape " + Arrays.toString(a.shape()) + " has no square matrix");
+    }
+    try (Scope scope = Scope.open()) {
+      if (exponent == 0) {
+        return a.dup().assign(Tensors.eye(a.dtype(), a.size(-1))).keep();
+      }
+      Tensor base = exponent < 0 ? Linalg.inv(a) : a;
+      // Read without a sign, this is right for Long.MIN_VALUE too.
+      long bits = exponent < 0 ? -exponent : exponent;
+      Tensor power = base.dup();
+      for (long bit = Long.highestOneBit(bits) >>> 1; bit != 0; bit >>>= 1) {
+        power = times(power, power);
+        power = (bits & bit) == 0 ? power : times(power, base);
+      }
+      return power.keep();
+    }
+  }
+
+  /** Closes {@code left}. */
+  private static Tensor times(Tensor left, Tensor right) {
+    try (left) {
+      return left.mmul(right);
+    }
+  }
+
+  private static DType floating(Tensor x) {
+    return x.dtype().isFloatingPoint() ? x.dtype() : DType.FLOAT64;
+  }
+
+  private static Tensor as(Tensor x, DType dtype) {
+    return x.dtype() == dtype ? x : x.castTo(dtype);
+  }
+}

@@ -1,0 +1,293 @@
+package dev.tandem.linalg;
+
+import dev.tandem.Tensor;
+import dev.tandem.internal.Call;
+import dev.tandem.internal.Op;
+
+/**
+ * NumPy's {@code linalg}. The last two axes of an operand hold an {@code m × n} matrix, and any
+ * others make a stack of them.
+ *
+ * <p>Solvers and decompositions compute in FLOAT64. Their results have the operand's dtype if it is
+ * a float, and are otherwise FLOAT64. NaN passes through {@code solve}, {@code inv} and the
+ * determinants; every decomposition refuses it with an {@link ArithmeticException}.
+ */
+public final class Linalg {
+  private static final Op SOLVE = Op.named("solve");
+  private static final Op INV = Op.named("inv");
+  private static final Op DET = Op.named("det");
+  private static final Op SLOGDET = Op.named("slogdet");
+  private static final Op CHOLESKY = Op.named("cholesky");
+  private static final Op QR = Op.named("qr");
+  private static final Op SVD = Op.named("svd");
+  private static final Op SVDVALS = Op.named("svdvals");
+  private static final Op EIGH = Op.named("eigh");
+  private static final Op EIGVALSH = Op.named("eigvalsh");
+  private static final Op LSTSQ = Op.named("lstsq");
+  private static final Op PINV = Op.named("pinv");
+  private static final Op MATRIX_RANK = Op.named("matrixRank");
+
+  private Linalg() {}
+
+  /**
+   * {@return the {@code x} for which {@code a.mmul(x)} is {@code b}}
+   *
+   * @param a square matrices
+   * @param b one vector {@code [m]}, or matrices {@code [..., m, k]} whose stack broadcasts with
+   *     that of {@code a}
+   * @throws ArithmeticException if a matrix is singular
+   */
+  public static Tensor solve(Tensor a, Tensor b) {
+    return Call.of(SOLVE).input(a).input(b).run();
+  }
+
+  /**
+   * {@return the inverse} {@link #solve} is faster and more accurate than a product with it.
+   *
+   * @param a square matrices
+   * @throws ArithmeticException if a matrix is singular
+   */
+  public static Tensor inv(Tensor a) {
+    return Call.of(INV).input(a).run();
+  }
+
+  /**
+   * {@return the determinant}
+   *
+   * @param a square matrices
+   */
+  public static Tensor det(Tensor a) {
+    return Call.of(DET).input(a).run();
+  }
+
+  /**
+   * {@return the determinant as a sign and a logarithm, which does not overflow}
+   *
+   * @param a square matrices
+   */
+  public static Slogdet slogdet(Tensor a) {
+    return new Slogdet(Call.of(SLOGDET).input(a).runAll());
+  }
+
+  /**
+   * {@return the lower triangular {@code l} for which {@code a} is {@code l × lᵀ}}
+   *
+   * @param a symmetric matrices, of which only the lower triangle is read
+   * @throws ArithmeticException if a matrix is not positive definite
+   */
+  public static Tensor cholesky(Tensor a) {
+    return cholesky(a, false);
+  }
+
+  /**
+   * {@return the lower Cholesky factor, or its transpose}
+   *
+   * @param a symmetric matrices, of which only the triangle that the result fills is read
+   * @param upper whether to return the transpose
+   * @throws ArithmeticException if a matrix is not positive definite
+   */
+  public static Tensor cholesky(Tensor a, boolean upper) {
+    return Call.of(CHOLESKY).input(a).ints(upper ? 1 : 0).run();
+  }
+
+  /**
+   * {@return the reduced QR decomposition, in which Q has {@code min(m, n)} columns}
+   *
+   * @param a any matrices
+   */
+  public static Qr qr(Tensor a) {
+    return qr(a, false);
+  }
+
+  /**
+   * {@return the QR decomposition}
+   *
+   * @param a any matrices
+   * @param complete whether Q is square
+   */
+  public static Qr qr(Tensor a, boolean complete) {
+    return new Qr(Call.of(QR).input(a).ints(complete ? 1 : 0).runAll());
+  }
+
+  /**
+   * {@return the singular value decomposition with square factors, as NumPy gives it} For a tall or
+   * wide matrix, {@code svd(a, false)} is far smaller.
+   *
+   * @param a any matrices
+   */
+  public static Svd svd(Tensor a) {
+    return svd(a, true);
+  }
+
+  /**
+   * {@return the singular value decomposition}
+   *
+   * @param a any matrices
+   * @param fullMatrices whether the factors are square, or have only {@code min(m, n)} vectors
+   */
+  public static Svd svd(Tensor a, boolean fullMatrices) {
+    return new Svd(Call.of(SVD).input(a).ints(fullMatrices ? 1 : 0).runAll());
+  }
+
+  /**
+   * {@return the singular values, largest first}
+   *
+   * @param a any matrices
+   */
+  public static Tensor svdvals(Tensor a) {
+    return Call.of(SVDVALS).input(a).run();
+  }
+
+  /**
+   * {@return the eigenvalues and eigenvectors}
+   *
+   * @param a symmetric matrices, of which only the lower triangle is read
+   */
+  public static Eigh eigh(Tensor a) {
+    return new Eigh(Call.of(EIGH).input(a).runAll());
+  }
+
+  /**
+   * {@return the eigenvalues, least first}
+   *
+   * @param a symmetric matrices, of which only the lower triangle is read
+   */
+  public static Tensor eigvalsh(Tensor a) {
+    return Call.of(EIGVALSH).input(a).run();
+  }
+
+  /**
+   * {@return the {@code x} that brings {@code a.mmul(x)} nearest to {@code b}} The relative
+   * tolerance is {@code max(m, n)} times FLOAT64's epsilon.
+   *
+   * @param a any matrices
+   * @param b one vector {@code [m]}, or matrices {@code [..., m, k]} whose stack broadcasts with
+   *     that of {@code a}
+   */
+  public static Lstsq lstsq(Tensor a, Tensor b) {
+    return new Lstsq(Call.of(LSTSQ).input(a).input(b).runAll());
+  }
+
+  /**
+   * {@return the {@code x} that brings {@code a.mmul(x)} nearest to {@code b}}
+   *
+   * @param a any matrices
+   * @param b one vector {@code [m]}, or matrices {@code [..., m, k]} whose stack broadcasts with
+   *     that of {@code a}
+   * @param rtol singular values up to this share of the largest count as zero
+   */
+  public static Lstsq lstsq(Tensor a, Tensor b, double rtol) {
+    return new Lstsq(Call.of(LSTSQ).input(a).input(b).floats(rtol).runAll());
+  }
+
+  /**
+   * {@return the pseudo-inverse, with the tolerance of {@link #matrixRank(Tensor)}}
+   *
+   * @param a any matrices
+   */
+  public static Tensor pinv(Tensor a) {
+    return Call.of(PINV).input(a).run();
+  }
+
+  /**
+   * {@return the Moore-Penrose pseudo-inverse}
+   *
+   * @param a any matrices
+   * @param rtol singular values up to this share of the largest count as zero
+   */
+  public static Tensor pinv(Tensor a, double rtol) {
+    return Call.of(PINV).input(a).floats(rtol).run();
+  }
+
+  /**
+   * {@return the rank, as INT64} The relative tolerance is {@code max(m, n)} times the epsilon of
+   * FLOAT64, or of FLOAT32 for the narrower floats.
+   *
+   * @param a any matrices
+   */
+  public static Tensor matrixRank(Tensor a) {
+    return Call.of(MATRIX_RANK).input(a).run();
+  }
+
+  /**
+   * {@return the rank, as INT64}
+   *
+   * @param a any matrices
+   * @param rtol singular values up to this share of the largest count as zero
+   */
+  public static Tensor matrixRank(Tensor a, double rtol) {
+    return Call.of(MATRIX_RANK).input(a).floats(rtol).run();
+  }
+
+  /**
+   * {@return a matrix multiplied by itself, in its own dtype}
+   *
+   * @param a square matrices
+   * @param exponent 0 gives the identity, and a negative one a power of {@link #inv}
+   */
+  public static Tensor matrixPower(Tensor a, long exponent) {
+    return Composites.matrixPower(a, exponent);
+  }
+
+  /**
+   * {@return the square root of the sum of the squares of all elements}
+   *
+   * @param x of any rank
+   */
+  public static Tensor norm(Tensor x) {
+    return vectorNorm(x, 2);
+  }
+
+  /**
+   * {@return {@code sum(abs(x)^order)^(1 / order)} over some axes}
+   *
+   * @param x of any rank
+   * @param order 0 counts what is not zero, and ∞ and -∞ give the greatest and least magnitude
+   * @param axes none means all
+   */
+  public static Tensor vectorNorm(Tensor x, double order, int... axes) {
+    return vectorNorm(x, order, false, axes);
+  }
+
+  /**
+   * {@return the norm of {@link #vectorNorm(Tensor, double, int...)}}
+   *
+   * @param x of any rank
+   * @param order the power
+   * @param keepDims whether the axes stay, with size 1
+   * @param axes none means all
+   */
+  public static Tensor vectorNorm(Tensor x, double order, boolean keepDims, int... axes) {
+    return Composites.vectorNorm(x, order, keepDims, axes);
+  }
+
+  /**
+   * {@return the norm of each matrix}
+   *
+   * @param a any matrices
+   * @param order which norm
+   */
+  public static Tensor matrixNorm(Tensor a, MatrixNorm order) {
+    return matrixNorm(a, order, false);
+  }
+
+  /**
+   * {@return the norm of each matrix}
+   *
+   * @param a any matrices
+   * @param order which norm
+   * @param keepDims whether the last two axes stay, with size 1
+   */
+  public static Tensor matrixNorm(Tensor a, MatrixNorm order, boolean keepDims) {
+    return Composites.matrixNorm(a, order, keepDims);
+  }
+
+  /**
+   * {@return the sum of the main diagonal of each matrix, in the dtype that {@code sum} gives}
+   *
+   * @param a any matrices
+   */
+  public static Tensor trace(Tensor a) {
+    return a.trace(0, -2, -1);
+  }
+}

@@ -1,0 +1,45 @@
+package dev.tandem.nn;
+
+import dev.tandem.Tensor;
+import dev.tandem.internal.Call;
+import dev.tandem.internal.Op;
+import java.util.Arrays;
+import org.jspecify.annotations.Nullable;
+
+/** The calls of the layers that are built on matrix products. */
+final class Layers {
+  private static final Op LINEAR = Op.named("linear");
+  private static final Op ATTENTION = Op.named("attention");
+  private static final Op CONV2D = Op.named("conv2d");
+
+  private Layers() {}
+
+  static Tensor linear(Tensor input, Tensor weight, @Nullable Tensor bias) {
+    return optional(Call.of(LINEAR).input(input).input(weight), bias).run();
+  }
+
+  static Call attention(
+      Tensor query, Tensor key, Tensor value, @Nullable Tensor mask, boolean causal) {
+    return optional(Call.of(ATTENTION).input(query).input(key).input(value), mask)
+        .ints(causal ? 1 : 0);
+  }
+
+  static Tensor conv2d(
+      Tensor input, Tensor weight, @Nullable Tensor bias, int[][] pairs, int groups) {
+    Call call = optional(Call.of(CONV2D).input(input).input(weight), bias);
+    for (int[] pair : pairs) {
+      if (pair.length != 2) {
+        throw new IllegalArgumentException(
+            "conv2d: "
+                + Arrays.toString(pair)
+                + " is not a value for the height and one for the width");
+      }
+      call.ints(pair);
+    }
+    return call.ints(groups).run();
+  }
+
+  private static Call optional(Call call, @Nullable Tensor operand) {
+    return operand == null ? call : call.input(operand);
+  }
+}

@@ -1,0 +1,133 @@
+package dev.tandem.linalg;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.tandem.DType;
+import dev.tandem.Scope;
+import dev.tandem.Tensor;
+import dev.tandem.Tensors;
+import dev.tandem.random.Rng;
+import java.util.List;
+import java.util.function.Consumer;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class LinalgTest {
+  private final Scope scope = Scope.open();
+  private final Rng rng = Rng.seeded(1);
+
+  @AfterEach
+  void closeScope() {
+    scope.close();
+  }
+
+  /** A stack of two matrices whose singular values fall evenly in scale from 1 to 1 / condition. */
+  private Tensor conditioned(DType dtype, int rows, int columns, double condition) {
+    int size = Math.min(rows, columns);
+    Tensor values = Tensors.linspace(DType.FLOAT64, 0, -Math.log(condition), size).exp();
+    Tensor left = Linalg.qr(rng.normal(DType.FLOAT64, 2, rows, size)).q();
+    Tensor right = Linalg.qr(rng.normal(DType.FLOAT64, 2, columns, size)).q();
+    return left.mul(values).mmul(right.matrixTranspose()).castTo(dtype);
+  }
+
+  private static void assertNear(Tensor actual, Tensor expected, double scale) {
+    double bound = 16 * actual.dtype().epsilon() * Math.max(actual.size(-1), actual.size(-2));
+    assertThat(actual.sub(expected).normMax().getDouble()).isLessThan(bound * scale);
+  }
+
+  private static void assertOrthonormalColumns(Tensor q) {
+    assertNear(q.matrixTranspose().mmul(q), Tensors.eye(q.dtype(), q.size(-1)), 1);
+  }
+
+  @ParameterizedTest
+  @CsvSource({"FLOAT64, 40, 9, 10", "FLOAT64, 9, 40, 1e13", "FLOAT32, 33, 30, 1e5"})
+  void factorsRebuildTheMatrix(DType dtype, int rows, int columns, double condition) {
+    Tensor a = conditioned(dtype, rows, columns, condition);
+    for (boolean complete : new boolean[] {false, true}) {
+      Qr qr = Linalg.qr(a, complete);
+      assertOrthonormalColumns(qr.q());
+      assertNear(qr.q().mmul(qr.r().triu()), a, 1);
+    }
+    Svd svd = Linalg.svd(a, false);
+    assertOrthonormalColumns(svd.u());
+    assertOrthonormalColumns(svd.vh().matrixTranspose());
+    assertNear(svd.u().mul(svd.s().expandDims(-2)).mmul(svd.vh()), a, 1);
+    assertThat(Linalg.svd(a).u().shape()).containsExactly(2, rows, rows);
+    assertThat(Linalg.svd(a).vh().shape()).containsExactly(2, columns, columns);
+
+    Tensor gram = a.matrixTranspose().mmul(a);
+    Eigh eigh = Linalg.eigh(gram);
+    Tensor vectors = eigh.eigenvectors();
+    assertOrthonormalColumns(vectors);
+    assertNear(gram.mmul(vectors), vectors.mul(eigh.eigenvalues().expandDims(-2)), 1);
+  }
+
+  @ParameterizedTest
+  @CsvSource({"FLOAT64, 10", "FLOAT64, 1e12", "FLOAT32, 1e4"})
+  void solutionsHaveSmallResiduals(DType dtype, double condition) {
+    Tensor a = conditioned(dtype, 30, 30, condition);
+    Tensor b = rng.normal(dtype, 30, 3);
+    Tensor x = Linalg.solve(a, b);
+    assertNear(a.mmul(x), b, x.normMax().getDouble());
+    assertNear(a.mmul(Linalg.inv(a)), Tensors.eye(dtype, 30), condition);
+
+    // The residual of a least-squares fit is at right angles to every column.
+    Tensor tall = conditioned(dtype, 30, 7, condition);
+    Lstsq fit = Linalg.lstsq(tall, b);
+    Tensor slopes = tall.matrixTranspose().mmul(tall.mmul(fit.solution()).sub(b));
+    assertNear(slopes, Tensors.zeros(dtype), fit.solution().normMax().getDouble());
+    assertThat(fit.rank().toLongArray()).containsExactly(7, 7);
+    assertThat(fit.residuals().shape()).containsExactly(2, 3);
+  }
+
+  @Test
+  void aFailureSaysWhichMatrixAndWhy() {
+    Tensor stack = Tensors.eye(DType.FLOAT64, 3).broadcastTo(5000, 3, 3).dup();
+    stack.get("4100").assign(1.0);
+    stack.get("1234").assign(1.0);
+    assertThatThrownBy(() -> Linalg.inv(stack))
+        .isInstanceOf(ArithmeticException.class)
+        .hasMessageContainingAll("inv", "matrix 1234 of the stack is singular");
+    assertThatThrownBy(() -> Linalg.cholesky(stack.get("0").neg()))
+        .isInstanceOf(ArithmeticException.class)
+        .hasMessageContainingAll("cholesky", "the matrix is not positive definite");
+  }
+
+  @Test
+  void nanIsRefusedOrPassedOn() {
+    for (double bad : new double[] {Double.NaN, Double.POSITIVE_INFINITY}) {
+      Tensor a = Tensors.eye(DType.FLOAT64, 200);
+      a.setDouble(150, 20, bad);
+      List<Consumer<Tensor>> decompositions =
+          List.of(Linalg::qr, Linalg::svd, Linalg::eigh, Linalg::pinv, Linalg::matrixRank);
+      for (Consumer<Tensor> decomposition : decompositions) {
+        assertThatThrownBy(() -> decomposition.accept(a))
+            .isInstanceOf(ArithmeticException.class)
+            .hasMessageContaining("holds NaN or infinity");
+      }
+      assertThatThrownBy(() -> Linalg.cholesky(a)).isInstanceOf(ArithmeticException.class);
+    }
+    Tensor nan = Tensors.of(new double[][] {{Double.NaN, 1}, {0, 1}});
+    assertThat(Linalg.det(nan).getDouble()).isNaN();
+    assertThat(Linalg.inv(nan).getDouble(0, 0)).isNaN();
+  }
+
+  @Test
+  void aResultMovesAndClosesAsOne() {
+    Qr kept;
+    Qr detached;
+    try (Scope inner = Scope.open()) {
+      kept = Linalg.qr(Tensors.eye(DType.FLOAT64, 2)).keep();
+      detached = Linalg.qr(Tensors.eye(DType.FLOAT64, 2)).detach();
+    }
+    assertThat(List.of(kept.q(), kept.r())).noneMatch(Tensor::isClosed);
+    scope.close();
+    assertThat(List.of(kept.q(), kept.r())).allMatch(Tensor::isClosed);
+    assertThat(List.of(detached.q(), detached.r())).noneMatch(Tensor::isClosed);
+    detached.close();
+    assertThat(List.of(detached.q(), detached.r())).allMatch(Tensor::isClosed);
+  }
+}

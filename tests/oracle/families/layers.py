@@ -1,0 +1,142 @@
+"""Linear layers, attention and convolution, from PyTorch's definitions written out in NumPy."""
+
+import itertools
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from harness import FLOATS, LAYOUTS, NUMBERS, Array, Family, close, like_float16
+
+Pair = Sequence[int]
+
+# Input, weight, stride, padding, dilation and groups.
+CONVOLUTIONS = (
+    ((2, 3, 9, 11), (5, 3, 3, 3), (1, 1), (1, 1), (1, 1), 1),
+    ((1, 4, 9, 23), (6, 2, 2, 3), (2, 3), (0, 2), (3, 2), 2),
+    ((2, 6, 7, 7), (6, 1, 3, 3), (2, 2), (1, 1), (1, 1), 6),
+    ((2, 6, 5, 7), (4, 3, 1, 1), (1, 1), (0, 0), (1, 1), 2),
+    ((1, 2, 4, 4), (3, 2, 1, 1), (2, 1), (5, 6), (1, 1), 1),
+    ((1, 20, 3, 3), (9, 20, 3, 3), (1, 1), (0, 0), (1, 1), 1),
+    ((0, 2, 4, 4), (3, 2, 2, 2), (1, 1), (0, 0), (1, 1), 1),
+    ((1, 0, 4, 4), (3, 0, 2, 2), (1, 1), (0, 0), (1, 1), 1),
+    ((1, 2, 0, 4), (3, 2, 2, 2), (1, 1), (1, 0), (1, 1), 1),
+    ((2, 16, 30, 41), (24, 16, 3, 3), (1, 1), (1, 1), (1, 1), 1),
+    ((1, 64, 7, 7), (130, 64, 3, 3), (1, 1), (1, 1), (1, 1), 1),
+)
+
+
+def _linear(x: Array, weight: Array, bias: Array | None = None) -> Array:
+    return x @ weight.T if bias is None else x @ weight.T + bias
+
+
+def _attention(
+    query: Array,
+    key: Array,
+    value: Array,
+    mask: Array | None = None,
+    causal: bool = False,
+    scale: float | None = None,
+) -> Array:
+    scores = query.astype(np.float64) @ key.mT
+    scores *= max(query.shape[-1], 1) ** -0.5 if scale is None else scale
+    if mask is not None:
+        scores = np.where(mask, scores, -np.inf) if mask.dtype == bool else scores + mask
+    if causal:
+        scores = np.where(np.tri(*scores.shape[-2:], dtype=bool), scores, -np.inf)
+    weights = np.exp(scores - scores.max(-1, keepdims=True, initial=-1e300))
+    totals = weights.sum(-1, keepdims=True)
+    result = weights / np.where(totals == 0, 1, totals) @ value
+    return np.asarray(result, np.result_type(query, key, value))
+
+
+def _conv2d(
+    x: Array,
+    weight: Array,
+    bias: Array | None,
+    stride: Pair,
+    padding: Pair,
+    dilation: Pair,
+    groups: int,
+) -> Array:
+    padded = np.pad(x, [(0, 0), (0, 0), *((width, width) for width in padding)])
+    span = [(taps - 1) * gap + 1 for taps, gap in zip(weight.shape[2:], dilation, strict=True)]
+    windows = sliding_window_view(padded, span, (2, 3))
+    patches = windows[:, :, :: stride[0], :: stride[1], :: dilation[0], :: dilation[1]]
+    parts = zip(np.split(patches, groups, 1), np.split(weight, groups), strict=True)
+    result = np.concatenate([np.einsum("ncyxij,fcij->nfyx", *part) for part in parts], 1)
+    return result if bias is None else result + bias[:, None, None]
+
+
+def _define_linear(f: Family) -> None:
+    linear = like_float16(_linear)
+    bound = close(8, lambda *operands: _linear(*map(np.abs, operands)))
+    for dtype, shape in itertools.product(NUMBERS, ((37,), (2, 5, 37), (0, 37))):
+        operands = [f.array(dtype, shape), f.array(dtype, (19, 37)), f.array(dtype, (19,))]
+        f.case("Nn.linear", operands, linear, bound)
+        f.case("Nn.linear", operands[:2], linear, bound)
+    for layout, rows in itertools.product(LAYOUTS, (1, 3, 16, 130)):
+        shapes = ((2, rows, 70), (90, 70), (90,))
+        f.case("Nn.linear", [f.array("float32", shape, layout) for shape in shapes], linear, bound)
+    x, weight, bias = (f.array("float32", shape) for shape in ((16, 500), (400, 500), (400,)))
+    f.case("Nn.linear", [x, weight.astype("float16"), bias.astype("float16")], linear, bound)
+    f.case("Nn.linear", [x, weight, bias], linear, bound)
+    f.case("Nn.linear", [x[:, :0], weight[:, :0], bias], linear, bound)
+    for wrong in ([x, weight.T], [x, bias], [x, weight, bias[1:]], [x[0, 0], weight]):
+        f.refuses("Nn.linear", wrong, "ShapeException")
+
+
+def _define_attention(f: Family) -> None:
+    attention, bound = like_float16(_attention), close(16)
+    shapes = ((2, 3, 9, 16), (2, 1, 21, 16), (1, 21, 5))
+    for dtype, layout in [*zip(FLOATS, "cccc", strict=True), *(("float32", x) for x in LAYOUTS)]:
+        operands = [f.array(dtype, shape, layout) for shape in shapes]
+        f.case("Nn.attention", operands, attention, bound)
+    for queries, keys, depth in ((1, 600, 32), (270, 530, 8), (300, 20, 4), (3, 0, 4), (2, 5, 0)):
+        shapes = ((2, queries, depth), (2, keys, depth), (2, keys, 9))
+        operands = [f.array("float32", shape) for shape in shapes]
+        seen = f.array("bool", (queries, keys))
+        seen[-1], seen[0, :300] = False, False
+        added = np.where(seen, f.array("float32", (queries, keys)), -np.inf)
+        for mask, causal in itertools.product((None, seen, added, seen[:1]), (False, True)):
+            f.case("Nn.attention", [*operands, mask, causal], attention, bound)
+    q, k, v = (f.array("float64", shape) for shape in ((2, 4, 6), (2, 7, 6), (2, 7, 3)))
+    for scale in (0.0, -0.5, 2.0):
+        f.case(
+            "Nn.attention", [q, k, v, f.array("bool", (2, 1, 7)), False, scale], attention, bound
+        )
+    f.case("Nn.attention", [q, k, v, None, False, 1e9], attention, bound)
+    q[0, 1, 2] = np.nan
+    f.case("Nn.attention", [q, k, v], attention, bound)
+    for wrong in ([q, v, v], [q, k, q], [q[0, 0], k, v], [q, k, v, np.ones(6, bool), False]):
+        f.refuses("Nn.attention", wrong, "ShapeException")
+    f.refuses("Nn.attention", [q, k, v, np.ones(7, "int64"), False], "DTypeException")
+
+
+def _define_conv2d(f: Family) -> None:
+    conv2d, bound = like_float16(_conv2d), close(16)
+    for (shape, kernel, *how), dtype in itertools.product(CONVOLUTIONS, FLOATS):
+        bias = None if dtype == np.float64 else f.array(dtype, kernel[:1])
+        operands = [f.array(dtype, shape), f.array(dtype, kernel), bias]
+        f.case("Nn.conv2d", [*operands, *how], conv2d, bound)
+    for layout in LAYOUTS:
+        x, weight = (
+            f.array("uint8", (2, 3, 9, 11), layout),
+            f.array("float32", (5, 3, 3, 3), layout),
+        )
+        f.case(
+            "Nn.conv2d",
+            [x, weight, None, 2, 1],
+            lambda x, weight, *_: _conv2d(x, weight, None, (2, 2), (1, 1), (1, 1), 1),
+            bound,
+        )
+    for wrong in ([x[0], weight], [x[:, :2], weight], [x[:, :, :2], weight], [x, weight[..., :0]]):
+        f.refuses("Nn.conv2d", [*wrong, None, 1, 0], "ShapeException")
+    for stride, padding in ((0, 0), (1, -1)):
+        f.refuses("Nn.conv2d", [x, weight, None, stride, padding], "IllegalArgumentException")
+
+
+def define(f: Family) -> None:
+    _define_linear(f)
+    _define_attention(f)
+    _define_conv2d(f)

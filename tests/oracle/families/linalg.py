@@ -1,0 +1,147 @@
+"""Solvers, decompositions and norms. Factors that are not unique are tested by their residuals."""
+
+import itertools
+from typing import Any
+
+import numpy as np
+from numpy import linalg
+
+from harness import ALL, EQUAL, FLOATS, LAYOUTS, Array, Family, close, like_float16, ties
+from harness.references import Reference
+
+MATRIX_NORMS: dict[str, Any] = {
+    "FROBENIUS": "fro",
+    "NUCLEAR": "nuc",
+    "ONE": 1,
+    "MINUS_ONE": -1,
+    "TWO": 2,
+    "MINUS_TWO": -2,
+    "INFINITY": np.inf,
+    "MINUS_INFINITY": -np.inf,
+}
+BOUND = close(64)
+
+
+def _slogdet(a: Array) -> dict[str, Array]:
+    return dict(zip(("sign", "logAbsDet"), linalg.slogdet(a), strict=True))
+
+
+def _lstsq(a: Array, b: Array, rtol: float | None = None) -> dict[str, Array]:
+    x, _, rank, values = linalg.lstsq(a, b, rtol)
+    fit = {"solution": x, "rank": np.array(rank, np.int64), "singularValues": values}
+    if a.shape[0] > rank:
+        fit["residuals"] = ((a @ x - b) ** 2).sum(0).astype(x.dtype)
+    return fit
+
+
+def _halves_too(function: Reference) -> Reference:
+    """NumPy has no decompositions of 16-bit floats. Ours are rounded from float64."""
+
+    def reference(a: Array, *rest: Any) -> Any:
+        if a.dtype not in FLOATS[2:]:
+            return function(a, *rest)
+        return function(a.astype(np.float64), *rest).astype(a.dtype)
+
+    return reference
+
+
+def _definite(f: Family, dtype: Any, shape: tuple[int, ...]) -> Array:
+    """Small whole numbers and a heavy diagonal: well conditioned, with either triangle."""
+    values = np.abs(f.array("int8", shape, "c", ties))
+    return np.asarray(values + 4 * shape[-1] * np.eye(shape[-1], dtype=int)).astype(dtype)
+
+
+def _square(f: Family) -> None:
+    stacks = [_definite(f, dtype, (2, 5, 5)) for dtype in ALL[:-1]]
+    shapes = ((1, 1), (2, 3, 2, 2), (0, 0), (3, 0, 0), (0, 4, 4), (70, 70), (400, 6, 6))
+    stacks += [_definite(f, "float64", shape) for shape in shapes]
+    stacks += [stacks[0].mT, stacks[1][::-1, ::-1, ::-1], np.broadcast_to(stacks[1][0], (3, 5, 5))]
+    stacks += [np.ones((2, 3)), np.ones(3)]
+    for a in stacks:
+        f.case("Linalg.inv", [a], _halves_too(linalg.inv), BOUND)
+        f.case("Linalg.eigvalsh", [a], _halves_too(linalg.eigvalsh), BOUND)
+        f.case("Linalg.cholesky", [a], _halves_too(linalg.cholesky), BOUND)
+        upper = _halves_too(lambda a, upper: linalg.cholesky(a, upper=upper))
+        f.case("Linalg.cholesky", [a, True], upper, BOUND)
+        if a.dtype in FLOATS[2:]:
+            continue
+        # NumPy takes the exponential of a logarithm, and loses as many epsilons as that is large.
+        f.case("Linalg.det", [a / 4 if a.size > 4000 else a], linalg.det, close(1024))
+        f.case("Linalg.slogdet", [a], _slogdet, BOUND)
+        f.case("Linalg.eigh", [a], lambda a: {"eigenvalues": linalg.eigh(a)[0]}, BOUND)
+        n = a.shape[-1]
+        for shape in ((n,), (n, 3), (2, 1, 1, n, 2), (n + 1,)):
+            f.case("Linalg.solve", [a, f.array("float32", shape, "stepped")], linalg.solve, BOUND)
+
+    swapped, singular = np.array([[0.0, 2], [3, 1]]), np.array([[1.0, 2, 3], [2, 4, 6], [0, 1, 5]])
+    for a in (swapped, singular, np.zeros((3, 3)), np.diag([1e200, 1e200, 1e-300])):
+        f.case("Linalg.det", [a], linalg.det, close(1024))
+        f.case("Linalg.slogdet", [a], _slogdet, BOUND)
+    f.refuses("Linalg.inv", [singular], "ArithmeticException")
+    f.refuses("Linalg.solve", [singular, singular], "ArithmeticException")
+    f.refuses("Linalg.cholesky", [swapped], "ArithmeticException")
+
+    for dtype, power in itertools.product(("float64", "int32", "uint8"), (0, 1, 2, 5, 6)):
+        a = f.array(dtype, (2, 4, 4), "f", ties)
+        f.case("Linalg.matrixPower", [a, power], linalg.matrix_power, EQUAL)
+    f.case("Linalg.matrixPower", [stacks[1], -3], linalg.matrix_power, BOUND)
+    f.case("Linalg.matrixPower", [np.ones((2, 3)), 1], linalg.matrix_power)
+
+
+def _rectangular(f: Family) -> None:
+    shapes = ((2, 9, 4), (2, 4, 9), (1, 1), (60, 25), (0, 3), (3, 0), (0, 3, 2))
+    stacks = [f.array(dtype, shape) for dtype in (*FLOATS[:2], "int16") for shape in shapes]
+    stacks += [f.array("float64", (2, 9, 4), layout) for layout in LAYOUTS]
+    deficient = f.array("float64", (9, 2), "c", ties) @ f.array("float64", (2, 5), "c", ties)
+    for a in [*stacks, deficient, np.zeros((4, 3))]:
+        f.case("Linalg.svdvals", [a], linalg.svdvals, BOUND)
+        f.case("Linalg.svd", [a], lambda a: {"s": linalg.svdvals(a)}, BOUND)
+        f.case("Linalg.trace", [a], linalg.trace, BOUND)
+        if a.size == 0:
+            continue
+        f.case("Linalg.pinv", [a], lambda a: linalg.pinv(a * 1.0, rtol=None), BOUND)
+        f.case("Linalg.matrixRank", [a], linalg.matrix_rank)
+        f.case("Linalg.matrixRank", [a, 0.5], lambda a, rtol: linalg.matrix_rank(a, rtol=rtol))
+        one = a.reshape(-1, *a.shape[-2:])[0]
+        for shape in (one.shape[:1], (one.shape[0], 3)):
+            b = f.array(a.dtype, shape)
+            f.case("Linalg.lstsq", [one, b], _lstsq, BOUND)
+    # A cut is well conditioned only where the singular values have a gap.
+    gapped = deficient + 1e-3 * f.array("float64", deficient.shape)
+    f.case("Linalg.pinv", [gapped, 0.01], lambda a, rtol: linalg.pinv(a, rtol=rtol), BOUND)
+    f.case("Linalg.lstsq", [gapped, f.array("float64", (9, 3)), 0.01], _lstsq, BOUND)
+    for a in stacks[:2] + stacks[7:9] + stacks[10:14]:
+        f.case("Linalg.qr", [a], lambda a: _qr(a, "reduced"), BOUND)
+        f.case("Linalg.qr", [a, True], lambda a, _: _qr(a, "complete"), BOUND)
+    f.refuses("Linalg.pinv", [deficient, -1.0], "IllegalArgumentException")
+
+
+def _qr(a: Array, mode: Any) -> dict[str, Array]:
+    return dict(zip("qr", linalg.qr(a, mode), strict=True))
+
+
+def _norms(f: Family) -> None:
+    def vector(x: Array, order: float, keep: bool, axes: tuple[int, ...]) -> Any:
+        return linalg.vector_norm(x, axis=axes or None, keepdims=keep, ord=order)
+
+    def matrix(a: Array, order: str, keep: bool) -> Any:
+        return linalg.matrix_norm(a, keepdims=keep, ord=MATRIX_NORMS[order])
+
+    for dtype, layout in zip(ALL, itertools.cycle(LAYOUTS)):
+        x = f.array(dtype, (2, 5, 7), layout)
+        f.case("Linalg.norm", [x], like_float16(linalg.norm), BOUND)
+        for order, axes in zip(
+            (0.0, 1.0, 2.0, 3.0, -1.5, np.inf, -np.inf), itertools.cycle(((), (1,), (0, -1)))
+        ):
+            f.case("Linalg.vectorNorm", [x, order, order > 1, axes], like_float16(vector), BOUND)
+    for dtype, (position, name) in itertools.product(FLOATS[:2], enumerate(MATRIX_NORMS)):
+        f.case(
+            "Linalg.matrixNorm", [f.array(dtype, (2, 5, 7)), name, position % 3 == 0], matrix, BOUND
+        )
+    f.refuses("Linalg.matrixNorm", [np.ones(3), "ONE"], "ShapeException")
+
+
+def define(f: Family) -> None:
+    _square(f)
+    _rectangular(f)
+    _norms(f)
