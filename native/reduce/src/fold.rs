@@ -15,6 +15,8 @@ pub trait Fold: Sized + 'static {
     const IN_ORDER: bool = false;
     /// Whether `lift` uses its pivot: a number for each result, from an earlier pass.
     const PIVOTED: bool = false;
+    /// Whether rounding calls for pairwise merges, as when totals are no wider than elements.
+    const PAIRWISE: bool = false;
     /// False where `lift` is too long to be worth repeating for several rows at once.
     const GROUPS_ROWS: bool = true;
 
@@ -49,12 +51,34 @@ pub trait Fold: Sized + 'static {
 /// instruction set, so the rounding is too.
 const LANES: usize = 32;
 const FEW_LANES: usize = 8;
+/// Elements in a block of a pairwise sum: each lane adds 16 of them in sequence, as in NumPy.
+const BLOCK: usize = 16 * LANES;
 /// A row this long is read as four streams.
 const STREAMED_BYTES: usize = 16 << 10;
 
 /// The total of `items`. Call it under [`tandem_simd::dispatch`].
 #[inline(always)]
-pub fn line<F: Fold, S: Simd>(simd: S, mut items: &[F::Item], pivot: f64) -> F::Total {
+pub fn line<F: Fold, S: Simd>(simd: S, items: &[F::Item], pivot: f64) -> F::Total {
+    if !F::PAIRWISE {
+        return in_lanes::<F, S>(simd, items, pivot);
+    }
+    // As in counting in binary, a block's total is carried into equally large ones before it.
+    let mut pending = [F::START; 48];
+    let mut count = 0;
+    for (i, block) in items.chunks(BLOCK).enumerate() {
+        let mut total = in_lanes::<F, S>(simd, block, pivot);
+        for _ in 0..i.trailing_ones() {
+            count -= 1;
+            total = F::merge(pending[count], total);
+        }
+        pending[count] = total;
+        count += 1;
+    }
+    pending[..count].iter().rfold(F::START, |later, &total| F::merge(total, later))
+}
+
+#[inline(always)]
+fn in_lanes<F: Fold, S: Simd>(simd: S, mut items: &[F::Item], pivot: f64) -> F::Total {
     let mut total = F::START;
     if !F::IN_ORDER && items.len() >= FEW_LANES {
         let mut few = [F::START; FEW_LANES];

@@ -21,9 +21,11 @@ use crate::{Block, Rows, Source};
 const SHORT: usize = 12;
 /// Elements in a block that must be gathered or cast: it stays in the L1 cache.
 const LOADED: usize = 2048;
-/// The longest row folded at once, which bounds the additions that each lane makes in sequence.
-const ROW: usize = 4096;
-/// The rows in a part when the loop runs across them, for the same reason.
+/// The longest row folded at once: long enough to stream, and to make few merges in sequence.
+const ROW: usize = 1 << 14;
+/// The fewest and the most columns in a tile, when the loop runs across rows in memory.
+const TILE: (usize, usize) = (512, 4096);
+/// The rows in a part then, which bounds the additions that a total makes in sequence.
 const PART_ROWS: usize = 128;
 /// Bounds the memory of the parts' totals.
 const MOST_PARTS: usize = 1024;
@@ -177,16 +179,14 @@ impl<'a> Plan<'a> {
             } else {
                 1
             };
-            // Narrower elements have precision to spare in their totals, and long rows stream best.
-            let row = if item.size() < 8 { 4 * ROW } else { ROW };
-            let depth = size.min(if memory.is_some() { row } else { LOADED / least });
+            let depth = size.min(if memory.is_some() { ROW } else { LOADED / least });
             let tile = if memory.is_some() { GRAIN / self.depth().max(1) } else { LOADED / depth };
             (tile.max(least), depth, GRAIN / least)
         } else if memory.is_some() {
             // A column's total does not depend on its tile, so the tiles may follow the threads.
             let parts = self.outer.length().max(1) * self.depth().div_ceil(PART_ROWS).max(1);
             let tiles = (4 * tandem_pool::threads()).div_ceil(parts);
-            ((kept / tiles).clamp(ROW / 8, ROW).next_multiple_of(64), PART_ROWS, PART_ROWS)
+            ((kept / tiles).clamp(TILE.0, TILE.1).next_multiple_of(64), PART_ROWS, PART_ROWS)
         } else {
             let tile = kept.min(LOADED / if size < SHORT { size } else { ROW_GROUP });
             (tile, (LOADED / tile).min(PART_ROWS), PART_ROWS)

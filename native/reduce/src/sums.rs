@@ -18,6 +18,7 @@ macro_rules! float_sums {
             type Total = f64;
             const START: f64 = 0.0;
             const PIVOTED: bool = $pivoted;
+            const PAIRWISE: bool = size_of::<T>() == 8;
 
             #[inline(always)]
             fn lift<S: Simd>(_: S, $x: T, $pivot: f64) -> f64 {
@@ -85,6 +86,7 @@ impl<F: Fold<Item: Real>> Fold for SkipNans<F> {
     const START: F::Total = F::START;
     const IN_ORDER: bool = F::IN_ORDER;
     const PIVOTED: bool = F::PIVOTED;
+    const PAIRWISE: bool = F::PAIRWISE;
 
     #[inline(always)]
     fn lift<S: Simd>(simd: S, item: F::Item, pivot: f64) -> F::Total {

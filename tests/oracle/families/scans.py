@@ -1,0 +1,80 @@
+"""Running totals, differences, softmax and normalisation."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from families.reductions import SOME, as_float, near_one, near_one_or_nan
+from harness import (
+    FLOATS,
+    INTEGERS,
+    Array,
+    Family,
+    anything,
+    close,
+    like_float16,
+    with_nan,
+)
+
+Reference = Callable[..., Any]
+
+
+def running_magnitudes(x: Array, axis: int) -> Any:
+    return np.nancumsum(np.abs(as_float(x)), axis)
+
+
+def with_initial(function: Reference, x: Array, axis: int, initial: bool) -> Any:
+    return function(x, axis=axis, include_initial=initial)
+
+
+def softmax(function: Reference, x: Array, axis: int) -> Any:
+    np.lib.array_utils.normalize_axis_index(axis, x.ndim)
+    return function(as_float(x), axis) if x.size else as_float(x)
+
+
+def normalize(centered: bool, x: Array, *rest: Any) -> Any:
+    *operands, epsilon = rest
+    given = [operand for operand in operands if operand is not None]
+    if x.ndim == 0 or any(operand.shape != x.shape[-1:] for operand in given):
+        raise ValueError("no last axis of that shape")
+    x = as_float(x.astype(np.result_type(x, *given)))
+    if centered:
+        x = x - x.mean(-1, keepdims=True)
+    x = x / np.sqrt(np.square(x).mean(-1, keepdims=True) + epsilon)
+    for operand, apply in zip(given, (np.multiply, np.add), strict=False):
+        x = apply(x, operand)
+    return x
+
+
+def define(f: Family) -> None:
+    f.along("cumsum", np.cumsum, close(2, running_magnitudes))
+    f.along("cumsum", np.cumsum, dtypes=INTEGERS, values=anything)
+    f.along("cumprod", np.cumprod, close(2), values=near_one)
+    f.along("nanCumsum", np.nancumsum, close(2, running_magnitudes), dtypes=SOME, values=with_nan)
+    f.along("nanCumprod", np.nancumprod, close(2), dtypes=SOME, values=near_one_or_nan)
+    for name, function in (("cumsum", np.cumulative_sum), ("cumprod", np.cumulative_prod)):
+        for x in f.operands((np.float64, np.uint8), near_one, large=False):
+            if x.ndim:
+                f.case(name, [x, x.ndim // 2, True], partial(with_initial, function))
+
+    f.along("diff", lambda x, axis: np.diff(x, axis=axis), values=anything)
+    for n in (-1, 0, 2, 9):
+        f.case("diff", [f.array(np.int8, (3, 6), "f"), n, -1], np.diff)
+
+    f.along("softmax", partial(softmax, special.softmax), close(4))
+    f.along("logSoftmax", partial(softmax, special.log_softmax), close(4, lambda x, _: 16))
+
+    for name, centered in (("Nn.layerNorm", True), ("Nn.rmsNorm", False)):
+        reference = like_float16(partial(normalize, centered))
+        for x in f.operands(SOME):
+            weight, bias = (f.array(x.dtype, x.shape[-1:], "reversed") for _ in range(2))
+            f.case(name, [x, 1e-5], reference, close(4))
+            f.case(name, [x, *[weight, bias][: 1 + centered], 1e-5], reference, close(8))
+        x, weight = f.array(np.float16, (4, 9)), f.array(np.float32, (9,))
+        f.case(name, [x, *[weight, None][: 1 + centered], 0.0], reference, close(8))
+        f.case(name, [x, *[weight[1:], None][: 1 + centered], 0.0], reference)
+    far = f.array(FLOATS[0], (5, 300)) + np.float32(1e5)
+    f.case("Nn.layerNorm", [far, 1e-5], partial(normalize, True), close(4))

@@ -1,0 +1,99 @@
+"""Sorting, searching and sets."""
+
+from typing import Any
+
+import numpy as np
+
+from harness import (
+    ALL,
+    FLOATS,
+    NUMBERS,
+    Array,
+    Family,
+    anything,
+    like_float16,
+    moderate,
+    specials,
+    ties,
+)
+
+
+def arg_sort(x: Array, axis: int, descending: bool = False) -> Array:
+    """A descending sort is stable too: it is the reverse of sorting the reverse."""
+    if not descending:
+        return np.argsort(x, axis, kind="stable")
+    return np.asarray(x.shape[axis] - 1 - np.flip(arg_sort(np.flip(x, axis), axis), axis))
+
+
+def sort(x: Array, axis: int, descending: bool = False) -> Array:
+    return np.take_along_axis(x, arg_sort(x, axis, descending), axis)
+
+
+def top_k(x: Array, k: int, axis: int) -> dict[str, Array]:
+    if not 0 <= k <= x.shape[axis]:
+        raise ValueError("no such k")
+    indices = np.take(arg_sort(x, axis, descending=True), np.arange(k), axis)
+    return {"values": np.take_along_axis(x, indices, axis), "indices": indices}
+
+
+def unique_all(x: Array) -> dict[str, Array]:
+    values, indices, inverse, counts = np.unique(x, True, True, True)
+    return {"values": values, "indices": indices, "inverse": inverse, "counts": counts}
+
+
+def unique_counts(x: Array) -> dict[str, Array]:
+    return {name: unique_all(x)[name] for name in ("values", "counts")}
+
+
+def search(ascending: Array, values: Array, right: bool) -> Any:
+    return np.searchsorted(ascending, values, "right" if right else "left")
+
+
+def close_together(rng: np.random.Generator, dtype: np.dtype[Any], count: int) -> Array:
+    """Clusters far apart whose members differ in their last bits alone."""
+    bits = rng.integers(-3, 4, count) * 2**60 + rng.integers(0, 50, count)
+    return np.asarray(bits).view(dtype)
+
+
+def sorts(f: Family) -> None:
+    for name, reference in (("sort", sort), ("argSort", arg_sort)):
+        f.along(name, reference, values=anything)
+        for x in f.operands(ALL, anything, large=False):
+            if x.ndim:
+                f.case(name, [x, x.ndim // 2, True], like_float16(reference))
+        for dtype, values in ((np.float32, anything), (np.int16, ties), (np.int64, close_together)):
+            f.case(name, [f.array(dtype, (150_001,), values=values), 0], reference)
+    for x in f.operands(ALL, anything):
+        for axis in range(x.ndim):
+            f.case("topK", [x, min(x.shape[axis], 1 + x.size % 4), axis], like_float16(top_k))
+    long = [f.array(dtype, (5000,), values=v) for dtype in NUMBERS[:2] for v in (moderate, ties)]
+    long += [np.arange(5000), np.full(5000, np.iinfo(np.int32).min, np.int32)]
+    for x in long:
+        for k in (-1, 0, 1, 10, 64, 65, 300, 5000, 5001):
+            f.case("topK", [x, k, 0], top_k)
+
+
+def sets(f: Family) -> None:
+    for values in (ties, anything):
+        for x in f.operands(ALL, values, large=values is ties):
+            f.case("unique", [x], like_float16(lambda x: unique_all(x)["values"]))
+            f.case("uniqueCounts", [x], like_float16(unique_counts))
+            f.case("uniqueAll", [x], like_float16(unique_all))
+    for i, x in enumerate(f.operands(ALL, anything)):
+        members = np.concatenate([specials(x.dtype)[i % 2 :: 2], x.ravel()[:40:3]])
+        ascending = like_float16(np.sort)(members)
+        f.case("searchSorted", [ascending, x, i % 2 == 0], like_float16(search))
+        f.case("isIn", [x, members], like_float16(np.isin))
+    for a in (*FLOATS[:2], np.int8, np.uint32):
+        for b in (np.float64, np.int64, np.uint8):
+            x, ascending = f.array(a, (3, 50), "f"), np.sort(f.array(b, (30,)))[::2]
+            f.case("searchSorted", [ascending, x], np.searchsorted)
+            f.case("searchSorted", [ascending[:0], x], np.searchsorted)
+            f.case("isIn", [x, ascending.reshape(3, 5)], np.isin)
+            f.case("isIn", [x, ascending[:0]], np.isin)
+    f.case("searchSorted", [np.eye(2), np.ones(2)], np.searchsorted)
+
+
+def define(f: Family) -> None:
+    sorts(f)
+    sets(f)

@@ -1,0 +1,120 @@
+"""Spread, quantiles, histograms and covariance."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from families.reductions import SOME, as_float
+from harness import (
+    BOOL,
+    EQUAL,
+    FLOATS,
+    INTEGERS,
+    NUMBERS,
+    Array,
+    Family,
+    between,
+    close,
+    like_float16,
+    moderate,
+    ties,
+    with_nan,
+)
+
+Reference = Callable[..., Any]
+
+
+def largest(x: Array, *_: Any, **__: Any) -> Any:
+    return np.nanmax(np.abs(as_float(x)), initial=0)
+
+
+def corrected(function: Reference, x: Array, axes: Any, keep: bool, correction: float) -> Any:
+    return function(x, axes, ddof=correction, keepdims=keep)
+
+
+def quantile(function: Reference, x: Array, q: Any, keep: bool, axes: tuple[int, ...]) -> Array:
+    """NumPy's values, in the dtype that it gives for a single quantile."""
+    values = function(x.astype(np.float64), q, axes or None, keepdims=keep)
+    return np.asarray(values, as_float(x).dtype)
+
+
+def median(function: Reference, x: Array, **how: Any) -> Array:
+    if x.size == 0:
+        return np.full(np.sum(x, **how).shape, np.nan, as_float(x).dtype)
+    return np.asarray(function(x.astype(np.float64), **how), as_float(x).dtype)
+
+
+def histogram(x: Array, bins: Any, *rest: Any) -> dict[str, Array]:
+    more = {"weights": rest[0]} if len(rest) == 1 else {"range": rest or None}
+    counts, edges = np.histogram(x, bins, **more)
+    return {"counts": counts, "edges": edges}
+
+
+def spread(f: Family) -> None:
+    f.reduction("variance", np.var, close(8))
+    f.reduction("std", np.std, close(8), dtypes=SOME)
+    f.reduction("nanVariance", np.nanvar, close(8), dtypes=SOME, values=with_nan)
+    f.reduction("nanStd", np.nanstd, close(8), dtypes=SOME, values=with_nan)
+    forms = {"variance": np.var, "std": np.std, "nanVariance": np.nanvar, "nanStd": np.nanstd}
+    for name, function in forms.items():
+        x = f.array(np.float64, (5, 70), values=with_nan)
+        for correction in (1.0, 2.5, 5.0, 9.0):
+            f.case(name, [x, (0,), True, correction], partial(corrected, function), close(8))
+
+
+def quantiles(f: Family) -> None:
+    f.reduction("median", partial(median, np.median), EQUAL)
+    f.reduction("median", partial(median, np.median), EQUAL, dtypes=FLOATS[:1], values=with_nan)
+    f.reduction("nanMedian", partial(median, np.nanmedian), EQUAL, dtypes=SOME, values=with_nan)
+    forms = (("quantile", np.quantile, moderate), ("nanQuantile", np.nanquantile, with_nan))
+    for name, function, values in forms:
+        reference, check = like_float16(partial(quantile, function)), close(2, largest)
+        for i, x in enumerate(x for x in f.operands(SOME, values) if x.size):
+            axes = ((), (0,), (-1,), (0, 2))[i % (4 if x.ndim == 3 else 3 if x.ndim else 1)]
+            f.case(name, [x, 0.3, i % 2 == 0, axes], reference, check)
+            f.case(f"{name}s", [x, [1.0, 0.0, 0.62, 0.25], i % 3 == 0, axes], reference, check)
+        for q in (-0.1, 1.1, np.nan):
+            f.case(name, [np.arange(3.0), q, False, ()], reference)
+
+
+def histograms(f: Family) -> None:
+    uneven = np.array([-5, -1, -1, 0, 0.25, 2, np.inf])
+    for x in f.operands((*FLOATS[:2], *INTEGERS)):
+        f.case("histogram", [x, 7], histogram)
+        f.case("histogram", [x, 10, -1.0, 2.0], histogram)
+        f.case("histogram", [x, uneven], histogram)
+    for dtype in FLOATS[:2]:
+        tenths = (np.arange(-5, 106) / 10).astype(dtype)
+        f.case("histogram", [tenths, 110], histogram)
+        f.case("histogram", [tenths, 100, 0.0, 10.0], histogram)
+    for x in f.operands(FLOATS[:1], with_nan):
+        f.case("histogram", [x, 4], histogram)
+        f.case("histogram", [x, 4, 1.0, 1.0], histogram)
+        f.case("histogram", [x, uneven, f.array(np.float64, x.shape, "f", ties)], histogram, EQUAL)
+    x = np.arange(5.0)
+    for rest in ([0], [3, 2.0, 1.0], [3, 0.0, np.inf], [uneven[::-1]], [uneven, x[1:]]):
+        f.case("histogram", [x, *rest], histogram)
+
+    for x in f.operands((*INTEGERS, BOOL), between(0, 40), large=False):
+        f.case("bincount", [x], lambda x: np.bincount(x.astype(np.int64)))
+    many = f.array(np.int32, (300_007,), "reversed", between(0, 99))
+    weights = f.array(np.float32, many.shape, values=ties)
+    f.case("bincount", [many, 120], lambda x, least: np.bincount(x, minlength=least))
+    f.case("bincount", [many, weights, 3], np.bincount, EQUAL)
+    f.case("bincount", [np.array([1, -1])], np.bincount)
+    f.case("bincount", [np.array([1.0])], np.bincount)
+    f.case("bincount", [many, -1], lambda x, least: np.bincount(x, minlength=least))
+
+
+def define(f: Family) -> None:
+    spread(f)
+    quantiles(f)
+    histograms(f)
+    for dtype in (*NUMBERS[:3], np.int32):
+        for shape in ((9,), (1, 9), (4, 33), (3, 1), (2, 3, 4)):
+            x = f.array(dtype, shape, "stepped")
+            f.case("covariance", [x], np.cov, close(16))
+            f.case("covariance", [x, 0.0], lambda x, _: np.cov(x, ddof=0), close(16))
+            f.case("correlation", [x], np.corrcoef, close(16))
