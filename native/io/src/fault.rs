@@ -11,7 +11,7 @@ pub(crate) trait Checked<T> {
 
 impl<T> Checked<T> for io::Result<T> {
     fn checked(self) -> Result<T> {
-        use io::ErrorKind::{InvalidData, InvalidInput, UnexpectedEof};
+        use io::ErrorKind::{InvalidData, InvalidInput, UnexpectedEof, Unsupported};
         // One of ours may have passed through `Read` or `Write`.
         self.map_err(|cause| match cause.downcast::<Error>() {
             Ok(ours) => ours,
@@ -19,6 +19,7 @@ impl<T> Checked<T> for io::Result<T> {
             Err(cause) => match cause.kind() {
                 UnexpectedEof => error!(Format, "the data is truncated"),
                 InvalidData | InvalidInput => error!(Format, "the data is damaged: {cause}"),
+                Unsupported => error!(Format, "{cause}"),
                 _ => error!(Io, "{cause}"),
             },
         })

@@ -74,7 +74,7 @@ fn normalize(text: &[u8]) -> Result<Vec<u8>> {
                 ensure!(!string.contains(&b'\\'), Format, "the header has an escape in a string");
                 taken = rest.len().min(string.len() + 2);
                 dict.push(*first);
-                dict.extend(with_byte_order(string).map(|b| if b.is_ascii() { b } else { b'?' }));
+                dict.extend(respelled(string).map(|b| if b.is_ascii() { b } else { b'?' }));
                 dict.push(*first);
             }
             b'0'..=b'9' => {
@@ -84,7 +84,10 @@ fn normalize(text: &[u8]) -> Result<Vec<u8>> {
                 let shown = digits[..digits.len().min(40)].escape_ascii();
                 sizes.push(size.ok_or_else(|| error!(Format, "the header has a size of {shown}"))?);
                 dict.extend(digits);
-                dict.push(b' ');
+                // Without its blank, `1 2` would become 12.
+                if rest[taken..].first().is_some_and(u8::is_ascii_whitespace) {
+                    dict.push(b' ');
+                }
             }
             b'[' if dict.ends_with(b"descr':") || dict.ends_with(b"descr\":") => {
                 return Err(structured());
@@ -99,7 +102,7 @@ fn normalize(text: &[u8]) -> Result<Vec<u8>> {
                 dict.push(*first);
             }
             b'u' if matches!(after, [b'\'' | b'"', ..]) => {}
-            b' ' | b'\t' | b'\n' | b'\r' | 0 => {}
+            b' ' | b'\t' | b'\n' | b'\r' => {}
             _ => dict.push(*first),
         }
         ensure!(
@@ -113,10 +116,11 @@ fn normalize(text: &[u8]) -> Result<Vec<u8>> {
     Ok(dict)
 }
 
-/// Spells out the byte order of a numeric type string that leaves it to the machine.
-fn with_byte_order(string: &[u8]) -> impl Iterator<Item = u8> {
+/// Spells out a byte order that is left to the machine, and drops the size of Python 2's objects.
+fn respelled(string: &[u8]) -> impl Iterator<Item = u8> {
     let (order, rest): (&[u8], _) = match string {
         [b'=', rest @ ..] => (b"<", rest),
+        [b'|', b'O', b'4' | b'8'] => (b"|O", b""),
         [b'|', b'i' | b'u' | b'f', b'2' | b'4' | b'8'] => (b"<", &string[1..]),
         [b'b' | b'i' | b'u' | b'f' | b'c', b'1'..=b'9', ..] => (b"<", string),
         _ => (b"", string),
