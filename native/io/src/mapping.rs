@@ -63,8 +63,8 @@ impl Mapping {
             .expect("a mapping is not at address 0")
     }
 
-    pub fn is_writable(&self) -> bool {
-        self.pages.mode != MapMode::ReadOnly
+    pub fn mode(&self) -> MapMode {
+        self.pages.mode
     }
 }
 

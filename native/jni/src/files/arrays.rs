@@ -2,7 +2,7 @@
 
 use jni::Env;
 use tandem_base::Order;
-use tandem_io::{Fill, Header, Mapping, Target};
+use tandem_io::{Fill, Header, MapMode, Mapping, Target};
 use tandem_memory::{Access, Block, Device, InteropDataBuffer, Space};
 use tandem_runtime::{buffers, frame, handles, policy};
 use tandem_view::{Context, View};
@@ -55,13 +55,16 @@ impl Target for Received {
     }
 
     fn adopt(&mut self, header: &Header, mapping: Mapping) -> Result<()> {
-        let (address, read_only) = (mapping.address(), !mapping.is_writable());
+        let (address, mode) = (mapping.address(), mapping.mode());
         // SAFETY: the mapping covers the elements and keeps them mapped. That no other program
         // truncates the file is the documented duty of whoever maps it.
         let block =
             unsafe { Block::foreign(Space::Host, address, header.bytes(), Box::new(mapping)) };
-        let handle = buffers::register(InteropDataBuffer::adopt(block, header.dtype, read_only)?)?;
-        self.array = Some((handle, header.clone()));
+        let buffer = InteropDataBuffer::adopt(block, header.dtype, mode == MapMode::ReadOnly)?;
+        if mode == MapMode::Writable {
+            buffer.make_persistent();
+        }
+        self.array = Some((buffers::register(buffer)?, header.clone()));
         Ok(())
     }
 }

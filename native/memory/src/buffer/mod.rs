@@ -55,6 +55,11 @@ impl InteropDataBuffer {
         Ok(Self::over(block, dtype, length, read_only, None))
     }
 
+    /// Has its end bring the primary side up to date, for memory that is a file.
+    pub fn make_persistent(&self) {
+        self.state.lock().persistent = true;
+    }
+
     pub fn check_alignment(address: NonNull<u8>, dtype: DType) -> Result<()> {
         let size = dtype.size();
         let aligned = address.addr().get().is_multiple_of(size);
@@ -216,7 +221,11 @@ impl InteropDataBuffer {
 impl Drop for InteropDataBuffer {
     #[inline]
     fn drop(&mut self) {
-        if !self.state.get_mut().constant {
+        let state = self.state.get_mut();
+        if state.persistent {
+            state.sync(Side::Primary, *self.length.get_mut() * self.dtype.size());
+        }
+        if !state.constant {
             counters::add_buffers(-1);
         }
     }

@@ -69,6 +69,7 @@ impl InteropDataBuffer {
             if self.length.swap(length, Relaxed) != length {
                 state.blocks[side.other() as usize] = None;
             }
+            state.persistent = false;
             state.install(side, block);
             state.ticks.tick(side, Tick::Write);
             Ok(())

@@ -12,6 +12,8 @@ pub struct State {
     pub device: Device,
     pub read_only: bool,
     pub constant: bool,
+    /// The primary side is a file, which must get a device's last writes when the buffer ends.
+    pub persistent: bool,
     /// How many holds of each kind are open.
     pub holds: [u32; HoldKind::COUNT],
 }
@@ -23,7 +25,15 @@ impl State {
         let mut ticks = Ticks::default();
         ticks.tick(Side::of(device), Tick::Write);
         let blocks = if device == Device::Cpu { [Some(block), None] } else { [None, Some(block)] };
-        Self { blocks, ticks, device, read_only, constant: false, holds: Default::default() }
+        Self {
+            blocks,
+            ticks,
+            device,
+            read_only,
+            constant: false,
+            persistent: false,
+            holds: Default::default(),
+        }
     }
 
     #[inline]

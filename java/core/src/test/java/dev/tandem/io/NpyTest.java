@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.tandem.DType;
 import dev.tandem.DTypeException;
+import dev.tandem.Device;
 import dev.tandem.NativeMemoryException;
 import dev.tandem.Order;
 import dev.tandem.Scope;
@@ -202,6 +203,10 @@ class NpyTest extends Fixtures {
       shared.setDouble(1, 2, 60);
     }
     assertThat(Npy.read(path).toIntArray()).containsExactly(1, 2, 3, 4, 5, 60);
+    try (Scope scope = Scope.open()) {
+      Npy.map(path, MapMode.READ_WRITE).to(Device.virtual(0)).assign(8);
+    }
+    assertThat(Npy.read(path).toIntArray()).containsOnly(8);
     Path swapped = file("big.npy", npy(dict(">i2", "(2,)"), TWO_SHORTS));
     assertRefused(() -> Npy.map(swapped, MapMode.READ_WRITE), "big-endian");
   }
