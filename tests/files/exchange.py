@@ -39,7 +39,9 @@ def random_bits(dtype: Any, shape: tuple[int, ...]) -> Array:
     """Every bit pattern is as likely, so NaNs and subnormals occur."""
     count = int(np.prod(shape)) * np.dtype(dtype).itemsize
     high = 2 if dtype == "bool" else 256
-    return np.random.default_rng(count).integers(0, high, count, np.uint8).view(dtype).reshape(shape)
+    return (
+        np.random.default_rng(count).integers(0, high, count, np.uint8).view(dtype).reshape(shape)
+    )
 
 
 def samples() -> Arrays:
@@ -153,7 +155,9 @@ def check(folder: Path) -> None:
     shards = {shard: load_safetensors(folder / shard) for shard in set(shard_of.values())}
     assert len(shards) > 1
     assert index["metadata"]["total_size"] == sum(array.nbytes for array in weights().values())
-    assert_same({name: shards[shard][name] for name, shard in shard_of.items()}, weights(), "shards")
+    assert_same(
+        {name: shards[shard][name] for name, shard in shard_of.items()}, weights(), "shards"
+    )
 
 
 if __name__ == "__main__":

@@ -23,6 +23,10 @@ class CorpusTest {
     List<Manifest> rows = Manifest.in(corpus);
     assertThat(rows).isNotEmpty();
     return rows.stream()
-        .map(row -> dynamicTest(corpus.relativize(row.file()) + " " + row.member(), () -> Manifest.check(List.of(row))));
+        .map(
+            row ->
+                dynamicTest(
+                    corpus.relativize(row.file()) + " " + row.member(),
+                    () -> Manifest.check(List.of(row))));
   }
 }
