@@ -1,4 +1,5 @@
 /** Tensors for the JVM, with NumPy's results, on a native backend. */
+@SuppressWarnings("module") // The friends of the internal package are compiled after it.
 module dev.tandem {
   requires static java.management;
   requires static jdk.jfr;
@@ -12,4 +13,6 @@ module dev.tandem {
   exports dev.tandem.nn;
   exports dev.tandem.random;
   exports dev.tandem.search;
+  exports dev.tandem.internal to
+      dev.tandem.junit;
 }

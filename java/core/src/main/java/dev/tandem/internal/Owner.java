@@ -41,11 +41,11 @@ public final class Owner {
 
   /** The first owner of a new handle, in no scope. */
   public static Owner unscoped(long handle) {
-    return of(handle, null);
+    return new Owner(new Storage(handle, true), null);
   }
 
   static Owner of(long handle, @Nullable Region region) {
-    return new Owner(new Storage(handle, region == null), region);
+    return OwnerLog.note(new Owner(new Storage(handle, region == null), region));
   }
 
   /** Another owner of the same handle, in the thread's innermost scope. */
@@ -58,7 +58,7 @@ public final class Owner {
     if (innermost == null) {
       shared.makeAbandonable();
     }
-    return new Owner(shared, innermost);
+    return OwnerLog.note(new Owner(shared, innermost));
   }
 
   /** The handle, for the op or method that errors call {@code use}. */
