@@ -1,0 +1,66 @@
+"""A worker process for one Python library. workers.py describes the commands."""
+
+import importlib
+import sys
+import timeit
+from typing import Any
+
+import numpy as np
+
+import idioms
+
+
+class Peer:
+    def __init__(self, module: str) -> None:
+        self.library: Any = importlib.import_module(module)
+        self.names: dict[str, Any] = {}
+        self.expression = ""
+
+    def version(self) -> str:
+        return str(self.library.__version__)
+
+    def load(self, code: str, layout: str, *files: str) -> str:
+        """`code` is statements that prepare, then after the last `;` the expression to time."""
+        arrays = [np.load(file).T if layout == "transposed" else np.load(file) for file in files]
+        if self.library.__name__ == "torch":
+            self.library.set_grad_enabled(False)
+            # Cloned, so that PyTorch has its own alignment.
+            arrays = [self.library.from_numpy(array).clone() for array in arrays]
+        self.names = {"np": np, "idioms": idioms, self.library.__name__: self.library}
+        self.names.update(zip("abcde", arrays, strict=False))
+        setup, _, expression = code.rpartition(";")
+        exec(setup, self.names)
+        self.expression = expression.strip()
+        return ""
+
+    def threads(self, count: str) -> str:
+        name = self.library.__name__
+        if name in ("torch", "numexpr"):
+            self.library.set_num_threads(int(count))
+        else:
+            importlib.import_module("threadpoolctl").threadpool_limits(int(count))
+        return ""
+
+    def save(self, file: str) -> str:
+        result = eval(self.expression, self.names)
+        first = result[0] if isinstance(result, tuple) else result
+        np.save(file, first.numpy() if hasattr(first, "numpy") else first)
+        return ""
+
+    def measure(self, milliseconds: str, _callers: str) -> str:
+        timer = timeit.Timer(self.expression, globals=self.names)
+        budget = int(milliseconds) / 1e3
+        calls, seconds = 1, timer.timeit(1)
+        while seconds < budget:
+            batch = max(1, min(10 * calls, int((budget - seconds) * calls / seconds)))
+            seconds += timer.timeit(batch)
+            calls += batch
+        return str(seconds / calls * 1e9)
+
+
+if __name__ == "__main__":
+    np.seterr(all="ignore")
+    peer = Peer(sys.argv[1])
+    for line in sys.stdin:
+        command, *arguments = line.rstrip("\n").split("\t")
+        print("=" + getattr(peer, command)(*arguments), flush=True)

@@ -1,0 +1,61 @@
+"""The targets that are not races: start-up, page faults and memory. Probes.java does the work."""
+
+import statistics
+import subprocess
+import time
+from collections.abc import Callable
+
+from model import Finding
+from workers import ENVIRONMENT, Tools
+
+MEGABYTE = 1 << 20
+
+
+def _run(command: list[str]) -> str:
+    return subprocess.run(
+        command, check=True, stdout=subprocess.PIPE, text=True, env=ENVIRONMENT
+    ).stdout
+
+
+def _probe(tools: Tools, name: str) -> int:
+    return int(_run([*tools.java_command("dev.tandem.bench.Probes"), name]))
+
+
+def startup(tools: Tools) -> Finding:
+    def milliseconds(main: str) -> float:
+        start = time.perf_counter()
+        _run(tools.java_command(f"dev.tandem.bench.Startup${main}"))
+        return (time.perf_counter() - start) * 1e3
+
+    pairs = [(milliseconds("FirstResult"), milliseconds("OneLine")) for _ in range(9)]
+    ours, bare = map(statistics.median, zip(*pairs, strict=True))
+    allowed = 1.5 * bare + 50
+    return Finding(
+        "JVM start to first result, library already unpacked",
+        f"{ours:.0f} ms",
+        f"under {allowed:.0f} ms: 1.5 × a JVM that prints a line ({bare:.0f} ms), plus 50 ms",
+        ours < allowed,
+    )
+
+
+def faults(tools: Tools) -> Finding:
+    count = _probe(tools, "faults")
+    title = "page faults in making and closing 20 results of 64 MB, after warm-up"
+    return Finding(title, str(count), "none", count == 0)
+
+
+def _memory(name: str, title: str, megabytes: int) -> Callable[[Tools], Finding]:
+    def probe(tools: Tools) -> Finding:
+        used = _probe(tools, name) / MEGABYTE
+        return Finding(title, f"{used:.1f} MB", f"under {megabytes} MB", used < megabytes)
+
+    return probe
+
+
+PROBES: dict[str, Callable[[Tools], Finding]] = {
+    "startup": startup,
+    "faults": faults,
+    "burst": _memory("burst", "resident memory kept after a 4 GB burst, close and gc()", 64),
+    "search-memory": _memory("search", "peak native memory of the search beyond its inputs", 32),
+    "fused-memory": _memory("fused", "peak native memory of the fused case beyond its result", 64),
+}

@@ -1,0 +1,117 @@
+"""Runs the benchmark table or the sweep, and writes the reports. Gradle supplies the arguments."""
+
+import argparse
+import json
+import platform
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import cases
+import chart
+import report
+import sweep
+from model import TANDEM, Limits
+from probes import PROBES
+from race import Race, Schedule
+from workers import Tools, WorkerError
+
+SCHEDULES = {
+    ("bench", False): Schedule(5, 120, pause=0.04, fresh_jvm=True),
+    ("bench", True): Schedule(2, 50, pause=0.02, fresh_jvm=True),
+    ("sweep", False): Schedule(3, 20, pause=0.002, fresh_jvm=False),
+    ("sweep", True): Schedule(1, 10, pause=0.002, fresh_jvm=False),
+}
+
+
+def options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("suite", choices=["bench", "sweep"])
+    parser.add_argument("--short", action="store_true")
+    parser.add_argument("--out", type=Path)
+    parser.add_argument("--version", nargs=2, action="append", metavar=("JAVA_PEER", "VERSION"))
+    for name in ("cases", "peers", "threads", "java", "classpath", "nd4j", "torch", "peak"):
+        parser.add_argument(f"--{name}", default="")
+    return parser.parse_args()
+
+
+def measure_limits(program: str, threads: list[int], limits: Limits) -> None:
+    """Keeps the best figures seen, since a disturbance can only lower them."""
+    for count in threads:
+        found = json.loads(subprocess.check_output([program, str(count)]))
+        known = limits.get(count, found)
+        limits[count] = {kind: max(rate, known[kind]) for kind, rate in found.items()}
+
+
+def processor() -> str:
+    info = Path("/proc/cpuinfo")
+    model = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
+    return (
+        f"{model[1] if model else platform.processor()}, {platform.system()} {platform.machine()}"
+    )
+
+
+def run(given: argparse.Namespace, tools: Tools) -> report.Results:
+    results = report.Results({"Machine": processor()})
+    wanted = re.compile(given.cases or ".*")
+    threads = [int(count) for count in (given.threads or "1,2").split(",")]
+    is_table = given.suite == "bench"
+    known = cases.table() if is_table else sweep.cases()
+    chosen = [case for case in known if wanted.fullmatch(case.name)]
+    probes = [name for name in PROBES if is_table and wanted.fullmatch(name)]
+    if not chosen and not probes:
+        names = [case.name for case in known] + list(PROBES) * is_table
+        sys.exit(f"No case matches {given.cases}. There are: {' '.join(names)}")
+
+    with_limits = threads if any(case.work for case in chosen) else []
+    measure_limits(given.peak, with_limits, results.limits)
+    schedule = SCHEDULES[given.suite, given.short]
+    race = Race(tools, schedule, threads, given.out)
+    for case in chosen:
+        peers = [name for name in case.code if name != TANDEM and name not in tools.missing()]
+        peers = [name for name in peers if re.fullmatch(given.peers or ".*", name)] or peers
+        try:
+            for row in race.run(case, [TANDEM, *peers]):
+                results.rows.append(row)
+                ratios = ", ".join(f"{report.spread(row, peer)} × {peer}" for peer in row.peers)
+                took = report.duration(row.time(TANDEM))
+                print(f"{case.name}, {report.plural(row.threads)}: {took}; {ratios}", flush=True)
+        except WorkerError as error:
+            results.errors.append(f"{case.name}: {error}")
+    race.close()
+    measure_limits(given.peak, with_limits, results.limits)
+
+    for name in probes:
+        try:
+            results.findings.append(PROBES[name](tools))
+            print(f"{name}: {results.findings[-1].measured}", flush=True)
+        except subprocess.CalledProcessError as error:
+            results.errors.append(f"{name}: its JVM ended with status {error.returncode}")
+    raced = {peer for row in results.rows for peer in row.peers}
+    results.facts |= race.versions | {peer: v for peer, v in given.version if peer in raced}
+    results.facts["Rounds"] = f"{schedule.rounds} of {schedule.milliseconds} ms, alternating"
+    if is_table and tools.missing():
+        results.facts["Peers that could not be installed"] = ", ".join(tools.missing())
+    return results
+
+
+def main() -> None:
+    given = options()
+    given.out.mkdir(parents=True, exist_ok=True)
+    stem = given.out / given.suite
+    with stem.with_suffix(".log").open("w", buffering=1) as log:
+        results = run(given, Tools(given.java, given.classpath, given.nd4j, given.torch, log))
+    most = max(results.by_threads(), default=1)
+    shown = [row for row in results.rows if row.threads == most or not row.case.threaded]
+    title = f"Tandem's speed over each peer's, on up to {report.plural(most)}"
+    stem.with_suffix(".md").write_text(report.markdown(results, given.suite == "sweep"), "utf-8")
+    stem.with_suffix(".json").write_text(report.as_json(results), "utf-8")
+    stem.with_suffix(".svg").write_text(chart.svg(shown, title), "utf-8")
+    print(f"Wrote {stem}.md, .json and .svg")
+    if results.errors:
+        sys.exit("\n".join(results.errors))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,88 @@
+"""Each contender runs in a process of its own, which sleeps while the others are measured.
+
+A command is a line of tab-separated fields, and its answer a line that starts with `=`:
+
+    version                     the library's version
+    load CODE LAYOUT FILE...    prepare a case on these npy files
+    threads COUNT               set the library's thread budget
+    save FILE                   run once, and write the result
+    measure MILLISECONDS N      time it from N threads at once; answers nanoseconds a call
+"""
+
+import os
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+PYTHON_PEERS = {"NumPy": "numpy", "PyTorch": "torch", "numexpr": "numexpr", "FAISS": "faiss"}
+
+# These would slow a peer, or override the budget that it is given.
+_UNWANTED = ("OPENBLAS_", "GOTO_", "OMP_", "MKL_", "NUMEXPR_", "NPY_")
+ENVIRONMENT = {k: v for k, v in os.environ.items() if not k.startswith(_UNWANTED)}
+
+# JMH runs inside the worker, so the worker gets the flags that JMH gives to a fork.
+_JMH_FLAGS = [
+    "-XX:+UnlockExperimentalVMOptions",
+    "-XX:CompileCommand=quiet",
+    "-XX:CompileCommand=dontinline,*::*_jmhStub",
+    "-XX:CompileCommand=blackhole,org.openjdk.jmh.infra.Blackhole::consumeCompiler",
+    "-DcompilerBlackholesEnabled=true",
+    "-Djmh.blackhole.mode=COMPILER",
+    "-Djmh.ignoreLock=true",
+]
+
+
+class WorkerError(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Tools:
+    """What Gradle prepared. A peer that it could not install has an empty path."""
+
+    java: str
+    classpath: str
+    nd4j_classpath: str
+    torch_python: str
+    log: IO[str]
+
+    def java_command(self, main: str, *flags: str, classpath: str = "") -> list[str]:
+        access = "--enable-native-access=ALL-UNNAMED"
+        return [self.java, access, *flags, "-cp", classpath or self.classpath, main]
+
+    def start(self, contender: str) -> "Worker":
+        if contender in PYTHON_PEERS:
+            python = self.torch_python if contender == "PyTorch" else sys.executable
+            script = str(Path(__file__).with_name("peer.py"))
+            return Worker([python, script, PYTHON_PEERS[contender]], self.log)
+        classpath = self.nd4j_classpath if contender == "ND4J" else ""
+        command = self.java_command("dev.tandem.bench.Worker", *_JMH_FLAGS, classpath=classpath)
+        return Worker(command, self.log)
+
+    def missing(self) -> list[str]:
+        paths = {"PyTorch": self.torch_python, "ND4J": self.nd4j_classpath}
+        return [name for name, path in paths.items() if not path]
+
+
+class Worker:
+    def __init__(self, command: list[str], log: IO[str]) -> None:
+        pipe = subprocess.PIPE
+        self._log = log
+        self._process = subprocess.Popen(
+            command, stdin=pipe, stdout=pipe, stderr=log, text=True, env=ENVIRONMENT
+        )
+
+    def ask(self, *fields: object) -> str:
+        assert self._process.stdin and self._process.stdout
+        print(*fields, sep="\t", file=self._process.stdin, flush=True)
+        for line in self._process.stdout:
+            if line.startswith("="):
+                return line[1:].rstrip("\n")
+            self._log.write(line)
+        raise WorkerError(f"a worker ended at {fields[:2]}; see {self._log.name}")
+
+    def close(self) -> None:
+        self._process.kill()
+        self._process.wait()

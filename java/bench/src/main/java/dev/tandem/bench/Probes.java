@@ -1,0 +1,80 @@
+package dev.tandem.bench;
+
+import static dev.tandem.DType.FLOAT32;
+
+import dev.tandem.Scope;
+import dev.tandem.Tensor;
+import dev.tandem.Tensors;
+import dev.tandem.memory.Memory;
+import dev.tandem.random.Rng;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+
+/** Prints one figure about memory for python/probes.py. Each needs a new JVM, and Linux. */
+final class Probes {
+  private static final long BIG = 16 << 20;
+
+  private Probes() {}
+
+  public static void main(String[] arguments) throws IOException {
+    Rng rng = Rng.seeded(1);
+    System.out.println(
+        switch (arguments[0]) {
+          case "faults" -> faults();
+          case "burst" -> burst();
+          case "search" ->
+              peak(
+                  TandemCases.search(
+                      rng.normal(FLOAT32, 200_000, 384), rng.normal(FLOAT32, 100, 384)));
+          case "fused" -> peak(TandemCases.fused(big(), big(), big(), big(), big())) - 4 * BIG;
+          default -> throw new IllegalArgumentException("no probe " + arguments[0]);
+        });
+  }
+
+  private static Tensor big() {
+    return Tensors.ones(FLOAT32, BIG);
+  }
+
+  /** The most native memory in use during the work, beyond what was live before it. */
+  private static long peak(Work work) {
+    long before = Memory.stats().liveBytes();
+    work.release(work.run());
+    return Memory.stats().peakBytes() - before;
+  }
+
+  /** The calling thread writes part of every result; the process also has the JIT's faults. */
+  private static long faults() throws IOException {
+    Work work = TandemCases.add(big(), big());
+    long faults = 0;
+    for (int pass = 0; pass < 3; pass++) {
+      long before = field("/proc/thread-self/stat", 9);
+      for (int i = 0; i < 20; i++) {
+        work.release(work.run());
+      }
+      faults = field("/proc/thread-self/stat", 9) - before;
+    }
+    return faults;
+  }
+
+  private static long burst() throws IOException {
+    Tensors.ones(FLOAT32, 1).close();
+    long before = residentBytes();
+    try (Scope scope = Scope.open()) {
+      for (int i = 0; i < 64; i++) {
+        big();
+      }
+    }
+    Memory.gc();
+    return residentBytes() - before;
+  }
+
+  private static long residentBytes() throws IOException {
+    String status = Files.readString(Path.of("/proc/self/status"));
+    return 1024 * Long.parseLong(status.replaceAll("(?s).*VmRSS:\\s*(\\d+).*", "$1"));
+  }
+
+  private static long field(String file, int index) throws IOException {
+    return Long.parseLong(Files.readString(Path.of(file)).split(" ", 0)[index]);
+  }
+}

@@ -1,0 +1,90 @@
+package dev.tandem.bench;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.tandem.Tandem;
+import dev.tandem.Tensor;
+import dev.tandem.io.Npy;
+import java.io.BufferedReader;
+import java.io.IOException;
+import java.io.InputStreamReader;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.TimeUnit;
+import org.openjdk.jmh.annotations.Mode;
+import org.openjdk.jmh.runner.Runner;
+import org.openjdk.jmh.runner.RunnerException;
+import org.openjdk.jmh.runner.options.OptionsBuilder;
+import org.openjdk.jmh.runner.options.TimeValue;
+import org.openjdk.jmh.runner.options.VerboseMode;
+
+/**
+ * The process of a Java contender; python/workers.py describes its commands. JMH runs in it one
+ * iteration at a time, instead of forking, so that the peers can take their turns in between.
+ */
+final class Worker {
+  private final List<Tensor> inputs = new ArrayList<>();
+
+  private Worker() {}
+
+  public static void main(String[] arguments) throws IOException, RunnerException {
+    Worker worker = new Worker();
+    BufferedReader commands = new BufferedReader(new InputStreamReader(System.in, UTF_8));
+    for (String line; (line = commands.readLine()) != null; ) {
+      System.out.println("=" + worker.answer(List.of(line.split("\t", -1))));
+    }
+  }
+
+  private String answer(List<String> command) throws IOException, RunnerException {
+    switch (command.get(0)) {
+      case "version" -> {
+        return Tandem.version() + " on Java " + Runtime.version();
+      }
+      case "measure" -> {
+        return measure(Long.parseLong(command.get(1)), Integer.parseInt(command.get(2)));
+      }
+      case "load" -> load(command.get(1), command.get(2), command.subList(3, command.size()));
+      case "threads" -> Measured.work(0).setThreads(Integer.parseInt(command.get(1)));
+      case "save" -> save(Path.of(command.get(1)));
+      default -> throw new IllegalArgumentException("no command " + command.get(0));
+    }
+    return "";
+  }
+
+  private void load(String code, String layout, List<String> files) throws IOException {
+    inputs.forEach(Tensor::close);
+    inputs.clear();
+    for (String file : files) {
+      try (Tensor stored = Npy.read(Path.of(file))) {
+        inputs.add(layout.equals("transposed") ? stored.transpose() : stored.to(stored.device()));
+      }
+    }
+    NamedCall call = new NamedCall(code, inputs);
+    Measured.load(call.makesWork() ? () -> (Work) call.run() : () -> call);
+  }
+
+  private static void save(Path file) throws IOException {
+    Work work = Measured.work(0);
+    Object result = work.run();
+    Npy.write(work.values(result), file);
+    work.release(result);
+  }
+
+  private static String measure(long milliseconds, int callers) throws RunnerException {
+    OptionsBuilder options = new OptionsBuilder();
+    options
+        .include(Measured.class.getName())
+        .forks(0)
+        .threads(callers)
+        .syncIterations(callers > 1)
+        .warmupIterations(0)
+        .measurementIterations(1)
+        .measurementTime(TimeValue.milliseconds(milliseconds))
+        .mode(Mode.Throughput)
+        .timeUnit(TimeUnit.NANOSECONDS)
+        .shouldFailOnError(true)
+        .verbosity(VerboseMode.SILENT);
+    return String.valueOf(1 / new Runner(options).runSingle().getPrimaryResult().getScore());
+  }
+}
