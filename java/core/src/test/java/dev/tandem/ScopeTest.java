@@ -1,0 +1,102 @@
+package dev.tandem;
+
+import dev.tandem.testing.Counted;
+
+class ScopeTest extends Counted {
+  private static Tensor tensor() {
+    return Tensors.zeros(DType.INT8, 1);
+  }
+
+  @Test
+  void keepMovesOneScopeOutAndDetachLeavesAll() {
+    Scope outer = Scope.open();
+    Scope inner = Scope.open();
+    List<Tensor> tensors = List.of(tensor(), tensor().keep(), tensor().keep().keep(), tensor().detach());
+    inner.close();
+    assertThat(tensors).extracting(Tensor::isClosed).containsExactly(true, false, false, false);
+    outer.close();
+    assertThat(tensors).extracting(Tensor::isClosed).containsExactly(true, true, false, false);
+    tensors.get(3).close();
+  }
+
+  @Test
+  void keptOwnersSurviveWhileAScopeGrows() {
+    List<Tensor> kept = new ArrayList<>();
+    try (Scope scope = Scope.open()) {
+      for (int i = 0; i < 1000; i++) {
+        kept.add(tensor().keep());
+        tensor();
+      }
+    }
+    assertThat(kept).noneMatch(Tensor::isClosed);
+    assertThat(buffers()).isEqualTo(1000);
+  }
+
+  @Test
+  void closingAScopeClosesThoseInsideIt() {
+    Scope outer = Scope.open();
+    Scope inner = Scope.open();
+    Tensor tensor = tensor();
+    outer.close();
+    assertThat(inner.isClosed() && tensor.isClosed()).isTrue();
+    Tensor later = tensor();
+    inner.close();
+    assertThat(later.isClosed()).isFalse();
+  }
+
+  @Test
+  void onlyItsThreadClosesAnOpenedScope() throws Exception {
+    Scope scope = Scope.open();
+    assertThat(onThreads(1, () -> catchThrowable(scope::close)).get(0)).isInstanceOf(IllegalStateException.class);
+    assertThat(scope.isClosed()).isFalse();
+  }
+
+  @Test
+  void aCreatedScopeMovesBetweenThreadsOneAtATime() throws Exception {
+    Scope task = Scope.create();
+    Tensor outside = tensor();
+    Tensor first;
+    try (Scope.Binding binding = task.enter()) {
+      first = tensor();
+      assertThat(onThreads(1, () -> catchThrowable(task::enter)).get(0)).isInstanceOf(IllegalStateException.class);
+    }
+    Callable<Tensor> resume =
+        () -> {
+          try (Scope.Binding binding = task.enter()) {
+            return tensor();
+          }
+        };
+    Tensor second = onThreads(1, resume).get(0);
+    Tensor after = tensor();
+    task.close();
+    assertThat(List.of(outside, first, second, after)).extracting(Tensor::isClosed).containsExactly(false, true, true, false);
+    assertThatThrownBy(task::enter).isInstanceOf(ClosedException.class);
+  }
+
+  @Test
+  void anAbandonedScopeLeavesItsTensorsToTheCollector() {
+    Tensor survivor = inAbandonedScope();
+    collect();
+    assertThat(buffers()).isOne();
+    assertThat(survivor.getLong()).isZero();
+    survivor.close();
+  }
+
+  private static Tensor inAbandonedScope() {
+    try (Scope.Binding binding = Scope.create().enter()) {
+      tensor();
+      return tensor();
+    }
+  }
+
+  @Test
+  void aThreadCapHoldsInScopesInside() {
+    int all = Tandem.threads();
+    try (Scope capped = Scope.open(ScopeOptions.defaults().withThreads(1));
+        Scope inner = Scope.open(ScopeOptions.defaults().withThreads(8))) {
+      assertThat(Tandem.threads()).isOne();
+      assertThat(Tensors.ones(DType.INT8, 1 << 22).sum().getLong()).isEqualTo(1 << 22);
+    }
+    assertThat(Tandem.threads()).isEqualTo(all);
+  }
+}

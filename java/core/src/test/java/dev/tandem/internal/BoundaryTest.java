@@ -1,0 +1,112 @@
+package dev.tandem.internal;
+
+import dev.tandem.testing.Counted;
+
+/** Calls the exports directly, with what the public classes would never pass. */
+class BoundaryTest extends Counted {
+  /** Parameters are named for the kind of handle that they take. */
+  private static final Set<String> HANDLES = Set.of("buffer", "a", "b", "hold", "pack", "stock", "handle", "policy", "budget", "parent");
+
+  /** For these, 0 means none. */
+  private static final Set<String> OPTIONAL = Set.of("policy", "budget", "parent");
+
+  private static long handleOf(Tensor tensor) {
+    return Internals.owner(tensor).identity();
+  }
+
+  @Test
+  void everyExportRefusesZeroStaleWrongKindAndRandomHandles() {
+    Tensor closed = Tensors.zeros(DType.FLOAT32, 4);
+    closed.close();
+    long buffer = handleOf(Tensors.zeros(DType.FLOAT32, 4));
+    long pack = Owner.of(NativeOps.tadOnlyShapeInfo(new long[] {1, 2, 1, 8192, 1, 99}, new long[0])).identity();
+    MemoryStats before = Memory.stats();
+    Random random = new Random(3);
+    int checked = 0;
+    for (Method export : NativeOps.class.getDeclaredMethods()) {
+      Parameter[] parameters = export.getParameters();
+      for (int i = 0; i < parameters.length; i++) {
+        String name = parameters[i].getName();
+        if (!HANDLES.contains(name) || parameters[i].getType() != long.class) {
+          continue;
+        }
+        List<Long> bad = new ArrayList<>(List.of(handleOf(closed), buffer ^ 1L << 40, -1L));
+        random.longs(20).forEach(bad::add);
+        bad.addAll(OPTIONAL.contains(name) ? List.of() : List.of(0L));
+        bad.addAll(name.equals("handle") ? List.of() : List.of(name.equals("pack") ? buffer : pack));
+        for (long handle : bad) {
+          Object[] arguments = Arrays.stream(parameters).map(p -> plausible(p, buffer)).toArray();
+          arguments[i] = handle;
+          assertThatThrownBy(() -> export.invoke(null, arguments), "%s with %s = %x", export.getName(), name, handle)
+              .cause()
+              .isInstanceOfAny(ClosedException.class, IllegalArgumentException.class)
+              .hasMessageMatching(".*(is closed|handle).*");
+        }
+        checked++;
+      }
+    }
+    assertThat(checked).isGreaterThan(45);
+    assertThat(Memory.stats()).isEqualTo(before);
+  }
+
+  private static Object plausible(Parameter parameter, long buffer) {
+    String name = parameter.getName();
+    Class<?> type = parameter.getType();
+    if (type.isArray()) {
+      return Array.newInstance(type.getComponentType(), name.equals("layout") ? 2 : 1);
+    } else if (type == long.class) {
+      return OPTIONAL.contains(name) ? 0L : HANDLES.contains(name) ? buffer : name.endsWith("offset") ? 0L : 1L;
+    } else if (type == int.class) {
+      return Map.of("dtype", DType.FLOAT32.code(), "op", Op.named("add").id(), "device", -1).getOrDefault(name, 0);
+    }
+    return Map.of(double.class, 0.0, boolean.class, false, String.class, "name").get(type);
+  }
+
+  @Test
+  void noLayoutReachesOutsideItsBuffer() {
+    Tensor tensor = Tensors.zeros(DType.FLOAT32, 6);
+    List<Layout> layouts =
+        List.of(
+            new Layout(new long[] {7}, new long[] {1}, 0),
+            new Layout(new long[] {6}, new long[] {1}, 1),
+            new Layout(new long[] {6}, new long[] {1}, -1),
+            new Layout(new long[] {2, 3}, new long[] {-3, 1}, 2),
+            new Layout(new long[] {5}, new long[] {1L << 62}, 0),
+            new Layout(new long[] {2}, new long[] {1}, Long.MAX_VALUE));
+    for (Layout layout : layouts) {
+      Tensor bad = Internals.view(tensor, layout);
+      List<ThrowingCallable> uses = List.of(bad::sum, bad::exp, () -> bad.add(bad), () -> bad.assign(1.0), bad::toFloatArray);
+      uses.forEach(use -> assertThatThrownBy(use).isInstanceOf(IndexOutOfBoundsException.class));
+    }
+    assertThatThrownBy(() -> NativeOps.dbGetDouble(handleOf(tensor), 6)).isInstanceOf(IndexOutOfBoundsException.class);
+    assertThatThrownBy(() -> NativeOps.dbCopyDoubles(handleOf(tensor), 0, new double[6], false)).isInstanceOf(DTypeException.class);
+    assertThat(buffers()).isOne();
+  }
+
+  @Test
+  void aFrameWithABadHandleOrCutShortIsRefused() {
+    long buffer = handleOf(Tensors.zeros(DType.FLOAT32, 1));
+    long[] frame = {Op.named("exp").id(), 0, 0, 1, -1, buffer, 0, 1, 1, 1, 0, 0, 0};
+    NativeOps.release(NativeOps.execOp(frame)[1]);
+    for (int length = 0; length < frame.length; length++) {
+      long[] cut = Arrays.copyOf(frame, length);
+      assertThatThrownBy(() -> NativeOps.execOp(cut)).hasMessageContaining("cut short");
+    }
+    frame[5] = buffer ^ 1L << 40;
+    assertThatThrownBy(() -> NativeOps.execOp(frame)).isInstanceOf(ClosedException.class);
+    assertThatThrownBy(() -> NativeOps.execOp(null)).isInstanceOf(IllegalArgumentException.class);
+  }
+
+  @Test
+  void aLibraryFromAnotherBuildIsRefused() {
+    assertThatThrownBy(() -> Boot.start(NativeOps.abiHash() + 1)).isInstanceOf(UnsatisfiedLinkError.class);
+  }
+
+  @Test
+  void theDefaultLimitLeavesRoomForTheHeap() {
+    assertThat(Boot.defaultLimit(1024L << 20, 256L << 20)).isEqualTo((1024L - 256 - 192) << 20);
+    assertThat(Boot.defaultLimit(1024L << 20, Long.MAX_VALUE)).isEqualTo(64L << 20);
+    assertThat(Boot.parseSize("limit", "3G")).isEqualTo(3L << 30);
+    assertThatThrownBy(() -> Boot.parseSize("limit", "1.5g")).hasMessageContaining("-Dlimit=1.5g");
+  }
+}

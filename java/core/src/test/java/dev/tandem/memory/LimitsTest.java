@@ -1,0 +1,101 @@
+package dev.tandem.memory;
+
+import dev.tandem.testing.Counted;
+
+class LimitsTest extends Counted {
+  private static Scope under(Budget budget) {
+    return Scope.open(ScopeOptions.defaults().withBudget(budget));
+  }
+
+  @Test
+  void aChildCountsAgainstItsParentUntilItsStorageIsFreed() {
+    Budget service = Budget.of("service", 1000);
+    Budget request = service.child("request", 600);
+    Tensor kept;
+    try (Scope scope = under(request)) {
+      kept = Tensors.zeros(DType.INT8, 500).keep();
+      assertThatThrownBy(kept::dup).isInstanceOf(NativeMemoryException.class).hasMessageContainingAll("\"request\"", "500", "600");
+    }
+    try (Scope scope = under(service.child("other", 600))) {
+      assertThatThrownBy(() -> Tensors.zeros(DType.INT8, 501)).hasMessageContaining("\"service\"");
+    }
+    assertThat(List.of(service.usedBytes(), request.usedBytes())).containsOnly(500L);
+    kept.close();
+    assertThat(List.of(service.usedBytes(), service.peakBytes())).containsExactly(0L, 500L);
+  }
+
+  @Test
+  void anOpThatRunsOutMidwayLeaksNothingAndChangesNoOperand() {
+    Tensor values = Tensors.arange(DType.FLOAT64, 4096).reshape(64, 64);
+    Tensor target = values.dup();
+    List<Runnable> ops =
+        List.of(
+            () -> target.addi(target.transpose()),
+            () -> target.to(Device.virtual(0)).addi(values),
+            () -> target.topK(32, 0),
+            () -> target.transpose().mmul(values.castTo(DType.INT16)),
+            () -> target.argSort(0));
+    for (Runnable op : ops) {
+      Throwable failure;
+      int failures = 0;
+      do {
+        target.assign(values);
+        Budget budget = Budget.of("tight", 2048L * failures);
+        try (Scope scope = under(budget)) {
+          failure = catchThrowable(op::run);
+        }
+        assertThat(budget.usedBytes()).isZero();
+        if (failure != null) {
+          failures++;
+          assertThat(failure).isInstanceOf(NativeMemoryException.class);
+          assertThat(target.contentEquals(values)).isTrue();
+        }
+      } while (failure != null);
+      assertThat(failures).isPositive();
+    }
+  }
+
+  @Test
+  void aProgramThatClosesNothingCompletesUnderALimit() throws Exception {
+    assertThat(ChildJvm.run(Careless.class, "-Dtandem.memory.limit=1g")).isEqualTo("made 40 GiB");
+  }
+
+  @Test
+  void withoutExplicitGcTheExceptionNamesTheFlagAndTheFigures() throws Exception {
+    assertThat(ChildJvm.run(Careless.class, "-Dtandem.memory.limit=1g", "-XX:+DisableExplicitGC"))
+        .contains("DisableExplicitGC", "cannot allocate 67108864 bytes", "1073741824 allowed", "Largest holders: 67108864 bytes");
+  }
+
+  static final class Careless {
+    public static void main(String[] args) {
+      try {
+        for (int i = 0; i < 640; i++) {
+          Tensors.zeros(DType.INT8, 64 << 20).setLong(0, 1);
+        }
+        System.out.println("made 40 GiB");
+      } catch (NativeMemoryException e) {
+        System.out.println(e.getMessage());
+      }
+    }
+  }
+
+  @Test
+  void atTheLimitScopedProgramsLoseTheCacheButPayForNoCollection() {
+    Memory.gc();
+    long collections = Collector.collections();
+    long limit = Memory.limit();
+    Memory.setPressureThreshold(1);
+    Memory.setLimit(NativeOps.memoryTaken() + (40 << 20));
+    try {
+      for (int mib : new int[] {9, 35, 7, 38}) {
+        Tensors.zeros(DType.INT8, mib << 20).close();
+      }
+      Tensors.zeros(DType.INT8, 30 << 20);
+      assertThatThrownBy(() -> Tensors.zeros(DType.INT8, 30 << 20)).isInstanceOf(NativeMemoryException.class);
+    } finally {
+      Memory.setLimit(limit);
+      Memory.setPressureThreshold(0.75);
+    }
+    assertThat(Collector.collections()).isEqualTo(collections);
+  }
+}

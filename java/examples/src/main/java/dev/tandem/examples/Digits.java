@@ -1,0 +1,20 @@
+package dev.tandem.examples;
+
+/**
+ * Optical Recognition of Handwritten Digits, by E. Alpaydin and C. Kaynak (1998), CC BY 4.0.
+ *
+ * @param pixels float32 [1797, 64]
+ * @param labels int64 [1797]
+ */
+record Digits(Tensor pixels, Tensor labels) {
+  static final String CREDIT = "Handwritten digits by E. Alpaydin and C. Kaynak (1998), UCI, CC BY 4.0";
+
+  static Digits load() throws IOException {
+    try (InputStream stream = Objects.requireNonNull(Digits.class.getResourceAsStream("digits.npz"));
+        Npz archive = Npz.open(stream);
+        Scope scope = Scope.open()) {
+      Tensor pixels = archive.get("images").reshape(-1, 64).castTo(DType.FLOAT32);
+      return new Digits(pixels.keep(), archive.get("labels").keep());
+    }
+  }
+}

@@ -1,0 +1,135 @@
+package dev.tandem.examples;
+
+/** Finds nearest neighbours: of the digits, or of the rows of the user's own npy files. */
+public final class NearestNeighbors {
+  private static final String USAGE = "usage: [CORPUS.npy QUERIES.npy [-k COUNT] [--metric cosine|dot|euclidean]]";
+  private static final int CORPUS_DIGITS = 1000;
+
+  private NearestNeighbors() {}
+
+  /** Runs the search that the arguments ask for. */
+  public static void main(String[] args) {
+    System.exit(run(List.of(args), System.out, System.err));
+  }
+
+  static int run(List<String> args, PrintStream out, PrintStream err) {
+    try {
+      if (args.contains("--help")) {
+        out.println(USAGE);
+      } else if (args.isEmpty()) {
+        out.println(Digits.CREDIT);
+        out.println(machine());
+        classifyDigits(Device.cpu(), out);
+        classifyDigits(Device.virtual(0), out);
+      } else {
+        searchFiles(Arguments.parse(args), out, err);
+      }
+      return 0;
+    } catch (NoSuchFileException e) {
+      err.println("error: there is no file " + e.getFile());
+    } catch (IOException | NativeMemoryException e) {
+      err.println("error: " + e.getMessage());
+    } catch (IllegalArgumentException e) {
+      err.println("error: " + e.getMessage() + "\n" + USAGE);
+    }
+    return 2;
+  }
+
+  private static void classifyDigits(Device device, PrintStream out) throws IOException {
+    MemoryStats before = Memory.stats();
+    try (Scope scope = Scope.open()) {
+      Digits digits = Digits.load();
+      Tensor pixels = digits.pixels().to(device);
+      Tensor corpus = pixels.get(Index.until(CORPUS_DIGITS));
+      Tensor queries = pixels.get(Index.from(CORPUS_DIGITS));
+      long start = System.nanoTime();
+      Tensor nearest = Neighbors.search(corpus, queries, 1, Metric.COSINE).indices().to(Device.cpu());
+      double millis = millisSince(start);
+      Tensor guesses = digits.labels().take(nearest.reshape(-1), 0);
+      long correct = guesses.eq(digits.labels().get(Index.from(CORPUS_DIGITS))).sum().getLong();
+      out.printf(Locale.ROOT, "%n%s: %d of %d correct (%.1f%%) in %.2f ms%n", device, correct, queries.size(0), 100.0 * correct / queries.size(0), millis);
+    }
+    MemoryStats after = Memory.stats();
+    out.printf(
+        "  copies: %d to the device (%d bytes), %d to the host (%d bytes)%n",
+        after.hostToDeviceCopies() - before.hostToDeviceCopies(),
+        after.hostToDeviceBytes() - before.hostToDeviceBytes(),
+        after.deviceToHostCopies() - before.deviceToHostCopies(),
+        after.deviceToHostBytes() - before.deviceToHostBytes());
+    out.println("  " + counters());
+  }
+
+  /** Prints a line a query: the index and score of each neighbour, best first. */
+  private static void searchFiles(Arguments arguments, PrintStream out, PrintStream err) throws IOException {
+    try (Scope scope = Scope.open()) {
+      Tensor corpus = rows(Npy.map(arguments.corpus()));
+      Tensor queries = rows(Npy.map(arguments.queries()));
+      int k = arguments.k().orElse((int) Math.min(10, corpus.size(0)));
+      long start = System.nanoTime();
+      TopK best = Neighbors.search(corpus, queries, k, arguments.metric());
+      double millis = millisSince(start);
+      for (long query = 0; query < queries.size(0); query++) {
+        StringBuilder line = new StringBuilder(query + ":");
+        for (int i = 0; i < k; i++) {
+          line.append(String.format(Locale.ROOT, " %d (%.6f)", best.indices().getLong(query, i), best.values().getDouble(query, i)));
+        }
+        out.println(line);
+      }
+      err.printf(Locale.ROOT, "%d queries in %d rows took %.2f ms%n", queries.size(0), corpus.size(0), millis);
+    }
+    err.println(machine() + "\n" + counters());
+  }
+
+  /** A vector is one row, and an image is a row of all its pixels. */
+  private static Tensor rows(Tensor array) {
+    if (array.rank() == 2) {
+      return array;
+    }
+    return array.rank() < 2 ? array.reshape(1, -1) : array.reshape(array.size(0), -1);
+  }
+
+  private static String machine() {
+    return "instruction set " + Tandem.instructionSet() + ", threads " + Tandem.threads();
+  }
+
+  private static String counters() {
+    MemoryStats stats = Memory.stats();
+    return "live: %d buffers, %d bytes, %d TAD packs".formatted(stats.liveBuffers(), stats.liveBytes(), stats.liveTadPacks());
+  }
+
+  private static double millisSince(long start) {
+    return (System.nanoTime() - start) / 1e6;
+  }
+
+  private record Arguments(Path corpus, Path queries, OptionalInt k, Metric metric) {
+    static Arguments parse(List<String> args) {
+      List<Path> files = new ArrayList<>();
+      OptionalInt k = OptionalInt.empty();
+      Metric metric = Metric.COSINE;
+      for (Iterator<String> rest = args.iterator(); rest.hasNext(); ) {
+        String word = rest.next();
+        if (word.equals("-k")) {
+          k = OptionalInt.of(Integer.parseInt(value(word, rest, "[1-9]\\d{0,8}", "a positive number")));
+        } else if (word.equals("--metric")) {
+          metric = Metric.valueOf(value(word, rest, "cosine|dot|euclidean", "a metric").toUpperCase(Locale.ROOT));
+        } else if (word.startsWith("-")) {
+          throw new IllegalArgumentException("there is no option " + word);
+        } else {
+          files.add(Path.of(word));
+        }
+      }
+      if (files.size() != 2) {
+        throw new IllegalArgumentException("two files are needed, not " + files.size());
+      }
+      return new Arguments(files.get(0), files.get(1), k, metric);
+    }
+
+    private static String value(String option, Iterator<String> rest, String pattern, String what) {
+      String value = rest.hasNext() ? rest.next() : "";
+      if (!value.matches(pattern)) {
+        throw new IllegalArgumentException(option + " needs " + what + ", not \"" + value + "\"");
+      }
+      return value;
+    }
+  }
+}

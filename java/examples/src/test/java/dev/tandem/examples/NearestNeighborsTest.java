@@ -1,0 +1,38 @@
+package dev.tandem.examples;
+
+/** The expected figures are NumPy's. */
+class NearestNeighborsTest {
+  private final ByteArrayOutputStream printed = new ByteArrayOutputStream();
+
+  private String run(int status, String... args) {
+    printed.reset();
+    PrintStream stream = new PrintStream(printed, true, UTF_8);
+    assertThat(NearestNeighbors.run(List.of(args), stream, stream)).isEqualTo(status);
+    return printed.toString(UTF_8);
+  }
+
+  @Test
+  void classifiesTheDigitsOnBothDevices() {
+    assertThat(run(0))
+        .containsSubsequence(
+            "cpu: 770 of 797", "copies: 0 to the device", "live: 0 buffers, 0 bytes",
+            "virtual:0: 770 of 797", "copies: 1 to the device (460032 bytes), 1 to the host (6376 bytes)", "live: 0 buffers, 0 bytes");
+  }
+
+  @Test
+  void searchesAUsersFiles(@TempDir Path folder) throws IOException {
+    Path corpus = folder.resolve("corpus.npy");
+    Path queries = folder.resolve("queries.npy");
+    try (Scope scope = Scope.open()) {
+      Tensor pixels = Digits.load().pixels();
+      Npy.write(pixels.get(":1000"), corpus);
+      Npy.write(pixels.get("1000:").reshape(-1, 8, 8).castTo(DType.UINT8), queries);
+      TopK best = Neighbors.search(pixels.get(":1000"), pixels.get("1000:"), 1, Metric.COSINE);
+      assertThat(best.indices().sum().getLong()).isEqualTo(389_698);
+    }
+    assertThat(run(0, corpus.toString(), queries.toString(), "-k", "2"))
+        .containsSubsequence("0: 994 (0.97853", "1: 970 (0.93130", "2: 464 (0.97524", "3: 281 ", "4: 965 ");
+    assertThat(run(2, corpus.toString(), "missing.npy")).contains("no file missing.npy");
+    assertThat(run(2, corpus.toString(), queries.toString(), "-k", "x")).contains("-k needs a positive number");
+  }
+}
