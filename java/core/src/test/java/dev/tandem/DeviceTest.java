@@ -1,6 +1,15 @@
 package dev.tandem;
 
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.tandem.backend.Locality;
+import dev.tandem.backend.OpContext;
+import dev.tandem.memory.Memory;
+import dev.tandem.memory.MemorySpace;
 import dev.tandem.testing.Counted;
+import java.util.List;
+import org.junit.jupiter.api.Test;
 
 class DeviceTest extends Counted {
   private static final Device VIRTUAL = Device.virtual(0);
@@ -22,7 +31,8 @@ class DeviceTest extends Counted {
     Tensor wide = Tensors.arange(DType.INT32, 1000);
     Tensor zeros = Tensors.zeros(MemorySpace.device(VIRTUAL), DType.INT32, 2);
     long before = Memory.stats().hostToDeviceBytes();
-    assertThat(zeros.add(wide.get("::-999")).add(wide.get("2:0:-1")).toIntArray()).containsExactly(1001, 1);
+    assertThat(zeros.add(wide.get("::-999")).add(wide.get("2:0:-1")).toIntArray())
+        .containsExactly(1001, 1);
     assertThat(Memory.stats().hostToDeviceBytes() - before).isEqualTo(16);
     assertThat(wide.buffer().specialAddress()).isZero();
   }
@@ -39,8 +49,12 @@ class DeviceTest extends Counted {
   void twoDevicesAreAnErrorThatNamesDup() {
     Tensor a = Tensors.ones(DType.INT32, 2).to(VIRTUAL);
     Tensor b = Tensors.ones(DType.INT32, 2).to(Device.virtual(1));
-    assertThatThrownBy(() -> a.add(b)).isInstanceOf(DeviceException.class).hasMessageContaining("dup(Device)");
-    assertThatThrownBy(() -> a.to(Device.virtual(1))).isInstanceOf(DeviceException.class).hasMessageContaining("dup(Device)");
+    assertThatThrownBy(() -> a.add(b))
+        .isInstanceOf(DeviceException.class)
+        .hasMessageContaining("dup(Device)");
+    assertThatThrownBy(() -> a.to(Device.virtual(1)))
+        .isInstanceOf(DeviceException.class)
+        .hasMessageContaining("dup(Device)");
     assertThat(a.addi(1).dup(Device.virtual(1)).add(b).toIntArray()).containsExactly(3, 3);
   }
 
@@ -59,7 +73,8 @@ class DeviceTest extends Counted {
   void aFailedOverwriteOfAStaleSideLosesNothing() {
     Tensor host = Tensors.of(new int[] {7, 8});
     Tensor source = Tensors.of(new int[] {1, 2});
-    OpContext take = OpContext.create().setInputs(source, Tensors.of(new long[] {0, 5})).setIArguments(0);
+    OpContext take =
+        OpContext.create().setInputs(source, Tensors.of(new long[] {0, 5})).setIArguments(0);
     take.setOutputs(host.to(VIRTUAL));
     assertThatThrownBy(() -> take.exec("take")).isInstanceOf(IndexOutOfBoundsException.class);
     take.close();
@@ -68,8 +83,12 @@ class DeviceTest extends Counted {
 
   @Test
   void devicesAreFoundByIdAndAMissingOneIsNamed() {
-    assertThat(Device.all()).allMatch(device -> Device.byId(device.id()) == device).startsWith(Device.cpu());
+    assertThat(Device.all())
+        .allMatch(device -> Device.byId(device.id()) == device)
+        .startsWith(Device.cpu());
     assertThat(Device.best()).isNotSameAs(VIRTUAL);
-    assertThatThrownBy(() -> Device.virtual(8)).isInstanceOf(DeviceException.class).hasMessageContaining("8");
+    assertThatThrownBy(() -> Device.virtual(8))
+        .isInstanceOf(DeviceException.class)
+        .hasMessageContaining("8");
   }
 }

@@ -1,6 +1,17 @@
 package dev.tandem;
 
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.tandem.backend.Locality;
+import dev.tandem.memory.Memory;
 import dev.tandem.testing.Counted;
+import java.lang.ref.WeakReference;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.nio.IntBuffer;
+import java.util.concurrent.atomic.AtomicReference;
+import org.junit.jupiter.api.Test;
 
 class LeaseTest extends Counted {
   private static ByteBuffer direct(int bytes) {
@@ -13,7 +24,9 @@ class LeaseTest extends Counted {
     try (Lease lease = tensor.get("1:").leaseWritable()) {
       assertThat(lease.bytes().getInt(0)).isEqualTo(12);
       lease.bytes().putInt(4, 99);
-      assertThatThrownBy(tensor::sum).isInstanceOf(IllegalStateException.class).hasMessageContaining("lease");
+      assertThatThrownBy(tensor::sum)
+          .isInstanceOf(IllegalStateException.class)
+          .hasMessageContaining("lease");
     }
     assertThat(tensor.locality()).isEqualTo(Locality.HOST);
     assertThat(tensor.sum().getLong()).isEqualTo(11 + 12 + 99);
@@ -25,7 +38,8 @@ class LeaseTest extends Counted {
     Lease lease = matrix.lease();
     assertThat(lease.bytes().isReadOnly()).isTrue();
     assertThat(lease.address() % 64).isZero();
-    assertThatThrownBy(() -> matrix.to(Device.virtual(0)).addi(1)).isInstanceOf(IllegalStateException.class);
+    assertThatThrownBy(() -> matrix.to(Device.virtual(0)).addi(1))
+        .isInstanceOf(IllegalStateException.class);
     assertThatThrownBy(() -> matrix.transpose().lease()).isInstanceOf(ShapeException.class);
     lease.close();
     assertThatThrownBy(lease::bytes).isInstanceOf(ClosedException.class);
@@ -52,7 +66,8 @@ class LeaseTest extends Counted {
 
   @Test
   void wrapSharesPositionToLimitAndHoldsTheBufferUntilClose() {
-    AtomicReference<ByteBuffer> bytes = new AtomicReference<>(direct(16).putInt(4, 5).position(4).limit(12));
+    AtomicReference<ByteBuffer> bytes =
+        new AtomicReference<>(direct(16).putInt(4, 5).position(4).limit(12));
     Tensor tensor = Tensors.wrap(bytes.get(), DType.INT32).addi(1);
     assertThat(bytes.get().getInt(4)).isEqualTo(6);
     WeakReference<ByteBuffer> weak = new WeakReference<>(bytes.getAndSet(null));
@@ -74,10 +89,14 @@ class LeaseTest extends Counted {
 
   @Test
   void wrapRefusesWhatItCannotUse() {
-    assertThatThrownBy(() -> Tensors.wrap(ByteBuffer.allocate(4), DType.INT8)).hasMessageContaining("not direct");
-    assertThatThrownBy(() -> Tensors.wrap(ByteBuffer.allocateDirect(4), DType.INT32)).hasMessageContaining("nativeOrder");
-    assertThatThrownBy(() -> Tensors.wrap(direct(5).position(1), DType.INT32)).hasMessageContaining("alignment");
-    assertThatThrownBy(() -> Tensors.wrap(direct(8), DType.INT32, 3)).isInstanceOf(ShapeException.class);
+    assertThatThrownBy(() -> Tensors.wrap(ByteBuffer.allocate(4), DType.INT8))
+        .hasMessageContaining("not direct");
+    assertThatThrownBy(() -> Tensors.wrap(ByteBuffer.allocateDirect(4), DType.INT32))
+        .hasMessageContaining("nativeOrder");
+    assertThatThrownBy(() -> Tensors.wrap(direct(5).position(1), DType.INT32))
+        .hasMessageContaining("alignment");
+    assertThatThrownBy(() -> Tensors.wrap(direct(8), DType.INT32, 3))
+        .isInstanceOf(ShapeException.class);
     Tensor readOnly = Tensors.wrap(direct(4).asReadOnlyBuffer(), DType.INT8);
     assertThat(readOnly.isReadOnly()).isTrue();
     assertThatThrownBy(() -> readOnly.addi(1)).isInstanceOf(UnsupportedOperationException.class);

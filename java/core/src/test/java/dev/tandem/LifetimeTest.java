@@ -1,6 +1,20 @@
 package dev.tandem;
 
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.tandem.memory.Memory;
+import dev.tandem.memory.MemoryInfo;
+import dev.tandem.memory.MemorySpace;
+import dev.tandem.testing.ChildJvm;
 import dev.tandem.testing.Counted;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Supplier;
+import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
+import org.junit.jupiter.api.Test;
 
 class LifetimeTest extends Counted {
   @Test
@@ -14,10 +28,22 @@ class LifetimeTest extends Counted {
     }
     tensor.close();
     List<ThrowingCallable> uses =
-        List.of(() -> tensor.add(tensor), () -> tensor.getDouble(0), tensor::sum, tensor::dup, tensor::transpose,
-            tensor::toFloatArray, tensor::lease, tensor::buffer, tensor::keep, tensor::detach, () -> tensor.tads(0));
+        List.of(
+            () -> tensor.add(tensor),
+            () -> tensor.getDouble(0),
+            tensor::sum,
+            tensor::dup,
+            tensor::transpose,
+            tensor::toFloatArray,
+            tensor::lease,
+            tensor::buffer,
+            tensor::keep,
+            tensor::detach,
+            () -> tensor.tads(0));
     for (ThrowingCallable use : uses) {
-      assertThatThrownBy(use).isInstanceOf(ClosedException.class).hasMessageContaining("LifetimeTest.aClosedTensorThrows");
+      assertThatThrownBy(use)
+          .isInstanceOf(ClosedException.class)
+          .hasMessageContaining("LifetimeTest.aClosedTensorThrows");
     }
     assertThat(tensor.toString()).contains("closed");
   }
@@ -36,7 +62,8 @@ class LifetimeTest extends Counted {
   @Test
   void closingAResultNeverClosesAnOperand() {
     Tensor tensor = Tensors.of(new float[] {1});
-    List.of(tensor.to(Device.cpu()), tensor.castTo(DType.FLOAT32), tensor.reshape(1)).forEach(Tensor::close);
+    List.of(tensor.to(Device.cpu()), tensor.castTo(DType.FLOAT32), tensor.reshape(1))
+        .forEach(Tensor::close);
     assertThat(tensor.getDouble()).isEqualTo(1);
   }
 
@@ -111,7 +138,8 @@ class LifetimeTest extends Counted {
           } else {
             try {
               for (int i = 0; i < 2000; i++) {
-                assertThat(Tensors.ones(DType.INT32, 20_000).get("::2").sum().getLong()).isEqualTo(10_000);
+                assertThat(Tensors.ones(DType.INT32, 20_000).get("::2").sum().getLong())
+                    .isEqualTo(10_000);
               }
             } finally {
               done.set(true);

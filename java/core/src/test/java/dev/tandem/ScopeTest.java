@@ -1,6 +1,14 @@
 package dev.tandem;
 
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowable;
+
 import dev.tandem.testing.Counted;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.Callable;
+import org.junit.jupiter.api.Test;
 
 class ScopeTest extends Counted {
   private static Tensor tensor() {
@@ -11,7 +19,8 @@ class ScopeTest extends Counted {
   void keepMovesOneScopeOutAndDetachLeavesAll() {
     Scope outer = Scope.open();
     Scope inner = Scope.open();
-    List<Tensor> tensors = List.of(tensor(), tensor().keep(), tensor().keep().keep(), tensor().detach());
+    List<Tensor> tensors =
+        List.of(tensor(), tensor().keep(), tensor().keep().keep(), tensor().detach());
     inner.close();
     assertThat(tensors).extracting(Tensor::isClosed).containsExactly(true, false, false, false);
     outer.close();
@@ -47,7 +56,8 @@ class ScopeTest extends Counted {
   @Test
   void onlyItsThreadClosesAnOpenedScope() throws Exception {
     Scope scope = Scope.open();
-    assertThat(onThreads(1, () -> catchThrowable(scope::close)).get(0)).isInstanceOf(IllegalStateException.class);
+    assertThat(onThreads(1, () -> catchThrowable(scope::close)).get(0))
+        .isInstanceOf(IllegalStateException.class);
     assertThat(scope.isClosed()).isFalse();
   }
 
@@ -58,7 +68,8 @@ class ScopeTest extends Counted {
     Tensor first;
     try (Scope.Binding binding = task.enter()) {
       first = tensor();
-      assertThat(onThreads(1, () -> catchThrowable(task::enter)).get(0)).isInstanceOf(IllegalStateException.class);
+      assertThat(onThreads(1, () -> catchThrowable(task::enter)).get(0))
+          .isInstanceOf(IllegalStateException.class);
     }
     Callable<Tensor> resume =
         () -> {
@@ -69,7 +80,9 @@ class ScopeTest extends Counted {
     Tensor second = onThreads(1, resume).get(0);
     Tensor after = tensor();
     task.close();
-    assertThat(List.of(outside, first, second, after)).extracting(Tensor::isClosed).containsExactly(false, true, true, false);
+    assertThat(List.of(outside, first, second, after))
+        .extracting(Tensor::isClosed)
+        .containsExactly(false, true, true, false);
     assertThatThrownBy(task::enter).isInstanceOf(ClosedException.class);
   }
 

@@ -1,18 +1,27 @@
 package dev.tandem;
 
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
 import dev.tandem.testing.Counted;
+import java.util.Arrays;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
 
 class TensorsTest extends Counted {
   @Test
   void copiesEachPrimitiveTypeBothWays() {
     assertThat(Tensors.of(new float[] {1.5f, -2}).toFloatArray()).containsExactly(1.5f, -2);
     assertThat(Tensors.of(new double[] {0.1}).toDoubleArray()).containsExactly(0.1);
-    assertThat(Tensors.of(new long[] {Long.MIN_VALUE}).toLongArray()).containsExactly(Long.MIN_VALUE);
+    assertThat(Tensors.of(new long[] {Long.MIN_VALUE}).toLongArray())
+        .containsExactly(Long.MIN_VALUE);
     assertThat(Tensors.of(new int[] {-7}).toIntArray()).containsExactly(-7);
     assertThat(Tensors.of(new short[] {-7}).toShortArray()).containsExactly(-7);
     assertThat(Tensors.of(new byte[] {-7}).toByteArray()).containsExactly(-7);
     assertThat(Tensors.of(new char[] {65535}).toIntArray()).containsExactly(65535);
-    assertThat(Tensors.of(new boolean[] {true, false}).toBooleanArray()).containsExactly(true, false);
+    assertThat(Tensors.of(new boolean[] {true, false}).toBooleanArray())
+        .containsExactly(true, false);
   }
 
   @Test
@@ -37,9 +46,12 @@ class TensorsTest extends Counted {
     assertThatThrownBy(() -> Tensors.of(new float[][] {{1, 2}, {3}}))
         .isInstanceOf(ShapeException.class)
         .hasMessageContaining("row [1] has 1 values, but the first has 2");
-    assertThatThrownBy(() -> Tensors.of(new int[][][] {{{1}}, {null}})).hasMessageContaining("row [1, 0] is null");
-    assertThatThrownBy(() -> Tensors.of(new float[][] {null, {1}})).hasMessageContaining("row [0] is null");
-    assertThatThrownBy(() -> Tensors.of(new float[5], 2, 3)).hasMessageContaining("5 values, but shape [2, 3] has 6");
+    assertThatThrownBy(() -> Tensors.of(new int[][][] {{{1}}, {null}}))
+        .hasMessageContaining("row [1, 0] is null");
+    assertThatThrownBy(() -> Tensors.of(new float[][] {null, {1}}))
+        .hasMessageContaining("row [0] is null");
+    assertThatThrownBy(() -> Tensors.of(new float[5], 2, 3))
+        .hasMessageContaining("5 values, but shape [2, 3] has 6");
     assertThat(buffers()).isZero();
   }
 
@@ -48,12 +60,16 @@ class TensorsTest extends Counted {
     assertThatThrownBy(() -> Tensors.zeros(DType.FLOAT32, 1L << 50))
         .isInstanceOf(NativeMemoryException.class)
         .hasMessageContaining("4503599627370496 bytes");
-    assertThatThrownBy(() -> Tensors.zeros(DType.INT64, 1L << 62)).isInstanceOf(NativeMemoryException.class);
-    assertThatThrownBy(() -> Tensors.zeros(DType.INT8, 1L << 32, 1L << 32)).isInstanceOf(ShapeException.class);
+    assertThatThrownBy(() -> Tensors.zeros(DType.INT64, 1L << 62))
+        .isInstanceOf(NativeMemoryException.class);
+    assertThatThrownBy(() -> Tensors.zeros(DType.INT8, 1L << 32, 1L << 32))
+        .isInstanceOf(ShapeException.class);
     assertThatThrownBy(() -> Tensors.zeros(DType.INT8, -1)).isInstanceOf(ShapeException.class);
-    assertThatThrownBy(() -> Tensors.zeros(DType.INT8, new long[33])).isInstanceOf(ShapeException.class);
+    assertThatThrownBy(() -> Tensors.zeros(DType.INT8, new long[33]))
+        .isInstanceOf(ShapeException.class);
     Tensor one = Tensors.of(new float[] {1});
-    assertThatThrownBy(() -> one.broadcastTo(1L << 50).exp()).isInstanceOf(NativeMemoryException.class);
+    assertThatThrownBy(() -> one.broadcastTo(1L << 50).exp())
+        .isInstanceOf(NativeMemoryException.class);
     assertThat(one.add(one).getDouble()).isEqualTo(2);
   }
 
@@ -61,7 +77,9 @@ class TensorsTest extends Counted {
   void aReusedBlockIsZerosAgain() {
     for (int length : new int[] {100, 1 << 20}) {
       Tensors.zeros(DType.INT32, length).assign(-1).close();
-      assertThat(Arrays.stream(Tensors.zeros(DType.INT32, length).toIntArray()).allMatch(v -> v == 0)).isTrue();
+      assertThat(
+              Arrays.stream(Tensors.zeros(DType.INT32, length).toIntArray()).allMatch(v -> v == 0))
+          .isTrue();
     }
   }
 
@@ -97,8 +115,10 @@ class TensorsTest extends Counted {
   void refusesEveryWriteToABroadcast() {
     Tensor rows = Tensors.zeros(DType.FLOAT32, 3).broadcastTo(2, 3);
     assertThat(rows.isReadOnly()).isTrue();
-    assertThatThrownBy(() -> rows.setDouble(0, 0, 1)).isInstanceOf(UnsupportedOperationException.class);
+    assertThatThrownBy(() -> rows.setDouble(0, 0, 1))
+        .isInstanceOf(UnsupportedOperationException.class);
     assertThatThrownBy(() -> rows.assign(1.0)).isInstanceOf(UnsupportedOperationException.class);
-    assertThatThrownBy(() -> rows.copyFrom(new float[6])).isInstanceOf(UnsupportedOperationException.class);
+    assertThatThrownBy(() -> rows.copyFrom(new float[6]))
+        .isInstanceOf(UnsupportedOperationException.class);
   }
 }

@@ -1,6 +1,26 @@
 package dev.tandem.backend;
 
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowable;
+
+import dev.tandem.ClosedException;
+import dev.tandem.DType;
+import dev.tandem.InternalException;
+import dev.tandem.Scope;
+import dev.tandem.ScopeOptions;
+import dev.tandem.ShapeException;
+import dev.tandem.Tensor;
+import dev.tandem.Tensors;
+import dev.tandem.memory.Budget;
+import dev.tandem.memory.Memory;
 import dev.tandem.testing.Counted;
+import java.util.List;
+import java.util.Random;
+import java.util.Set;
+import java.util.TreeSet;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Test;
 
 class OpContextTest extends Counted {
   private final OpContext context = OpContext.create();
@@ -34,7 +54,8 @@ class OpContextTest extends Counted {
     assertThat(flat.toFloatArray()).containsExactly(7, 15, 10, 22);
     context.exec("add");
     assertThat(flat.toFloatArray()).containsExactly(2, 6, 4, 8);
-    assertThatThrownBy(() -> context.setOutput(0, flat.get(":3")).exec("add")).isInstanceOf(ShapeException.class);
+    assertThatThrownBy(() -> context.setOutput(0, flat.get(":3")).exec("add"))
+        .isInstanceOf(ShapeException.class);
   }
 
   @Test
@@ -60,7 +81,9 @@ class OpContextTest extends Counted {
     }
     try (Scope scope = Scope.open()) {
       assertThat(context.intermediateResult(0).toDoubleArray()).containsExactly(0.5, 0.5);
-      context.pushIntermediateResult(Tensors.zeros(DType.INT8, 1)).setIntermediateResult(1, Tensors.zeros(DType.INT8, 5));
+      context
+          .pushIntermediateResult(Tensors.zeros(DType.INT8, 1))
+          .setIntermediateResult(1, Tensors.zeros(DType.INT8, 5));
     }
     assertThat(context.intermediateResultShapeInfo(1).shape()).containsExactly(5);
     assertThat(buffers()).isEqualTo(3);
@@ -71,7 +94,9 @@ class OpContextTest extends Counted {
   @Test
   void noOpPanicsOnArbitraryOperandsAndArguments() {
     Random random = new Random(7);
-    long[] numbers = {0, 0, 0, 1, 1, 1, 2, 2, 3, 5, -1, -2, 1L << 31, Long.MAX_VALUE, Long.MIN_VALUE};
+    long[] numbers = {
+      0, 0, 0, 1, 1, 1, 2, 2, 3, 5, -1, -2, 1L << 31, Long.MAX_VALUE, Long.MIN_VALUE
+    };
     double[] floats = {0, 1, 0.5, -1, Double.NaN, Double.POSITIVE_INFINITY};
     ScopeOptions small = ScopeOptions.defaults().withBudget(Budget.of("fuzz", 1 << 24));
     Set<String> panics = new TreeSet<>();
@@ -81,13 +106,22 @@ class OpContextTest extends Counted {
           context.purge();
           int rank = random.nextInt(5);
           for (int i = 0, inputs = random.nextInt(4); i < inputs; i++) {
-            context.setInput(i, arbitrary(random, random.nextInt(3) == 0 ? random.nextInt(5) : rank));
+            context.setInput(
+                i, arbitrary(random, random.nextInt(3) == 0 ? random.nextInt(5) : rank));
           }
           if (random.nextInt(4) == 0) {
             context.setOutputs(arbitrary(random, rank));
           }
-          context.setIArguments(random.ints(random.nextInt(9), 0, numbers.length).mapToLong(i -> numbers[i]).toArray());
-          context.setTArguments(random.ints(random.nextInt(4), 0, floats.length).mapToDouble(i -> floats[i]).toArray());
+          context.setIArguments(
+              random
+                  .ints(random.nextInt(9), 0, numbers.length)
+                  .mapToLong(i -> numbers[i])
+                  .toArray());
+          context.setTArguments(
+              random
+                  .ints(random.nextInt(4), 0, floats.length)
+                  .mapToDouble(i -> floats[i])
+                  .toArray());
           context.setExecutionMode(ExecutionMode.values()[round % 3]).allowHelpers(round % 5 > 0);
           if (catchThrowable(() -> context.exec(op)) instanceof InternalException panic) {
             panics.add(op + ": " + panic.getMessage());
@@ -108,9 +142,13 @@ class OpContextTest extends Counted {
   @Test
   void theLastErrorBelongsToItsThread() throws Exception {
     LaunchContext launch = LaunchContext.defaultContext();
-    Throwable thrown = catchThrowable(() -> Tensors.zeros(DType.INT8, 2).add(Tensors.zeros(DType.INT8, 3)));
-    assertThat(thrown).isInstanceOf(ShapeException.class).hasMessageContainingAll("add", "[2]", "[3]");
-    assertThat(List.of(launch.lastErrorCode(), launch.lastErrorMessage())).containsExactly(2, thrown.getMessage());
+    Throwable thrown =
+        catchThrowable(() -> Tensors.zeros(DType.INT8, 2).add(Tensors.zeros(DType.INT8, 3)));
+    assertThat(thrown)
+        .isInstanceOf(ShapeException.class)
+        .hasMessageContainingAll("add", "[2]", "[3]");
+    assertThat(List.of(launch.lastErrorCode(), launch.lastErrorMessage()))
+        .containsExactly(2, thrown.getMessage());
     assertThat(onThreads(1, launch::lastErrorCode)).containsExactly(0);
     launch.clearLastError();
     assertThat(launch.lastErrorMessage()).isEmpty();

@@ -1,6 +1,19 @@
 package dev.tandem.backend;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.tandem.DType;
+import dev.tandem.Device;
+import dev.tandem.Lease;
+import dev.tandem.Scope;
+import dev.tandem.Tensor;
 import dev.tandem.testing.Counted;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Random;
+import java.util.stream.IntStream;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
 
 /** Random uses of one buffer, against a model that knows the values and which sides are current. */
 class TickModelTest extends Counted {
@@ -27,7 +40,9 @@ class TickModelTest extends Counted {
       try (Scope scope = Scope.open()) {
         step(buffer, random);
       }
-      assertThat(copies()).as("step %d", step).containsExactly(expectedCopies[0], expectedCopies[1]);
+      assertThat(copies())
+          .as("step %d", step)
+          .containsExactly(expectedCopies[0], expectedCopies[1]);
       assertThat(buffer.locality().code()).isEqualTo((current[1] ? 1 : 0) - (current[0] ? 1 : 0));
     }
   }

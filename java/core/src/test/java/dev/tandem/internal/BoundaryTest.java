@@ -1,11 +1,33 @@
 package dev.tandem.internal;
 
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.tandem.ClosedException;
+import dev.tandem.DType;
+import dev.tandem.DTypeException;
+import dev.tandem.Tensor;
+import dev.tandem.Tensors;
+import dev.tandem.memory.Memory;
+import dev.tandem.memory.MemoryStats;
 import dev.tandem.testing.Counted;
+import java.lang.reflect.Array;
+import java.lang.reflect.Method;
+import java.lang.reflect.Parameter;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.Random;
+import java.util.Set;
+import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
+import org.junit.jupiter.api.Test;
 
 /** Calls the exports directly, with what the public classes would never pass. */
 class BoundaryTest extends Counted {
   /** Parameters are named for the kind of handle that they take. */
-  private static final Set<String> HANDLES = Set.of("buffer", "a", "b", "hold", "pack", "stock", "handle", "policy", "budget", "parent");
+  private static final Set<String> HANDLES =
+      Set.of("buffer", "a", "b", "hold", "pack", "stock", "handle", "policy", "budget", "parent");
 
   /** For these, 0 means none. */
   private static final Set<String> OPTIONAL = Set.of("policy", "budget", "parent");
@@ -19,7 +41,9 @@ class BoundaryTest extends Counted {
     Tensor closed = Tensors.zeros(DType.FLOAT32, 4);
     closed.close();
     long buffer = handleOf(Tensors.zeros(DType.FLOAT32, 4));
-    long pack = Owner.of(NativeOps.tadOnlyShapeInfo(new long[] {1, 2, 1, 8192, 1, 99}, new long[0])).identity();
+    long pack =
+        Owner.of(NativeOps.tadOnlyShapeInfo(new long[] {1, 2, 1, 8192, 1, 99}, new long[0]))
+            .identity();
     MemoryStats before = Memory.stats();
     Random random = new Random(3);
     int checked = 0;
@@ -33,11 +57,17 @@ class BoundaryTest extends Counted {
         List<Long> bad = new ArrayList<>(List.of(handleOf(closed), buffer ^ 1L << 40, -1L));
         random.longs(20).forEach(bad::add);
         bad.addAll(OPTIONAL.contains(name) ? List.of() : List.of(0L));
-        bad.addAll(name.equals("handle") ? List.of() : List.of(name.equals("pack") ? buffer : pack));
+        bad.addAll(
+            name.equals("handle") ? List.of() : List.of(name.equals("pack") ? buffer : pack));
         for (long handle : bad) {
           Object[] arguments = Arrays.stream(parameters).map(p -> plausible(p, buffer)).toArray();
           arguments[i] = handle;
-          assertThatThrownBy(() -> export.invoke(null, arguments), "%s with %s = %x", export.getName(), name, handle)
+          assertThatThrownBy(
+                  () -> export.invoke(null, arguments),
+                  "%s with %s = %x",
+                  export.getName(),
+                  name,
+                  handle)
               .cause()
               .isInstanceOfAny(ClosedException.class, IllegalArgumentException.class)
               .hasMessageMatching(".*(is closed|handle).*");
@@ -55,9 +85,12 @@ class BoundaryTest extends Counted {
     if (type.isArray()) {
       return Array.newInstance(type.getComponentType(), name.equals("layout") ? 2 : 1);
     } else if (type == long.class) {
-      return OPTIONAL.contains(name) ? 0L : HANDLES.contains(name) ? buffer : name.endsWith("offset") ? 0L : 1L;
+      return OPTIONAL.contains(name)
+          ? 0L
+          : HANDLES.contains(name) ? buffer : name.endsWith("offset") ? 0L : 1L;
     } else if (type == int.class) {
-      return Map.of("dtype", DType.FLOAT32.code(), "op", Op.named("add").id(), "device", -1).getOrDefault(name, 0);
+      return Map.of("dtype", DType.FLOAT32.code(), "op", Op.named("add").id(), "device", -1)
+          .getOrDefault(name, 0);
     }
     return Map.of(double.class, 0.0, boolean.class, false, String.class, "name").get(type);
   }
@@ -75,11 +108,14 @@ class BoundaryTest extends Counted {
             new Layout(new long[] {2}, new long[] {1}, Long.MAX_VALUE));
     for (Layout layout : layouts) {
       Tensor bad = Internals.view(tensor, layout);
-      List<ThrowingCallable> uses = List.of(bad::sum, bad::exp, () -> bad.add(bad), () -> bad.assign(1.0), bad::toFloatArray);
+      List<ThrowingCallable> uses =
+          List.of(bad::sum, bad::exp, () -> bad.add(bad), () -> bad.assign(1.0), bad::toFloatArray);
       uses.forEach(use -> assertThatThrownBy(use).isInstanceOf(IndexOutOfBoundsException.class));
     }
-    assertThatThrownBy(() -> NativeOps.dbGetDouble(handleOf(tensor), 6)).isInstanceOf(IndexOutOfBoundsException.class);
-    assertThatThrownBy(() -> NativeOps.dbCopyDoubles(handleOf(tensor), 0, new double[6], false)).isInstanceOf(DTypeException.class);
+    assertThatThrownBy(() -> NativeOps.dbGetDouble(handleOf(tensor), 6))
+        .isInstanceOf(IndexOutOfBoundsException.class);
+    assertThatThrownBy(() -> NativeOps.dbCopyDoubles(handleOf(tensor), 0, new double[6], false))
+        .isInstanceOf(DTypeException.class);
     assertThat(buffers()).isOne();
   }
 
@@ -99,7 +135,8 @@ class BoundaryTest extends Counted {
 
   @Test
   void aLibraryFromAnotherBuildIsRefused() {
-    assertThatThrownBy(() -> Boot.start(NativeOps.abiHash() + 1)).isInstanceOf(UnsatisfiedLinkError.class);
+    assertThatThrownBy(() -> Boot.start(NativeOps.abiHash() + 1))
+        .isInstanceOf(UnsatisfiedLinkError.class);
   }
 
   @Test

@@ -1,6 +1,27 @@
 package dev.tandem.memory;
 
+import dev.tandem.internal.NativeOps;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.tandem.DType;
+import dev.tandem.Device;
+import dev.tandem.NativeMemoryException;
+import dev.tandem.Tensor;
+import dev.tandem.Tensors;
+import dev.tandem.backend.InteropDataBuffer;
+import dev.tandem.testing.ChildJvm;
 import dev.tandem.testing.Counted;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class AllocatorTest extends Counted {
   /** No other test uses it, so its figures start at zero. */
@@ -8,7 +29,8 @@ class AllocatorTest extends Counted {
 
   private static List<Long> info() {
     MemoryInfo info = Memory.info(SPACE);
-    return List.of(info.allocatedBytes(), info.allocatedBuffers(), info.lockedBytes(), info.lockedBuffers());
+    return List.of(
+        info.allocatedBytes(), info.allocatedBuffers(), info.lockedBytes(), info.lockedBuffers());
   }
 
   private static Tensor floats(long length) {
@@ -40,11 +62,13 @@ class AllocatorTest extends Counted {
     assertThat(Memory.isLocked(tensor)).isFalse();
     Memory.lock(tensor);
     Memory.lock(tensor);
-    assertThatThrownBy(() -> {
-      try (InteropDataBuffer buffer = tensor.buffer()) {
-        buffer.expand(65);
-      }
-    }).hasMessageContaining("locked");
+    assertThatThrownBy(
+            () -> {
+              try (InteropDataBuffer buffer = tensor.buffer()) {
+                buffer.expand(65);
+              }
+            })
+        .hasMessageContaining("locked");
     tensor.close();
     Memory.gc();
     assertThat(info()).containsExactly(256L, 1L, 256L, 1L);
@@ -55,7 +79,13 @@ class AllocatorTest extends Counted {
   }
 
   @ParameterizedTest
-  @CsvSource({"1024, 25, 1024", "1024, 2048, 8192", "1024, 2293, 9216", "64, 17, 128", "100, 26, 200"})
+  @CsvSource({
+    "1024, 25, 1024",
+    "1024, 2048, 8192",
+    "1024, 2293, 9216",
+    "64, 17, 128",
+    "100, 26, 200"
+  })
   void requestsAreRoundedToTheStep(long step, long length, long size) {
     assertThat(Memory.stepSize()).isEqualTo(64);
     Memory.setStepSize(step);
@@ -104,7 +134,9 @@ class AllocatorTest extends Counted {
   void spacesAreListedByDeviceAndHoldTensors() {
     Set<Integer> ids = new HashSet<>();
     for (Device device : List.of(Device.cpu(), Device.virtual(0))) {
-      assertThat(device.memorySpaces()).extracting(MemorySpace::kind).containsExactly("unpinned_host", "pinned_host", "device");
+      assertThat(device.memorySpaces())
+          .extracting(MemorySpace::kind)
+          .containsExactly("unpinned_host", "pinned_host", "device");
       for (MemorySpace space : device.memorySpaces()) {
         long before = Memory.info(space).lockedBytes();
         Tensor tensor = Tensors.zeros(space, DType.INT8, 64).assign(1);
@@ -122,7 +154,9 @@ class AllocatorTest extends Counted {
   @Test
   void aRefusedPinNamesTheLimitToRaise() throws Exception {
     // Without the capability, the limit binds root too.
-    String drop = "ulimit -l 64; [ $(id -u) = 0 ] && exec setpriv --bounding-set -ipc_lock \"$@\"; exec \"$@\"";
+    String drop =
+        "ulimit -l 64; [ $(id -u) = 0 ] && exec setpriv --bounding-set -ipc_lock \"$@\"; exec"
+            + " \"$@\"";
     List<String> command = new ArrayList<>(List.of("sh", "-c", drop, "sh"));
     command.addAll(ChildJvm.command(Pinning.class));
     assertThat(ChildJvm.run(command)).contains("RLIMIT_MEMLOCK");
@@ -141,9 +175,16 @@ class AllocatorTest extends Counted {
   @Test
   void badSettingsAreRefused() {
     List<ThrowingCallable> calls =
-        List.of(() -> Memory.setStepSize(0), () -> Memory.setLimit(-1), () -> Memory.setPressureThreshold(Double.NaN),
-            () -> Memory.allocate(SPACE, -1), () -> HostMemory.malloc(-1), () -> HostMemory.alignedMalloc(8, 24),
-            () -> HostMemory.alignedMalloc(8, 0), () -> HostMemory.alignedMalloc(8, Long.MIN_VALUE), () -> Budget.of("b", -1));
+        List.of(
+            () -> Memory.setStepSize(0),
+            () -> Memory.setLimit(-1),
+            () -> Memory.setPressureThreshold(Double.NaN),
+            () -> Memory.allocate(SPACE, -1),
+            () -> HostMemory.malloc(-1),
+            () -> HostMemory.alignedMalloc(8, 24),
+            () -> HostMemory.alignedMalloc(8, 0),
+            () -> HostMemory.alignedMalloc(8, Long.MIN_VALUE),
+            () -> Budget.of("b", -1));
     calls.forEach(call -> assertThatThrownBy(call).isInstanceOf(IllegalArgumentException.class));
   }
 }

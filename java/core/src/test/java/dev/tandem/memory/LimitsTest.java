@@ -1,6 +1,22 @@
 package dev.tandem.memory;
 
+import dev.tandem.internal.NativeOps;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowable;
+
+import dev.tandem.DType;
+import dev.tandem.Device;
+import dev.tandem.NativeMemoryException;
+import dev.tandem.Scope;
+import dev.tandem.ScopeOptions;
+import dev.tandem.Tensor;
+import dev.tandem.Tensors;
+import dev.tandem.internal.Collector;
+import dev.tandem.testing.ChildJvm;
 import dev.tandem.testing.Counted;
+import java.util.List;
+import org.junit.jupiter.api.Test;
 
 class LimitsTest extends Counted {
   private static Scope under(Budget budget) {
@@ -14,7 +30,9 @@ class LimitsTest extends Counted {
     Tensor kept;
     try (Scope scope = under(request)) {
       kept = Tensors.zeros(DType.INT8, 500).keep();
-      assertThatThrownBy(kept::dup).isInstanceOf(NativeMemoryException.class).hasMessageContainingAll("\"request\"", "500", "600");
+      assertThatThrownBy(kept::dup)
+          .isInstanceOf(NativeMemoryException.class)
+          .hasMessageContainingAll("\"request\"", "500", "600");
     }
     try (Scope scope = under(service.child("other", 600))) {
       assertThatThrownBy(() -> Tensors.zeros(DType.INT8, 501)).hasMessageContaining("\"service\"");
@@ -63,7 +81,11 @@ class LimitsTest extends Counted {
   @Test
   void withoutExplicitGcTheExceptionNamesTheFlagAndTheFigures() throws Exception {
     assertThat(ChildJvm.run(Careless.class, "-Dtandem.memory.limit=1g", "-XX:+DisableExplicitGC"))
-        .contains("DisableExplicitGC", "cannot allocate 67108864 bytes", "1073741824 allowed", "Largest holders: 67108864 bytes");
+        .contains(
+            "DisableExplicitGC",
+            "cannot allocate 67108864 bytes",
+            "1073741824 allowed",
+            "Largest holders: 67108864 bytes");
   }
 
   static final class Careless {
@@ -91,7 +113,8 @@ class LimitsTest extends Counted {
         Tensors.zeros(DType.INT8, mib << 20).close();
       }
       Tensors.zeros(DType.INT8, 30 << 20);
-      assertThatThrownBy(() -> Tensors.zeros(DType.INT8, 30 << 20)).isInstanceOf(NativeMemoryException.class);
+      assertThatThrownBy(() -> Tensors.zeros(DType.INT8, 30 << 20))
+          .isInstanceOf(NativeMemoryException.class);
     } finally {
       Memory.setLimit(limit);
       Memory.setPressureThreshold(0.75);

@@ -1,6 +1,25 @@
 package dev.tandem.memory;
 
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.tandem.DType;
+import dev.tandem.Device;
+import dev.tandem.Scope;
+import dev.tandem.Tensor;
+import dev.tandem.Tensors;
+import dev.tandem.internal.Pressure;
 import dev.tandem.testing.Counted;
+import java.lang.reflect.InvocationHandler;
+import java.lang.reflect.Proxy;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.BiFunction;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Test;
 
 class ManagerTest extends Counted {
   private static final MemorySpace SPACE = MemorySpace.device(Device.virtual(6));
@@ -19,7 +38,9 @@ class ManagerTest extends Counted {
           calls.add(method.getName());
           return InvocationHandler.invokeDefault(proxy, method, arguments);
         };
-    return (MemoryManager) Proxy.newProxyInstance(ManagerTest.class.getClassLoader(), new Class<?>[] {MemoryManager.class}, handler);
+    return (MemoryManager)
+        Proxy.newProxyInstance(
+            ManagerTest.class.getClassLoader(), new Class<?>[] {MemoryManager.class}, handler);
   }
 
   private static MemoryManager allocating(BiFunction<ManagerContext, Long, Block> alloc) {
@@ -54,8 +75,21 @@ class ManagerTest extends Counted {
     Memory.unsetManager(SPACE);
     tensor.close();
     assertThat(calls)
-        .containsExactly("initialize", "addMemoryManagement", "getMemoryPressure", "alloc", "allocated", "isUserLocked", "userLock",
-            "userUnlock", "jitTreeExceedsMemoryPressure", "printInfo", "signalMemoryCleanup", "removeMemoryManagement", "unlock", "shutdown");
+        .containsExactly(
+            "initialize",
+            "addMemoryManagement",
+            "getMemoryPressure",
+            "alloc",
+            "allocated",
+            "isUserLocked",
+            "userLock",
+            "userUnlock",
+            "jitTreeExceedsMemoryPressure",
+            "printInfo",
+            "signalMemoryCleanup",
+            "removeMemoryManagement",
+            "unlock",
+            "shutdown");
     assertThat(Memory.info(SPACE).allocatedBytes()).isZero();
   }
 
@@ -77,8 +111,13 @@ class ManagerTest extends Counted {
   @Test
   void aWrongBlockIsAnException() {
     AtomicReference<Block> only = new AtomicReference<>();
-    Memory.setManager(SPACE, allocating((context, bytes) -> only.updateAndGet(b -> b == null ? context.nativeAlloc(128) : b)));
-    assertThatThrownBy(() -> tensor(129)).isInstanceOf(IllegalStateException.class).hasMessageContaining("too small");
+    Memory.setManager(
+        SPACE,
+        allocating(
+            (context, bytes) -> only.updateAndGet(b -> b == null ? context.nativeAlloc(128) : b)));
+    assertThatThrownBy(() -> tensor(129))
+        .isInstanceOf(IllegalStateException.class)
+        .hasMessageContaining("too small");
     tensor(64);
     assertThatThrownBy(() -> tensor(64)).hasMessageContaining("in use");
     Memory.setManager(SPACE, allocating((context, bytes) -> only.get().slice(64, 64)));
@@ -109,10 +148,18 @@ class ManagerTest extends Counted {
   @Test
   void aManagerThatThrowsOrReentersCausesAnException() {
     RuntimeException own = new UnsupportedOperationException("mine");
-    Memory.setManager(SPACE, allocating((context, bytes) -> { throw own; }));
+    Memory.setManager(
+        SPACE,
+        allocating(
+            (context, bytes) -> {
+              throw own;
+            }));
     assertThatThrownBy(() -> tensor(1)).isSameAs(own);
-    Memory.setManager(SPACE, allocating((context, bytes) -> context.nativeAlloc(tensor(1).length())));
-    assertThatThrownBy(() -> tensor(1)).isInstanceOf(IllegalStateException.class).hasMessageContaining("re-entered");
+    Memory.setManager(
+        SPACE, allocating((context, bytes) -> context.nativeAlloc(tensor(1).length())));
+    assertThatThrownBy(() -> tensor(1))
+        .isInstanceOf(IllegalStateException.class)
+        .hasMessageContaining("re-entered");
     Memory.setManager(
         SPACE,
         new MemoryManager() {

@@ -1,6 +1,19 @@
 package dev.tandem.memory;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.tandem.DType;
+import dev.tandem.Tensors;
+import dev.tandem.backend.InteropDataBuffer;
+import dev.tandem.testing.ChildJvm;
 import dev.tandem.testing.Counted;
+import java.lang.management.ManagementFactory;
+import java.nio.file.Path;
+import javax.management.ObjectName;
+import jdk.jfr.Recording;
+import jdk.jfr.consumer.RecordingFile;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 class ObservingTest extends Counted {
   @Test
@@ -10,8 +23,10 @@ class ObservingTest extends Counted {
       for (int i = 0; i < 3; i++) {
         Tensors.zeros(DType.INT8, 1000);
       }
-      assertThat(Memory.report()).contains("3000 bytes in 3 buffers from", "ObservingTest.theLeakReport");
-      assertThat(InteropDataBuffer.allocate(1, DType.INT8, false).allocationTrace()).contains("theLeakReport");
+      assertThat(Memory.report())
+          .contains("3000 bytes in 3 buffers from", "ObservingTest.theLeakReport");
+      assertThat(InteropDataBuffer.allocate(1, DType.INT8, false).allocationTrace())
+          .contains("theLeakReport");
     } finally {
       Memory.setTracing(false);
     }
@@ -19,8 +34,13 @@ class ObservingTest extends Counted {
 
   @Test
   void verboseModeLogsEachAllocationAndRelease() throws Exception {
-    assertThat(ChildJvm.run(Small.class, "-Dtandem.verbose=true").lines().filter(line -> line.startsWith("INFO")))
-        .containsExactly("INFO: allocated 12 bytes in unpinned_host", "INFO: released 12 bytes in unpinned_host");
+    assertThat(
+            ChildJvm.run(Small.class, "-Dtandem.verbose=true")
+                .lines()
+                .filter(line -> line.startsWith("INFO")))
+        .containsExactly(
+            "INFO: allocated 12 bytes in unpinned_host",
+            "INFO: released 12 bytes in unpinned_host");
     assertThat(ChildJvm.run(Small.class)).isEmpty();
   }
 
@@ -34,12 +54,15 @@ class ObservingTest extends Counted {
   void jmxShowsTheCounters() throws Exception {
     Memory.registerMBean();
     Tensors.zeros(DType.INT8, 1000);
-    Object live = ManagementFactory.getPlatformMBeanServer().getAttribute(new ObjectName("dev.tandem:type=Memory"), "LiveBytes");
+    Object live =
+        ManagementFactory.getPlatformMBeanServer()
+            .getAttribute(new ObjectName("dev.tandem:type=Memory"), "LiveBytes");
     assertThat(live).isEqualTo(Memory.stats().liveBytes());
   }
 
   @Test
-  void flightRecorderSeesLargeAllocationsTransfersAndPressure(@TempDir Path folder) throws Exception {
+  void flightRecorderSeesLargeAllocationsTransfersAndPressure(@TempDir Path folder)
+      throws Exception {
     Path file = folder.resolve("memory.jfr");
     Memory.gc();
     try (Recording recording = new Recording()) {
@@ -52,7 +75,14 @@ class ObservingTest extends Counted {
     } finally {
       Memory.setPressureThreshold(0.75);
     }
-    assertThat(RecordingFile.readAllEvents(file).stream().map(event -> event.getEventType().getName()).filter(name -> name.startsWith("dev.tandem")))
-        .containsExactlyInAnyOrder("dev.tandem.Allocation", "dev.tandem.Pressure", "dev.tandem.Allocation", "dev.tandem.Transfer");
+    assertThat(
+            RecordingFile.readAllEvents(file).stream()
+                .map(event -> event.getEventType().getName())
+                .filter(name -> name.startsWith("dev.tandem")))
+        .containsExactlyInAnyOrder(
+            "dev.tandem.Allocation",
+            "dev.tandem.Pressure",
+            "dev.tandem.Allocation",
+            "dev.tandem.Transfer");
   }
 }

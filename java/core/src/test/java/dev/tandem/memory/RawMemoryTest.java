@@ -1,6 +1,22 @@
 package dev.tandem.memory;
 
+import dev.tandem.internal.NativeOps;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.tandem.DType;
+import dev.tandem.Device;
+import dev.tandem.NativeMemoryException;
+import dev.tandem.Tensor;
+import dev.tandem.Tensors;
+import dev.tandem.backend.Locality;
 import dev.tandem.testing.Counted;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.junit.jupiter.api.Test;
 
 class RawMemoryTest extends Counted {
   private static final MemorySpace HOST = MemorySpace.unpinnedHost();
@@ -18,11 +34,13 @@ class RawMemoryTest extends Counted {
     long address = HostMemory.alignedMalloc(8, 1 << 16);
     assertThat(address % (1 << 16)).isZero();
     at(HOST, address, 2).assign(5).close();
-    assertThatThrownBy(() -> HostMemory.realloc(address, 1L << 55)).isInstanceOf(NativeMemoryException.class);
+    assertThatThrownBy(() -> HostMemory.realloc(address, 1L << 55))
+        .isInstanceOf(NativeMemoryException.class);
     long grown = HostMemory.realloc(address, 1 << 20);
     assertThat(at(HOST, grown, 2).toIntArray()).containsExactly(5, 5);
     assertThat(List.of(HostMemory.allocatedSize(grown), bytes())).containsOnly(1L << 20);
-    assertThatThrownBy(() -> HostMemory.free(grown + 8)).isInstanceOf(IllegalArgumentException.class);
+    assertThatThrownBy(() -> HostMemory.free(grown + 8))
+        .isInstanceOf(IllegalArgumentException.class);
     HostMemory.free(grown);
     assertThatThrownBy(() -> HostMemory.free(grown)).hasMessageContaining("freed already");
     assertThat(HostMemory.availableRam()).isBetween(1L, NativeOps.totalRam());
@@ -41,7 +59,8 @@ class RawMemoryTest extends Counted {
     MemorySpace space = MemorySpace.device(Device.virtual(0));
     long address = Memory.allocate(space, 100);
     assertThat(bytes()).isEqualTo(100);
-    assertThatThrownBy(() -> Memory.free(HOST, address)).isInstanceOf(IllegalArgumentException.class);
+    assertThatThrownBy(() -> Memory.free(HOST, address))
+        .isInstanceOf(IllegalArgumentException.class);
     Memory.free(space, address);
   }
 
@@ -60,7 +79,9 @@ class RawMemoryTest extends Counted {
   void anAdoptedPointerIsReleasedExactlyOnce() {
     long address = HostMemory.malloc(16);
     AtomicInteger released = new AtomicInteger();
-    assertThatThrownBy(() -> Memory.adopt(HOST, address + 1, released::incrementAndGet, DType.INT32, 1)).hasMessageContaining("alignment");
+    assertThatThrownBy(
+            () -> Memory.adopt(HOST, address + 1, released::incrementAndGet, DType.INT32, 1))
+        .hasMessageContaining("alignment");
     Tensor tensor = Memory.adopt(HOST, address, released::incrementAndGet, DType.INT32, 4);
     Tensor view = tensor.get("1:");
     tensor.close();

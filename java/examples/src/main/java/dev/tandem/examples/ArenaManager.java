@@ -1,5 +1,11 @@
 package dev.tandem.examples;
 
+import dev.tandem.NativeMemoryException;
+import dev.tandem.memory.Block;
+import dev.tandem.memory.ManagerContext;
+import dev.tandem.memory.MemoryManager;
+import org.jspecify.annotations.Nullable;
+
 /**
  * An example of a {@link MemoryManager}: it takes one block from the system, hands out slices by
  * moving a mark forward, and starts over whenever all of them have come back. That suits work that

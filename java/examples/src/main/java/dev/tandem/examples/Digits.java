@@ -1,5 +1,13 @@
 package dev.tandem.examples;
 
+import dev.tandem.DType;
+import dev.tandem.Scope;
+import dev.tandem.Tensor;
+import dev.tandem.io.Npz;
+import java.io.IOException;
+import java.io.InputStream;
+import java.util.Objects;
+
 /**
  * Optical Recognition of Handwritten Digits, by E. Alpaydin and C. Kaynak (1998), CC BY 4.0.
  *
@@ -7,10 +15,12 @@ package dev.tandem.examples;
  * @param labels int64 [1797]
  */
 record Digits(Tensor pixels, Tensor labels) {
-  static final String CREDIT = "Handwritten digits by E. Alpaydin and C. Kaynak (1998), UCI, CC BY 4.0";
+  static final String CREDIT =
+      "Handwritten digits by E. Alpaydin and C. Kaynak (1998), UCI, CC BY 4.0";
 
   static Digits load() throws IOException {
-    try (InputStream stream = Objects.requireNonNull(Digits.class.getResourceAsStream("digits.npz"));
+    try (InputStream stream =
+            Objects.requireNonNull(Digits.class.getResourceAsStream("digits.npz"));
         Npz archive = Npz.open(stream);
         Scope scope = Scope.open()) {
       Tensor pixels = archive.get("images").reshape(-1, 64).castTo(DType.FLOAT32);

@@ -1,8 +1,31 @@
 package dev.tandem.examples;
 
+import dev.tandem.Device;
+import dev.tandem.Index;
+import dev.tandem.NativeMemoryException;
+import dev.tandem.Scope;
+import dev.tandem.Tandem;
+import dev.tandem.Tensor;
+import dev.tandem.TopK;
+import dev.tandem.io.Npy;
+import dev.tandem.memory.Memory;
+import dev.tandem.memory.MemoryStats;
+import dev.tandem.search.Metric;
+import dev.tandem.search.Neighbors;
+import java.io.IOException;
+import java.io.PrintStream;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Locale;
+import java.util.OptionalInt;
+
 /** Finds nearest neighbours: of the digits, or of the rows of the user's own npy files. */
 public final class NearestNeighbors {
-  private static final String USAGE = "usage: [CORPUS.npy QUERIES.npy [-k COUNT] [--metric cosine|dot|euclidean]]";
+  private static final String USAGE =
+      "usage: [CORPUS.npy QUERIES.npy [-k COUNT] [--metric cosine|dot|euclidean]]";
   private static final int CORPUS_DIGITS = 1000;
 
   private NearestNeighbors() {}
@@ -43,11 +66,19 @@ public final class NearestNeighbors {
       Tensor corpus = pixels.get(Index.until(CORPUS_DIGITS));
       Tensor queries = pixels.get(Index.from(CORPUS_DIGITS));
       long start = System.nanoTime();
-      Tensor nearest = Neighbors.search(corpus, queries, 1, Metric.COSINE).indices().to(Device.cpu());
+      Tensor nearest =
+          Neighbors.search(corpus, queries, 1, Metric.COSINE).indices().to(Device.cpu());
       double millis = millisSince(start);
       Tensor guesses = digits.labels().take(nearest.reshape(-1), 0);
       long correct = guesses.eq(digits.labels().get(Index.from(CORPUS_DIGITS))).sum().getLong();
-      out.printf(Locale.ROOT, "%n%s: %d of %d correct (%.1f%%) in %.2f ms%n", device, correct, queries.size(0), 100.0 * correct / queries.size(0), millis);
+      out.printf(
+          Locale.ROOT,
+          "%n%s: %d of %d correct (%.1f%%) in %.2f ms%n",
+          device,
+          correct,
+          queries.size(0),
+          100.0 * correct / queries.size(0),
+          millis);
     }
     MemoryStats after = Memory.stats();
     out.printf(
@@ -60,7 +91,8 @@ public final class NearestNeighbors {
   }
 
   /** Prints a line a query: the index and score of each neighbour, best first. */
-  private static void searchFiles(Arguments arguments, PrintStream out, PrintStream err) throws IOException {
+  private static void searchFiles(Arguments arguments, PrintStream out, PrintStream err)
+      throws IOException {
     try (Scope scope = Scope.open()) {
       Tensor corpus = rows(Npy.map(arguments.corpus()));
       Tensor queries = rows(Npy.map(arguments.queries()));
@@ -71,11 +103,21 @@ public final class NearestNeighbors {
       for (long query = 0; query < queries.size(0); query++) {
         StringBuilder line = new StringBuilder(query + ":");
         for (int i = 0; i < k; i++) {
-          line.append(String.format(Locale.ROOT, " %d (%.6f)", best.indices().getLong(query, i), best.values().getDouble(query, i)));
+          line.append(
+              String.format(
+                  Locale.ROOT,
+                  " %d (%.6f)",
+                  best.indices().getLong(query, i),
+                  best.values().getDouble(query, i)));
         }
         out.println(line);
       }
-      err.printf(Locale.ROOT, "%d queries in %d rows took %.2f ms%n", queries.size(0), corpus.size(0), millis);
+      err.printf(
+          Locale.ROOT,
+          "%d queries in %d rows took %.2f ms%n",
+          queries.size(0),
+          corpus.size(0),
+          millis);
     }
     err.println(machine() + "\n" + counters());
   }
@@ -94,7 +136,8 @@ public final class NearestNeighbors {
 
   private static String counters() {
     MemoryStats stats = Memory.stats();
-    return "live: %d buffers, %d bytes, %d TAD packs".formatted(stats.liveBuffers(), stats.liveBytes(), stats.liveTadPacks());
+    return "live: %d buffers, %d bytes, %d TAD packs"
+        .formatted(stats.liveBuffers(), stats.liveBytes(), stats.liveTadPacks());
   }
 
   private static double millisSince(long start) {
@@ -109,9 +152,13 @@ public final class NearestNeighbors {
       for (Iterator<String> rest = args.iterator(); rest.hasNext(); ) {
         String word = rest.next();
         if (word.equals("-k")) {
-          k = OptionalInt.of(Integer.parseInt(value(word, rest, "[1-9]\\d{0,8}", "a positive number")));
+          k =
+              OptionalInt.of(
+                  Integer.parseInt(value(word, rest, "[1-9]\\d{0,8}", "a positive number")));
         } else if (word.equals("--metric")) {
-          metric = Metric.valueOf(value(word, rest, "cosine|dot|euclidean", "a metric").toUpperCase(Locale.ROOT));
+          metric =
+              Metric.valueOf(
+                  value(word, rest, "cosine|dot|euclidean", "a metric").toUpperCase(Locale.ROOT));
         } else if (word.startsWith("-")) {
           throw new IllegalArgumentException("there is no option " + word);
         } else {

@@ -1,5 +1,23 @@
 package dev.tandem.examples;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.tandem.DType;
+import dev.tandem.Scope;
+import dev.tandem.Tensor;
+import dev.tandem.TopK;
+import dev.tandem.io.Npy;
+import dev.tandem.search.Metric;
+import dev.tandem.search.Neighbors;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.io.PrintStream;
+import java.nio.file.Path;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
 /** The expected figures are NumPy's. */
 class NearestNeighborsTest {
   private final ByteArrayOutputStream printed = new ByteArrayOutputStream();
@@ -15,8 +33,12 @@ class NearestNeighborsTest {
   void classifiesTheDigitsOnBothDevices() {
     assertThat(run(0))
         .containsSubsequence(
-            "cpu: 770 of 797", "copies: 0 to the device", "live: 0 buffers, 0 bytes",
-            "virtual:0: 770 of 797", "copies: 1 to the device (460032 bytes), 1 to the host (6376 bytes)", "live: 0 buffers, 0 bytes");
+            "cpu: 770 of 797",
+            "copies: 0 to the device",
+            "live: 0 buffers, 0 bytes",
+            "virtual:0: 770 of 797",
+            "copies: 1 to the device (460032 bytes), 1 to the host (6376 bytes)",
+            "live: 0 buffers, 0 bytes");
   }
 
   @Test
@@ -31,8 +53,10 @@ class NearestNeighborsTest {
       assertThat(best.indices().sum().getLong()).isEqualTo(389_698);
     }
     assertThat(run(0, corpus.toString(), queries.toString(), "-k", "2"))
-        .containsSubsequence("0: 994 (0.97853", "1: 970 (0.93130", "2: 464 (0.97524", "3: 281 ", "4: 965 ");
+        .containsSubsequence(
+            "0: 994 (0.97853", "1: 970 (0.93130", "2: 464 (0.97524", "3: 281 ", "4: 965 ");
     assertThat(run(2, corpus.toString(), "missing.npy")).contains("no file missing.npy");
-    assertThat(run(2, corpus.toString(), queries.toString(), "-k", "x")).contains("-k needs a positive number");
+    assertThat(run(2, corpus.toString(), queries.toString(), "-k", "x"))
+        .contains("-k needs a positive number");
   }
 }
