@@ -18,9 +18,9 @@ pub fn allocate(space: Space, bytes: usize, budget: Option<&Arc<Budget>>) -> Res
 /// Straight from the system.
 pub fn malloc(bytes: usize, alignment: usize) -> Result<usize> {
     ensure!(
-        alignment.is_power_of_two() && alignment >= size_of::<usize>(),
+        alignment.is_power_of_two() && (8..=1 << 30).contains(&alignment),
         Argument,
-        "an alignment must be a power of two and at least 8, not {}",
+        "an alignment must be a power of two from 8 to 2^30, not {}",
         alignment as isize
     );
     Ok(register(Block::stock(Space::Host, bytes, alignment)?.into_live()))

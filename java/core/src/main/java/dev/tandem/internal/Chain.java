@@ -9,9 +9,14 @@ final class Chain implements Runnable {
 
   @Nullable Region innermost;
 
+  /** Whether this thread has it. */
+  boolean isHeld() {
+    return holder.get() == Thread.currentThread();
+  }
+
   /** Takes the chain for this thread. Returns false if this thread had it already. */
   boolean acquire() {
-    if (holder.get() == Thread.currentThread()) {
+    if (isHeld()) {
       return false;
     }
     if (!tryAcquire()) {

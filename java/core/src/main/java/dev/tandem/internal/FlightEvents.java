@@ -16,50 +16,53 @@ final class FlightEvents {
   }
 
   static void commit(int kind, String space, long bytes) {
-    MemoryEvent.commit(kind, space, bytes);
-  }
-
-  @Category("Tandem")
-  abstract static class MemoryEvent extends Event {
-    @Label("Memory Space")
-    String space = "";
-
-    @Label("Size")
-    @DataAmount
-    long bytes;
-
-    static void commit(int kind, String space, long bytes) {
-      MemoryEvent event =
-          switch (kind) {
-            case Events.ALLOCATED -> new Allocation();
-            case Events.TO_DEVICE, Events.TO_HOST -> new Transfer(kind == Events.TO_DEVICE);
-            case Events.PRESSURE -> new Pressure();
-            default -> null;
-          };
-      if (event != null) {
-        event.space = space;
-        event.bytes = bytes;
-        event.commit();
-      }
+    switch (kind) {
+      case Events.ALLOCATED -> new Allocation(space, bytes).commit();
+      case Events.TO_DEVICE, Events.TO_HOST -> new Transfer(space, bytes, kind == Events.TO_DEVICE).commit();
+      case Events.PRESSURE -> new Pressure(space, bytes).commit();
+      default -> {}
     }
   }
 
   @Name("dev.tandem.Allocation")
   @Label("Large Allocation")
-  static final class Allocation extends MemoryEvent {}
+  @Category("Tandem")
+  static final class Allocation extends Event {
+    String space;
+    @DataAmount long bytes;
+
+
+    Allocation(String space, long bytes) {
+      this.space = space;
+      this.bytes = bytes;
+    }
+  }
 
   @Name("dev.tandem.Transfer")
   @Label("Large Transfer")
-  static final class Transfer extends MemoryEvent {
-    @Label("To Device")
+  @Category("Tandem")
+  static final class Transfer extends Event {
+    String space;
+    @DataAmount long bytes;
     boolean toDevice;
 
-    Transfer(boolean toDevice) {
-      this.toDevice = toDevice;
+    Transfer(String space, long bytes, boolean toDevice) {
+      this.space = space;
+      this.bytes = bytes; this.toDevice = toDevice;
     }
   }
 
   @Name("dev.tandem.Pressure")
   @Label("Memory Pressure")
-  static final class Pressure extends MemoryEvent {}
+  @Category("Tandem")
+  static final class Pressure extends Event {
+    String space;
+    @DataAmount long bytes;
+
+
+    Pressure(String space, long bytes) {
+      this.space = space;
+      this.bytes = bytes;
+    }
+  }
 }

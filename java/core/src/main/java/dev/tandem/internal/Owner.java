@@ -23,6 +23,9 @@ public final class Owner {
   /** The scope that lists this owner, or one around that, or null for none. */
   @Nullable Region region;
 
+  /** Where that list has it. */
+  int position;
+
   private @Nullable Throwable closedAt;
 
   private Owner(Storage storage, @Nullable Region region) {
@@ -117,14 +120,17 @@ public final class Owner {
     moveTo(null);
   }
 
-  /** Its old scope hands it over later, so any thread may call this. */
   void moveTo(@Nullable Region outer) {
     Storage shared = storage;
     if (outer == null && shared != null && shared.retain()) {
       shared.makeAbandonable();
       shared.release();
     }
+    Region old = region;
     region = outer;
+    if (old != null) {
+      old.handOver(this);
+    }
   }
 
   public void close() {

@@ -54,7 +54,22 @@ public final class Region {
     if (size == owners.length) {
       makeRoom();
     }
-    owners[size++] = owner;
+    place(owner, size++);
+  }
+
+  private void place(Owner owner, int position) {
+    owners[position] = owner;
+    owner.position = position;
+  }
+
+  /** Lets go of an owner that has moved out. For another thread's call, that happens later. */
+  void handOver(Owner owner) {
+    int position = owner.position;
+    if (chain.isHeld() && position < size && owners[position] == owner) {
+      place(owners[--size], position);
+      Arrays.fill(owners, size, size + 1, null);
+      stays(owner);
+    }
   }
 
   /** Forgetting here and not on each close lets any thread close an owner without a lock. */
@@ -62,7 +77,7 @@ public final class Region {
     int kept = 0;
     for (int i = 0; i < size; i++) {
       if (stays(owners[i])) {
-        owners[kept++] = owners[i];
+        place(owners[i], kept++);
       }
     }
     Arrays.fill(owners, kept, size, null);

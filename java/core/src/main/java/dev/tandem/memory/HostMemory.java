@@ -26,7 +26,7 @@ public final class HostMemory {
    * {@return the address of a new block}
    *
    * @param bytes its size
-   * @param alignment a power of two, at least 8
+   * @param alignment a power of two from 8 to 2^30
    */
   @RawAddress
   public static long alignedMalloc(long bytes, long alignment) {

@@ -27,7 +27,7 @@ import org.junit.jupiter.api.Test;
 class BoundaryTest extends Counted {
   /** Parameters are named for the kind of handle that they take. */
   private static final Set<String> HANDLES =
-      Set.of("buffer", "a", "b", "hold", "pack", "stock", "handle", "policy", "budget", "parent");
+      Set.of("buffer", "a", "b", "hold", "pack", "stock", "handle", "archive", "policy", "budget", "parent");
 
   /** For these, 0 means none. */
   private static final Set<String> OPTIONAL = Set.of("policy", "budget", "parent");
@@ -83,7 +83,7 @@ class BoundaryTest extends Counted {
     String name = parameter.getName();
     Class<?> type = parameter.getType();
     if (type.isArray()) {
-      return Array.newInstance(type.getComponentType(), name.equals("layout") ? 2 : 1);
+      return Array.newInstance(type.getComponentType(), 2);
     } else if (type == long.class) {
       return OPTIONAL.contains(name)
           ? 0L

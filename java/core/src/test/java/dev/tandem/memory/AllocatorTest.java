@@ -1,6 +1,5 @@
 package dev.tandem.memory;
 
-import dev.tandem.internal.NativeOps;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -10,6 +9,7 @@ import dev.tandem.NativeMemoryException;
 import dev.tandem.Tensor;
 import dev.tandem.Tensors;
 import dev.tandem.backend.InteropDataBuffer;
+import dev.tandem.internal.NativeOps;
 import dev.tandem.testing.ChildJvm;
 import dev.tandem.testing.Counted;
 import java.util.ArrayList;

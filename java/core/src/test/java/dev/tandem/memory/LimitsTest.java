@@ -1,6 +1,5 @@
 package dev.tandem.memory;
 
-import dev.tandem.internal.NativeOps;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
@@ -13,6 +12,7 @@ import dev.tandem.ScopeOptions;
 import dev.tandem.Tensor;
 import dev.tandem.Tensors;
 import dev.tandem.internal.Collector;
+import dev.tandem.internal.NativeOps;
 import dev.tandem.testing.ChildJvm;
 import dev.tandem.testing.Counted;
 import java.util.List;
