@@ -18,7 +18,8 @@ final class FlightEvents {
   static void commit(int kind, String space, long bytes) {
     switch (kind) {
       case Events.ALLOCATED -> new Allocation(space, bytes).commit();
-      case Events.TO_DEVICE, Events.TO_HOST -> new Transfer(space, bytes, kind == Events.TO_DEVICE).commit();
+      case Events.TO_DEVICE, Events.TO_HOST ->
+          new Transfer(space, bytes, kind == Events.TO_DEVICE).commit();
       case Events.PRESSURE -> new Pressure(space, bytes).commit();
       default -> {}
     }
@@ -30,7 +31,6 @@ final class FlightEvents {
   static final class Allocation extends Event {
     String space;
     @DataAmount long bytes;
-
 
     Allocation(String space, long bytes) {
       this.space = space;
@@ -48,7 +48,8 @@ final class FlightEvents {
 
     Transfer(String space, long bytes, boolean toDevice) {
       this.space = space;
-      this.bytes = bytes; this.toDevice = toDevice;
+      this.bytes = bytes;
+      this.toDevice = toDevice;
     }
   }
 
@@ -58,7 +59,6 @@ final class FlightEvents {
   static final class Pressure extends Event {
     String space;
     @DataAmount long bytes;
-
 
     Pressure(String space, long bytes) {
       this.space = space;

@@ -27,7 +27,9 @@ import org.junit.jupiter.api.Test;
 class BoundaryTest extends Counted {
   /** Parameters are named for the kind of handle that they take. */
   private static final Set<String> HANDLES =
-      Set.of("buffer", "a", "b", "hold", "pack", "stock", "handle", "archive", "policy", "budget", "parent");
+      Set.of(
+          "buffer", "a", "b", "hold", "pack", "stock", "handle", "archive", "policy", "budget",
+          "parent");
 
   /** For these, 0 means none. */
   private static final Set<String> OPTIONAL = Set.of("policy", "budget", "parent");
@@ -49,6 +51,10 @@ class BoundaryTest extends Counted {
     int checked = 0;
     for (Method export : NativeOps.class.getDeclaredMethods()) {
       Parameter[] parameters = export.getParameters();
+      // These look at their file first, and would throw whatever the handle.
+      if (Arrays.stream(parameters).anyMatch(p -> p.getName().matches("path|source|sink"))) {
+        continue;
+      }
       for (int i = 0; i < parameters.length; i++) {
         String name = parameters[i].getName();
         if (!HANDLES.contains(name) || parameters[i].getType() != long.class) {
