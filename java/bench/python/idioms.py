@@ -34,3 +34,9 @@ def top(scores: Array, k: int) -> tuple[Array, Array]:
     values = np.take_along_axis(scores, indices, -1)
     order = np.argsort(-values)
     return np.take_along_axis(values, order, -1), np.take_along_axis(indices, order, -1)
+
+
+def fold_quads(x: Array, fold: np.ufunc) -> Array:
+    """Folds each 2×2 square of pixels into one."""
+    rows = fold(x[::2], x[1::2])
+    return fold(rows[:, ::2], rows[:, 1::2])

@@ -51,6 +51,8 @@ class Case:
     callers: int = 1
     """Java threads that call Tandem at once. Peers always have one."""
     layout: str = "contiguous"
+    random: bool = False
+    """Each contender draws values of its own, so the results are not compared."""
 
 
 @dataclass(frozen=True)

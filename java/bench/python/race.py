@@ -49,7 +49,8 @@ class Race:
         try:
             with tempfile.TemporaryDirectory(dir=self._folder) as data:
                 self._load(case, contenders, Path(data))
-                self._check(contenders, Path(data))
+                if not case.random:
+                    self._check(contenders, Path(data))
             budgets = self._threads if case.threaded else [1]
             rows = [self._measure(case, contenders, n, n == budgets[0]) for n in budgets]
         except WorkerError:

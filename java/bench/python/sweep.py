@@ -1,4 +1,4 @@
-"""Every elementwise op, reduction, scan and sort at 1M float32 elements, against NumPy."""
+"""The ops at 1M float32 elements, against NumPy."""
 
 from collections.abc import Iterator
 
@@ -10,6 +10,8 @@ POSITIVE = uniform(0.1, 10, *SHAPE)
 UNIT = uniform(-0.99, 0.99, *SHAPE)
 INTEGER = uniform(0, 31, *SHAPE, dtype="int32")
 MASK = coin(*SHAPE)
+ROWS = uniform(0, 1024, 1024, dtype="int64")
+POSITIONS = uniform(0, 1024, *SHAPE, dtype="int64")
 SCIPY = "import scipy.special as sp; "
 
 # The inputs, and Tandem's names for them, each followed by `:` and NumPy's where that differs.
@@ -63,7 +65,40 @@ OTHERS: list[tuple[str, list[Input], str]] = [
     ("Tensor.topK 10 -1", [ANY], "idioms.top(a, 10)"),
     ("Tensor.unique", [ANY], "np.unique(a)"),
     ("Tensor.tril", [ANY], "np.tril(a)"),
+    ("ShapingCases.concat", [ANY, ANY], "np.concatenate([a, b], 1)"),
+    ("ShapingCases.stack", [ANY, ANY], "np.stack([a, b])"),
+    ("ShapingCases.tile", [ANY], "np.tile(a, (1, 2))"),
+    ("ShapingCases.repeat", [ANY], "a.repeat(2, 1)"),
+    ("ShapingCases.roll", [ANY], "np.roll(a, 7, 1)"),
+    ("ShapingCases.pad", [ANY], "np.pad(a, 3, 'reflect')"),
+    ("Tensor.take 1", [ANY, ROWS], "a.take(b, 1)"),
+    ("Tensor.takeAlongAxis 1", [ANY, POSITIONS], "np.take_along_axis(a, b, 1)"),
+    ("Tensor.argWhere", [MASK], "np.argwhere(a)"),
+    ("ShapingCases.getByMask", [ANY, MASK], "a[b]"),
+    ("ShapingCases.putByMask", [ANY, MASK], "np.putmask(a, b, 0.5) or a"),
+    ("ShapingCases.putRows", [ANY, ROWS, ANY], "a.__setitem__(b, c) or a"),
+    ("ShapingCases.addAt", [ANY, ROWS, ANY], "np.add.at(a, b, c) or a"),
+    ("ShapingCases.scatter", [ANY, POSITIONS], "np.put_along_axis(a, b, 0.5, 1) or a"),
+    ("Nn.embedding", [ANY, ROWS], "a[b]"),
+    ("Nn.maxPool2d 2", [ANY], "idioms.fold_quads(a, np.maximum)"),
+    ("Nn.avgPool2d 2", [ANY], "idioms.fold_quads(a, np.add) / 4"),
+    ("ShapingCases.resize", [ANY], "idioms.fold_quads(a, np.add) / 4"),
 ]
+
+# These have no input, and so one layout. Their names are methods of ShapingCases.
+CREATIONS = {
+    "full": "np.full(2**20, 0.5, np.float32)",
+    "arange": "np.arange(2**20, dtype=np.float32)",
+    "linspace": "np.linspace(0, 1, 2**20)",
+    "eye": "np.eye(1024, dtype=np.float32)",
+}
+DRAWS = {
+    "uniform": "rng.random(2**20, np.float32)",
+    "normal": "rng.standard_normal(2**20, np.float32)",
+    "integers": "rng.integers(0, 1000, 2**20)",
+    "bernoulli": "rng.random(2**20, np.float32) < 0.3",
+    "permutation": "rng.permutation(2**20)",
+}
 
 
 def _names(text: str) -> Iterator[tuple[str, str]]:
@@ -90,4 +125,7 @@ def cases() -> list[Case]:
         for layout in ("contiguous", "transposed"):
             code = {TANDEM: java, "NumPy": python}
             found.append(Case(f"{op}-{layout}", op, inputs, code, layout=layout))
+    for op, python in (CREATIONS | DRAWS).items():
+        code = {TANDEM: f"ShapingCases.{op}", "NumPy": f"rng = np.random.default_rng(0); {python}"}
+        found.append(Case(f"{op}-contiguous", op, [], code, random=op in DRAWS))
     return found
