@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use tandem_simd::pulp::{Simd, WithSimd};
 
-use crate::extremes::Choice;
+use crate::extremes::{Choice, Ordered};
 use crate::fold;
 use crate::kernel::{Kernel, Work};
 
@@ -72,7 +72,7 @@ impl<F: Choice> WithSimd for Searching<'_, F> {
                 for (i, stretch) in rows.row(r).chunks(STRETCH).enumerate() {
                     let leader = fold::line::<F, S>(simd, stretch, 0.0);
                     if wins::<F>(total, position(i * STRETCH), leader) {
-                        let index = i * STRETCH + find::<F>(stretch, leader);
+                        let index = i * STRETCH + find(stretch, leader);
                         offer::<F>(total, position(index), leader);
                     }
                 }
@@ -105,18 +105,24 @@ fn challenge<F: Choice>(row: &[F::Item], r: u32, leaders: &mut [F::Item], found:
 
 /// The first of `items` that ties with their `leader`.
 #[inline(always)]
-fn find<F: Choice>(items: &[F::Item], leader: F::Item) -> usize {
-    let mut start = 0;
-    for group in items.as_chunks::<32>().0 {
-        let mut ties = false;
-        for &item in group {
-            ties |= !F::beats(leader, item);
-        }
-        if ties {
-            break;
-        }
-        start += group.len();
-    }
+fn find<T: Ordered>(items: &[T], leader: T) -> usize {
     // Another thread may have overwritten the leader, and then any position will do.
-    items[start..].iter().position(|&item| !F::beats(leader, item)).map_or(0, |i| start + i)
+    if !leader.is_number() {
+        return items.iter().position(|item| !item.is_number()).unwrap_or(0);
+    }
+    let (groups, rest) = items.as_chunks::<32>();
+    for (i, group) in groups.iter().enumerate() {
+        let mut any = false;
+        for &item in group {
+            any |= item == leader;
+        }
+        if any {
+            let mut ties = 0u32;
+            for (lane, &item) in group.iter().enumerate() {
+                ties |= u32::from(item == leader) << lane;
+            }
+            return 32 * i + ties.trailing_zeros() as usize % 32;
+        }
+    }
+    rest.iter().position(|&item| item == leader).map_or(0, |i| 32 * groups.len() + i)
 }

@@ -164,7 +164,13 @@ impl Reduction<'_> {
     }
 
     pub fn count_nonzero(&self, out: &mut ViewMut<'_>) -> Result<()> {
-        self.write(&self.fold::<Count>(DType::Bool)?, DType::I64, out)
+        let counts = match self.source.dtype() {
+            DType::I8 | DType::U8 => self.fold::<Count<u8>>(DType::U8),
+            DType::I32 | DType::U32 => self.fold::<Count<i32>>(DType::I32),
+            DType::I64 | DType::U64 => self.fold::<Count<i64>>(DType::I64),
+            _ => self.fold::<Count<u8>>(DType::Bool),
+        };
+        self.write(&counts?, DType::I64, out)
     }
 
     pub fn any(&self, out: &mut ViewMut<'_>) -> Result<()> {

@@ -1,6 +1,7 @@
 //! Sums, products and counts. Floats of every width are totalled in float64.
 
 use std::marker::PhantomData;
+use std::ops::AddAssign;
 
 use bytemuck::Pod;
 use tandem_math::{Real, exp};
@@ -154,17 +155,17 @@ integer_folds! {
     All: u8 => u8, 1, u8::from, u8::min, |total| total == 0;
 }
 
-/// How many bytes are not 0.
-pub(crate) struct Count;
+/// How many integers are not 0.
+pub(crate) struct Count<T>(PhantomData<T>);
 
-impl Fold for Count {
-    type Item = u8;
+impl<T: Pod + PartialEq + From<bool> + AddAssign + Into<i64>> Fold for Count<T> {
+    type Item = T;
     type Total = i64;
     const START: i64 = 0;
 
     #[inline(always)]
-    fn lift<S: Simd>(_: S, item: u8, _: f64) -> i64 {
-        (item != 0).into()
+    fn lift<S: Simd>(_: S, item: T, _: f64) -> i64 {
+        (item != T::zeroed()).into()
     }
 
     #[inline(always)]
@@ -172,12 +173,19 @@ impl Fold for Count {
         a + b
     }
 
-    /// Counts in 16 bits, which has four times the lanes.
+    /// Counts in lanes as narrow as the items, for as long as a byte can.
     #[inline(always)]
-    fn row<S: Simd>(_: S, mut total: i64, items: &[u8], _: f64) -> i64 {
-        for items in items.chunks(1 << 15) {
-            total += i64::from(items.iter().fold(0, |count, &item| count + u16::from(item != 0)));
+    fn row<S: Simd>(simd: S, mut total: i64, items: &[T], _: f64) -> i64 {
+        let (rounds, rest) = items.as_chunks::<32>();
+        for rounds in rounds.chunks(u8::MAX.into()) {
+            let mut lanes = [T::zeroed(); 32];
+            for round in rounds {
+                for i in 0..lanes.len() {
+                    lanes[i] += T::from(round[i] != T::zeroed());
+                }
+            }
+            total += std::hint::black_box(lanes).into_iter().map(T::into).sum::<i64>();
         }
-        total
+        total + rest.iter().map(|&item| Self::lift(simd, item, 0.0)).sum::<i64>()
     }
 }

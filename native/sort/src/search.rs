@@ -3,7 +3,7 @@
 use std::hint::select_unpredictable;
 
 use tandem_base::Result;
-use tandem_view::{Context, View, ViewMut};
+use tandem_view::{Context, Scratch, View, ViewMut};
 
 use crate::blocks::{BLOCK, Blocks, with_slice};
 use crate::key::{Sortable, with_sortable};
@@ -34,32 +34,93 @@ pub fn search(
 ) -> Result<()> {
     with_sortable!(sorted.dtype().promote(values.dtype()), T => {
         with_slice::<T, _>(context, sorted, |sorted| {
-            search_in(sorted, values, question, out);
+            let table = match question {
+                Search::Found => Table::new(context, sorted, values.length())?,
+                Search::Left | Search::Right => None,
+            };
+            let numbers = sorted.partition_point(|element| !element.is_nan());
+            answer_blocks(values, out, &|values, answers| match &table {
+                Some(table) => table.look_up(values, answers),
+                None => bisect(sorted, numbers, values, question, answers),
+            });
             Ok(())
         })
     })
 }
 
-fn search_in<T: Sortable>(sorted: &[T], values: &View<'_>, question: Search, out: &ViewMut<'_>) {
+/// Fills the answers to the values at the start of a buffer.
+type Answer<'a, T> = dyn Fn(&[T; BLOCK], &mut [i64]) + Sync + 'a;
+
+fn answer_blocks<T: Sortable>(values: &View<'_>, out: &ViewMut<'_>, answer: &Answer<'_, T>) {
     let views = [&**out, values];
     let blocks = Blocks::new(&views);
-    let numbers = sorted.partition_point(|element| !element.is_nan());
     tandem_pool::run_ranges(blocks.walk.blocks(), TASK / blocks.walk.block_length(), |range| {
         let (mut buffer, mut answers) = ([T::default(); BLOCK], [0; BLOCK]);
         blocks.walk.visit(range, |block| {
-            let length = blocks.read(block, 1, &mut buffer).len();
-            count_before(sorted, &buffer, question == Search::Right, &mut answers[..length]);
-            for (answer, value) in answers[..length].iter_mut().zip(&buffer) {
-                *answer = match question {
-                    Search::Found => (sorted.get(*answer as usize) == Some(value)).into(),
-                    Search::Left if value.is_nan() => numbers as i64,
-                    Search::Right if value.is_nan() => sorted.len() as i64,
-                    _ => *answer,
-                };
-            }
-            blocks.write(block, &answers[..length], out);
+            let answers = &mut answers[..blocks.read(block, 1, &mut buffer).len()];
+            answer(&buffer, answers);
+            blocks.write(block, answers, out);
         });
     });
+}
+
+/// A flag for each key in a set's range, and a last one for all other keys.
+struct Table {
+    least: i64,
+    flags: Scratch<u8>,
+}
+
+impl Table {
+    /// Makes one if the set is of integers, and filling it costs less than the lookups would.
+    fn new<T: Sortable>(
+        context: Context<'_>,
+        sorted: &[T],
+        lookups: usize,
+    ) -> Result<Option<Self>> {
+        let Some((first, last)) = sorted.first().zip(sorted.last()) else { return Ok(None) };
+        let least = first.key().into();
+        let range = least.abs_diff(last.key().into());
+        if T::DTYPE.is_float() || range / 4 >= lookups as u64 || sorted.len() / 4 > lookups {
+            return Ok(None);
+        }
+        let mut table = Self { least, flags: context.scratch(range as usize + 2)? };
+        table.flags.fill(0);
+        for &member in sorted {
+            let place = table.place(member);
+            table.flags[place] = u8::from(place as u64 <= range);
+        }
+        Ok(Some(table))
+    }
+
+    #[inline]
+    fn place<T: Sortable>(&self, value: T) -> usize {
+        (value.key().into().wrapping_sub(self.least) as usize).min(self.flags.len() - 1)
+    }
+
+    fn look_up<T: Sortable>(&self, values: &[T], answers: &mut [i64]) {
+        for (answer, &value) in answers.iter_mut().zip(values) {
+            *answer = self.flags[self.place(value)].into();
+        }
+    }
+}
+
+/// The first `numbers` elements of `sorted` are not NaN.
+fn bisect<T: Sortable>(
+    sorted: &[T],
+    numbers: usize,
+    values: &[T; BLOCK],
+    question: Search,
+    answers: &mut [i64],
+) {
+    count_before(sorted, values, question == Search::Right, answers);
+    for (answer, value) in answers.iter_mut().zip(values) {
+        *answer = match question {
+            Search::Found => (sorted.get(*answer as usize) == Some(value)).into(),
+            Search::Left if value.is_nan() => numbers as i64,
+            Search::Right if value.is_nan() => sorted.len() as i64,
+            _ => *answer,
+        };
+    }
 }
 
 /// Counts the elements below each value or, if `ties`, not above it.

@@ -59,6 +59,9 @@ def define(f: Family) -> None:
         for x in f.operands((np.float64, np.uint8), near_one, large=False):
             if x.ndim:
                 f.case(name, [x, x.ndim // 2, True], partial(with_initial, function))
+        for dtype in (np.float64, np.uint8):
+            wide = f.array(dtype, (2, 5, 530), values=near_one)
+            f.case(name, [wide, 1, True], partial(with_initial, function))
 
     f.along("diff", lambda x, axis: np.diff(x, axis=axis), values=anything)
     for n in (-1, 0, 2, 9):

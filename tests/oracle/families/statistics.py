@@ -113,7 +113,7 @@ def define(f: Family) -> None:
     quantiles(f)
     histograms(f)
     for dtype in (*NUMBERS[:3], np.int32):
-        for shape in ((9,), (1, 9), (4, 33), (3, 1), (2, 3, 4)):
+        for shape in ((9,), (1, 9), (4, 33), (200, 5), (3, 1), (2, 3, 4)):
             x = f.array(dtype, shape, "stepped")
             f.case("covariance", [x], np.cov, close(16))
             f.case("covariance", [x, 0.0], lambda x, _: np.cov(x, ddof=0), close(16))
