@@ -70,9 +70,12 @@ impl<F: Choice> WithSimd for Searching<'_, F> {
         if along {
             for (r, total) in totals.iter_mut().enumerate() {
                 for (i, stretch) in rows.row(r).chunks(STRETCH).enumerate() {
+                    if F::is_settled(value(total)) && total[0] < position(i * STRETCH) {
+                        break;
+                    }
                     let leader = fold::line::<F, S>(simd, stretch, 0.0);
                     if wins::<F>(total, position(i * STRETCH), leader) {
-                        let index = i * STRETCH + find(stretch, leader);
+                        let index = i * STRETCH + find::<F>(stretch, leader);
                         offer::<F>(total, position(index), leader);
                     }
                 }
@@ -105,24 +108,20 @@ fn challenge<F: Choice>(row: &[F::Item], r: u32, leaders: &mut [F::Item], found:
 
 /// The first of `items` that ties with their `leader`.
 #[inline(always)]
-fn find<T: Ordered>(items: &[T], leader: T) -> usize {
-    // Another thread may have overwritten the leader, and then any position will do.
-    if !leader.is_number() {
-        return items.iter().position(|item| !item.is_number()).unwrap_or(0);
-    }
-    let (groups, rest) = items.as_chunks::<32>();
-    for (i, group) in groups.iter().enumerate() {
-        let mut any = false;
-        for &item in group {
-            any |= item == leader;
-        }
-        if any {
-            let mut ties = 0u32;
-            for (lane, &item) in group.iter().enumerate() {
-                ties |= u32::from(item == leader) << lane;
+fn find<F: Choice>(items: &[F::Item], leader: F::Item) -> usize {
+    let mut start = 0;
+    if leader.is_number() {
+        for group in items.as_chunks::<32>().0 {
+            let mut any = false;
+            for &item in group {
+                any |= F::ties(item, leader);
             }
-            return 32 * i + ties.trailing_zeros() as usize % 32;
+            if any {
+                break;
+            }
+            start += group.len();
         }
     }
-    rest.iter().position(|&item| item == leader).map_or(0, |i| 32 * groups.len() + i)
+    // Another thread may have overwritten the leader, and then any position will do.
+    items[start..].iter().position(|&item| !F::beats(leader, item)).map_or(0, |i| start + i)
 }

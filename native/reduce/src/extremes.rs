@@ -6,6 +6,7 @@ use bytemuck::Pod;
 use tandem_simd::pulp::Simd;
 
 use crate::Fold;
+use crate::sums::{All, Any};
 
 pub trait Ordered: Pod + PartialOrd {
     const LEAST: Self;
@@ -69,7 +70,31 @@ pub type Max<T> = Extreme<T, true, false>;
 /// A fold that chooses one of its elements.
 pub(crate) trait Choice: Fold<Item: Ordered, Total = <Self as Fold>::Item> {
     fn beats(challenger: Self::Item, holder: Self::Item) -> bool;
+
+    /// Whether neither of two numbers beats the other.
+    #[inline(always)]
+    fn ties(a: Self::Item, b: Self::Item) -> bool {
+        a == b
+    }
 }
+
+macro_rules! truths {
+    ($($Fold:ident prefers $best:literal),+) => {$(
+        impl Choice for $Fold {
+            #[inline(always)]
+            fn beats(challenger: u8, holder: u8) -> bool {
+                ((challenger != 0) == $best) & ((holder != 0) != $best)
+            }
+
+            #[inline(always)]
+            fn ties(a: u8, b: u8) -> bool {
+                (a == 0) == (b == 0)
+            }
+        }
+    )+};
+}
+
+truths!(Any prefers true, All prefers false);
 
 impl<T: Ordered, const GREATEST: bool, const SKIP: bool> Choice for Extreme<T, GREATEST, SKIP> {
     #[inline(always)]

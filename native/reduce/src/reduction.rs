@@ -71,7 +71,6 @@ macro_rules! with_extreme {
     (@ $reduction:expr, $F:ident, $body:expr, $($dtype:ident $T:ty),+) => {
         match $reduction.source.dtype() {
             $(DType::$dtype => (with_extreme!(= $F, $T, false, $body), DType::$dtype),)+
-            DType::Bool => (with_extreme!(= $F, u8, false, $body), DType::U8),
             dtype if $reduction.skips() => {
                 with_float!(dtype, T => with_extreme!(= $F, T, true, $body))
             }
@@ -193,9 +192,13 @@ impl Reduction<'_> {
 
     /// The first position of the extreme, counted in C order over the reduced axes.
     pub fn arg_extreme(&self, greatest: bool, out: &mut ViewMut<'_>) -> Result<()> {
-        let (kernel, dtype) = with_extreme!(self, F => {
-            if greatest { arg::kernel::<F<true>>() } else { arg::kernel::<F<false>>() }
-        });
+        let (kernel, dtype) = match self.source.dtype() {
+            DType::Bool if greatest => (arg::kernel::<Any>(), DType::Bool),
+            DType::Bool => (arg::kernel::<All>(), DType::Bool),
+            _ => with_extreme!(self, F => {
+                if greatest { arg::kernel::<F<true>>() } else { arg::kernel::<F<false>>() }
+            }),
+        };
         let mut totals = self.pass((kernel, dtype), Visit::Rising, &[])?;
         let words = &mut totals.memory[..];
         for i in 0..totals.places.length() {

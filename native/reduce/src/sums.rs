@@ -173,19 +173,16 @@ impl<T: Pod + PartialEq + From<bool> + AddAssign + Into<i64>> Fold for Count<T> 
         a + b
     }
 
-    /// Counts in lanes as narrow as the items, for as long as a byte can.
+    /// Counts in lanes as narrow as the items, for as long as those cannot overflow.
     #[inline(always)]
-    fn row<S: Simd>(simd: S, mut total: i64, items: &[T], _: f64) -> i64 {
-        let (rounds, rest) = items.as_chunks::<32>();
-        for rounds in rounds.chunks(u8::MAX.into()) {
-            let mut lanes = [T::zeroed(); 32];
-            for round in rounds {
-                for i in 0..lanes.len() {
-                    lanes[i] += T::from(round[i] != T::zeroed());
-                }
+    fn row<S: Simd>(_: S, mut total: i64, items: &[T], _: f64) -> i64 {
+        for items in items.chunks(if size_of::<T>() == 1 { 128 } else { 1 << 30 }) {
+            let mut count = T::zeroed();
+            for &item in items {
+                count += T::from(item != T::zeroed());
             }
-            total += std::hint::black_box(lanes).into_iter().map(T::into).sum::<i64>();
+            total += count.into();
         }
-        total + rest.iter().map(|&item| Self::lift(simd, item, 0.0)).sum::<i64>()
+        total
     }
 }

@@ -80,6 +80,10 @@ def positions(f: Family, method: str, function: Reference) -> None:
     f.case(method, [x, 2], function)
     for dtype in INTEGERS:
         f.case(method, [np.tile(specials(dtype), 9)], function)
+    late = np.arange(150_000).reshape(3, -1) % 70_000 > 60_000
+    for flags in (late, ~late, late.T, ~late.T):
+        f.case(method, [flags], function)
+        f.case(method, [flags, 1], function)
     for value in (np.inf, -np.inf, np.nan):
         f.case(method, [np.full((40, 50), value), 0], function)
         f.case(method, [np.full((40, 50), value), 1], function)
