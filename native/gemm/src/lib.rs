@@ -18,7 +18,7 @@ mod threaded;
 use std::ops::Range;
 
 pub use kernels::Number;
-pub use matrix::{Matrix, Target};
+pub use matrix::{Matrices, Matrix, Target};
 pub use mmul::{linear, mmul};
 pub use outline::Outline;
 pub use plan::Plan;

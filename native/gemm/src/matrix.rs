@@ -47,23 +47,6 @@ impl<'a> Matrix<'a> {
         Self { panel, rows, columns, memory: PhantomData }
     }
 
-    /// The matrix at C-order position `index` of the stack that `view` gives when its leading axes
-    /// are broadcast to `batch`.
-    #[inline]
-    pub fn in_stack(view: &View<'a>, batch: &[usize], mut index: usize) -> Self {
-        let mut matrix = Self::of(view);
-        let mut offset = 0;
-        for ((size, stride), &wide) in view.layout().axes().rev().skip(2).zip(batch.iter().rev()) {
-            if size == wide {
-                offset += (index % size) as isize * stride;
-            }
-            index /= wide;
-        }
-        let bytes = offset.wrapping_mul(view.dtype().size() as isize);
-        matrix.panel.address = matrix.panel.address.wrapping_offset(bytes);
-        matrix
-    }
-
     #[inline]
     fn at<T: Element>(start: *mut T, length: usize, rows: usize, columns: usize) -> Self {
         assert!(rows.checked_mul(columns).is_some_and(|needed| needed <= length));
@@ -177,6 +160,49 @@ impl<'a> Matrix<'a> {
     #[inline]
     pub fn row_distance(&self) -> usize {
         self.panel.row_stride.unsigned_abs()
+    }
+}
+
+/// The matrices of a view whose leading axes are broadcast to a batch.
+#[derive(Clone, Copy)]
+pub struct Matrices<'a> {
+    first: Matrix<'a>,
+    shape: &'a [usize],
+    strides: &'a [isize],
+    batch: &'a [usize],
+}
+
+impl<'a> Matrices<'a> {
+    #[inline]
+    pub fn of(view: &'a View<'_>, batch: &'a [usize]) -> Self {
+        let (layout, rank) = (view.layout(), view.shape().len().saturating_sub(2));
+        let (shape, strides) = (&layout.shape[..rank], &layout.strides[..rank]);
+        Self { first: Matrix::of(view), shape, strides, batch }
+    }
+
+    /// Transposes each matrix.
+    #[inline]
+    pub fn transposed(self) -> Self {
+        Self { first: self.first.transposed(), ..self }
+    }
+
+    /// The matrix at a position in the batch's C order.
+    #[inline(always)]
+    pub fn get(&self, mut index: usize) -> Matrix<'a> {
+        let mut offset = 0isize;
+        let axes = self.shape.iter().zip(self.strides).rev();
+        for ((&size, &stride), &wide) in axes.zip(self.batch.iter().rev()) {
+            // A division takes as long as a tiny product.
+            let (rest, at) = if index < wide { (0, index) } else { (index / wide, index % wide) };
+            if size == wide {
+                offset = offset.wrapping_add(stride.wrapping_mul(at as isize));
+            }
+            index = rest;
+        }
+        let mut matrix = self.first;
+        let bytes = offset.wrapping_mul(matrix.dtype().size() as isize);
+        matrix.panel.address = matrix.panel.address.wrapping_offset(bytes);
+        matrix
     }
 }
 

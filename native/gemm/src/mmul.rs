@@ -4,7 +4,7 @@ use tandem_base::{DType, Layout, Result};
 use tandem_view::{Context, View, ViewMut};
 
 use crate::threaded::{is_tiny, tiny};
-use crate::{Matrix, Number, Product, Target, dense_elements, multiply};
+use crate::{Matrices, Matrix, Number, Product, Target, dense_elements, multiply};
 
 /// Multiplies stacks of matrices or vectors into a C-contiguous `out` of the shape that NumPy gives.
 pub fn mmul(context: Context<'_>, a: &View<'_>, b: &View<'_>, out: &mut ViewMut<'_>) -> Result<()> {
@@ -89,22 +89,25 @@ fn stacks<T: Number>(
     } else {
         a
     };
-    let right = |index| {
-        let matrix = Matrix::in_stack(b, batch, index);
-        if b_rank == 1 { matrix.transposed() } else { matrix }
-    };
-    let (m, n, count) = (Matrix::of(a).rows(), right(0).columns(), batch.iter().product());
+    let (left, right) = (Matrices::of(a, batch), Matrices::of(b, batch));
+    let right = if b_rank == 1 { right.transposed() } else { right };
+    let (m, n, count) = (left.get(0).rows(), right.get(0).columns(), batch.iter().product());
 
     let mut converted = None;
     let bias = bias.map(|bias| dense_elements::<T>(context, bias, &mut converted)).transpose()?;
     let bias = bias.map(|bias| Matrix::dense(bias, 1, n).broadcast(m, n));
     let stacked = Target::of(out, count * m, n);
-    multiply::<T>(context, count, |index| Product {
-        a: Matrix::in_stack(a, batch, index),
-        b: right(index),
-        bias,
-        c: stacked.some_rows(index * m..(index + 1) * m),
-    })
+    multiply::<T>(
+        context,
+        count,
+        #[inline(always)]
+        |index| Product {
+            a: left.get(index),
+            b: right.get(index),
+            bias,
+            c: stacked.some_rows(index * m..(index + 1) * m),
+        },
+    )
 }
 
 /// Joins the matrices of a stack into fewer and taller ones, as far as their rows are evenly spaced.

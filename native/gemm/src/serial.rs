@@ -192,7 +192,7 @@ impl<T: Number> Plan<T> {
 }
 
 /// Everything but the right side, which each route supplies.
-#[inline]
+#[inline(always)]
 pub(crate) fn operands<T: Number>(product: &Product<'_>) -> Operands<T> {
     let ((a, a_stride), (c, c_stride)) = (product.a.row_parts(), product.c.row_parts());
     let addend = product.bias.map_or(Addend::NONE, |bias| {

@@ -30,6 +30,18 @@ pub fn multiply<'a, T: Number>(
     product: impl Fn(usize) -> Product<'a> + Sync,
 ) -> Result<()> {
     let first = product(0);
+    if context.helpers && is_one_dot::<T>(&first) {
+        let (kernel, grain) = (T::kernels().dots[0], TASK_WORK / work(first.sizes()));
+        tandem_pool::run_ranges(count, grain, |range| {
+            for product in range.map(&product) {
+                assert!(is_one_dot::<T>(&product));
+                let (b, b_stride) = product.b.transposed().row_parts();
+                // SAFETY: the table suits the CPU, and both sides are one row of the same length.
+                unsafe { kernel(&Operands { b, b_stride, ..serial::operands(&product) }, 1) }
+            }
+        });
+        return Ok(());
+    }
     if !is_tiny::<T>(&first) {
         return multiply_planned(
             context,
@@ -44,6 +56,15 @@ pub fn multiply<'a, T: Number>(
         tandem_pool::run_ranges(count, 1024, |range| range.for_each(|i| tiny::<T>(&product(i))));
     }
     Ok(())
+}
+
+/// Whether it is the product of two vectors that is too short to need a plan.
+#[inline(always)]
+fn is_one_dot<T: Number>(product: &Product<'_>) -> bool {
+    matches!(product.sizes(), [1, 16..=4096, 1])
+        && product.a.has_rows_of::<T>()
+        && product.b.transposed().has_rows_of::<T>()
+        && product.c.has_rows_of::<T>()
 }
 
 #[inline(always)]

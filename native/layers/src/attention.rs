@@ -4,7 +4,7 @@
 use std::ops::Range;
 
 use tandem_base::{DType, Result};
-use tandem_gemm::{Matrix, Number, Outline, Plan, Product, TASK_WORK, Target};
+use tandem_gemm::{Matrices, Matrix, Number, Outline, Plan, Product, TASK_WORK, Target};
 use tandem_gemm::{blocks, carve, run_with_scratch};
 use tandem_math::{Real, exp};
 use tandem_simd::pulp::{Simd, WithSimd};
@@ -67,7 +67,7 @@ impl Attention<'_> {
                 for piece in task * group..(heads * down).min((task + 1) * group) {
                     let (head, first) = (piece / down, piece % down * rows);
                     let rows = first..length.min(first + rows);
-                    let of_head = |view| Matrix::in_stack(view, batch, head);
+                    let of_head = |view| Matrices::of(view, batch).get(head);
                     let mask = self.mask.map(|mask| of_head(mask).broadcast(length, key.rows()));
                     tandem_simd::dispatch(Block {
                         query: of_head(self.query).some_rows(rows.clone()),

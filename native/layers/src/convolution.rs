@@ -7,6 +7,8 @@ use tandem_gemm::{Matrix, Number, Outline, Plan, Product, TASK_WORK, Target};
 use tandem_gemm::{carve, dense_elements, multiply, run_with_scratch};
 use tandem_view::{Context, View, ViewMut};
 
+use crate::patches::Patches;
+
 /// A block of patches stays in the L2 cache beside its packed copy.
 const PATCH_BYTES: usize = 128 << 10;
 
@@ -91,82 +93,20 @@ impl Convolution<'_> {
                 for piece in first..pieces.min(first + group) {
                     let (index, pixel) = (piece / across, piece % across * width);
                     let columns = pixel..pixels.min(pixel + width);
-                    self.gather(
-                        source(index),
-                        shape[3],
-                        columns.clone(),
-                        &mut patches[..depth * columns.len()],
-                    );
+                    let to = &mut patches[..depth * columns.len()];
+                    let (planes, pixels) = (source(index), columns.clone());
+                    tandem_simd::dispatch(Patches {
+                        of: self,
+                        planes,
+                        out_width: shape[3],
+                        pixels,
+                        to,
+                    });
                     let b = Matrix::dense(patches, depth, columns.len());
                     let (a, bias, c) = with_filters(index, row..filters.min(row + height), columns);
                     plan.run(Product { a, b, bias, c }, scratch);
                 }
             },
         )
-    }
-
-    /// Fills one row of `patches` for each channel and tap, with one column for each of `pixels`.
-    fn gather<T: Number>(
-        &self,
-        planes: &[T],
-        out_width: usize,
-        pixels: Range<usize>,
-        patches: &mut [T],
-    ) {
-        let (&[_, _, height, width], &[_, channels, tall, wide]) =
-            (self.input.shape(), self.weight.shape())
-        else {
-            unreachable!("the op's rule checks the ranks");
-        };
-        let (count, step) = (pixels.len(), self.stride[1]);
-        let mut pixel = pixels.start;
-        while pixel < pixels.end {
-            // The part of one row of the output that is in this block.
-            let (y, x) = (pixel / out_width, pixel % out_width);
-            let run = (out_width - x).min(pixels.end - pixel);
-            for j in 0..wide {
-                // Counted from the edge of the padding.
-                let left = x * step + j * self.dilation[1];
-                let before = |edge: usize| edge.saturating_sub(left).div_ceil(step).min(run);
-                let inside = before(self.padding[1])..before(self.padding[1] + width);
-                for i in 0..tall {
-                    let row =
-                        (y * self.stride[0] + i * self.dilation[0]).wrapping_sub(self.padding[0]);
-                    for channel in 0..channels {
-                        let tap = (channel * tall + i) * wide + j;
-                        let to = &mut patches[tap * count + pixel - pixels.start..][..run];
-                        if row >= height || inside.is_empty() {
-                            to.fill(T::default());
-                            continue;
-                        }
-                        let column = left + inside.start * step - self.padding[1];
-                        copy_run(
-                            &planes[(channel * height + row) * width + column..],
-                            step,
-                            to,
-                            inside.clone(),
-                        );
-                    }
-                }
-            }
-            pixel += run;
-        }
-    }
-}
-
-/// Copies every `step`th element into `to[inside]`, and zeros into the rest of `to`.
-#[inline(always)]
-fn copy_run<T: Number>(from: &[T], step: usize, to: &mut [T], inside: Range<usize>) {
-    if inside.start > 0 {
-        to[..inside.start].fill(T::default());
-    }
-    if inside.end < to.len() {
-        to[inside.end..].fill(T::default());
-    }
-    let to = &mut to[inside];
-    if step == 1 {
-        to.copy_from_slice(&from[..to.len()]);
-    } else {
-        to.iter_mut().enumerate().for_each(|(i, to)| *to = from[i * step]);
     }
 }

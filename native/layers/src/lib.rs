@@ -2,6 +2,7 @@
 
 mod attention;
 mod convolution;
+mod patches;
 
 pub use attention::Attention;
 pub use convolution::Convolution;

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use parking_lot::Mutex;
 use tandem_base::{Result, error};
-use tandem_gemm::{Matrix, TASK_WORK, Target, carve, run_with_scratch};
+use tandem_gemm::{Matrices, Matrix, TASK_WORK, Target, carve, run_with_scratch};
 use tandem_view::{Context, View, ViewMut};
 
 /// What is wrong with a matrix, as the end of a sentence about it.
@@ -26,8 +26,8 @@ impl<'a> Stack<'a> {
         self.batch.iter().product()
     }
 
-    pub fn get<'b>(&self, view: &View<'b>, index: usize) -> Matrix<'b> {
-        Matrix::in_stack(view, self.batch, index)
+    pub fn get(&self, view: &'a View<'_>, index: usize) -> Matrix<'a> {
+        Matrices::of(view, self.batch).get(index)
     }
 
     /// An output that has `rows` by `columns` elements for each matrix.

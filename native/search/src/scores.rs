@@ -28,6 +28,8 @@ pub struct Scorer<'a, T: 'static> {
 pub struct Side<'a, T> {
     pub vectors: Matrix<'a>,
     pub norms: &'a [T],
+    /// Whether the vectors had to be converted or rescaled.
+    is_copy: bool,
 }
 
 /// One thread's queries and scratch space.
@@ -135,7 +137,11 @@ impl<'a, T: Float> Scorer<'a, T> {
                 *norm = if *norm == T::ZERO { T::ZERO } else { T::ONE / norm.sqrt() };
             }
         }
-        Side { vectors: if is_copy { Matrix::dense(spare, rows, depth) } else { source }, norms }
+        Side {
+            vectors: if is_copy { Matrix::dense(spare, rows, depth) } else { source },
+            norms,
+            is_copy,
+        }
     }
 }
 
@@ -150,9 +156,18 @@ impl<T: Float> Group<'_, T> {
     pub fn dots<S: Simd>(&mut self, simd: S, rows: Range<usize>) -> (Side<'_, T>, &mut [T]) {
         let [spare, norms, dots, scratch] = &mut self.room;
         let (scorer, count, length) = (self.scorer, self.operand.rows(), rows.len());
-        let block = scorer.side(simd, scorer.corpus.some_rows(rows), spare, norms);
-        let target = Target::dense(dots, count, length);
-        scorer.plan.run(Product::new(self.operand, block.vectors.transposed(), target), scratch);
+        let (source, target) = (scorer.corpus.some_rows(rows), Target::dense(dots, count, length));
+        let mut multiply = |vectors: Matrix<'_>| {
+            scorer.plan.run(Product::new(self.operand, vectors.transposed(), target), scratch);
+        };
+        // The product goes first where it can, since it draws from memory faster than the norms do.
+        if source.has_rows_of::<T>() {
+            multiply(source);
+        }
+        let block = scorer.side(simd, source, spare, norms);
+        if block.is_copy {
+            multiply(block.vectors);
+        }
         (block, &mut dots[..count * length])
     }
 }

@@ -8,7 +8,7 @@ use crate::Float;
 /// The sum of the squares of `term(a[i], b[i])`.
 #[inline(always)]
 fn sum_of_squares<S: Simd, T: Float>(simd: S, a: &[T], b: &[T], term: impl Fn(T, T) -> T) -> T {
-    const LANES: usize = 16;
+    const LANES: usize = 32;
     let mut total = T::ZERO;
     // Partial sums stay short, which bounds their rounding error.
     for (a, b) in a.chunks(256 * LANES).zip(b.chunks(256 * LANES)) {
@@ -20,10 +20,19 @@ fn sum_of_squares<S: Simd, T: Float>(simd: S, a: &[T], b: &[T], term: impl Fn(T,
                 sums[i] = mul_add(simd, value, value, sums[i]);
             }
         }
+        let ((a_some, a_rest), (b_some, b_rest)) =
+            (a_rest.as_chunks::<8>(), b_rest.as_chunks::<8>());
+        for (a, b) in a_some.iter().zip(b_some) {
+            for i in 0..8 {
+                let value = term(a[i], b[i]);
+                sums[i] = mul_add(simd, value, value, sums[i]);
+            }
+        }
         // Kept opaque, or the compiler narrows the loop above to suit the additions below.
         let sums = std::hint::black_box(sums);
-        let quarters: [T; 4] =
-            std::array::from_fn(|i| (sums[i] + sums[i + 8]) + (sums[i + 4] + sums[i + 12]));
+        let sums: [T; 8] =
+            std::array::from_fn(|i| (sums[i] + sums[i + 16]) + (sums[i + 8] + sums[i + 24]));
+        let quarters: [T; 4] = std::array::from_fn(|i| sums[i] + sums[i + 4]);
         let rest = a_rest.iter().zip(b_rest).map(|(&a, &b)| term(a, b));
         let whole = (quarters[0] + quarters[2]) + (quarters[1] + quarters[3]);
         total = total + rest.fold(whole, |sum, value| mul_add(simd, value, value, sum));

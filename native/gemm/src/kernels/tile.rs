@@ -47,7 +47,7 @@ impl<T: Lanes<S>, S: Unit, const ROWS: usize, const VECTORS: usize> WithSimd
             let column = tile * VECTORS * T::LANES;
             // SAFETY: the promise of the caller of `tiles`.
             unsafe {
-                let sums = self.multiply(&operands, operands.b.add(tile * b_step), column);
+                let sums = self.multiply(&operands, operands.b.add(tile * b_step), tile);
                 if last_lanes == T::LANES {
                     self.finish(&operands, sums, column, T::LANES);
                 } else {
@@ -65,43 +65,53 @@ impl<T: Lanes<S>, S: Unit, const ROWS: usize, const VECTORS: usize> Tiles<'_, T,
         &self,
         operands: &Operands<T>,
         mut b: *const T,
-        column: usize,
+        tile: usize,
     ) -> [[T::Vector; VECTORS]; ROWS] {
-        let Operands { mut a, a_stride, b_stride, c, c_stride, mut depth, .. } = *operands;
+        let Operands { a, a_stride, b_stride, c, c_stride, mut depth, .. } = *operands;
         let zero = T::splat(self.simd, T::default());
         let mut sums = [[zero; VECTORS]; ROWS];
-        macro_rules! step {
-            () => {
-                let mut right = [zero; VECTORS];
-                for v in 0..VECTORS {
-                    // SAFETY: this is one of the `depth` rows of the right side.
-                    right[v] = unsafe { T::load(b.add(v * T::LANES)) };
-                }
-                for row in 0..ROWS {
-                    // SAFETY: this is one of the `depth` columns of the left side.
-                    let left = T::splat(self.simd, unsafe { *a.offset(row as isize * a_stride) });
+        // One pointer and the stride reach three rows without any arithmetic.
+        let mut thirds = [0, 3, 6].map(|row| a.wrapping_offset(row * a_stride));
+        macro_rules! steps {
+            ($($step:literal)+) => {
+                $(
+                    let mut right = [zero; VECTORS];
                     for v in 0..VECTORS {
-                        sums[row][v] = T::mul_add(self.simd, left, right[v], sums[row][v]);
+                        // SAFETY: this is one of the `depth` rows of the right side.
+                        right[v] = unsafe { T::load(b.add(v * T::LANES)) };
                     }
+                    for row in 0..ROWS {
+                        // SAFETY: this is one of the `depth` columns of the left side.
+                        let left = unsafe { *thirds[row / 3].offset(row as isize % 3 * a_stride).add($step) };
+                        let left = T::splat(self.simd, left);
+                        for v in 0..VECTORS {
+                            sums[row][v] = T::mul_add(self.simd, left, right[v], sums[row][v]);
+                        }
+                    }
+                    b = fenced(b.wrapping_offset(b_stride));
+                )+
+                let count = [$($step),+].len();
+                for third in 0..ROWS.div_ceil(3) {
+                    thirds[third] = fenced(thirds[third].wrapping_add(count));
                 }
-                (a, b) = (a.wrapping_add(1), b.wrapping_offset(b_stride));
+                depth -= count;
             };
         }
         // Only the tiles that do most of the work are worth unrolling.
         if const { ROWS * VECTORS >= 12 } {
+            let middle = (tile * VECTORS + 1) * T::LANES;
             for row in 0..ROWS as isize {
-                prefetch(c.wrapping_offset(row * c_stride).wrapping_add(column + T::LANES));
+                prefetch(c.wrapping_offset(row * c_stride).wrapping_add(middle));
             }
+            // Each tile fetches one row of the left side for the next strip.
+            let ahead = (ROWS + tile % ROWS) as isize * a_stride;
             while depth >= 4 {
-                step!();
-                step!();
-                step!();
-                step!();
-                depth -= 4;
+                prefetch(thirds[0].wrapping_offset(ahead));
+                steps!(0 1 2 3);
             }
         }
-        for _ in 0..depth {
-            step!();
+        while depth > 0 {
+            steps!(0);
         }
         sums
     }
@@ -147,4 +157,18 @@ impl<T: Lanes<S>, S: Unit, const ROWS: usize, const VECTORS: usize> Tiles<'_, T,
             }
         }
     }
+}
+
+/// The same pointer, behind a fence for the compiler. Left free, it starts the loads of later steps
+/// early and derives a pointer for each row, and then has to spill sums to the stack.
+#[inline(always)]
+fn fenced<T>(
+    #[allow(unused_mut, reason = "some architectures have no fence")] mut pointer: *const T,
+) -> *const T {
+    #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+    // SAFETY: the assembly is only a comment.
+    unsafe {
+        std::arch::asm!("/* {0} */", inout(reg) pointer, options(nostack, preserves_flags));
+    }
+    pointer
 }
