@@ -23,7 +23,7 @@ pub use mmul::{linear, mmul};
 pub use outline::Outline;
 pub use plan::Plan;
 pub use product::Product;
-pub use scratch::{carve, dense_elements, run_with_scratch};
+pub use scratch::{carve, dense_elements, in_lines, run_with_scratch};
 pub use threaded::{TASK_WORK, multiply, work};
 
 /// Cuts `0..length` into ranges of `step` indices, and what is left.

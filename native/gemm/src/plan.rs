@@ -116,7 +116,7 @@ impl<T: Number> Plan<T> {
             route,
             step: [rows, depth, columns],
             stage,
-            room: room.map(|length| length.next_multiple_of(64 / size)),
+            room: crate::in_lines(room),
         }
     }
 

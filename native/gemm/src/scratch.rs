@@ -18,7 +18,7 @@ pub fn run_with_scratch<T: Number>(
         tandem_pool::run_on(threads, tasks, &|_, index| task(&mut [], index));
         return Ok(());
     }
-    let length = length.next_multiple_of(64 / size_of::<T>());
+    let [length] = in_lines([length]);
     let mut scratch = context.scratch::<T>(length.saturating_mul(threads))?;
     let shares = Target::dense(&mut scratch, threads, length);
     tandem_pool::run_on(threads, tasks, &|worker, index| {
@@ -27,6 +27,13 @@ pub fn run_with_scratch<T: Number>(
         task(unsafe { std::slice::from_raw_parts_mut(start, length) }, index);
     });
     Ok(())
+}
+
+/// Rounds the lengths of parts of scratch space up to whole cache lines.
+#[inline]
+pub fn in_lines<const N: usize>(lengths: [usize; N]) -> [usize; N] {
+    // The cap keeps their sum from overflowing, and is still too much to allocate.
+    lengths.map(|length| length.min(1 << 56).next_multiple_of(16))
 }
 
 /// Cuts parts of the given lengths from the start of `scratch`.

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use tandem_base::{DType, Result};
 use tandem_gemm::{Matrices, Matrix, Number, Outline, Plan, Product, TASK_WORK, Target};
-use tandem_gemm::{blocks, carve, run_with_scratch};
+use tandem_gemm::{blocks, carve, in_lines, run_with_scratch};
 use tandem_math::{Real, exp};
 use tandem_simd::pulp::{Simd, WithSimd};
 use tandem_view::{Context, View, ViewMut};
@@ -51,8 +51,7 @@ impl Attention<'_> {
             Plan::<T>::new(context.helpers, [scores, value.some_rows(0..keys).outline(), sums]),
         ];
         let for_plans = plans[0].scratch_length().max(plans[1].scratch_length());
-        let room = [rows * keys, rows * width, rows, rows, keys, for_plans];
-        let room = room.map(|length| length.next_multiple_of(16));
+        let room = in_lines([rows * keys, rows * width, rows, rows, keys, for_plans]);
 
         let stacked = Target::of(out, count / width, width);
         let (down, heads) = (length.div_ceil(rows), count / width / length);

@@ -4,9 +4,11 @@ use std::ops::Range;
 
 use tandem_base::{DType, Result};
 use tandem_gemm::{Matrix, Number, Outline, Plan, Product, TASK_WORK, Target};
-use tandem_gemm::{carve, dense_elements, multiply, run_with_scratch};
+use tandem_gemm::{carve, dense_elements, in_lines, multiply, run_with_scratch};
+use tandem_math::Real;
 use tandem_view::{Context, View, ViewMut};
 
+use crate::depthwise;
 use crate::patches::Patches;
 
 /// A block of patches stays in the L2 cache beside its packed copy.
@@ -35,12 +37,16 @@ impl Convolution<'_> {
         }
     }
 
-    fn run_in<T: Number>(&self, context: Context<'_>, out: &ViewMut<'_>) -> Result<()> {
+    fn run_in<T: Number + Real>(&self, context: Context<'_>, out: &ViewMut<'_>) -> Result<()> {
         let [input_copy, weight_copy, bias_copy] = &mut [None, None, None];
         let input = dense_elements::<T>(context, self.input, input_copy)?;
         let weight = dense_elements::<T>(context, self.weight, weight_copy)?;
         let bias =
             self.bias.map(|bias| dense_elements::<T>(context, bias, bias_copy)).transpose()?;
+
+        if context.helpers && depthwise::suits(self) {
+            return depthwise::run(context, self, [input, weight], bias, out);
+        }
 
         let (shape, kernel) = (out.shape(), &self.weight.shape()[2..]);
         let (count, pixels, filters) =
@@ -82,7 +88,7 @@ impl Convolution<'_> {
         let (height, pieces, group) =
             (filters.div_ceil(down), count * across, TASK_WORK.div_ceil(work));
         let down = filters.div_ceil(height);
-        let room = [(depth * width).next_multiple_of(16), plan.scratch_length()];
+        let room = in_lines([depth * width, plan.scratch_length()]);
         run_with_scratch(
             context,
             pieces.div_ceil(group) * down,

@@ -2,6 +2,7 @@
 
 mod attention;
 mod convolution;
+mod depthwise;
 mod patches;
 
 pub use attention::Attention;

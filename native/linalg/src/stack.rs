@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use parking_lot::Mutex;
 use tandem_base::{Result, error};
-use tandem_gemm::{Matrices, Matrix, TASK_WORK, Target, carve, run_with_scratch};
+use tandem_gemm::{Matrices, Matrix, TASK_WORK, Target, carve, in_lines, run_with_scratch};
 use tandem_view::{Context, View, ViewMut};
 
 /// What is wrong with a matrix, as the end of a sentence about it.
@@ -44,8 +44,7 @@ impl<'a> Stack<'a> {
         job: impl Fn(usize, [&mut [f64]; N]) -> Result<(), Fault> + Sync,
     ) -> Result<()> {
         let ([m, n], count) = (self.sizes, self.count());
-        // The cap keeps the sum from overflowing, and is still too much to allocate.
-        let room = room.map(|length| length.min(1 << 56).next_multiple_of(8));
+        let room = in_lines(room);
         // Small factorisations run far below the speed of a product.
         let group = (TASK_WORK / 16 / (tandem_gemm::work([m, m.min(n), n]) + 500)).max(1);
         let (first_failed, fault) = (AtomicUsize::new(count), Mutex::new(""));

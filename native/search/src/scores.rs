@@ -67,7 +67,7 @@ impl<'a, T: Float> Scorer<'a, T> {
         let (group, block, depth) = (self.group, self.block, self.corpus.columns());
         let converts = !self.corpus.has_rows_of::<T>() || self.metric == Metric::Cosine;
         let rows = if converts { block * depth } else { 0 };
-        [
+        tandem_gemm::in_lines([
             group * depth,
             group * depth,
             group,
@@ -75,8 +75,7 @@ impl<'a, T: Float> Scorer<'a, T> {
             block,
             group * block,
             self.plan.scratch_length(),
-        ]
-        .map(|length| length.next_multiple_of(16))
+        ])
     }
 
     pub fn scratch_length(&self) -> usize {
