@@ -62,15 +62,16 @@ fn wide_log<S: Simd, T: Real>(s: S, x: T) -> Wide<T> {
 /// √(a² + b²) without overflow or underflow on the way, within 1.5 ULP.
 #[inline(always)]
 pub fn hypot<S: Simd, T: Real>(s: S, a: T, b: T) -> T {
-    let power = |exponent: i64| T::of(f64::from_bits(((1023 + exponent) as u64) << 52));
-    let (edge, step) = T::pick((50, 90), (500, 600));
-    let (large, small) = (a.abs().at_least(b.abs()), b.abs().at_most(a.abs()));
-    let (factor, inverse) = match (large > power(edge), large < power(-edge)) {
-        (true, _) => (power(-step), power(step)),
-        (_, true) => (power(step), power(-step)),
-        _ => (T::ONE, T::ONE),
+    let power = |exponent: i64| f64::from_bits(((1023 + exponent) as u64) << 52);
+    let (x, y) = (a.abs().to_f64(), b.abs().to_f64());
+    // The squares of float32 values fit a float64 as they are.
+    let size = T::pick(1.0, x.at_least(y));
+    let (factor, inverse) = match (size > power(500), size < power(-500)) {
+        (true, _) => (power(-600), power(600)),
+        (_, true) => (power(600), power(-600)),
+        _ => (1.0, 1.0),
     };
-    let (x, y) = (large * factor, small * factor);
-    let length = mul_add(s, x, x, y * y).sqrt() * inverse;
-    if (large == T::INFINITY) | (small == T::INFINITY) { T::INFINITY } else { length }
+    let (x, y) = (x * factor, y * factor);
+    let length = T::of(mul_add(s, x, x, y * y).sqrt() * inverse);
+    if (a.abs() == T::INFINITY) | (b.abs() == T::INFINITY) { T::INFINITY } else { length }
 }
