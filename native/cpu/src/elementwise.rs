@@ -24,7 +24,7 @@ pub(crate) fn run(
     let Elementwise::Row(row) = member else {
         return tandem_copy::copy(context, &inputs[0], output);
     };
-    if tandem_map::run_small(row, &types(request)[..row.arity], inputs, output) {
+    if tandem_map::run_direct(row, &types(request)[..row.arity], inputs, output) {
         return Ok(());
     }
     tandem_map::run(&program(row, request)?, inputs, output)

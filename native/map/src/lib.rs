@@ -2,15 +2,15 @@
 //! passed over once however many ops there are.
 
 mod code;
+mod direct;
 mod machine;
 mod registers;
 mod sampler;
-mod small;
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+pub use direct::run_direct;
 pub use sampler::{Positions, Sampler};
-pub use small::run_small;
 use tandem_base::{Layout, Result, ensure};
 use tandem_copy::{Streams, Walk};
 use tandem_elementwise::{Program, Step};
@@ -41,10 +41,7 @@ fn pass(
     layout: &Layout,
     output: Option<&ViewMut<'_>>,
 ) -> Result<()> {
-    let streamed = output.is_some_and(|output| {
-        Streams::pay_for(layout.length().saturating_mul(output.dtype().size()))
-            && inputs.iter().all(|input| input.base() != output.base())
-    });
+    let streamed = output.is_some_and(|output| is_streamed(inputs, output));
     let (length, tile) = registers::block_lengths(code, streamed);
     let walk = Walk::new(code.layouts(inputs, layout)?, length, tile);
     let failed = AtomicBool::new(false);
@@ -63,4 +60,10 @@ fn pass(
     });
     ensure!(!failed.into_inner(), Argument, "{}", Step::NEGATIVE_POWER);
     Ok(())
+}
+
+/// Whether to write past the caches. An output that is also read is in them already.
+fn is_streamed(inputs: &[View<'_>], output: &View<'_>) -> bool {
+    Streams::pay_for(output.length().saturating_mul(output.dtype().size()))
+        && inputs.iter().all(|input| input.base() != output.base())
 }

@@ -34,7 +34,7 @@ const ARCTANGENT: Polynomial<9, 20> = Polynomial(
     ],
 );
 
-/// The arcsine, within 2.5 ULP.
+/// The arcsine, within 2 ULP.
 #[inline(always)]
 pub fn asin<S: Simd, T: Real>(s: S, x: T) -> T {
     let (near, head, tail) = arcsine(s, x);
@@ -51,7 +51,7 @@ pub fn acos<S: Simd, T: Real>(s: S, x: T) -> T {
     turned(s, turns, factor, head, tail)
 }
 
-/// The arctangent, within 2.5 ULP.
+/// The arctangent, within 2 ULP.
 #[inline(always)]
 pub fn atan<S: Simd, T: Real>(s: S, x: T) -> T {
     let (a, steep) = (x.abs(), x.abs() > T::ONE);
@@ -60,7 +60,7 @@ pub fn atan<S: Simd, T: Real>(s: S, x: T) -> T {
     turned(s, turns, factor, slope, arctangent_tail(s, slope)).copysign(x)
 }
 
-/// The angle of the point (`x`, `y`), within 2.5 ULP.
+/// The angle of the point (`x`, `y`), within 2 ULP.
 #[inline(always)]
 pub fn atan2<S: Simd, T: Real>(s: S, y: T, x: T) -> T {
     let (rise, run) = (y.abs(), x.abs());

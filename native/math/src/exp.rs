@@ -42,7 +42,7 @@ pub fn exp_shortcut<S: Simd, T: Real>(s: S, x: T) -> (T, bool) {
     (value, x.abs() < T::of(T::pick(86.0, 700.0)))
 }
 
-/// eˣ − 1, within 2 ULP.
+/// eˣ − 1, within 2.5 ULP.
 #[inline(always)]
 pub fn expm1<S: Simd, T: Real>(s: S, x: T) -> T {
     let bounded = x.at_most(T::of(T::pick(89.0, 710.0))).at_least(T::of(-40.0));

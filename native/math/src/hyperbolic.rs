@@ -7,7 +7,7 @@ use crate::{Real, mul_add};
 /// Past this, adding 1 changes nothing, and a float32's square is still finite.
 const HUGE: f64 = 1e18;
 
-/// The hyperbolic sine, within 2.5 ULP.
+/// The hyperbolic sine, within 2 ULP.
 #[inline(always)]
 pub fn sinh<S: Simd, T: Real>(s: S, x: T) -> T {
     if x.abs() < T::of(1e-10) { x } else { half_exponentials(s, x.abs(), -T::ONE).copysign(x) }
@@ -35,7 +35,7 @@ pub fn asinh<S: Simd, T: Real>(s: S, x: T) -> T {
     log1p_doubled(s, if huge { a } else { a + excess }, huge).copysign(x)
 }
 
-/// The inverse hyperbolic cosine, within 3 ULP.
+/// The inverse hyperbolic cosine, within 2.5 ULP.
 #[inline(always)]
 pub fn acosh<S: Simd, T: Real>(s: S, x: T) -> T {
     let (t, huge) = (x - T::ONE, x > T::of(HUGE));

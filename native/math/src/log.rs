@@ -2,10 +2,10 @@ use std::f64::consts::{FRAC_1_SQRT_2, LOG2_E, LOG10_E};
 
 use tandem_simd::pulp::Simd;
 
-use crate::exp::ln_2;
+use crate::exp::{ln_2, near_zero, reduce_wide, scale};
 use crate::real::Polynomial;
 use crate::wide::Wide;
-use crate::{Real, exp, mul_add};
+use crate::{Real, mul_add};
 
 /// (2 atanh(q) / q − 2) / q² in q², for |q| up to 3 − 2√2.
 #[rustfmt::skip]
@@ -17,7 +17,7 @@ const TAIL: Polynomial<3, 7> = Polynomial(
     ],
 );
 
-/// The natural logarithm, within 1.5 ULP.
+/// The natural logarithm, within 1 ULP.
 #[inline(always)]
 pub fn log<S: Simd, T: Real>(s: S, x: T) -> T {
     let (n, f) = split(x);
@@ -39,7 +39,7 @@ pub fn log2<S: Simd, T: Real>(s: S, x: T) -> T {
     with_specials(x, n + in_base(s, f, factor))
 }
 
-/// The decimal logarithm, within 2.5 ULP, and exact for a power of ten.
+/// The decimal logarithm, within 2 ULP, and exact for a power of ten.
 #[inline(always)]
 pub fn log10<S: Simd, T: Real>(s: S, x: T) -> T {
     let (n, f) = split(x);
@@ -50,7 +50,7 @@ pub fn log10<S: Simd, T: Real>(s: S, x: T) -> T {
     with_specials(x, mul_add(s, n, octave.high, mul_add(s, n, octave.low, in_base(s, f, factor))))
 }
 
-/// ln(1 + x), within 2 ULP.
+/// ln(1 + x), within 1 ULP.
 #[inline(always)]
 pub fn log1p<S: Simd, T: Real>(s: S, x: T) -> T {
     log1p_doubled(s, x, false).copysign(x)
@@ -60,14 +60,15 @@ pub fn log1p<S: Simd, T: Real>(s: S, x: T) -> T {
 #[inline(always)]
 pub fn log_add_exp<S: Simd, T: Real>(s: S, a: T, b: T) -> T {
     let (large, small) = (a.at_least(b), b.at_most(a));
-    // Equal infinities have no difference.
-    let gap = if a == b { T::ZERO } else { small - large };
+    let (gap, least) = (small - large, T::of(T::pick(-120.0, -800.0)));
     // The exponential magnifies what the subtraction lost, which matters when `large` is near 0.
-    let lost = if large.abs() < T::ONE { small - gap - large } else { T::ZERO };
-    let e = exp(s, gap);
-    let (sum, lost) = (Wide::sum(T::ONE, e), if e > T::ZERO { lost } else { T::ZERO });
+    let lost = if (large.abs() < T::ONE) & (gap > least) { small - gap - large } else { T::ZERO };
+    // Equal infinities have no difference.
+    let (octaves, r) = reduce_wide(s, if a == b { T::ZERO } else { gap.at_least(least) }, lost);
+    let e = Wide::sum(T::ONE, near_zero(s, r.high + r.low));
+    let sum = Wide::sum(T::ONE, scale(e.high, octaves));
     let (n, f) = split_normal(sum.high);
-    let extra = mul_add(s, n, ln_2::<T>()[1], mul_add(s, e, lost, sum.low) / sum.high);
+    let extra = mul_add(s, n, ln_2::<T>()[1], (sum.low + scale(e.low, octaves)) / sum.high);
     large + natural(s, n, f, extra)
 }
 

@@ -47,27 +47,34 @@ with_fallback! {
     sin, sin_shortcut;
     /// The cosine, within 2 ULP.
     cos, cos_shortcut;
-    /// The tangent, within 3 ULP.
+    /// The tangent, within 2 ULP.
     tan, tan_shortcut;
 }
 
 #[inline(always)]
 pub fn sin_shortcut<S: Simd, T: Real>(s: S, x: T) -> (T, bool) {
     let (quadrant, sine, cosine) = reduce(s, x.abs());
-    (odd(in_quadrant(quadrant, sine, cosine), x), is_reducible(x))
+    (odd(in_quadrant(quadrant, sine.high, cosine.high), x), is_reducible(x))
 }
 
 #[inline(always)]
 pub fn cos_shortcut<S: Simd, T: Real>(s: S, x: T) -> (T, bool) {
     let (quadrant, sine, cosine) = reduce(s, x.abs());
-    (in_quadrant(quadrant + T::word(1), sine, cosine), is_reducible(x))
+    (in_quadrant(quadrant + T::word(1), sine.high, cosine.high), is_reducible(x))
 }
 
 #[inline(always)]
 pub fn tan_shortcut<S: Simd, T: Real>(s: S, x: T) -> (T, bool) {
     let (quadrant, sine, cosine) = reduce(s, x.abs());
     let even = quadrant & T::word(1) == T::word(0);
-    let ratio = if even { sine } else { -cosine } / if even { cosine } else { sine };
+    let (above, below) = if even { (sine, cosine) } else { (cosine, sine) };
+    // Dividing the rounded parts alone would come close to 3 ULP.
+    let inverse = T::ONE / below.high;
+    let rough = above.high * inverse;
+    let left =
+        residual(s, above.high, rough, below.high) + mul_add(s, -rough, below.low, above.low);
+    let ratio =
+        odd(mul_add(s, left, inverse, rough), T::with_bits(quadrant << (8 * size_of::<T>() - 1)));
     (odd(ratio, x), is_reducible(x))
 }
 
@@ -80,7 +87,7 @@ fn is_reducible<T: Real>(x: T) -> bool {
 
 /// Splits `x` into n π/2 + r, and gives n in the low bits, sin r and cos r.
 #[inline(always)]
-fn reduce<S: Simd, T: Real>(s: S, x: T) -> (T::Bits, T, T) {
+fn reduce<S: Simd, T: Real>(s: S, x: T) -> (T::Bits, Wide<T>, Wide<T>) {
     let shifted = mul_add(s, x, T::of(FRAC_2_PI), rounder());
     let n = shifted - rounder();
     let exact = residual(s, x, n, half_pi::<T>().high);
@@ -89,8 +96,8 @@ fn reduce<S: Simd, T: Real>(s: S, x: T) -> (T::Bits, T, T) {
     let lost = mul_add(s, n, third, residual(s, exact - r, n, half_pi::<T>().low));
     let square = r * r;
     let bend = mul_add(s, square, COSINE.at(s, square), T::of(-0.5));
-    let sine = r + mul_add(s, r * square, SINE.at(s, square), lost);
-    (shifted.bits(), sine, T::ONE + mul_add(s, square, bend, -r * lost))
+    let sine = Wide::sum(r, mul_add(s, r * square, SINE.at(s, square), lost));
+    (shifted.bits(), sine, Wide::sum(T::ONE, mul_add(s, square, bend, -r * lost)))
 }
 
 /// sin(n π/2 + r).

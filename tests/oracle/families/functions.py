@@ -115,7 +115,7 @@ def gelu_tanh(x: Array) -> Any:
     return gated(x, np.sqrt(8 / PI) * (x + WIDE("0.044715") * x**3))
 
 
-# A bound of b ULP from the true value is at most round-half-up(b) floats from the rounded one.
+# The floats allowed between a result and the correctly rounded one: the bound, rounded down.
 UNARY: list[tuple[str, Reference, int]] = [
     ("exp", np.exp, 1),
     ("expm1", np.expm1, 2),
@@ -125,7 +125,7 @@ UNARY: list[tuple[str, Reference, int]] = [
     ("log10", np.log10, 2),
     ("sin", np.sin, 2),
     ("cos", np.cos, 2),
-    ("tan", np.tan, 3),
+    ("tan", np.tan, 2),
     ("asin", np.arcsin, 2),
     ("acos", np.arccos, 2),
     ("atan", np.arctan, 2),
@@ -133,7 +133,7 @@ UNARY: list[tuple[str, Reference, int]] = [
     ("cosh", np.cosh, 2),
     ("tanh", np.tanh, 3),
     ("asinh", np.arcsinh, 2),
-    ("acosh", np.arccosh, 3),
+    ("acosh", np.arccosh, 2),
     ("atanh", np.arctanh, 2),
     ("erf", of_floats(error_function), 2),
     ("sigmoid", of_floats(special.expit), 3),

@@ -5,6 +5,8 @@ use tandem_base::{Bool, DType, bf16, f16};
 use crate::Row;
 use crate::rule::Rule::*;
 
+const HALF_SIGN: u16 = 0x8000;
+
 /// The neighbour of one float towards another, from their bits and those of infinity.
 macro_rules! next_after {
     ($a:expr, $b:expr, $infinity:expr) => {{
@@ -56,6 +58,7 @@ pub(super) static ROWS: &[Row] = &[
     },
     row! { "neg", Common, (_, a: T => T)
         float "-a" => -a;
+        half "-a" => a ^ HALF_SIGN;
         word "-(U)a" => a.wrapping_neg();
     },
     row! { "positive", Common, (_, a: T => T)
@@ -63,6 +66,7 @@ pub(super) static ROWS: &[Row] = &[
     },
     row! { "abs", Common, (_, a: T => T)
         float "fabs(a)" => a.abs();
+        half "fabs(a)" => a & !HALF_SIGN;
         signed "a < 0 ? -(U)a : (U)a" => a.wrapping_abs();
         unsigned | bool "a" => a;
     },

@@ -1,0 +1,61 @@
+//! One op on contiguous tensors of one dtype, which needs no program and no blocks.
+
+use std::mem::MaybeUninit;
+use std::ops::Range;
+
+use tandem_base::Order;
+use tandem_copy::{Panel, transfer};
+use tandem_elementwise::{Row, Type};
+use tandem_view::{View, ViewMut};
+
+use crate::code::cast_word;
+use crate::{TASK_COST, is_streamed};
+
+/// Room for the copies of a number.
+#[repr(C, align(64))]
+struct Repeats([u8; 2048]);
+
+/// Does what [`crate::run`] would with the program of `row`, or returns false and does nothing.
+pub fn run_direct(
+    row: &Row,
+    types: &[Type],
+    inputs: &[View<'_>],
+    output: &mut ViewMut<'_>,
+) -> bool {
+    let Some((dense, dtype)) = row.dense_with(types) else { return false };
+    let order = if output.layout().is_dense(Order::C) { Order::C } else { Order::F };
+    let is_flat = |view: &View<'_>| view.shape() == output.shape() && view.layout().is_dense(order);
+    let first = |view: &View<'_>| Panel::of(view, view.layout().offset as isize, 0, 1);
+    let is_number = |position: usize| matches!(types[position], Type::Weak(_));
+    let suits = dense.output() == output.dtype()
+        && is_flat(output)
+        && (0..row.arity).all(|position| is_number(position) || is_flat(&inputs[position]))
+        && inputs.get(1).is_none_or(|second| first(second).address != first(output).address)
+        && !is_streamed(inputs, output);
+    let work = |range: Range<usize>| {
+        let mut repeats = MaybeUninit::<Repeats>::uninit();
+        let repeats = Panel::dense(repeats.as_mut_ptr().cast(), dtype, 0);
+        let mut step = range.len();
+        let [a, b] = [0, row.arity - 1].map(|position| {
+            let Type::Weak(number) = types[position] else { return first(&inputs[position]) };
+            let mut word = cast_word(number.bits(), number.dtype(), dtype);
+            let number = Panel { address: (&raw mut word).cast(), column_stride: 0, ..repeats };
+            step = step.min(size_of::<Repeats>() / dtype.size());
+            // SAFETY: the word is one element, and there is room for the copies.
+            unsafe { transfer(number, repeats, 1, step) };
+            Panel { column_stride: 0, ..repeats }
+        });
+        for start in range.clone().step_by(step) {
+            let [a, b, out] = [a, b, first(output)].map(|panel| panel.at(0, start).address);
+            // SAFETY: each side has these elements of the loop's types, no other task has them, and
+            // only `a` can be the output.
+            unsafe { dense.run(a, b, out, step.min(range.end - start)) };
+        }
+    };
+    if suits {
+        // A narrow element is less work, because a vector holds more of them.
+        let grain = TASK_COST / (row.cost() + row.arity + 1) * 4 / dtype.size();
+        tandem_pool::run_ranges(output.length(), grain.next_power_of_two(), work);
+    }
+    suits
+}
