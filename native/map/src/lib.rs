@@ -6,18 +6,20 @@ mod direct;
 mod machine;
 mod registers;
 mod sampler;
+mod stream;
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 pub use direct::run_direct;
 pub use sampler::{Positions, Sampler};
 use tandem_base::{Layout, Result, ensure};
-use tandem_copy::{Streams, Walk};
+use tandem_copy::Walk;
 use tandem_elementwise::{Program, Step};
 use tandem_view::{View, ViewMut};
 
 use crate::code::Code;
 use crate::machine::Machine;
+use crate::stream::Streams;
 
 /// The additions that a task should take as long as, to pay for waking a worker.
 const TASK_COST: usize = 256 << 10;
@@ -42,7 +44,7 @@ fn pass(
     output: Option<&ViewMut<'_>>,
 ) -> Result<()> {
     let streamed = output.is_some_and(|output| is_streamed(inputs, output));
-    let (length, tile) = registers::block_lengths(code, streamed);
+    let (length, tile) = registers::block_lengths(code);
     let walk = Walk::new(code.layouts(inputs, layout)?, length, tile);
     let failed = AtomicBool::new(false);
     tandem_pool::run_ranges(walk.blocks(), TASK_COST / code.cost / walk.block_length(), |blocks| {

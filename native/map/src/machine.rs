@@ -2,10 +2,11 @@
 
 use smallvec::SmallVec;
 use tandem_base::DType;
-use tandem_copy::{Panel, Streams, prefetch, transfer};
+use tandem_copy::{Panel, transfer};
 
 use crate::code::{Action, Code, Instruction};
 use crate::registers::Registers;
+use crate::stream::Streams;
 
 pub(crate) struct Machine<'a> {
     code: &'a Code,
@@ -71,13 +72,7 @@ impl<'a> Machine<'a> {
             };
             let value = match action {
                 Action::Load(load) => match input(load) {
-                    from if from.dtype == dtype && from.is_dense(rows, columns) => {
-                        if self.streams.is_some() {
-                            let bytes = rows * columns * dtype.size();
-                            prefetch(from.address.wrapping_add(bytes), bytes);
-                        }
-                        from.address
-                    }
+                    from if from.dtype == dtype && from.is_dense(rows, columns) => from.address,
                     from => lay_out(from, from.address as usize),
                 },
                 Action::Fill(mut word) => {

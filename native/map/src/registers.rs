@@ -14,9 +14,6 @@ const KEPT_BYTES: usize = 128 << 10;
 /// A few registers of this size fit the L1 cache.
 const BLOCK_BYTES: usize = 4 << 10;
 
-/// Short blocks keep every operand on its way from memory while others are computed on.
-const STREAMED_BYTES: usize = 1 << 10;
-
 /// A tile is larger than a block, so that each of its sides is several cache lines.
 const TILE_BYTES: usize = 16 << 10;
 
@@ -28,10 +25,10 @@ thread_local! {
 }
 
 /// The most elements in a block, and in a tile.
-pub(crate) fn block_lengths(code: &Code, streamed: bool) -> (usize, usize) {
+pub(crate) fn block_lengths(code: &Code) -> (usize, usize) {
     let share = (KEPT_BYTES / code.registers).max(LINE);
     let length = |bytes: usize| (1 << bytes.min(share).ilog2()) / code.width;
-    (length(if streamed { STREAMED_BYTES } else { BLOCK_BYTES }), length(TILE_BYTES))
+    (length(BLOCK_BYTES), length(TILE_BYTES))
 }
 
 /// One thread's registers.

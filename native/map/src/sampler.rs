@@ -62,7 +62,7 @@ impl<'a> Sampler<'a> {
         assert!(
             last < self.layout.length() && rows * columns * dtype.size() <= size_of_val(buffer)
         );
-        let (room, _) = registers::block_lengths(&self.code, false);
+        let (room, _) = registers::block_lengths(&self.code);
         let mut machine = Machine::new(&self.code, room);
         self.fill(
             &mut machine,

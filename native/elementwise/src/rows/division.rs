@@ -17,7 +17,7 @@ macro_rules! quotient {
             let (a, b) = ($a as f64, $b as f64);
             (floor!(a / b, f64) as T, T::BITS == 32 || a.abs() < (1u64 << 51) as f64)
         };
-        (if $b == 0 { 0 } else { quotient }, holds)
+        (quotient & T::from($b != 0).wrapping_neg(), holds)
     }};
 }
 
@@ -45,7 +45,7 @@ macro_rules! exact_quotient {
 
 macro_rules! left_over {
     ($a:ident, $b:ident, $quotient:expr) => {
-        if $b == 0 { 0 } else { $a.wrapping_sub($quotient.wrapping_mul($b)) }
+        $a.wrapping_sub($quotient.wrapping_mul($b)) & T::from($b != 0).wrapping_neg()
     };
 }
 

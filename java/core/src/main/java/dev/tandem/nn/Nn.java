@@ -13,6 +13,26 @@ public final class Nn {
 
   private Nn() {}
 
+  /** {@return {@link Tensor#relu()} of each element} */
+  public static Tensor relu(Tensor input) {
+    return input.relu();
+  }
+
+  /** {@return {@link Tensor#silu()} of each element} */
+  public static Tensor silu(Tensor input) {
+    return input.silu();
+  }
+
+  /** {@return {@link Tensor#gelu()} of each element} */
+  public static Tensor gelu(Tensor input) {
+    return input.gelu();
+  }
+
+  /** {@return {@link Tensor#geluTanh()} of each element} */
+  public static Tensor geluTanh(Tensor input) {
+    return input.geluTanh();
+  }
+
   /**
    * {@return {@code input × weightᵀ}, a layer without a bias}
    *

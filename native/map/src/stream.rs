@@ -1,6 +1,6 @@
-//! Hints for memory too large for the caches. They change no result.
+//! Stores for results too large for the caches.
 
-use crate::{Panel, transfer};
+use tandem_copy::{Panel, transfer};
 
 const LINE: usize = 64;
 
@@ -8,7 +8,7 @@ const LINE: usize = 64;
 ///
 /// Other threads are sure to see the writes only once it is dropped.
 #[derive(Default)]
-pub struct Streams(std::marker::PhantomData<*mut u8>);
+pub(crate) struct Streams(std::marker::PhantomData<*mut u8>);
 
 impl Streams {
     /// Whether writing this many bytes would leave few of them in any cache.
@@ -27,10 +27,8 @@ impl Streams {
         let bytes = length * to.dtype.size();
         let plain = from.dtype == to.dtype && (from.column_stride, to.column_stride) == (1, 1);
         // A line that is written in part would be read after all.
-        let in_lines =
-            (to.address as usize | bytes | (to.row_stride as usize).wrapping_mul(to.dtype.size()))
-                % LINE
-                == 0;
+        let pitch = (to.row_stride as usize).wrapping_mul(to.dtype.size());
+        let in_lines = (to.address.addr() | bytes | pitch).is_multiple_of(LINE);
         // SAFETY: each branch is given the caller's elements, or rows of them.
         unsafe {
             if plain && from.address != to.address && (in_lines || bytes >= 16 * LINE) {
@@ -73,17 +71,5 @@ unsafe fn stream(from: *const u8, to: *mut u8, bytes: usize) {
             from.copy_to_nonoverlapping(to, head);
             from.add(done).copy_to_nonoverlapping(to.add(done), bytes - done);
         }
-    }
-}
-
-/// Starts fetching `bytes` from `address`, which need not be valid.
-#[inline]
-#[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
-pub fn prefetch(address: *const u8, bytes: usize) {
-    #[cfg(target_arch = "x86_64")]
-    for offset in (0..bytes).step_by(LINE) {
-        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
-        // SAFETY: a prefetch never faults.
-        unsafe { _mm_prefetch::<_MM_HINT_T1>(address.wrapping_add(offset).cast()) }
     }
 }
