@@ -17,7 +17,8 @@ class ElementwiseTest extends Counted {
   void aViewGivesWhatItsCopyDoes() {
     Tensor x = Rng.seeded(1).normal(DType.FLOAT32, 300, 300);
     Tensor y = x.flip(0).dup();
-    for (Tensor view : List.of(x.transpose(), x.flip(), x.get("::2, :1").tile(2, 1), x.dup(Order.F))) {
+    for (Tensor view :
+        List.of(x.transpose(), x.flip(), x.get("::2, :1").tile(2, 1), x.dup(Order.F))) {
       assertThat(view.atan2(y).toFloatArray()).isEqualTo(view.dup().atan2(y).toFloatArray());
     }
   }
@@ -33,7 +34,8 @@ class ElementwiseTest extends Counted {
   @Test
   void broadcastsAndReadOnlyMemoryRefuseWrites() {
     Tensor row = Tensors.of(new float[] {1, 2});
-    ByteBuffer fixed = ByteBuffer.allocateDirect(8).asReadOnlyBuffer().order(ByteOrder.nativeOrder());
+    ByteBuffer fixed =
+        ByteBuffer.allocateDirect(8).asReadOnlyBuffer().order(ByteOrder.nativeOrder());
     for (Tensor target : List.of(row.broadcastTo(3, 2), Tensors.wrap(fixed, DType.FLOAT32, 2))) {
       assertThatThrownBy(() -> target.addi(1)).hasMessageContaining("read-only");
       assertThatThrownBy(() -> row.exp(target)).hasMessageContaining("read-only");
@@ -137,6 +139,8 @@ class ElementwiseTest extends Counted {
     Tensor x = Tensors.of(new double[] {-1, 2});
     assertThat(Nn.relu(x).toDoubleArray()).containsExactly(0, 2);
     assertThat(List.of(Nn.silu(x), Nn.gelu(x), Nn.geluTanh(x)))
-        .zipSatisfy(List.of(x.silu(), x.gelu(), x.geluTanh()), (a, b) -> assertThat(a.contentEquals(b)).isTrue());
+        .zipSatisfy(
+            List.of(x.silu(), x.gelu(), x.geluTanh()),
+            (a, b) -> assertThat(a.contentEquals(b)).isTrue());
   }
 }

@@ -95,7 +95,8 @@ class FusionTest extends Counted {
     Expr x = Tensors.of(new double[][] {{1, 2, 6}, {0, 0, 3}}).lazy();
     Expr centred = x.sub(x.mean(true, 1));
     long before = buffers();
-    assertThat(centred.div(centred.abs().max()).mul(3).eval().toDoubleArray()).containsExactly(-2, -1, 3, -1, -1, 2);
+    assertThat(centred.div(centred.abs().max()).mul(3).eval().toDoubleArray())
+        .containsExactly(-2, -1, 3, -1, -1, 2);
     assertThat(centred.median(1).eval().toDoubleArray()).containsExactly(-1, -1);
     assertThat(buffers()).isEqualTo(before + 2);
   }
@@ -151,13 +152,34 @@ class FusionTest extends Counted {
   @Test
   void madeUpProgramsRunOrAreRefused() {
     SplittableRandom random = new SplittableRandom(3);
-    long[] words = {-3, -2, -1, 0, 1, 1, 2, 3, 5, 99_999, Long.MIN_VALUE, Op.named("where").id(), Op.named("pow").id(), Op.named("sum").id()};
+    long[] words = {
+      -3,
+      -2,
+      -1,
+      0,
+      1,
+      1,
+      2,
+      3,
+      5,
+      99_999,
+      Long.MIN_VALUE,
+      Op.named("where").id(),
+      Op.named("pow").id(),
+      Op.named("sum").id()
+    };
     Tensor x = Tensors.of(new int[] {1, -2, 3});
     int refused = 0;
     for (int round = 0; round < 4000; round++) {
-      long[] ints = random.ints(random.nextInt(8), 0, words.length).mapToLong(i -> words[i]).toArray();
+      long[] ints =
+          random.ints(random.nextInt(8), 0, words.length).mapToLong(i -> words[i]).toArray();
       try {
-        Call.of(Op.named(round % 2 == 0 ? "fused" : "fusedReduce")).input(x).input(2L).ints(ints).run().close();
+        Call.of(Op.named(round % 2 == 0 ? "fused" : "fusedReduce"))
+            .input(x)
+            .input(2L)
+            .ints(ints)
+            .run()
+            .close();
       } catch (IllegalArgumentException e) {
         refused++;
       }

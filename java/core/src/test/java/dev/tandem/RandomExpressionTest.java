@@ -19,7 +19,9 @@ import org.junit.jupiter.api.Test;
 
 /** Seeded expressions give what the same ops give one at a time. */
 class RandomExpressionTest extends Counted {
-  private static final long[][] SHAPES = {{}, {0, 3}, {7}, {5, 3}, {3, 2, 5}, {3001, 3}, {4, 37, 61}, {2, 4100}, {150, 3, 2, 9}};
+  private static final long[][] SHAPES = {
+    {}, {0, 3}, {7}, {5, 3}, {3, 2, 5}, {3001, 3}, {4, 37, 61}, {2, 4100}, {150, 3, 2, 9}
+  };
 
   /** These show the sign of a NaN, which IEEE 754 leaves open. */
   private static final Set<String> UNSTABLE = Set.of("copySign", "signBit");
@@ -43,7 +45,7 @@ class RandomExpressionTest extends Counted {
         long[] shape = SHAPES[round % SHAPES.length];
         List<Both> values = new ArrayList<>();
         for (int i = 0; i < 4; i++) {
-          Tensor leaf = leaf(shape, DType.values()[random.nextInt(DType.values().length)]);
+          Tensor leaf = leaf(shape, pick(List.of(DType.values())));
           values.add(new Both(leaf, leaf.lazy()));
         }
         for (int i = 0; i < 12; i++) {
@@ -80,22 +82,25 @@ class RandomExpressionTest extends Counted {
   private void grow(List<Both> values) throws ReflectiveOperationException {
     Both self = values.get(values.size() - 1 - random.nextInt(3));
     if (random.nextInt(8) == 0) {
-      DType dtype = DType.values()[random.nextInt(DType.values().length)];
+      DType dtype = pick(List.of(DType.values()));
       values.add(new Both(self.eager().castTo(dtype), self.lazy().castTo(dtype)));
       return;
     }
-    Method op = OPS.get(random.nextInt(OPS.size()));
+    Method op = pick(OPS);
     Class<?>[] types = op.getParameterTypes();
     Object[] eager = new Object[types.length];
     Object[] lazy = new Object[types.length];
     for (int i = 0; i < types.length; i++) {
       if (types[i] == Tensor.class) {
-        Both other = values.get(random.nextInt(values.size()));
+        Both other = pick(values);
         eager[i] = other.eager();
         lazy[i] = other.lazy();
         types[i] = Expr.class;
       } else {
-        eager[i] = types[i] == long.class ? (Object) random.nextLong(-2, 6) : (Object) (random.nextInt(-10, 30) / 10.0);
+        eager[i] =
+            types[i] == long.class
+                ? (Object) random.nextLong(-2, 6)
+                : (Object) (random.nextInt(-10, 30) / 10.0);
         lazy[i] = eager[i];
       }
     }
@@ -106,6 +111,10 @@ class RandomExpressionTest extends Counted {
       assertThat(e).cause().isInstanceOf(IllegalArgumentException.class);
       assertThatThrownBy(recorded::eval).isInstanceOf(IllegalArgumentException.class);
     }
+  }
+
+  private <E> E pick(List<E> choices) {
+    return choices.get(random.nextInt(choices.size()));
   }
 
   /** Values around zero, in any layout and a shape that broadcasts to {@code full}. */
@@ -125,7 +134,11 @@ class RandomExpressionTest extends Counted {
         actual.dtype() == expected.dtype()
             && Arrays.equals(actual.shape(), expected.shape())
             && Arrays.equals(actual.toDoubleArray(), expected.toDoubleArray())
-            && Arrays.equals(actual.castTo(DType.INT64).toLongArray(), expected.castTo(DType.INT64).toLongArray());
-    assertThat(same).withFailMessage(() -> lazy.explain() + actual + " is not " + expected).isTrue();
+            && Arrays.equals(
+                actual.castTo(DType.INT64).toLongArray(),
+                expected.castTo(DType.INT64).toLongArray());
+    assertThat(same)
+        .withFailMessage(() -> lazy.explain() + actual + " is not " + expected)
+        .isTrue();
   }
 }
