@@ -17,7 +17,7 @@ def define(f: Family) -> None:
     f.unary("sqrt", np.sqrt)
     f.binary("copySign", np.copysign)
     f.binary("nextAfter", np.nextafter, dtypes=FLOATS[:2])
-    # Between two zeros NumPy's float16 keeps the first, where C and its other floats take the second.
+    # Of two zeros NumPy's float16 keeps the first, where C and its other floats take the second.
     f.binary("nextAfter", np.nextafter, EQUAL, dtypes=[np.float16, np.int8])
     steps = [f.array(BFLOAT16, (99,)) for _ in range(2)]
     f.case("nextAfter", steps, np.nextafter)
