@@ -1,7 +1,8 @@
 use std::ptr::NonNull;
 
 use tandem_base::{Bool, DType, Element, ErrorKind, Layout, Order, Result, Scalar, f16};
-use tandem_ops::{Op, Operand, Request};
+use tandem_ops::elementwise::Elementwise;
+use tandem_ops::{Kernel, Op, Operand, Request};
 use tandem_view::testing::CONTEXT;
 use tandem_view::{View, ViewMut};
 
@@ -115,12 +116,16 @@ fn compares_any_integers_exactly() {
 
 #[test]
 fn the_dense_loop_is_offered_only_without_casts() {
-    let less = tandem_cpu::dense(op("lt"), DType::F32).unwrap();
+    let dense = |name, dtype| match op(name).kernel {
+        Kernel::Elementwise(Elementwise::Row(row)) => row.dense(dtype),
+        _ => panic!("{name} is not a row"),
+    };
+    let less = dense("lt", DType::F32).unwrap();
     let (a, b, mut out) = ([1f32, 2.0], [2f32, 2.0], [9u8; 2]);
     // SAFETY: the arrays are apart, and hold two elements each.
     unsafe { less.run(a.as_ptr().cast(), b.as_ptr().cast(), out.as_mut_ptr(), 2) };
     assert_eq!((less.output(), out), (DType::Bool, [1, 0]));
     for (name, dtype) in [("div", DType::I32), ("add", DType::F16), ("where", DType::Bool)] {
-        assert!(tandem_cpu::dense(op(name), dtype).is_none(), "{name}");
+        assert!(dense(name, dtype).is_none(), "{name}");
     }
 }
