@@ -11,7 +11,7 @@ import sys
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import ml_dtypes
 import numpy as np
@@ -25,8 +25,9 @@ Arrays = dict[str, Array]
 INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
 DTYPES = ["bool", *INTEGERS, "float16", "float32", "float64"]
 SHAPES = [(), (0,), (3, 0, 2), (7,), (3, 5), (2, 3, 4), (1,) * 31 + (2,)]
+VARIANTS: list[tuple[Literal["<", ">"], int]] = [("<", 1), (">", 1), ("<", 2), ("<", 3)]
 METADATA = {"format": "np", "clé": 'a "quoted" 値'}
-REFUSED: dict[str, Array] = {
+REFUSED: dict[str, Any] = {
     "complex": np.ones(2, np.complex64),
     "string": np.array(["ab", "c"]),
     "structured": np.zeros(2, [("é", "<i4"), ("b", [("c", "<f8", (2,))])]),
@@ -69,8 +70,7 @@ def row(file: str, member: str, array: Array) -> list[str]:
 
 def write_npy(folder: Path) -> Iterator[list[str]]:
     for name, array in samples().items():
-        variants = [("<", 1)] if name == "large" else [("<", 1), ("<", 2), ("<", 3)]
-        for byte_order, version in [*variants, (">", 1)]:
+        for byte_order, version in VARIANTS[: 2 if name == "large" else None]:
             file = f"{name}-v{version}{'-big' * (byte_order == '>')}.npy"
             stored = array.astype(array.dtype.newbyteorder(byte_order))
             with (folder / file).open("wb") as out:

@@ -24,16 +24,23 @@ impl Output<'_> {
         File::options().write(true).open(path).map(Self::File).checked()
     }
 
-    /// Claims disk space ahead, which spares the file system an allocation for each write.
-    fn reserve(&self, bytes: usize) {
-        #[cfg(target_os = "linux")]
-        if let Self::File(file) = self
-            && bytes > BUFFER_BYTES
-        {
-            let descriptor = std::os::fd::AsRawFd::as_raw_fd(file);
-            // SAFETY: the descriptor is open. A failure is left for the writes to meet.
+    /// Claims disk space ahead, which finds a full disk at once and spares the file system an
+    /// allocation for each write.
+    #[cfg(target_os = "linux")]
+    fn reserve(&self, bytes: usize) -> Result<()> {
+        let Self::File(file) = self else { return Ok(()) };
+        let descriptor = std::os::fd::AsRawFd::as_raw_fd(file);
+        // SAFETY: the descriptor is open.
+        let status =
             unsafe { libc::fallocate(descriptor, libc::FALLOC_FL_KEEP_SIZE, 0, bytes as _) };
-        }
+        let cause = io::Error::last_os_error();
+        let is_full = status != 0 && cause.kind() == io::ErrorKind::StorageFull;
+        if is_full { Err(cause).checked() } else { Ok(()) }
+    }
+
+    #[cfg(not(target_os = "linux"))]
+    fn reserve(&self, _: usize) -> Result<()> {
+        Ok(())
     }
 }
 
@@ -71,9 +78,10 @@ pub fn write(
         );
         Ok(names.iter().map(String::as_str).zip(arrays).collect::<Vec<_>>())
     };
-    if !matches!(format, Format::CompressedNpz | Format::Csv) {
-        let sizes = arrays.iter().map(|view| view.length().saturating_mul(view.dtype().size()));
-        output.reserve(sizes.fold(0, usize::saturating_add));
+    let sizes = arrays.iter().map(|view| view.length().saturating_mul(view.dtype().size()));
+    let bytes = sizes.fold(0, usize::saturating_add);
+    if bytes > BUFFER_BYTES && !matches!(format, Format::CompressedNpz | Format::Csv) {
+        output.reserve(bytes)?;
     }
     if let Format::Npz | Format::CompressedNpz = format {
         return zipped::write_npz(context, &members()?, format == Format::CompressedNpz, output);

@@ -144,7 +144,7 @@ fn picks_columns() {
 fn refuses_what_is_doubtful_and_names_the_option() {
     for (text, words) in [
         ("1,2,x\n3,4,5\n6,7,8\n", &["line 1, column 3", "withHeader(true)"][..]),
-        ("a,b\nx,2\n3,4\n5,6\n", &["line 2, column 1", "'x'"]),
+        ("a,b\nx,2\n3,4\n5,6\n", &["line 2, column 1 ('a')", "'x'"]),
         ("a,b\n1,2\n3,NA\n", &["line 3, column 2", "withMissing("]),
         ("NA,NA\n1,2\n", &["line 1, column 1", "withMissing("]),
         ("1,2\n#N/A,4\n", &["line 2, column 1"]),

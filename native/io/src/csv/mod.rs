@@ -3,8 +3,10 @@
 
 mod cell;
 mod dialect;
+mod parser;
 mod records;
 mod rows;
+mod survey;
 mod table;
 mod text;
 mod write;

@@ -47,6 +47,10 @@ impl Record {
     pub fn cells(&self) -> impl Iterator<Item = &[u8]> {
         (0..self.width()).map(|column| self.cell(column))
     }
+
+    pub fn strings(&self) -> Vec<String> {
+        self.cells().map(|cell| String::from_utf8_lossy(cell).into_owned()).collect()
+    }
 }
 
 pub struct Splitter<'a> {
