@@ -1,5 +1,6 @@
 """The rows of the benchmark table. Data is float32 unless the title says otherwise."""
 
+import files
 from model import FASTEST, TANDEM, Case, Work, normal, uniform
 
 MILLION = 1 << 20
@@ -215,4 +216,5 @@ def table() -> list[Case]:
         *products(),
         search(100, {"NumPy": 2, "FAISS": 1.2}, Work("fma", 2 * 100 * elements)),
         search(1, {"NumPy": 1}, Work("read", 4 * elements, 0.85)),
+        *files.cases(),
     ]

@@ -44,6 +44,12 @@ def faults(tools: Tools) -> Finding:
     return Finding(title, str(count), "none", count == 0)
 
 
+def members(tools: Tools) -> Finding:
+    ratio = _probe(tools, "members") / 100
+    title = "time to write and read each member of an npz of 100,000, over that of 10,000"
+    return Finding(title, f"{ratio:.2f}", "under 1.5", ratio < 1.5)
+
+
 def _memory(name: str, title: str, megabytes: int) -> Callable[[Tools], Finding]:
     def probe(tools: Tools) -> Finding:
         used = _probe(tools, name) / MEGABYTE
@@ -58,4 +64,6 @@ PROBES: dict[str, Callable[[Tools], Finding]] = {
     "burst": _memory("burst", "resident memory kept after a 4 GB burst, close and gc()", 64),
     "search-memory": _memory("search", "peak native memory of the search beyond its inputs", 32),
     "fused-memory": _memory("fused", "peak native memory of the fused case beyond its result", 64),
+    "npy-memory": _memory("npy", "peak native memory beyond a 1 GB array written and read", 51),
+    "npz-members": members,
 }

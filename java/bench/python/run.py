@@ -4,12 +4,14 @@ import argparse
 import json
 import platform
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import cases
 import chart
+import files
 import report
 import sweep
 from model import TANDEM, Limits
@@ -80,6 +82,7 @@ def run(given: argparse.Namespace, tools: Tools) -> report.Results:
         except WorkerError as error:
             results.errors.append(f"{case.name}: {error}")
     race.close()
+    shutil.rmtree(files.FOLDER, ignore_errors=True)
     measure_limits(given.peak, with_limits, results.limits)
 
     for name in probes:

@@ -28,6 +28,8 @@ final class Probes {
                   TandemCases.search(
                       rng.normal(FLOAT32, 200_000, 384), rng.normal(FLOAT32, 100, 384)));
           case "fused" -> peak(TandemCases.fused(big(), big(), big(), big(), big())) - 4 * BIG;
+          case "npy" -> FileCases.peakBeyondArray();
+          case "members" -> FileCases.memberGrowth();
           default -> throw new IllegalArgumentException("no probe " + arguments[0]);
         });
   }
