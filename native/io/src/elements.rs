@@ -80,9 +80,8 @@ pub(crate) fn write(
     let dense: Option<&[u8]> =
         with_element!(dtype, T => view.as_slice::<T>().map(bytemuck::cast_slice));
     match dense {
-        Some(bytes) if !big_endian && dtype != DType::Bool => {
-            bytes.chunks(CHUNK_BYTES).try_for_each(|chunk| out.write_all(chunk)).checked()
-        }
+        // In one piece: the page cache zeroes the rest of each large page that a write ends in.
+        Some(bytes) if !big_endian && dtype != DType::Bool => out.write_all(bytes).checked(),
         _ => for_each_chunk(context, view, dtype, &mut |chunk| {
             convert(chunk, dtype, big_endian);
             out.write_all(chunk).checked()
