@@ -14,5 +14,6 @@ module dev.tandem {
   exports dev.tandem.random;
   exports dev.tandem.search;
   exports dev.tandem.internal to
-      dev.tandem.junit;
+      dev.tandem.junit,
+      dev.tandem.kotlin;
 }

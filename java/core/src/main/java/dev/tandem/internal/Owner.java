@@ -120,6 +120,20 @@ public final class Owner {
     moveTo(null);
   }
 
+  /** The scope that will close it, if any. */
+  public @Nullable Region region() {
+    return region;
+  }
+
+  /** Puts an owner that no open scope lists any more in the thread's innermost scope. */
+  public void adopt() {
+    Region innermost = Scopes.innermost();
+    if (innermost != null) {
+      region = innermost;
+      innermost.add(this);
+    }
+  }
+
   void moveTo(@Nullable Region outer) {
     Storage shared = storage;
     if (outer == null && shared != null && shared.retain()) {

@@ -63,7 +63,7 @@ public final class Scopes {
     return scopes;
   }
 
-  static @Nullable Region innermost() {
+  public static @Nullable Region innermost() {
     Scopes scopes = CURRENT.get();
     return scopes == null ? null : scopes.top.chain.innermost;
   }

@@ -1,0 +1,70 @@
+package dev.tandem.kotlin
+
+import dev.tandem.DType
+import dev.tandem.ShapeException
+import dev.tandem.Tensor
+import dev.tandem.Tensors
+
+/**
+ * A tensor of nested lists of numbers or booleans. Its dtype is [dtype], or else the promotion of
+ * the elements' own: `Float` is float32, `Int` is int32, and so on.
+ */
+public fun tensorOf(values: List<*>, dtype: DType? = null): Tensor {
+    val shape = generateSequence(values) { it.firstOrNull() as? List<*> }.map { it.size.toLong() }.toList()
+    val elements = ArrayList<Any>()
+
+    fun collect(item: Any?, path: List<Int>) {
+        if (path.size == shape.size && item != null && item !is List<*>) {
+            elements += item
+        } else if (item is List<*> && item.size.toLong() == shape.getOrNull(path.size)) {
+            item.forEachIndexed { i, inner -> collect(inner, path + i) }
+        } else {
+            throw ShapeException("tensorOf: the item at $path does not fit the shape $shape")
+        }
+    }
+    collect(values, emptyList())
+    return fromElements(elements, shape.toLongArray(), dtype)
+}
+
+/** A vector of numbers, with the dtype that [tensorOf] a list gives. */
+public fun tensorOf(vararg values: Number): Tensor = tensorOf(values.asList())
+
+/** A tensor whose element at each index is what [element] returns, which it calls in C order. */
+public fun tensor(dtype: DType, vararg shape: Int, element: (index: IntArray) -> Number): Tensor {
+    val length = if (0 in shape) 0.0 else shape.fold(1.0) { product, size -> product * size }
+    if (shape.any { it < 0 } || length > Int.MAX_VALUE) {
+        throw ShapeException("tensor: shape ${shape.asList()} has a negative size, or more elements than a list")
+    }
+    val elements = List(length.toInt()) { position ->
+        var rest = position
+        val index = IntArray(shape.size)
+        for (axis in shape.indices.reversed()) {
+            index[axis] = rest % shape[axis]
+            rest /= shape[axis]
+        }
+        element(index)
+    }
+    return fromElements(elements, LongArray(shape.size) { shape[it].toLong() }, dtype)
+}
+
+private fun fromElements(elements: List<Any>, shape: LongArray, dtype: DType?): Tensor {
+    val own = elements.mapTo(HashSet(), ::dtypeOf).reduceOrNull { a, b -> DType.resultType(a, b) } ?: DType.FLOAT64
+    val numbers = elements.map { it as? Number ?: if (it == true) 1 else 0 }
+    val flat = if (own.isFloatingPoint) {
+        Tensors.of(DoubleArray(numbers.size) { numbers[it].toDouble() })
+    } else {
+        Tensors.of(LongArray(numbers.size) { numbers[it].toLong() })
+    }
+    return flat.use { flat.reshape(*shape).use { it.castTo(dtype ?: own) } }
+}
+
+private fun dtypeOf(element: Any): DType = when (element) {
+    is Boolean -> DType.BOOL
+    is Byte -> DType.INT8
+    is Short -> DType.INT16
+    is Int -> DType.INT32
+    is Long -> DType.INT64
+    is Float -> DType.FLOAT32
+    is Double -> DType.FLOAT64
+    else -> throw IllegalArgumentException("a tensor cannot hold a ${element.javaClass.name}")
+}
