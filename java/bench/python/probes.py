@@ -10,6 +10,9 @@ from workers import ENVIRONMENT, Tools
 
 MEGABYTE = 1 << 20
 
+STILL_JVM = ("-Xint", "-Xms64m", "-Xmx64m", "-XX:+AlwaysPreTouch", "-XX:+UseSerialGC")
+"""No compiler and no growing heap, whose pages would be counted as Tandem's."""
+
 
 def _run(command: list[str]) -> str:
     return subprocess.run(
@@ -18,7 +21,7 @@ def _run(command: list[str]) -> str:
 
 
 def _probe(tools: Tools, name: str) -> int:
-    return int(_run([*tools.java_command("dev.tandem.bench.Probes"), name]))
+    return int(_run([*tools.java_command("dev.tandem.bench.Probes", *STILL_JVM), name]))
 
 
 def startup(tools: Tools) -> Finding:

@@ -45,16 +45,15 @@ final class Probes {
     return Memory.stats().peakBytes() - before;
   }
 
-  /** The calling thread writes part of every result; the process also has the JIT's faults. */
   private static long faults() throws IOException {
     Work work = TandemCases.add(big(), big());
     long faults = 0;
     for (int pass = 0; pass < 3; pass++) {
-      long before = field("/proc/thread-self/stat", 9);
+      long before = minorFaults();
       for (int i = 0; i < 20; i++) {
         work.release(work.run());
       }
-      faults = field("/proc/thread-self/stat", 9) - before;
+      faults = minorFaults() - before;
     }
     return faults;
   }
@@ -76,7 +75,7 @@ final class Probes {
     return 1024 * Long.parseLong(status.replaceAll("(?s).*VmRSS:\\s*(\\d+).*", "$1"));
   }
 
-  private static long field(String file, int index) throws IOException {
-    return Long.parseLong(Files.readString(Path.of(file)).split(" ", 0)[index]);
+  private static long minorFaults() throws IOException {
+    return Long.parseLong(Files.readString(Path.of("/proc/self/stat")).split(" ", 0)[9]);
   }
 }
