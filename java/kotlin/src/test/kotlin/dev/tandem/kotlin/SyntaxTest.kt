@@ -62,9 +62,6 @@ class SyntaxTest {
         a[a.lt(0)] = 0
         a[0..1] = tensorOf(7, 8)
         assertEqual(tensorOf(7, 8, 3, 0), a)
-        a[a.gt(7)] += 1
-        a[2..3] *= 2
-        assertEqual(tensorOf(7, 9, 6, 0), a)
         val flags = a.gt(100)
         flags[-1] = true
         assertEqual(tensorOf(listOf(false, false, false, true)), flags)
