@@ -1,4 +1,4 @@
-package dev.tandem.internal;
+package dev.tandem.loading;
 
 import dev.tandem.DType;
 import dev.tandem.Tensor;

@@ -1,4 +1,4 @@
-package dev.tandem.internal;
+package dev.tandem.loading;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.concurrent.TimeUnit.MINUTES;
