@@ -2,7 +2,7 @@ use bytemuck::{cast_slice, cast_slice_mut};
 use smallvec::SmallVec;
 use tandem_base::{DType, Element, Layout, Result};
 use tandem_math::{Real, mul_add};
-use tandem_reduce::{Squares, Sum, line};
+use tandem_reduce::{PAGE, Squares, Sum, line, prefetch};
 use tandem_simd::pulp::{Simd, WithSimd};
 use tandem_view::{Context, View, ViewMut};
 
@@ -86,8 +86,14 @@ impl<T: Real + Element> WithSimd for Normalize<'_, T> {
     fn with_simd<S: Simd>(self, simd: S) -> [f64; 2] {
         let Self { rule, input, weight, bias, out } = self;
         let count = input.len() as f64;
-        let mean = if rule.centered { line::<Sum<T>, S>(simd, input, 0.0) / count } else { 0.0 };
-        let deviation = (line::<Squares<T>, S>(simd, input, mean) / count + rule.epsilon).sqrt();
+        let (mean, squares) = if size_of::<T>() == 4 {
+            moments(simd, input, rule.centered, out)
+        } else {
+            let mean =
+                if rule.centered { line::<Sum<T>, S>(simd, input, 0.0) / count } else { 0.0 };
+            (mean, line::<Squares<T>, S>(simd, input, mean))
+        };
+        let deviation = (squares / count + rule.epsilon).sqrt();
         // The mean in two parts, since float32 may not tell it from the values around it.
         let (high, scale) = (T::of(mean), T::of(1.0 / deviation));
         let low = T::of((high.to_f64() - mean) / deviation);
@@ -96,4 +102,37 @@ impl<T: Real + Element> WithSimd for Normalize<'_, T> {
         }
         [mean, deviation]
     }
+}
+
+/// The mean, or 0, and the sum of the squared distances from it, in one pass that also fetches `out`.
+///
+/// Distances are first measured from an element. That cancels at most log₂ of the length in bits,
+/// which float64 can spare for a float32 result.
+#[inline(always)]
+fn moments<S: Simd, T: Real>(simd: S, input: &[T], centered: bool, out: &[T]) -> (f64, f64) {
+    const LANES: usize = 16;
+    let origin = input.first().filter(|_| centered).map_or(0.0, |x| x.to_f64());
+    let (rounds, rest) = input.as_chunks::<LANES>();
+    let (mut sums, mut squares) = ([0.0; LANES], [0.0; LANES]);
+    for (round, out) in rounds.iter().zip(out.as_chunks::<LANES>().0) {
+        prefetch(round, PAGE);
+        prefetch(out, 0);
+        for i in 0..LANES {
+            let distance = round[i].to_f64() - origin;
+            sums[i] += distance;
+            squares[i] = mul_add(simd, distance, distance, squares[i]);
+        }
+    }
+    // Seen from here, these sums would make the compiler choose narrow vectors above.
+    let total = |lanes| std::hint::black_box::<[f64; LANES]>(lanes).iter().sum::<f64>();
+    let (mut sum, mut squares) = (total(sums), total(squares));
+    for x in rest {
+        let distance = x.to_f64() - origin;
+        (sum, squares) = (sum + distance, squares + distance * distance);
+    }
+    if !centered {
+        return (0.0, squares);
+    }
+    let offset = sum / input.len() as f64;
+    (origin + offset, (squares - sum * offset).at_least(0.0))
 }

@@ -53,6 +53,8 @@ const LANES: usize = 32;
 const FEW_LANES: usize = 8;
 /// Elements in a block of a pairwise sum: each lane adds 16 of them in sequence, as in NumPy.
 const BLOCK: usize = 16 * LANES;
+/// How far ahead to fetch: the CPU does not cross the edge of a page by itself.
+pub const PAGE: usize = 4096;
 /// A row this long is read as four streams.
 const STREAMED_BYTES: usize = 16 << 10;
 
@@ -128,7 +130,7 @@ fn deal_rounds<'a, F: Fold, S: Simd>(
     if size_of_val(items) < STREAMED_BYTES {
         let (rounds, rest) = items.as_chunks();
         for round in rounds {
-            prefetch_next_page(round);
+            prefetch(round, PAGE);
             deal::<F, S, LANES>(simd, lanes, round, pivot);
         }
         return rest;
@@ -157,16 +159,16 @@ fn deal<F: Fold, S: Simd, const N: usize>(
     }
 }
 
-/// Starts on the next row, while an op makes its later passes over this one.
+/// Starts to fetch as many bytes as `round` has, from `ahead` bytes after it. Fetching the next row
+/// so keeps memory busy while an op makes its later passes over this one.
 #[inline(always)]
-fn prefetch_next_page<T>(_round: &[T; LANES]) {
+pub fn prefetch<T>(_round: &T, _ahead: usize) {
     #[cfg(target_arch = "x86_64")]
-    for line in (0..size_of_val(_round)).step_by(64) {
+    for line in (0..size_of::<T>()).step_by(64) {
         use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        let address = std::ptr::from_ref(_round).cast::<i8>().wrapping_add(line + _ahead);
         // SAFETY: a prefetch never faults, and every x86-64 CPU has it.
-        unsafe {
-            _mm_prefetch::<_MM_HINT_T0>(_round.as_ptr().cast::<i8>().wrapping_add(line + 4096))
-        };
+        unsafe { _mm_prefetch::<_MM_HINT_T0>(address) };
     }
 }
 

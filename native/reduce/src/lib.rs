@@ -15,7 +15,7 @@ mod sums;
 pub mod tasks;
 
 pub use extremes::{Max, Ordered};
-pub use fold::{Fold, line};
+pub use fold::{Fold, PAGE, line, prefetch};
 pub use reduction::{Nans, Reduction};
 pub use source::{Block, Rows, Source};
 pub use sums::{Squares, Sum};

@@ -166,11 +166,9 @@ impl<'a> Plan<'a> {
     }
 
     fn cuts(&self, item: DType) -> Cuts<'a> {
-        let ((size, stride), dtype) = (last_axis(&self.reduced[0]), self.source.dtype());
-        let same_bits = dtype == item
-            || (dtype.size(), dtype.is_integer(), item.is_integer()) == (item.size(), true, true);
+        let (size, stride) = last_axis(&self.reduced[0]);
         let (columns, step) = if self.along { (size, stride) } else { self.kept };
-        let memory = self.source.memory().filter(|_| same_bits && (step == 1 || columns == 1));
+        let memory = memory_as(self.source, item).filter(|_| step == 1 || columns == 1);
         let (kept, size) = (self.kept.0.max(1), size.max(1));
         let (tile, depth, part) = if self.along {
             // Interleaved results share their cache lines, so they share a unit.
@@ -218,6 +216,34 @@ impl<'a> Plan<'a> {
             elements.start += depth;
         }
     }
+}
+
+/// Folds a short contiguous source into one total, as a plan would, but without the cost of one.
+pub(crate) fn fold_short(
+    context: Context<'_>,
+    source: &dyn Source,
+    kernel: &Kernel,
+    item: DType,
+    pivots: &[f64],
+) -> Result<Option<Scratch<u64>>> {
+    let (layout, columns) = (source.layout(), source.layout().length());
+    let is_short = (1..=ROW).contains(&columns) && layout.is_dense(Order::C);
+    let Some(stored) = memory_as(source, item).filter(|_| is_short) else { return Ok(None) };
+    let block =
+        Block { offset: layout.offset as isize, rows: 1, row_stride: 0, columns, column_stride: 1 };
+    let mut memory = context.scratch(kernel.total_size.div_ceil(8))?;
+    let (rows, totals) =
+        (Rows::within(stored, block), &mut cast_slice_mut(&mut memory)[..kernel.total_size]);
+    (kernel.start)(totals);
+    (kernel.fold)(Work { rows, along: true, totals, pivots, position: 0, step: 1 });
+    Ok(Some(memory))
+}
+
+/// The source's memory, if reading its elements as `item` changes no bit.
+fn memory_as(source: &dyn Source, item: DType) -> Option<&[u8]> {
+    let dtype = source.dtype();
+    let integers = dtype.is_integer() && item.is_integer() && dtype.size() == item.size();
+    source.memory().filter(|_| dtype == item || integers)
 }
 
 fn last_axis(layout: &Layout) -> (usize, isize) {

@@ -1,13 +1,13 @@
 //! Each reduction, as one or more passes of folds.
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
-use tandem_base::{DType, Layout, Order, Result, ensure};
+use tandem_base::{DType, Layout, Order, Result, ensure, with_element};
 use tandem_view::{Context, Scratch, View, ViewMut};
 
 use crate::arg::{self, Best};
 use crate::extremes::{AbsMax, Extreme};
 use crate::kernel::Kernel;
-use crate::plan::{Plan, Visit};
+use crate::plan::{Plan, Visit, fold_short};
 use crate::sums::*;
 use crate::tasks::{GRAIN, run_chunks};
 use crate::{Fold, Source};
@@ -249,16 +249,26 @@ impl Reduction<'_> {
         visit: Visit,
         pivots: &[f64],
     ) -> Result<Totals> {
+        if self.axes.len() == self.source.layout().rank()
+            && let Some(memory) = fold_short(self.context, self.source, &kernel, item, pivots)?
+        {
+            return Ok(Totals { memory, places: Layout::default() });
+        }
         let plan = Plan::new(self.source, self.axes, visit);
         Ok(Totals { memory: plan.run(self.context, &kernel, item, pivots)?, places: plan.places })
     }
 
     /// Casts totals of `dtype` into their places.
     fn write(&self, totals: &Totals, dtype: DType, out: &mut ViewMut<'_>) -> Result<()> {
+        if totals.places.length() == 1 {
+            let offset = out.layout().offset as isize;
+            with_element!(dtype, T => tandem_copy::store(totals.of::<T>(), out, offset, 1));
+            return Ok(());
+        }
         let mut places = totals.places.clone();
         let dense = Layout::dense(&places.shape, Order::C);
         places.offset = places.offset.wrapping_add(out.layout().offset);
-        let from = tandem_base::with_element!(dtype, T => View::of(totals.of::<T>(), dense))?;
+        let from = with_element!(dtype, T => View::of(totals.of::<T>(), dense))?;
         tandem_copy::copy(self.context, &from, &mut out.with_layout_mut(places)?)
     }
 }

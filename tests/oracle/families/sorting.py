@@ -6,7 +6,6 @@ import numpy as np
 
 from harness import (
     ALL,
-    FLOATS,
     NUMBERS,
     Array,
     Family,
@@ -84,7 +83,7 @@ def sets(f: Family) -> None:
         ascending = like_float16(np.sort)(members)
         f.case("searchSorted", [ascending, x, i % 2 == 0], like_float16(search))
         f.case("isIn", [x, members], like_float16(np.isin))
-    for a in (*FLOATS[:2], np.int8, np.uint32):
+    for a in (np.float32, np.float64, np.int8, np.uint32):
         for b in (np.float64, np.int64, np.uint8):
             x, ascending = f.array(a, (3, 50), "f"), np.sort(f.array(b, (30,)))[::2]
             f.case("searchSorted", [ascending, x], np.searchsorted)

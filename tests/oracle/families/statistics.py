@@ -12,7 +12,6 @@ from harness import (
     EQUAL,
     FLOATS,
     INTEGERS,
-    NUMBERS,
     Array,
     Family,
     between,
@@ -112,7 +111,7 @@ def define(f: Family) -> None:
     spread(f)
     quantiles(f)
     histograms(f)
-    for dtype in (*NUMBERS[:3], np.int32):
+    for dtype in (np.float32, np.float64, np.float16, np.int32):
         for shape in ((9,), (1, 9), (4, 33), (200, 5), (3, 1), (2, 3, 4)):
             x = f.array(dtype, shape, "stepped")
             f.case("covariance", [x], np.cov, close(16))
