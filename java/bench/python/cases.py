@@ -194,6 +194,50 @@ def products() -> list[Case]:
     return cases
 
 
+def layers() -> list[Case]:
+    functional = "torch.nn.functional"
+    return [
+        *(
+            Case(
+                f"linear{rows}",
+                f"linear layer, [{rows}, 384] to 1536 features",
+                [normal(rows, 384), normal(1536, 384), normal(1536)],
+                {TANDEM: "Nn.linear"} | python("a @ b.T + c", f"{functional}.linear(a, b, c)"),
+                work=Work("fma", 2 * rows * 384 * 1536),
+            )
+            for rows in (16, 4096)
+        ),
+        Case(
+            "attention",
+            "attention of [32, 12, 128, 32]",
+            [normal(32, 12, 128, 32)] * 3,
+            {
+                TANDEM: "Nn.attention",
+                "PyTorch": f"{functional}.scaled_dot_product_attention(a, b, c)",
+            },
+        ),
+        Case(
+            "conv2d",
+            "3×3 convolution of [1, 64, 56, 56]",
+            [normal(1, 64, 56, 56), normal(64, 64, 3, 3)],
+            java("conv2d") | {"PyTorch": f"{functional}.conv2d(a, b, padding=1)"},
+        ),
+    ]
+
+
+def solvers() -> list[Case]:
+    matrix = normal(512, 512, dtype="float64")
+    return [
+        Case(
+            op,
+            f"{op} at 512, float64",
+            [matrix] * len(operands),
+            {TANDEM: f"Linalg.{op}", "NumPy": f"np.linalg.{op}({', '.join(operands)})"},
+        )
+        for op, operands in (("solve", "ab"), ("svdvals", "a"), ("eigvalsh", "a"))
+    ]
+
+
 def search(queries: int, targets: dict[str, float], work: Work) -> Case:
     return Case(
         f"search{queries}",
@@ -214,6 +258,8 @@ def table() -> list[Case]:
         *elementwise(),
         *reductions(),
         *products(),
+        *layers(),
+        *solvers(),
         search(100, {"NumPy": 2, "FAISS": 1.2}, Work("fma", 2 * 100 * elements)),
         search(1, {"NumPy": 1}, Work("read", 4 * elements, 0.85)),
         *files.cases(),

@@ -46,11 +46,12 @@ impl<'a> Stack<'a> {
         let ([m, n], count) = (self.sizes, self.count());
         let room = in_lines(room);
         // Small factorisations run far below the speed of a product.
-        let group = (TASK_WORK / 16 / (tandem_gemm::work([m, m.min(n), n]) + 500)).max(1);
+        let group =
+            (TASK_WORK / 16 / tandem_gemm::work([m, m.min(n), n]).saturating_add(500)).max(1);
         let (first_failed, fault) = (AtomicUsize::new(count), Mutex::new(""));
         run_with_scratch(context, count.div_ceil(group), room.iter().sum(), &|scratch, task| {
             for index in task * group..first_failed.load(Relaxed).min((task + 1) * group) {
-                if let Err(found) = job(index, carve(scratch, room)) {
+                if let Err(found) = with_headroom(|| job(index, carve(scratch, room))) {
                     let mut fault = fault.lock();
                     if index < first_failed.fetch_min(index, Relaxed) {
                         *fault = found;
@@ -65,6 +66,11 @@ impl<'a> Stack<'a> {
             (index, fault) => Err(error!(Arithmetic, "matrix {index} of the stack {fault}")),
         }
     }
+}
+
+/// The JVM promises native code only 80 KB of stack, and one of faer's frames takes nearly all that.
+fn with_headroom<R>(work: impl FnOnce() -> R) -> R {
+    stacker::maybe_grow(256 << 10, 1 << 20, work)
 }
 
 pub struct Results<'a> {

@@ -3,6 +3,8 @@ package dev.tandem;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.tandem.backend.OpContext;
+import dev.tandem.random.Rng;
 import java.util.Collections;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
@@ -41,6 +43,19 @@ class ProductsTest {
     for (DType dtype : new DType[] {DType.FLOAT16, DType.BFLOAT16}) {
       Tensor ones = Tensors.ones(dtype, 8192);
       assertThat(ones.mmul(ones).getDouble()).isEqualTo(8192);
+    }
+  }
+
+  @Test
+  void withoutHelpersTheSumsAreTheTextbookOnes() {
+    Tensor a = Rng.seeded(2).normal(DType.FLOAT32, 100);
+    float sum = 0;
+    for (float value : a.toFloatArray()) {
+      sum += value * value;
+    }
+    try (OpContext context = OpContext.create()) {
+      Tensor plain = context.allowHelpers(false).setInputs(a, a).exec("mmul").get(0);
+      assertThat(plain.toFloatArray()).containsExactly(sum);
     }
   }
 

@@ -15,7 +15,7 @@ import java.util.List;
  */
 final class NamedCall implements Work {
   private static final List<String> PACKAGES =
-      List.of("dev.tandem.bench.", "dev.tandem.", "dev.tandem.nn.");
+      List.of("dev.tandem.bench.", "dev.tandem.", "dev.tandem.linalg.", "dev.tandem.nn.");
 
   private final List<Object> arguments;
   private final MethodHandle method;

@@ -82,6 +82,10 @@ final class TandemCases {
     return Work.reusing(() -> a.mmul(b, out), () -> out);
   }
 
+  public static Work conv2d(Tensor input, Tensor weight) {
+    return () -> Nn.conv2d(input, weight, null, 1, 1);
+  }
+
   public static Work search(Tensor corpus, Tensor queries) {
     return () -> Neighbors.search(corpus, queries, 10, Metric.DOT);
   }

@@ -2,6 +2,7 @@ package dev.tandem.linalg;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.within;
 
 import dev.tandem.DType;
 import dev.tandem.Scope;
@@ -113,6 +114,23 @@ class LinalgTest {
     Tensor nan = Tensors.of(new double[][] {{Double.NaN, 1}, {0, 1}});
     assertThat(Linalg.det(nan).getDouble()).isNaN();
     assertThat(Linalg.inv(nan).getDouble(0, 0)).isNaN();
+  }
+
+  @Test
+  void aDecompositionSurvivesANearlyFullStack() {
+    Tensor a = conditioned(DType.FLOAT64, 150, 150, 10);
+    // Classes are loaded while there is room for that.
+    Linalg.svd(a).close();
+    assertThat(decomposeAtTheDeepestLevel(a).s().getDouble(0, 0)).isCloseTo(1, within(1e-12));
+  }
+
+  @SuppressWarnings("InfiniteRecursion")
+  private static Svd decomposeAtTheDeepestLevel(Tensor a) {
+    try {
+      return decomposeAtTheDeepestLevel(a);
+    } catch (StackOverflowError full) {
+      return Linalg.svd(a);
+    }
   }
 
   @Test
