@@ -47,7 +47,7 @@ def _attention(
     if mask is not None:
         scores = np.where(mask, scores, -np.inf) if mask.dtype == bool else scores + mask
     if causal:
-        scores = np.where(np.tri(*scores.shape[-2:], dtype=bool), scores, -np.inf)
+        scores = np.where(np.tri(scores.shape[-2], scores.shape[-1]) > 0, scores, -np.inf)
     weights = np.exp(scores - scores.max(-1, keepdims=True, initial=-1e300))
     totals = weights.sum(-1, keepdims=True)
     result = weights / np.where(totals == 0, 1, totals) @ value
@@ -93,12 +93,12 @@ def _define_linear(f: Family) -> None:
 def _define_attention(f: Family) -> None:
     attention, bound = like_float16(_attention), close(16)
     shapes = ((2, 3, 9, 16), (2, 1, 21, 16), (1, 21, 5))
-    for dtype, layout in [*zip(FLOATS, "cccc", strict=True), *(("float32", x) for x in LAYOUTS)]:
+    for dtype, layout in zip(itertools.cycle(FLOATS), LAYOUTS + LAYOUTS[::-1]):
         operands = [f.array(dtype, shape, layout) for shape in shapes]
         f.case("Nn.attention", operands, attention, bound)
     for queries, keys, depth in ((1, 600, 32), (270, 530, 8), (300, 20, 4), (3, 0, 4), (2, 5, 0)):
-        shapes = ((2, queries, depth), (2, keys, depth), (2, keys, 9))
-        operands = [f.array("float32", shape) for shape in shapes]
+        sizes = ((queries, depth), (keys, depth), (keys, 9))
+        operands = [f.array("float32", (2, *size)) for size in sizes]
         seen = f.array("bool", (queries, keys))
         seen[-1], seen[0, :300] = False, False
         added = np.where(seen, f.array("float32", (queries, keys)), -np.inf)

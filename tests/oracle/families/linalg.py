@@ -26,6 +26,12 @@ def _slogdet(a: Array) -> dict[str, Array]:
     return dict(zip(("sign", "logAbsDet"), linalg.slogdet(a), strict=True))
 
 
+def _pinv(a: Array) -> Array:
+    """With the Array API's tolerance."""
+    eps = np.finfo(a.dtype if a.dtype in FLOATS else np.float64).eps
+    return np.asarray(linalg.pinv(a, rtol=float(max(a.shape[-2:]) * eps)))
+
+
 def _lstsq(a: Array, b: Array, rtol: float | None = None) -> dict[str, Array]:
     x, _, rank, values = linalg.lstsq(a, b, rtol)
     fit = {"solution": x, "rank": np.array(rank, np.int64), "singularValues": values}
@@ -90,7 +96,9 @@ def _square(f: Family) -> None:
 
 def _rectangular(f: Family) -> None:
     shapes = ((2, 9, 4), (2, 4, 9), (1, 1), (60, 25), (0, 3), (3, 0), (0, 3, 2))
-    stacks = [f.array(dtype, shape) for dtype in (*FLOATS[:2], "int16") for shape in shapes]
+    stacks = [
+        f.array(dtype, shape) for dtype in (*FLOATS[:2], np.dtype("int16")) for shape in shapes
+    ]
     stacks += [f.array("float64", (2, 9, 4), layout) for layout in LAYOUTS]
     deficient = f.array("float64", (9, 2), "c", ties) @ f.array("float64", (2, 5), "c", ties)
     for a in [*stacks, deficient, np.zeros((4, 3))]:
@@ -99,7 +107,7 @@ def _rectangular(f: Family) -> None:
         f.case("Linalg.trace", [a], linalg.trace, BOUND)
         if a.size == 0:
             continue
-        f.case("Linalg.pinv", [a], lambda a: linalg.pinv(a * 1.0, rtol=None), BOUND)
+        f.case("Linalg.pinv", [a], _pinv, BOUND)
         f.case("Linalg.matrixRank", [a], linalg.matrix_rank)
         f.case("Linalg.matrixRank", [a, 0.5], lambda a, rtol: linalg.matrix_rank(a, rtol=rtol))
         one = a.reshape(-1, *a.shape[-2:])[0]
@@ -122,7 +130,7 @@ def _qr(a: Array, mode: Any) -> dict[str, Array]:
 
 def _norms(f: Family) -> None:
     def vector(x: Array, order: float, keep: bool, axes: tuple[int, ...]) -> Any:
-        return linalg.vector_norm(x, axis=axes or None, keepdims=keep, ord=order)
+        return linalg.vector_norm(x, axis=axes or tuple(range(x.ndim)), keepdims=keep, ord=order)
 
     def matrix(a: Array, order: str, keep: bool) -> Any:
         return linalg.matrix_norm(a, keepdims=keep, ord=MATRIX_NORMS[order])

@@ -104,6 +104,10 @@ def _bound(function: Reference) -> Check:
     return close(8, lambda a, b, *rest: function(np.abs(a), np.abs(b), *rest))
 
 
+def _vecdot(a: Array, b: Array, axis: int = -1) -> Any:
+    return np.vecdot(np.moveaxis(a, axis, -1), np.moveaxis(b, axis, -1))
+
+
 def _mmul(f: Family) -> None:
     matmul, bound = like_float16(np.matmul), _bound(lambda a, b, *_: a @ b)
     for dtype, (a, b) in itertools.product(ALL, STACKS):
@@ -157,7 +161,7 @@ def define(f: Family) -> None:
     _einsum(f)
     tensordot = like_float16(np.tensordot)
     paired = like_float16(lambda a, b, left, right: np.tensordot(a, b, (left, right)))
-    vecdot = like_float16(lambda a, b, axis=-1: np.vecdot(a, b, axis=axis))
+    vecdot = like_float16(_vecdot)
     cross = like_float16(lambda a, b, axis=-1: np.linalg.cross(a, b, axis=axis))
     for dtype, layout in zip(NUMBERS, itertools.cycle(LAYOUTS)):
         a, b = f.array(dtype, (3, 4, 5), layout, ties), f.array(dtype, (4, 5, 3), "c", ties)
