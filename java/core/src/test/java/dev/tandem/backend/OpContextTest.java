@@ -22,6 +22,7 @@ import java.util.TreeSet;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 
+@SuppressWarnings("EnumOrdinal") // Any constant will do for a random call.
 class OpContextTest extends Counted {
   private final OpContext context = OpContext.create();
 
