@@ -1,18 +1,34 @@
-use tandem_base::DType;
-use tandem_ops::Op;
+use tandem_base::{DType, Scalar};
+use tandem_map::Side;
+use tandem_ops::elementwise::{Dense, Elementwise, Type};
+use tandem_ops::{Kernel, Op};
 
-use crate::elementwise::{Dense, dense};
-
-/// An elementwise op's one loop, for inputs of one dtype that need no cast.
+/// An elementwise op's one loop, for inputs that need no cast.
 pub struct DenseOp {
     kernel: Dense,
     input: DType,
 }
 
+/// One input of a [`DenseOp`].
+#[derive(Clone, Copy)]
+pub enum DenseSide<'a> {
+    Elements(&'a [u8]),
+    Number(Scalar),
+    /// The output's own elements. Only the first input can be that.
+    Output,
+}
+
 impl DenseOp {
+    /// The loop, if `op` has one for these inputs that cannot fail.
     #[inline]
-    pub fn find(op: &Op, input: DType) -> Option<Self> {
-        dense(op, input).map(|kernel| Self { kernel, input })
+    pub fn find(op: &Op, types: &[Type]) -> Option<Self> {
+        let Kernel::Elementwise(Elementwise::Row(row)) = op.kernel else { return None };
+        let (kernel, input) = match *types {
+            _ if row.arity != types.len() => return None,
+            [Type::Strong(a), Type::Strong(b)] if a == b => (row.dense(a)?, a),
+            _ => row.dense_with(types)?,
+        };
+        Some(Self { kernel, input })
     }
 
     #[inline]
@@ -20,17 +36,33 @@ impl DenseOp {
         self.kernel.output()
     }
 
-    /// Fills `out` on this thread. A unary op ignores the values of `b`.
-    #[inline]
-    pub fn run(&self, a: &[u8], b: &[u8], out: &mut [u8]) {
+    /// Fills `out` on this thread. A unary op takes its input twice.
+    #[inline(always)]
+    pub fn run(&self, sides: [DenseSide<'_>; 2], out: &mut [u8]) {
         let (from, to) = (self.input.size(), self.output().size());
-        let length = a.len() >> from.trailing_zeros();
-        assert!(b.len() == a.len() && out.len() == length * to);
-        assert!(
-            (a.as_ptr().addr() | b.as_ptr().addr()) & (from - 1) == 0
-                && out.as_ptr().addr() & (to - 1) == 0
-        );
-        // SAFETY: all three hold `length` aligned elements, and `out` is borrowed alone.
-        unsafe { self.kernel.run(a.as_ptr(), b.as_ptr(), out.as_mut_ptr(), length) }
+        let length = out.len() >> to.trailing_zeros();
+        let out = out.as_mut_ptr();
+        assert!(out.addr() & (to - 1) == 0 && !matches!(sides[1], DenseSide::Output));
+        let start = |side| match side {
+            DenseSide::Elements(bytes) => {
+                assert!(bytes.len() == length * from && bytes.as_ptr().addr() & (from - 1) == 0);
+                Side::Elements(bytes.as_ptr())
+            }
+            DenseSide::Output => {
+                assert!(from == to);
+                Side::Elements(out)
+            }
+            DenseSide::Number(number) => Side::Number(number),
+        };
+        // SAFETY: each side holds `length` aligned elements, and only the first can be the output.
+        unsafe {
+            tandem_map::run_dense(
+                self.kernel,
+                self.input,
+                [start(sides[0]), start(sides[1])],
+                out,
+                length,
+            )
+        }
     }
 }

@@ -1,18 +1,7 @@
-use tandem_base::{DType, Result};
-pub use tandem_ops::elementwise::Dense;
+use tandem_base::Result;
+use tandem_ops::Request;
 use tandem_ops::elementwise::{Elementwise, program, types};
-use tandem_ops::{Kernel, Op, Request};
 use tandem_view::{Context, View, ViewMut};
-
-/// The loop for small dense tensors, if `op` takes one or two inputs of `dtype` with no cast, and
-/// cannot fail.
-#[inline]
-pub fn dense(op: &Op, dtype: DType) -> Option<Dense> {
-    match op.kernel {
-        Kernel::Elementwise(Elementwise::Row(row)) => row.dense(dtype),
-        _ => None,
-    }
-}
 
 pub(crate) fn run(
     context: Context<'_>,

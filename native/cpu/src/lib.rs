@@ -14,7 +14,7 @@ mod reduction;
 mod shaping;
 mod sorting;
 
-pub use dense::DenseOp;
+pub use dense::{DenseOp, DenseSide};
 use tandem_base::Result;
 use tandem_ops::{Kernel, Op, Request};
 use tandem_view::{Context, View, ViewMut};

@@ -1,6 +1,7 @@
 //! Every op of the table crosses here.
 
-use tandem_runtime::{dense, execute};
+use tandem_runtime::dense::{self, Input};
+use tandem_runtime::execute;
 
 use crate::prelude::*;
 
@@ -77,10 +78,10 @@ extern "system" fn Java_dev_tandem_internal_NativeOps_execDenseUnary(
     length: jlong,
     policy: jlong,
 ) -> jlong {
-    guard(env, || dense::elementwise(op.into(), [(a, a_offset as usize)], length as usize, policy))
+    guard(env, || dense::unary(op.into(), Input::new(a, a_offset), length as usize, policy))
 }
 
-/// The handle of the result, or 0 if the op needs `execOp`.
+/// As `execDenseUnary`. An input may be a number's tag and bits.
 #[unsafe(no_mangle)]
 extern "system" fn Java_dev_tandem_internal_NativeOps_execDenseBinary(
     env: EnvUnowned,
@@ -94,11 +95,37 @@ extern "system" fn Java_dev_tandem_internal_NativeOps_execDenseBinary(
     policy: jlong,
 ) -> jlong {
     guard(env, || {
-        dense::elementwise(
+        dense::binary(
             op.into(),
-            [(a, a_offset as usize), (b, b_offset as usize)],
+            Input::new(a, a_offset),
+            Input::new(b, b_offset),
             length as usize,
             policy,
+        )
+    })
+}
+
+/// As `execDenseBinary`, but into `buffer`. It gives 1, or 0 if the op needs `execOp`.
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_tandem_internal_NativeOps_execDenseInto(
+    env: EnvUnowned,
+    _: JClass,
+    op: jint,
+    a: jlong,
+    a_offset: jlong,
+    b: jlong,
+    b_offset: jlong,
+    buffer: jlong,
+    offset: jlong,
+    length: jlong,
+) -> jlong {
+    guard(env, || {
+        dense::into(
+            op.into(),
+            Input::new(a, a_offset),
+            Input::new(b, b_offset),
+            (buffer, offset as usize),
+            length as usize,
         )
     })
 }

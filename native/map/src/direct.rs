@@ -3,9 +3,9 @@
 use std::mem::MaybeUninit;
 use std::ops::Range;
 
-use tandem_base::Order;
+use tandem_base::{DType, Order, Scalar};
 use tandem_copy::{Panel, transfer};
-use tandem_elementwise::{Row, Type};
+use tandem_elementwise::{Dense, Row, Type};
 use tandem_view::{View, ViewMut};
 
 use crate::code::cast_word;
@@ -33,24 +33,14 @@ pub fn run_direct(
         && inputs.get(1).is_none_or(|second| first(second).address != first(output).address)
         && !is_streamed(inputs, output);
     let work = |range: Range<usize>| {
-        let mut repeats = MaybeUninit::<Repeats>::uninit();
-        let repeats = Panel::dense(repeats.as_mut_ptr().cast(), dtype, 0);
-        let mut step = range.len();
-        let [a, b] = [0, row.arity - 1].map(|position| {
-            let Type::Weak(number) = types[position] else { return first(&inputs[position]) };
-            let mut word = cast_word(number.bits(), number.dtype(), dtype);
-            let number = Panel { address: (&raw mut word).cast(), column_stride: 0, ..repeats };
-            step = step.min(size_of::<Repeats>() / dtype.size());
-            // SAFETY: the word is one element, and there is room for the copies.
-            unsafe { transfer(number, repeats, 1, step) };
-            Panel { column_stride: 0, ..repeats }
+        let start = |view: &View<'_>| first(view).at(0, range.start).address;
+        let sides = [0, row.arity - 1].map(|position| match types[position] {
+            Type::Weak(number) => Side::Number(number),
+            Type::Strong(_) => Side::Elements(start(&inputs[position])),
         });
-        for start in range.clone().step_by(step) {
-            let [a, b, out] = [a, b, first(output)].map(|panel| panel.at(0, start).address);
-            // SAFETY: each side has these elements of the loop's types, no other task has them, and
-            // only `a` can be the output.
-            unsafe { dense.run(a, b, out, step.min(range.end - start)) };
-        }
+        // SAFETY: each side has these elements of the loop's types, no other task has them, and
+        // only `a` can be the output.
+        unsafe { run_dense(dense, dtype, sides, start(output), range.len()) };
     };
     if suits {
         // A narrow element is less work, because a vector holds more of them.
@@ -58,4 +48,54 @@ pub fn run_direct(
         tandem_pool::run_ranges(output.length(), grain.next_power_of_two(), work);
     }
     suits
+}
+
+/// One input of [`run_dense`].
+#[derive(Clone, Copy)]
+pub enum Side {
+    Elements(*const u8),
+    Number(Scalar),
+}
+
+/// Runs a loop whose inputs are of `dtype`. One of them may be a number.
+///
+/// # Safety
+/// As [`Dense::run`], for the sides that are elements.
+#[inline(always)]
+pub unsafe fn run_dense(dense: Dense, dtype: DType, sides: [Side; 2], out: *mut u8, length: usize) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        match sides {
+            [Side::Elements(a), Side::Elements(b)] => dense.run(a, b, out, length),
+            _ => run_with_number(dense, dtype, sides, out, length),
+        }
+    }
+}
+
+unsafe fn run_with_number(
+    dense: Dense,
+    dtype: DType,
+    sides: [Side; 2],
+    out: *mut u8,
+    length: usize,
+) {
+    let mut repeats = MaybeUninit::<Repeats>::uninit();
+    let repeats = Panel::dense(repeats.as_mut_ptr().cast(), dtype, 0);
+    let step = length.clamp(1, size_of::<Repeats>() / dtype.size());
+    let [a, b] = sides.map(|side| match side {
+        Side::Elements(address) => Panel::dense(address.cast_mut(), dtype, 0),
+        Side::Number(number) => {
+            let mut word = cast_word(number.bits(), number.dtype(), dtype);
+            let number = Panel { address: (&raw mut word).cast(), column_stride: 0, ..repeats };
+            // SAFETY: the word is one element, and there is room for the copies.
+            unsafe { transfer(number, repeats, 1, step) };
+            Panel { column_stride: 0, ..repeats }
+        }
+    });
+    let out = Panel::dense(out, dense.output(), 0);
+    for start in (0..length).step_by(step) {
+        let [a, b, out] = [a, b, out].map(|panel| panel.at(0, start).address);
+        // SAFETY: the caller's promise, and the copies of the number are enough for one step.
+        unsafe { dense.run(a, b, out, step.min(length - start)) };
+    }
 }

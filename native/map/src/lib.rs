@@ -10,7 +10,7 @@ mod stream;
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-pub use direct::run_direct;
+pub use direct::{Side, run_dense, run_direct};
 pub use sampler::{Positions, Sampler};
 use tandem_base::{Layout, Result, ensure};
 use tandem_copy::Walk;

@@ -156,6 +156,15 @@ impl Block {
         self.tally == Tally::Foreign
     }
 
+    pub(crate) fn is_cached(&self) -> bool {
+        matches!(self.backing, Backing::Cached(..))
+    }
+
+    /// For a block whose bytes have left the live counter already.
+    pub(crate) fn uncount(&mut self) {
+        self.tally = Tally::Stock;
+    }
+
     /// Its share of the live bytes.
     pub(crate) fn live_bytes(&self) -> usize {
         if self.tally == Tally::Live { self.bytes } else { 0 }

@@ -7,16 +7,33 @@ use std::sync::atomic::{AtomicIsize, AtomicUsize, Ordering::Relaxed};
 use parking_lot::Mutex;
 use tandem_slots::Shards;
 
+use crate::buffer::spare::Spares;
 use crate::events::{self, Kind};
 use crate::{Device, Side, Space};
 
 /// A thread publishes its live bytes in steps this large, which bounds the error of the peak.
 const BATCH: isize = 256 << 10;
 
+/// The spares lie here so that one lock covers taking a spare and counting it.
 #[derive(Default)]
 struct Unpublished {
     bytes: isize,
     buffers: isize,
+    spares: Spares,
+}
+
+impl Unpublished {
+    #[inline]
+    fn add(&mut self, bytes: isize) {
+        self.bytes += bytes;
+        if self.bytes.abs() > BATCH {
+            LIVE.fetch_add(std::mem::take(&mut self.bytes), Relaxed);
+        }
+        let live = LIVE.load(Relaxed) + self.bytes;
+        if bytes > 0 && live > PEAK.load(Relaxed) {
+            PEAK.fetch_max(live, Relaxed);
+        }
+    }
 }
 
 static SHARDS: Shards<Unpublished> = Shards::new();
@@ -77,17 +94,33 @@ pub(crate) fn add_buffers(buffers: isize) {
 
 #[inline]
 pub(crate) fn add_live(bytes: isize) {
-    let unpublished = SHARDS.with(|shard| {
-        shard.bytes += bytes;
-        if shard.bytes.abs() > BATCH {
-            LIVE.fetch_add(std::mem::take(&mut shard.bytes), Relaxed);
-        }
-        shard.bytes
-    });
-    let live = LIVE.load(Relaxed) + unpublished;
-    if bytes > 0 && live > PEAK.load(Relaxed) {
-        PEAK.fetch_max(live, Relaxed);
-    }
+    SHARDS.with(|shard| shard.add(bytes));
+}
+
+/// Counts the spare that `take` finds, if any, as a live buffer of `bytes` again.
+#[inline]
+pub(crate) fn revive<T>(bytes: usize, take: impl FnOnce(&mut Spares) -> Option<T>) -> Option<T> {
+    SHARDS.with(|shard| {
+        let spare = take(&mut shard.spares)?;
+        shard.buffers += 1;
+        shard.add(bytes as isize);
+        Some(spare)
+    })
+}
+
+/// Takes a buffer of `bytes`, which `put` makes a spare, off the counters.
+#[inline]
+pub(crate) fn bury<T>(bytes: usize, put: impl FnOnce(&mut Spares) -> T) -> T {
+    SHARDS.with(|shard| {
+        shard.buffers -= 1;
+        shard.add(-(bytes as isize));
+        put(&mut shard.spares)
+    })
+}
+
+pub(crate) fn visit_spares(all_threads: bool, mut visit: impl FnMut(&mut Spares)) {
+    let visit = |shard: &mut Unpublished| visit(&mut shard.spares);
+    if all_threads { SHARDS.each(visit) } else { SHARDS.with(visit) }
 }
 
 /// Counts a copy that leaves or enters the host.

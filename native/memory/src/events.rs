@@ -40,8 +40,13 @@ pub fn set_verbose(verbose: bool) {
 }
 
 #[inline]
+pub(crate) fn is_reported(bytes: usize) -> bool {
+    bytes >= SMALLEST_REPORTED.load(Relaxed)
+}
+
+#[inline]
 pub(crate) fn report(kind: Kind, space: Space, bytes: usize) {
-    if bytes >= SMALLEST_REPORTED.load(Relaxed) || kind == Kind::Pressure {
+    if is_reported(bytes) || kind == Kind::Pressure {
         push([kind as i64, space.id().into(), bytes as i64]);
     }
 }

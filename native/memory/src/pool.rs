@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 use tandem_base::{Result, ensure};
 use tandem_slots::Shards;
 
+use crate::buffer::spare;
 use crate::cache::{NearCache, Regions, SharedCache};
 use crate::provider::{self, Region};
 use crate::{ALIGNMENT, Space, limit};
@@ -58,12 +59,14 @@ impl Pool {
     }
 
     /// Requests are rounded up to a multiple of this.
+    #[inline]
     pub fn step() -> usize {
         STEP.load(Relaxed)
     }
 
     pub fn set_step(bytes: i64) -> Result<()> {
         ensure!(bytes > 0, Argument, "the step size must be positive, not {bytes}");
+        spare::flush(true);
         STEP.store(bytes as usize, Relaxed);
         Ok(())
     }
@@ -93,6 +96,10 @@ impl Pool {
 
     fn take_shared(&self, size: usize) -> Result<Box<Region>> {
         let cached = self.shared.lock().take(size);
+        let cached = cached.or_else(|| {
+            (size <= spare::LARGEST_SPARE).then(|| spare::flush(false));
+            self.near.with(|near| near.take(size))
+        });
         cached.map_or_else(|| self.take_fresh(size, ALIGNMENT), Ok)
     }
 
@@ -133,6 +140,7 @@ impl Pool {
 
     /// Its regions by size, smallest first.
     pub fn info(&self) -> Vec<PoolInfo> {
+        spare::flush(true);
         let mut cached = BTreeMap::<usize, usize>::new();
         let mut count = |size| *cached.entry(size).or_default() += 1;
         self.near.each(|near| near.sizes().for_each(&mut count));
@@ -176,6 +184,7 @@ impl Pool {
         wanted: impl Fn(&mut NearCache) -> bool,
         evict: impl Fn(&mut SharedCache) -> Regions,
     ) -> usize {
+        spare::flush(true);
         let sweep_pool = |pool: &Pool| {
             let mut regions = evict(&mut pool.shared.lock());
             pool.near.each(|near| {

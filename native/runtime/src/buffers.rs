@@ -62,7 +62,7 @@ pub fn read_view<R>(
 }
 
 /// Lets `read` see a run of elements on the host.
-#[inline]
+#[inline(always)]
 pub fn read_run<R>(
     handle: i64,
     offset: usize,
@@ -70,8 +70,12 @@ pub fn read_run<R>(
     read: impl FnOnce(DType, &[u8]) -> Result<R>,
 ) -> Result<R> {
     let buffer = pin(handle)?;
-    buffer.byte_range(offset, length)?;
-    read(buffer.dtype(), buffer.claim(Device::Cpu, Access::Read)?.bytes(offset, length)?)
+    buffer.read(
+        offset,
+        length,
+        #[inline(always)]
+        |bytes| read(buffer.dtype(), bytes),
+    )
 }
 
 /// Lets `write` overwrite a run of elements on the host. If it fails, it must have written none.

@@ -1,39 +1,146 @@
-//! The short way for small contiguous operands of one shape and dtype on the CPU.
+//! The short way for small elementwise ops on the CPU: contiguous operands of one shape and dtype,
+//! or numbers.
 
-use tandem_base::Result;
-use tandem_memory::{Access, Device, Space};
+use std::ops::Range;
 
-use crate::{buffers, policy};
+use tandem_base::{Result, Scalar};
+use tandem_cpu::{DenseOp, DenseSide};
+use tandem_memory::{Access, Device, InteropDataBuffer, Scratchpad, Space};
+use tandem_ops::elementwise::Type;
+
+use crate::buffers;
+use crate::frame::{DOUBLE_TAG, LONG_TAG};
+use crate::policy;
 
 /// Beyond this the general way's threads and streaming matter more than its cost.
 const LARGEST: usize = 4096;
 
+/// The op must take the general way. Nothing was written.
+const DECLINED: i64 = 0;
+const WRITTEN: i64 = 1;
+
 /// A buffer's handle, and an offset in it.
 pub type Run = (i64, usize);
 
-/// The handle of the result, or 0 if the op must take the general way.
+#[derive(Clone, Copy)]
+pub enum Input {
+    Run(Run),
+    Number(Scalar),
+}
+
+impl Input {
+    /// A handle and an offset, or as in a frame: a number's tag and its bits.
+    #[inline]
+    pub fn new(handle: i64, offset: i64) -> Self {
+        match handle {
+            LONG_TAG => Self::Number(Scalar::Int(offset)),
+            DOUBLE_TAG => Self::Number(Scalar::Float(f64::from_bits(offset as u64))),
+            _ => Self::Run((handle, offset as usize)),
+        }
+    }
+}
+
+/// The handle of the new result, or [`DECLINED`].
 #[inline]
-pub fn elementwise<const N: usize>(
+pub fn unary(op: i64, a: Input, length: usize, policy: i64) -> Result<i64> {
+    with_input(a, length, |of, a| fresh(op, &[of], [a, a], length, policy))
+}
+
+/// The handle of the new result, or [`DECLINED`].
+#[inline]
+pub fn binary(op: i64, a: Input, b: Input, length: usize, policy: i64) -> Result<i64> {
+    with_input(
+        a,
+        length,
+        #[inline(always)]
+        |first, a| {
+            with_input(
+                b,
+                length,
+                #[inline(always)]
+                |second, b| fresh(op, &[first, second], [a, b], length, policy),
+            )
+        },
+    )
+}
+
+/// [`WRITTEN`] or [`DECLINED`].
+#[inline]
+pub fn into(op: i64, a: Input, b: Input, out: Run, length: usize) -> Result<i64> {
+    with_input(a, length, |first, a| {
+        with_input(b, length, |second, b| overwrite(op, &[first, second], [a, b], out, length))
+    })
+}
+
+/// Lends an input to `work`. Its guards are never moved: the stalls of reading back a struct that
+/// was just written field by field would double the cost of the op.
+#[inline(always)]
+fn with_input(
+    input: Input,
+    length: usize,
+    work: impl FnOnce(Type, DenseSide<'_>) -> Result<i64>,
+) -> Result<i64> {
+    match input {
+        Input::Number(number) => work(Type::Weak(number), DenseSide::Number(number)),
+        Input::Run((handle, offset)) => buffers::read_run(
+            handle,
+            offset,
+            length,
+            #[inline(always)]
+            |dtype, bytes| work(Type::Strong(dtype), DenseSide::Elements(bytes)),
+        ),
+    }
+}
+
+#[inline(always)]
+fn find(op: i64, types: &[Type], length: usize) -> Result<Option<DenseOp>> {
+    Ok(DenseOp::find(tandem_ops::by_id(op)?, types).filter(|_| length <= LARGEST))
+}
+
+#[inline(always)]
+fn fresh(
     op: i64,
-    runs: [Run; N],
+    types: &[Type],
+    sides: [DenseSide<'_>; 2],
     length: usize,
     policy: i64,
 ) -> Result<i64> {
-    let op = tandem_ops::by_id(op)?;
-    let (first, last) = (runs[0], runs[N - 1]);
-    let a = buffers::pin(first.0)?;
-    let b = if N == 2 { Some(buffers::pin(last.0)?) } else { None };
-    let dtype = a.dtype();
-    let suits =
-        length <= LARGEST && op.inputs == (N..=N) && b.as_ref().is_none_or(|b| b.dtype() == dtype);
-    let Some(kernel) = tandem_cpu::DenseOp::find(op, dtype).filter(|_| suits) else { return Ok(0) };
-    let a = a.claim(Device::Cpu, Access::Read)?;
-    let b = b.as_ref().map(|b| b.claim(Device::Cpu, Access::Read)).transpose()?;
-    let left = a.bytes(first.1, length)?;
-    let right = b.as_ref().map_or(Ok(left), |b| b.bytes(last.1, length))?;
-    policy::under(policy, Space::Host, |pad| {
-        let mut out = pad.array(kernel.output(), length)?;
-        kernel.run(left, right, out.bytes_mut());
-        buffers::register(pad.buffer(out))
-    })
+    let budget = policy::budget_of(policy)?;
+    let Some(kernel) = find(op, types, length)? else { return Ok(DECLINED) };
+    let pad = Scratchpad { space: Space::Host, budget: budget.as_ref() };
+    buffers::register(InteropDataBuffer::small(
+        pad,
+        kernel.output(),
+        length,
+        #[inline(always)]
+        |out| kernel.run(sides, out),
+    )?)
+}
+
+#[inline(always)]
+fn overwrite(
+    op: i64,
+    types: &[Type],
+    [a, b]: [DenseSide<'_>; 2],
+    (handle, offset): Run,
+    length: usize,
+) -> Result<i64> {
+    let target = buffers::pin(handle)?;
+    target.byte_range(offset, length)?;
+    let kernel = find(op, types, length)?.filter(|kernel| kernel.output() == target.dtype());
+    let Some(kernel) = kernel.filter(|_| length > 0) else { return Ok(DECLINED) };
+    let mut claim = target.claim(Device::Cpu, Access::Overwrite(length))?;
+    let written = claim.addresses(&(offset..offset + length));
+    let [first, second] = [a, b].map(|side| match side {
+        DenseSide::Elements(bytes) => bytes.as_ptr().addr()..bytes.as_ptr().addr() + bytes.len(),
+        _ => 0..0,
+    });
+    let overlaps = |read: &Range<usize>| read.start < written.end && written.start < read.end;
+    if (overlaps(&first) && first != written) || overlaps(&second) {
+        return Ok(DECLINED);
+    }
+    let a = if first == written { DenseSide::Output } else { a };
+    kernel.run([a, b], claim.bytes_mut(offset, length)?);
+    claim.commit();
+    Ok(WRITTEN)
 }

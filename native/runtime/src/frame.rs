@@ -9,8 +9,8 @@ use tandem_base::{Layout, Result, Scalar, error, shape};
 use tandem_memory::Device;
 use tandem_ops::Op;
 
-const LONG_TAG: i64 = -2;
-const DOUBLE_TAG: i64 = -3;
+pub(crate) const LONG_TAG: i64 = -2;
+pub(crate) const DOUBLE_TAG: i64 = -3;
 
 const PLAIN_KERNELS: i64 = 1;
 const TRAINING: i64 = 2;

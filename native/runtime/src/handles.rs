@@ -14,9 +14,7 @@ macro_rules! tables {
     ($($(#[$doc:meta])* $kind:literal $name:ident: $value:ty = $noun:literal;)+) => {
         $($(#[$doc])* pub static $name: Table<$value> = Table::new($kind, $noun);)+
 
-        /// Ends a handle of any kind.
-        #[inline]
-        pub fn release(handle: i64) -> Result<()> {
+        fn release_any(handle: i64) -> Result<()> {
             match kind_of(handle) {
                 $($kind => $name.close(handle),)+
                 _ => Err(error!(Argument, "{handle:#x} is not a handle")),
@@ -37,4 +35,16 @@ tables! {
     /// What users' managers took from the system.
     6 STOCK: Arc<Block> = "manager's block";
     7 ARCHIVES: Archive = "archive";
+}
+
+/// Ends a handle of any kind.
+#[inline]
+pub fn release(handle: i64) -> Result<()> {
+    if kind_of(handle) != BUFFERS.kind() {
+        return release_any(handle);
+    }
+    if let Some(buffer) = BUFFERS.remove(handle)? {
+        InteropDataBuffer::retire(buffer);
+    }
+    Ok(())
 }

@@ -29,8 +29,9 @@ pub fn under<R>(
     })
 }
 
+#[inline]
 pub fn budget_of(handle: i64) -> Result<Option<Arc<Budget>>> {
-    under(handle, Space::Host, |pad| Ok(pad.budget.cloned()))
+    Ok(if handle == 0 { None } else { POLICIES.pin(handle)?.budget.clone() })
 }
 
 /// A policy with a new budget, under that of `parent`.

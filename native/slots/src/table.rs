@@ -67,6 +67,11 @@ impl<T> Table<T> {
         }
     }
 
+    #[inline]
+    pub fn kind(&self) -> u8 {
+        self.kind
+    }
+
     pub fn insert(&self, value: T) -> Result<i64> {
         self.insert_labelled(value, 0)
     }
@@ -90,22 +95,29 @@ impl<T> Table<T> {
     }
 
     /// The value, kept alive until the pin drops even if its handle is closed meanwhile.
-    #[inline]
+    #[inline(always)]
     pub fn pin(&self, handle: i64) -> Result<Pinned<'_, T>> {
         let (slot, _) =
             self.update(handle, |state| state + 1).ok_or_else(|| self.refuse(handle))?;
-        Ok(Pinned { table: self, slot, index: (handle as u64 & INDEX) as u32 })
+        Ok(Pinned { table: self, slot, handle })
     }
 
     /// Ends a handle. The value drops now, or with its last pin.
     #[inline]
     pub fn close(&self, handle: i64) -> Result<()> {
+        self.remove(handle).map(drop)
+    }
+
+    /// As [`Self::close`], but it gives the value back unless it is pinned.
+    #[inline]
+    pub fn remove(&self, handle: i64) -> Result<Option<T>> {
         let (slot, before) =
             self.update(handle, |state| state & !OPEN).ok_or_else(|| self.refuse(handle))?;
-        if before & PINS == 0 {
-            self.vacate(slot, (handle as u64 & INDEX) as u32);
-        }
-        Ok(())
+        Ok(if before & PINS == 0 {
+            self.vacate(slot, (handle as u64 & INDEX) as u32)
+        } else {
+            None
+        })
     }
 
     /// The handles that are open, as seen by one pass over the table.
@@ -133,7 +145,7 @@ impl<T> Table<T> {
     }
 
     #[inline]
-    fn vacate(&self, slot: &Slot<T>, index: u32) {
+    fn vacate(&self, slot: &Slot<T>, index: u32) -> Option<T> {
         // SAFETY: the slot is closed and unpinned, and only the thread that made it so gets here.
         let value = unsafe { (*slot.value.get()).take() };
         // A slot whose generations are spent is retired, so no handle is ever valid twice.
@@ -145,7 +157,7 @@ impl<T> Table<T> {
                 }
             });
         }
-        drop(value);
+        value
     }
 
     #[cold]
@@ -193,7 +205,14 @@ fn locate(index: usize) -> (usize, usize) {
 pub struct Pinned<'a, T> {
     table: &'a Table<T>,
     slot: &'a Slot<T>,
-    index: u32,
+    handle: i64,
+}
+
+impl<T> Pinned<'_, T> {
+    #[cold]
+    fn leave_last(&self) {
+        self.table.vacate(self.slot, (self.handle as u64 & INDEX) as u32);
+    }
 }
 
 impl<T> Deref for Pinned<'_, T> {
@@ -207,10 +226,10 @@ impl<T> Deref for Pinned<'_, T> {
 }
 
 impl<T> Drop for Pinned<'_, T> {
-    #[inline]
+    #[inline(always)]
     fn drop(&mut self) {
         if self.slot.state.fetch_sub(1, AcqRel) & (OPEN | PINS) == 1 {
-            self.table.vacate(self.slot, self.index);
+            self.leave_last();
         }
     }
 }

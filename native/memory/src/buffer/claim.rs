@@ -1,10 +1,12 @@
 //! How a call gets at a buffer's elements: synced, pinned, and ticked when it is done.
 
+use std::mem::ManuallyDrop;
 use std::ops::Range;
 use std::ptr::NonNull;
+use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 
-use tandem_base::{Layout, Result, ensure};
+use tandem_base::{Error, Layout, Result, ensure, error};
 use tandem_view::{View, ViewMut};
 
 use super::{Contents, HOST_READS, HOST_WRITES, HoldKind, InteropDataBuffer, PIN};
@@ -54,20 +56,48 @@ impl InteropDataBuffer {
         self.claim_locked(device, access)
     }
 
+    /// Lets `read` see a run of elements on the host. It is [`Self::claim`] with a guard of one word.
+    #[inline(always)]
+    pub fn read<R>(
+        &self,
+        offset: usize,
+        length: usize,
+        read: impl FnOnce(&[u8]) -> Result<R>,
+    ) -> Result<R> {
+        struct Unpin<'a>(&'a AtomicUsize);
+        impl Drop for Unpin<'_> {
+            #[inline(always)]
+            fn drop(&mut self) {
+                self.0.fetch_sub(PIN, AcqRel);
+            }
+        }
+        let current = self.gate.fetch_add(PIN, Acquire) & HOST_READS != 0;
+        let address =
+            if current { self.primary.load(Relaxed) } else { self.repin_synced(offset, length)? };
+        let _unpin = Unpin(&self.gate);
+        let range = self.byte_range(offset, length)?;
+        // SAFETY: the range is inside the pinned block.
+        read(unsafe { std::slice::from_raw_parts(address.add(range.start), range.len()) })
+    }
+
+    /// Trades the caller's pin for one on a current primary side. On failure it has none.
+    #[cold]
+    fn repin_synced(&self, offset: usize, length: usize) -> Result<*mut u8> {
+        self.gate.fetch_sub(PIN, Relaxed);
+        self.byte_range(offset, length)?;
+        Ok(ManuallyDrop::new(self.claim_locked(Device::Cpu, Access::Read)?).address.as_ptr())
+    }
+
     /// Checks a run of elements against the buffer, and gives its bytes.
-    #[inline]
+    #[inline(always)]
     pub fn byte_range(&self, offset: usize, length: usize) -> Result<Range<usize>> {
         let (capacity, size) = (self.length(), self.dtype.size());
         if length == 0 {
             return Ok(0..0);
         }
-        ensure!(
-            length <= capacity && offset <= capacity - length,
-            Index,
-            "{} elements at offset {} reach outside a buffer of {capacity} elements",
-            length as isize,
-            offset as isize
-        );
+        if length > capacity || offset > capacity - length {
+            return Err(outside(offset as isize, length as isize, capacity));
+        }
         Ok(offset * size..(offset + length) * size)
     }
 
@@ -101,6 +131,14 @@ impl InteropDataBuffer {
             self.publish(&state);
         }
     }
+}
+
+#[cold]
+fn outside(offset: isize, length: isize, capacity: usize) -> Error {
+    error!(
+        Index,
+        "{length} elements at offset {offset} reach outside a buffer of {capacity} elements"
+    )
 }
 
 impl<'a> Claim<'a> {

@@ -3,12 +3,13 @@
 mod claim;
 mod hold;
 mod replace;
+pub(crate) mod spare;
 mod state;
 
 use std::ptr::NonNull;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{AcqRel, Relaxed};
-use std::sync::atomic::{AtomicPtr, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize};
 
 pub use claim::{Access, Claim};
 pub use hold::{Hold, HoldKind};
@@ -41,6 +42,8 @@ pub struct InteropDataBuffer {
     /// Copies of the state's, which change only while the gate is shut and unpinned.
     primary: AtomicPtr<u8>,
     length: AtomicUsize,
+    /// True for a small result until anything but a claim on the host uses it.
+    untouched: AtomicBool,
     /// Where a missing primary side is allocated.
     host_space: Space,
     budget: Option<Arc<Budget>>,
@@ -84,6 +87,7 @@ impl InteropDataBuffer {
             gate: state.flags().into(),
             primary: state.address(Side::Primary).into(),
             length: length.into(),
+            untouched: false.into(),
             host_space,
             budget: budget.cloned(),
             state: Mutex::new(state),
@@ -129,6 +133,7 @@ impl InteropDataBuffer {
 
     /// Gives the special side to `device`, unless another device has it. Nothing moves yet.
     pub fn attach(&self, device: Device) -> Result<()> {
+        self.untouched.store(false, Relaxed);
         self.state.lock().attach(device)
     }
 
@@ -178,6 +183,7 @@ impl InteropDataBuffer {
         Ok(())
     }
 
+    #[inline]
     fn bytes(&self) -> usize {
         self.length() * self.dtype.size()
     }
@@ -190,6 +196,7 @@ impl InteropDataBuffer {
     fn lock_with(&self, device: Device, contents: Contents) -> Result<MutexGuard<'_, State>> {
         let side = Side::of(device);
         let mut state = self.state.lock();
+        self.untouched.store(false, Relaxed);
         loop {
             state.attach(device)?;
             if state.blocks[side as usize].is_some() {
@@ -211,6 +218,7 @@ impl InteropDataBuffer {
 
     /// Sets the gate's flags from the state, whose lock the caller holds.
     fn publish(&self, state: &State) {
+        self.untouched.store(false, Relaxed);
         let flags = state.flags();
         let _ = self.gate.fetch_update(AcqRel, Relaxed, |gate| {
             (gate % PIN != flags).then_some(gate - gate % PIN + flags)

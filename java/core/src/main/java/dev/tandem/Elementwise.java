@@ -1,6 +1,7 @@
 package dev.tandem;
 
 import dev.tandem.internal.Call;
+import dev.tandem.internal.Dense;
 import dev.tandem.internal.Op;
 
 /** The native elementwise ops. An operand is a tensor, an expression, a Double or a Long. */
@@ -87,7 +88,7 @@ enum Elementwise {
 
   /** Runs the op if {@code self} is a tensor, and records it if that is an expression. */
   <T> T of(Object self) {
-    return Expr.typed(self instanceof Tensor a ? Call.unary(op, a) : record(self));
+    return Expr.typed(self instanceof Tensor a ? Dense.unary(op, a) : record(self));
   }
 
   <T> T of(Object self, Object other) {
@@ -107,6 +108,10 @@ enum Elementwise {
     return call(operands).run();
   }
 
+  Tensor into(Tensor out, Object first, Object second) {
+    return Dense.into(op, first, second, out);
+  }
+
   Tensor into(Tensor out, Object... operands) {
     return call(operands).into(out);
   }
@@ -116,10 +121,7 @@ enum Elementwise {
   }
 
   private <T> T ofPair(Object self, Object first, Object second) {
-    if (first instanceof Tensor a && second instanceof Tensor b) {
-      return Expr.typed(Call.binary(op, a, b));
-    }
-    return Expr.typed(self instanceof Tensor ? run(first, second) : record(first, second));
+    return Expr.typed(self instanceof Tensor ? Dense.binary(op, first, second) : record(first, second));
   }
 
   private Call call(Object[] operands) {

@@ -20,13 +20,10 @@ public final class Call {
   public static final int TRAINING = 2;
   public static final int ANY_OUTPUT_SHAPE = 4;
 
-  private static final long LONG_TAG = -2;
-  private static final long DOUBLE_TAG = -3;
+  static final long LONG_TAG = -2;
+  static final long DOUBLE_TAG = -3;
   private static final int F_ORDER = 1;
   private static final int INTERMEDIATE = 2;
-
-  /** The dense way refuses more, so asking would only cost a call. */
-  private static final long LARGEST_DENSE = 4096;
 
   private static final long[] NONE = {};
   private static final Tensor[] NO_TENSORS = {};
@@ -54,59 +51,7 @@ public final class Call {
     observer = names;
   }
 
-  /** An elementwise op, by the short way if the operand allows it. */
-  public static Tensor unary(Op op, Tensor a) {
-    Layout x = Internals.layout(a);
-    if (isDense(a, x)) {
-      Region region = Scopes.innermost();
-      long handle = Internals.owner(a).handle(op.name());
-      long result =
-          NativeOps.execDenseUnary(
-              op.id(), handle, x.offset(), x.length(), Region.policyOf(region));
-      Reference.reachabilityFence(a);
-      if (result != 0) {
-        return denseResult(op, result, region, x);
-      }
-    }
-    return of(op).input(a).run();
-  }
-
-  /** An elementwise op, by the short way if the operands allow it. */
-  public static Tensor binary(Op op, Tensor a, Tensor b) {
-    Layout x = Internals.layout(a);
-    Layout y = Internals.layout(b);
-    if (isDense(a, x) && isDense(b, y) && x.hasShapeOf(y)) {
-      Region region = Scopes.innermost();
-      long result =
-          NativeOps.execDenseBinary(
-              op.id(),
-              Internals.owner(a).handle(op.name()),
-              x.offset(),
-              Internals.owner(b).handle(op.name()),
-              y.offset(),
-              x.length(),
-              Region.policyOf(region));
-      Reference.reachabilityFence(a);
-      Reference.reachabilityFence(b);
-      if (result != 0) {
-        return denseResult(op, result, region, x);
-      }
-    }
-    return of(op).input(a).input(b).run();
-  }
-
-  private static boolean isDense(Tensor tensor, Layout layout) {
-    return layout.isContiguous()
-        && layout.length() <= LARGEST_DENSE
-        && tensor.device() == Device.cpu();
-  }
-
-  private static Tensor denseResult(Op op, long handle, @Nullable Region region, Layout like) {
-    announce(op);
-    return Internals.tensor(Owner.of(handle, region), like.at(0), Device.cpu(), false);
-  }
-
-  private static void announce(Op op) {
+  static void announce(Op op) {
     Consumer<String> names = observer;
     if (names != null) {
       names.accept(op.name());
