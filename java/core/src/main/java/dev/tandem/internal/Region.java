@@ -51,7 +51,9 @@ public final class Region {
   }
 
   void add(Owner owner) {
-    if (size == owners.length) {
+    if (size > 0 && owners[size - 1].isClosed()) {
+      size--;
+    } else if (size == owners.length) {
       makeRoom();
     }
     place(owner, size++);

@@ -1,5 +1,7 @@
 package dev.tandem.memory;
 
+import dev.tandem.Scope;
+import java.nio.IntBuffer;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -96,6 +98,25 @@ class AllocatorTest extends Counted {
     }
     assertThat(info()).containsExactly(size, 1L, size, 1L);
     assertThat(bytes()).isEqualTo(4 * length);
+  }
+
+  @Test
+  void aSmallResultThatIsReusedWholeCarriesNothingOver() {
+    Tensor ones = Tensors.ones(DType.INT32, 16);
+    MemoryInfo before = Memory.info(MemorySpace.unpinnedHost());
+    ones.add(ones).close();
+    assertThat(List.of(buffers(), bytes())).containsExactly(1L, 64L);
+    assertThat(Memory.info(MemorySpace.unpinnedHost()).lockedBytes()).isEqualTo(before.lockedBytes());
+    try (Scope scope = Scope.open()) {
+      ones.add(ones).to(Device.virtual(3));
+    }
+    assertThat(ones.sub(ones).to(Device.virtual(4)).sum().getLong()).isZero();
+    IntBuffer leased;
+    try (Scope scope = Scope.open()) {
+      leased = ones.add(ones).lease().bytes().asIntBuffer();
+    }
+    assertThat(ones.add(7).toIntArray()).containsOnly(8);
+    assertThat(leased.get(0)).isEqualTo(2);
   }
 
   @Test
