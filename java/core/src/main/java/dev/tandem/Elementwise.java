@@ -121,7 +121,8 @@ enum Elementwise {
   }
 
   private <T> T ofPair(Object self, Object first, Object second) {
-    return Expr.typed(self instanceof Tensor ? Dense.binary(op, first, second) : record(first, second));
+    return Expr.typed(
+        self instanceof Tensor ? Dense.binary(op, first, second) : record(first, second));
   }
 
   private Call call(Object[] operands) {

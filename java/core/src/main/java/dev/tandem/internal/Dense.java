@@ -6,8 +6,8 @@ import java.lang.ref.Reference;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Runs elementwise ops, by a short way with primitives alone when the operands are small, contiguous
- * and of one shape. An operand is a tensor, a {@code Double} or a {@code Long}.
+ * Runs elementwise ops, by a short way with primitives alone when the operands are small,
+ * contiguous and of one shape. An operand is a tensor, a {@code Double} or a {@code Long}.
  */
 public final class Dense {
   /** The short way declines more, so asking would only cost a call. */
@@ -19,7 +19,9 @@ public final class Dense {
     Layout layout = Internals.layout(a);
     if (suits(a, layout)) {
       Region region = Scopes.innermost();
-      long handle = NativeOps.execDenseUnary(op.id(), handle(op, a), layout.offset(), layout.length(), Region.policyOf(region));
+      long handle =
+          NativeOps.execDenseUnary(
+              op.id(), handle(op, a), layout.offset(), layout.length(), Region.policyOf(region));
       Reference.reachabilityFence(a);
       if (handle != 0) {
         return result(op, handle, region, layout);
@@ -34,7 +36,14 @@ public final class Dense {
     if (suits(a, layout) && suits(b, layout)) {
       Region region = Scopes.innermost();
       long handle =
-          NativeOps.execDenseBinary(op.id(), handle(op, a), word(a), handle(op, b), word(b), layout.length(), Region.policyOf(region));
+          NativeOps.execDenseBinary(
+              op.id(),
+              handle(op, a),
+              word(a),
+              handle(op, b),
+              word(b),
+              layout.length(),
+              Region.policyOf(region));
       Reference.reachabilityFence(a);
       Reference.reachabilityFence(b);
       if (handle != 0) {
@@ -48,7 +57,15 @@ public final class Dense {
     Layout layout = Internals.layout(out);
     if (suits(out, layout) && suits(a, layout) && suits(b, layout)) {
       long written =
-          NativeOps.execDenseInto(op.id(), handle(op, a), word(a), handle(op, b), word(b), handle(op, out), layout.offset(), layout.length());
+          NativeOps.execDenseInto(
+              op.id(),
+              handle(op, a),
+              word(a),
+              handle(op, b),
+              word(b),
+              handle(op, out),
+              layout.offset(),
+              layout.length());
       Reference.reachabilityFence(a);
       Reference.reachabilityFence(b);
       Reference.reachabilityFence(out);
@@ -63,7 +80,10 @@ public final class Dense {
   private static boolean suits(Object operand, Layout like) {
     if (operand instanceof Tensor tensor) {
       Layout layout = Internals.layout(tensor);
-      return layout.isContiguous() && layout.length() <= LARGEST && tensor.device() == Device.cpu() && (layout == like || layout.hasShapeOf(like));
+      return layout.isContiguous()
+          && layout.length() <= LARGEST
+          && tensor.device() == Device.cpu()
+          && (layout == like || layout.hasShapeOf(like));
     }
     return operand != null;
   }

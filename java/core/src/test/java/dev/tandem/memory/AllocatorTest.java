@@ -1,19 +1,19 @@
 package dev.tandem.memory;
 
-import dev.tandem.Scope;
-import java.nio.IntBuffer;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.tandem.DType;
 import dev.tandem.Device;
 import dev.tandem.NativeMemoryException;
+import dev.tandem.Scope;
 import dev.tandem.Tensor;
 import dev.tandem.Tensors;
 import dev.tandem.backend.InteropDataBuffer;
 import dev.tandem.internal.NativeOps;
 import dev.tandem.testing.ChildJvm;
 import dev.tandem.testing.Counted;
+import java.nio.IntBuffer;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
@@ -106,7 +106,8 @@ class AllocatorTest extends Counted {
     MemoryInfo before = Memory.info(MemorySpace.unpinnedHost());
     ones.add(ones).close();
     assertThat(List.of(buffers(), bytes())).containsExactly(1L, 64L);
-    assertThat(Memory.info(MemorySpace.unpinnedHost()).lockedBytes()).isEqualTo(before.lockedBytes());
+    assertThat(Memory.info(MemorySpace.unpinnedHost()).lockedBytes())
+        .isEqualTo(before.lockedBytes());
     try (Scope scope = Scope.open()) {
       ones.add(ones).to(Device.virtual(3));
     }
