@@ -59,7 +59,7 @@ final class Joining {
       List<Tensor> views = new ArrayList<>();
       for (Tensor tensor : tensors) {
         Layout layout = Reshaping.broadcast("broadcastArrays", Internals.layout(tensor), shape);
-        views.add(Internals.view(tensor, layout));
+        views.add(Internals.view(tensor, layout.sealed()));
       }
       return kept(views);
     }

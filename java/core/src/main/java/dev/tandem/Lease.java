@@ -1,5 +1,6 @@
 package dev.tandem;
 
+import dev.tandem.internal.Bulk;
 import dev.tandem.internal.Holds;
 import dev.tandem.internal.Internals;
 import dev.tandem.internal.NativeOps;
@@ -29,6 +30,9 @@ public final class Lease implements AutoCloseable {
       throw new ShapeException(
           "lease: shape %s with strides %s is not C-contiguous; lease its dup()"
               .formatted(Arrays.toString(tensor.shape()), Arrays.toString(tensor.strides())));
+    }
+    if (writable) {
+      Bulk.checkWritable(Internals.layout(tensor));
     }
     this.writable = writable;
     this.length = tensor.length();

@@ -136,10 +136,10 @@ public final class Tensor
 
   /**
    * {@return whether writes are refused} That is so for read-only and constant memory, and for a
-   * view whose elements overlap, such as a broadcast.
+   * broadcast, sliding windows, and their views.
    */
   public boolean isReadOnly() {
-    return owner.call("isReadOnly", NativeOps::dbIsReadOnly) || layout.overlapsItself();
+    return owner.call("isReadOnly", NativeOps::dbIsReadOnly) || layout.isReadOnly();
   }
 
   /** {@return where its ops run} */

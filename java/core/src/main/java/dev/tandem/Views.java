@@ -6,8 +6,8 @@ import java.util.List;
 
 /**
  * Other ways to see a tensor's elements. A view shares its storage with the tensor, so a write to
- * one shows in the other, and it is an owner of its own: either may be closed first. A view in
- * which two indices reach one element is read-only. Negative axes count from the end.
+ * one shows in the other, and it is an owner of its own: either may be closed first. Broadcasts,
+ * sliding windows and their views are read-only. Negative axes count from the end.
  */
 public sealed interface Views permits Tensor {
   /**
@@ -123,12 +123,12 @@ public sealed interface Views permits Tensor {
   }
 
   /**
-   * {@return a view that repeats the elements to fill a shape} It is read-only if any repeats.
+   * {@return a view that repeats the elements to fill a shape} It is read-only.
    *
    * @param shape a shape that this tensor's broadcasts to
    */
   default Tensor broadcastTo(long... shape) {
-    return view(Reshaping.broadcast("broadcastTo", layout(), shape.clone()));
+    return view(Reshaping.broadcast("broadcastTo", layout(), shape.clone()).sealed());
   }
 
   /**
@@ -184,7 +184,7 @@ public sealed interface Views permits Tensor {
    * @param axis the axis to slide along
    */
   default Tensor slidingWindows(long size, long step, int axis) {
-    return view(AxisMoves.windows(layout(), size, step, axis));
+    return view(AxisMoves.windows(layout(), size, step, axis).sealed());
   }
 
   /**

@@ -114,7 +114,11 @@ class TensorsTest extends Counted {
   @Test
   void refusesEveryWriteToABroadcast() {
     Tensor rows = Tensors.zeros(DType.FLOAT32, 3).broadcastTo(2, 3);
-    assertThat(rows.isReadOnly()).isTrue();
+    Tensor row = rows.get("0");
+    assertThat(rows.isReadOnly() && row.isReadOnly()).isTrue();
+    assertThatThrownBy(() -> row.addi(1.0)).isInstanceOf(UnsupportedOperationException.class);
+    assertThatThrownBy(row::leaseWritable).isInstanceOf(UnsupportedOperationException.class);
+    assertThat(row.add(1.0).addi(1.0).toFloatArray()).containsOnly(2);
     assertThatThrownBy(() -> rows.setDouble(0, 0, 1))
         .isInstanceOf(UnsupportedOperationException.class);
     assertThatThrownBy(() -> rows.assign(1.0)).isInstanceOf(UnsupportedOperationException.class);

@@ -67,7 +67,7 @@ final class ViewsTest {
     Tensor matrix = Tensors.zeros(INT64, 3, 3);
     matrix.flip(1).diagonal().assign(1);
     matrix.unstack(1).get(1).get("::2").assign(2);
-    matrix.reshape(-1).slidingWindows(1, 8, 0).assign(3);
+    matrix.reshape(-1).get("::8").assign(3);
     assertThat(matrix.toLongArray()).containsExactly(3, 2, 1, 0, 1, 0, 1, 2, 3);
   }
 

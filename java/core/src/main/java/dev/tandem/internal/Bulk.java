@@ -53,6 +53,7 @@ public final class Bulk {
 
   /** Fills {@code tensor}, casting as {@code assign} does, and returns it. */
   public static Tensor write(Tensor tensor, Object array) {
+    checkWritable(Internals.layout(tensor));
     if (isDirect(tensor, check("copyFrom", tensor, array))) {
       move(tensor, tensor.offset(), array, false);
     } else {
@@ -65,12 +66,12 @@ public final class Bulk {
     return tensor;
   }
 
-  /** Refuses a write through a layout whose elements overlap. */
+  /** Refuses a write through a layout that is read-only. */
   public static void checkWritable(Layout layout) {
-    if (layout.overlapsItself()) {
+    if (layout.isReadOnly()) {
       throw Failures.unchecked(
           Failures.READ_ONLY,
-          "the view is read-only, because its elements overlap as in a broadcast");
+          "the view is read-only, as it is of a broadcast or of windows; dup() is writable");
     }
   }
 

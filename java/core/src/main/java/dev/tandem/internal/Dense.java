@@ -55,7 +55,7 @@ public final class Dense {
 
   public static Tensor into(Op op, Object a, Object b, Tensor out) {
     Layout layout = Internals.layout(out);
-    if (suits(out, layout) && suits(a, layout) && suits(b, layout)) {
+    if (!layout.isSealed() && suits(out, layout) && suits(a, layout) && suits(b, layout)) {
       long written =
           NativeOps.execDenseInto(
               op.id(),

@@ -92,7 +92,8 @@ public final class Internals {
 
   /** A new owner of the tensor's buffer, with another layout. */
   public static Tensor view(Tensor tensor, Layout layout) {
-    return tensor(owner(tensor).share("view"), layout, tensor.device(), true);
+    Layout inherited = layout(tensor).isSealed() ? layout.sealed() : layout;
+    return tensor(owner(tensor).share("view"), inherited, tensor.device(), true);
   }
 
   public static InteropDataBuffer buffer(Owner owner) {

@@ -16,9 +16,15 @@ public final class Layout {
   private final long offset;
   private final long length;
   private final boolean contiguous;
+  private final boolean sealed;
 
   /** Takes over both arrays. */
   public Layout(long[] shape, long[] strides, long offset) {
+    this(shape, strides, offset, false);
+  }
+
+  private Layout(long[] shape, long[] strides, long offset, boolean sealed) {
+    this.sealed = sealed;
     this.shape = shape;
     this.strides = strides;
     this.offset = offset;
@@ -121,8 +127,21 @@ public final class Layout {
     return !contiguous && isDense(Order.F) ? Order.F : Order.C;
   }
 
+  /** The same layout, through which and through whose views nothing may be written. */
+  public Layout sealed() {
+    return new Layout(shape, strides, offset, true);
+  }
+
+  boolean isSealed() {
+    return sealed;
+  }
+
+  public boolean isReadOnly() {
+    return sealed || overlapsItself();
+  }
+
   /** Whether two indices may reach one element, as in a broadcast or a sliding window. */
-  public boolean overlapsItself() {
+  private boolean overlapsItself() {
     for (int axis = 0; axis < shape.length && !contiguous; axis++) {
       long stride = Math.abs(strides[axis]);
       long finerReach = 0;
@@ -177,8 +196,8 @@ public final class Layout {
     return wide;
   }
 
-  /** The same shape and strides at another offset. */
+  /** The same shape and strides at another offset, and not sealed. */
   public Layout at(long newOffset) {
-    return newOffset == offset ? this : new Layout(shape, strides, newOffset);
+    return newOffset == offset && !sealed ? this : new Layout(shape, strides, newOffset);
   }
 }
