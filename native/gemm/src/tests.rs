@@ -1,4 +1,4 @@
-use tandem_base::{DType, Layout, Order, f16};
+use tandem_base::{Layout, Order, f16};
 use tandem_simd::Isa;
 use tandem_view::testing::CONTEXT;
 use tandem_view::{Context, View, ViewMut};
@@ -20,11 +20,13 @@ fn layouts(rows: usize, columns: usize) -> [Layout; 3] {
     [Layout::dense(&[rows, columns], Order::C), Layout::dense(&[rows, columns], Order::F), stepped]
 }
 
+type Cast<T> = fn(i64) -> T;
+
 fn check<T: Number, Stored: tandem_base::Element>(
     kernels: &'static Kernels<T>,
     helpers: bool,
     [m, k, n]: [usize; 3],
-    (stored, accumulated): (fn(i64) -> Stored, fn(i64) -> T),
+    (stored, accumulated): (Cast<Stored>, Cast<T>),
 ) {
     let memory: Vec<Stored> = (0..4 * k * m.max(n)).map(|i| stored(value(i))).collect();
     let bias: Vec<T> = (0..n).map(|j| accumulated(value(j + 5))).collect();
@@ -69,7 +71,7 @@ fn shapes() -> Vec<[usize; 3]> {
 #[test]
 fn every_route_tile_and_type_is_exact_on_small_integers() {
     tandem_pool::set_size(3);
-    let single: fn(i64) -> f32 = |x| x as f32;
+    let single: Cast<f32> = |x| x as f32;
     for isa in Isa::available() {
         isa.select();
         for shape in shapes() {
@@ -107,7 +109,6 @@ fn product(
 ) -> Vec<f32> {
     let mut result = vec![f32::NAN; shape.iter().product()];
     let mut out = ViewMut::of(&mut result, Layout::dense(shape, Order::C)).unwrap();
-    assert_eq!(out.dtype(), DType::F32);
     let view = |layout: &Layout| View::of(memory, layout.clone()).unwrap();
     mmul(context, &view(a), &view(b), &mut out).unwrap();
     result
