@@ -1,6 +1,7 @@
 /** Tensors for the JVM, with NumPy's results, on a native backend. */
 @SuppressWarnings("module") // The friends of the internal package are compiled after it.
 module dev.tandem {
+  requires static java.desktop;
   requires static java.management;
   requires static jdk.jfr;
   requires static org.jspecify;
@@ -15,5 +16,6 @@ module dev.tandem {
   exports dev.tandem.search;
   exports dev.tandem.internal to
       dev.tandem.junit,
-      dev.tandem.kotlin;
+      dev.tandem.kotlin,
+      dev.tandem.nd4j;
 }

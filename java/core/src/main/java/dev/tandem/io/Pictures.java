@@ -1,0 +1,204 @@
+package dev.tandem.io;
+
+import dev.tandem.DType;
+import dev.tandem.DTypeException;
+import dev.tandem.Scope;
+import dev.tandem.ShapeException;
+import dev.tandem.Tensor;
+import dev.tandem.Tensors;
+import dev.tandem.internal.io.Sink;
+import java.awt.Transparency;
+import java.awt.color.ColorSpace;
+import java.awt.image.BufferedImage;
+import java.awt.image.ColorModel;
+import java.awt.image.ComponentColorModel;
+import java.awt.image.DataBuffer;
+import java.awt.image.WritableRaster;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.DoubleSummaryStatistics;
+import javax.imageio.ImageIO;
+
+/**
+ * Tensors as images, and images as tensors. Pixels are {@code [height, width]} when grey, and else
+ * {@code [height, width, channels]}: grey and alpha, RGB, or RGBA.
+ *
+ * <p>This class alone needs the module {@code java.desktop}.
+ */
+public final class Pictures {
+  /** From the least value to the greatest. Each is lighter than the last, so it reads in grey. */
+  private static final int[] RAMP = {0x201050, 0x305090, 0x209090, 0x60c860, 0xfff030};
+
+  private static final int NAN_COLOR = 0xff00ff;
+  private static final int SMALL_MAP_PIXELS = 512;
+  private static final long MAX_ELEMENTS = Integer.MAX_VALUE - 8;
+
+  private Pictures() {}
+
+  /**
+   * {@return a copy of an image's pixels} It is UINT16 for grey or sRGB samples of 16 bits, and
+   * else UINT8. Palettes and other colour spaces become sRGB, and alpha is not premultiplied.
+   *
+   * @param image of any type
+   */
+  public static Tensor toTensor(BufferedImage image) {
+    int height = image.getHeight();
+    int width = image.getWidth();
+    ColorModel model = image.getColorModel();
+    boolean plain = hasPlainSamples(model);
+    int channels = plain ? model.getNumComponents() : model.hasAlpha() ? 4 : 3;
+    long[] shape =
+        channels == 1 ? new long[] {height, width} : new long[] {height, width, channels};
+    requireFits("toTensor", (long) height * width * channels);
+    Object samples =
+        plain
+            ? image.getRaster().getDataElements(0, 0, width, height, null)
+            : srgb(image, channels);
+    try (Tensor signed =
+        samples instanceof short[] wide
+            ? Tensors.of(wide, shape)
+            : Tensors.of((byte[]) samples, shape)) {
+      return signed.castTo(signed.dtype() == DType.INT16 ? DType.UINT16 : DType.UINT8);
+    }
+  }
+
+  /**
+   * {@return an image with a copy of these pixels}
+   *
+   * @param pixels UINT8 or UINT16, with one to four channels
+   */
+  public static BufferedImage toImage(Tensor pixels) {
+    boolean wide = pixels.dtype() == DType.UINT16;
+    if (!wide && pixels.dtype() != DType.UINT8) {
+      throw new DTypeException(
+          "toImage: pixels are uint8 or uint16, not %s; scale and cast them, or use heatMap"
+              .formatted(pixels.dtype().numpyName()));
+    }
+    long channels = pixels.rank() == 2 ? 1 : pixels.rank() == 3 ? pixels.size(2) : 0;
+    if (channels < 1 || channels > 4 || pixels.length() == 0) {
+      throw new ShapeException(
+          "toImage: shape %s is empty, or neither [height, width] nor [height, width, 1 to 4]"
+              .formatted(Arrays.toString(pixels.shape())));
+    }
+    requireFits("toImage", pixels.length());
+    boolean alpha = channels % 2 == 0;
+    ColorModel model =
+        new ComponentColorModel(
+            ColorSpace.getInstance(channels < 3 ? ColorSpace.CS_GRAY : ColorSpace.CS_sRGB),
+            /* hasAlpha= */ alpha,
+            /* isAlphaPremultiplied= */ false,
+            alpha ? Transparency.TRANSLUCENT : Transparency.OPAQUE,
+            wide ? DataBuffer.TYPE_USHORT : DataBuffer.TYPE_BYTE);
+    int height = (int) pixels.size(0);
+    int width = (int) pixels.size(1);
+    WritableRaster raster = model.createCompatibleWritableRaster(width, height);
+    try (Tensor signed = pixels.castTo(wide ? DType.INT16 : DType.INT8)) {
+      raster.setDataElements(
+          0, 0, width, height, wide ? signed.toShortArray() : signed.toByteArray());
+    }
+    return new BufferedImage(model, raster, false, null);
+  }
+
+  /**
+   * {@return a matrix in colours, from dark blue for its least finite value to yellow for its
+   * greatest} Infinities take those two colours, and NaN is magenta. Each element is the largest
+   * square that keeps the longer side within 512 pixels, and at least one pixel.
+   *
+   * @param matrix of any dtype, and not empty
+   */
+  public static BufferedImage heatMap(Tensor matrix) {
+    if (matrix.rank() != 2 || matrix.length() == 0) {
+      throw new ShapeException(
+          "heatMap: shape %s is not a matrix with elements"
+              .formatted(Arrays.toString(matrix.shape())));
+    }
+    requireFits("heatMap", matrix.length());
+    double[] values;
+    try (Scope scope = Scope.open()) {
+      values = matrix.castTo(DType.FLOAT64).toDoubleArray();
+    }
+    DoubleSummaryStatistics finite =
+        Arrays.stream(values).filter(Double::isFinite).summaryStatistics();
+    int rows = (int) matrix.size(0);
+    int columns = (int) matrix.size(1);
+    int side = Math.max(1, SMALL_MAP_PIXELS / Math.max(rows, columns));
+    BufferedImage image =
+        new BufferedImage(columns * side, rows * side, BufferedImage.TYPE_INT_RGB);
+    int[] line = new int[columns * side];
+    for (int row = 0; row < rows; row++) {
+      for (int column = 0; column < columns; column++) {
+        int color = color(values[row * columns + column], finite.getMin(), finite.getMax());
+        Arrays.fill(line, column * side, (column + 1) * side, color);
+      }
+      for (int y = row * side; y < (row + 1) * side; y++) {
+        image.getRaster().setDataElements(0, y, line.length, 1, line);
+      }
+    }
+    return image;
+  }
+
+  /**
+   * Saves {@link #heatMap} as a PNG file.
+   *
+   * @param matrix of any dtype, and not empty
+   * @param path replaced whole, or left as it was
+   * @throws IOException if it cannot be written
+   */
+  public static void writeHeatMap(Tensor matrix, Path path) throws IOException {
+    BufferedImage image = heatMap(matrix);
+    Sink.saveStream(path, out -> ImageIO.write(image, "png", out));
+  }
+
+  private static int color(double value, double least, double greatest) {
+    if (Double.isNaN(value)) {
+      return NAN_COLOR;
+    }
+    if (Double.isInfinite(value) || least == greatest) {
+      return RAMP[value == Double.POSITIVE_INFINITY ? RAMP.length - 1 : 0];
+    }
+    double scale = Double.isInfinite(greatest - least) ? 0.5 : 1;
+    double share = (value * scale - least * scale) / (greatest * scale - least * scale);
+    double position = share * (RAMP.length - 1);
+    int stop = Math.min((int) position, RAMP.length - 2);
+    int color = 0;
+    for (int shift = 0; shift < 24; shift += 8) {
+      int from = (RAMP[stop] >> shift) & 0xff;
+      int to = (RAMP[stop + 1] >> shift) & 0xff;
+      color |= (int) Math.round(from + (to - from) * (position - stop)) << shift;
+    }
+    return color;
+  }
+
+  /** Whether the raster holds the channels as they are. {@code getRGB} would alter grey levels. */
+  private static boolean hasPlainSamples(ColorModel model) {
+    ColorSpace space = model.getColorSpace();
+    int type = model.getTransferType();
+    return model instanceof ComponentColorModel
+        && !model.isAlphaPremultiplied()
+        && (space.isCS_sRGB() || space.getType() == ColorSpace.TYPE_GRAY)
+        && (type == DataBuffer.TYPE_BYTE || type == DataBuffer.TYPE_USHORT);
+  }
+
+  private static byte[] srgb(BufferedImage image, int channels) {
+    int width = image.getWidth();
+    byte[] samples = new byte[image.getHeight() * width * channels];
+    int[] line = new int[width];
+    int at = 0;
+    for (int y = 0; y < image.getHeight(); y++) {
+      for (int argb : image.getRGB(0, y, width, 1, line, 0, width)) {
+        int rgba = Integer.rotateLeft(argb, 8);
+        for (int channel = 0; channel < channels; channel++) {
+          samples[at++] = (byte) (rgba >> (24 - 8 * channel));
+        }
+      }
+    }
+    return samples;
+  }
+
+  private static void requireFits(String method, long elements) {
+    if (elements > MAX_ELEMENTS) {
+      throw new ShapeException(method + ": " + elements + " samples do not fit in a Java array");
+    }
+  }
+}
