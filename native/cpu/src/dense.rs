@@ -1,4 +1,6 @@
+use bytemuck::{cast_slice, cast_slice_mut};
 use tandem_base::{DType, Scalar};
+use tandem_gemm::mmul_tiny;
 use tandem_map::Side;
 use tandem_ops::elementwise::{Dense, Elementwise, Type};
 use tandem_ops::{Kernel, Op};
@@ -64,5 +66,22 @@ impl DenseOp {
                 length,
             )
         }
+    }
+}
+
+/// Whether [`tiny_product`] takes dense matrices of `m × k` and `k × n`.
+#[inline]
+pub fn is_tiny_product(dtype: DType, sizes: [usize; 3]) -> bool {
+    matches!(dtype, DType::F32 | DType::F64)
+        && !sizes.contains(&0)
+        && tandem_gemm::has_tiny_sizes(sizes)
+}
+
+#[inline]
+pub fn tiny_product(dtype: DType, a: &[u8], b: &[u8], out: &mut [u8], sizes: [usize; 3]) {
+    if dtype == DType::F32 {
+        mmul_tiny::<f32>(cast_slice(a), cast_slice(b), cast_slice_mut(out), sizes);
+    } else {
+        mmul_tiny::<f64>(cast_slice(a), cast_slice(b), cast_slice_mut(out), sizes);
     }
 }

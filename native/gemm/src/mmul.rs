@@ -22,6 +22,16 @@ pub fn mmul(context: Context<'_>, a: &View<'_>, b: &View<'_>, out: &mut ViewMut<
     add_product(context, a, b, None, out)
 }
 
+/// Multiplies dense matrices of `m × k` and `k × n` whose sizes are tiny.
+#[inline(always)]
+pub fn mmul_tiny<T: Number>(a: &[T], b: &[T], out: &mut [T], [m, k, n]: [usize; 3]) {
+    tiny::<T>(&Product::new(
+        Matrix::dense(a, m, k),
+        Matrix::dense(b, k, n),
+        Target::dense(out, m, n),
+    ));
+}
+
 /// Returns false if the product is not tiny.
 #[inline(always)]
 fn multiply_tiny<T: Number>(

@@ -67,12 +67,15 @@ fn is_one_dot<T: Number>(product: &Product<'_>) -> bool {
         && product.c.has_rows_of::<T>()
 }
 
+/// Whether packing would take longer than a product of `m × k` and `k × n`.
+#[inline(always)]
+pub fn has_tiny_sizes([m, k, n]: [usize; 3]) -> bool {
+    m.max(n) <= TINY_WORK && k <= TINY_DEPTH && m * k.max(1) * n <= TINY_WORK
+}
+
 #[inline(always)]
 pub(crate) fn is_tiny<T: Number>(product: &Product<'_>) -> bool {
-    let [m, k, n] = product.sizes();
-    m.max(n) <= TINY_WORK
-        && k <= TINY_DEPTH
-        && m * k.max(1) * n <= TINY_WORK
+    has_tiny_sizes(product.sizes())
         && product.a.has_rows_of::<T>()
         && product.b.has_rows_of::<T>()
         && product.c.has_rows_of::<T>()

@@ -129,3 +129,26 @@ extern "system" fn Java_dev_tandem_internal_NativeOps_execDenseInto(
         )
     })
 }
+
+/// A tiny matrix product into `out`, or a new one if that is 0. It answers as the calls above do.
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_tandem_internal_NativeOps_execDenseProduct(
+    env: EnvUnowned,
+    _: JClass,
+    a: jlong,
+    a_offset: jlong,
+    b: jlong,
+    b_offset: jlong,
+    out: jlong,
+    out_offset: jlong,
+    m: jlong,
+    k: jlong,
+    n: jlong,
+    policy: jlong,
+) -> jlong {
+    let out = (out != 0).then_some((out, out_offset as usize));
+    let sizes = [m, k, n].map(|size| size as usize);
+    guard(env, || {
+        dense::product((a, a_offset as usize), (b, b_offset as usize), out, sizes, policy)
+    })
+}

@@ -1,16 +1,17 @@
 //! The short way for small elementwise ops on the CPU: contiguous operands of one shape and dtype,
-//! or numbers.
+//! or numbers. Tiny matrix products take it too.
 
 use std::ops::Range;
 
 use tandem_base::{Result, Scalar};
-use tandem_cpu::{DenseOp, DenseSide};
+use tandem_cpu::{DenseOp, DenseSide, is_tiny_product, tiny_product};
 use tandem_memory::{Access, Device, InteropDataBuffer, Scratchpad, Space};
 use tandem_ops::elementwise::Type;
 
 use crate::buffers;
 use crate::frame::{DOUBLE_TAG, LONG_TAG};
 use crate::policy;
+use crate::staging::overlap;
 
 /// Beyond this the general way's threads and streaming matter more than its cost.
 const LARGEST: usize = 4096;
@@ -70,6 +71,59 @@ pub fn into(op: i64, a: Input, b: Input, out: Run, length: usize) -> Result<i64>
     with_input(a, length, |first, a| {
         with_input(b, length, |second, b| overwrite(op, &[first, second], [a, b], out, length))
     })
+}
+
+/// The product of matrices of `m × k` and `k × n`: [`WRITTEN`] to `out`, the handle of a new result
+/// if there is no `out`, or [`DECLINED`].
+#[inline]
+pub fn product(a: Run, b: Run, out: Option<Run>, sizes: [usize; 3], policy: i64) -> Result<i64> {
+    let budget = policy::budget_of(policy)?;
+    let [m, k, n] = sizes;
+    let length = m.saturating_mul(n);
+    buffers::read_run(
+        a.0,
+        a.1,
+        m.saturating_mul(k),
+        #[inline(always)]
+        |dtype, a| {
+            buffers::read_run(
+                b.0,
+                b.1,
+                k.saturating_mul(n),
+                #[inline(always)]
+                |other, b| {
+                    if other != dtype || !is_tiny_product(dtype, sizes) {
+                        return Ok(DECLINED);
+                    }
+                    let fill = |out: &mut [u8]| tiny_product(dtype, a, b, out, sizes);
+                    let Some((handle, offset)) = out else {
+                        let pad = Scratchpad { space: Space::Host, budget: budget.as_ref() };
+                        return buffers::register(InteropDataBuffer::small(
+                            pad, dtype, length, fill,
+                        )?);
+                    };
+                    let target = buffers::pin(handle)?;
+                    target.byte_range(offset, length)?;
+                    let mut claim = target.claim(Device::Cpu, Access::Overwrite(length))?;
+                    let written = claim.addresses(&(offset..offset + length));
+                    if target.dtype() != dtype
+                        || overlap(&addresses(a), &written)
+                        || overlap(&addresses(b), &written)
+                    {
+                        return Ok(DECLINED);
+                    }
+                    fill(claim.bytes_mut(offset, length)?);
+                    claim.commit();
+                    Ok(WRITTEN)
+                },
+            )
+        },
+    )
+}
+
+#[inline(always)]
+fn addresses(bytes: &[u8]) -> Range<usize> {
+    bytes.as_ptr().addr()..bytes.as_ptr().addr() + bytes.len()
 }
 
 /// Lends an input to `work`. Its guards are never moved: the stalls of reading back a struct that
@@ -132,11 +186,10 @@ fn overwrite(
     let mut claim = target.claim(Device::Cpu, Access::Overwrite(length))?;
     let written = claim.addresses(&(offset..offset + length));
     let [first, second] = [a, b].map(|side| match side {
-        DenseSide::Elements(bytes) => bytes.as_ptr().addr()..bytes.as_ptr().addr() + bytes.len(),
+        DenseSide::Elements(bytes) => addresses(bytes),
         _ => 0..0,
     });
-    let overlaps = |read: &Range<usize>| read.start < written.end && written.start < read.end;
-    if (overlaps(&first) && first != written) || overlaps(&second) {
+    if (overlap(&first, &written) && first != written) || overlap(&second, &written) {
         return Ok(DECLINED);
     }
     let a = if first == written { DenseSide::Output } else { a };

@@ -94,6 +94,11 @@ impl Target<'_> {
     }
 }
 
+#[inline]
+pub fn overlap(a: &Range<usize>, b: &Range<usize>) -> bool {
+    a.start.max(b.start) < a.end.min(b.end)
+}
+
 /// Where an operand's elements are in the address space.
 pub struct Footprint<'a> {
     addresses: Range<usize>,
@@ -108,8 +113,7 @@ impl<'a> Footprint<'a> {
     }
 
     pub fn may_overlap(&self, other: &Self) -> bool {
-        self.addresses.start.max(other.addresses.start)
-            < self.addresses.end.min(other.addresses.end)
+        overlap(&self.addresses, &other.addresses)
     }
 
     /// Whether each index is the same element in both.

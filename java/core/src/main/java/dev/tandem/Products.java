@@ -1,5 +1,7 @@
 package dev.tandem;
 
+import dev.tandem.internal.Dense;
+import java.util.Objects;
 import dev.tandem.internal.Call;
 
 /**
@@ -16,7 +18,7 @@ public sealed interface Products permits Tensor {
    * @throws ShapeException if the inner sizes differ, or an operand has rank 0
    */
   default Tensor mmul(Tensor other) {
-    return Call.of(Contractions.MMUL).input((Tensor) this).input(other).run();
+    return Dense.product(Contractions.MMUL, (Tensor) this, other, null);
   }
 
   /**
@@ -27,7 +29,7 @@ public sealed interface Products permits Tensor {
    * @return {@code out}
    */
   default Tensor mmul(Tensor other, Tensor out) {
-    return Call.of(Contractions.MMUL).input((Tensor) this).input(other).into(out);
+    return Dense.product(Contractions.MMUL, (Tensor) this, other, Objects.requireNonNull(out, "out"));
   }
 
   /**

@@ -112,6 +112,15 @@ class TensorsTest extends Counted {
   }
 
   @Test
+  void aTinyProductMayOverwriteItsOperand() {
+    Tensor a = Tensors.of(new double[][] {{1, 2}, {3, 4}});
+    Tensor rows = Tensors.zeros(DType.FLOAT64, 3, 2);
+    a.mmul(a, rows.get("1:"));
+    assertThat(rows.toDoubleArray()).containsExactly(0, 0, 7, 10, 15, 22);
+    assertThat(a.mmul(a, a).toDoubleArray()).containsExactly(7, 10, 15, 22);
+  }
+
+  @Test
   void refusesEveryWriteToABroadcast() {
     Tensor rows = Tensors.zeros(DType.FLOAT32, 3).broadcastTo(2, 3);
     Tensor row = rows.get("0");

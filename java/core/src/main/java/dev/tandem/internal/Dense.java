@@ -1,12 +1,13 @@
 package dev.tandem.internal;
 
 import dev.tandem.Device;
+import dev.tandem.Order;
 import dev.tandem.Tensor;
 import java.lang.ref.Reference;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Runs elementwise ops, by a short way with primitives alone when the operands are small,
+ * Runs elementwise ops and matrix products, by a short way with primitives alone when the operands are small,
  * contiguous and of one shape. An operand is a tensor, a {@code Double} or a {@code Long}.
  */
 public final class Dense {
@@ -75,6 +76,37 @@ public final class Dense {
       }
     }
     return Call.of(op).operand(a).operand(b).into(out);
+  }
+
+  /** The matrix product {@code op}, into {@code out} unless that is null. */
+  public static Tensor product(Op op, Tensor a, Tensor b, @Nullable Tensor out) {
+    Layout x = Internals.layout(a);
+    Layout y = Internals.layout(b);
+    if (x.rank() == 2 && y.rank() == 2 && x.shape()[1] == y.shape()[0] && suits(a, x) && suits(b, y)) {
+      long m = x.shape()[0];
+      long n = y.shape()[1];
+      if (out == null || takesMatrix(out, m, n)) {
+        Region region = Scopes.innermost();
+        long handle =
+            NativeOps.execDenseProduct(handle(op, a), x.offset(), handle(op, b), y.offset(), out == null ? 0 : handle(op, out), out == null ? 0 : out.offset(), m, x.shape()[1], n, Region.policyOf(region));
+        Reference.reachabilityFence(a);
+        Reference.reachabilityFence(b);
+        Reference.reachabilityFence(out);
+        if (handle != 0 && out == null) {
+          return result(op, handle, region, Layout.dense(new long[] {m, n}, Order.C));
+        } else if (handle != 0 && out != null) {
+          Call.announce(op);
+          return out;
+        }
+      }
+    }
+    Call call = Call.of(op).input(a).input(b);
+    return out == null ? call.run() : call.into(out);
+  }
+
+  private static boolean takesMatrix(Tensor out, long rows, long columns) {
+    Layout layout = Internals.layout(out);
+    return layout.rank() == 2 && layout.shape()[0] == rows && layout.shape()[1] == columns && !layout.isSealed() && suits(out, layout);
   }
 
   private static boolean suits(Object operand, Layout like) {
