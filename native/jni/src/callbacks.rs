@@ -100,9 +100,9 @@ impl Java {
 }
 
 impl Host for Java {
-    fn collect(&self) -> Result<bool> {
+    fn collect(&self, urgent: bool) -> Result<bool> {
         self.ask(|env| {
-            env.call_static_method(&self.class, jni_str!("collect"), jni_sig!("()Z"), &[])?
+            env.call_static_method(&self.class, jni_str!("collect"), jni_sig!("(Z)Z"), &[JValue::Bool(urgent)])?
                 .z()
                 .map(Ok)
         })

@@ -9,7 +9,8 @@ use crate::{Block, Pool, Space};
 
 pub trait Host: Sync {
     /// Lets the garbage collector find abandoned tensors. Says whether to try again.
-    fn collect(&self) -> Result<bool>;
+    /// It is `urgent` when a request has been refused.
+    fn collect(&self, urgent: bool) -> Result<bool>;
 
     /// Asks the user's manager of `space` for memory. `None` means that it was just unset.
     fn allocate(&self, space: Space, bytes: usize, user_locked: bool) -> Result<Option<Grant>>;
@@ -33,8 +34,8 @@ pub(crate) fn get() -> Option<&'static dyn Host> {
     HOST.get().copied()
 }
 
-pub(crate) fn collect() -> Result<bool> {
-    get().map_or(Ok(false), Host::collect)
+pub(crate) fn collect(urgent: bool) -> Result<bool> {
+    get().map_or(Ok(false), |host| host.collect(urgent))
 }
 
 /// Other threads can take what a collection freed, so one round is not always enough.
@@ -45,7 +46,7 @@ pub(crate) fn insist<T>(mut attempt: impl FnMut() -> Result<T>) -> Result<T> {
     for _ in 0..ROUNDS {
         match attempt() {
             Err(error) if error.kind() == ErrorKind::Memory => {
-                if !collect()? {
+                if !collect(true)? {
                     break;
                 }
             }

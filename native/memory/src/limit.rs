@@ -86,7 +86,7 @@ fn relieve(space: Space, bytes: usize) -> Result<()> {
         }
     } else if wanted > NEXT_COLLECTION.load(Relaxed) {
         // Doubling keeps the cost of collections in proportion to what is allocated.
-        let freed = host::collect()?;
+        let freed = host::collect(false)?;
         let in_use = taken().saturating_sub(Pool::cached_bytes()) + bytes;
         let next =
             (2 * in_use).max(if freed { taken() + FIRST_COLLECTION / 4 } else { 2 * wanted });

@@ -1,5 +1,12 @@
 package dev.tandem;
 
+import dev.tandem.io.Npz;
+import dev.tandem.linalg.Linalg;
+import java.io.ByteArrayInputStream;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.Map;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -209,12 +216,26 @@ class LifetimeTest extends Counted {
               () -> square.transpose().variance(0),
               () -> square.mmul(square.transpose()),
               () -> square.sort(0).softmax(0),
+              () -> Linalg.inv(Tensors.eye(DType.FLOAT64, 64)),
+              () -> throughAnArchive(square),
               () -> Tensors.zeros(DType.INT8, 2 << 20));
       for (Supplier<Tensor> op : ops) {
         op.get();
         descend(op);
       }
       System.out.println(square.sum().getDouble());
+    }
+
+    private static Tensor throughAnArchive(Tensor tensor) {
+      ByteArrayOutputStream bytes = new ByteArrayOutputStream();
+      try {
+        Npz.writeCompressed(Map.of("a", tensor), bytes);
+        try (Npz archive = Npz.open(new ByteArrayInputStream(bytes.toByteArray()))) {
+          return archive.get(0);
+        }
+      } catch (IOException e) {
+        throw new UncheckedIOException(e);
+      }
     }
 
     private static void descend(Supplier<Tensor> op) {

@@ -26,8 +26,8 @@ final class Callbacks {
     }
   }
 
-  static boolean collect() {
-    return Collector.collect();
+  static boolean collect(boolean urgent) {
+    return Collector.collect(urgent);
   }
 
   static long[] allocate(int space, long bytes, boolean userLocked) {

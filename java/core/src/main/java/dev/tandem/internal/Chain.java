@@ -4,10 +4,11 @@ import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 
 /** Open scopes, one inside the other. One thread at a time has them. */
-final class Chain implements Runnable {
+final class Chain {
   private final AtomicReference<@Nullable Thread> holder = new AtomicReference<>();
 
   @Nullable Region innermost;
+  private volatile boolean parked;
 
   /** Whether this thread has it. */
   boolean isHeld() {
@@ -35,15 +36,27 @@ final class Chain implements Runnable {
   }
 
   void release() {
+    parked = innermost != null && innermost.listsOwners();
     holder.set(null);
+  }
+
+  /** Whether it was left with owners, or its thread has ended so, since this was last asked. */
+  boolean mayBeAbandoned() {
+    Thread thread = holder.get();
+    if (thread != null && !thread.isAlive() && tryAcquire()) {
+      release();
+    }
+    boolean answer = parked;
+    parked = false;
+    return answer;
   }
 
   void closeThrough(Region last) {
     boolean acquired = acquire();
-    RuntimeException failure = null;
+    Throwable failure = null;
     try {
       for (Region region = innermost; region != null && !last.closed; region = innermost) {
-        RuntimeException failed = region.empty(true);
+        Throwable failed = region.empty(true);
         failure = failure == null ? failed : failure;
         innermost = region.parent;
         region.closed = true;
@@ -53,14 +66,15 @@ final class Chain implements Runnable {
         release();
       }
     }
-    if (failure != null) {
-      throw failure;
+    if (failure instanceof Error error) {
+      throw error;
+    } else if (failure != null) {
+      throw (RuntimeException) failure;
     }
   }
 
   /** Runs when nobody can close the scopes any more. Their tensors may still be in use. */
-  @Override
-  public void run() {
+  void abandon() {
     if (tryAcquire()) {
       for (Region region = innermost; region != null; region = region.parent) {
         region.empty(false);

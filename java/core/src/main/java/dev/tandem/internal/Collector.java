@@ -50,11 +50,13 @@ public final class Collector implements Runnable {
   /**
    * Asks for a garbage collection, but only if something could have been abandoned since the last,
    * and frees what was found. Returns whether a collection ran meanwhile.
+   *
+   * @param urgent at a limit, where a scope that no thread has is worth a collection too
    */
-  public static boolean collect() {
+  public static boolean collect(boolean urgent) {
     long before = collections;
     synchronized (LOCK) {
-      if (Net.grown) {
+      if ((urgent && Net.mayHaveAbandonedScopes()) || Net.grown) {
         Net.grown = false;
         WeakReference<Object> sentinel = new WeakReference<>(new Object());
         System.gc();
@@ -68,6 +70,16 @@ public final class Collector implements Runnable {
       LockSupport.parkNanos(50_000);
     }
     return collections != before;
+  }
+
+  /** Frees all that is abandoned, however long ago it was made. */
+  public static void collectAll() {
+    if (Net.sweep()) {
+      Net.grown = true;
+    }
+    // An abandoned scope gives its owners up in one collection, and they go in the next.
+    collect(true);
+    collect(false);
   }
 
   /** How many garbage collections were asked for. */

@@ -44,7 +44,7 @@ public final class Net {
       IN_FLIGHT.incrementAndGet();
       try {
         free();
-      } catch (RuntimeException e) {
+      } catch (RuntimeException | AssertionError e) {
         Events.warn("A callback failed while abandoned memory was released", e);
       } finally {
         IN_FLIGHT.decrementAndGet();
@@ -75,17 +75,17 @@ public final class Net {
   }
 
   private static final class Watch extends Catch {
-    private final Runnable action;
+    private final Chain chain;
 
-    Watch(Object referent, Runnable action) {
+    Watch(Object referent, Chain chain) {
       super(referent);
-      this.action = action;
+      this.chain = chain;
     }
 
     @Override
     void free() {
       if (WATCHES.remove(this)) {
-        action.run();
+        chain.abandon();
       }
     }
   }
@@ -111,26 +111,42 @@ public final class Net {
     }
   }
 
-  static void watch(Object referent, Runnable action) {
-    WATCHES.add(new Watch(referent, action));
+  /** Abandons {@code chain} when {@code referent} is unreachable. */
+  static void watch(Object referent, Chain chain) {
+    WATCHES.add(new Watch(referent, chain));
   }
 
-  /** Frees what the collector has found, without waiting for it to be queued. */
-  static void sweep() {
+  static boolean mayHaveAbandonedScopes() {
+    boolean any = false;
+    for (Watch watch : WATCHES) {
+      any |= watch.chain.mayBeAbandoned();
+    }
+    return any;
+  }
+
+  /**
+   * Frees what the collector has found, without waiting for it to be queued. Returns whether an
+   * entry that keeps memory is left.
+   */
+  static boolean sweep() {
     for (Watch watch : WATCHES) {
       if (watch.refersTo(null)) {
         watch.land();
       }
     }
+    boolean left = false;
     for (int i = 0; i < PAGES.length(); i++) {
       AtomicReferenceArray<@Nullable Entry> page = PAGES.get(i);
       for (int position = 0; page != null && position < PAGE_SIZE; position++) {
         Entry entry = page.get(position);
         if (entry != null && entry.refersTo(null)) {
           entry.land();
+        } else if (entry != null) {
+          left |= Handles.keepsMemory(entry.handle);
         }
       }
     }
+    return left;
   }
 
   private static AtomicReferenceArray<@Nullable Entry> pageOf(long handle) {

@@ -98,9 +98,13 @@ public final class Region {
     return home == this;
   }
 
+  boolean listsOwners() {
+    return size > 0 || (parent != null && parent.listsOwners());
+  }
+
   /** Closes every owner, or leaves them to the garbage collector. Returns a callback's failure. */
-  @Nullable RuntimeException empty(boolean close) {
-    RuntimeException failure = null;
+  @Nullable Throwable empty(boolean close) {
+    Throwable failure = null;
     while (size > 0) {
       Owner owner = owners[--size];
       try {
@@ -111,7 +115,11 @@ public final class Region {
             owner.moveTo(null);
           }
         }
-      } catch (RuntimeException e) {
+      } catch (VirtualMachineError e) {
+        // The others would fail too. They stay listed, for the scope around to close.
+        owners[size++] = owner;
+        throw e;
+      } catch (RuntimeException | Error e) {
         failure = failure == null ? e : failure;
       }
     }

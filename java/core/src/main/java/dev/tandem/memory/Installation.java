@@ -66,7 +66,7 @@ final class Installation {
     try {
       block = ask(bytes, userLock);
     } catch (NativeMemoryException first) {
-      Collector.collect();
+      Collector.collect(true);
       cleanUp();
       block = ask(bytes, userLock);
     }

@@ -81,7 +81,7 @@ public final class Memory {
 
   /** Frees abandoned storage and every cached block, so that resident memory falls. */
   public static void gc() {
-    Collector.collect();
+    Collector.collectAll();
     Managers.each(Installation::cleanUp);
     NativeOps.releaseCaches();
   }

@@ -1,5 +1,7 @@
 package dev.tandem.memory;
 
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicReference;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
@@ -86,6 +88,39 @@ class LimitsTest extends Counted {
             "cannot allocate 67108864 bytes",
             "1073741824 allowed",
             "Largest holders: 67108864 bytes");
+  }
+
+  @Test
+  void abandonedScopesAreCollectedAtALimit() throws Exception {
+    ScopeOptions options = ScopeOptions.defaults().withBudget(Budget.of("tasks", 2500));
+    for (int i = 0; i < 4; i++) {
+      try (Scope.Binding binding = Scope.create(options).enter()) {
+        Tensors.zeros(DType.INT8, 1000);
+      }
+    }
+    AtomicInteger made = new AtomicInteger();
+    for (int i = 0; i < 4; i++) {
+      Thread thread =
+          new Thread(
+              () -> {
+                Scope.open(options);
+                made.addAndGet((int) Tensors.zeros(DType.INT8, 1000).length());
+              });
+      thread.start();
+      thread.join();
+    }
+    assertThat(made).hasValue(4000);
+    collect();
+  }
+
+  @Test
+  void gcFreesWhatSurvivedAnEarlierCollection() {
+    AtomicReference<Tensor> cache = new AtomicReference<>(Tensors.zeros(DType.INT8, 100).detach());
+    Memory.gc();
+    assertThat(bytes()).isEqualTo(100);
+    cache.set(null);
+    Memory.gc();
+    assertThat(bytes()).isZero();
   }
 
   static final class Careless {

@@ -2,6 +2,7 @@ package dev.tandem.memory;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.fail;
 
 import dev.tandem.DType;
 import dev.tandem.Device;
@@ -73,6 +74,17 @@ class RawMemoryTest extends Counted {
     Memory.unlock(tensor);
     assertThat(tensor.locality()).isEqualTo(Locality.DEVICE);
     assertThat(tensor.toIntArray()).containsExactly(1, 20, 30);
+  }
+
+  @Test
+  void aScopeClosesWholeThoughAReleaseFails() {
+    long address = HostMemory.malloc(4);
+    Scope scope = Scope.open();
+    Tensor other = Tensors.zeros(DType.INT8, 1);
+    Memory.adopt(HOST, address, () -> fail("mine"), DType.INT32);
+    assertThatThrownBy(scope::close).hasMessage("mine");
+    assertThat(scope.isClosed() && other.isClosed()).isTrue();
+    HostMemory.free(address);
   }
 
   @Test
