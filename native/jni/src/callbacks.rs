@@ -102,9 +102,14 @@ impl Java {
 impl Host for Java {
     fn collect(&self, urgent: bool) -> Result<bool> {
         self.ask(|env| {
-            env.call_static_method(&self.class, jni_str!("collect"), jni_sig!("(Z)Z"), &[JValue::Bool(urgent)])?
-                .z()
-                .map(Ok)
+            env.call_static_method(
+                &self.class,
+                jni_str!("collect"),
+                jni_sig!("(Z)Z"),
+                &[JValue::Bool(urgent)],
+            )?
+            .z()
+            .map(Ok)
         })
     }
 

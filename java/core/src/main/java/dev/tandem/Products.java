@@ -2,7 +2,6 @@ package dev.tandem;
 
 import dev.tandem.internal.Dense;
 import java.util.Objects;
-import dev.tandem.internal.Call;
 
 /**
  * Products of vectors, matrices and tensors. Operands of any numeric dtype or BOOL are promoted as
@@ -29,7 +28,8 @@ public sealed interface Products permits Tensor {
    * @return {@code out}
    */
   default Tensor mmul(Tensor other, Tensor out) {
-    return Dense.product(Contractions.MMUL, (Tensor) this, other, Objects.requireNonNull(out, "out"));
+    return Dense.product(
+        Contractions.MMUL, (Tensor) this, other, Objects.requireNonNull(out, "out"));
   }
 
   /**

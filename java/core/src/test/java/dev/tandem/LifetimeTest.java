@@ -1,21 +1,21 @@
 package dev.tandem;
 
-import dev.tandem.io.Npz;
-import dev.tandem.linalg.Linalg;
-import java.io.ByteArrayInputStream;
-import java.io.ByteArrayOutputStream;
-import java.io.IOException;
-import java.io.UncheckedIOException;
-import java.util.Map;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.tandem.io.Npz;
+import dev.tandem.linalg.Linalg;
 import dev.tandem.memory.Memory;
 import dev.tandem.memory.MemoryInfo;
 import dev.tandem.memory.MemorySpace;
 import dev.tandem.testing.ChildJvm;
 import dev.tandem.testing.Counted;
+import java.io.ByteArrayInputStream;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReference;

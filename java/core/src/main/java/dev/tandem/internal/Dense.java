@@ -7,8 +7,9 @@ import java.lang.ref.Reference;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Runs elementwise ops and matrix products, by a short way with primitives alone when the operands are small,
- * contiguous and of one shape. An operand is a tensor, a {@code Double} or a {@code Long}.
+ * Runs elementwise ops and matrix products, by a short way with primitives alone when the operands
+ * are small, contiguous and of one shape. An operand is a tensor, a {@code Double} or a {@code
+ * Long}.
  */
 public final class Dense {
   /** The short way declines more, so asking would only cost a call. */
@@ -82,13 +83,27 @@ public final class Dense {
   public static Tensor product(Op op, Tensor a, Tensor b, @Nullable Tensor out) {
     Layout x = Internals.layout(a);
     Layout y = Internals.layout(b);
-    if (x.rank() == 2 && y.rank() == 2 && x.shape()[1] == y.shape()[0] && suits(a, x) && suits(b, y)) {
+    if (x.rank() == 2
+        && y.rank() == 2
+        && x.shape()[1] == y.shape()[0]
+        && suits(a, x)
+        && suits(b, y)) {
       long m = x.shape()[0];
       long n = y.shape()[1];
       if (out == null || takesMatrix(out, m, n)) {
         Region region = Scopes.innermost();
         long handle =
-            NativeOps.execDenseProduct(handle(op, a), x.offset(), handle(op, b), y.offset(), out == null ? 0 : handle(op, out), out == null ? 0 : out.offset(), m, x.shape()[1], n, Region.policyOf(region));
+            NativeOps.execDenseProduct(
+                handle(op, a),
+                x.offset(),
+                handle(op, b),
+                y.offset(),
+                out == null ? 0 : handle(op, out),
+                out == null ? 0 : out.offset(),
+                m,
+                x.shape()[1],
+                n,
+                Region.policyOf(region));
         Reference.reachabilityFence(a);
         Reference.reachabilityFence(b);
         Reference.reachabilityFence(out);
@@ -106,7 +121,11 @@ public final class Dense {
 
   private static boolean takesMatrix(Tensor out, long rows, long columns) {
     Layout layout = Internals.layout(out);
-    return layout.rank() == 2 && layout.shape()[0] == rows && layout.shape()[1] == columns && !layout.isSealed() && suits(out, layout);
+    return layout.rank() == 2
+        && layout.shape()[0] == rows
+        && layout.shape()[1] == columns
+        && !layout.isSealed()
+        && suits(out, layout);
   }
 
   private static boolean suits(Object operand, Layout like) {

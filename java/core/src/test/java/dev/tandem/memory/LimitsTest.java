@@ -1,7 +1,5 @@
 package dev.tandem.memory;
 
-import java.util.concurrent.atomic.AtomicInteger;
-import java.util.concurrent.atomic.AtomicReference;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
@@ -18,6 +16,8 @@ import dev.tandem.internal.NativeOps;
 import dev.tandem.testing.ChildJvm;
 import dev.tandem.testing.Counted;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicReference;
 import org.junit.jupiter.api.Test;
 
 class LimitsTest extends Counted {
