@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.fail;
 import dev.tandem.DType;
 import dev.tandem.Device;
 import dev.tandem.NativeMemoryException;
+import dev.tandem.Scope;
 import dev.tandem.Tensor;
 import dev.tandem.Tensors;
 import dev.tandem.backend.Locality;
