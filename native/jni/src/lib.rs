@@ -5,6 +5,7 @@ mod arrays;
 mod boundary;
 mod buffers;
 mod callbacks;
+mod cuda;
 mod files;
 mod holds;
 mod memory;

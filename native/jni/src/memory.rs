@@ -24,7 +24,11 @@ extern "system" fn Java_dev_tandem_internal_NativeOps_memoryStats<'l>(
             stats.peak_bytes,
             tad_packs::registered(),
         ];
-        let figures = live.into_iter().chain(stats.to_device).chain(stats.to_host);
+        let figures = live
+            .into_iter()
+            .chain(stats.to_device)
+            .chain(stats.to_host)
+            .chain([tandem_cuda::host_fallbacks()]);
         new_longs(env, &figures.map(|figure| figure as jlong).collect::<Vec<_>>())
     })
 }

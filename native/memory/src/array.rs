@@ -31,14 +31,14 @@ impl Scratchpad<'_> {
 
     pub fn zeros(&self, dtype: DType, length: usize) -> Result<Array> {
         let array = self.array(dtype, length)?;
-        Ok(Array { block: array.block.zeroed(), ..array })
+        Ok(Array { block: array.block.zeroed()?, ..array })
     }
 
-    /// A copy of `bytes`, which are in `space`. A copy that changes sides is counted.
+    /// A copy of `bytes`, which are in `space` and not on a GPU. A copy that changes sides is counted.
     pub fn copy_of(&self, dtype: DType, bytes: &[u8], space: Space) -> Result<Array> {
         let array = self.array(dtype, bytes.len() / dtype.size())?;
         // SAFETY: the slice is readable, and the block is new.
-        unsafe { array.block.fill_from(NonNull::from(bytes).cast(), space, bytes.len()) };
+        unsafe { array.block.fill_from(NonNull::from(bytes).cast(), space, bytes.len())? };
         Ok(array)
     }
 
@@ -74,6 +74,7 @@ impl Array {
         unsafe { ViewMut::new(self.block.address(), self.length, self.dtype, layout) }
     }
 
+    /// Only for an array that is not on a GPU.
     #[inline]
     pub fn bytes_mut(&mut self) -> &mut [u8] {
         // SAFETY: the block is writable, and this array alone has it.

@@ -8,8 +8,9 @@ use tandem_base::{Result, ensure};
 
 use crate::budget::Charge;
 use crate::events::{self, Kind};
+use crate::gpu::{self, Lent, MemoryType};
 use crate::provider::Region;
-use crate::{ALIGNMENT, Budget, Pool, Space, counters, host};
+use crate::{ALIGNMENT, Budget, Device, Pool, Space, counters, host};
 
 /// Keeps memory that is not a pool's alive until it drops.
 pub type Keeper = Box<dyn Send + Sync>;
@@ -99,7 +100,13 @@ impl Block {
                 (NonNull::without_provenance(ALIGNMENT.try_into().expect("not 0")), Backing::None)
             }
             None => {
-                pool.take(bytes).map(|region| (region.address, Backing::Cached(region, pool)))?
+                let region = match space {
+                    Space::Device(Device::Cuda(_)) | Space::Pinned(Device::Cuda(_)) => {
+                        pool.take_provided(bytes)?
+                    }
+                    _ => pool.take(bytes)?,
+                };
+                (region.address, Backing::Cached(region, pool))
             }
         };
         Ok(Self { address, bytes, space, tally: Tally::Stock, backing, _charge: charge }
@@ -125,7 +132,10 @@ impl Block {
         bytes: usize,
         keeper: Keeper,
     ) -> Self {
-        let backing = Backing::Kept(keeper);
+        let backing = Backing::Kept(match space.gpu() {
+            Some(ordinal) => Box::new(Lent { ordinal, _keeper: keeper }),
+            None => keeper,
+        });
         Self { address, bytes, space, tally: Tally::Foreign, backing, _charge: None }
     }
 
@@ -171,25 +181,54 @@ impl Block {
     }
 
     /// Clears a block that was just allocated.
-    pub(crate) fn zeroed(self) -> Self {
-        if !matches!(&self.backing, Backing::Cached(region, _) if region.zeroed) {
+    pub(crate) fn zeroed(self) -> Result<Self> {
+        if let Some(ordinal) = self.space.gpu() {
+            // SAFETY: the block is new, so its bytes are writable and nobody else has them.
+            unsafe { gpu::entry(ordinal).gpu.clear(self.address.addr().get(), self.bytes)? };
+        } else if !matches!(&self.backing, Backing::Cached(region, _) if region.zeroed) {
             // SAFETY: the block is new, so its bytes are writable and nobody else has them.
             unsafe { self.address.write_bytes(0, self.bytes) };
         }
-        self
+        Ok(self)
     }
 
     /// Fills the start of this block from `source`, and counts the copy if it changes sides.
     ///
     /// # Safety
     /// `bytes` at `source` are readable, and this block is writable.
-    pub(crate) unsafe fn fill_from(&self, source: NonNull<u8>, space: Space, bytes: usize) {
+    pub(crate) unsafe fn fill_from(
+        &self,
+        source: NonNull<u8>,
+        space: Space,
+        bytes: usize,
+    ) -> Result<()> {
         assert!(bytes <= self.bytes);
         if bytes > 0 {
             // SAFETY: both ranges are valid. External sides may overlap, which `copy_from` allows.
-            unsafe { self.address.copy_from(source, bytes) };
+            unsafe {
+                if self.space.gpu().or(space.gpu()).is_some() {
+                    gpu::transfer((self.address, self.space), (source, space), bytes)?;
+                } else {
+                    self.address.copy_from(source, bytes);
+                }
+            }
             counters::add_copy(space, self.space, bytes);
         }
+        Ok(())
+    }
+
+    /// The same memory as a block of the host, if it is CUDA's shared memory. That block is counted
+    /// from then on, because a buffer can drop its special side and keep the other.
+    pub(crate) fn host_alias(&mut self) -> Option<Block> {
+        let Backing::Cached(region, _) = &self.backing else { return None };
+        (region.provider?.memory == MemoryType::Shared && self.tally == Tally::Live).then(|| Self {
+            address: self.address,
+            bytes: self.bytes,
+            space: Space::Host,
+            tally: std::mem::replace(&mut self.tally, Tally::Stock),
+            backing: Backing::Shared(self.share()),
+            _charge: self._charge.take(),
+        })
     }
 
     pub(crate) fn make_constant(&mut self) {

@@ -7,6 +7,7 @@ mod buffer;
 mod cache;
 pub mod counters;
 pub mod events;
+pub mod gpu;
 pub mod host;
 pub mod limit;
 mod pool;

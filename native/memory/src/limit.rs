@@ -1,36 +1,64 @@
 //! The process limit. It bounds what was taken from the system: in use, pending and cached. So a
-//! cache hit, which is the hot path, never looks at it.
+//! cache hit, which is the hot path, never looks at it. Each GPU's own memory has a limit apart.
 
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 use tandem_base::{Error, Result, ensure, error};
 
 use crate::events::{self, Kind};
-use crate::{Pool, Space, counters, host};
+use crate::{Device, Pool, Space, counters, gpu, host};
 
 /// Below this, abandoned tensors are not worth a full collection.
 const FIRST_COLLECTION: usize = 1 << 30;
 
-static LIMIT: AtomicUsize = AtomicUsize::new(isize::MAX as usize);
-static TAKEN: AtomicUsize = AtomicUsize::new(0);
+static PROCESS: Quota = Quota::new(isize::MAX as usize);
 static THRESHOLD: AtomicU64 = AtomicU64::new(0.75f64.to_bits());
 static NEXT_COLLECTION: AtomicUsize = AtomicUsize::new(FIRST_COLLECTION);
 
+/// A limit, and what is held against it.
+pub struct Quota {
+    limit: AtomicUsize,
+    taken: AtomicUsize,
+}
+
+impl Quota {
+    pub(crate) const fn new(limit: usize) -> Self {
+        Self { limit: AtomicUsize::new(limit), taken: AtomicUsize::new(0) }
+    }
+
+    /// A GPU's own, or else the process's.
+    pub fn of(device: Device) -> &'static Self {
+        if let Device::Cuda(ordinal) = device { &gpu::entry(ordinal).quota } else { &PROCESS }
+    }
+
+    pub fn limit(&self) -> usize {
+        self.limit.load(Relaxed)
+    }
+
+    pub fn set_limit(&self, bytes: usize) {
+        self.limit.store(bytes, Relaxed);
+        // A cached block would be handed out without a look at the new limit.
+        if self.taken() > bytes {
+            Pool::empty_caches();
+        }
+    }
+
+    pub fn taken(&self) -> usize {
+        self.taken.load(Relaxed)
+    }
+}
+
 pub fn get() -> usize {
-    LIMIT.load(Relaxed)
+    PROCESS.limit()
 }
 
 pub fn set(bytes: usize) {
-    LIMIT.store(bytes, Relaxed);
-    // A cached block would be handed out without a look at the new limit.
-    if taken() > bytes {
-        Pool::empty_caches();
-    }
+    PROCESS.set_limit(bytes);
 }
 
 /// Bytes held from the system.
 pub fn taken() -> usize {
-    TAKEN.load(Relaxed)
+    PROCESS.taken()
 }
 
 /// The share of the limit past which caches are emptied before more is taken.
@@ -49,11 +77,11 @@ pub fn set_threshold(share: f64) -> Result<()> {
 }
 
 /// Bytes counted against the limit until the drop.
-pub(crate) struct Reservation(usize);
+pub(crate) struct Reservation(&'static Quota, usize);
 
 impl Drop for Reservation {
     fn drop(&mut self) {
-        TAKEN.fetch_sub(self.0, Relaxed);
+        self.0.taken.fetch_sub(self.1, Relaxed);
     }
 }
 
@@ -63,14 +91,17 @@ pub(crate) fn take<T>(
     bytes: usize,
     obtain: impl Fn(Reservation) -> Result<T>,
 ) -> Result<T> {
-    if bytes > get() {
+    let quota = Quota::of(space.device());
+    if bytes > quota.limit() {
         return Err(explain(space, bytes, over_limit()));
     }
-    relieve(space, bytes)?;
+    if space.gpu().is_none() {
+        relieve(space, bytes)?;
+    }
     let attempt = || {
-        let fits = |taken: usize| taken.checked_add(bytes).filter(|&sum| sum <= get());
-        TAKEN.fetch_update(Relaxed, Relaxed, fits).map_err(|_| over_limit())?;
-        obtain(Reservation(bytes))
+        let fits = |taken: usize| taken.checked_add(bytes).filter(|&sum| sum <= quota.limit());
+        quota.taken.fetch_update(Relaxed, Relaxed, fits).map_err(|_| over_limit())?;
+        obtain(Reservation(quota, bytes))
     };
     host::insist_on_system(attempt).map_err(|cause| explain(space, bytes, cause))
 }
@@ -105,6 +136,15 @@ fn over_limit() -> Error {
 }
 
 fn explain(space: Space, bytes: usize, cause: Error) -> Error {
+    if space.gpu().is_some() {
+        let (quota, rows) = (Quota::of(space.device()), Pool::of(space).info());
+        let cached: usize = rows.iter().map(|row| row.size * row.cached).sum();
+        return cause.within(format_args!(
+            "cannot allocate {bytes} bytes in {space} with {} in use, {cached} cached and {} allowed",
+            quota.taken().saturating_sub(cached),
+            quota.limit()
+        ));
+    }
     let stats = counters::stats();
     cause.within(format_args!(
         "cannot allocate {bytes} bytes in {space} with {} live, {} pending, {} cached and {} allowed",

@@ -10,8 +10,9 @@ use tandem_slots::Shards;
 
 use crate::buffer::spare;
 use crate::cache::{NearCache, Regions, SharedCache};
+use crate::limit::Quota;
 use crate::provider::{self, Region};
-use crate::{ALIGNMENT, Space, limit};
+use crate::{ALIGNMENT, Space, gpu, limit};
 
 /// A shared cache holds at most this, and at most a quarter of the limit.
 const LARGEST_CACHE: usize = 2 << 30;
@@ -94,6 +95,18 @@ impl Pool {
         }
     }
 
+    /// As [`Self::take`] in a CUDA space, whose cache may get back blocks of an earlier provider.
+    #[cold]
+    pub(crate) fn take_provided(&self, bytes: usize) -> Result<Box<Region>> {
+        loop {
+            let region = self.take(bytes)?;
+            if region.provider == gpu::provider_of(self.space).map(|(_, provider)| provider) {
+                return Ok(region);
+            }
+            self.free(vec![region]);
+        }
+    }
+
     fn take_shared(&self, size: usize) -> Result<Box<Region>> {
         let cached = self.shared.lock().take(size);
         let cached = cached.or_else(|| {
@@ -118,8 +131,13 @@ impl Pool {
     }
 
     fn put_shared(&self, region: Box<Region>) {
-        let over_limit = limit::taken() > limit::get();
-        let capacity = if over_limit { 0 } else { LARGEST_CACHE.min(limit::get() / 4) };
+        let quota = Quota::of(self.space.device());
+        let capacity = match quota.limit() {
+            limit if quota.taken() > limit => 0,
+            // Freeing on a GPU waits for its work, so that is left to exhaustion and idleness.
+            limit if self.space.gpu().is_some() => limit,
+            limit => LARGEST_CACHE.min(limit / 4),
+        };
         let evicted = self.shared.lock().put(region, capacity);
         self.free(evicted);
     }
@@ -157,7 +175,8 @@ impl Pool {
     }
 
     pub(crate) fn cached_bytes() -> usize {
-        Self::all().flat_map(Pool::info).map(|row| row.size * row.cached).sum()
+        let on_host = Self::all().filter(|pool| pool.space.gpu().is_none());
+        on_host.flat_map(Pool::info).map(|row| row.size * row.cached).sum()
     }
 
     pub(crate) fn empty_caches() {

@@ -6,6 +6,7 @@ use std::ptr::NonNull;
 use memmap2::MmapMut;
 use tandem_base::{Result, error};
 
+use crate::gpu::{self, Provider};
 use crate::limit::{self, Reservation};
 use crate::{ALIGNMENT, Keeper, Space};
 
@@ -19,6 +20,8 @@ pub struct Region {
     pub size: usize,
     /// Fresh pages read as zero without being touched.
     pub zeroed: bool,
+    /// What made it, if that was CUDA.
+    pub provider: Option<Provider>,
     _keeper: Keeper,
     _reservation: Reservation,
 }
@@ -34,10 +37,22 @@ impl Region {
         let alignment = alignment.max(ALIGNMENT);
         limit::take(space, size, |reservation| {
             let pinned = matches!(space, Space::Pinned(_));
-            let zeroed = pinned || size >= MAPPED;
-            let (address, keeper) =
-                if zeroed { pages(size, alignment, pinned)? } else { heap(size, alignment)? };
-            Ok(Box::new(Self { address, size, zeroed, _keeper: keeper, _reservation: reservation }))
+            let cuda = gpu::provider_of(space);
+            let zeroed = cuda.is_none() && (pinned || size >= MAPPED);
+            let (address, keeper) = match cuda {
+                Some((gpu, provider)) => gpu.allocate(provider, size)?,
+                None if zeroed => pages(size, alignment, pinned)?,
+                None => heap(size, alignment)?,
+            };
+            let provider = cuda.map(|(_, provider)| provider);
+            Ok(Box::new(Self {
+                address,
+                size,
+                zeroed,
+                provider,
+                _keeper: keeper,
+                _reservation: reservation,
+            }))
         })
     }
 }

@@ -32,7 +32,7 @@ pub fn realloc(address: usize, bytes: usize) -> Result<usize> {
     let new = Block::stock(Space::Host, bytes, ALIGNMENT)?.into_live();
     let old = remove(Space::Host, address)?;
     // SAFETY: both blocks are ours, and hold that many bytes.
-    unsafe { new.fill_from(old.address(), Space::Host, bytes.min(old.bytes())) };
+    unsafe { new.fill_from(old.address(), Space::Host, bytes.min(old.bytes()))? };
     Ok(register(new))
 }
 

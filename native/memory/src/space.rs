@@ -2,16 +2,20 @@ use std::fmt;
 
 use tandem_base::{Result, error};
 
+use crate::gpu::{self, MOST_GPUS};
+
 /// Where ops run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Device {
     Cpu,
     /// Computes on the CPU, in special allocations of its own.
     Virtual(u8),
+    /// A GPU that was [installed](gpu::install), by its ordinal.
+    Cuda(u8),
 }
 
 const CPU_ID: i32 = -1;
-/// Lower ids are left to CUDA, whose ordinals are ND4J's device ids.
+/// Lower ids are CUDA's ordinals, as in ND4J.
 const FIRST_VIRTUAL_ID: i32 = 100;
 const VIRTUAL_DEVICES: u8 = 8;
 
@@ -25,7 +29,9 @@ impl Device {
         match u8::try_from(ordinal) {
             _ if id == i64::from(CPU_ID) => Ok(Self::Cpu),
             Ok(ordinal) if ordinal < VIRTUAL_DEVICES => Ok(Self::Virtual(ordinal)),
-            _ => Err(error!(Device, "there is no device with id {id}")),
+            _ => (u8::try_from(id).ok().filter(|&ordinal| gpu::is_installed(ordinal)))
+                .map(Self::Cuda)
+                .ok_or_else(|| error!(Device, "there is no device with id {id}")),
         }
     }
 
@@ -33,6 +39,7 @@ impl Device {
         match self {
             Self::Cpu => CPU_ID,
             Self::Virtual(ordinal) => FIRST_VIRTUAL_ID + i32::from(ordinal),
+            Self::Cuda(ordinal) => ordinal.into(),
         }
     }
 
@@ -47,6 +54,7 @@ impl Device {
         match self {
             Self::Cpu => 0,
             Self::Virtual(ordinal) => 1 + usize::from(ordinal),
+            Self::Cuda(ordinal) => 1 + usize::from(VIRTUAL_DEVICES + ordinal),
         }
     }
 }
@@ -56,6 +64,7 @@ impl fmt::Display for Device {
         match self {
             Self::Cpu => write!(f, "cpu"),
             Self::Virtual(ordinal) => write!(f, "virtual:{ordinal}"),
+            Self::Cuda(ordinal) => write!(f, "cuda:{ordinal}"),
         }
     }
 }
@@ -69,7 +78,7 @@ pub enum Space {
 }
 
 impl Space {
-    pub(crate) const COUNT: usize = 1 + 2 * (1 + VIRTUAL_DEVICES as usize);
+    pub(crate) const COUNT: usize = 1 + 2 * (1 + VIRTUAL_DEVICES as usize + MOST_GPUS);
 
     /// The inverse of [`Self::id`].
     pub fn from_id(id: i32) -> Result<Self> {
@@ -93,6 +102,12 @@ impl Space {
     #[inline]
     pub fn device(self) -> Device {
         if let Self::Device(device) = self { device } else { Device::Cpu }
+    }
+
+    /// The ordinal of the GPU whose own memory it is. The host cannot follow such addresses.
+    #[inline]
+    pub fn gpu(self) -> Option<u8> {
+        if let Self::Device(Device::Cuda(ordinal)) = self { Some(ordinal) } else { None }
     }
 
     #[inline]

@@ -87,7 +87,8 @@ impl Fusion {
         Ok(plan)
     }
 
-    fn decode<'a>(self, request: &Request<'a>) -> Result<Plan<'a>> {
+    /// A call as one program, with no stored parts.
+    pub fn decode<'a>(self, request: &Request<'a>) -> Result<Plan<'a>> {
         let (inputs, mut words) = (request.inputs, Words(request.ints));
         words.one()?;
         let closing = (self == Self::Reduce).then(|| words.closing(request.floats)).transpose()?;

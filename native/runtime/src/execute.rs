@@ -107,11 +107,20 @@ fn run(call: &Call<'_>, inputs: &Pins, outputs: &Pins, handles: &mut Few<i64>) -
     };
     let planned = call.op.plan(&request)?;
     check_outputs(call, &planned, &outputs.operands)?;
-    policy::under(call.policy, device.space(), |pad| {
+    // An op that a GPU has no kernel for runs on the host, and the ticks move its data.
+    let computer = match device {
+        Device::Cuda(ordinal) => tandem_cuda::placement(ordinal, call.op, &request)?,
+        _ => device,
+    };
+    policy::under(call.policy, computer.space(), |pad| {
         let mut results = Results::new();
         results.push(device.id().into());
         for (array, output) in compute(call, &request, &planned, inputs, outputs, pad)? {
-            let handle = buffers::register(pad.buffer(array))?;
+            let buffer = pad.buffer(array);
+            if computer != device {
+                buffer.attach(device)?;
+            }
+            let handle = buffers::register(buffer)?;
             handles.push(handle);
             let order = if output.order == Order::F { F_ORDER } else { 0 };
             let flags = order | if output.intermediate { INTERMEDIATE } else { 0 };
@@ -223,7 +232,10 @@ fn compute<'a>(
         writes.push(target.view_mut()?);
     }
     let context = Context { workspace: &pad, helpers: call.helpers };
-    tandem_cpu::run(context, call.op, request, &reads, &mut writes)?;
+    match pad.space.gpu() {
+        None => tandem_cpu::run(context, call.op, request, &reads, &mut writes)?,
+        Some(gpu) => tandem_cuda::run(gpu, context, call.op, request, &reads, &mut writes)?,
+    }
     drop(writes);
 
     let mut fresh = Few::new();

@@ -39,12 +39,12 @@ impl<'a> Source<'a> {
     ) -> Result<Self> {
         let Operand { dtype, layout, .. } = operand;
         let span = layout.span(usize::MAX)?;
-        if span.len() <= layout.length() {
+        if span.len() <= layout.length() && near.space.gpu().is_none() {
             let array = pad.copy_of(*dtype, claim.bytes(span.start, span.len())?, near.space)?;
             let offset = layout.offset.saturating_sub(span.start);
             return Ok(Self::Staged(array, Layout { offset, ..layout.clone() }));
         }
-        // The view has gaps, which are not worth moving.
+        // The view has gaps, which are not worth moving, or it is where only a kernel can read it.
         let dense = Layout::dense(&layout.shape, Order::C);
         let mut packed = near.array(*dtype, layout.length())?;
         copy(near, &claim.view(layout.clone())?, &mut packed.view_mut(dense.clone())?)?;
@@ -126,5 +126,9 @@ impl<'a> Footprint<'a> {
 }
 
 fn copy(pad: Scratchpad<'_>, from: &View<'_>, to: &mut ViewMut<'_>) -> Result<()> {
-    tandem_copy::copy(Context { workspace: &pad, helpers: true }, from, to)
+    let context = Context { workspace: &pad, helpers: true };
+    match pad.space.gpu() {
+        None => tandem_copy::copy(context, from, to),
+        Some(gpu) => tandem_cuda::copy(gpu, context, from, to),
+    }
 }

@@ -32,6 +32,7 @@ pub struct Claim<'a> {
     valid: bool,
     /// Whether the side was stale when claimed.
     skipped_sync: bool,
+    committed: bool,
 }
 
 impl InteropDataBuffer {
@@ -114,7 +115,7 @@ impl InteropDataBuffer {
         }
         let skip_sync = access == Access::Overwrite(self.length()) && !state.ticks.is_current(side);
         if !skip_sync {
-            state.sync(side, self.bytes());
+            state.sync(side, self.bytes())?;
         }
         self.gate.fetch_add(PIN, Acquire);
         self.publish(&state);
@@ -151,7 +152,7 @@ impl<'a> Claim<'a> {
         skipped_sync: bool,
     ) -> Self {
         let address = NonNull::new(address).expect("a claimed side is allocated");
-        Self { buffer, address, side, writes, valid: !skipped_sync, skipped_sync }
+        Self { buffer, address, side, writes, valid: !skipped_sync, skipped_sync, committed: false }
     }
 
     #[inline]
@@ -167,7 +168,7 @@ impl<'a> Claim<'a> {
         unsafe { ViewMut::new(self.address, self.buffer.length(), self.buffer.dtype, layout) }
     }
 
-    /// The bytes of `length` elements from `offset` on.
+    /// The bytes of `length` elements from `offset` on. The side must not be on a GPU.
     #[inline]
     pub fn bytes(&self, offset: usize, length: usize) -> Result<&[u8]> {
         let range = self.buffer.byte_range(offset, length)?;
@@ -197,7 +198,12 @@ impl<'a> Claim<'a> {
     /// Says that the write succeeded.
     #[inline]
     pub fn commit(mut self) {
-        self.valid = true;
+        (self.valid, self.committed) = (true, true);
+    }
+
+    /// A call that a failed GPU refused must not make the host's copy stale.
+    fn was_refused(&self) -> bool {
+        !self.committed && self.side == Side::Special && self.buffer.state.lock().has_lost_device()
     }
 }
 
@@ -207,7 +213,7 @@ impl Drop for Claim<'_> {
         if self.writes && self.valid {
             let settled =
                 self.side == Side::Primary && self.buffer.gate.load(Acquire) & HOST_WRITES != 0;
-            if !settled {
+            if !settled && !self.was_refused() {
                 self.buffer.finish_write(self.side, self.skipped_sync);
             }
         }

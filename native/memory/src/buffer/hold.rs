@@ -48,7 +48,7 @@ impl Hold {
             state.check_writable()?;
         }
         if kind != HoldKind::Lock {
-            state.sync(side, buffer.bytes());
+            state.sync(side, buffer.bytes())?;
             buffer.publish(&state);
         }
         state.holds[kind as usize] += 1;

@@ -165,7 +165,7 @@ impl InteropDataBuffer {
     /// Copies to `side` if it is stale, then ticks a read of it.
     pub fn sync(&self, side: Side) -> Result<()> {
         let mut state = self.lock_with(self.device_of(side), Contents::Unspecified)?;
-        state.sync(side, self.bytes());
+        state.sync(side, self.bytes())?;
         self.publish(&state);
         Ok(())
     }
@@ -199,13 +199,18 @@ impl InteropDataBuffer {
         self.untouched.store(false, Relaxed);
         loop {
             state.attach(device)?;
-            if state.blocks[side as usize].is_some() {
+            if state.blocks[side as usize].is_some()
+                || (side == Side::Primary && state.alias_primary())
+            {
+                if side == Side::Primary {
+                    state.wait_for_host()?;
+                }
                 return Ok(state);
             }
             let bytes = self.bytes();
             let block = MutexGuard::unlocked(&mut state, || {
                 let block = Block::allocate(self.space_of(device), bytes, self.budget.as_ref())?;
-                Ok(if contents == Contents::Zeros { block.zeroed() } else { block })
+                if contents == Contents::Zeros { block.zeroed() } else { Ok(block) }
             })?;
             // While the lock was open another thread may have allocated, expanded or moved.
             let in_place = side == Side::Primary || state.device == device;
@@ -231,7 +236,8 @@ impl Drop for InteropDataBuffer {
     fn drop(&mut self) {
         let state = self.state.get_mut();
         if state.persistent {
-            state.sync(Side::Primary, *self.length.get_mut() * self.dtype.size());
+            // Only a failed GPU can refuse, and its other calls say so.
+            let _ = state.sync(Side::Primary, *self.length.get_mut() * self.dtype.size());
         }
         if !state.constant {
             counters::add_buffers(-1);

@@ -32,22 +32,24 @@ impl InteropDataBuffer {
             let mut grown = [None, None];
             for (block, space) in grown.iter_mut().zip(spaces) {
                 let allocate = |space| Block::allocate(space, bytes, self.budget.as_ref());
-                *block = space.map(allocate).transpose()?.map(Block::zeroed);
+                *block = space.map(allocate).transpose()?.map(Block::zeroed).transpose()?;
             }
             let done = self.exclusively(|state| {
                 check(state)?;
                 if spaces_of(state) != spaces || length <= self.length() {
                     return Ok(false);
                 }
+                state.wait_for_host()?;
                 for side in SIDES.into_iter().filter(|&side| state.ticks.is_current(side)) {
                     if let (Some(old), Some(new)) =
                         (&state.blocks[side as usize], &grown[side as usize])
                     {
                         // SAFETY: the old block holds the buffer's bytes, and the new one is ours.
-                        unsafe { new.fill_from(old.address(), old.space(), self.bytes()) };
+                        unsafe { new.fill_from(old.address(), old.space(), self.bytes())? };
                     }
                 }
                 std::mem::swap(&mut state.blocks, &mut grown);
+                state.shared_with = None;
                 self.length.store(length, Relaxed);
                 Ok(true)
             })?;
@@ -85,7 +87,7 @@ impl InteropDataBuffer {
                 self.sync(Side::Primary)?;
                 None
             } else if self.state.lock().blocks[Side::Special as usize].is_some() {
-                Some(Block::allocate(device.space(), bytes, self.budget.as_ref())?.zeroed())
+                Some(Block::allocate(device.space(), bytes, self.budget.as_ref())?.zeroed()?)
             } else {
                 None
             };
@@ -93,8 +95,12 @@ impl InteropDataBuffer {
                 let old = state.blocks[Side::Special as usize].as_ref();
                 match moved.zip(old) {
                     Some((new, old)) if bytes == self.bytes() => {
-                        // SAFETY: the old block holds the buffer's bytes, and the new one is ours.
-                        unsafe { new.fill_from(old.address(), old.space(), bytes) };
+                        if state.has_lost_device() && state.ticks.is_current(Side::Primary) {
+                            state.ticks.tick(Side::Primary, Tick::Write);
+                        } else {
+                            // SAFETY: the old block holds the buffer's bytes, and the new one is ours.
+                            unsafe { new.fill_from(old.address(), old.space(), bytes)? };
+                        }
                         state.install(Side::Special, new);
                     }
                     None if state.ticks.is_current(Side::Primary) => {

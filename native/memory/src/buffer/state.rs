@@ -2,7 +2,7 @@ use tandem_base::{Result, ensure};
 
 use super::{HOST_READS, HOST_WRITES, HoldKind};
 use crate::ticks::Ticks;
-use crate::{Block, Device, Side, Tick};
+use crate::{Block, Device, Side, Tick, gpu};
 
 /// What a buffer's lock guards. At least one side is current, and a current side has a block.
 pub struct State {
@@ -10,6 +10,8 @@ pub struct State {
     pub ticks: Ticks,
     /// The CPU until the special side is given to a device.
     pub device: Device,
+    /// The GPU whose shared memory the primary block is. The host waits for it before each use.
+    pub shared_with: Option<u8>,
     pub read_only: bool,
     pub constant: bool,
     /// The primary side is a file, which must get a device's last writes when the buffer ends.
@@ -29,6 +31,7 @@ impl State {
             blocks,
             ticks,
             device,
+            shared_with: None,
             read_only,
             constant: false,
             persistent: false,
@@ -39,6 +42,7 @@ impl State {
     #[inline]
     pub fn flags(&self) -> usize {
         match (self.ticks.is_current(Side::Primary), self.ticks.is_current(Side::Special)) {
+            _ if self.shared_with.is_some() => 0,
             (false, _) => 0,
             (true, false) if !self.read_only => HOST_READS | HOST_WRITES,
             (true, _) => HOST_READS,
@@ -67,19 +71,44 @@ impl State {
         if self.constant {
             block.make_constant();
         }
+        if side == Side::Primary {
+            self.shared_with = None;
+        }
         self.blocks[side as usize] = Some(block);
     }
 
+    /// Makes the special block the missing primary one too, if it is shared memory.
+    pub fn alias_primary(&mut self) -> bool {
+        let Some(special) = &mut self.blocks[Side::Special as usize] else { return false };
+        let Some(alias) = special.host_alias() else { return false };
+        self.shared_with = special.space().gpu();
+        self.blocks[Side::Primary as usize] = Some(alias);
+        true
+    }
+
+    /// Waits until no queued work can touch the primary block.
+    pub fn wait_for_host(&self) -> Result<()> {
+        self.shared_with.map_or(Ok(()), gpu::wait_for_shared)
+    }
+
+    /// Whether the special side is on a GPU that runs nothing any more.
+    pub fn has_lost_device(&self) -> bool {
+        matches!(self.device, Device::Cuda(ordinal) if gpu::entry(ordinal).gpu.has_failed())
+    }
+
     /// Brings an allocated side up to date.
-    pub fn sync(&mut self, side: Side, bytes: usize) {
+    pub fn sync(&mut self, side: Side, bytes: usize) -> Result<()> {
         if !self.ticks.is_current(side) {
             let [from, to] = [side.other(), side].map(|side| self.blocks[side as usize].as_ref());
             let (from, to) = from.zip(to).expect("the current side and the target are allocated");
-            // SAFETY: both blocks hold the buffer's bytes. A read-only side is never stale,
-            // because no write is ticked on a read-only buffer.
-            unsafe { to.fill_from(from.address(), from.space(), bytes) };
+            if self.shared_with.is_none() || from.address() != to.address() {
+                // SAFETY: both blocks hold the buffer's bytes. A read-only side is never stale,
+                // because no write is ticked on a read-only buffer.
+                unsafe { to.fill_from(from.address(), from.space(), bytes)? };
+            }
         }
         self.ticks.tick(side, Tick::Read);
+        Ok(())
     }
 
     pub fn check_writable(&self) -> Result<()> {

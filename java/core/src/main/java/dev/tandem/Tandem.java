@@ -1,6 +1,7 @@
 package dev.tandem;
 
 import dev.tandem.internal.Events;
+import dev.tandem.internal.Gpus;
 import dev.tandem.internal.NativeOps;
 import dev.tandem.internal.Scopes;
 import dev.tandem.memory.Memory;
@@ -55,6 +56,7 @@ public final class Tandem {
         "instruction set: " + instructionSet(),
         "threads: " + threads(),
         "devices: " + Device.all(),
+        Gpus.report(),
         Memory.report());
   }
 }

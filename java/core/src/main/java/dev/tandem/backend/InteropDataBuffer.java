@@ -201,7 +201,7 @@ public final class InteropDataBuffer implements AutoCloseable {
    *     side
    */
   public void setDeviceId(int id) {
-    owner.run("setDeviceId", handle -> NativeOps.dbSetDeviceId(handle, id));
+    owner.run("setDeviceId", handle -> NativeOps.dbSetDeviceId(handle, Device.byId(id).id()));
   }
 
   /** Allocates the primary side if it is missing. That does not make it current. */

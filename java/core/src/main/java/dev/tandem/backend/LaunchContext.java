@@ -1,22 +1,69 @@
 package dev.tandem.backend;
 
 import dev.tandem.Device;
+import dev.tandem.DeviceException;
+import dev.tandem.RawAddress;
 import dev.tandem.internal.Failures;
+import dev.tandem.internal.NativeOps;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
 
-/** The device that work is launched on by default, and the backend's last error. */
+/** Where a device's work is launched, and the backend's last error. */
 public final class LaunchContext {
-  private static final LaunchContext DEFAULT = new LaunchContext();
+  private static final LaunchContext DEFAULT = new LaunchContext(null);
 
-  private LaunchContext() {}
+  private final @Nullable Device device;
+
+  private LaunchContext(@Nullable Device device) {
+    this.device = device;
+  }
 
   /** {@return the context of the best device} */
   public static LaunchContext defaultContext() {
     return DEFAULT;
   }
 
+  /**
+   * {@return the context of a device}
+   *
+   * @param device any device
+   */
+  public static LaunchContext of(Device device) {
+    return new LaunchContext(Objects.requireNonNull(device, "device"));
+  }
+
   /** {@return its device} */
   public Device device() {
-    return Device.best();
+    return device == null ? Device.best() : device;
+  }
+
+  /** {@return the {@code CUcontext} to make current for calls of your own, or 0 off a GPU} */
+  @RawAddress
+  public long cudaContext() {
+    Device on = device();
+    return on.isCuda() ? NativeOps.lcContext(on.id()) : 0;
+  }
+
+  /**
+   * {@return the {@code CUstream} that all of a GPU's work is queued on, or 0 off a GPU} A kernel
+   * of your own that is launched there runs in order with Tandem's.
+   */
+  @RawAddress
+  public long stream() {
+    Device on = device();
+    return on.isCuda() ? NativeOps.lcExecutionStream(on.id()) : 0;
+  }
+
+  /**
+   * {@return the {@code cublasHandle_t} on that stream, or 0 off a GPU} Leave its settings as they
+   * are.
+   *
+   * @throws DeviceException if cuBLAS is missing
+   */
+  @RawAddress
+  public long blasHandle() {
+    Device on = device();
+    return on.isCuda() ? NativeOps.lcBlasHandle(on.id()) : 0;
   }
 
   /**

@@ -18,6 +18,9 @@ final class NativeLibrary {
   private static final String LIBRARY = "tandem.library";
   private static final String CACHE_DIR = "tandem.cacheDir";
 
+  /** The private folder that the library was unpacked into, or an empty string. */
+  static volatile String privateFolder = "";
+
   private NativeLibrary() {}
 
   /** Loads the library for this class loader, or throws {@link UnsatisfiedLinkError}. */
@@ -35,6 +38,7 @@ final class NativeLibrary {
         Path parent = Path.of(place);
         Path folder = chosen.isEmpty() ? PrivateFolder.in(parent) : PrivateFolder.inTrusted(parent);
         loadFrom(new LibraryCache(folder, library));
+        privateFolder = folder.toString();
         return;
       } catch (IOException | InvalidPathException | UnsatisfiedLinkError e) {
         failures.append("\n  ").append(place).append(": ").append(e);

@@ -43,7 +43,8 @@ public final class ManagerContext {
 
   /** {@return the most bytes that the space can hold} */
   public long maxMemorySize() {
-    return Memory.limit();
+    return Memory.limit(
+        space() == MemorySpace.device(activeDevice()) ? activeDevice() : Device.cpu());
   }
 
   /** {@return {@link Memory#pressureThreshold}} */

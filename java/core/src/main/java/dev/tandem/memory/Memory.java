@@ -109,12 +109,32 @@ public final class Memory {
   }
 
   /**
+   * {@return the most bytes that may be held of a device's own memory} A GPU has a limit of its
+   * own, by default all of its memory. Other devices have the process limit.
+   *
+   * @param device the device
+   */
+  public static long limit(Device device) {
+    return NativeOps.getDeviceLimit(device.id());
+  }
+
+  /**
    * Sets the process limit, as {@code -Dtandem.memory.limit} does. What is in use stays valid.
    *
    * @param bytes the new limit
    */
   public static void setLimit(long bytes) {
     NativeOps.setMemoryLimit(bytes);
+  }
+
+  /**
+   * Sets what {@link #limit(Device)} gives. What is in use stays valid.
+   *
+   * @param device a GPU; any other device means the process
+   * @param bytes the new limit
+   */
+  public static void setLimit(Device device, long bytes) {
+    NativeOps.setDeviceLimit(device.id(), bytes);
   }
 
   /** {@return the share of the limit past which caches are emptied; 0.75 by default} */
@@ -217,6 +237,18 @@ public final class Memory {
    */
   public static void setManager(MemorySpace space, MemoryManager manager) {
     Managers.set(space, Objects.requireNonNull(manager, "manager"));
+  }
+
+  /**
+   * Has a provider make a GPU's new blocks. Those in use stay as they are.
+   *
+   * @param space the GPU's pinned space for host memory, or its own for device and shared memory
+   * @param provider how to allocate
+   * @throws IllegalArgumentException if the provider does not serve that space
+   * @throws IllegalStateException if it lends a context, and the GPU runs in another already
+   */
+  public static void setProvider(MemorySpace space, CudaProvider provider) {
+    provider.install(space);
   }
 
   /**

@@ -25,7 +25,8 @@ public final class MemorySpace {
   }
 
   /**
-   * {@return host memory that cannot be paged out} It is locked with {@code mlock}.
+   * {@return host memory that cannot be paged out} A GPU's comes from its driver, and the rest is
+   * locked with {@code mlock}.
    *
    * @param device the device that it is for
    */

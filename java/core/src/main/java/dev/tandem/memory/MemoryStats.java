@@ -59,6 +59,11 @@ public final class MemoryStats {
     return figures[8];
   }
 
+  /** {@return how many ops on GPUs have run on the host, for want of a kernel} */
+  public long hostFallbacks() {
+    return figures[9];
+  }
+
   @Override
   public boolean equals(@Nullable Object other) {
     return other instanceof MemoryStats that && Arrays.equals(figures, that.figures);
@@ -88,6 +93,8 @@ public final class MemoryStats {
         + ", deviceToHostCopies="
         + deviceToHostCopies()
         + ", deviceToHostBytes="
-        + deviceToHostBytes();
+        + deviceToHostBytes()
+        + ", hostFallbacks="
+        + hostFallbacks();
   }
 }

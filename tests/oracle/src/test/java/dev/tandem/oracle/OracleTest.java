@@ -26,6 +26,9 @@ import org.junit.jupiter.api.TestFactory;
 final class OracleTest {
   private static final int FAILURES_SHOWN = 6;
 
+  /** Runs each case once, on the first GPU alone. */
+  private static final boolean ON_CUDA = Boolean.getBoolean("oracle.cuda");
+
   /** The ops of the table that ran for a case with a result; a refusal proves no kernel. */
   private final Set<String> reached = new HashSet<>();
 
@@ -67,10 +70,12 @@ final class OracleTest {
     }
     List<Trial> passing = new ArrayList<>(cases.stream().map(c -> new Trial(family, c)).toList());
     List<String> failures = new ArrayList<>();
-    for (Device device : List.of(Device.cpu(), Device.virtual(0))) {
-      for (String instructions : NativeOps.instructionSets().split(" ", 0)) {
+    String sets = ON_CUDA ? NativeOps.instructionSet() : NativeOps.instructionSets();
+    for (Device device :
+        ON_CUDA ? List.of(Device.cuda(0)) : List.of(Device.cpu(), Device.virtual(0))) {
+      for (String instructions : sets.split(" ", 0)) {
         NativeOps.selectInstructionSet(instructions);
-        for (int threads = 1; threads <= 2; threads++) {
+        for (int threads = 1; threads <= (ON_CUDA ? 1 : 2); threads++) {
           Tandem.setThreads(threads);
           for (Iterator<Trial> trials = passing.iterator(); trials.hasNext(); ) {
             Trial trial = trials.next();

@@ -20,8 +20,7 @@ import java.util.regex.Pattern;
 
 /** A command line: the command, its files, and the value of each option. */
 record Arguments(String command, List<Path> files, Map<String, String> options) {
-  private static final Map<String, Integer> FILE_COUNTS =
-      Map.of("inspect", 1, "convert", 2, "doctor", 0);
+  private static final Map<String, Integer> FILE_COUNTS = Map.of("inspect", 1, "convert", 2);
 
   private static final Set<String> GENERAL = Set.of("member", "dtype", "to", "shard-bytes");
 

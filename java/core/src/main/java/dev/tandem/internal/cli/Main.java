@@ -2,7 +2,6 @@ package dev.tandem.internal.cli;
 
 import dev.tandem.NativeMemoryException;
 import dev.tandem.Scope;
-import dev.tandem.Tandem;
 import java.io.IOException;
 import java.io.PrintStream;
 import java.nio.file.AccessDeniedException;
@@ -23,6 +22,8 @@ public final class Main {
         inspect FILE      list each array's dtype, shape, range and NaN count
         convert IN OUT    write the arrays of IN in the format that OUT is named for
         doctor            report the platform, the devices and the memory
+          --self-test     and compare each device's results with the CPU's
+          --benchmark     and time each GPU against bare calls of its driver
 
       Files are npy, npz, safetensors (or the index of a sharded checkpoint), ND4J
       streams, DL4J model zips and CSV, and are told by their content.
@@ -53,11 +54,10 @@ public final class Main {
       return 0;
     }
     try {
-      Arguments arguments = Arguments.parse(words);
-      if (arguments.command().equals("doctor")) {
-        out.println(Tandem.report());
-        return 0;
+      if (!words.isEmpty() && words.get(0).equals("doctor")) {
+        return Doctor.run(words.subList(1, words.size()), out) ? 0 : FAILED;
       }
+      Arguments arguments = Arguments.parse(words);
       Progress progress = new Progress(err, terminal);
       try (Scope scope = Scope.open();
           Contents contents = Contents.open(arguments, progress)) {

@@ -1,0 +1,130 @@
+//! What the launches of one op share.
+
+use smallvec::SmallVec;
+use tandem_base::{DType, Layout, Order, Result, shape};
+use tandem_memory::gpu::Gpu;
+use tandem_view::Context;
+
+use super::Tensor;
+use crate::CudaDevice;
+use crate::launch::{BLOCK, Template};
+
+pub const WARP: usize = 32;
+
+pub struct Job<'a> {
+    pub device: &'static CudaDevice,
+    pub context: Context<'a>,
+}
+
+/// A kernel's `Arguments`, field by field.
+pub struct Arguments {
+    /// The axes that each walk has room for.
+    room: usize,
+    words: SmallVec<[i64; 64]>,
+}
+
+/// The room for `rank` axes. It has few values, since each is a kernel to compile.
+pub fn room_for(rank: usize) -> usize {
+    rank.next_power_of_two().max(4)
+}
+
+impl Arguments {
+    /// Starts with a `Walk` for each group of layouts of one shape.
+    pub fn new(walks: &[&[Layout]]) -> Self {
+        let room = room_for(walks.iter().map(|layouts| layouts[0].rank()).max().unwrap_or(0));
+        let mut words = SmallVec::new();
+        for layouts in walks {
+            let (first, spare) = (&layouts[0], room - layouts[0].rank());
+            words.extend([first.length() as i64, first.rank() as i64]);
+            words.extend(first.shape.iter().rev().map(|&size| size as i64));
+            words.resize(words.len() + spare, 0);
+            for axis in (0..first.rank()).rev() {
+                words.extend(layouts.iter().map(|layout| layout.strides[axis] as i64));
+            }
+            words.resize(words.len() + spare * layouts.len(), 0);
+        }
+        Self { room, words }
+    }
+
+    pub fn operands<'t>(mut self, tensors: impl IntoIterator<Item = &'t Tensor>) -> Self {
+        self.words.extend(tensors.into_iter().flat_map(Tensor::operand));
+        self
+    }
+
+    pub fn words<const N: usize>(mut self, words: [usize; N]) -> Self {
+        self.words.extend(words.map(|word| word as i64));
+        self
+    }
+
+    pub fn float(self, value: f64) -> Self {
+        self.words([value.to_bits() as usize])
+    }
+}
+
+/// How lines of one length are shared out.
+#[derive(Clone, Copy)]
+pub struct Teams {
+    /// The threads that work on a chunk together.
+    pub lanes: usize,
+    /// The chunks of a line, and their length.
+    pub splits: usize,
+    pub chunk: usize,
+}
+
+/// The threads for each of `lines`, given the least stride within and between them. One thread a
+/// line is best where neighbouring lines are neighbours in memory.
+pub fn lanes_for(lines: &Layout, length: usize, step: isize) -> usize {
+    let between = lines.axes().next_back().filter(|&(size, _)| size >= WARP);
+    let interleaved =
+        between.is_some_and(|(_, stride)| stride.unsigned_abs() < step.unsigned_abs());
+    match length {
+        _ if interleaved || length < WARP => 1,
+        ..2048 => WARP,
+        _ => BLOCK,
+    }
+}
+
+impl Job<'_> {
+    /// Dense, and with unspecified contents.
+    pub fn temporary(&self, dtype: DType, shape: &[usize]) -> Result<Tensor> {
+        let block = self.context.workspace.take(dtype.bytes(shape::length(shape)?)?)?;
+        Ok(Tensor::over(block, dtype, Layout::dense(shape, Order::C)))
+    }
+
+    /// Cuts lines into chunks, if they are too few to keep the device busy.
+    pub fn teams(&self, lines: usize, length: usize, lanes: usize) -> Teams {
+        let wanted = (self.device.width() / lanes / lines.max(1)).min(length / (16 * lanes));
+        let chunk = length.div_ceil(wanted.clamp(1, 1024)).max(1).next_multiple_of(16);
+        Teams { lanes, splits: length.div_ceil(chunk).max(1), chunk }
+    }
+
+    /// Queues `template`, unless there is no work. `definitions` are all that it takes but `RANK`.
+    pub fn launch(
+        &self,
+        template: Template,
+        definitions: std::fmt::Arguments<'_>,
+        threads: usize,
+        arguments: Arguments,
+    ) -> Result<()> {
+        if threads == 0 {
+            return Ok(());
+        }
+        let definitions = format!("#define RANK {}\n{definitions}", arguments.room);
+        let function = self.device.function(template, definitions)?;
+        // SAFETY: this module's kernels stay within the layouts of their tensors, which were checked
+        // against their memory, and within the temporaries that are made for them.
+        unsafe { self.device.launch(function, threads, &arguments.words) }
+    }
+
+    /// Gives `work` the address of a status, waits, and returns what a kernel reported there.
+    pub fn watch(&self, work: impl FnOnce(usize) -> Result<()>) -> Result<Option<i64>> {
+        let (status, mut words) = (self.temporary(DType::I64, &[2])?, [0i64; 2]);
+        // SAFETY: the status and the array are both two words.
+        unsafe {
+            self.device.clear(status.address(), 16)?;
+            work(status.address())?;
+            self.device.download(words.as_mut_ptr().cast(), status.address(), 16, false)?;
+        }
+        Ok((words[0] != 0).then_some(words[1]))
+    }
+}

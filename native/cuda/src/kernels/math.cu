@@ -1,0 +1,68 @@
+// Elementwise functions that CUDA lacks, or that one expression cannot give as exactly as the CPU.
+
+#define SIGNS(Half) \
+  inline Half operator-(Half a) { return {(u16)(a.bits ^ 0x8000)}; } \
+  inline Half fabs(Half a) { return {(u16)(a.bits & 0x7fff)}; }
+SIGNS(f16)
+SIGNS(bf16)
+
+// A number as the sum of two floats. An exponential magnifies what one alone would lose.
+template <class T> struct Wide {
+  T high, low;
+
+  static Wide of(f64 high, f64 low) { return {(T)high, (T)(high - (T)high + low)}; }
+
+  Wide operator*(Wide other) const {
+    T product = high * other.high;
+    return {product, fma(high, other.high, -product) + (high * other.low + low * other.high)};
+  }
+
+  Wide operator+(Wide other) const {
+    T sum = high + other.high, part = sum - high;
+    return {sum, (high - (sum - part)) + (other.high - part) + (low + other.low)};
+  }
+};
+
+template <class T> T floor_div(T a, T b) {
+  T rest = fmod(a, b), nearly = (a - rest) / b - (rest != 0 && (a < 0) != (b < 0));
+  return b == 0 ? a / b : copysign(floor(nearly) + (nearly - floor(nearly) > (T)0.5), a / b);
+}
+
+template <class T> T log_add_exp(T a, T b) {
+  T large = a > b ? a : b, small = a > b ? b : a, gap = a == b ? 0 : small - large;
+  T lost = fabs(large) < 1 && gap > -800 ? small - gap - large : 0, power = exp(gap);
+  return large + log1p(fma(power, lost, power));
+}
+
+// x times the sigmoid of z.
+template <class T> T gated(T x, Wide<T> z) {
+  if (!(z.high < 0)) return x / (1 + exp(-z.high));
+  // Far out, the exponential alone would be subnormal before the result is.
+  bool far = z.high < -80;
+  T power = exp(far ? z.high / 2 : z.high), top = fma(x * z.low, power, x * power);
+  return copysign(far ? top * power : top / (1 + power), x);
+}
+
+template <class T> T silu(T a) { return a < -800 ? (T)-0.0 : gated(a, {a, 0}); }
+
+template <class T> T gelu_tanh(T a) {
+  if (fabs(a) > 40 || a == 0) return a < 0 ? (T)-0.0 : a;
+  auto linear = Wide<T>::of(1.5957691216057308, -9.96930880911092e-17);
+  auto cubic = Wide<T>::of(0.07135481627260025, -6.175149918155315e-19);
+  Wide<T> x{a, 0};
+  return gated(a, x * (linear + cubic * (x * x)));
+}
+
+template <class T> T gelu(T a) {
+  if (fabs(a) > 40) return a < 0 ? (T)-0.0 : a;
+  // Far out, erfc alone would be subnormal before the result is: this is its asymptotic series.
+  if (a < (same<T, f32> ? -12 : -37)) {
+    auto exponent = Wide<f64>{a, 0} * Wide<f64>{a / -4, 0};
+    f64 root = exp(exponent.high), series = 1;
+    for (int odd = 15; odd > 0; odd -= 2) series = 1 - odd * series / ((f64)a * a);
+    series *= -0.3989422804014327;
+    return fma(series, 2 * exponent.low, series) * root * root;
+  }
+  auto x = Wide<T>{a, 0} * Wide<T>::of(-0.7071067811865476, 4.833646656726457e-17);
+  return a / 2 * fma((T)-1.1283791670955126 * x.low, exp(-x.high * x.high), erfc(x.high));
+}

@@ -1,0 +1,116 @@
+//! Operands on the device, and their names in kernels.
+
+use std::rc::Rc;
+
+use tandem_base::{DType, Kind, Layout, Scalar};
+use tandem_view::{ScratchBlock, View};
+
+/// Elements on the device, or one number.
+#[derive(Clone)]
+pub struct Tensor {
+    /// What the layout's offset counts from.
+    base: usize,
+    pub dtype: DType,
+    pub layout: Layout,
+    number: Option<Scalar>,
+    /// It may go back to the cache as soon as its work is queued.
+    _temporary: Option<Rc<dyn ScratchBlock>>,
+}
+
+impl Tensor {
+    pub fn of(view: &View<'_>) -> Self {
+        let (base, dtype, layout) = (view.base().addr(), view.dtype(), view.layout().clone());
+        Self { base, dtype, layout, number: None, _temporary: None }
+    }
+
+    pub fn number(number: Scalar) -> Self {
+        let (dtype, layout) = (number.dtype(), Layout::default());
+        Self { base: 0, dtype, layout, number: Some(number), _temporary: None }
+    }
+
+    pub fn over(block: Box<dyn ScratchBlock>, dtype: DType, layout: Layout) -> Self {
+        let base = block.address().addr().get();
+        Self { base, dtype, layout, number: None, _temporary: Some(block.into()) }
+    }
+
+    pub fn with(&self, layout: Layout) -> Self {
+        Self { layout, _temporary: self._temporary.clone(), ..*self }
+    }
+
+    /// The same elements as unsigned integers, which move unchanged.
+    pub fn bits(&self) -> Self {
+        let dtypes = [DType::U8, DType::U16, DType::U32, DType::U64];
+        Self { dtype: dtypes[self.dtype.size().ilog2() as usize], ..self.clone() }
+    }
+
+    pub fn transposed(&self) -> Self {
+        let rank = self.layout.rank();
+        self.with(self.layout.select((0..rank - 2).chain([rank - 1, rank - 2])))
+    }
+
+    /// With a new axis of size 1.
+    pub fn expanded(&self, axis: usize) -> Self {
+        let mut layout = self.layout.clone();
+        layout.shape.insert(axis, 1);
+        layout.strides.insert(axis, 0);
+        self.with(layout)
+    }
+
+    /// Moves its start along an axis.
+    pub fn advance(&mut self, axis: usize, steps: usize) {
+        let distance = self.layout.strides[axis].wrapping_mul(steps as isize);
+        self.layout.offset = self.layout.offset.wrapping_add_signed(distance);
+    }
+
+    pub fn length(&self) -> usize {
+        self.layout.length()
+    }
+
+    /// That of its first element. It wraps because nothing checks the offset of an empty layout.
+    pub fn address(&self) -> usize {
+        self.base.wrapping_add(self.layout.offset.wrapping_mul(self.dtype.size()))
+    }
+
+    /// As the prelude's `Operand`.
+    pub fn operand(&self) -> [i64; 2] {
+        match self.number {
+            Some(Scalar::Int(value)) => [value, -1],
+            Some(Scalar::Float(value)) => [value.to_bits() as i64, -2],
+            None => [self.address() as i64, self.dtype.code().into()],
+        }
+    }
+}
+
+/// The type that holds an element in memory.
+pub fn stored(dtype: DType) -> &'static str {
+    match dtype {
+        DType::Bool => "flag",
+        DType::I8 => "i8",
+        DType::U8 => "u8",
+        DType::I16 => "i16",
+        DType::U16 => "u16",
+        DType::I32 => "i32",
+        DType::U32 => "u32",
+        DType::I64 => "i64",
+        DType::U64 => "u64",
+        DType::F16 => "f16",
+        DType::BF16 => "bf16",
+        DType::F32 => "f32",
+        DType::F64 => "f64",
+    }
+}
+
+/// The widest type of a dtype's kind, except that floats below float64 have float32.
+pub fn widened(dtype: DType) -> &'static str {
+    match dtype.kind() {
+        Kind::Float if dtype == DType::F64 => "f64",
+        Kind::Float => "f32",
+        Kind::Signed => "i64",
+        Kind::Bool | Kind::Unsigned => "u64",
+    }
+}
+
+/// As [`widened`], but integers wrap around.
+pub fn wrapping(dtype: DType) -> &'static str {
+    if dtype.is_float() { widened(dtype) } else { "u64" }
+}

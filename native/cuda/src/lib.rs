@@ -1,0 +1,17 @@
+//! NVIDIA GPUs. The driver, NVRTC and cuBLAS are loaded when they are first asked for.
+
+mod baseline;
+mod blas;
+mod compiler;
+mod device;
+mod disk;
+mod kernels;
+mod launch;
+mod libraries;
+mod system;
+mod transfer;
+
+pub use baseline::Baseline;
+pub use device::CudaDevice;
+pub use kernels::{copy, host_fallbacks, placement, run};
+pub use system::{Settings, System};

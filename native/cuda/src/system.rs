@@ -1,0 +1,125 @@
+//! Finds the driver and its devices, once.
+
+use std::path::PathBuf;
+use std::sync::OnceLock;
+
+use cudarc::driver::sys;
+use tandem_base::{Result, ensure, error};
+use tandem_memory::gpu::{self, MOST_GPUS};
+
+use crate::CudaDevice;
+use crate::compiler::Compiler;
+use crate::device::checked;
+use crate::libraries::{self, OLDEST_MAJOR};
+
+/// What the user chose.
+pub struct Settings {
+    /// Searched first for NVRTC and cuBLAS.
+    pub library_folders: Vec<PathBuf>,
+    /// Where compiled kernels are kept. Only this account may be able to write there.
+    pub cache_folder: Option<PathBuf>,
+}
+
+/// A driver that works, and has a device at least.
+pub struct System {
+    /// 1000 times the major version of CUDA that it supports, plus 10 times the minor.
+    version: i32,
+    settings: Settings,
+    devices: Vec<CudaDevice>,
+    compiler: OnceLock<Result<Compiler>>,
+    blas: OnceLock<Result<String>>,
+}
+
+static SYSTEM: OnceLock<Result<System>> = OnceLock::new();
+
+impl System {
+    /// Looks for the driver on the first call. The error says what is missing.
+    pub fn discover(settings: Settings) -> Result<&'static Self> {
+        let system = SYSTEM.get_or_init(|| Self::load(settings)).as_ref().map_err(Clone::clone)?;
+        for device in &system.devices {
+            gpu::install(device.ordinal, device, device.memory);
+        }
+        Ok(system)
+    }
+
+    pub fn get() -> Result<&'static Self> {
+        let system = SYSTEM.get().ok_or_else(|| error!(State, "CUDA was not looked for yet"))?;
+        system.as_ref().map_err(Clone::clone)
+    }
+
+    fn load(settings: Settings) -> Result<Self> {
+        let library = if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" };
+        let (mut version, mut count) = (0, 0);
+        // SAFETY: the library is there before it is called, and each call only fills its argument.
+        unsafe {
+            ensure!(
+                sys::is_culib_present(),
+                Device,
+                "no NVIDIA driver was found: {library} is not on the library path"
+            );
+            checked("cuDriverGetVersion", sys::cuDriverGetVersion(&mut version))?;
+            ensure!(
+                version / 1000 >= OLDEST_MAJOR,
+                Device,
+                "the NVIDIA driver is too old: it supports CUDA {}, and {OLDEST_MAJOR}.0 is needed",
+                dotted(version)
+            );
+            match sys::cuInit(0) {
+                sys::CUresult::CUDA_ERROR_NO_DEVICE => {}
+                code => {
+                    checked("cuInit", code)
+                        .map_err(|cause| cause.within("the NVIDIA driver did not start"))?;
+                    checked("cuDeviceGetCount", sys::cuDeviceGetCount(&mut count))?;
+                }
+            }
+        }
+        ensure!(count > 0, Device, "the NVIDIA driver sees no GPU; check CUDA_VISIBLE_DEVICES");
+        let ordinals = 0..count.min(MOST_GPUS as i32) as u8;
+        let devices = ordinals.map(CudaDevice::describe).collect::<Result<_>>()?;
+        Ok(Self { version, settings, devices, compiler: OnceLock::new(), blas: OnceLock::new() })
+    }
+
+    pub fn devices(&self) -> &[CudaDevice] {
+        &self.devices
+    }
+
+    pub fn device(ordinal: i32) -> Result<&'static CudaDevice> {
+        let device = Self::get()?.devices.get(ordinal as usize);
+        device.ok_or_else(|| error!(Device, "there is no GPU with id {ordinal}"))
+    }
+
+    pub(crate) fn compiler(&self) -> Result<&Compiler> {
+        let load = || {
+            let place = libraries::NVRTC.load(&self.settings.library_folders, self.major())?;
+            Compiler::new(place, self.major(), self.settings.cache_folder.clone())
+        };
+        self.compiler.get_or_init(load).as_ref().map_err(Clone::clone)
+    }
+
+    /// Loads cuBLAS, and says where from.
+    pub(crate) fn blas(&self) -> Result<&String> {
+        let load = || libraries::CUBLAS.load(&self.settings.library_folders, self.major());
+        self.blas.get_or_init(load).as_ref().map_err(Clone::clone)
+    }
+
+    fn major(&self) -> i32 {
+        self.version / 1000
+    }
+
+    /// A line for each library, for people.
+    pub fn report(&self) -> String {
+        let compiler = match self.compiler() {
+            Ok(compiler) => compiler.to_string(),
+            Err(cause) => format!("{cause}. Without it every op runs on the host"),
+        };
+        let blas = match self.blas() {
+            Ok(place) => format!("from {place}"),
+            Err(cause) => format!("{cause}. Without it mmul uses Tandem's own kernel"),
+        };
+        format!("CUDA driver: {}\nNVRTC: {compiler}\ncuBLAS: {blas}", dotted(self.version))
+    }
+}
+
+fn dotted(version: i32) -> String {
+    format!("{}.{}", version / 1000, version % 1000 / 10)
+}

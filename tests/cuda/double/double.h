@@ -1,0 +1,64 @@
+// A stand-in for NVIDIA's driver, NVRTC and cuBLAS that is harsher than a GPU. Work runs only when
+// something waits for it, device addresses are not the host's, and each breach of CUDA's rules is
+// counted, printed and refused.
+//
+// DOUBLE_VERSION and DOUBLE_DEVICES set what the driver reports. DOUBLE_SKIP names calls that do
+// nothing, as if they had been left out of the caller.
+#pragma once
+
+#include <cstdint>
+#include <cstring>
+#include <deque>
+#include <functional>
+#include <mutex>
+
+using u64 = unsigned long long;
+
+enum Code {
+  SUCCESS = 0, INVALID_VALUE = 1, OUT_OF_MEMORY = 2, NOT_INITIALIZED = 3, NO_DEVICE = 100,
+  INVALID_CONTEXT = 201, NO_BINARY = 209, INVALID_HANDLE = 400, NOT_FOUND = 500,
+  ILLEGAL_ADDRESS = 700, MISALIGNED_ADDRESS = 716, LAUNCH_FAILED = 719,
+};
+
+struct Context {
+  int device;
+  // A sticky error.
+  int failure = SUCCESS;
+};
+
+struct Stream {
+  Context* context;
+  std::deque<std::function<void()>> work;
+  u64 done = 0;
+
+  u64 queued() const { return done + work.size(); }
+  void push(std::function<void()> step);
+  void run_until(u64 count);
+};
+
+// The order is that of `Driver.Counter` in Java.
+enum Counter { BREACHES, WAITS, LAUNCHES, PRODUCTS, COMPILATIONS, ALLOCATIONS, CONTEXT_DEPTH, COUNTERS };
+
+constexpr int CAPABILITIES[] = {75, 90};
+
+extern std::recursive_mutex everything;
+extern long long counters[COUNTERS], free_bytes[2];
+
+int breach(int code, const char* rule);
+bool skips(const char* call);
+Context* current();
+// Checks that a live context is current, and that it is the stream's if there is one.
+int admit(const char* call, const Stream* stream = nullptr);
+// Where the host holds device or shared memory of `context`. Anything else ends the context.
+void* reach(Context* context, u64 address, size_t bytes, size_t alignment);
+float from_half(unsigned short bits);
+unsigned short to_half(double value);
+
+#define API extern "C" __attribute__((visibility("default")))
+#define LOCKED std::lock_guard<std::recursive_mutex> lock(everything)
+#define ENTER(...)                                                       \
+  LOCKED;                                                                \
+  if (skips(__func__)) return SUCCESS;                                   \
+  if (int code = admit(__func__ __VA_OPT__(, ) __VA_ARGS__)) return code
+#define REQUIRE(rule, code) \
+  if (!(rule)) return breach(code, #rule)

@@ -1,0 +1,96 @@
+package dev.tandem.cuda;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.tandem.DType;
+import dev.tandem.Device;
+import dev.tandem.Tensor;
+import dev.tandem.Tensors;
+import dev.tandem.backend.OpContext;
+import dev.tandem.cuda.Driver.Counter;
+import dev.tandem.internal.cli.GpuBenchmark;
+import dev.tandem.internal.cli.SelfTest;
+import dev.tandem.memory.MemorySpace;
+import java.io.ByteArrayOutputStream;
+import java.io.PrintStream;
+import java.util.List;
+import java.util.stream.LongStream;
+import org.junit.jupiter.api.Test;
+
+/** What the oracle does not reach. */
+final class KernelTest extends OnDouble {
+  @Test
+  void theSelfTestPasses() {
+    assertThat(SelfTest.run(GPU, List.of(DType.FLOAT32, DType.INT32)).failures()).isEmpty();
+  }
+
+  @Test
+  void theBenchmarkReportsEachTarget() {
+    ByteArrayOutputStream text = new ByteArrayOutputStream();
+    GpuBenchmark.run(GPU, 256, new PrintStream(text, true, UTF_8));
+    assertThat(text.toString(UTF_8).lines())
+        .hasSize(5)
+        .allMatch(line -> line.contains("for a target of"));
+  }
+
+  @Test
+  void cuBlasTakesFloatsUnlessHelpersAreOff() {
+    for (DType dtype : List.of(DType.FLOAT16, DType.BFLOAT16, DType.FLOAT32, DType.FLOAT64)) {
+      Tensor a = count(8).reshape(2, 2, 2).castTo(dtype).to(OTHER);
+      for (boolean helpers : new boolean[] {true, false}) {
+        long products = Counter.PRODUCTS.get();
+        try (OpContext context = OpContext.create().allowHelpers(helpers).setInputs(a, a)) {
+          assertThat(context.exec("mmul").get(0).castTo(DType.INT32).toIntArray())
+              .containsExactly(2, 3, 6, 11, 46, 55, 66, 79);
+        }
+        assertThat(Counter.PRODUCTS.get() - products).isEqualTo(helpers ? 1 : 0);
+      }
+    }
+  }
+
+  @Test
+  void randomValuesAreThoseOfTheCpu() {
+    for (DType dtype : List.of(DType.FLOAT16, DType.BFLOAT16, DType.FLOAT32, DType.FLOAT64)) {
+      assertDrawsAlike("uniform", dtype, new long[] {dtype.code()}, -0.3, 2.7);
+      assertDrawsAlike("normal", dtype, new long[] {dtype.code()}, 1, 3);
+    }
+    assertDrawsAlike("integers", DType.INT8, new long[] {-5, 100, DType.INT8.code()});
+    assertDrawsAlike(
+        "integers", DType.INT32, new long[] {0, (1 << 24) - 65_000, DType.INT32.code()});
+    // So wide a range that a quarter of the draws are tried again.
+    assertDrawsAlike(
+        "integers", DType.INT64, new long[] {Long.MIN_VALUE, 1L << 62, DType.INT64.code()});
+    assertDrawsAlike("bernoulli", DType.BOOL, new long[] {}, 0.3);
+  }
+
+  private static void assertDrawsAlike(String op, DType dtype, long[] own, double... floats) {
+    long[] integers =
+        LongStream.concat(
+                LongStream.of(-77, 3), LongStream.concat(LongStream.of(own), LongStream.of(1001)))
+            .toArray();
+    Tensor onHost = Tensors.zeros(dtype, 1001);
+    Tensor onGpu = Tensors.zeros(MemorySpace.device(GPU), dtype, 1001);
+    long launches = Counter.LAUNCHES.get();
+    for (Tensor out : List.of(onHost, onGpu)) {
+      try (OpContext context = OpContext.create()) {
+        context.setIArguments(integers).setTArguments(floats).setOutputs(out).exec(op);
+      }
+    }
+    assertThat(Counter.LAUNCHES.get()).isEqualTo(launches + 1);
+    assertThat(onGpu.to(Device.cpu()).contentEquals(onHost)).as(op + " of " + dtype).isTrue();
+  }
+
+  @Test
+  void vectorLoadsSuitEveryOffsetAndRowLength() {
+    Tensor x = count(40_000).to(GPU);
+    for (int offset = 0; offset <= 4; offset++) {
+      assertLine(x.get(offset + ":39999").add(1), 1, offset + 1);
+    }
+    Tensor rows = x.reshape(200, 200);
+    Tensor expected = rows.dup(Device.cpu()).get(":, :199").add(count(200).reshape(200, 1));
+    Tensor out = Tensors.zeros(MemorySpace.device(GPU), DType.INT32, 200, 200).get(":, :199");
+    rows.get(":, :199").add(count(200).reshape(200, 1), out);
+    assertThat(out.toIntArray()).isEqualTo(expected.toIntArray());
+  }
+}

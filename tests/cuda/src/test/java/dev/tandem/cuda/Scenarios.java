@@ -1,0 +1,142 @@
+package dev.tandem.cuda;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.tandem.DType;
+import dev.tandem.Device;
+import dev.tandem.DeviceException;
+import dev.tandem.Tandem;
+import dev.tandem.Tensor;
+import dev.tandem.Tensors;
+import dev.tandem.backend.LaunchContext;
+import dev.tandem.cuda.Driver.Counter;
+import dev.tandem.internal.cli.SelfTest;
+import dev.tandem.memory.CudaProvider;
+import dev.tandem.memory.CudaProvider.MemoryType;
+import dev.tandem.memory.Memory;
+import dev.tandem.memory.MemorySpace;
+import java.util.List;
+
+/** Programs that need a process of their own. The first argument names one. */
+final class Scenarios {
+  private Scenarios() {}
+
+  public static void main(String[] arguments) {
+    switch (arguments[0]) {
+      case "unavailable" -> unavailable(arguments[1]);
+      case "driverAlone" -> driverAlone();
+      case "withoutCuBlas" -> withoutCuBlas();
+      case "stickyError" -> stickyError();
+      case "lentContext" -> lentContext();
+      case "transfers" -> transfers();
+      case "compilations" -> compilations();
+      case "realCompiler" -> realCompiler();
+      default -> throw new IllegalArgumentException(arguments[0]);
+    }
+  }
+
+  private static Tensor pair() {
+    return Tensors.of(new float[] {1, 2});
+  }
+
+  private static void unavailable(String reason) {
+    assertThat(Device.best()).isSameAs(Device.cpu());
+    assertThat(Device.all()).noneMatch(Device::isCuda);
+    assertThat(pair().to(Device.best()).add(1).toFloatArray()).containsExactly(2, 3);
+    assertThatThrownBy(() -> Device.cuda(0))
+        .isInstanceOf(DeviceException.class)
+        .hasMessage("cuda:0 is unavailable: " + reason);
+    assertThat(Tandem.report()).contains("CUDA is unavailable: " + reason);
+  }
+
+  private static void driverAlone() {
+    assertThat(Device.best()).isSameAs(Device.cpu());
+    assertThat(Tandem.report()).contains("NVRTC: not found", "pip install nvidia-cuda-nvrtc");
+    assertThat(SelfTest.run(Device.cuda(0), List.of(DType.FLOAT32)).failures()).isEmpty();
+    Tensor zeros = Tensors.zeros(MemorySpace.device(Device.cuda(0)), DType.FLOAT32, 2);
+    assertThat(zeros.addi(pair()).toFloatArray()).containsExactly(1, 2);
+    assertThat(Counter.LAUNCHES.get()).isZero();
+  }
+
+  private static void withoutCuBlas() {
+    assertThat(pair().to(Device.best()).mmul(pair()).toFloatArray()).containsExactly(5);
+    assertThat(Counter.LAUNCHES.get()).isOne();
+    assertThatThrownBy(LaunchContext.defaultContext()::blasHandle)
+        .hasMessageStartingWith("cuBLAS: not found");
+  }
+
+  private static void stickyError() {
+    Device gpu = Device.cuda(0);
+    Tensor mirrored = pair().to(gpu);
+    Tensor onlyThere = mirrored.add(1);
+    Tensor stale = pair().to(gpu).addi(1);
+    Driver.fail(0, 700);
+    for (Runnable call :
+        List.<Runnable>of(() -> mirrored.addi(1), () -> mirrored.sort(0), gpu::synchronize)) {
+      assertThatThrownBy(call::run)
+          .isInstanceOf(DeviceException.class)
+          .hasMessageContainingAll("cuda:0 has failed", "CUDA_ERROR_ILLEGAL_ADDRESS (700)");
+    }
+    for (Tensor lost : List.of(onlyThere, stale)) {
+      assertThatThrownBy(lost::toFloatArray)
+          .isInstanceOf(DeviceException.class)
+          .hasMessageContaining("the data is lost, as its only current copy was on cuda:0");
+    }
+    assertThat(mirrored.to(Device.cpu()).add(1).toFloatArray()).containsExactly(2, 3);
+    assertThat(Device.best()).isSameAs(Device.cuda(1));
+    assertThat(mirrored.dup(Device.best()).add(1).toFloatArray()).containsExactly(2, 3);
+    List.of(mirrored, onlyThere, stale).forEach(Tensor::close);
+    Memory.gc();
+  }
+
+  private static void lentContext() {
+    Device gpu = Device.cuda(1);
+    CudaProvider provider = CudaProvider.of(gpu, MemoryType.HOST).withFlags(3);
+    MemorySpace pinned = MemorySpace.pinnedHost(gpu);
+    assertThatIllegalArgumentException()
+        .isThrownBy(() -> Memory.setProvider(pinned, provider.withContext(Driver.createContext(0))))
+        .withMessage("the context is not one of cuda:1");
+    long context = Driver.createContext(1);
+    Memory.setProvider(pinned, provider.withContext(context));
+    assertThat(LaunchContext.of(gpu).cudaContext()).isEqualTo(context);
+    assertThat(Tensors.zeros(pinned, DType.FLOAT32, 2).to(gpu).add(1).toFloatArray())
+        .containsExactly(1, 1);
+    assertThat(Counter.CONTEXT_DEPTH.get()).isZero();
+  }
+
+  /** Between them these need every wait, bind and event. */
+  private static void transfers() {
+    TransferTest test = new TransferTest();
+    test.dataGoesThereAndBack(3_000_001);
+    test.aCopyToAnotherGpuWaitsForItsSource();
+    test.aBufferMovesBetweenDevices();
+    new AllocatorTest().aBlockIsFreedOnlyAfterItsWork();
+  }
+
+  private static void compilations() {
+    assertThat(pair().to(Device.cuda(0)).add(1).add(pair()).toFloatArray()).containsExactly(3, 5);
+    System.out.print(Counter.COMPILATIONS.get());
+  }
+
+  /**
+   * The double cannot run NVIDIA's code, so results are wrong: only the compiler may not object.
+   */
+  private static void realCompiler() {
+    assertThat(Tandem.report()).contains("NVRTC: 13.0 from", "sm_75", "sm_90");
+    SelfTest older = SelfTest.run(Device.cuda(0), List.of(DType.FLOAT32, DType.UINT8, DType.BOOL));
+    SelfTest newer = SelfTest.run(Device.cuda(1), List.of(DType.FLOAT64, DType.INT64));
+    for (SelfTest test : List.of(older, newer)) {
+      assertThat(test.failures()).isNotEmpty().allMatch(failure -> failure.contains(": element "));
+    }
+    for (Device gpu : List.of(Device.cuda(0), Device.cuda(1))) {
+      for (DType half : List.of(DType.FLOAT16, DType.BFLOAT16)) {
+        Tensor x = Tensors.zeros(MemorySpace.device(gpu), half, 1 << 16);
+        x.add(x).neg().abs().nextAfter(x).max().close();
+      }
+    }
+    assertThat(Memory.stats().hostFallbacks()).isLessThan(Counter.LAUNCHES.get() / 4);
+    assertThat(Counter.BREACHES.get()).isZero();
+  }
+}
