@@ -4,13 +4,19 @@ use std::mem::ManuallyDrop;
 use std::ops::Range;
 use std::ptr::NonNull;
 use std::sync::atomic::AtomicUsize;
-use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, SeqCst};
+use std::time::{Duration, Instant};
 
+use parking_lot::MutexGuard;
 use tandem_base::{Error, Layout, Result, ensure, error};
 use tandem_view::{View, ViewMut};
 
-use super::{Contents, HOST_READS, HOST_WRITES, HoldKind, InteropDataBuffer, PIN};
+use super::{Contents, HOST_READS, HOST_WRITES, HoldKind, InteropDataBuffer, PIN, State};
 use crate::{Device, Side, Tick};
+
+/// Above the pins, the gate counts each side's writers in 16 bits.
+const WRITER_SHIFTS: [u32; 2] = [32, 48];
+const LONGEST_WAIT: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Access {
@@ -41,9 +47,14 @@ impl InteropDataBuffer {
     pub fn claim(&self, device: Device, access: Access) -> Result<Claim<'_>> {
         let writes = access != Access::Read;
         if device == Device::Cpu {
-            if self.gate.fetch_add(PIN, Acquire) & (if writes { HOST_WRITES } else { HOST_READS })
-                != 0
-            {
+            let weight = weight(Side::Primary, writes);
+            let gate = self.gate.fetch_add(weight, AcqRel);
+            let open = if writes {
+                gate & HOST_WRITES != 0 && !has_writer(gate, Side::Special)
+            } else {
+                gate & HOST_READS != 0
+            };
+            if open {
                 return Ok(Claim::new(
                     self,
                     self.primary.load(Relaxed),
@@ -52,7 +63,7 @@ impl InteropDataBuffer {
                     false,
                 ));
             }
-            self.gate.fetch_sub(PIN, Relaxed);
+            self.gate.fetch_sub(weight, Relaxed);
         }
         self.claim_locked(device, access)
     }
@@ -107,7 +118,7 @@ impl InteropDataBuffer {
         if writes {
             self.state.lock().check_writable()?;
         }
-        let mut state = self.lock_with(device, Contents::Unspecified)?;
+        let (mut state, mut claim) = self.enter(device, writes)?;
         if side == Side::Special {
             let readers = if writes { state.holds[HoldKind::Lease as usize] } else { 0 };
             let leases = readers + state.holds[HoldKind::WritableLease as usize];
@@ -117,21 +128,57 @@ impl InteropDataBuffer {
         if !skip_sync {
             state.sync(side, self.bytes())?;
         }
-        self.gate.fetch_add(PIN, Acquire);
         self.publish(&state);
-        Ok(Claim::new(self, state.address(side), side, writes, skip_sync))
+        (claim.valid, claim.skipped_sync) = (!skip_sync, skip_sync);
+        Ok(claim)
+    }
+
+    /// Locks the state and pins a side, with a claim that ticks nothing yet. A write waits for
+    /// those on the other side, because the later of the two would make the earlier stale.
+    fn enter(&self, device: Device, writes: bool) -> Result<(MutexGuard<'_, State>, Claim<'_>)> {
+        let side = Side::of(device);
+        let mut first_wait = None;
+        loop {
+            let state = self.lock_with(device, Contents::Unspecified)?;
+            let gate = self.gate.fetch_add(weight(side, writes), AcqRel);
+            let claim = Claim::new(self, state.address(side), side, writes, true);
+            if !writes || !has_writer(gate, side.other()) {
+                return Ok((state, claim));
+            }
+            drop((claim, state));
+            // The other write may be this thread's own, if a manager's callback got here.
+            let waited = first_wait.get_or_insert_with(Instant::now).elapsed();
+            ensure!(
+                waited < LONGEST_WAIT,
+                State,
+                "a call is still writing the buffer's other side"
+            );
+            std::thread::sleep(Duration::from_micros(20));
+        }
     }
 
     /// Ticks a write that has ended. Ticking only now, a sync that another thread made during the
     /// kernel cannot leave the other side stale but marked current.
     pub(super) fn finish_write(&self, side: Side, covers: bool) {
         let mut state = self.state.lock();
-        // If the other side was written meanwhile, the two raced, and this one holds older data.
+        // A lease or a raw tick may have declared the other side written meanwhile.
         if covers || state.ticks.is_current(side) {
             state.ticks.tick(side, Tick::Write);
+            state.unfilled[side as usize] = false;
             self.publish(&state);
         }
     }
+}
+
+/// What a claim adds to the gate.
+#[inline(always)]
+fn weight(side: Side, writes: bool) -> usize {
+    PIN + if writes { 1 << WRITER_SHIFTS[side as usize] } else { 0 }
+}
+
+#[inline(always)]
+fn has_writer(gate: usize, side: Side) -> bool {
+    (gate >> WRITER_SHIFTS[side as usize]) as u16 != 0
 }
 
 #[cold]
@@ -211,12 +258,13 @@ impl Drop for Claim<'_> {
     #[inline]
     fn drop(&mut self) {
         if self.writes && self.valid {
-            let settled =
-                self.side == Side::Primary && self.buffer.gate.load(Acquire) & HOST_WRITES != 0;
+            // An exchange, not a load: a sync that clears the flag after it sees this write's elements.
+            let settled = self.side == Side::Primary
+                && self.buffer.gate.fetch_or(0, SeqCst) & HOST_WRITES != 0;
             if !settled && !self.was_refused() {
                 self.buffer.finish_write(self.side, self.skipped_sync);
             }
         }
-        self.buffer.gate.fetch_sub(PIN, AcqRel);
+        self.buffer.gate.fetch_sub(weight(self.side, self.writes), AcqRel);
     }
 }

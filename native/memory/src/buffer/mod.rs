@@ -8,7 +8,7 @@ mod state;
 
 use std::ptr::NonNull;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::{AcqRel, Relaxed};
+use std::sync::atomic::Ordering::{AcqRel, Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize};
 
 pub use claim::{Access, Claim};
@@ -157,6 +157,10 @@ impl InteropDataBuffer {
         if tick == Tick::Write {
             state.check_writable()?;
         }
+        // Nobody may see what a block held before, or make a read-only buffer's data differ.
+        if state.unfilled[side as usize] || state.read_only {
+            state.sync(side, self.bytes())?;
+        }
         state.ticks.tick(side, tick);
         self.publish(&state);
         Ok(())
@@ -204,6 +208,9 @@ impl InteropDataBuffer {
             {
                 if side == Side::Primary {
                     state.wait_for_host()?;
+                } else {
+                    // A copy may follow. A host write that ends during it must wait and tick.
+                    self.gate.fetch_and(!HOST_WRITES, SeqCst);
                 }
                 return Ok(state);
             }
@@ -216,6 +223,7 @@ impl InteropDataBuffer {
             let in_place = side == Side::Primary || state.device == device;
             if state.blocks[side as usize].is_none() && bytes == self.bytes() && in_place {
                 state.install(side, block);
+                state.unfilled[side as usize] = contents == Contents::Unspecified;
                 self.primary.store(state.address(Side::Primary), Relaxed);
             }
         }

@@ -81,6 +81,7 @@ impl InteropDataBuffer {
     /// Moves the special side to `device`. For the CPU, it brings the data home and drops that side.
     pub fn set_device(&self, device: Device) -> Result<()> {
         while self.device() != device {
+            ensure!(!self.is_constant(), ReadOnly, "a constant buffer stays on its device");
             // Data that is only on the old device needs somewhere to go.
             let bytes = self.bytes();
             let moved = if device == Device::Cpu {

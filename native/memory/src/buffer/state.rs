@@ -7,6 +7,8 @@ use crate::{Block, Device, Side, Tick, gpu};
 /// What a buffer's lock guards. At least one side is current, and a current side has a block.
 pub struct State {
     pub blocks: [Option<Block>; 2],
+    /// Sides that were allocated for a sync or a write that has not succeeded yet.
+    pub unfilled: [bool; 2],
     pub ticks: Ticks,
     /// The CPU until the special side is given to a device.
     pub device: Device,
@@ -31,6 +33,7 @@ impl State {
             blocks,
             ticks,
             device,
+            unfilled: [false; 2],
             shared_with: None,
             read_only,
             constant: false,
@@ -108,6 +111,7 @@ impl State {
             }
         }
         self.ticks.tick(side, Tick::Read);
+        self.unfilled[side as usize] = false;
         Ok(())
     }
 

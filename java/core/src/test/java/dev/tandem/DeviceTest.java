@@ -9,6 +9,7 @@ import dev.tandem.memory.Memory;
 import dev.tandem.memory.MemorySpace;
 import dev.tandem.testing.Counted;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.Test;
 
 class DeviceTest extends Counted {
@@ -79,6 +80,44 @@ class DeviceTest extends Counted {
     assertThatThrownBy(() -> take.exec("take")).isInstanceOf(IndexOutOfBoundsException.class);
     take.close();
     assertThat(host.to(VIRTUAL).add(0).toIntArray()).containsExactly(7, 8);
+  }
+
+  @Test
+  void noWriteIsLostWhileOtherThreadsUseOtherPartsOnTheOtherSide() throws Exception {
+    int length = 200_000;
+    Tensor rows = Tensors.zeros(DType.INT32, 3, length);
+    AtomicInteger roles = new AtomicInteger();
+    onThreads(
+        3,
+        () -> {
+          int role = roles.getAndIncrement();
+          try (Scope scope = Scope.open()) {
+            Tensor row = rows.get(Index.point(role)).to(role == 0 ? Device.cpu() : VIRTUAL);
+            for (int i = 0; i < 300; i++) {
+              if (role == 2) {
+                assertThat(row.sum().getLong()).isZero();
+              } else {
+                row.addi(1);
+              }
+            }
+          }
+          return true;
+        });
+    for (Device side : List.of(Device.cpu(), VIRTUAL)) {
+      assertThat(rows.to(side).sum(1).toLongArray())
+          .containsExactly(300L * length, 300L * length, 0);
+    }
+  }
+
+  @Test
+  void aRawTickNeverShowsWhatAReusedBlockHeld() {
+    Tensors.zeros(MemorySpace.device(VIRTUAL), DType.INT32, 8).assign(42).close();
+    Tensor zeros = Tensors.zeros(DType.INT32, 8);
+    try (Lease lease = zeros.leaseWritable()) {
+      assertThatThrownBy(zeros.to(VIRTUAL)::sum).isInstanceOf(IllegalStateException.class);
+    }
+    zeros.buffer().tickDeviceWrite();
+    assertThat(zeros.toIntArray()).containsOnly(0);
   }
 
   @Test

@@ -13,6 +13,7 @@ import java.nio.IntBuffer;
 import java.util.concurrent.atomic.AtomicReference;
 import org.junit.jupiter.api.Test;
 
+@SuppressWarnings("UnnecessaryAsync") // A holder can drop its object for certain.
 class LeaseTest extends Counted {
   private static ByteBuffer direct(int bytes) {
     return ByteBuffer.allocateDirect(bytes).order(ByteOrder.nativeOrder());

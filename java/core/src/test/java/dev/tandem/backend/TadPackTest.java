@@ -81,6 +81,8 @@ class TadPackTest extends Counted {
           .isEqualTo(offsets.specialAddress());
       assertThat(pack.specialShapeInfo(Device.virtual(2)).asTensor().toLongArray())
           .isEqualTo(pack.primaryShapeInfo());
+      assertThatThrownBy(() -> offsets.setDeviceId(Device.cpu().id()))
+          .hasMessageContaining("constant");
       assertThat(pack.stackTrace()).contains("aPackHasBothSidesAndItsStack");
     }
     assertThat(Memory.cachedConstantBytes(Device.virtual(2)) - before).isEqualTo(8 * (4 + 8));

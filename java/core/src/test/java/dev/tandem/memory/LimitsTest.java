@@ -20,6 +20,7 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReference;
 import org.junit.jupiter.api.Test;
 
+@SuppressWarnings("UnnecessaryAsync") // A holder can drop its object for certain.
 class LimitsTest extends Counted {
   private static Scope under(Budget budget) {
     return Scope.open(ScopeOptions.defaults().withBudget(budget));
