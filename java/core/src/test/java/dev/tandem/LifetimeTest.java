@@ -205,6 +205,7 @@ class LifetimeTest extends Counted {
   }
 
   /** Tries ops of each family at every depth near the end of the stack. */
+  @SuppressWarnings({"InfiniteRecursion", "ReturnValueIgnored"})
   static final class Overflowing {
     public static void main(String[] args) {
       Tensor square = Tensors.ones(DType.FLOAT32, 64, 64);
