@@ -22,7 +22,7 @@ pub enum DenseSide<'a> {
 
 impl DenseOp {
     /// The loop, if `op` has one for these inputs that cannot fail.
-    #[inline]
+    #[inline(always)]
     pub fn find(op: &Op, types: &[Type]) -> Option<Self> {
         let Kernel::Elementwise(Elementwise::Row(row)) = op.kernel else { return None };
         let (kernel, input) = match *types {

@@ -46,7 +46,8 @@ impl Row {
     /// The loop and the C++ expression whose last operand has `dtype`.
     ///
     /// The expression's operands are `a`, `b` and `c`. `T` is their type and `U` an unsigned type of
-    /// at least its width and 32 bits. Its value is converted to the type of the result.
+    /// at least its width and 32 bits. Its value is converted to the type of the result. It may call
+    /// the functions of the CUDA backend's `math.cu`.
     #[inline]
     pub fn formula(&self, dtype: DType) -> Option<(Loop, &'static str)> {
         Some((self.loops[dtype.code() as usize]?, self.sources[source_index(dtype)]))

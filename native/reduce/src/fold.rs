@@ -162,13 +162,9 @@ fn deal<F: Fold, S: Simd, const N: usize>(
 /// Starts to fetch as many bytes as `round` has, from `ahead` bytes after it. Fetching the next row
 /// so keeps memory busy while an op makes its later passes over this one.
 #[inline(always)]
-pub fn prefetch<T>(_round: &T, _ahead: usize) {
-    #[cfg(target_arch = "x86_64")]
+pub fn prefetch<T>(round: &T, ahead: usize) {
     for line in (0..size_of::<T>()).step_by(64) {
-        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        let address = std::ptr::from_ref(_round).cast::<i8>().wrapping_add(line + _ahead);
-        // SAFETY: a prefetch never faults, and every x86-64 CPU has it.
-        unsafe { _mm_prefetch::<_MM_HINT_T0>(address) };
+        tandem_simd::prefetch(std::ptr::from_ref(round).cast::<u8>().wrapping_add(line + ahead));
     }
 }
 

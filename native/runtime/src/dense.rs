@@ -6,6 +6,7 @@ use std::ops::Range;
 use tandem_base::{Result, Scalar};
 use tandem_cpu::{DenseOp, DenseSide, is_tiny_product, tiny_product};
 use tandem_memory::{Access, Device, InteropDataBuffer, Scratchpad, Space};
+use tandem_ops::Op;
 use tandem_ops::elementwise::Type;
 
 use crate::buffers;
@@ -147,8 +148,8 @@ fn with_input(
 }
 
 #[inline(always)]
-fn find(op: i64, types: &[Type], length: usize) -> Result<Option<DenseOp>> {
-    Ok(DenseOp::find(tandem_ops::by_id(op)?, types).filter(|_| length <= LARGEST))
+fn find(op: &Op, types: &[Type], length: usize) -> Option<DenseOp> {
+    if length <= LARGEST { DenseOp::find(op, types) } else { None }
 }
 
 #[inline(always)]
@@ -160,7 +161,7 @@ fn fresh(
     policy: i64,
 ) -> Result<i64> {
     let budget = policy::budget_of(policy)?;
-    let Some(kernel) = find(op, types, length)? else { return Ok(DECLINED) };
+    let Some(kernel) = find(tandem_ops::by_id(op)?, types, length) else { return Ok(DECLINED) };
     let pad = Scratchpad { space: Space::Host, budget: budget.as_ref() };
     buffers::register(InteropDataBuffer::small(
         pad,
@@ -181,7 +182,8 @@ fn overwrite(
 ) -> Result<i64> {
     let target = buffers::pin(handle)?;
     target.byte_range(offset, length)?;
-    let kernel = find(op, types, length)?.filter(|kernel| kernel.output() == target.dtype());
+    let kernel = find(tandem_ops::by_id(op)?, types, length)
+        .filter(|kernel| kernel.output() == target.dtype());
     let Some(kernel) = kernel.filter(|_| length > 0) else { return Ok(DECLINED) };
     let mut claim = target.claim(Device::Cpu, Access::Overwrite(length))?;
     let written = claim.addresses(&(offset..offset + length));

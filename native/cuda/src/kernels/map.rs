@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use smallvec::SmallVec;
 use tandem_base::{DType, Layout, Result, ensure};
-use tandem_elementwise::{Node, Program, Row, Step};
+use tandem_elementwise::{Node, Program, Step};
 
 use super::job::{Arguments, Job, room_for};
 use super::tensor::{Tensor, stored};
@@ -117,18 +117,6 @@ fn launch(job: &Job<'_>, body: &str, operands: &[Tensor], status: usize) -> Resu
     )
 }
 
-/// The table's, unless one expression cannot be as exact as the CPU is: those are in `math.cu`.
-fn formula(row: &Row, dtype: DType) -> &'static str {
-    match row.name {
-        "floorDiv" if dtype.is_float() => "floor_div(a, b)",
-        "logAddExp" => "log_add_exp(a, b)",
-        "silu" => "silu(a)",
-        "gelu" => "gelu(a)",
-        "geluTanh" => "gelu_tanh(a)",
-        _ => row.formula(dtype).expect("a program has only defined steps").1,
-    }
-}
-
 /// The statements for `pack` adjacent elements. For one, they do not depend on operands' dtypes.
 fn body(program: &Program, operands: &[Tensor], pack: usize) -> String {
     let (mut loads, mut steps, mut slot) = (String::new(), String::new(), 0);
@@ -156,7 +144,7 @@ fn body(program: &Program, operands: &[Tensor], pack: usize) -> String {
             }
             Step::Apply(row, nodes) => {
                 let dtype = program.nodes[nodes[row.arity - 1]].dtype;
-                let formula = formula(row, dtype);
+                let formula = row.formula(dtype).expect("a program has only defined steps").1;
                 let unsigned = if dtype.size() == 8 { "u64" } else { "u32" };
                 let _ = write!(
                     steps,

@@ -63,8 +63,7 @@ macro_rules! power {
 
 pub(super) static ROWS: &[Row] = &[
     row! { "floorDiv", BoolAs(DType::I8), (s, a: T, b: T => T)
-        float "b == 0 ? a / b : copysign(rint((a - fmod(a, b)) / b) \
-            - (fmod(a, b) != 0 && (a < 0) != (b < 0)), a / b)" =>
+        float "floor_div(a, b)" =>
             math::floor_div(math::fmod(s, a, b), a, b),
             shortcut {
                 let (truncated, holds) = math::fmod_shortcut(s, a, b);

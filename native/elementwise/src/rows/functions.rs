@@ -31,7 +31,7 @@ pub(super) static ROWS: &[Row] = &[
         float "log10(a)" => math::log10(s, a);
     },
     row! { "logAddExp", Float, (s, a: T, b: T => T)
-        float "(a > b ? a : b) + log1p(exp(a == b ? 0 : -fabs(a - b)))" =>
+        float "log_add_exp(a, b)" =>
             math::log_add_exp(s, a, b);
     },
     row! { "sin", Float, (s, a: T => T)
@@ -80,16 +80,15 @@ pub(super) static ROWS: &[Row] = &[
         float "(a < 0 ? exp(a) : 1) / (1 + exp(-fabs(a)))" => math::sigmoid(s, a);
     },
     row! { "silu", Float, (s, a: T => T)
-        float "a < -800 ? -0.0 : a * (a < 0 ? exp(a) : 1) / (1 + exp(-fabs(a)))" =>
+        float "silu(a)" =>
             math::silu(s, a);
     },
     row! { "gelu", Float, (s, a: T => T)
-        float "a < -40 ? -0.0 : a / 2 * erfc(a * (T)-0.7071067811865476)" =>
+        float "gelu(a)" =>
             math::gelu(s, a);
     },
     row! { "geluTanh", Float, (s, a: T => T)
-        float "a < -40 ? -0.0 : a / (1 + exp(a * (T)-1.5957691216057308 \
-            * (1 + (T)0.044715 * a * a)))" =>
+        float "gelu_tanh(a)" =>
             math::gelu_tanh(s, a);
     },
     row! { "relu", Common, (_, a: T => T)

@@ -183,13 +183,3 @@ pub const WIDE_TILES: [&Kernels<f32>; 2] = [
     table!(f32, pulp::Scalar512b, [1 2 3 4 5 6 7 8] x [1 2 3], 512),
     table!(f32, pulp::Scalar128b, [1 2 3 4 5 6 7 8] x [1 2 3], 512),
 ];
-
-/// Asks for the cache line at `address`, which need not be valid.
-#[inline(always)]
-fn prefetch<T>(_address: *const T) {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: a prefetch never faults, and every x86-64 CPU has it.
-    unsafe {
-        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(_address.cast());
-    }
-}

@@ -5,7 +5,9 @@ use std::slice;
 use tandem_simd::pulp::{Simd, WithSimd};
 
 use super::lanes::{Lanes, Unit};
-use super::{Operands, prefetch};
+use tandem_simd::prefetch;
+
+use super::Operands;
 
 /// A row of `count` tiles.
 #[derive(Clone, Copy)]

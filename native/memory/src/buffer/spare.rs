@@ -15,9 +15,14 @@ use crate::{Pool, Scratchpad, Space, counters, events};
 const MOST_SPARES: usize = 32;
 pub const LARGEST_SPARE: usize = 8 << 10;
 
-/// One thread's spares, each under its length and dtype, newest last.
+/// One thread's spares, each under the key of its length and dtype, newest last.
 #[derive(Default)]
-pub struct Spares(Vec<((usize, DType), Arc<InteropDataBuffer>)>);
+pub struct Spares(Vec<(usize, Arc<InteropDataBuffer>)>);
+
+#[inline]
+fn key(length: usize, dtype: DType) -> usize {
+    length << u8::BITS | usize::from(dtype.code())
+}
 
 impl InteropDataBuffer {
     /// A buffer on the host, whose every byte `fill` writes.
@@ -35,7 +40,7 @@ impl InteropDataBuffer {
             && !events::is_reported(bytes)
             && !Pool::of(Space::Host).is_managed();
         let take = |spares: &mut Spares| {
-            let found = spares.0.iter().rposition(|spare| spare.0 == (length, dtype))?;
+            let found = spares.0.iter().rposition(|spare| spare.0 == key(length, dtype))?;
             Some(spares.0.swap_remove(found).1)
         };
         let buffer = match if plain { counters::revive(bytes, take) } else { None } {
@@ -72,7 +77,7 @@ impl InteropDataBuffer {
         let bytes = buffer.bytes();
         if buffer.untouched.load(Relaxed) && !events::is_reported(bytes) {
             let evicted = counters::bury(bytes, |spares| {
-                spares.0.push(((buffer.length(), buffer.dtype), buffer));
+                spares.0.push((key(buffer.length(), buffer.dtype), buffer));
                 (spares.0.len() > MOST_SPARES).then(|| spares.0.remove(0).1)
             });
             evicted.into_iter().for_each(take_apart);

@@ -202,6 +202,7 @@ final class NativeLibraryTest {
     Path fat = Files.copy(Path.of(JAR), root.resolve("fat jar.jar"));
     String entry = PROGRAM.replace('.', '/') + ".class";
     try (FileSystem files = FileSystems.newFileSystem(fat)) {
+      Files.createDirectories(files.getPath(entry).getParent());
       Files.copy(Path.of(programClasses, entry), files.getPath(entry));
       Files.delete(files.getPath("module-info.class"));
       Files.writeString(files.getPath("META-INF/MANIFEST.MF"), "Main-Class: " + PROGRAM + "\n");
