@@ -53,6 +53,8 @@ def spread(row: Row, peer: str) -> str:
 
 def verdict(results: Results, row: Row) -> str:
     work, share = row.case.work, results.share(row) or 0
+    if not row.case.targets and not (work and work.target):
+        return ""
     absent = [peer for peer in row.case.targets if peer not in (*row.peers, FASTEST)]
     holds = all(row.ratio(p) >= goal for p, goal in row.case.targets.items() if p not in absent)
     if holds and share >= (work and work.target or 0):
