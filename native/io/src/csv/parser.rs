@@ -97,9 +97,9 @@ impl<'a> Parser<'a> {
                     done.rows += 1;
                 }
                 Line::Comment
-                    if self.table.has_labels
-                        && self.options.comment.is_none()
-                        && !rest.starts_with(b"# ") =>
+                    if self.options.comment.is_none()
+                        && !rest.starts_with(b"# ")
+                        && (self.table.has_labels || self.could_be_row(&rest[..length])) =>
                 {
                     return Err(Stop::DoubtfulComment);
                 }
@@ -110,6 +110,19 @@ impl<'a> Parser<'a> {
             done.bytes += length;
         }
         Ok(())
+    }
+
+    /// Whether a line that starts like a comment may start with a spreadsheet's error instead, in
+    /// any language. A row of numbers that was commented out does not.
+    fn could_be_row(&self, line: &[u8]) -> bool {
+        let mut record = Record::default();
+        let (kind, _) = Splitter::new(self.table.delimiter, b"").split(line, &mut record);
+        let mut cells = record.cells();
+        let Some(first) = cells.next().filter(|_| kind == Line::Cells) else { return false };
+        self.options.is_missing(first)
+            || record.width() == self.table.slots.len()
+                && !cell::is_number_somewhere(first.strip_prefix(b"#").unwrap_or(first))
+                && cells.any(cell::is_number_somewhere)
     }
 
     /// Reads a line of bare numbers in one pass, and returns its length. `text` ends in LF.

@@ -3,7 +3,7 @@
 
 use tandem_base::{Error, Result, error};
 
-use super::cell::{self, Look, Marks};
+use super::cell::{self, Look};
 use super::dialect::{Row, Sample};
 use super::records::{BLANKS, Line, Record, Splitter, is_comment};
 use super::{Options, shown};
@@ -73,6 +73,12 @@ impl<'a> Survey<'a> {
                     return found;
                 }
             }
+            Some(true)
+                if rows[0].count(Look::Name) == 0
+                    && !self.names_in_comment(&self.text[..rows[0].start]).is_empty() =>
+            {
+                return Ok((None, 0));
+            }
             Some(true) => {
                 let is_padded_title =
                     |row: &Row| self.width > 2 && row.count(Look::Empty) + 1 == row.width();
@@ -129,9 +135,32 @@ impl<'a> Survey<'a> {
             (Some(title), None) if self.delimiter != BLANKS && filled(title) > 1 => {
                 Err(self.doubt(title))
             }
-            (_, None) if numbers_its_columns(&rows[first..]) => Err(self.doubt(&rows[first])),
+            (Some(title), None) if title.line + 1 == rows[first].line && self.is_tabular(title) => {
+                Err(self.doubt(title))
+            }
+            (_, None) if numbers_its_columns(&rows[first..]) || self.alone_is_quoted(&rows[first..]) => {
+                Err(self.doubt(&rows[first]))
+            }
             _ => Ok((header, first)),
         }
+    }
+
+    fn line(&self, row: &Row) -> &[u8] {
+        self.text[row.start..].split(|&b| b == b'\n').next().unwrap_or_default().trim_ascii()
+    }
+
+    /// Whether words between blanks are laid out as columns, or are mostly numbers, unlike a title's.
+    fn is_tabular(&self, row: &Row) -> bool {
+        let gaps = self.line(row).split(|byte| !byte.is_ascii_whitespace());
+        let wide_gaps = gaps.filter(|gap| gap.len() > 1 || *gap == b"\t").count();
+        row.width() > 2 && (wide_gaps + 1 == row.width() || row.values() + 1 >= row.width())
+    }
+
+    /// Whether the first row's cells are all quoted and the next row's are not, as names would be.
+    fn alone_is_quoted(&self, rows: &[Row]) -> bool {
+        let [first, next, ..] = rows else { return false };
+        let quotes = |row| self.line(row).iter().filter(|&&byte| byte == b'"').count();
+        first.values() > 0 && quotes(first) == 2 * first.width() && quotes(next) == 0
     }
 
     /// Refuses to pass over a line that could be a damaged row of numbers.
@@ -181,29 +210,26 @@ impl<'a> Survey<'a> {
         if fits { record.strings() } else { Vec::new() }
     }
 
-    /// `1,5` is two columns, unless something suggests one column with a decimal comma.
+    /// `1,5` is two columns, unless something suggests one column with a decimal comma. Likewise
+    /// `1,234.5` and `12 000`.
     pub fn check_two_columns(&self, body: &[Row], names: &[String], first: usize) -> Result<()> {
-        let told = self.options.delimiter.or(self.options.decimal).is_some();
-        if told || self.delimiter != b',' || self.width != 2 || names.len() == 2 {
+        let told = self.options.delimiter.or(self.options.decimal).or(self.options.thousands).is_some();
+        if told || ![b',', BLANKS].contains(&self.delimiter) || self.width != 2 || names.len() == 2 {
             return Ok(());
         }
-        let line = |row: &Row| {
-            self.text[row.start..].split(|&b| b == b'\n').next().unwrap_or_default().trim_ascii()
-        };
-        let comma = Marks { decimal: Some(b','), thousands: None };
         let padded =
             |row: &Row| row.width() == 2 && matches!(row.record.cell(1), [b'0', b'0'..=b'9', ..]);
         let negative_zero = |row: &Row| row.record.cell(0) == b"-0";
         let hinted = first > 0
             || body.iter().any(|row| row.width() == 1 || padded(row) || negative_zero(row));
         match body.iter().find(|row| row.width() == 2) {
-            Some(row) if hinted && body.iter().all(|row| cell::is_number(line(row), comma)) => {
+            Some(row) if hinted && body.iter().all(|row| cell::is_number_somewhere(self.line(row))) => {
                 Err(error!(
                     Format,
-                    "line {}: {} could be two numbers, or one with a decimal comma: use \
-                 withDelimiter(',') or withDecimal(',')",
+                    "line {}: {} could be two numbers, or one with a decimal comma or a thousands mark: \
+                     use withDelimiter(...), or withDecimal(...) and withThousands(...)",
                     row.line,
-                    shown(line(row))
+                    shown(self.line(row))
                 ))
             }
             _ => Ok(()),

@@ -50,7 +50,7 @@ pub fn write(
 
 fn quote(name: &str) -> String {
     let is_bare =
-        !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c));
+        name.starts_with(char::is_alphabetic) && name.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c));
     if is_bare { name.to_owned() } else { format!("\"{}\"", name.replace('"', "\"\"")) }
 }
 

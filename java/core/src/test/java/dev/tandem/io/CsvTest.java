@@ -52,6 +52,35 @@ class CsvTest extends Fixtures {
   }
 
   @Test
+  void aHeaderThatIsAskedForMayBeInAComment() throws IOException {
+    CsvTable table = Csv.readTable(file("a", "# x,y\n1,2\n3,4\n".getBytes(UTF_8)), AUTO.withHeader(true));
+    assertThat(table.columnNames()).containsExactly("x", "y");
+    assertThat(table.values().toIntArray()).containsExactly(1, 2, 3, 4);
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "a;b\n1;2\n#NV;7\n5;6\n",
+        "a,b\n1,2\n########,4\n",
+        "price\n1,234.50\n2,345.10\n",
+        "12 000\n13 500\n",
+        "  a    b    c\n 1.0       3.0\n 4.0  5.0\n",
+        "x1 2 3\n1 2\n3 4\n",
+        "\"2019\",\"2020\"\n1,2\n"
+      })
+  void refusesWhatWouldLoseOrSplitARow(String text) throws IOException {
+    Path path = file("a", text.getBytes(UTF_8));
+    assertRefused(() -> Csv.read(path), "line", "with");
+  }
+
+  @Test
+  void aTitleAndARowThatIsCommentedOutAreNoRows() throws IOException {
+    Path path = file("a", "Results for 2019\n1 2\n#3 4\n#two words\n5 6\n".getBytes(UTF_8));
+    assertThat(Csv.read(path).toIntArray()).containsExactly(1, 2, 5, 6);
+  }
+
+  @Test
   void readsGzip() throws IOException {
     byte[] packed =
         written(

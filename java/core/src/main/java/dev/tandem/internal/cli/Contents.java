@@ -84,7 +84,15 @@ final class Contents implements AutoCloseable {
 
   Tensor load(String name) throws IOException {
     Tensor array = loader(name).load();
-    return dtype.filter(wanted -> wanted != array.dtype()).map(array::castTo).orElse(array);
+    DType wanted = dtype.orElse(array.dtype());
+    if (wanted == array.dtype()) {
+      return array;
+    }
+    Tensor cast = array.castTo(wanted);
+    if (!wanted.isFloatingPoint() && !cast.contentEquals(array)) {
+      throw new FormatException(path + ": '" + name + "' has values that " + wanted.numpyName() + " cannot hold");
+    }
+    return cast;
   }
 
   @Override

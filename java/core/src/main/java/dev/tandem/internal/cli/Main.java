@@ -30,7 +30,8 @@ public final class Main {
 
       Options:
         --member NAME     take only this array of an archive
-        --dtype TYPE      read CSV as this dtype, or cast other arrays to it
+        --dtype TYPE      read CSV as this dtype, or cast other arrays to it;
+                          an integer type must hold every value
         --to FORMAT       npy, npz, safetensors, sharded, nd4j or csv, whatever OUT's name
         --compress        deflate an npz
         --shard-bytes N   the size of a shard (default 5000000000)
