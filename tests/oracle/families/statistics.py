@@ -79,6 +79,7 @@ def quantiles(f: Family) -> None:
 
 
 def histograms(f: Family) -> None:
+    f.case("histogram", [np.array([1e8, 1e8 + 8], np.float32), 10], histogram)
     uneven = np.array([-5, -1, -1, 0, 0.25, 2, np.inf])
     for x in f.operands((*FLOATS[:2], *INTEGERS)):
         f.case("histogram", [x, 7], histogram)

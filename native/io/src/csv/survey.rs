@@ -138,7 +138,9 @@ impl<'a> Survey<'a> {
             (Some(title), None) if title.line + 1 == rows[first].line && self.is_tabular(title) => {
                 Err(self.doubt(title))
             }
-            (_, None) if numbers_its_columns(&rows[first..]) || self.alone_is_quoted(&rows[first..]) => {
+            (_, None)
+                if numbers_its_columns(&rows[first..]) || self.alone_is_quoted(&rows[first..]) =>
+            {
                 Err(self.doubt(&rows[first]))
             }
             _ => Ok((header, first)),
@@ -213,8 +215,10 @@ impl<'a> Survey<'a> {
     /// `1,5` is two columns, unless something suggests one column with a decimal comma. Likewise
     /// `1,234.5` and `12 000`.
     pub fn check_two_columns(&self, body: &[Row], names: &[String], first: usize) -> Result<()> {
-        let told = self.options.delimiter.or(self.options.decimal).or(self.options.thousands).is_some();
-        if told || ![b',', BLANKS].contains(&self.delimiter) || self.width != 2 || names.len() == 2 {
+        let told =
+            self.options.delimiter.or(self.options.decimal).or(self.options.thousands).is_some();
+        if told || ![b',', BLANKS].contains(&self.delimiter) || self.width != 2 || names.len() == 2
+        {
             return Ok(());
         }
         let padded =
@@ -223,7 +227,9 @@ impl<'a> Survey<'a> {
         let hinted = first > 0
             || body.iter().any(|row| row.width() == 1 || padded(row) || negative_zero(row));
         match body.iter().find(|row| row.width() == 2) {
-            Some(row) if hinted && body.iter().all(|row| cell::is_number_somewhere(self.line(row))) => {
+            Some(row)
+                if hinted && body.iter().all(|row| cell::is_number_somewhere(self.line(row))) =>
+            {
                 Err(error!(
                     Format,
                     "line {}: {} could be two numbers, or one with a decimal comma or a thousands mark: \

@@ -49,8 +49,8 @@ pub fn write(
 }
 
 fn quote(name: &str) -> String {
-    let is_bare =
-        name.starts_with(char::is_alphabetic) && name.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c));
+    let is_bare = name.starts_with(char::is_alphabetic)
+        && name.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c));
     if is_bare { name.to_owned() } else { format!("\"{}\"", name.replace('"', "\"\"")) }
 }
 

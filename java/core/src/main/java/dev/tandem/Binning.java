@@ -63,7 +63,13 @@ final class Binning {
       Tensor step = Tensors.scalar(arithmetic, high + margin).sub(first).div(bins);
       Tensor edges = Tensors.arange(arithmetic, bins + 1L).muli(step).addi(first);
       edges.setDouble(bins, high + margin);
-      return between(input, edges.castTo(edgeType(input)).to(input.device()), null).keep();
+      Tensor cast = edges.castTo(edgeType(input));
+      if (cast.get(":-1").gte(cast.get("1:")).any().getBoolean()) {
+        throw new IllegalArgumentException(
+            "histogram: %d bins are too many for %s from %s to %s"
+                .formatted(bins, cast.dtype().numpyName(), low, high));
+      }
+      return between(input, cast.to(input.device()), null).keep();
     }
   }
 

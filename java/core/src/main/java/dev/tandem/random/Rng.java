@@ -79,6 +79,9 @@ public final class Rng {
 
   /** {@return the INT64 numbers from 0 up to but not including {@code size}, in random order} */
   public Tensor permutation(long size) {
+    if (size < 0) {
+      throw new IllegalArgumentException("permutation: the size cannot be " + size);
+    }
     return choice(size, size, false);
   }
 

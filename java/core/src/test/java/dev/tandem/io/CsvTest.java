@@ -53,7 +53,8 @@ class CsvTest extends Fixtures {
 
   @Test
   void aHeaderThatIsAskedForMayBeInAComment() throws IOException {
-    CsvTable table = Csv.readTable(file("a", "# x,y\n1,2\n3,4\n".getBytes(UTF_8)), AUTO.withHeader(true));
+    CsvTable table =
+        Csv.readTable(file("a", "# x,y\n1,2\n3,4\n".getBytes(UTF_8)), AUTO.withHeader(true));
     assertThat(table.columnNames()).containsExactly("x", "y");
     assertThat(table.values().toIntArray()).containsExactly(1, 2, 3, 4);
   }

@@ -90,7 +90,8 @@ final class Contents implements AutoCloseable {
     }
     Tensor cast = array.castTo(wanted);
     if (!wanted.isFloatingPoint() && !cast.contentEquals(array)) {
-      throw new FormatException(path + ": '" + name + "' has values that " + wanted.numpyName() + " cannot hold");
+      throw new FormatException(
+          path + ": '" + name + "' has values that " + wanted.numpyName() + " cannot hold");
     }
     return cast;
   }

@@ -60,6 +60,16 @@ class MainTest extends Fixtures {
   }
 
   @Test
+  void aConvertRefusesToChangeIntegers() throws IOException {
+    Path path = folder.resolve("wide.npy");
+    Npy.write(Tensors.of(new long[] {300, -1}), path);
+    assertThat(run("convert", path, folder.resolve("a.npy"), "--dtype", "int16").status).isZero();
+    assertThat(run("convert", path, folder.resolve("b.npy"), "--dtype", "int8").err)
+        .contains("int8 cannot hold");
+    assertThat(folder.resolve("b.npy")).doesNotExist();
+  }
+
+  @Test
   void convertsThroughEveryFormat() throws IOException {
     Path path = file("start.txt", "1;2;3\n4;5;6\n");
     assertThat(run("convert", path, folder.resolve("0.npy"), "--dtype", "float32").status).isZero();
