@@ -24,6 +24,8 @@ ENVIRONMENT = {k: v for k, v in os.environ.items() if not k.startswith(_UNWANTED
 
 # JMH runs inside the worker, so the worker gets the flags that JMH gives to a fork.
 _JMH_FLAGS = [
+    # A young generation that keeps growing would time the first touch of its pages.
+    "-Xmn64m",
     "-XX:+UnlockExperimentalVMOptions",
     "-XX:CompileCommand=quiet",
     "-XX:CompileCommand=dontinline,*::*_jmhStub",
