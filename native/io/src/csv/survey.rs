@@ -230,10 +230,13 @@ impl<'a> Survey<'a> {
             Some(row)
                 if hinted && body.iter().all(|row| cell::is_number_somewhere(self.line(row))) =>
             {
+                let (two, one) = match self.delimiter {
+                    BLANKS => ("withDelimiter(' ')", "withThousands(' ')"),
+                    _ => ("withDelimiter(',')", "withDecimal(',') or withThousands(',')"),
+                };
                 Err(error!(
                     Format,
-                    "line {}: {} could be two numbers, or one with a decimal comma or a thousands mark: \
-                     use withDelimiter(...), or withDecimal(...) and withThousands(...)",
+                    "line {}: {} could be two numbers or one: use {two} for two, or {one} for one",
                     row.line,
                     shown(self.line(row))
                 ))
