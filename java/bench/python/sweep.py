@@ -23,6 +23,7 @@ UFUNCS: list[tuple[list[Input], str]] = [
     ([UNIT], "asin acos atanh"),
     ([uniform(1, 10, *SHAPE)], "acosh"),
     ([ANY, ANY], "add sub:subtract mul:multiply div:divide maximum minimum atan2 hypot"),
+    ([ANY, ANY], "fmax fmin"),
     ([ANY, ANY], "logAddExp:logaddexp copySign:copysign nextAfter:nextafter"),
     ([ANY, ANY], "eq:equal neq:not_equal lt:less lte:less_equal gt:greater gte:greater_equal"),
     ([ANY, POSITIVE], "floorDiv:floor_divide remainder"),

@@ -105,7 +105,8 @@ pub fn product(a: Run, b: Run, out: Option<Run>, sizes: [usize; 3], policy: i64)
                     };
                     let target = buffers::pin(handle)?;
                     target.byte_range(offset, length)?;
-                    let mut claim = target.claim(Device::Cpu, Access::Overwrite(length))?;
+                    let claim = target.claim(Device::Cpu, Access::Overwrite(length));
+                    let mut claim = claim.map_err(|error| error.within("mmul"))?;
                     let written = claim.addresses(&(offset..offset + length));
                     if target.dtype() != dtype
                         || overlap(&addresses(a), &written)
@@ -182,10 +183,12 @@ fn overwrite(
 ) -> Result<i64> {
     let target = buffers::pin(handle)?;
     target.byte_range(offset, length)?;
-    let kernel = find(tandem_ops::by_id(op)?, types, length)
-        .filter(|kernel| kernel.output() == target.dtype());
+    let op = tandem_ops::by_id(op)?;
+    let kernel = find(op, types, length).filter(|kernel| kernel.output() == target.dtype());
     let Some(kernel) = kernel.filter(|_| length > 0) else { return Ok(DECLINED) };
-    let mut claim = target.claim(Device::Cpu, Access::Overwrite(length))?;
+    let mut claim = target
+        .claim(Device::Cpu, Access::Overwrite(length))
+        .map_err(|error| error.within(op.name))?;
     let written = claim.addresses(&(offset..offset + length));
     let [first, second] = [a, b].map(|side| match side {
         DenseSide::Elements(bytes) => addresses(bytes),

@@ -29,6 +29,8 @@ def arithmetic(f: Family) -> None:
     f.binary("remainder", np.remainder)
     f.binary("maximum", np.maximum, EQUAL)
     f.binary("minimum", np.minimum, EQUAL)
+    f.binary("fmax", np.fmax, EQUAL)
+    f.binary("fmin", np.fmin, EQUAL)
     f.binary("pow", np.power, ulp(1), dtypes=FLOATS)
     f.binary("pow", np.power, ulp(1), values=between(0, 40), second=between(0, 9))
     f.binary("pow", np.power, dtypes=INTEGERS[:4], forms=[])
@@ -95,7 +97,8 @@ def choices(f: Family) -> None:
         x = f.array(dtype, (5, 41), layout, anything)
         row, column = (f.array(dtype, shape, values=anything) for shape in ((41,), (5, 1)))
         f.case("Tensors.where", [f.array(bool, (5, 41)), x, row], where)
-        f.case("clip", [x, row, column], clip, EQUAL)
+        for ends in ((row, column), (row, None), (None, column)):
+            f.case("clip", [x, *ends], clip, EQUAL)
     for a, b in itertools.product(ALL, ALL):
         x, y = f.array(a, (9,)), f.array(b, (9,))
         f.case("Tensors.where", [f.array(bool, (9,)), x, y], where)
@@ -110,6 +113,9 @@ def choices(f: Family) -> None:
         for bounds in ((1, 5), (5, 1), (-1, 300), (300, 400), (-0.5, 2.1), (math.nan, 1.0)):
             f.case("clip", [x, *bounds], clip, EQUAL)
             f.case("clipi", [x, *bounds], clip_in_place, EQUAL, writes=0, op="clip")
+        for low, high in ((3, None), (None, 3), (0.5, None), (None, -1.5), (None, math.nan)):
+            f.case("clip", [x, low, high], clip, EQUAL)
+            f.case("clipi", [x, low, high], clip_in_place, EQUAL, writes=0, op="clip")
 
 
 def equality(f: Family) -> None:
@@ -120,8 +126,11 @@ def equality(f: Family) -> None:
         for y in (x.copy(), changed, x.astype(np.float64), x[0], x[:, :2]):
             f.case("contentEquals", [x, y], like_float16(np.array_equal))
             f.case("allClose", [x, y], like_float16(np.allclose))
+            f.case("isClose", [x, y], like_float16(np.isclose))
     values = [0.0, 1e-9, 1.0, 1.000005, 1.1, math.inf, -math.inf, math.nan]
     for a, b in itertools.product(map(np.float64, values), repeat=2):
         f.case("allClose", [a, b], np.allclose)
         f.case("allClose", [a, b, 0.095, 0.0], np.allclose)
+    row = np.array(values)
+    f.case("isClose", [row, row[:, None], 0.095, 0.0], np.isclose)
     f.case("allClose", [np.uint8(1), np.uint8(2), 0.0, 1.0], np.allclose)

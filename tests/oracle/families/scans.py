@@ -30,6 +30,11 @@ def with_initial(function: Reference, x: Array, axis: int, initial: bool) -> Any
     return function(x, axis=axis, include_initial=initial)
 
 
+def extended_diff(x: Array, n: int, axis: int, prepend: Any, append: Any) -> Any:
+    ends = {"prepend": prepend, "append": append}
+    return np.diff(x, n, axis, **{name: end for name, end in ends.items() if end is not None})
+
+
 def softmax(function: Reference, x: Array, axis: int) -> Any:
     np.lib.array_utils.normalize_axis_index(axis, x.ndim)
     return function(as_float(x), axis) if x.size else as_float(x)
@@ -66,6 +71,9 @@ def define(f: Family) -> None:
     f.along("diff", lambda x, axis: np.diff(x, axis=axis), values=anything)
     for n in (-1, 0, 2, 9):
         f.case("diff", [f.array(np.int8, (3, 6), "f"), n, -1], np.diff)
+        x, row = f.array(np.int8, (3, 6), "f"), f.array(np.float32, (2, 6))
+        for ends in ((np.int8(7), None), (None, row), (row, np.int64(-1)), (row[0], None)):
+            f.case("diff", [x, n, 0, *ends], extended_diff)
 
     f.along("softmax", partial(softmax, special.softmax), close(4))
     f.along("logSoftmax", partial(softmax, special.log_softmax), close(4, lambda x, _: 16))

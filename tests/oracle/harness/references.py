@@ -69,7 +69,8 @@ def weak_numbers(function: Reference) -> Reference:
     def reference(*arguments: Any) -> Any:
         if BFLOAT16 in _dtypes(arguments):
             arguments = tuple(
-                a if is_array(a) else float(np.array(float(a)).astype(BFLOAT16)) for a in arguments
+                a if a is None or is_array(a) else float(np.array(float(a)).astype(BFLOAT16))
+                for a in arguments
             )
         return function(*arguments)
 

@@ -48,6 +48,16 @@ pub(super) static ROWS: &[Row] = &[
         signed | unsigned "a < b ? a : b" => a.min(b);
         bool "a && b" => Bool::new(a.get() & b.get());
     },
+    row! { "fmax", Common, (_, a: T, b: T => T)
+        float "a > b || b != b ? a : b" => if (a > b) | b.is_nan() { a } else { b };
+        signed | unsigned "a > b ? a : b" => a.max(b);
+        bool "a || b" => Bool::new(a.get() | b.get());
+    },
+    row! { "fmin", Common, (_, a: T, b: T => T)
+        float "a < b || b != b ? a : b" => if (a < b) | b.is_nan() { a } else { b };
+        signed | unsigned "a < b ? a : b" => a.min(b);
+        bool "a && b" => Bool::new(a.get() & b.get());
+    },
     row! { "clip", Clip, (_, a: T, b: T, c: T => T)
         float "b != b ? b : c != c || (a < b ? b : a) > c ? c : a < b ? b : a" => {
             let raised = if (a < b) | b.is_nan() { b } else { a };

@@ -1,5 +1,7 @@
 package dev.tandem;
 
+import org.jspecify.annotations.Nullable;
+
 /**
  * Elementwise arithmetic and rounding.
  *
@@ -25,6 +27,11 @@ public sealed interface Arithmetic<T> permits Expr, Tensor {
     return Elementwise.ADD.of(this, other);
   }
 
+  /** {@return {@link #add(Tensor)} of an expression, recorded} */
+  default Expr add(Expr other) {
+    return Elementwise.ADD.record(this, other);
+  }
+
   /** {@return {@code this - other}} */
   default T sub(Tensor other) {
     return Elementwise.SUB.of(this, other);
@@ -38,6 +45,11 @@ public sealed interface Arithmetic<T> permits Expr, Tensor {
   /** {@return {@code this - other}} */
   default T sub(long other) {
     return Elementwise.SUB.of(this, other);
+  }
+
+  /** {@return {@link #sub(Tensor)} of an expression, recorded} */
+  default Expr sub(Expr other) {
+    return Elementwise.SUB.record(this, other);
   }
 
   /** {@return {@code other - this}} */
@@ -55,6 +67,11 @@ public sealed interface Arithmetic<T> permits Expr, Tensor {
     return Elementwise.SUB.ofReversed(this, other);
   }
 
+  /** {@return {@link #rsub(Tensor)} of an expression, recorded} */
+  default Expr rsub(Expr other) {
+    return Elementwise.SUB.record(other, this);
+  }
+
   /** {@return {@code this * other}} */
   default T mul(Tensor other) {
     return Elementwise.MUL.of(this, other);
@@ -68,6 +85,11 @@ public sealed interface Arithmetic<T> permits Expr, Tensor {
   /** {@return {@code this * other}} */
   default T mul(long other) {
     return Elementwise.MUL.of(this, other);
+  }
+
+  /** {@return {@link #mul(Tensor)} of an expression, recorded} */
+  default Expr mul(Expr other) {
+    return Elementwise.MUL.record(this, other);
   }
 
   /** {@return {@code this / other}, which is FLOAT64 for integers} */
@@ -85,6 +107,11 @@ public sealed interface Arithmetic<T> permits Expr, Tensor {
     return Elementwise.DIV.of(this, other);
   }
 
+  /** {@return {@link #div(Tensor)} of an expression, recorded} */
+  default Expr div(Expr other) {
+    return Elementwise.DIV.record(this, other);
+  }
+
   /** {@return {@code other / this}, which is FLOAT64 for integers} */
   default T rdiv(Tensor other) {
     return Elementwise.DIV.ofReversed(this, other);
@@ -98,6 +125,11 @@ public sealed interface Arithmetic<T> permits Expr, Tensor {
   /** {@return {@code other / this}, which is FLOAT64 for integers} */
   default T rdiv(long other) {
     return Elementwise.DIV.ofReversed(this, other);
+  }
+
+  /** {@return {@link #rdiv(Tensor)} of an expression, recorded} */
+  default Expr rdiv(Expr other) {
+    return Elementwise.DIV.record(other, this);
   }
 
   /** {@return {@code this / other} rounded down; 0 for an integer divided by 0} */
@@ -115,6 +147,11 @@ public sealed interface Arithmetic<T> permits Expr, Tensor {
     return Elementwise.FLOOR_DIV.of(this, other);
   }
 
+  /** {@return {@link #floorDiv(Tensor)} of an expression, recorded} */
+  default Expr floorDiv(Expr other) {
+    return Elementwise.FLOOR_DIV.record(this, other);
+  }
+
   /** {@return what {@code floorDiv} leaves, with the sign of {@code other}} */
   default T remainder(Tensor other) {
     return Elementwise.REMAINDER.of(this, other);
@@ -128,6 +165,11 @@ public sealed interface Arithmetic<T> permits Expr, Tensor {
   /** {@return what {@code floorDiv} leaves, with the sign of {@code other}} */
   default T remainder(long other) {
     return Elementwise.REMAINDER.of(this, other);
+  }
+
+  /** {@return {@link #remainder(Tensor)} of an expression, recorded} */
+  default Expr remainder(Expr other) {
+    return Elementwise.REMAINDER.record(this, other);
   }
 
   /** {@return this to the power {@code other}, which for integers must not be negative} */
@@ -145,6 +187,11 @@ public sealed interface Arithmetic<T> permits Expr, Tensor {
     return Elementwise.POW.of(this, other);
   }
 
+  /** {@return {@link #pow(Tensor)} of an expression, recorded} */
+  default Expr pow(Expr other) {
+    return Elementwise.POW.record(this, other);
+  }
+
   /** {@return the larger of the two, or NaN if either is} */
   default T maximum(Tensor other) {
     return Elementwise.MAXIMUM.of(this, other);
@@ -160,6 +207,11 @@ public sealed interface Arithmetic<T> permits Expr, Tensor {
     return Elementwise.MAXIMUM.of(this, other);
   }
 
+  /** {@return {@link #maximum(Tensor)} of an expression, recorded} */
+  default Expr maximum(Expr other) {
+    return Elementwise.MAXIMUM.record(this, other);
+  }
+
   /** {@return the smaller of the two, or NaN if either is} */
   default T minimum(Tensor other) {
     return Elementwise.MINIMUM.of(this, other);
@@ -173,6 +225,51 @@ public sealed interface Arithmetic<T> permits Expr, Tensor {
   /** {@return the smaller of the two, or NaN if either is} */
   default T minimum(long other) {
     return Elementwise.MINIMUM.of(this, other);
+  }
+
+  /** {@return {@link #minimum(Tensor)} of an expression, recorded} */
+  default Expr minimum(Expr other) {
+    return Elementwise.MINIMUM.record(this, other);
+  }
+
+  /** {@return the larger of the two, or the other if one is NaN} */
+  default T fmax(Tensor other) {
+    return Elementwise.FMAX.of(this, other);
+  }
+
+  /** {@return the larger of the two, or the other if one is NaN} */
+  default T fmax(double other) {
+    return Elementwise.FMAX.of(this, other);
+  }
+
+  /** {@return the larger of the two, or the other if one is NaN} */
+  default T fmax(long other) {
+    return Elementwise.FMAX.of(this, other);
+  }
+
+  /** {@return {@link #fmax(Tensor)} of an expression, recorded} */
+  default Expr fmax(Expr other) {
+    return Elementwise.FMAX.record(this, other);
+  }
+
+  /** {@return the smaller of the two, or the other if one is NaN} */
+  default T fmin(Tensor other) {
+    return Elementwise.FMIN.of(this, other);
+  }
+
+  /** {@return the smaller of the two, or the other if one is NaN} */
+  default T fmin(double other) {
+    return Elementwise.FMIN.of(this, other);
+  }
+
+  /** {@return the smaller of the two, or the other if one is NaN} */
+  default T fmin(long other) {
+    return Elementwise.FMIN.of(this, other);
+  }
+
+  /** {@return {@link #fmin(Tensor)} of an expression, recorded} */
+  default Expr fmin(Expr other) {
+    return Elementwise.FMIN.record(this, other);
   }
 
   /** {@return {@code -this}} */
@@ -225,9 +322,12 @@ public sealed interface Arithmetic<T> permits Expr, Tensor {
     return Elementwise.ROUND.of(this);
   }
 
-  /** {@return the values held between two bounds} Where they cross, {@code max} wins. */
-  default T clip(Tensor min, Tensor max) {
-    return Elementwise.CLIP.of(this, min, max);
+  /**
+   * {@return the values held between two bounds} Where they cross, {@code max} wins. One of them
+   * may be null, which leaves {@link #minimum(Tensor)} or {@link #maximum(Tensor)} with the other.
+   */
+  default T clip(@Nullable Tensor min, @Nullable Tensor max) {
+    return Bounds.of(min, max).apply(this);
   }
 
   /** {@return the values held between two bounds} Where they cross, {@code max} wins. */
@@ -238,5 +338,15 @@ public sealed interface Arithmetic<T> permits Expr, Tensor {
   /** {@return the values held between two bounds} Where they cross, {@code max} wins. */
   default T clip(long min, long max) {
     return Elementwise.CLIP.of(this, min, max);
+  }
+
+  /** {@return {@link #clip(Tensor, Tensor)} with a bound left out, as in {@code clip(0, null)}} */
+  default T clip(@Nullable Number min, @Nullable Number max) {
+    return Bounds.of(min, max).apply(this);
+  }
+
+  /** {@return {@link #clip(Tensor, Tensor)} between expressions, recorded} */
+  default Expr clip(@Nullable Expr min, @Nullable Expr max) {
+    return Bounds.of(min, max).record(this);
   }
 }

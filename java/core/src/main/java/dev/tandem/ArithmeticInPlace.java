@@ -1,5 +1,7 @@
 package dev.tandem;
 
+import org.jspecify.annotations.Nullable;
+
 /**
  * The forms of {@link Arithmetic} that write to an existing tensor, and return it.
  *
@@ -337,6 +339,66 @@ public sealed interface ArithmeticInPlace permits Tensor {
     return Elementwise.MINIMUM.into(out, this, other);
   }
 
+  /** {@link Tensor#fmax(Tensor)} in place. */
+  default Tensor fmaxi(Tensor other) {
+    return Elementwise.FMAX.into((Tensor) this, this, other);
+  }
+
+  /** {@link Tensor#fmax(Tensor)} into {@code out}. */
+  default Tensor fmax(Tensor other, Tensor out) {
+    return Elementwise.FMAX.into(out, this, other);
+  }
+
+  /** {@link Tensor#fmax(double)} in place. */
+  default Tensor fmaxi(double other) {
+    return Elementwise.FMAX.into((Tensor) this, this, other);
+  }
+
+  /** {@link Tensor#fmax(double)} into {@code out}. */
+  default Tensor fmax(double other, Tensor out) {
+    return Elementwise.FMAX.into(out, this, other);
+  }
+
+  /** {@link Tensor#fmax(long)} in place. */
+  default Tensor fmaxi(long other) {
+    return Elementwise.FMAX.into((Tensor) this, this, other);
+  }
+
+  /** {@link Tensor#fmax(long)} into {@code out}. */
+  default Tensor fmax(long other, Tensor out) {
+    return Elementwise.FMAX.into(out, this, other);
+  }
+
+  /** {@link Tensor#fmin(Tensor)} in place. */
+  default Tensor fmini(Tensor other) {
+    return Elementwise.FMIN.into((Tensor) this, this, other);
+  }
+
+  /** {@link Tensor#fmin(Tensor)} into {@code out}. */
+  default Tensor fmin(Tensor other, Tensor out) {
+    return Elementwise.FMIN.into(out, this, other);
+  }
+
+  /** {@link Tensor#fmin(double)} in place. */
+  default Tensor fmini(double other) {
+    return Elementwise.FMIN.into((Tensor) this, this, other);
+  }
+
+  /** {@link Tensor#fmin(double)} into {@code out}. */
+  default Tensor fmin(double other, Tensor out) {
+    return Elementwise.FMIN.into(out, this, other);
+  }
+
+  /** {@link Tensor#fmin(long)} in place. */
+  default Tensor fmini(long other) {
+    return Elementwise.FMIN.into((Tensor) this, this, other);
+  }
+
+  /** {@link Tensor#fmin(long)} into {@code out}. */
+  default Tensor fmin(long other, Tensor out) {
+    return Elementwise.FMIN.into(out, this, other);
+  }
+
   /** {@link Tensor#neg()} in place. */
   default Tensor negi() {
     return Elementwise.NEG.into((Tensor) this, this);
@@ -438,13 +500,13 @@ public sealed interface ArithmeticInPlace permits Tensor {
   }
 
   /** {@link Tensor#clip(Tensor, Tensor)} in place. */
-  default Tensor clipi(Tensor min, Tensor max) {
-    return Elementwise.CLIP.into((Tensor) this, this, min, max);
+  default Tensor clipi(@Nullable Tensor min, @Nullable Tensor max) {
+    return clip(min, max, (Tensor) this);
   }
 
   /** {@link Tensor#clip(Tensor, Tensor)} into {@code out}. */
-  default Tensor clip(Tensor min, Tensor max, Tensor out) {
-    return Elementwise.CLIP.into(out, this, min, max);
+  default Tensor clip(@Nullable Tensor min, @Nullable Tensor max, Tensor out) {
+    return Bounds.of(min, max).into(out, (Tensor) this);
   }
 
   /** {@link Tensor#clip(double, double)} in place. */
@@ -465,5 +527,15 @@ public sealed interface ArithmeticInPlace permits Tensor {
   /** {@link Tensor#clip(long, long)} into {@code out}. */
   default Tensor clip(long min, long max, Tensor out) {
     return Elementwise.CLIP.into(out, this, min, max);
+  }
+
+  /** {@link Tensor#clip(Number, Number)} in place. */
+  default Tensor clipi(@Nullable Number min, @Nullable Number max) {
+    return clip(min, max, (Tensor) this);
+  }
+
+  /** {@link Tensor#clip(Number, Number)} into {@code out}. */
+  default Tensor clip(@Nullable Number min, @Nullable Number max, Tensor out) {
+    return Bounds.of(min, max).into(out, (Tensor) this);
   }
 }

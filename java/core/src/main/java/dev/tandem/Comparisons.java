@@ -22,6 +22,11 @@ public sealed interface Comparisons<T> permits Expr, Tensor {
     return Elementwise.EQ.of(this, other);
   }
 
+  /** {@return {@link #eq(Tensor)} of an expression, recorded} */
+  default Expr eq(Expr other) {
+    return Elementwise.EQ.record(this, other);
+  }
+
   /** {@return where {@code this != other}} */
   default T neq(Tensor other) {
     return Elementwise.NEQ.of(this, other);
@@ -35,6 +40,11 @@ public sealed interface Comparisons<T> permits Expr, Tensor {
   /** {@return where {@code this != other}} */
   default T neq(long other) {
     return Elementwise.NEQ.of(this, other);
+  }
+
+  /** {@return {@link #neq(Tensor)} of an expression, recorded} */
+  default Expr neq(Expr other) {
+    return Elementwise.NEQ.record(this, other);
   }
 
   /** {@return where {@code this < other}} */
@@ -52,6 +62,11 @@ public sealed interface Comparisons<T> permits Expr, Tensor {
     return Elementwise.LT.of(this, other);
   }
 
+  /** {@return {@link #lt(Tensor)} of an expression, recorded} */
+  default Expr lt(Expr other) {
+    return Elementwise.LT.record(this, other);
+  }
+
   /** {@return where {@code this <= other}} */
   default T lte(Tensor other) {
     return Elementwise.LTE.of(this, other);
@@ -65,6 +80,11 @@ public sealed interface Comparisons<T> permits Expr, Tensor {
   /** {@return where {@code this <= other}} */
   default T lte(long other) {
     return Elementwise.LTE.of(this, other);
+  }
+
+  /** {@return {@link #lte(Tensor)} of an expression, recorded} */
+  default Expr lte(Expr other) {
+    return Elementwise.LTE.record(this, other);
   }
 
   /** {@return where {@code this > other}} */
@@ -82,6 +102,11 @@ public sealed interface Comparisons<T> permits Expr, Tensor {
     return Elementwise.GT.of(this, other);
   }
 
+  /** {@return {@link #gt(Tensor)} of an expression, recorded} */
+  default Expr gt(Expr other) {
+    return Elementwise.GT.record(this, other);
+  }
+
   /** {@return where {@code this >= other}} */
   default T gte(Tensor other) {
     return Elementwise.GTE.of(this, other);
@@ -95,6 +120,11 @@ public sealed interface Comparisons<T> permits Expr, Tensor {
   /** {@return where {@code this >= other}} */
   default T gte(long other) {
     return Elementwise.GTE.of(this, other);
+  }
+
+  /** {@return {@link #gte(Tensor)} of an expression, recorded} */
+  default Expr gte(Expr other) {
+    return Elementwise.GTE.record(this, other);
   }
 
   /** {@return where it is NaN} */

@@ -69,6 +69,7 @@ final class Contractions {
     if (vectorLength("vecdot", a, axis) != vectorLength("vecdot", b, axis)) {
       throw mismatch("vecdot", a, b, "the vectors along axis " + axis + " differ in length");
     }
+    requireBroadcast("vecdot", a, b, axis);
     try (Scope scope = Scope.open()) {
       Tensor rows = a.moveAxis(axis, -1);
       Tensor columns = b.moveAxis(axis, -1);
@@ -83,6 +84,10 @@ final class Contractions {
     if (vectorLength("cross", a, axis) != 3 || vectorLength("cross", b, axis) != 3) {
       throw mismatch("cross", a, b, "the vectors along axis " + axis + " need 3 elements");
     }
+    requireBroadcast("cross", a, b, axis);
+    if (a.dtype() == DType.BOOL && b.dtype() == DType.BOOL) {
+      throw new DTypeException("cross: is not defined for bool");
+    }
     try (Scope scope = Scope.open()) {
       Tensor[] x = a.unstack(axis).toArray(Tensor[]::new);
       Tensor[] y = b.unstack(axis).toArray(Tensor[]::new);
@@ -93,6 +98,17 @@ final class Contractions {
         parts[i] = x[j].mul(y[k]).subi(x[k].mul(y[j]));
       }
       return Tensors.stack(axis, parts).keep();
+    }
+  }
+
+  /** The ops underneath would refuse too, but under their own names and with other shapes. */
+  private static void requireBroadcast(String op, Tensor a, Tensor b, int axis) {
+    long[] x = sizes(a, others(a, new int[] {Math.floorMod(axis, a.rank())}));
+    long[] y = sizes(b, others(b, new int[] {Math.floorMod(axis, b.rank())}));
+    for (int i = x.length - 1, j = y.length - 1; i >= 0 && j >= 0; i--, j--) {
+      if (x[i] != y[j] && x[i] != 1 && y[j] != 1) {
+        throw mismatch(op, a, b, "sizes " + x[i] + " and " + y[j] + " do not broadcast");
+      }
     }
   }
 

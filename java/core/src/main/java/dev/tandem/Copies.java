@@ -1,6 +1,7 @@
 package dev.tandem;
 
 import dev.tandem.backend.Locality;
+import dev.tandem.internal.Bulk;
 import dev.tandem.internal.Call;
 import dev.tandem.internal.Copy;
 import dev.tandem.internal.Internals;
@@ -59,7 +60,7 @@ public sealed interface Copies permits Tensor {
    * @return this tensor
    */
   default Tensor assign(Tensor source) {
-    return Call.of(Copy.OP).input(source).into((Tensor) this);
+    return overwrite(Call.of(Copy.OP).input(source));
   }
 
   /**
@@ -69,7 +70,7 @@ public sealed interface Copies permits Tensor {
    * @return this tensor
    */
   default Tensor assign(double value) {
-    return Call.of(Copy.OP).input(value).into((Tensor) this);
+    return overwrite(Call.of(Copy.OP).input(value));
   }
 
   /**
@@ -79,6 +80,11 @@ public sealed interface Copies permits Tensor {
    * @return this tensor
    */
   default Tensor assign(long value) {
-    return Call.of(Copy.OP).input(value).into((Tensor) this);
+    return overwrite(Call.of(Copy.OP).input(value));
+  }
+
+  private Tensor overwrite(Call copy) {
+    Bulk.requireWritable("assign", (Tensor) this);
+    return copy.into((Tensor) this);
   }
 }

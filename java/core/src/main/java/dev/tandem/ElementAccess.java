@@ -180,8 +180,14 @@ public sealed interface ElementAccess permits Tensor {
   }
 
   private void writeDouble(long offset, double value) {
-    Bulk.checkWritable(Internals.layout((Tensor) this));
-    NativeOps.dbSetDouble(handle("setDouble"), offset, value);
+    Bulk.checkWritable("setDouble", Internals.layout((Tensor) this));
+    try {
+      NativeOps.dbSetDouble(handle("setDouble"), offset, value);
+    } catch (UnsupportedOperationException unnamed) {
+      // Asking first would double the cost of every write.
+      Bulk.requireWritable("setDouble", (Tensor) this);
+      throw unnamed;
+    }
     Reference.reachabilityFence(this);
   }
 
@@ -192,8 +198,14 @@ public sealed interface ElementAccess permits Tensor {
   }
 
   private void writeLong(long offset, long value) {
-    Bulk.checkWritable(Internals.layout((Tensor) this));
-    NativeOps.dbSetLong(handle("setLong"), offset, value);
+    Bulk.checkWritable("setLong", Internals.layout((Tensor) this));
+    try {
+      NativeOps.dbSetLong(handle("setLong"), offset, value);
+    } catch (UnsupportedOperationException unnamed) {
+      // Asking first would double the cost of every write.
+      Bulk.requireWritable("setLong", (Tensor) this);
+      throw unnamed;
+    }
     Reference.reachabilityFence(this);
   }
 

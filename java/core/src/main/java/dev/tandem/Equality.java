@@ -2,7 +2,7 @@ package dev.tandem;
 
 import java.util.Arrays;
 
-/** Compares whole tensors by value, in one pass and with no temporary of their size. */
+/** Compares tensors by value, in one pass and with no temporary of their size. */
 public sealed interface Equality permits Tensor {
   /**
    * {@return whether the shapes and all values are equal} As in NumPy's {@code array_equal}, the
@@ -23,11 +23,25 @@ public sealed interface Equality permits Tensor {
    * An infinity is close only to itself, and NaN to nothing.
    */
   default boolean allClose(Tensor other, double rtol, double atol) {
+    return holds(closeness(other, rtol, atol));
+  }
+
+  /** {@return the elements that pass the test of {@link #allClose(Tensor)}, as BOOL} */
+  default Tensor isClose(Tensor other) {
+    return isClose(other, 1e-5, 1e-8);
+  }
+
+  /** {@return the elements that pass the test of {@link #allClose(Tensor, double, double)}} */
+  default Tensor isClose(Tensor other, double rtol, double atol) {
+    return closeness(other, rtol, atol).eval();
+  }
+
+  private Expr closeness(Tensor other, double rtol, double atol) {
     Expr actual = ((Tensor) this).lazy();
     // The product makes integers FLOAT64, so that their difference cannot wrap around.
     Expr expected = other.lazy().mul(1.0);
     Expr near = actual.sub(expected).abs().lte(expected.abs().mul(rtol).add(atol));
-    return holds(near.logicalAnd(expected.isFinite()).logicalOr(actual.eq(expected)));
+    return near.logicalAnd(expected.isFinite()).logicalOr(actual.eq(expected));
   }
 
   private static boolean holds(Expr test) {

@@ -20,7 +20,6 @@ import org.jspecify.annotations.Nullable;
 public final class Expr
     implements Arithmetic<Expr>,
         Comparisons<Expr>,
-        ExprOperands,
         Functions<Expr>,
         Logic<Expr>,
         NanReductions<Expr>,

@@ -149,6 +149,11 @@ public sealed interface Functions<T> permits Expr, Tensor {
     return Elementwise.ATAN2.of(this, other);
   }
 
+  /** {@return {@link #atan2(Tensor)} of an expression, recorded} */
+  default Expr atan2(Expr other) {
+    return Elementwise.ATAN2.record(this, other);
+  }
+
   /** {@return {@code sqrt(this * this + other * other)}, without overflow on the way} */
   default T hypot(Tensor other) {
     return Elementwise.HYPOT.of(this, other);
@@ -162,6 +167,11 @@ public sealed interface Functions<T> permits Expr, Tensor {
   /** {@return {@code sqrt(this * this + other * other)}, without overflow on the way} */
   default T hypot(long other) {
     return Elementwise.HYPOT.of(this, other);
+  }
+
+  /** {@return {@link #hypot(Tensor)} of an expression, recorded} */
+  default Expr hypot(Expr other) {
+    return Elementwise.HYPOT.record(this, other);
   }
 
   /** {@return {@code log(exp(this) + exp(other))}, without overflow on the way} */
@@ -179,6 +189,11 @@ public sealed interface Functions<T> permits Expr, Tensor {
     return Elementwise.LOG_ADD_EXP.of(this, other);
   }
 
+  /** {@return {@link #logAddExp(Tensor)} of an expression, recorded} */
+  default Expr logAddExp(Expr other) {
+    return Elementwise.LOG_ADD_EXP.record(this, other);
+  }
+
   /** {@return these magnitudes with the signs of {@code other}} */
   default T copySign(Tensor other) {
     return Elementwise.COPY_SIGN.of(this, other);
@@ -194,6 +209,11 @@ public sealed interface Functions<T> permits Expr, Tensor {
     return Elementwise.COPY_SIGN.of(this, other);
   }
 
+  /** {@return {@link #copySign(Tensor)} of an expression, recorded} */
+  default Expr copySign(Expr other) {
+    return Elementwise.COPY_SIGN.record(this, other);
+  }
+
   /** {@return the neighbouring floats in the direction of {@code other}} */
   default T nextAfter(Tensor other) {
     return Elementwise.NEXT_AFTER.of(this, other);
@@ -207,5 +227,10 @@ public sealed interface Functions<T> permits Expr, Tensor {
   /** {@return the neighbouring floats in the direction of {@code other}} */
   default T nextAfter(long other) {
     return Elementwise.NEXT_AFTER.of(this, other);
+  }
+
+  /** {@return {@link #nextAfter(Tensor)} of an expression, recorded} */
+  default Expr nextAfter(Expr other) {
+    return Elementwise.NEXT_AFTER.record(this, other);
   }
 }

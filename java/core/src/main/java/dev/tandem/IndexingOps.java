@@ -2,7 +2,6 @@ package dev.tandem;
 
 import dev.tandem.internal.Bulk;
 import dev.tandem.internal.Call;
-import dev.tandem.internal.Internals;
 import dev.tandem.internal.Op;
 import java.util.Arrays;
 import java.util.function.Consumer;
@@ -31,7 +30,7 @@ final class IndexingOps {
   private static Tensor write(
       String op, Tensor tensor, Index[] indices, Call scatter, Consumer<Tensor> basic) {
     // A part of a broadcast may not overlap itself, but a write to it would show in the rest.
-    Bulk.checkWritable(Internals.layout(tensor));
+    Bulk.requireWritable(op, tensor);
     try (Scope scope = Scope.open()) {
       if (Selection.isAdvanced(indices)) {
         new Selection(op, tensor, indices).write(scatter, tensor);

@@ -26,13 +26,13 @@ public final class Lease implements AutoCloseable {
   private final int elementSize;
 
   Lease(Tensor tensor, boolean writable) {
+    if (writable) {
+      Bulk.requireWritable("leaseWritable", tensor);
+    }
     if (!tensor.isContiguous()) {
       throw new ShapeException(
           "lease: shape %s with strides %s is not C-contiguous; lease its dup()"
               .formatted(Arrays.toString(tensor.shape()), Arrays.toString(tensor.strides())));
-    }
-    if (writable) {
-      Bulk.checkWritable(Internals.layout(tensor));
     }
     this.writable = writable;
     this.length = tensor.length();
@@ -68,6 +68,11 @@ public final class Lease implements AutoCloseable {
   @RawAddress
   public long address() {
     return hold.call("address", NativeOps::holdAddress) + offset * elementSize;
+  }
+
+  /** {@return whether it, or its scope, was closed} */
+  public boolean isClosed() {
+    return hold.isClosed();
   }
 
   /**

@@ -4,6 +4,10 @@ import dev.tandem.internal.Call;
 import dev.tandem.internal.Layout;
 import dev.tandem.internal.Op;
 import java.util.Arrays;
+import java.util.List;
+import java.util.Objects;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** Runs the ops that work on each line along an axis. */
 final class LineOps {
@@ -26,6 +30,34 @@ final class LineOps {
   static TopK topK(Tensor input, int k, int axis) {
     Tensor[] outputs = Call.of(TOP_K).input(input).ints(axis, k).runAll();
     return new TopK(outputs[0], outputs[1]);
+  }
+
+  static Tensor diff(
+      Tensor input, int n, int axis, @Nullable Tensor prepend, @Nullable Tensor append) {
+    // NumPy ignores the ends when it takes no difference.
+    if (n <= 0) {
+      return diff(input, n, axis);
+    }
+    int resolved = Layout.axis("diff", axis, input.rank());
+    try (Scope scope = Scope.open()) {
+      List<Tensor> parts =
+          Stream.of(prepend, input, append)
+              .filter(Objects::nonNull)
+              .map(part -> fitted(part, input, resolved))
+              .toList();
+      return diff(Tensors.concat(resolved, parts), n, resolved).keep();
+    }
+  }
+
+  private static Tensor fitted(Tensor part, Tensor input, int axis) {
+    long[] shape = input.shape();
+    shape[axis] = part.rank() == shape.length ? part.size(axis) : 1;
+    if (part.rank() > 0 && !Arrays.equals(part.shape(), shape)) {
+      throw new ShapeException(
+          "diff: shape %s does not extend axis %s of shape %s"
+              .formatted(Arrays.toString(part.shape()), axis, Arrays.toString(input.shape())));
+    }
+    return part.broadcastTo(shape);
   }
 
   static Tensor diff(Tensor input, int n, int axis) {

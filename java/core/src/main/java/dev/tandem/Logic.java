@@ -11,14 +11,29 @@ public sealed interface Logic<T> permits Expr, Tensor {
     return Elementwise.LOGICAL_AND.of(this, other);
   }
 
+  /** {@return {@link #logicalAnd(Tensor)} of an expression, recorded} */
+  default Expr logicalAnd(Expr other) {
+    return Elementwise.LOGICAL_AND.record(this, other);
+  }
+
   /** {@return where either is non-zero} */
   default T logicalOr(Tensor other) {
     return Elementwise.LOGICAL_OR.of(this, other);
   }
 
+  /** {@return {@link #logicalOr(Tensor)} of an expression, recorded} */
+  default Expr logicalOr(Expr other) {
+    return Elementwise.LOGICAL_OR.record(this, other);
+  }
+
   /** {@return where exactly one is non-zero} */
   default T logicalXor(Tensor other) {
     return Elementwise.LOGICAL_XOR.of(this, other);
+  }
+
+  /** {@return {@link #logicalXor(Tensor)} of an expression, recorded} */
+  default Expr logicalXor(Expr other) {
+    return Elementwise.LOGICAL_XOR.record(this, other);
   }
 
   /** {@return where it is zero} */
@@ -36,6 +51,11 @@ public sealed interface Logic<T> permits Expr, Tensor {
     return Elementwise.BITWISE_AND.of(this, other);
   }
 
+  /** {@return {@link #bitwiseAnd(Tensor)} of an expression, recorded} */
+  default Expr bitwiseAnd(Expr other) {
+    return Elementwise.BITWISE_AND.record(this, other);
+  }
+
   /** {@return {@code this | other}} */
   default T bitwiseOr(Tensor other) {
     return Elementwise.BITWISE_OR.of(this, other);
@@ -46,6 +66,11 @@ public sealed interface Logic<T> permits Expr, Tensor {
     return Elementwise.BITWISE_OR.of(this, other);
   }
 
+  /** {@return {@link #bitwiseOr(Tensor)} of an expression, recorded} */
+  default Expr bitwiseOr(Expr other) {
+    return Elementwise.BITWISE_OR.record(this, other);
+  }
+
   /** {@return {@code this ^ other}} */
   default T bitwiseXor(Tensor other) {
     return Elementwise.BITWISE_XOR.of(this, other);
@@ -54,6 +79,11 @@ public sealed interface Logic<T> permits Expr, Tensor {
   /** {@return {@code this ^ other}} */
   default T bitwiseXor(long other) {
     return Elementwise.BITWISE_XOR.of(this, other);
+  }
+
+  /** {@return {@link #bitwiseXor(Tensor)} of an expression, recorded} */
+  default Expr bitwiseXor(Expr other) {
+    return Elementwise.BITWISE_XOR.record(this, other);
   }
 
   /** {@return {@code ~this}} */
@@ -71,6 +101,11 @@ public sealed interface Logic<T> permits Expr, Tensor {
     return Elementwise.LEFT_SHIFT.of(this, other);
   }
 
+  /** {@return {@link #leftShift(Tensor)} of an expression, recorded} */
+  default Expr leftShift(Expr other) {
+    return Elementwise.LEFT_SHIFT.record(this, other);
+  }
+
   /** {@return {@code this >> other}, which keeps the sign of a signed dtype} */
   default T rightShift(Tensor other) {
     return Elementwise.RIGHT_SHIFT.of(this, other);
@@ -79,5 +114,10 @@ public sealed interface Logic<T> permits Expr, Tensor {
   /** {@return {@code this >> other}, which keeps the sign of a signed dtype} */
   default T rightShift(long other) {
     return Elementwise.RIGHT_SHIFT.of(this, other);
+  }
+
+  /** {@return {@link #rightShift(Tensor)} of an expression, recorded} */
+  default Expr rightShift(Expr other) {
+    return Elementwise.RIGHT_SHIFT.record(this, other);
   }
 }

@@ -1,5 +1,7 @@
 package dev.tandem;
 
+import org.jspecify.annotations.Nullable;
+
 /** Ops that turn each line along an axis into another line. A negative axis counts from the end. */
 public sealed interface Scans permits Tensor {
   /** Returns the running sums, in the dtype of {@link Reductions#sum(int...)}. */
@@ -44,6 +46,16 @@ public sealed interface Scans permits Tensor {
    */
   default Tensor diff(int n, int axis) {
     return LineOps.diff((Tensor) this, n, axis);
+  }
+
+  /**
+   * As {@link #diff(int, int)}, of the lines with more elements at their ends.
+   *
+   * @param prepend what goes before each line, or null; rank 0 gives every line that one element
+   * @param append what goes after each line, likewise
+   */
+  default Tensor diff(int n, int axis, @Nullable Tensor prepend, @Nullable Tensor append) {
+    return LineOps.diff((Tensor) this, n, axis, prepend, append);
   }
 
   /**

@@ -1,75 +1,31 @@
 package dev.tandem;
 
+import java.util.List;
+
 /** A tensor's distinct values, and where they occur. */
-public final class UniqueAll implements AutoCloseable {
-  private final Tensor values;
-  private final Tensor counts;
-  private final Tensor indices;
-  private final Tensor inverse;
+public final class UniqueAll extends TensorGroup<UniqueAll> {
 
   UniqueAll(Tensor values, Tensor counts, Tensor indices, Tensor inverse) {
-    this.values = values;
-    this.counts = counts;
-    this.indices = indices;
-    this.inverse = inverse;
+    super(List.of("values", "indices", "inverse", "counts"), values, indices, inverse, counts);
   }
 
   /** Returns the distinct values, ascending. */
   public Tensor values() {
-    return values;
+    return tensors().get(0);
   }
 
   /** Returns how often each value occurs, as INT64. */
   public Tensor counts() {
-    return counts;
+    return tensors().get(3);
   }
 
   /** Returns the first position of each value in C order, as INT64. */
   public Tensor indices() {
-    return indices;
+    return tensors().get(1);
   }
 
   /** Returns each element's INT64 index in {@link #values()}, in the shape of the input. */
   public Tensor inverse() {
-    return inverse;
-  }
-
-  /** Moves the tensors to the parent scope, as {@link Tensor#keep()} does. */
-  public UniqueAll keep() {
-    values.keep();
-    counts.keep();
-    indices.keep();
-    inverse.keep();
-    return this;
-  }
-
-  /** Takes the tensors out of all scopes, as {@link Tensor#detach()} does. */
-  public UniqueAll detach() {
-    values.detach();
-    counts.detach();
-    indices.detach();
-    inverse.detach();
-    return this;
-  }
-
-  /** Closes the tensors. */
-  @Override
-  public void close() {
-    values.close();
-    counts.close();
-    indices.close();
-    inverse.close();
-  }
-
-  @Override
-  public String toString() {
-    return "values: "
-        + values
-        + "\ncounts: "
-        + counts
-        + "\nindices: "
-        + indices
-        + "\ninverse: "
-        + inverse;
+    return tensors().get(2);
   }
 }

@@ -1,5 +1,6 @@
 package dev.tandem;
 
+import static dev.tandem.junit.TensorAssertions.assertEqual;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -131,7 +132,7 @@ class ElementwiseTest extends Counted {
     // Element (i, j) of the difference is 2047 (i - j).
     Tensor index = Tensors.arange(DType.INT32, 2048);
     Tensor difference = index.reshape(-1, 1).sub(index).mul(2047);
-    assertThat(square.sub(square.transpose()).contentEquals(difference)).isTrue();
+    assertEqual(difference, square.sub(square.transpose()));
   }
 
   @Test
@@ -139,8 +140,6 @@ class ElementwiseTest extends Counted {
     Tensor x = Tensors.of(new double[] {-1, 2});
     assertThat(Nn.relu(x).toDoubleArray()).containsExactly(0, 2);
     assertThat(List.of(Nn.silu(x), Nn.gelu(x), Nn.geluTanh(x)))
-        .zipSatisfy(
-            List.of(x.silu(), x.gelu(), x.geluTanh()),
-            (a, b) -> assertThat(a.contentEquals(b)).isTrue());
+        .zipSatisfy(List.of(x.silu(), x.gelu(), x.geluTanh()), (a, b) -> assertEqual(b, a));
   }
 }

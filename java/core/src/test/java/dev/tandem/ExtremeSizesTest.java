@@ -6,19 +6,14 @@ import static dev.tandem.DType.INT8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import org.junit.jupiter.api.AfterEach;
+import dev.tandem.junit.ScopeExtension;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.ExtendWith;
 
 /** Tensors with no elements, and with more than an {@code int} can count. */
+@ExtendWith(ScopeExtension.class)
 final class ExtremeSizesTest {
   private static final long HUGE = (1L << 31) + 6;
-
-  private final Scope scope = Scope.open();
-
-  @AfterEach
-  void closeScope() {
-    scope.close();
-  }
 
   @Test
   void emptyTensorsJoinAndIndexAsInNumPy() {

@@ -1,5 +1,6 @@
 package dev.tandem;
 
+import static dev.tandem.junit.TensorAssertions.assertEqual;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -70,7 +71,7 @@ class FusionTest extends Counted {
     long total = 100_000L * 100_001 / 2;
     assertThat(left.eval().getLong(99)).isEqualTo(99 + total);
     assertThat(right.eval().getLong(99)).isEqualTo(99 * (total + 1));
-    assertThat(shared.eval().contentEquals(x)).isTrue();
+    assertEqual(x, shared.eval());
     assertThat(reduced.eval().getLong()).isEqualTo(20_099);
     assertThat(left.explain().lines().count()).isLessThan(200);
   }
@@ -87,7 +88,7 @@ class FusionTest extends Counted {
     for (Expr term : terms) {
       sum = sum.sub(term);
     }
-    assertThat(sum.eval().contentEquals(x)).isTrue();
+    assertEqual(x, sum.eval());
   }
 
   @Test

@@ -4,18 +4,14 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.tandem.backend.OpContext;
+import dev.tandem.junit.ScopeExtension;
 import dev.tandem.random.Rng;
 import java.util.Collections;
-import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.ExtendWith;
 
+@ExtendWith(ScopeExtension.class)
 class ProductsTest {
-  private final Scope scope = Scope.open();
-
-  @AfterEach
-  void closeScope() {
-    scope.close();
-  }
 
   @Test
   void aMismatchNamesTheOpAndBothShapes() {
@@ -26,6 +22,12 @@ class ProductsTest {
     assertThatThrownBy(() -> Tensors.einsum("ij,jk", a, a))
         .isInstanceOf(ShapeException.class)
         .hasMessageContainingAll("einsum", "[2, 3]", "subscript j has sizes 3 and 2");
+    Tensor b = Tensors.ones(DType.FLOAT32, 4, 3);
+    assertThatThrownBy(() -> a.cross(b)).hasMessageStartingWith("cross of [2, 3] and [4, 3]");
+    assertThatThrownBy(() -> a.vecdot(b)).hasMessageStartingWith("vecdot of [2, 3] and [4, 3]");
+    assertThatThrownBy(() -> a.gt(0).cross(a.gt(0)))
+        .isInstanceOf(DTypeException.class)
+        .hasMessageStartingWith("cross");
   }
 
   @Test

@@ -30,6 +30,10 @@ class RandomExpressionTest extends Counted {
       Stream.of(Arithmetic.class, Comparisons.class, Functions.class, Logic.class)
           .flatMap(family -> Stream.of(family.getDeclaredMethods()))
           .filter(method -> method.isDefault() && !UNSTABLE.contains(method.getName()))
+          .filter(
+              method ->
+                  Stream.of(method.getParameterTypes())
+                      .allMatch(type -> type == Tensor.class || type.isPrimitive()))
           .sorted(Comparator.comparing(Method::toString))
           .toList();
 

@@ -4,20 +4,22 @@ import static dev.tandem.DType.FLOAT16;
 import static dev.tandem.DType.FLOAT32;
 import static dev.tandem.DType.FLOAT64;
 import static dev.tandem.DType.INT64;
+import static dev.tandem.junit.TensorAssertions.assertEqual;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.within;
 
 import dev.tandem.backend.ExecutionMode;
 import dev.tandem.backend.OpContext;
+import dev.tandem.junit.ScopeExtension;
 import dev.tandem.nn.Nn;
 import dev.tandem.random.Rng;
 import java.util.List;
 import java.util.function.UnaryOperator;
-import org.junit.jupiter.api.AfterEach;
-import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.ExtendWith;
 
+@ExtendWith(ScopeExtension.class)
 final class ReductionsTest {
   private static final double NAN = Double.NaN;
 
@@ -39,18 +41,6 @@ final class ReductionsTest {
           x -> x.topK(3, 0).indices(),
           Tensor::unique,
           x -> x.histogram(Tensors.of(new double[] {-1, 0, 2}), x).counts());
-
-  private Scope scope;
-
-  @BeforeEach
-  void openScope() {
-    scope = Scope.open();
-  }
-
-  @AfterEach
-  void closeScope() {
-    scope.close();
-  }
 
   @Test
   void aViewGivesWhatItsCopyGives() {
@@ -78,7 +68,7 @@ final class ReductionsTest {
         Tandem.setThreads(1);
         Tensor alone = op.apply(x);
         Tandem.setThreads(5);
-        assertThat(op.apply(x).contentEquals(alone)).isTrue();
+        assertEqual(alone, op.apply(x));
       }
     } finally {
       Tandem.setThreads(threads);
@@ -192,7 +182,7 @@ final class ReductionsTest {
     }
     try (OpContext context = OpContext.create().setExecutionMode(ExecutionMode.TRAIN)) {
       Tensor result = context.setInputs(x).setIArguments(1).exec("softmax").get(0);
-      assertThat(context.intermediateResult(0).contentEquals(result)).isTrue();
+      assertEqual(result, context.intermediateResult(0));
     }
   }
 

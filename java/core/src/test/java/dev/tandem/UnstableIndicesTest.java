@@ -7,21 +7,16 @@ import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException
 
 import dev.tandem.internal.Call;
 import dev.tandem.internal.Op;
+import dev.tandem.junit.ScopeExtension;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
-import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.ExtendWith;
 
 /** Positions and counts that are no longer what they were when they were checked or counted. */
+@ExtendWith(ScopeExtension.class)
 final class UnstableIndicesTest {
   private static final int LENGTH = 20_000;
-
-  private final Scope scope = Scope.open();
-
-  @AfterEach
-  void closeScope() {
-    scope.close();
-  }
 
   @Test
   void aPositionThatAnotherThreadChangesNeverReachesOutsideTheView() {

@@ -7,24 +7,29 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.tandem.junit.ScopeExtension;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
 import java.util.function.Consumer;
 import java.util.function.UnaryOperator;
-import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** What the oracle cannot see: which results share memory, and what may be written. */
+@ExtendWith(ScopeExtension.class)
 final class ViewsTest {
-  private final Scope scope = Scope.open();
-  private final Tensor cube = Tensors.arange(INT64, 48).reshape(2, 4, 6);
+  private Tensor cube;
 
-  @AfterEach
-  void closeScope() {
-    scope.close();
+  @BeforeEach
+  void makeCube() {
+    cube = Tensors.arange(INT64, 48).reshape(2, 4, 6);
   }
 
   /** The last column is NumPy's answer to {@code shares_memory}. */
@@ -98,23 +103,31 @@ final class ViewsTest {
   }
 
   @Test
-  void aViewThatRepeatsElementsRefusesEveryWrite() {
+  void aReadOnlyTensorRefusesEveryWriteByName() {
     Tensor row = Tensors.arange(INT64, 4);
     Tensor first = Tensors.zeros(INT64, 1, 1);
-    List<Consumer<Tensor>> writes =
-        List.of(
-            t -> t.assign(9),
-            t -> t.addi(9),
-            t -> t.setLong(0, 0, 9),
-            t -> t.put(Index.point(0), 9),
-            t -> t.put(Index.of(first), 9),
-            t -> t.addAt(Index.of(first), first),
-            t -> t.scatteri(first, first, 1));
-    for (Tensor view : List.of(row.broadcastTo(3, 4), row.slidingWindows(2, 0))) {
+    Map<String, Consumer<Tensor>> writes =
+        Map.of(
+            "assign", t -> t.assign(9),
+            "add", t -> t.addi(9),
+            "setLong", t -> t.setLong(0, 0, 9),
+            "setDouble", t -> t.setDouble(0, 0, 9),
+            "copyFrom", t -> t.copyFrom(new long[(int) t.length()]),
+            "leaseWritable", t -> t.leaseWritable(),
+            "put: ", t -> t.put(Index.point(0), 9),
+            "put", t -> t.put(Index.of(first), 9),
+            "addAt", t -> t.addAt(Index.of(first), first),
+            "scatter", t -> t.scatteri(first, first, 1));
+    ByteBuffer frozen = ByteBuffer.allocateDirect(32).asReadOnlyBuffer();
+    Tensor wrapped = Tensors.wrap(frozen.order(ByteOrder.nativeOrder()), INT64, 2, 2);
+    for (Tensor view : List.of(row.broadcastTo(3, 4), row.slidingWindows(2, 0), wrapped)) {
       assertThat(view.isReadOnly()).isTrue();
-      for (Consumer<Tensor> write : writes) {
-        assertThatThrownBy(() -> write.accept(view)).hasMessageContaining("read-only");
-      }
+      writes.forEach(
+          (name, write) ->
+              assertThatThrownBy(() -> write.accept(view))
+                  .isInstanceOf(UnsupportedOperationException.class)
+                  .hasMessageStartingWith(name)
+                  .hasMessageContaining("read-only"));
     }
     assertThat(row.toLongArray()).containsExactly(0, 1, 2, 3);
   }

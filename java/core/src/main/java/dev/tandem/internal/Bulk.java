@@ -53,7 +53,7 @@ public final class Bulk {
 
   /** Fills {@code tensor}, casting as {@code assign} does, and returns it. */
   public static Tensor write(Tensor tensor, Object array) {
-    checkWritable(Internals.layout(tensor));
+    requireWritable("copyFrom", tensor);
     if (isDirect(tensor, check("copyFrom", tensor, array))) {
       move(tensor, tensor.offset(), array, false);
     } else {
@@ -67,11 +67,20 @@ public final class Bulk {
   }
 
   /** Refuses a write through a layout that is read-only. */
-  public static void checkWritable(Layout layout) {
+  public static void checkWritable(String op, Layout layout) {
     if (layout.isReadOnly()) {
       throw Failures.unchecked(
           Failures.READ_ONLY,
-          "the view is read-only, as it is of a broadcast or of windows; dup() is writable");
+          op + ": the view is read-only, as it is of a broadcast or of windows; dup() is writable");
+    }
+  }
+
+  /** Also refuses a read-only buffer, for callers whose native call does not know their name. */
+  public static void requireWritable(String op, Tensor tensor) {
+    checkWritable(op, Internals.layout(tensor));
+    if (Internals.owner(tensor).call(op, NativeOps::dbIsReadOnly)) {
+      throw Failures.unchecked(
+          Failures.READ_ONLY, op + ": the buffer is read-only; dup() gives a writable copy");
     }
   }
 

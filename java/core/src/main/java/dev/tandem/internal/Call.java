@@ -155,7 +155,7 @@ public final class Call {
       size += inputs[i] instanceof Tensor tensor ? 2 + Internals.layout(tensor).words() : 2;
     }
     for (Tensor output : outputs) {
-      Bulk.checkWritable(Internals.layout(output));
+      Bulk.checkWritable(op.name(), Internals.layout(output));
       size += 2 + Internals.layout(output).words();
     }
     long[] frame = new long[size];

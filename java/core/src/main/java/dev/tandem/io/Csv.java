@@ -42,11 +42,21 @@ public final class Csv {
   }
 
   /** {@return the numbers in a file, with the names of their columns} */
+  public static CsvTable readTable(Path path) throws IOException {
+    return readTable(path, CsvOptions.defaults());
+  }
+
+  /** {@return the numbers and names in a file, read as the options say} */
   public static CsvTable readTable(Path path, CsvOptions options) throws IOException {
     return CsvText.read(path, options.charset(), reader(options));
   }
 
   /** {@return the numbers in a stream, with the names of their columns} */
+  public static CsvTable readTable(InputStream in) throws IOException {
+    return readTable(in, CsvOptions.defaults());
+  }
+
+  /** {@return the numbers and names in a stream, read as the options say} */
   public static CsvTable readTable(InputStream in, CsvOptions options) throws IOException {
     return CsvText.read(in, options.charset(), reader(options));
   }

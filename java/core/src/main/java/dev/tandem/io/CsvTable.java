@@ -1,14 +1,16 @@
 package dev.tandem.io;
 
 import dev.tandem.Tensor;
+import dev.tandem.TensorGroup;
 import dev.tandem.internal.io.NativeFiles;
 import java.util.List;
 
 /** The numbers of a CSV file, and the text around them. */
-public final class CsvTable implements AutoCloseable {
+public final class CsvTable extends TensorGroup<CsvTable> {
   private final NativeFiles.Table table;
 
   CsvTable(NativeFiles.Table table) {
+    super(List.of("values"), table.values());
     this.table = table;
   }
 
@@ -30,9 +32,8 @@ public final class CsvTable implements AutoCloseable {
     return table.preamble();
   }
 
-  /** Closes the values. */
   @Override
-  public void close() {
-    values().close();
+  public String toString() {
+    return "columnNames: " + columnNames() + "\n" + super.toString();
   }
 }

@@ -1,20 +1,22 @@
 package dev.tandem.linalg;
 
 import dev.tandem.Tensor;
+import dev.tandem.TensorGroup;
+import java.util.List;
 
 /** The eigenvalues and eigenvectors of a symmetric matrix. */
-public final class Eigh extends LinalgResult<Eigh> {
+public final class Eigh extends TensorGroup<Eigh> {
   Eigh(Tensor[] parts) {
-    super(parts);
+    super(List.of("eigenvalues", "eigenvectors"), parts);
   }
 
   /** {@return the eigenvalues, least first} */
   public Tensor eigenvalues() {
-    return part(0);
+    return tensors().get(0);
   }
 
   /** {@return the orthonormal eigenvectors, as columns in the order of their eigenvalues} */
   public Tensor eigenvectors() {
-    return part(1);
+    return tensors().get(1);
   }
 }

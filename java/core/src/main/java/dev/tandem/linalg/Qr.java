@@ -1,20 +1,22 @@
 package dev.tandem.linalg;
 
 import dev.tandem.Tensor;
+import dev.tandem.TensorGroup;
+import java.util.List;
 
 /** A matrix as the product {@code q × r}. */
-public final class Qr extends LinalgResult<Qr> {
+public final class Qr extends TensorGroup<Qr> {
   Qr(Tensor[] parts) {
-    super(parts);
+    super(List.of("q", "r"), parts);
   }
 
   /** {@return the factor with orthonormal columns} */
   public Tensor q() {
-    return part(0);
+    return tensors().get(0);
   }
 
   /** {@return the upper triangular factor} */
   public Tensor r() {
-    return part(1);
+    return tensors().get(1);
   }
 }

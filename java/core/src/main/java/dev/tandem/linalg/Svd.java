@@ -1,25 +1,27 @@
 package dev.tandem.linalg;
 
 import dev.tandem.Tensor;
+import dev.tandem.TensorGroup;
+import java.util.List;
 
 /** A matrix as the product {@code u × diag(s) × vh}. */
-public final class Svd extends LinalgResult<Svd> {
+public final class Svd extends TensorGroup<Svd> {
   Svd(Tensor[] parts) {
-    super(parts);
+    super(List.of("u", "s", "vh"), parts);
   }
 
   /** {@return the left singular vectors, as columns} */
   public Tensor u() {
-    return part(0);
+    return tensors().get(0);
   }
 
   /** {@return the singular values, largest first} */
   public Tensor s() {
-    return part(1);
+    return tensors().get(1);
   }
 
   /** {@return the right singular vectors, as rows} */
   public Tensor vh() {
-    return part(2);
+    return tensors().get(2);
   }
 }

@@ -45,11 +45,11 @@ public final class Budget {
   /**
    * {@return a new budget under this one}
    *
-   * @param childName what errors call it
+   * @param name what errors call it
    * @param bytes its limit
    */
-  public Budget child(String childName, long bytes) {
-    return policy.call("child", parent -> new Budget(parent, depth + 1, childName, bytes));
+  public Budget child(String name, long bytes) {
+    return policy.call("child", parent -> new Budget(parent, depth + 1, name, bytes));
   }
 
   /** {@return what errors call it} */

@@ -89,6 +89,7 @@ public final class CudaProvider {
   }
 
   /** {@return the lent context, or 0} */
+  @RawAddress
   public long context() {
     return context;
   }

@@ -1,6 +1,9 @@
 package dev.tandem.memory;
 
-/** Tandem's memory over JMX, under the name {@code dev.tandem:type=Memory}. */
+/**
+ * Tandem's memory over JMX, under the name {@code dev.tandem:type=Memory}. It is for proxies to
+ * call and not for programs to implement, since it may gain methods.
+ */
 public interface TandemMemoryMXBean {
   /** {@return {@link MemoryStats#liveBuffers}} */
   long getLiveBuffers();

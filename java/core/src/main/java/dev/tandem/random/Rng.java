@@ -103,7 +103,7 @@ public final class Rng {
    * @param replace whether a number may come more than once
    */
   public Tensor choice(long population, long count, boolean replace) {
-    if (population < 0 || (population == 0 && count > 0)) {
+    if (population < 0 || count < 0 || (count > population && (!replace || population == 0))) {
       throw new IllegalArgumentException(
           "choice: cannot draw " + count + " from a population of " + population);
     }

@@ -8,9 +8,9 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.tandem.Lease;
 import dev.tandem.Order;
-import dev.tandem.Scope;
 import dev.tandem.Tensor;
 import dev.tandem.Tensors;
+import dev.tandem.junit.ScopeExtension;
 import dev.tandem.memory.Memory;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
@@ -23,30 +23,19 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
 import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
-import org.junit.jupiter.api.AfterEach;
-import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.api.io.TempDir;
 
 /**
  * Gives each test a folder and a scope, and files made by hand from the formats' specifications.
  */
+@ExtendWith(ScopeExtension.class)
 public abstract class Fixtures {
   @TempDir protected Path folder;
-  private Scope scope;
 
   /** Writes to a stream. */
   protected interface Writer {
     void write(OutputStream out) throws IOException;
-  }
-
-  @BeforeEach
-  final void openScope() {
-    scope = Scope.open();
-  }
-
-  @AfterEach
-  final void closeScope() {
-    scope.close();
   }
 
   /** The float32 values 1 to 6, in two rows. */

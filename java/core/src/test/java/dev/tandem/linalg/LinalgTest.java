@@ -8,22 +8,18 @@ import dev.tandem.DType;
 import dev.tandem.Scope;
 import dev.tandem.Tensor;
 import dev.tandem.Tensors;
+import dev.tandem.junit.ScopeExtension;
 import dev.tandem.random.Rng;
 import java.util.List;
 import java.util.function.Consumer;
-import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
+@ExtendWith(ScopeExtension.class)
 class LinalgTest {
-  private final Scope scope = Scope.open();
   private final Rng rng = Rng.seeded(1);
-
-  @AfterEach
-  void closeScope() {
-    scope.close();
-  }
 
   /** A stack of two matrices whose singular values fall evenly in scale from 1 to 1 / condition. */
   private Tensor conditioned(DType dtype, int rows, int columns, double condition) {
@@ -137,12 +133,13 @@ class LinalgTest {
   void aResultMovesAndClosesAsOne() {
     Qr kept;
     Qr detached;
+    Scope outer = Scope.open();
     try (Scope inner = Scope.open()) {
       kept = Linalg.qr(Tensors.eye(DType.FLOAT64, 2)).keep();
       detached = Linalg.qr(Tensors.eye(DType.FLOAT64, 2)).detach();
     }
     assertThat(List.of(kept.q(), kept.r())).noneMatch(Tensor::isClosed);
-    scope.close();
+    outer.close();
     assertThat(List.of(kept.q(), kept.r())).allMatch(Tensor::isClosed);
     assertThat(List.of(detached.q(), detached.r())).noneMatch(Tensor::isClosed);
     detached.close();

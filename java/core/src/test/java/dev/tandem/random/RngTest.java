@@ -4,34 +4,30 @@ import static dev.tandem.DType.FLOAT32;
 import static dev.tandem.DType.FLOAT64;
 import static dev.tandem.DType.INT64;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.within;
 
 import dev.tandem.DType;
-import dev.tandem.Scope;
 import dev.tandem.Tensor;
 import dev.tandem.Tensors;
+import dev.tandem.junit.ScopeExtension;
 import java.util.Arrays;
 import java.util.function.Supplier;
 import java.util.stream.LongStream;
-import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 
 /** The oracle checks the definition of the stream. This checks that the definition is sound. */
+@ExtendWith(ScopeExtension.class)
 final class RngTest {
   private static final int COUNT = 400_000;
 
   /** A sound generator strays this many standard errors once in 1.7 million checks. */
   private static final double SIGMAS = 5;
 
-  private final Scope scope = Scope.open();
   private final Rng rng = Rng.seeded(2024);
-
-  @AfterEach
-  void closeScope() {
-    scope.close();
-  }
 
   @Test
   void seedZeroBeginsWithPhiloxsPublishedAnswer() {
@@ -115,6 +111,13 @@ final class RngTest {
     Arrays.setAll(chances, i -> i / 3 == i % 3 ? 0 : p[i / 3] * p[i % 3] / (1 - p[i / 3]));
     Tensor weights = Tensors.of(p);
     assertFrequencies(firstTwo(() -> rng.choice(3, 2, false, weights)), chances);
+  }
+
+  @Test
+  void aBadCountIsRefusedInTheNameOfChoice() {
+    assertThatThrownBy(() -> rng.choice(3, 4, false)).hasMessageStartingWith("choice: ");
+    assertThatThrownBy(() -> rng.choice(3, -1, false)).hasMessageStartingWith("choice: ");
+    assertThatThrownBy(() -> rng.choice(3, -1, true)).hasMessageStartingWith("choice: ");
   }
 
   /** The first two of three numbers from many calls, as one number each. */

@@ -1,3 +1,6 @@
+@file:JvmMultifileClass
+@file:JvmName("TandemKt")
+
 package dev.tandem.kotlin
 
 import dev.tandem.Histogram

@@ -1,3 +1,6 @@
+@file:JvmMultifileClass
+@file:JvmName("TandemKt")
+
 package dev.tandem.kotlin
 
 import dev.tandem.Tensor
@@ -105,6 +108,7 @@ public operator fun Tensor.not(): Tensor = logicalNot()
 public infix fun Tensor.matmul(other: Tensor): Tensor = mmul(other)
 
 /** Passes the number to the overload for its kind. */
+@JvmSynthetic
 internal inline fun <T> Number.byKind(whole: (Long) -> T, real: (Double) -> T): T = when (this) {
     is Long, is Int, is Short, is Byte -> whole(toLong())
     is BigInteger -> whole(longValueExact())

@@ -1,8 +1,12 @@
+@file:JvmMultifileClass
+@file:JvmName("TandemKt")
+
 package dev.tandem.kotlin
 
 import dev.tandem.Scope
 import dev.tandem.ScopeOptions
 import dev.tandem.Tensor
+import dev.tandem.TensorGroup
 import dev.tandem.internal.Internals
 import dev.tandem.internal.Owner
 import dev.tandem.internal.Region
@@ -22,12 +26,14 @@ public fun <T> tensorScope(options: ScopeOptions = ScopeOptions.defaults(), bloc
 }
 
 /** The tensors in [result] that one of these scopes would close. Others are none of their business. */
+@JvmSynthetic
 internal fun survivors(result: Any?, regions: Set<Region?>): List<Owner> {
     val seen = Collections.newSetFromMap(IdentityHashMap<Any, Boolean>())
 
     fun tensors(value: Any?): List<Tensor> = when {
         value == null || value is Number || !seen.add(value) -> emptyList()
         value is Tensor -> listOf(value)
+        value is TensorGroup<*> -> tensors(value.tensors())
         value is Collection<*> -> value.flatMap(::tensors)
         value is Array<*> -> value.flatMap(::tensors)
         value is Map<*, *> -> tensors(value.keys) + tensors(value.values)
@@ -36,12 +42,11 @@ internal fun survivors(result: Any?, regions: Set<Region?>): List<Owner> {
     return tensors(result).map(Internals::owner).filter { !it.isClosed && it.region() in regions }
 }
 
-/** The accessors of a data class, a record or one of Tandem's results. */
+/** The accessors of a data class or a record. */
 private object Parts : ClassValue<List<Method>>() {
     override fun computeValue(type: Class<*>): List<Method> {
-        val isResult = type.name.startsWith("dev.tandem.") && AutoCloseable::class.java.isAssignableFrom(type)
         val accessors = type.recordComponents?.map { it.accessor } ?: type.methods.filter {
-            it.parameterCount == 0 && (it.name.matches(Regex("component\\d+")) || (isResult && it.returnType == Tensor::class.java))
+            it.parameterCount == 0 && it.name.matches(Regex("component\\d+"))
         }
         return accessors.filter { it.trySetAccessible() }
     }

@@ -19,7 +19,7 @@ final class Invoker {
 
   /** What a whole number can be passed as, best first. */
   private static final List<Class<?>> WHOLE =
-      List.of(Long.class, Integer.class, Double.class, Float.class);
+      List.of(Long.class, Integer.class, Double.class, Float.class, Number.class);
 
   private static final int UNFIT = 1 << 16;
   private static final int SPREAD = 1 << 8;
@@ -115,7 +115,7 @@ final class Invoker {
       return list.stream().mapToInt(item -> cost(item, type.componentType())).max().orElse(0);
     } else if (value instanceof Long whole && WHOLE.contains(type)) {
       return type == Integer.class && whole.intValue() != whole ? UNFIT : WHOLE.indexOf(type);
-    } else if (value instanceof Double && type == Float.class) {
+    } else if (value instanceof Double && (type == Float.class || type == Number.class)) {
       return 1;
     } else if (value instanceof String name && type.isEnum()) {
       return constant(type, name) == null ? UNFIT : 1;
