@@ -122,9 +122,11 @@ impl<'a> Matrix<'a> {
     /// This matrix if its rows are slices of `T`, or else a dense copy of it in `spare`.
     #[inline]
     pub fn with_rows_of<T: Element>(self, spare: &'a mut [T]) -> Self {
-        if self.has_rows_of::<T>() {
-            return self;
-        }
+        if self.has_rows_of::<T>() { self } else { self.copied_to(spare) }
+    }
+
+    #[inline]
+    pub(crate) fn copied_to<T: Element>(self, spare: &'a mut [T]) -> Self {
         let copy = Target::dense(spare, self.rows, self.columns);
         copy.assign(self);
         *copy

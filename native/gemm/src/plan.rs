@@ -34,6 +34,10 @@ pub struct Plan<T: 'static> {
 
 /// Bytes that stay in any L1 cache beside the other operands.
 const L1_BYTES: usize = 16 << 10;
+/// Rows that lie a multiple of this apart compete for the same cache sets.
+const L1_WAY_BYTES: usize = 4 << 10;
+/// Such rows are worth a dense copy if they are read more often than this.
+pub(crate) const MANY_PASSES: usize = 4;
 /// Bytes of a converted left side or a staged result that stay in L2 beside the packed block.
 const STAGE_BYTES: usize = 48 << 10;
 /// Up to this many columns, dot products beat a vector that is partly empty.
@@ -76,11 +80,13 @@ impl<T: Number> Plan<T> {
         };
         let depth = even_step(k, most_depth, 1);
         let columns = even_step(n, kernels.block_bytes / (depth * size), width);
-        let converts_a = !a.has_rows_of::<T>();
+        let crowded = (a.strides[0].unsigned_abs().wrapping_mul(size)).is_multiple_of(L1_WAY_BYTES);
+        let converts_a = !a.has_rows_of::<T>()
+            || (route == Route::Packed && crowded && n > MANY_PASSES * columns);
         // Few rows stay in the cache, but the right side is packed anew for each block of them
         // unless it all fits one step.
         let least_rows = match route {
-            Route::Packed if columns < n => 768,
+            Route::Packed if columns < n => 1024,
             Route::Packed if depth < k => 256,
             _ => 1,
         };

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use crate::kernels::{self, Addend, Operands, Packing, Strip};
 use crate::matrix::Identity;
-use crate::plan::Route;
+use crate::plan::{MANY_PASSES, Route};
 use crate::{Matrix, Number, Plan, Product, Target, blocks, carve};
 
 /// How many rows of a right side of another dtype are converted at a time, on their way to packing.
@@ -54,13 +54,13 @@ impl<T: Number> Plan<T> {
 
     fn convert_left(&self, product: &Product<'_>, left: &mut [T], right: &mut RightRoom<'_, T>) {
         let [m, k, n] = product.sizes();
-        if product.a.has_rows_of::<T>() {
+        if product.a.has_rows_of::<T>() && (left.is_empty() || n <= MANY_PASSES * self.step[2]) {
             return self.accumulate(product, right);
         }
         for rows in blocks(m, self.step[0]) {
             for depth in self.depths(k) {
                 let mut block = product.block(rows.clone(), 0..n).terms(depth.clone());
-                block.a = block.a.with_rows_of(left);
+                block.a = block.a.copied_to(left);
                 block.bias = if depth.start > 0 { Some(*block.c) } else { block.bias };
                 self.accumulate(&block, right);
             }
