@@ -1,5 +1,5 @@
 use tandem_base::Result;
-use tandem_image::{Pooling, Window, bilinear, nearest, pool};
+use tandem_image::{Filter, Pooling, Window, antialiased, bilinear, nearest, pool};
 use tandem_ops::Request;
 use tandem_ops::image::{Image, ResizeMode};
 use tandem_view::{Context, View, ViewMut};
@@ -22,6 +22,10 @@ pub(crate) fn run(
             ResizeMode::Nearest => nearest(context, input, output),
             ResizeMode::Bilinear => bilinear(context, input, false, output),
             ResizeMode::BilinearAlignCorners => bilinear(context, input, true, output),
+            ResizeMode::BilinearAntialiased => {
+                antialiased(context, input, Filter::Triangle, output)
+            }
+            ResizeMode::BicubicAntialiased => antialiased(context, input, Filter::Cubic, output),
         },
     }
 }

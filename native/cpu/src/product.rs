@@ -1,7 +1,7 @@
 use tandem_base::Result;
 use tandem_layers::{Attention, Convolution};
 use tandem_ops::Request;
-use tandem_ops::product::{Metric, Product, Window};
+use tandem_ops::product::{Metric, Product, Window, joins_heads};
 use tandem_view::{Context, View, ViewMut};
 
 #[inline]
@@ -21,7 +21,9 @@ pub fn run(
             let depth = a.shape()[a.shape().len() - 1].max(1) as f64;
             let scale = request.floats.first().copied().unwrap_or(depth.sqrt().recip());
             let (value, mask, causal) = (&inputs[2], inputs.get(3), request.int(0, "causal")? != 0);
-            Attention { query: a, key: b, value, mask, causal, scale }.run(context, out)
+            let joins_heads = joins_heads(request);
+            Attention { query: a, key: b, value, mask, causal, scale, joins_heads }
+                .run(context, out)
         }
         Product::Conv2d => {
             let Window { stride, padding, dilation, groups } = Window::of(request)?;

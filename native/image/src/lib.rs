@@ -2,9 +2,11 @@
 //!
 //! Outputs are C-contiguous and not empty. The half types are computed in float32.
 
+mod antialias;
 mod pool;
 mod resize;
 mod rows;
 
+pub use antialias::{Filter, antialiased};
 pub use pool::{Pooling, Window, pool};
 pub use resize::{bilinear, nearest};

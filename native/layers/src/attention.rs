@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use tandem_base::{DType, Result};
+use tandem_base::{DType, Result, Shape};
 use tandem_gemm::{Matrices, Matrix, Number, Outline, Plan, Product, TASK_WORK, Target};
 use tandem_gemm::{blocks, carve, in_lines, run_with_scratch};
 use tandem_math::{Real, exp};
@@ -24,6 +24,8 @@ pub struct Attention<'a> {
     /// Whether query `i` sees only the keys up to `i`.
     pub causal: bool,
     pub scale: f64,
+    /// Whether the matrices along the last leading axis lie side by side in the output.
+    pub joins_heads: bool,
 }
 
 impl Attention<'_> {
@@ -37,9 +39,12 @@ impl Attention<'_> {
     }
 
     fn run_in<T: Number + Real>(&self, context: Context<'_>, out: &ViewMut<'_>) -> Result<()> {
-        let (batch, count) = (&out.shape()[..out.shape().len() - 2], out.length());
         let [query, key, value] = [self.query, self.key, self.value].map(Matrix::of);
         let (length, width) = (query.rows(), value.columns());
+        let (leading, count) = (out.shape().len() - 2, out.length());
+        let side_by_side = out.shape()[leading + 1] / width;
+        let mut batch = Shape::from_slice(&out.shape()[..leading]);
+        batch.extend(self.joins_heads.then_some(side_by_side));
         let (rows, keys) = (length.min(QUERIES), key.rows().min(KEYS));
         let (scores, sums) = (Outline::dense::<T>(rows, keys), Outline::dense::<T>(rows, width));
         let first_keys = key.some_rows(0..keys).transposed();
@@ -53,7 +58,7 @@ impl Attention<'_> {
         let for_plans = plans[0].scratch_length().max(plans[1].scratch_length());
         let room = in_lines([rows * keys, rows * width, rows, rows, keys, for_plans]);
 
-        let stacked = Target::of(out, count / width, width);
+        let stacked = Target::of(out, count / (side_by_side * width), side_by_side * width);
         let (down, heads) = (length.div_ceil(rows), count / width / length);
         // An exponential takes as long as about 30 multiply-adds.
         let work = tandem_gemm::work([rows, query.columns() + width + 30, key.rows()]);
@@ -66,15 +71,15 @@ impl Attention<'_> {
                 for piece in task * group..(heads * down).min((task + 1) * group) {
                     let (head, first) = (piece / down, piece % down * rows);
                     let rows = first..length.min(first + rows);
-                    let of_head = |view| Matrices::of(view, batch).get(head);
+                    let of_head = |view| Matrices::of(view, &batch).get(head);
                     let mask = self.mask.map(|mask| of_head(mask).broadcast(length, key.rows()));
+                    let (top, left) = (head / side_by_side * length, head % side_by_side * width);
                     tandem_simd::dispatch(Block {
                         query: of_head(self.query).some_rows(rows.clone()),
                         key: of_head(self.key),
                         value: of_head(self.value),
                         mask: mask.map(|mask| mask.some_rows(rows.clone())),
-                        out: stacked
-                            .some_rows(head * length + rows.start..head * length + rows.end),
+                        out: stacked.block(top + rows.start..top + rows.end, left..left + width),
                         causal_from: self.causal.then_some(first),
                         scale: T::of(self.scale),
                         plans: &plans,

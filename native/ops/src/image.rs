@@ -19,12 +19,20 @@ pub enum ResizeMode {
     Nearest,
     Bilinear,
     BilinearAlignCorners,
+    BilinearAntialiased,
+    BicubicAntialiased,
 }
 
 impl ResizeMode {
     pub fn of(request: &Request<'_>) -> Result<Self> {
         let code = request.int(2, "mode")?;
-        let modes = [Self::Nearest, Self::Bilinear, Self::BilinearAlignCorners];
+        let modes = [
+            Self::Nearest,
+            Self::Bilinear,
+            Self::BilinearAlignCorners,
+            Self::BilinearAntialiased,
+            Self::BicubicAntialiased,
+        ];
         modes.get(code as usize).copied().ok_or_else(|| error!(Argument, "{code} is not a mode"))
     }
 }

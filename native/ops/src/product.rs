@@ -10,8 +10,8 @@ pub enum Product {
     Mmul,
     /// Input, weight, and perhaps a bias.
     Linear,
-    /// Query, key, value, and perhaps a mask. The integer says whether it is causal, and the
-    /// float, if there is one, is the scale.
+    /// Query, key, value, and perhaps a mask. The integers say whether it is causal, and perhaps
+    /// whether it [`joins_heads`]. The float, if there is one, is the scale.
     Attention,
     /// Input, weight, and perhaps a bias. The integers are a [`Window`].
     Conv2d,
@@ -164,6 +164,11 @@ fn linear(inputs: &[Operand]) -> Result<Output> {
     Ok(output)
 }
 
+/// Whether attention gives `[..., l, heads × v]` in place of `[..., heads, l, v]`.
+pub fn joins_heads(request: &Request<'_>) -> bool {
+    request.ints.get(1).is_some_and(|&flag| flag != 0)
+}
+
 fn attention(request: &Request<'_>) -> Result<Output> {
     let (operands, mask) = (&request.inputs[..3], request.inputs.get(3));
     let [&[.., queries, depth], &[.., keys, key_depth], &[.., values, width]] =
@@ -181,7 +186,13 @@ fn attention(request: &Request<'_>) -> Result<Output> {
         let scores = [&shape[..], &[queries, keys]].concat();
         mask.layout.broadcast_to(&scores).map_err(|error| error.within("the mask"))?;
     }
-    shape.extend([queries, width]);
+    let mut features = width;
+    if joins_heads(request) {
+        let heads =
+            shape.pop().ok_or_else(|| error!(Shape, "there is no axis of heads to join"))?;
+        features = shape::length(&[heads, width])?;
+    }
+    shape.extend([queries, features]);
     Ok(Output::new(promoted_float(operands)?, &shape))
 }
 

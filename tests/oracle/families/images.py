@@ -1,7 +1,7 @@
 """Pooling and resizing, from PyTorch's definitions written out in NumPy."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -35,6 +35,17 @@ def _avg_pool(x: Array, size: Pair, stride: Pair, padding: Pair) -> Array:
     return np.asarray(_windows(x, size, stride, padding, 0).mean((-2, -1)), x.dtype)
 
 
+def _keys_cubic(x: Array) -> Array:
+    near, far = np.polyval([1.5, -2.5, 0, 1], x), np.polyval([-0.5, 2.5, -4, 2], x)
+    return np.select([x < 1, x < 2], [near, far])
+
+
+FILTERS: dict[str, Callable[[Array], Array]] = {
+    "BILINEAR_ANTIALIASED": lambda x: np.maximum(1 - x, 0),
+    "BICUBIC_ANTIALIASED": _keys_cubic,
+}
+
+
 def _resize(x: Array, height: int, width: int, mode: str) -> Array:
     result = x if mode == "NEAREST" else x.astype(np.float64)
     for axis, new in ((-2, height), (-1, width)):
@@ -42,6 +53,13 @@ def _resize(x: Array, height: int, width: int, mode: str) -> Array:
         if mode == "NEAREST":
             sources = steps.astype(np.float32) * (np.float32(old) / np.float32(new))
             result = result.take(np.minimum(sources.astype(int), old - 1), axis)
+            continue
+        if mode in FILTERS:
+            distances = (np.arange(old)[:, None] + 0.5 - (steps + 0.5) * old / new) / max(
+                old / new, 1
+            )
+            taps = FILTERS[mode](np.abs(distances))
+            result = np.moveaxis(np.moveaxis(result, axis, -1) @ (taps / taps.sum(0)), -1, axis)
             continue
         if mode == "BILINEAR":
             centres = (steps + 0.5) * old / new - 0.5
@@ -78,7 +96,7 @@ def define(f: Family) -> None:
     f.case("Nn.avgPool2d", [images[0], 3, 2, 1], lambda x, *_: _avg_pool(x, *POOLS[1]), bound)
     for x, size in [*itertools.product(images, SIZES), (large, (224, 224))]:
         f.case("Nn.resize", [x, *size, "NEAREST"], _resize)
-        for mode in ("BILINEAR", "BILINEAR_ALIGN_CORNERS"):
+        for mode in ("BILINEAR", "BILINEAR_ALIGN_CORNERS", *FILTERS):
             f.case("Nn.resize", [x, *size, mode], _resize, close(4, _largest_by_side))
     for dtype in ALL:
         f.case("Nn.resize", [f.array(dtype, (7, 6)), 21, 14, "NEAREST"], _resize)

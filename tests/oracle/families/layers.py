@@ -54,6 +54,14 @@ def _attention(
     return np.asarray(result, np.result_type(query, key, value))
 
 
+def _multi_head(
+    query: Array, key: Array, value: Array, heads: int, mask: Array | None, causal: bool
+) -> Array:
+    split = (np.stack(np.split(x, heads, -1), -3) for x in (query, key, value))
+    query, key, value = split
+    return np.concatenate(np.unstack(_attention(query, key, value, mask, causal), axis=-3), -1)
+
+
 def _conv2d(
     x: Array,
     weight: Array,
@@ -88,6 +96,30 @@ def _define_linear(f: Family) -> None:
     f.case("Nn.linear", [x[:, :0], weight[:, :0], bias], linear, bound)
     for wrong in ([x, weight.T], [x, bias], [x, weight, bias[1:]], [x[0, 0], weight]):
         f.refuses("Nn.linear", wrong, "ShapeException")
+
+
+def _define_heads(f: Family) -> None:
+    multi_head, bound = like_float16(_multi_head), close(16)
+    for dtype, layout in zip(itertools.cycle(FLOATS), LAYOUTS):
+        operands = [f.array(dtype, shape, layout) for shape in ((2, 9, 12), (21, 12), (1, 21, 6))]
+        for heads, mask in ((1, None), (3, f.array("bool", (2, 3, 1, 21)))):
+            f.case("Nn.multiHeadAttention", [*operands, heads, mask, False], multi_head, bound)
+    x = f.array("float32", (2, 300, 40))
+    for each in (x, x[0], x[:0], x[:, :0]):
+        f.case("Nn.multiHeadAttention", [each, each, each, 5, None, True], multi_head, bound)
+    for each, heads in ((x, 3), (x, 0), (x[0, 0], 5)):
+        f.refuses("Nn.multiHeadAttention", [each, x, x, heads, None, False], "ShapeException")
+
+
+def _normalize(x: Array, axis: int) -> Array:
+    return x / np.maximum(np.linalg.vector_norm(x, axis=axis, keepdims=True), 1e-12)
+
+
+def _define_normalize(f: Family) -> None:
+    for dtype, axis in itertools.product(("float32", "float64"), (0, -1)):
+        x = f.array(dtype, (5, 37))
+        x[2] = 0
+        f.case("Nn.normalize", [x, axis], _normalize, close(4))
 
 
 def _define_attention(f: Family) -> None:
@@ -143,4 +175,6 @@ def _define_conv2d(f: Family) -> None:
 def define(f: Family) -> None:
     _define_linear(f)
     _define_attention(f)
+    _define_heads(f)
+    _define_normalize(f)
     _define_conv2d(f)

@@ -6,6 +6,7 @@ import dev.tandem.Scope;
 import dev.tandem.ShapeException;
 import dev.tandem.Tensor;
 import dev.tandem.Tensors;
+import dev.tandem.internal.io.NativePaths;
 import dev.tandem.internal.io.Sink;
 import java.awt.Transparency;
 import java.awt.color.ColorSpace;
@@ -14,11 +15,16 @@ import java.awt.image.ColorModel;
 import java.awt.image.ComponentColorModel;
 import java.awt.image.DataBuffer;
 import java.awt.image.WritableRaster;
+import java.io.EOFException;
 import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.DoubleSummaryStatistics;
+import javax.imageio.IIOException;
 import javax.imageio.ImageIO;
+import javax.imageio.stream.MemoryCacheImageInputStream;
 
 /**
  * Tensors as images, and images as tensors. Pixels are {@code [height, width]} when grey, and else
@@ -35,6 +41,42 @@ public final class Pictures {
   private static final long MAX_ELEMENTS = Integer.MAX_VALUE - 8;
 
   private Pictures() {}
+
+  /**
+   * {@return the pixels of an image file as UINT8 {@code [height, width, 3]}, which is what models
+   * take} Grey is repeated, alpha is dropped, and an EXIF rotation is not applied.
+   *
+   * @param path in a format that {@link ImageIO} reads, such as PNG or JPEG
+   * @throws FormatException if it is damaged, or of another format
+   */
+  public static Tensor readRgb(Path path) throws IOException {
+    try (Scope scope = Scope.open()) {
+      Tensor pixels = toTensor(decode(path));
+      long[] shape = {pixels.size(0), pixels.size(1), 3};
+      Tensor channels = pixels.reshape(shape[0], shape[1], -1);
+      Tensor colours = channels.get(channels.size(2) < 3 ? "..., :1" : "..., :3");
+      Tensor bytes = pixels.dtype() == DType.UINT8 ? colours : colours.rightShift(8);
+      return bytes.broadcastTo(shape).castTo(DType.UINT8).keep();
+    }
+  }
+
+  private static BufferedImage decode(Path path) throws IOException {
+    BufferedImage image;
+    try (InputStream in = Files.newInputStream(path)) {
+      image = ImageIO.read(new MemoryCacheImageInputStream(in));
+    } catch (IIOException | EOFException | RuntimeException damaged) {
+      // The JDK's decoders answer some damage with unchecked exceptions.
+      throw (IOException)
+          new FormatException(path + ": the image is damaged: " + damaged).initCause(damaged);
+    } catch (IOException failure) {
+      throw NativePaths.named(path, failure);
+    }
+    if (image == null) {
+      throw new FormatException(
+          path + ": not an image of a kind that Java reads, such as PNG or JPEG");
+    }
+    return image;
+  }
 
   /**
    * {@return a copy of an image's pixels} It is UINT16 for grey or sRGB samples of 16 bits, and

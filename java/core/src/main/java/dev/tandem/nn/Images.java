@@ -39,6 +39,8 @@ final class Images {
           case NEAREST -> 0;
           case BILINEAR -> 1;
           case BILINEAR_ALIGN_CORNERS -> 2;
+          case BILINEAR_ANTIALIASED -> 3;
+          case BICUBIC_ANTIALIASED -> 4;
         };
     return Call.of(RESIZE).input(images).ints(height, width, code).run();
   }

@@ -1,5 +1,6 @@
 package dev.tandem.nn;
 
+import dev.tandem.ShapeException;
 import dev.tandem.Tensor;
 import dev.tandem.internal.Call;
 import dev.tandem.internal.Op;
@@ -11,6 +12,7 @@ final class Layers {
   private static final Op LINEAR = Op.named("linear");
   private static final Op ATTENTION = Op.named("attention");
   private static final Op CONV2D = Op.named("conv2d");
+  private static final long JOIN_HEADS = 1;
 
   private Layers() {}
 
@@ -22,6 +24,31 @@ final class Layers {
       Tensor query, Tensor key, Tensor value, @Nullable Tensor mask, boolean causal) {
     return optional(Call.of(ATTENTION).input(query).input(key).input(value), mask)
         .ints(causal ? 1 : 0);
+  }
+
+  static Tensor multiHeadAttention(
+      Tensor query, Tensor key, Tensor value, int heads, @Nullable Tensor mask, boolean causal) {
+    try (Tensor queries = splitHeads(query, heads);
+        Tensor keys = splitHeads(key, heads);
+        Tensor values = splitHeads(value, heads)) {
+      return attention(queries, keys, values, mask, causal).ints(JOIN_HEADS).run();
+    }
+  }
+
+  /** A view of {@code [..., l, heads × e]} as {@code [..., heads, l, e]}. */
+  private static Tensor splitHeads(Tensor operand, int heads) {
+    int rank = operand.rank();
+    if (heads < 1 || rank < 2 || operand.size(-1) % heads != 0) {
+      throw new ShapeException(
+          "multiHeadAttention: shape %s is not [..., positions, features] with %d equal heads"
+              .formatted(Arrays.toString(operand.shape()), heads));
+    }
+    long[] shape = Arrays.copyOf(operand.shape(), rank + 1);
+    shape[rank] = shape[rank - 1] / heads;
+    shape[rank - 1] = heads;
+    try (Tensor split = operand.reshape(shape)) {
+      return split.swapAxes(-2, -3);
+    }
   }
 
   static Tensor conv2d(

@@ -98,6 +98,23 @@ public final class Nn {
   }
 
   /**
+   * {@return attention in {@code heads} equal slices of the features, side by side again as {@code
+   * [..., l, heads × v]}} Nothing is copied to split or join them. Unlike PyTorch's module, it
+   * includes no {@link #linear} projection.
+   *
+   * @param query of shape {@code [..., l, heads × e]}
+   * @param key of shape {@code [..., s, heads × e]}
+   * @param value of shape {@code [..., s, heads × v]}
+   * @param mask null, or broadcast to {@code [..., heads, l, s]}: BOOL and true where a query sees
+   *     a key, or floats that are added to the scaled scores
+   * @param causal whether query {@code i} sees no key after key {@code i}
+   */
+  public static Tensor multiHeadAttention(
+      Tensor query, Tensor key, Tensor value, int heads, @Nullable Tensor mask, boolean causal) {
+    return Layers.multiHeadAttention(query, key, value, heads, mask, causal);
+  }
+
+  /**
    * {@return a convolution with the same stride and padding along both axes}
    *
    * @param input of shape {@code [images, channels, height, width]}
@@ -163,6 +180,16 @@ public final class Nn {
    */
   public static Tensor rmsNorm(Tensor input, Tensor weight, double epsilon) {
     return Call.of(RMS_NORM).floats(epsilon).input(input).input(weight).run();
+  }
+
+  /**
+   * {@return each line along {@code axis}, divided by its Euclidean length or by 10⁻¹², whichever
+   * is more}
+   */
+  public static Tensor normalize(Tensor input, int axis) {
+    try (Tensor lengths = input.norm2(true, axis)) {
+      return input.div(lengths.maximumi(1e-12));
+    }
   }
 
   /**

@@ -7,5 +7,9 @@ public enum ResizeMode {
   /** A blend of the four pixels around the new pixel's centre; the images' edges coincide. */
   BILINEAR,
   /** As {@link #BILINEAR}, but it is the centres of the corner pixels that coincide. */
-  BILINEAR_ALIGN_CORNERS
+  BILINEAR_ALIGN_CORNERS,
+  /** As {@link #BILINEAR}, but widened when shrinking so that every pixel counts, as in Pillow. */
+  BILINEAR_ANTIALIASED,
+  /** Pillow's bicubic filter. It is sharper, and can overshoot the input's range. */
+  BICUBIC_ANTIALIASED
 }

@@ -11,7 +11,9 @@ import dev.tandem.Tensors;
 import dev.tandem.junit.ScopeExtension;
 import java.awt.image.BufferedImage;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Arrays;
 import java.util.Random;
 import java.util.stream.IntStream;
 import javax.imageio.ImageIO;
@@ -43,6 +45,36 @@ class PicturesTest {
     assertThat(pixels.dtype()).isEqualTo(DType.UINT8);
     assertThat(pixels.get("1, 1").castTo(DType.INT32).toIntArray()).isEqualTo(expected);
     assertThat(Pictures.toImage(pixels).getRGB(1, 1)).isEqualTo(image.getRGB(2, 1));
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {1, 2, 3, 4})
+  void anyFileIsReadAsThreeBytesAPixel(int channels) throws IOException {
+    int[] expected = channels < 3 ? new int[] {200, 200, 200} : new int[] {200, 201, 202};
+    Tensor samples = Tensors.arange(DType.UINT8, 200, 200 + channels).broadcastTo(2, 5, channels);
+    for (Tensor pixels : new Tensor[] {samples, samples.castTo(DType.UINT16).mul(257)}) {
+      Path file = folder.resolve("pixels.png");
+      ImageIO.write(Pictures.toImage(pixels), "png", file.toFile());
+      Tensor read = Pictures.readRgb(file);
+      assertThat(read.dtype()).isEqualTo(DType.UINT8);
+      assertThat(read.shape()).containsExactly(2, 5, 3);
+      assertThat(read.isReadOnly()).isFalse();
+      assertThat(read.get("1, 4").toIntArray()).isEqualTo(expected);
+    }
+  }
+
+  @Test
+  void aFileThatIsNoWholeImageIsRefusedByName() throws IOException {
+    Path file = folder.resolve("map.png");
+    Pictures.writeHeatMap(Tensors.eye(DType.FLOAT32, 8), file);
+    Files.write(file, Arrays.copyOf(Files.readAllBytes(file), 100));
+    assertThatThrownBy(() -> Pictures.readRgb(file))
+        .isInstanceOf(FormatException.class)
+        .hasMessageContainingAll("map.png", "damaged");
+    Files.writeString(file, "words");
+    assertThatThrownBy(() -> Pictures.readRgb(file))
+        .isInstanceOf(FormatException.class)
+        .hasMessageContainingAll("map.png", "not an image");
   }
 
   @ParameterizedTest
