@@ -1,7 +1,9 @@
 """The rows of the benchmark table. Data is float32 unless the title says otherwise."""
 
+import numpy as np
+
 import files
-from model import FASTEST, TANDEM, Case, Work, normal, uniform
+from model import FASTEST, TANDEM, Case, Input, Work, normal, uniform
 
 MILLION = 1 << 20
 BIG = 16 * MILLION
@@ -249,6 +251,27 @@ def search(queries: int, targets: dict[str, float], work: Work) -> Case:
         targets,
         work,
     )
+
+
+def encoder() -> list[Case]:
+    """all-MiniLM-L6-v2, from token ids to vectors. No sentence is padded."""
+    code = {
+        TANDEM: "EncoderCases.embed",
+        "PyTorch": "model = encoders.Eager(); model(a, b)",
+        "ONNX Runtime": "model = encoders.Onnx(); model(a, b)",
+    }
+
+    def case(name: str, title: str, shape: tuple[int, int], target: float) -> Case:
+        inputs: list[Input] = [
+            lambda rng: rng.integers(1000, 30_000, shape),
+            lambda _: np.ones(shape, bool),
+        ]
+        return Case(name, title, inputs, code, {"PyTorch": target})
+
+    return [
+        case("sentence", "one sentence of 16 tokens", (1, 16), 1.5),
+        case("batch", "a batch of 32 × 128 tokens", (32, 128), 1.1),
+    ]
 
 
 def table() -> list[Case]:

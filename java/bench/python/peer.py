@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+import encoders
 import idioms
 
 
@@ -26,7 +27,8 @@ class Peer:
             self.library.set_grad_enabled(False)
             # Cloned, so that PyTorch has its own alignment.
             arrays = [self.library.from_numpy(array).clone() for array in arrays]
-        self.names = {"np": np, "idioms": idioms, self.library.__name__: self.library}
+        self.names = {"np": np, "idioms": idioms, "encoders": encoders}
+        self.names[self.library.__name__] = self.library
         self.names.update(zip("abcde", arrays, strict=False))
         setup, _, expression = code.rpartition(";")
         exec(setup, self.names)
@@ -37,6 +39,8 @@ class Peer:
         name = self.library.__name__
         if name in ("torch", "numexpr"):
             self.library.set_num_threads(int(count))
+        elif name == "onnxruntime":
+            encoders.Onnx.threads = int(count)
         else:
             importlib.import_module("threadpoolctl").threadpool_limits(int(count))
         return ""

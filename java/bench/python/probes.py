@@ -20,8 +20,8 @@ def _run(command: list[str]) -> str:
     ).stdout
 
 
-def _probe(tools: Tools, name: str) -> int:
-    return int(_run([*tools.java_command("dev.tandem.bench.Probes", *STILL_JVM), name]))
+def _probe(tools: Tools, name: str, flags: tuple[str, ...] = STILL_JVM) -> int:
+    return int(_run([*tools.java_command("dev.tandem.bench.Probes", *flags), name]))
 
 
 def startup(tools: Tools) -> Finding:
@@ -53,6 +53,18 @@ def members(tools: Tools) -> Finding:
     return Finding(title, f"{ratio:.2f}", "under 1.5", ratio < 1.5)
 
 
+def encoder_peak(tools: Tools) -> Finding:
+    percent = _probe(tools, "encoder-peak")
+    title = "peak native memory for a sentence of 256 tokens, over the weights"
+    return Finding(title, f"{percent / 100:.2f}", "under 2", percent < 200)
+
+
+def encoder_growth(tools: Tools) -> Finding:
+    added = _probe(tools, "encoder-growth", flags=()) / MEGABYTE
+    title = "native memory added from batch 1,000 to 10,000, each of 1 or 2 × 2 to 21 tokens"
+    return Finding(title, f"{added:.1f} MB", "under 1 MB", added < 1)
+
+
 def _memory(name: str, title: str, megabytes: int) -> Callable[[Tools], Finding]:
     def probe(tools: Tools) -> Finding:
         used = _probe(tools, name) / MEGABYTE
@@ -69,4 +81,9 @@ PROBES: dict[str, Callable[[Tools], Finding]] = {
     "fused-memory": _memory("fused", "peak native memory of the fused case beyond its result", 64),
     "npy-memory": _memory("npy", "peak native memory beyond a 1 GB array written and read", 51),
     "npz-members": members,
+}
+
+ENCODER_PROBES: dict[str, Callable[[Tools], Finding]] = {
+    "peak": encoder_peak,
+    "growth": encoder_growth,
 }

@@ -1,4 +1,4 @@
-"""Runs the benchmark table or the sweep, and writes the reports. Gradle supplies the arguments."""
+"""Runs a suite of benchmarks, and writes the reports. Gradle supplies the arguments."""
 
 import argparse
 import json
@@ -15,21 +15,29 @@ import files
 import report
 import sweep
 from model import TANDEM, Limits
-from probes import PROBES
+from probes import ENCODER_PROBES, PROBES
 from race import Race, Schedule
 from workers import Tools, WorkerError
 
 SCHEDULES = {
     ("bench", False): Schedule(5, 120, pause=0.04, fresh_jvm=True),
     ("bench", True): Schedule(2, 50, pause=0.02, fresh_jvm=True),
+    ("benchModel", False): Schedule(9, 1000, pause=0.2, fresh_jvm=True),
+    ("benchModel", True): Schedule(3, 300, pause=0.2, fresh_jvm=True),
     ("sweep", False): Schedule(3, 20, pause=0.002, fresh_jvm=False),
     ("sweep", True): Schedule(1, 10, pause=0.002, fresh_jvm=False),
+}
+
+SUITES = {
+    "bench": (cases.table, PROBES),
+    "benchModel": (cases.encoder, ENCODER_PROBES),
+    "sweep": (sweep.cases, {}),
 }
 
 
 def options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("suite", choices=["bench", "sweep"])
+    parser.add_argument("suite", choices=SUITES)
     parser.add_argument("--short", action="store_true")
     parser.add_argument("--out", type=Path)
     parser.add_argument("--version", nargs=2, action="append", metavar=("JAVA_PEER", "VERSION"))
@@ -58,12 +66,12 @@ def run(given: argparse.Namespace, tools: Tools) -> report.Results:
     results = report.Results({"Machine": processor()})
     wanted = re.compile(given.cases or ".*")
     threads = [int(count) for count in (given.threads or "1,2").split(",")]
-    is_table = given.suite == "bench"
-    known = cases.table() if is_table else sweep.cases()
+    list_cases, known_probes = SUITES[given.suite]
+    known = list_cases()
     chosen = [case for case in known if wanted.fullmatch(case.name)]
-    probes = [name for name in PROBES if is_table and wanted.fullmatch(name)]
+    probes = [name for name in known_probes if wanted.fullmatch(name)]
     if not chosen and not probes:
-        names = [case.name for case in known] + list(PROBES) * is_table
+        names = [case.name for case in known] + list(known_probes)
         sys.exit(f"No case matches {given.cases}. There are: {' '.join(names)}")
 
     with_limits = threads if any(case.work for case in chosen) else []
@@ -87,14 +95,14 @@ def run(given: argparse.Namespace, tools: Tools) -> report.Results:
 
     for name in probes:
         try:
-            results.findings.append(PROBES[name](tools))
+            results.findings.append(known_probes[name](tools))
             print(f"{name}: {results.findings[-1].measured}", flush=True)
         except subprocess.CalledProcessError as error:
             results.errors.append(f"{name}: its JVM ended with status {error.returncode}")
     raced = {peer for row in results.rows for peer in row.peers}
     results.facts |= race.versions | {peer: v for peer, v in given.version if peer in raced}
     results.facts["Rounds"] = f"{schedule.rounds} of {schedule.milliseconds} ms, alternating"
-    if is_table and tools.missing():
+    if given.suite == "bench" and tools.missing():
         results.facts["Peers that could not be installed"] = ", ".join(tools.missing())
     return results
 

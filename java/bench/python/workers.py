@@ -16,7 +16,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
-PYTHON_PEERS = {"NumPy": "numpy", "PyTorch": "torch", "numexpr": "numexpr", "FAISS": "faiss"}
+PYTHON_PEERS = {
+    "NumPy": "numpy",
+    "PyTorch": "torch",
+    "numexpr": "numexpr",
+    "FAISS": "faiss",
+    "ONNX Runtime": "onnxruntime",
+}
 
 # These would slow a peer, or override the budget that it is given.
 _UNWANTED = ("OPENBLAS_", "GOTO_", "OMP_", "MKL_", "NUMEXPR_", "NPY_")
@@ -56,7 +62,9 @@ class Tools:
 
     def start(self, contender: str) -> "Worker":
         if contender in PYTHON_PEERS:
-            python = self.torch_python if contender == "PyTorch" else sys.executable
+            python = (
+                self.torch_python if contender in ("PyTorch", "ONNX Runtime") else sys.executable
+            )
             script = str(Path(__file__).with_name("peer.py"))
             return Worker([python, script, PYTHON_PEERS[contender]], self.log)
         classpath = self.nd4j_classpath if contender == "ND4J" else ""

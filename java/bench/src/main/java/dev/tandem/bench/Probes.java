@@ -30,6 +30,8 @@ final class Probes {
           case "fused" -> peak(TandemCases.fused(big(), big(), big(), big(), big())) - 4 * BIG;
           case "npy" -> FileCases.peakBeyondArray();
           case "members" -> FileCases.memberGrowth();
+          case "encoder-peak" -> EncoderCases.peakPercent();
+          case "encoder-growth" -> EncoderCases.growth();
           default -> throw new IllegalArgumentException("no probe " + arguments[0]);
         });
   }

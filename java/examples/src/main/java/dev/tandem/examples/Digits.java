@@ -1,6 +1,7 @@
 package dev.tandem.examples;
 
 import dev.tandem.DType;
+import dev.tandem.Index;
 import dev.tandem.Scope;
 import dev.tandem.Tensor;
 import dev.tandem.io.Npz;
@@ -17,6 +18,12 @@ import java.util.Objects;
 record Digits(Tensor pixels, Tensor labels) {
   static final String CREDIT =
       "Handwritten digits by E. Alpaydin and C. Kaynak (1998), UCI, CC BY 4.0";
+
+  /** The digits that the examples learn from. */
+  static final Index KNOWN = Index.until(1000);
+
+  /** The digits that the examples are tested on. */
+  static final Index UNKNOWN = Index.from(1000);
 
   static Digits load() throws IOException {
     try (InputStream stream =

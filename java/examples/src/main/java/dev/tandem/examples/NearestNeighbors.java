@@ -1,8 +1,6 @@
 package dev.tandem.examples;
 
 import dev.tandem.Device;
-import dev.tandem.Index;
-import dev.tandem.NativeMemoryException;
 import dev.tandem.Scope;
 import dev.tandem.Tandem;
 import dev.tandem.Tensor;
@@ -14,19 +12,15 @@ import dev.tandem.search.Metric;
 import dev.tandem.search.Neighbors;
 import java.io.IOException;
 import java.io.PrintStream;
-import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
-import java.util.ArrayList;
-import java.util.Iterator;
 import java.util.List;
 import java.util.Locale;
-import java.util.OptionalInt;
+import java.util.Optional;
 
 /** Finds nearest neighbours: of the digits, or of the rows of the user's own npy files. */
 public final class NearestNeighbors {
   private static final String USAGE =
-      "usage: [CORPUS.npy QUERIES.npy [-k COUNT] [--metric cosine|dot|euclidean]]";
-  private static final int CORPUS_DIGITS = 1000;
+      "[CORPUS.npy QUERIES.npy [-k COUNT] [--metric cosine|dot|euclidean]]";
 
   private NearestNeighbors() {}
 
@@ -36,26 +30,21 @@ public final class NearestNeighbors {
   }
 
   static int run(List<String> args, PrintStream out, PrintStream err) {
-    try {
-      if (args.contains("--help")) {
-        out.println(USAGE);
-      } else if (args.isEmpty()) {
-        out.println(Digits.CREDIT);
-        out.println(machine());
-        classifyDigits(Device.cpu(), out);
-        classifyDigits(Device.virtual(0), out);
-      } else {
-        searchFiles(Arguments.parse(args), out, err);
-      }
-      return 0;
-    } catch (NoSuchFileException e) {
-      err.println("error: there is no file " + e.getFile());
-    } catch (IOException | NativeMemoryException e) {
-      err.println("error: " + e.getMessage());
-    } catch (IllegalArgumentException e) {
-      err.println("error: " + e.getMessage() + "\n" + USAGE);
-    }
-    return 2;
+    return Command.run(
+        USAGE,
+        args,
+        out,
+        err,
+        command -> {
+          if (args.isEmpty()) {
+            out.println(Digits.CREDIT);
+            out.println(machine());
+            classifyDigits(Device.cpu(), out);
+            classifyDigits(Device.virtual(0), out);
+          } else {
+            searchFiles(command, out, err);
+          }
+        });
   }
 
   private static void classifyDigits(Device device, PrintStream out) throws IOException {
@@ -63,14 +52,14 @@ public final class NearestNeighbors {
     try (Scope scope = Scope.open()) {
       Digits digits = Digits.load();
       Tensor pixels = digits.pixels().to(device);
-      Tensor corpus = pixels.get(Index.until(CORPUS_DIGITS));
-      Tensor queries = pixels.get(Index.from(CORPUS_DIGITS));
+      Tensor corpus = pixels.get(Digits.KNOWN);
+      Tensor queries = pixels.get(Digits.UNKNOWN);
       long start = System.nanoTime();
       Tensor nearest =
           Neighbors.search(corpus, queries, 1, Metric.COSINE).indices().to(Device.cpu());
       double millis = millisSince(start);
       Tensor guesses = digits.labels().take(nearest.reshape(-1), 0);
-      long correct = guesses.eq(digits.labels().get(Index.from(CORPUS_DIGITS))).sum().getLong();
+      long correct = guesses.eq(digits.labels().get(Digits.UNKNOWN)).sum().getLong();
       out.printf(
           Locale.ROOT,
           "%n%s: %d of %d correct (%.1f%%) in %.2f ms%n",
@@ -91,14 +80,21 @@ public final class NearestNeighbors {
   }
 
   /** Prints a line a query: the index and score of each neighbour, best first. */
-  private static void searchFiles(Arguments arguments, PrintStream out, PrintStream err)
+  private static void searchFiles(Command command, PrintStream out, PrintStream err)
       throws IOException {
+    Optional<Integer> count = command.count("-k");
+    String metric = command.option("--metric", "cosine|dot|euclidean", "a metric").orElse("cosine");
+    List<String> files = command.operands();
+    if (files.size() != 2) {
+      throw new IllegalArgumentException("two files are needed, not " + files.size());
+    }
     try (Scope scope = Scope.open()) {
-      Tensor corpus = rows(Npy.map(arguments.corpus()));
-      Tensor queries = rows(Npy.map(arguments.queries()));
-      int k = arguments.k().orElse((int) Math.min(10, corpus.size(0)));
+      Tensor corpus = rows(Npy.map(Path.of(files.get(0))));
+      Tensor queries = rows(Npy.map(Path.of(files.get(1))));
+      int k = count.orElse((int) Math.min(10, corpus.size(0)));
       long start = System.nanoTime();
-      TopK best = Neighbors.search(corpus, queries, k, arguments.metric());
+      TopK best =
+          Neighbors.search(corpus, queries, k, Metric.valueOf(metric.toUpperCase(Locale.ROOT)));
       double millis = millisSince(start);
       for (long query = 0; query < queries.size(0); query++) {
         StringBuilder line = new StringBuilder(query + ":");
@@ -142,41 +138,5 @@ public final class NearestNeighbors {
 
   private static double millisSince(long start) {
     return (System.nanoTime() - start) / 1e6;
-  }
-
-  private record Arguments(Path corpus, Path queries, OptionalInt k, Metric metric) {
-    static Arguments parse(List<String> args) {
-      List<Path> files = new ArrayList<>();
-      OptionalInt k = OptionalInt.empty();
-      Metric metric = Metric.COSINE;
-      for (Iterator<String> rest = args.iterator(); rest.hasNext(); ) {
-        String word = rest.next();
-        if (word.equals("-k")) {
-          k =
-              OptionalInt.of(
-                  Integer.parseInt(value(word, rest, "[1-9]\\d{0,8}", "a positive number")));
-        } else if (word.equals("--metric")) {
-          metric =
-              Metric.valueOf(
-                  value(word, rest, "cosine|dot|euclidean", "a metric").toUpperCase(Locale.ROOT));
-        } else if (word.startsWith("-")) {
-          throw new IllegalArgumentException("there is no option " + word);
-        } else {
-          files.add(Path.of(word));
-        }
-      }
-      if (files.size() != 2) {
-        throw new IllegalArgumentException("two files are needed, not " + files.size());
-      }
-      return new Arguments(files.get(0), files.get(1), k, metric);
-    }
-
-    private static String value(String option, Iterator<String> rest, String pattern, String what) {
-      String value = rest.hasNext() ? rest.next() : "";
-      if (!value.matches(pattern)) {
-        throw new IllegalArgumentException(option + " needs " + what + ", not \"" + value + "\"");
-      }
-      return value;
-    }
   }
 }

@@ -1,6 +1,5 @@
 package dev.tandem.examples;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.tandem.DType;
@@ -10,28 +9,18 @@ import dev.tandem.TopK;
 import dev.tandem.io.Npy;
 import dev.tandem.search.Metric;
 import dev.tandem.search.Neighbors;
-import java.io.ByteArrayOutputStream;
 import java.io.IOException;
-import java.io.PrintStream;
 import java.nio.file.Path;
-import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /** The expected figures are NumPy's. */
 class NearestNeighborsTest {
-  private final ByteArrayOutputStream printed = new ByteArrayOutputStream();
-
-  private String run(int status, String... args) {
-    printed.reset();
-    PrintStream stream = new PrintStream(printed, true, UTF_8);
-    assertThat(NearestNeighbors.run(List.of(args), stream, stream)).isEqualTo(status);
-    return printed.toString(UTF_8);
-  }
+  private final Console search = NearestNeighbors::run;
 
   @Test
   void classifiesTheDigitsOnBothDevices() {
-    assertThat(run(0))
+    assertThat(search.run(0))
         .containsSubsequence(
             "cpu: 770 of 797",
             "copies: 0 to the device",
@@ -52,11 +41,11 @@ class NearestNeighborsTest {
       TopK best = Neighbors.search(pixels.get(":1000"), pixels.get("1000:"), 1, Metric.COSINE);
       assertThat(best.indices().sum().getLong()).isEqualTo(389_698);
     }
-    assertThat(run(0, corpus.toString(), queries.toString(), "-k", "2"))
+    assertThat(search.run(0, corpus.toString(), queries.toString(), "-k", "2"))
         .containsSubsequence(
             "0: 994 (0.97853", "1: 970 (0.93130", "2: 464 (0.97524", "3: 281 ", "4: 965 ");
-    assertThat(run(2, corpus.toString(), "missing.npy")).contains("no file missing.npy");
-    assertThat(run(2, corpus.toString(), queries.toString(), "-k", "x"))
+    assertThat(search.run(2, corpus.toString(), "missing.npy")).contains("no file missing.npy");
+    assertThat(search.run(2, corpus.toString(), queries.toString(), "-k", "x"))
         .contains("-k needs a positive number");
   }
 }

@@ -1,0 +1,76 @@
+package dev.tandem.examples;
+
+import dev.tandem.DeviceException;
+import dev.tandem.NativeMemoryException;
+import java.io.IOException;
+import java.io.PrintStream;
+import java.nio.file.AccessDeniedException;
+import java.nio.file.NoSuchFileException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+
+/** The arguments of an example, and the way that each one reports a failure. */
+public final class Command {
+  /** What an example does. It takes its options first, and then its operands. */
+  public interface Body {
+    void run(Command command) throws IOException;
+  }
+
+  private final List<String> words;
+
+  private Command(List<String> words) {
+    this.words = new ArrayList<>(words);
+  }
+
+  /** Runs {@code body}, and returns the exit status. */
+  public static int run(
+      String usage, List<String> args, PrintStream out, PrintStream err, Body body) {
+    try {
+      if (args.contains("--help")) {
+        out.println("usage: " + usage);
+      } else {
+        body.run(new Command(args));
+      }
+      return 0;
+    } catch (NoSuchFileException e) {
+      err.println("error: there is no file " + e.getFile());
+    } catch (AccessDeniedException e) {
+      err.println("error: access to " + e.getFile() + " is denied");
+    } catch (IOException | NativeMemoryException | DeviceException e) {
+      err.println("error: " + e.getMessage());
+    } catch (IllegalArgumentException e) {
+      err.println("error: " + e.getMessage() + "\nusage: " + usage);
+    }
+    return 2;
+  }
+
+  /** Takes out an option whose value matches {@code pattern}, which {@code what} describes. */
+  public Optional<String> option(String name, String pattern, String what) {
+    int at = words.indexOf(name);
+    if (at < 0) {
+      return Optional.empty();
+    }
+    words.remove(at);
+    String value = at < words.size() ? words.remove(at) : "";
+    if (!value.matches(pattern)) {
+      throw new IllegalArgumentException(name + " needs " + what + ", not \"" + value + "\"");
+    }
+    return option(name, pattern, what).or(() -> Optional.of(value));
+  }
+
+  /** Takes out an option whose value is a positive number. */
+  public Optional<Integer> count(String name) {
+    return option(name, "[1-9]\\d{0,8}", "a positive number").map(Integer::valueOf);
+  }
+
+  /** The words that are no options. */
+  public List<String> operands() {
+    for (String word : words) {
+      if (word.matches("-\\S+")) {
+        throw new IllegalArgumentException("there is no option " + word);
+      }
+    }
+    return List.copyOf(words);
+  }
+}

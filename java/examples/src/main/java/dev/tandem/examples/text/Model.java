@@ -1,0 +1,116 @@
+package dev.tandem.examples.text;
+
+import com.google.gson.JsonElement;
+import com.google.gson.JsonObject;
+import com.google.gson.JsonParseException;
+import com.google.gson.JsonParser;
+import com.google.gson.JsonPrimitive;
+import dev.tandem.io.FormatException;
+import java.io.IOException;
+import java.io.PrintStream;
+import java.nio.charset.CharacterCodingException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+
+/**
+ * A folder in the layout of sentence-transformers, and the sizes that its configuration gives.
+ *
+ * @param longest the most tokens of a sentence that are read
+ */
+public record Model(
+    Path folder,
+    int layers,
+    int heads,
+    int width,
+    int hiddenWidth,
+    int vocabulary,
+    int positions,
+    int tokenTypes,
+    int longest,
+    double epsilon) {
+  public static final String DEFAULT = "sentence-transformers/all-MiniLM-L6-v2";
+
+  static final String CONFIG = "config.json";
+  static final String TOKENIZER = "tokenizer.json";
+  static final String WEIGHTS = "model.safetensors";
+  private static final String LENGTH = "sentence_bert_config.json";
+  private static final String POOLING = "1_Pooling/config.json";
+  static final List<String> FILES = List.of(CONFIG, LENGTH, POOLING, TOKENIZER, WEIGHTS);
+
+  /** The default model, from the user's cache or else from the hub. */
+  public static Model standard(PrintStream progress) throws IOException {
+    return find(DEFAULT, Hub.of(System.getenv(), progress));
+  }
+
+  /** The model in the folder {@code name}, or else the one of that name on the hub. */
+  static Model find(String name, Hub hub) throws IOException {
+    if (Files.isDirectory(Path.of(name))) {
+      return in(Path.of(name));
+    }
+    if (!Hub.isName(name)) {
+      throw new IOException(name + " is neither a folder nor a model's name, such as " + DEFAULT);
+    }
+    return in(hub.fetch(name, FILES));
+  }
+
+  /** The model in a folder. */
+  public static Model in(Path folder) throws IOException {
+    List<String> missing =
+        FILES.stream().filter(file -> !Files.isRegularFile(folder.resolve(file))).toList();
+    if (!missing.isEmpty()) {
+      throw new FormatException(
+          folder + " is no sentence-transformers model: it lacks " + String.join(", ", missing));
+    }
+    Settings config = Settings.read(folder.resolve(CONFIG));
+    config.require("model_type", "bert");
+    config.require("hidden_act", "gelu");
+    if (config.values.has("position_embedding_type")) {
+      config.require("position_embedding_type", "absolute");
+    }
+    Settings.read(folder.resolve(POOLING)).require("pooling_mode_mean_tokens", "true");
+    int positions = config.size("max_position_embeddings");
+    return new Model(
+        folder,
+        config.size("num_hidden_layers"),
+        config.size("num_attention_heads"),
+        config.size("hidden_size"),
+        config.size("intermediate_size"),
+        config.size("vocab_size"),
+        positions,
+        config.size("type_vocab_size"),
+        Math.min(positions, Settings.read(folder.resolve(LENGTH)).size("max_seq_length")),
+        config.positive("layer_norm_eps"));
+  }
+
+  private record Settings(Path path, JsonObject values) {
+    static Settings read(Path path) throws IOException {
+      try {
+        return new Settings(path, JsonParser.parseString(Files.readString(path)).getAsJsonObject());
+      } catch (JsonParseException | IllegalStateException | CharacterCodingException e) {
+        throw (IOException) new FormatException(path + " is not a JSON object").initCause(e);
+      }
+    }
+
+    void require(String key, String wanted) throws FormatException {
+      JsonElement found = values.get(key);
+      if (!(found instanceof JsonPrimitive value && value.getAsString().equals(wanted))) {
+        throw new FormatException(
+            "%s: %s is %s, but this encoder needs %s".formatted(path, key, found, wanted));
+      }
+    }
+
+    double positive(String key) throws FormatException {
+      if (values.get(key) instanceof JsonPrimitive value
+          && value.isNumber()
+          && value.getAsDouble() > 0) {
+        return value.getAsDouble();
+      }
+      throw new FormatException(path + ": " + key + " is not a positive number");
+    }
+
+    int size(String key) throws FormatException {
+      return (int) Math.ceil(positive(key));
+    }
+  }
+}
