@@ -16,7 +16,7 @@ const EARNEST_DIVISOR: usize = 32;
 const BELIEVED_BYTES: usize = 16 << 20;
 
 /// Reads the elements that follow `header` into new memory.
-pub(crate) fn read(
+pub fn read(
     context: Context<'_>,
     header: &Header,
     source: &mut dyn Source,

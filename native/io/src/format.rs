@@ -22,6 +22,10 @@ pub enum Format {
     Serial,
     /// An npy file in C order, written from the rows of several arrays.
     NpyRows,
+    /// Only the header of an npy file in C order.
+    NpyHeader,
+    /// Only the elements, little-endian and in C order.
+    Elements,
 }
 
 use Format::*;
@@ -58,6 +62,7 @@ impl Format {
     pub fn from_code(code: i32) -> Result<Self> {
         [Npy, Npz, CompressedNpz, Safetensors, ShardIndex, Nd4j, Dl4jModel, Csv, Serial, NpyRows]
             .into_iter()
+            .chain([NpyHeader, Elements])
             .find(|&format| format as i32 == code)
             .ok_or_else(|| error!(Argument, "{code} is not the code of a file format"))
     }

@@ -28,7 +28,7 @@ pub trait Target {
 
 impl Header {
     /// A little-endian array without gaps.
-    pub(crate) fn dense(dtype: DType, shape: &[usize], order: Order) -> Result<Self> {
+    pub fn dense(dtype: DType, shape: &[usize], order: Order) -> Result<Self> {
         let elements = shape::length(shape).map_err(in_file)?;
         dtype.bytes(elements).map_err(in_file)?;
         Ok(Self { dtype, layout: Layout::dense(shape, order), order, elements, big_endian: false })

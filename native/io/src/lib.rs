@@ -17,6 +17,7 @@ mod source;
 mod store;
 mod zipped;
 
+pub use elements::read as read_elements;
 pub use format::Format;
 pub use header::{Fill, Header, Target};
 pub use mapping::{MapMode, Mapping};

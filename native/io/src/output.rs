@@ -4,12 +4,12 @@ use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
-use tandem_base::{Result, ensure, error};
+use tandem_base::{Order, Result, ensure, error};
 use tandem_view::{Context, View};
 
 use crate::archive::MAX_MEMBERS;
 use crate::fault::Checked;
-use crate::{Format, csv, nd4j, npy, safetensors, serial, zipped};
+use crate::{Format, csv, elements, nd4j, npy, safetensors, serial, zipped};
 
 const BUFFER_BYTES: usize = 64 << 10;
 
@@ -80,7 +80,8 @@ pub fn write(
     };
     let sizes = arrays.iter().map(|view| view.length().saturating_mul(view.dtype().size()));
     let bytes = sizes.fold(0, usize::saturating_add);
-    if bytes > BUFFER_BYTES && !matches!(format, Format::CompressedNpz | Format::Csv) {
+    let holds_bytes = !matches!(format, Format::CompressedNpz | Format::Csv | Format::NpyHeader);
+    if bytes > BUFFER_BYTES && holds_bytes {
         output.reserve(bytes)?;
     }
     if let Format::Npz | Format::CompressedNpz = format {
@@ -91,6 +92,10 @@ pub fn write(
         (Format::Safetensors, _) => safetensors::write(context, members()?, metadata, &mut out),
         (Format::Npy, [array]) => npy::write(context, array, &mut out),
         (Format::NpyRows, _) => npy::write_rows(context, arrays, &mut out),
+        (Format::NpyHeader, [array]) => {
+            out.write_all(&npy::encode_header(array.dtype(), array.shape(), Order::C)?).checked()
+        }
+        (Format::Elements, [array]) => elements::write(context, array, false, &mut out),
         (Format::Nd4j, [array]) => nd4j::write(context, array, &mut out),
         (Format::Serial, [array]) => serial::write(context, array, &mut out),
         (Format::Csv, [array]) => csv::write(context, array, names, &mut out),

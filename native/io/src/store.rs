@@ -75,7 +75,7 @@ impl Section {
     }
 
     /// Another cursor, at `position` from the start of the file.
-    pub(crate) fn at(&self, position: u64) -> Self {
+    pub fn at(&self, position: u64) -> Self {
         Self { position, ..self.clone() }
     }
 

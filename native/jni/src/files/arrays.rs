@@ -13,10 +13,11 @@ pub fn in_context<R>(policy: jlong, work: impl FnOnce(Context<'_>) -> Result<R>)
     policy::under(policy, Space::Host, |pad| work(Context { workspace: &pad, helpers: true }))
 }
 
-/// Writes the dtype's code, 1 for F order, the rank, the shape and the strides.
+/// Writes the dtype's code, 1 for F order, 1 for big-endian, the rank, the shape and the strides.
 pub fn describe(env: &Env<'_>, header: &Header, facts: &JLongArray<'_>) -> Result<()> {
-    let Header { dtype, layout, order, .. } = header;
-    let mut words = vec![dtype.code().into(), (*order == Order::F).into(), layout.rank() as i64];
+    let Header { dtype, layout, order, big_endian, .. } = header;
+    let mut words = vec![dtype.code().into(), (*order == Order::F).into(), (*big_endian).into()];
+    words.push(layout.rank() as i64);
     words.extend(layout.shape.iter().map(|&size| size as i64));
     words.extend(layout.strides.iter().map(|&stride| stride as i64));
     facts.set_region(env, 0, &words).checked()

@@ -5,12 +5,13 @@ mod arrays;
 mod streams;
 mod strings;
 
+use tandem_base::{Order, shape};
 use tandem_io::archive::Archive;
-use tandem_io::{Format, MapMode, Section, csv, npy, safetensors};
+use tandem_io::{Format, Header, MapMode, Section, csv, npy, safetensors};
 use tandem_runtime::handles::ARCHIVES;
 
 use self::arrays::{describe, receive, with_views};
-use self::streams::{path_of, with_output, with_section, with_source};
+use self::streams::{path_of, with_output, with_section, with_source, with_source_at};
 use self::strings::{new_strings, pairs, read_strings};
 use crate::prelude::*;
 
@@ -38,6 +39,32 @@ extern "system" fn Java_dev_tandem_internal_NativeOps_fileRead(
         let format = Format::from_code(format)?;
         let read = with_source(env, &source, length, |source| {
             receive(policy, |context, target| format.read(context, source, target))
+        });
+        read?.0.deliver(env, &facts)
+    })
+}
+
+/// Reads elements in C order that have no header: at `position` in a file, or next in a stream.
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_tandem_internal_NativeOps_elementsRead(
+    env: EnvUnowned,
+    _: JClass,
+    source: JObject,
+    position: jlong,
+    dtype: jint,
+    sizes: JLongArray,
+    big_endian: jboolean,
+    policy: jlong,
+    facts: JLongArray,
+) -> jlong {
+    with_env(env, |env| {
+        ensure!(position >= 0, Argument, "position {position} is before the start of the file");
+        let (dtype, sizes) = (DType::from_code(dtype.into())?, read_longs(env, &sizes)?);
+        let header = Header::dense(dtype, &shape::parse(&sizes)?, Order::C)?;
+        let header = Header { big_endian, ..header };
+        // The caller chose the shape, so it is believed before the bytes come.
+        let read = with_source_at(env, &source, position as u64, header.bytes() as jlong, |from| {
+            receive(policy, |context, to| tandem_io::read_elements(context, &header, from, to))
         });
         read?.0.deliver(env, &facts)
     })

@@ -37,8 +37,19 @@ pub fn with_source<R>(
     length: jlong,
     read: impl FnOnce(&mut dyn Source) -> Result<R>,
 ) -> Result<R> {
+    with_source_at(env, source, 0, length, read)
+}
+
+/// A file is read from `position` on, and a stream from where it is.
+pub fn with_source_at<R>(
+    env: &mut Env<'_>,
+    source: &JObject<'_>,
+    position: u64,
+    length: jlong,
+    read: impl FnOnce(&mut dyn Source) -> Result<R>,
+) -> Result<R> {
     match as_path(env, source)? {
-        Some(path) => read(&mut Section::open(&path)?),
+        Some(path) => read(&mut Section::open(&path)?.at(position)),
         None => read(&mut Stream::new(JavaStream::new(env, source), length.try_into().ok())),
     }
 }

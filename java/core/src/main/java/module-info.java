@@ -17,5 +17,8 @@ module dev.tandem {
   exports dev.tandem.internal to
       dev.tandem.junit,
       dev.tandem.kotlin,
-      dev.tandem.nd4j;
+      dev.tandem.nd4j,
+      dev.tandem.spark;
+  exports dev.tandem.internal.io to
+      dev.tandem.spark;
 }

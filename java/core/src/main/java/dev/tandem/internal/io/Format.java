@@ -12,7 +12,11 @@ public enum Format {
   CSV("CSV"),
   SERIAL("serialized tensor"),
   /** An npy file in C order, written from the rows of several tensors. */
-  NPY_ROWS("npy");
+  NPY_ROWS("npy"),
+  /** Only the header of an npy file in C order. */
+  NPY_HEADER("npy"),
+  /** Only the elements, little-endian and in C order. */
+  ELEMENTS("raw elements");
 
   private final String title;
 
