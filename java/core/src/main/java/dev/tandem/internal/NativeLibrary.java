@@ -41,6 +41,14 @@ final class NativeLibrary {
         privateFolder = folder.toString();
         return;
       } catch (IOException | InvalidPathException | UnsatisfiedLinkError e) {
+        if (String.valueOf(e.getMessage()).contains("GLIBC_")) {
+          // No other place would help, and each would keep a copy.
+          throw new UnsatisfiedLinkError(
+              "Tandem's native library needs a newer glibc: "
+                  + e.getMessage()
+                  + "\n"
+                  + BundledLibrary.platformAdvice());
+        }
         failures.append("\n  ").append(place).append(": ").append(e);
       }
     }

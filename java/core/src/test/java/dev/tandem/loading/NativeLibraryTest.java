@@ -1,12 +1,16 @@
 package dev.tandem.loading;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.concurrent.TimeUnit.MINUTES;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
+import static org.junit.jupiter.api.Timeout.ThreadMode.SEPARATE_THREAD;
 
 import java.io.File;
+import java.io.FileInputStream;
 import java.io.IOException;
+import java.io.InputStream;
 import java.net.URISyntaxException;
 import java.nio.file.FileSystem;
 import java.nio.file.FileSystems;
@@ -16,11 +20,15 @@ import java.nio.file.attribute.PosixFilePermissions;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
+import java.util.zip.CRC32;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.condition.EnabledOnOs;
 import org.junit.jupiter.api.condition.OS;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Loads the built jar in child JVMs, whose home and temporary folders are the test's own. */
 @EnabledOnOs(OS.LINUX)
@@ -70,16 +78,17 @@ final class NativeLibraryTest {
     assertThat(libraries(runtime)).hasSize(1);
   }
 
-  @Test
-  void passesOverANoexecFolder() throws Exception {
-    assertThat(output(withNoexec(program(), home.toString()))).isEqualTo(ANSWER);
+  @ParameterizedTest
+  @ValueSource(strings = {"noexec", "ro"})
+  void passesOverAFolderThatIsMounted(String option) throws Exception {
+    assertThat(output(withMounts(program(), option, home.toString()))).isEqualTo(ANSWER);
     assertThat(libraries(temporary)).hasSize(1);
   }
 
   @Test
   void listsEveryPlaceThatFailedAndThePropertyToSet() throws Exception {
     String everywhere = home + " " + temporary + " /var/tmp /dev/shm";
-    assertThat(output(withNoexec(program(), everywhere)))
+    assertThat(output(withMounts(program(), "noexec", everywhere)))
         .contains(home + "/.cache: ", temporary + ": ", "/var/tmp: ", "/dev/shm: ")
         .contains("failed to map segment", "-Dtandem.cacheDir=");
   }
@@ -129,6 +138,28 @@ final class NativeLibraryTest {
   }
 
   @Test
+  @Timeout(value = 5, unit = MINUTES, threadMode = SEPARATE_THREAD)
+  void aJvmKilledWhileItUnpacksLeavesNoLibraryAndNoLock() throws Exception {
+    output(program());
+    Files.delete(libraries(home).get(0));
+    // A pipe in the partial file's place holds the JVM in the middle of its write.
+    Path partial = cache().resolve("partial");
+    assertThat(output(new ProcessBuilder("mkfifo", partial.toString()))).isEmpty();
+    Process victim = program().start();
+    byte[] written = new byte[4096];
+    try (InputStream pipe = new FileInputStream(partial.toFile())) {
+      assertThat(pipe.read(written)).isPositive();
+      victim.destroyForcibly().waitFor();
+    }
+    assertThat(libraries(root)).isEmpty();
+
+    Files.delete(partial);
+    Files.write(partial, written);
+    assertThat(output(program())).isEqualTo(ANSWER);
+    assertThat(cache().toFile().list()).hasSize(2).contains("lock");
+  }
+
+  @Test
   void replacesADamagedLibraryAndClearsWhatOthersLeft() throws Exception {
     output(program());
     Path library = libraries(home).get(0);
@@ -170,6 +201,32 @@ final class NativeLibraryTest {
   void namesThePlatformFoundAndThoseSupported() throws Exception {
     assertThat(output(program("-Dos.arch=s390x")))
         .contains("This is linux-s390x", "the jar supports linux-", "-Dtandem.library=");
+  }
+
+  @Test
+  void saysAtOnceThatGlibcIsTooOld() throws Exception {
+    Path jar = Files.copy(Path.of(JAR), root.resolve("future.jar"));
+    try (FileSystem files = FileSystems.newFileSystem(jar)) {
+      Path index = files.getPath("dev/tandem/internal/native/index.txt");
+      StringBuilder lines = new StringBuilder();
+      for (String line : Files.readAllLines(index)) {
+        String[] field = line.split(" ", 0);
+        Path library = index.resolveSibling(field[0]).resolve(field[1]);
+        byte[] future =
+            Files.readString(library, ISO_8859_1)
+                .replace("GLIBC_2.", "GLIBC_9.")
+                .getBytes(ISO_8859_1);
+        Files.write(library, future);
+        CRC32 crc = new CRC32();
+        crc.update(future);
+        field[3] = Long.toString(crc.getValue());
+        lines.append(String.join(" ", field)).append('\n');
+      }
+      Files.writeString(index, lines);
+    }
+    assertThat(output(java("-cp", jar + File.pathSeparator + programClasses, PROGRAM)))
+        .contains("needs a newer glibc", "GLIBC_9.", "This is linux-", "-Dtandem.library=");
+    assertThat(libraries(temporary)).isEmpty();
   }
 
   @Test
@@ -243,10 +300,11 @@ final class NativeLibraryTest {
     return java.directory(root.toFile()).redirectErrorStream(true);
   }
 
-  /** Runs the program in a mount namespace of its own, where the folders allow no code. */
-  private static ProcessBuilder withNoexec(ProcessBuilder program, String folders)
+  /** Runs the program in a mount namespace of its own, where the folders have the option. */
+  private static ProcessBuilder withMounts(ProcessBuilder program, String option, String folders)
       throws Exception {
-    String mount = "for f in " + folders + "; do mount -t tmpfs -o noexec none $f || exit; done";
+    String mount =
+        "for f in %s; do mount -t tmpfs -o %s none $f || exit; done".formatted(folders, option);
     List<String> unshare = List.of("unshare", "-rm", "sh", "-c", mount + "; exec \"$@\"", "sh");
     ProcessBuilder trial = new ProcessBuilder("env");
     trial.command().addAll(unshare);
