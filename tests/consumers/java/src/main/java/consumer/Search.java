@@ -3,24 +3,29 @@ package consumer;
 import dev.tandem.DType;
 import dev.tandem.Scope;
 import dev.tandem.Tensor;
-import dev.tandem.random.Rng;
+import dev.tandem.io.Npz;
 import dev.tandem.search.Metric;
 import dev.tandem.search.Neighbors;
-import java.util.Arrays;
+import java.io.IOException;
+import java.nio.file.Path;
 
-/** Fails unless rows that were moved a little are still nearest to themselves. */
+/** Labels each digit after the first 1000 as its nearest among those. NumPy gets 770 right. */
 public final class Search {
   private Search() {}
 
-  public static void main(String[] arguments) {
-    try (Scope scope = Scope.open()) {
-      Tensor corpus = Rng.seeded(1).normal(DType.FLOAT32, 1000, 64);
-      Tensor queries = corpus.get("42:44").add(0.01);
-      long[] found = Neighbors.search(corpus, queries, 1, Metric.COSINE).indices().toLongArray();
-      if (!Arrays.equals(found, new long[] {42, 43})) {
-        throw new AssertionError("found " + Arrays.toString(found));
+  public static void main(String[] arguments) throws IOException {
+    try (Scope scope = Scope.open();
+        Npz digits = Npz.open(Path.of("digits.npz"))) {
+      Tensor pixels = digits.get("images").reshape(-1, 64).castTo(DType.FLOAT32);
+      Tensor labels = digits.get("labels");
+      Tensor nearest =
+          Neighbors.search(pixels.get(":1000"), pixels.get("1000:"), 1, Metric.COSINE).indices();
+      long correct = labels.take(nearest.reshape(-1), 0).eq(labels.get("1000:")).sum().getLong();
+      String result = correct + " of " + nearest.size(0);
+      if (!result.equals("770 of 797")) {
+        throw new AssertionError(result);
       }
-      System.out.println("Found rows " + Arrays.toString(found));
+      System.out.println(result + " correct, with Tandem in " + Tensor.class.getModule());
     }
   }
 }
