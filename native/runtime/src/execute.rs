@@ -41,6 +41,11 @@ impl Pins {
     fn devices(&self) -> impl Iterator<Item = Device> {
         self.buffers.iter().flatten().map(|(_, device)| *device)
     }
+
+    fn check_leases(&self, device: Device, writes: bool) -> Result<()> {
+        let mut buffers = self.buffers.iter().flatten();
+        buffers.try_for_each(|(buffer, _)| buffer.check_leases(device, writes))
+    }
 }
 
 /// Runs the call in `frame`. `deliver` takes the results to Java; if it fails they are freed.
@@ -107,6 +112,11 @@ fn run(call: &Call<'_>, inputs: &Pins, outputs: &Pins, handles: &mut Few<i64>) -
     };
     let planned = call.op.plan(&request)?;
     check_outputs(call, &planned, &outputs.operands)?;
+    if device != Device::Cpu {
+        // A staged operand, and each one of an op that falls back, is claimed on the host.
+        inputs.check_leases(device, false)?;
+        outputs.check_leases(device, true)?;
+    }
     // An op that a GPU has no kernel for runs on the host, and the ticks move its data.
     let computer = match device {
         Device::Cuda(ordinal) => tandem_cuda::placement(ordinal, call.op, &request)?,

@@ -11,7 +11,7 @@ use parking_lot::MutexGuard;
 use tandem_base::{Error, Layout, Result, ensure, error};
 use tandem_view::{View, ViewMut};
 
-use super::{Contents, HOST_READS, HOST_WRITES, HoldKind, InteropDataBuffer, PIN, State};
+use super::{Contents, HOST_READS, HOST_WRITES, InteropDataBuffer, PIN, State};
 use crate::{Device, Side, Tick};
 
 /// Above the pins, the gate counts each side's writers in 16 bits.
@@ -113,6 +113,11 @@ impl InteropDataBuffer {
         Ok(offset * size..(offset + length) * size)
     }
 
+    /// The rule on leases, for a device's op that gets at the elements through the host.
+    pub fn check_leases(&self, device: Device, writes: bool) -> Result<()> {
+        self.state.lock().check_leases(device, writes)
+    }
+
     fn claim_locked(&self, device: Device, access: Access) -> Result<Claim<'_>> {
         let (side, writes) = (Side::of(device), access != Access::Read);
         if writes {
@@ -120,9 +125,7 @@ impl InteropDataBuffer {
         }
         let (mut state, mut claim) = self.enter(device, writes)?;
         if side == Side::Special {
-            let readers = if writes { state.holds[HoldKind::Lease as usize] } else { 0 };
-            let leases = readers + state.holds[HoldKind::WritableLease as usize];
-            ensure!(leases == 0, State, "{device} cannot use a buffer until its lease is closed");
+            state.check_leases(device, writes)?;
         }
         let skip_sync = access == Access::Overwrite(self.length()) && !state.ticks.is_current(side);
         if !skip_sync {

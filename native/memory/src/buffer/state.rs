@@ -120,6 +120,14 @@ impl State {
         Ok(())
     }
 
+    /// No device may write a leased buffer, or read one whose lease is writable.
+    pub fn check_leases(&self, device: Device, writes: bool) -> Result<()> {
+        let readers = if writes { self.holds[HoldKind::Lease as usize] } else { 0 };
+        let leases = readers + self.holds[HoldKind::WritableLease as usize];
+        ensure!(leases == 0, State, "{device} cannot use a buffer until its lease is closed");
+        Ok(())
+    }
+
     pub fn writable_holds(&self) -> u32 {
         self.holds[HoldKind::WritableLease as usize] + self.holds[HoldKind::DevicePointer as usize]
     }

@@ -34,6 +34,20 @@ class LeaseTest extends Counted {
   }
 
   @Test
+  void aStagedOperandIsHeldToItsLeaseToo() {
+    Tensor onHost = Tensors.of(new int[] {1, 2});
+    Tensor onDevice = Tensors.of(new int[] {10, 20}).to(Device.virtual(0));
+    try (Lease lease = onHost.leaseWritable()) {
+      assertThatThrownBy(() -> onDevice.addi(onHost))
+          .isInstanceOf(IllegalStateException.class)
+          .hasMessageContaining("lease");
+    }
+    try (Lease lease = onHost.lease()) {
+      assertThat(onDevice.add(onHost).toIntArray()).containsExactly(11, 22);
+    }
+  }
+
+  @Test
   void aReadLeaseIsReadOnlyAndNeedsAContiguousView() {
     Tensor matrix = Tensors.zeros(DType.INT32, 2, 2);
     Lease lease = matrix.lease();
