@@ -87,7 +87,7 @@ impl Block {
         budget: Option<&Arc<Budget>>,
         user_locked: bool,
     ) -> Result<Self> {
-        let charge = budget.map(|budget| host::insist(|| budget.charge(bytes))).transpose()?;
+        let charge = budget.map(|budget| budget.insist(bytes)).transpose()?;
         let pool = Pool::of(space);
         let managed = if pool.is_managed() && bytes > 0 {
             ask_manager(space, bytes, user_locked)?

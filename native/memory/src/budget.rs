@@ -26,6 +26,14 @@ impl Budget {
         self.peak.load(Relaxed)
     }
 
+    /// Lets the collector make room, unless no room that it could make would do.
+    pub(crate) fn insist(self: &Arc<Self>, bytes: usize) -> Result<Charge> {
+        if self.lineage().any(|budget| bytes > budget.limit) {
+            return self.charge(bytes);
+        }
+        crate::host::insist(|| self.charge(bytes))
+    }
+
     pub(crate) fn charge(self: &Arc<Self>, bytes: usize) -> Result<Charge> {
         let mut peaks = Vec::new();
         for budget in self.lineage() {

@@ -66,6 +66,9 @@ final class Installation {
     try {
       block = ask(bytes, userLock);
     } catch (NativeMemoryException first) {
+      if (bytes > context.maxMemorySize()) {
+        throw first;
+      }
       Collector.collect(true);
       cleanUp();
       block = ask(bytes, userLock);

@@ -115,6 +115,24 @@ class LimitsTest extends Counted {
   }
 
   @Test
+  void aRequestThatNothingFreedWouldHelpIsRefusedWithoutACollection() {
+    MemorySpace managed = MemorySpace.device(Device.virtual(0));
+    Memory.setManager(managed, new MemoryManager() {});
+    try (Tensor unscoped = Tensors.zeros(DType.INT8, 1).detach()) {
+      long collections = Collector.collections();
+      assertThatThrownBy(() -> Tensors.zeros(managed, DType.INT8, 1L << 50))
+          .isInstanceOf(NativeMemoryException.class);
+      try (Scope scope = under(Budget.of("service", 100).child("request", 1000))) {
+        assertThatThrownBy(() -> Tensors.zeros(DType.INT8, 101))
+            .isInstanceOf(NativeMemoryException.class);
+      }
+      assertThat(Collector.collections()).isEqualTo(collections);
+    } finally {
+      Memory.unsetManager(managed);
+    }
+  }
+
+  @Test
   void gcFreesWhatSurvivedAnEarlierCollection() {
     AtomicReference<Tensor> cache = new AtomicReference<>(Tensors.zeros(DType.INT8, 100).detach());
     Memory.gc();
