@@ -1,14 +1,19 @@
 package dev.tandem;
 
+import dev.tandem.backend.ShapeInfo;
+import dev.tandem.internal.Failures;
 import dev.tandem.internal.Internals;
 import dev.tandem.internal.Layout;
+import dev.tandem.internal.NativeOps;
+import dev.tandem.internal.Owner;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
+import java.util.function.Function;
 import java.util.function.IntFunction;
 
-/** Cuts a tensor into a list of views along one axis. */
+/** Cuts a tensor into a list of views. */
 final class Splitting {
   /** Each part is an object on the heap, so a longer list is surely a mistake. */
   private static final int MAX_PARTS = 1 << 24;
@@ -61,12 +66,64 @@ final class Splitting {
         "unstack", tensor, layout.shape()[axis], i -> first.at(first.offset() + i * stride));
   }
 
-  private static List<Tensor> views(
-      String op, Tensor tensor, long count, IntFunction<Layout> part) {
+  static Tensor tad(Tensor tensor, long index, int[] dims) {
+    IntFunction<Layout> part =
+        withPack(
+            tensor,
+            dims,
+            pack -> layouts(tensor, pack, index < 0 ? index + count(pack) : index, 1));
+    return Internals.view(tensor, part.apply(0));
+  }
+
+  static List<Tensor> tads(Tensor tensor, int[] dims) {
+    return withPack(
+        tensor,
+        dims,
+        pack -> {
+          int count = checkedCount("tads", count(pack));
+          return views("tads", tensor, count, layouts(tensor, pack, 0, count));
+        });
+  }
+
+  private static <T> T withPack(Tensor tensor, int[] dims, Function<Owner, T> use) {
+    long[] parent = ShapeInfo.of(tensor).toLongArray();
+    while (true) {
+      Internals.owner(tensor).handle("tads");
+      Owner pack = Owner.of(NativeOps.tadOnlyShapeInfo(parent, Layout.widen(dims)));
+      try {
+        return use.apply(pack);
+      } catch (ClosedException e) {
+        // Another thread has cleared the registry, or else closed the tensor, which is checked
+        // next.
+        Failures.clear();
+      } finally {
+        pack.close();
+      }
+    }
+  }
+
+  private static long count(Owner pack) {
+    return pack.call("tads", NativeOps::getNumberOfTads);
+  }
+
+  private static IntFunction<Layout> layouts(Tensor tensor, Owner pack, long first, int count) {
+    long[] offsets = new long[count];
+    pack.run("tads", handle -> NativeOps.getPrimaryOffsets(handle, first, offsets));
+    ShapeInfo info = ShapeInfo.parse(pack.call("tads", NativeOps::getPrimaryShapeInfo));
+    Layout each = new Layout(info.shape(), info.strides(), 0);
+    return i -> each.at(tensor.offset() + offsets[i]);
+  }
+
+  private static int checkedCount(String op, long count) {
     if (count > MAX_PARTS) {
       throw new ShapeException(op + ": " + count + " parts are over the limit of " + MAX_PARTS);
     }
-    List<Tensor> parts = new ArrayList<>((int) count);
+    return (int) count;
+  }
+
+  private static List<Tensor> views(
+      String op, Tensor tensor, long count, IntFunction<Layout> part) {
+    List<Tensor> parts = new ArrayList<>(checkedCount(op, count));
     for (int i = 0; i < count; i++) {
       parts.add(Internals.view(tensor, part.apply(i)));
     }

@@ -36,6 +36,11 @@ public final class Handles {
     return kind(handle) <= 3;
   }
 
+  /** Whether it is a TAD pack's, which a cleared registry ends without its owner's knowledge. */
+  static boolean mayEndEarly(long handle) {
+    return kind(handle) == 4;
+  }
+
   /** No two open handles of a kind have the same index. */
   static int index(long handle) {
     return (int) handle & ((1 << INDEX_BITS) - 1);

@@ -21,6 +21,9 @@ public final class Net {
   private static final AtomicReferenceArray<AtomicReferenceArray<@Nullable Entry>> PAGES =
       new AtomicReferenceArray<>(Handles.KINDS << (Handles.INDEX_BITS - PAGE_BITS));
 
+  /** The entries whose index may be another handle's by now. */
+  private static final Set<Entry> LOOSE = ConcurrentHashMap.newKeySet();
+
   private static final Set<Watch> WATCHES = ConcurrentHashMap.newKeySet();
   static final ReferenceQueue<Object> QUEUE = new ReferenceQueue<>();
 
@@ -54,12 +57,14 @@ public final class Net {
 
   static final class Entry extends Catch {
     private final long handle;
-    private final AtomicReferenceArray<@Nullable Entry> page;
+
+    /** Null for a loose one. */
+    private final @Nullable AtomicReferenceArray<@Nullable Entry> page;
 
     Entry(Object referent, long handle) {
       super(referent);
       this.handle = handle;
-      this.page = pageOf(handle);
+      this.page = Handles.mayEndEarly(handle) ? null : pageOf(handle);
     }
 
     int position() {
@@ -68,7 +73,7 @@ public final class Net {
 
     @Override
     void free() {
-      if (page.compareAndSet(position(), this, null)) {
+      if (page == null ? LOOSE.remove(this) : page.compareAndSet(position(), this, null)) {
         Handles.release(handle);
       }
     }
@@ -97,7 +102,11 @@ public final class Net {
 
   static Entry add(Object referent, long handle) {
     Entry entry = new Entry(referent, handle);
-    entry.page.lazySet(entry.position(), entry);
+    if (entry.page == null) {
+      LOOSE.add(entry);
+    } else {
+      entry.page.lazySet(entry.position(), entry);
+    }
     if (!grown && Handles.keepsMemory(handle)) {
       grown = true;
     }
@@ -106,7 +115,9 @@ public final class Net {
 
   /** Call it before the handle ends, while the index is still this entry's. */
   static void remove(Entry entry) {
-    if (entry.page.getPlain(entry.position()) == entry) {
+    if (entry.page == null) {
+      LOOSE.remove(entry);
+    } else if (entry.page.getPlain(entry.position()) == entry) {
       entry.page.lazySet(entry.position(), null);
     }
   }
@@ -132,6 +143,11 @@ public final class Net {
     for (Watch watch : WATCHES) {
       if (watch.refersTo(null)) {
         watch.land();
+      }
+    }
+    for (Entry entry : LOOSE) {
+      if (entry.refersTo(null)) {
+        entry.land();
       }
     }
     boolean left = false;

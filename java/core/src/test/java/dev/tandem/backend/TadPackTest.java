@@ -103,6 +103,40 @@ class TadPackTest extends Counted {
   }
 
   @Test
+  void aClearedPackNeverKeepsAnotherFromTheCollector() {
+    ShapeInfo matrix = ShapeInfo.of(Tensors.zeros(DType.INT8, 2, 3));
+    TadPack cleared = TadPack.of(matrix, 0);
+    TadPack.clearRegistry();
+    // It takes the slot that the other had.
+    TadPack.of(matrix, 1).detach();
+    cleared.detach().close();
+    collect();
+    assertThat(packs()).isZero();
+  }
+
+  @Test
+  void clearingTheRegistryFailsNoOtherThreadsViews() throws Exception {
+    Tensor matrix = Tensors.zeros(DType.INT8, 2, 3);
+    onThreads(
+        4,
+        () -> {
+          for (int i = 0; i < 5000; i++) {
+            try (Tensor row = matrix.tensorAlongDimension(-1, 1)) {
+              assertThat(row.offset()).isEqualTo(3);
+            }
+            TadPack.clearRegistry();
+          }
+          return true;
+        });
+  }
+
+  @Test
+  void aListOfTadsIsBoundedAsAnyOtherListOfViews() {
+    Tensor vast = Tensors.zeros(DType.INT8, 1 << 30, 0);
+    assertThatThrownBy(() -> vast.tads(1)).hasMessageContainingAll("tads", "limit");
+  }
+
+  @Test
   void tensorsAlongDimensionsAreViews() {
     Tensor cube = Tensors.arange(DType.INT32, 24).reshape(2, 3, 4).get("::-1");
     assertThat(cube.tads(0, 2)).extracting(tad -> tad.getLong(0, 1)).containsExactly(13L, 17L, 21L);
