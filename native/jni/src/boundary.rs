@@ -9,15 +9,18 @@ use smallvec::SmallVec;
 use tandem_base::{Error, ErrorKind, Result, error};
 use tandem_memory::events;
 
-use crate::callbacks;
+use crate::{callbacks, stack};
 
 /// Runs `body`, and throws its error or panic. It enters the `jni` crate's environment, which costs
 /// as much as a small op, only to throw or to deliver events.
 #[inline(always)]
-pub fn guard<T: Default>(env: EnvUnowned<'_>, body: impl FnOnce() -> Result<T>) -> T {
-    let outcome = catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|panic| Err(describe(panic)));
+pub fn guard<T: Default>(mut env: EnvUnowned<'_>, body: impl FnOnce() -> Result<T>) -> T {
     // A call with a result must not throw after all: Java would never get the handle to free it.
     let returns_nothing = size_of::<T>() == 0;
+    if !returns_nothing && !stack::has_room(&mut env) {
+        return T::default();
+    }
+    let outcome = catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|panic| Err(describe(panic)));
     match outcome {
         Ok(value) => {
             if events::may_be_waiting() {

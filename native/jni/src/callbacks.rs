@@ -25,6 +25,7 @@ struct Java {
 static JAVA: OnceLock<Java> = OnceLock::new();
 
 pub fn install(env: &mut Env<'_>) -> JniResult<()> {
+    crate::bindings::look_up(env)?;
     let class = env.find_class(jni_str!("dev/tandem/internal/Callbacks"))?;
     let event = env.get_static_method_id(&class, jni_str!("event"), jni_sig!("(IIJZ)V"))?;
     let class = env.new_global_ref(class)?;
@@ -42,6 +43,13 @@ pub fn raise(env: &mut Env<'_>, error: &Error) -> JniResult<()> {
     let arguments = [JValue::Int(error.kind() as i32), JValue::Object(&message)];
     let signature = jni_sig!("(ILjava/lang/String;)V");
     env.call_static_method(&java()?.class, jni_str!("raise"), signature, &arguments).map(drop)
+}
+
+/// Whether the stack has room for a Java method. If not, the JVM has thrown.
+pub fn can_call(env: &mut Env<'_>) -> bool {
+    JAVA.get().is_none_or(|java| {
+        env.call_static_method(&java.class, jni_str!("isReached"), jni_sig!("()Z"), &[]).is_ok()
+    })
 }
 
 pub fn take_exception<'l>(env: &mut Env<'l>) -> Option<JThrowable<'l>> {

@@ -2,6 +2,7 @@
 //! `NativeOps.java` is generated from their signatures.
 
 mod arrays;
+mod bindings;
 mod boundary;
 mod buffers;
 mod callbacks;
@@ -12,6 +13,7 @@ mod memory;
 mod ops;
 mod process;
 mod shapes;
+mod stack;
 
 /// What every file of exports needs.
 mod prelude {

@@ -8,6 +8,7 @@ import dev.tandem.linalg.Linalg;
 import dev.tandem.memory.Memory;
 import dev.tandem.memory.MemoryInfo;
 import dev.tandem.memory.MemorySpace;
+import dev.tandem.memory.MemoryStats;
 import dev.tandem.testing.ChildJvm;
 import dev.tandem.testing.Counted;
 import java.io.ByteArrayInputStream;
@@ -22,6 +23,8 @@ import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Supplier;
 import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class LifetimeTest extends Counted {
   @Test
@@ -199,15 +202,30 @@ class LifetimeTest extends Counted {
     assertThat(sum).isEqualTo(1 << 22);
   }
 
-  @Test
-  void aStackOverflowInAnyCallLeavesEverythingWorking() throws Exception {
-    assertThat(ChildJvm.run(Overflowing.class, "-Xss512k")).isEqualTo("4096.0");
+  @ParameterizedTest
+  @ValueSource(strings = {"-Xint", "-Xmixed"})
+  void aStackOverflowInAnyCallLeavesEverythingWorkingAndLeaksNothing(String mode) throws Exception {
+    assertThat(ChildJvm.run(Overflowing.class, "-Xss512k", mode))
+        .isEqualTo("4096.0, and 0 buffers and 0 packs are left");
   }
 
   /** Tries ops of each family at every depth near the end of the stack. */
   @SuppressWarnings({"InfiniteRecursion", "ReturnValueIgnored"})
   static final class Overflowing {
     public static void main(String[] args) {
+      double sum = overflow();
+      // An owner that joined a scope which the overflow left open would never be collected.
+      Tensors.ones(DType.INT8, 1);
+      for (int round = 0; round < 3; round++) {
+        Memory.gc();
+      }
+      MemoryStats left = Memory.stats();
+      System.out.printf(
+          "%s, and %d buffers and %d packs are left%n",
+          sum, left.liveBuffers(), left.liveTadPacks());
+    }
+
+    private static double overflow() {
       Tensor square = Tensors.ones(DType.FLOAT32, 64, 64);
       Tensor onDevice = square.to(Device.virtual(0));
       List<Supplier<Tensor>> ops =
@@ -219,12 +237,21 @@ class LifetimeTest extends Counted {
               () -> square.sort(0).softmax(0),
               () -> Linalg.inv(Tensors.eye(DType.FLOAT64, 64)),
               () -> throughAnArchive(square),
+              () -> Tensors.ones(DType.INT8, 20, 2).tads(1).get(0).detach(),
+              () -> Tensors.wrap(square.max(0).lease().bytes(), DType.INT8),
               () -> Tensors.zeros(DType.INT8, 2 << 20));
       for (Supplier<Tensor> op : ops) {
-        op.get();
-        descend(op);
+        inScope(op);
+        descend(() -> inScope(op));
+        descend(() -> op.get().close());
       }
-      System.out.println(square.sum().getDouble());
+      return square.sum().getDouble();
+    }
+
+    private static void inScope(Supplier<Tensor> op) {
+      try (Scope scope = Scope.open()) {
+        op.get();
+      }
     }
 
     private static Tensor throughAnArchive(Tensor tensor) {
@@ -239,13 +266,11 @@ class LifetimeTest extends Counted {
       }
     }
 
-    private static void descend(Supplier<Tensor> op) {
+    private static void descend(Runnable call) {
       try {
-        descend(op);
+        descend(call);
       } catch (StackOverflowError e) {
-        try (Scope scope = Scope.open()) {
-          op.get();
-        }
+        call.run();
       }
     }
   }

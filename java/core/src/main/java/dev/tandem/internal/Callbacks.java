@@ -11,6 +11,11 @@ final class Callbacks {
     throw Failures.record(code, message);
   }
 
+  /** Called to learn whether the stack has room for a call. HotSpot would skip an empty method. */
+  static boolean isReached() {
+    return true;
+  }
+
   static void event(int kind, int space, long value, boolean mayThrow) {
     try {
       if (kind == RETURNED) {

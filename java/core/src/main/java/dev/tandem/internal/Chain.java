@@ -8,7 +8,21 @@ final class Chain {
   private final AtomicReference<@Nullable Thread> holder = new AtomicReference<>();
 
   @Nullable Region innermost;
+
+  /** A scope whose close a full stack cut short. Left open, it would take in every later owner. */
+  @Nullable Region overdue;
+
   private volatile boolean parked;
+
+  /** The innermost scope that is meant to be open. */
+  @Nullable Region current() {
+    Region late = overdue;
+    if (late != null) {
+      late.close();
+      overdue = null;
+    }
+    return innermost;
+  }
 
   /** Whether this thread has it. */
   boolean isHeld() {

@@ -34,6 +34,7 @@ public final class Collector implements Runnable {
         }
         if (TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - housekept) >= IDLE_MILLIS) {
           housekept = System.nanoTime();
+          Storage.settle();
           NativeOps.housekeep();
           if (ModuleLayer.boot().findModule("java.management").isPresent()) {
             MemoryBean.registerIfJmxRuns();
@@ -64,6 +65,7 @@ public final class Collector implements Runnable {
         collections = collections + 1;
       }
     }
+    Storage.settle();
     Net.sweep();
     long start = System.nanoTime();
     while (Net.IN_FLIGHT.get() > 0 && System.nanoTime() - start < LONGEST_WAIT_NANOS) {

@@ -28,6 +28,7 @@ public final class Owner {
 
   private @Nullable Throwable closedAt;
 
+  /** If this throws, no scope lists it. */
   private Owner(Storage storage, @Nullable Region region) {
     this.handle = storage.handle;
     this.region = region;
@@ -53,15 +54,25 @@ public final class Owner {
 
   /** Another owner of the same handle, in the thread's innermost scope. */
   public Owner share(String use) {
+    return OwnerLog.note(share(use, Scopes.innermost()));
+  }
+
+  private Owner share(String use, @Nullable Region home) {
     Storage shared = storage;
     if (shared == null || !shared.retain()) {
       throw closed(use);
     }
-    Region innermost = Scopes.innermost();
-    if (innermost == null) {
-      shared.makeAbandonable();
+    try {
+      if (home == null) {
+        shared.makeAbandonable();
+      }
+      return new Owner(shared, home);
+    } catch (StackOverflowError e) {
+      synchronized (Storage.OWED_LOCK) {
+        Storage.owed = new Object[] {shared, Storage.owed};
+      }
+      throw e;
     }
-    return OwnerLog.note(new Owner(shared, innermost));
   }
 
   /** The handle, for the op or method that errors call {@code use}. */
@@ -137,8 +148,15 @@ public final class Owner {
   void moveTo(@Nullable Region outer) {
     Storage shared = storage;
     if (outer == null && shared != null && shared.retain()) {
-      shared.makeAbandonable();
-      shared.release();
+      try {
+        shared.makeAbandonable();
+        shared.release();
+      } catch (StackOverflowError e) {
+        synchronized (Storage.OWED_LOCK) {
+          Storage.owed = new Object[] {shared, Storage.owed};
+        }
+        throw e;
+      }
     }
     Region old = region;
     region = outer;
@@ -150,10 +168,17 @@ public final class Owner {
   public void close() {
     Storage released = STORAGE.getAndSet(this, null);
     if (released != null) {
-      if (Tracing.isOn()) {
-        closedAt = new Throwable("closed here");
+      try {
+        if (Tracing.isOn()) {
+          closedAt = new Throwable("closed here");
+        }
+        released.release();
+      } catch (StackOverflowError e) {
+        synchronized (Storage.OWED_LOCK) {
+          Storage.owed = new Object[] {released, Storage.owed};
+        }
+        throw e;
       }
-      released.release();
       Reference.reachabilityFence(released);
     }
   }

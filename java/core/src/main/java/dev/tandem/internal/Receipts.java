@@ -24,7 +24,7 @@ public final class Receipts {
     long token = issue(onReturn);
     try {
       return borrow.applyAsLong(token);
-    } catch (RuntimeException e) {
+    } catch (RuntimeException | Error e) {
       OPEN.remove(token);
       throw e;
     }

@@ -3,7 +3,10 @@ package dev.tandem.internal;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
-/** The inside of a scope. Only the thread that has its {@link Chain} touches its list. */
+/**
+ * The inside of a scope. Only the thread that has its {@link Chain} touches its list, and in an
+ * order that loses no owner if the stack overflows at any call.
+ */
 public final class Region {
   final @Nullable Region parent;
   final Chain chain;
@@ -46,7 +49,12 @@ public final class Region {
   /** Closes the scopes still open inside this one, and then this one. */
   public void close() {
     if (!closed) {
-      chain.closeThrough(this);
+      try {
+        chain.closeThrough(this);
+      } catch (StackOverflowError e) {
+        chain.overdue = this;
+        throw e;
+      }
     }
   }
 
@@ -56,7 +64,8 @@ public final class Region {
     } else if (size == owners.length) {
       makeRoom();
     }
-    place(owner, size++);
+    place(owner, size);
+    size++;
   }
 
   private void place(Owner owner, int position) {
@@ -68,9 +77,12 @@ public final class Region {
   void handOver(Owner owner) {
     int position = owner.position;
     if (chain.isHeld() && position < size && owners[position] == owner) {
-      place(owners[--size], position);
-      Arrays.fill(owners, size, size + 1, null);
       stays(owner);
+      if (position < size - 1) {
+        place(owners[size - 1], position);
+      }
+      size--;
+      Arrays.fill(owners, size, size + 1, null);
     }
   }
 
@@ -82,8 +94,8 @@ public final class Region {
         place(owners[i], kept++);
       }
     }
-    Arrays.fill(owners, kept, size, null);
     size = kept;
+    Arrays.fill(owners, kept, owners.length, null);
     if (kept > owners.length / 2) {
       owners = Arrays.copyOf(owners, 2 * owners.length);
     }

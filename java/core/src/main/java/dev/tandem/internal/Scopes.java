@@ -65,7 +65,7 @@ public final class Scopes {
 
   public static @Nullable Region innermost() {
     Scopes scopes = CURRENT.get();
-    return scopes == null ? null : scopes.top.chain.innermost;
+    return scopes == null ? null : scopes.top.chain.current();
   }
 
   /** The native handle of the budget and thread cap in force, for a call that allocates. */
@@ -102,7 +102,7 @@ public final class Scopes {
   }
 
   private static Region push(Chain chain, @Nullable Owner budget, int threads) {
-    Region region = new Region(chain, chain.innermost, budget, threads);
+    Region region = new Region(chain, chain.current(), budget, threads);
     chain.innermost = region;
     return region;
   }

@@ -11,6 +11,14 @@ final class Storage {
   private static final AtomicReferenceFieldUpdater<Storage, Net.Entry> ENTRY =
       AtomicReferenceFieldUpdater.newUpdater(Storage.class, Net.Entry.class, "entry");
 
+  /**
+   * Releases that a full stack cut short. A handler there cannot call anything, not even a
+   * constructor, so it links a pair by itself: a storage and the rest.
+   */
+  static Object @Nullable [] owed;
+
+  static final Object OWED_LOCK = new Object();
+
   final long handle;
 
   /** One less than the owners, so that a new storage needs no volatile write. */
@@ -42,12 +50,42 @@ final class Storage {
     return false;
   }
 
+  /** Ends an owner. If the stack overflows, that owner still counts. */
   void release() {
     if (SHARERS.getAndDecrement(this) == 0) {
-      if (entry != null) {
-        Net.remove(entry);
+      try {
+        if (entry != null) {
+          Net.remove(entry);
+        }
+        Handles.release(handle);
+      } catch (StackOverflowError e) {
+        sharers = 0;
+        throw e;
       }
-      Handles.release(handle);
+    }
+  }
+
+  /** Makes the releases that are {@link #owed}. */
+  static void settle() {
+    while (true) {
+      Object[] debt;
+      synchronized (OWED_LOCK) {
+        debt = owed;
+        if (debt == null) {
+          return;
+        }
+        owed = (Object[]) debt[1];
+      }
+      try {
+        ((Storage) debt[0]).release();
+      } catch (StackOverflowError e) {
+        synchronized (OWED_LOCK) {
+          owed = new Object[] {debt[0], owed};
+        }
+        throw e;
+      } catch (RuntimeException e) {
+        Events.warn("A callback failed while memory was released", e);
+      }
     }
   }
 
