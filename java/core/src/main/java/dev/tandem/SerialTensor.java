@@ -39,9 +39,13 @@ final class SerialTensor implements Serializable {
     } catch (FormatException failure) {
       throw new InvalidObjectException("a serialized tensor is not valid: " + failure.getMessage());
     }
-    if (in.read() >= 0) {
+    try {
+      if (in.read() >= 0) {
+        throw new InvalidObjectException("a serialized tensor has more elements than its shape");
+      }
+    } catch (IOException | RuntimeException failure) {
       tensor.close();
-      throw new InvalidObjectException("a serialized tensor has more elements than its shape");
+      throw failure;
     }
   }
 

@@ -4,6 +4,7 @@ import dev.tandem.Device;
 import dev.tandem.internal.Internals;
 import dev.tandem.internal.NativeOps;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
@@ -17,6 +18,7 @@ final class Managers implements Internals.ManagersDoor {
   private static final Set<Installation> RUNNING = ConcurrentHashMap.newKeySet();
 
   static void set(MemorySpace space, @Nullable MemoryManager manager) {
+    Objects.requireNonNull(space, "space");
     CallbackGuard.checkOutside();
     Installation next = manager == null ? null : new Installation(space, manager);
     if (next != null) {

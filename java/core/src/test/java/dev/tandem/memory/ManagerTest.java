@@ -109,6 +109,19 @@ class ManagerTest extends Counted {
   }
 
   @Test
+  void aManagerIsNotStartedWithoutASpace() {
+    MemoryManager manager =
+        new MemoryManager() {
+          @Override
+          public void initialize(ManagerContext context) {
+            throw new AssertionError("it was started");
+          }
+        };
+    assertThatThrownBy(() -> Memory.setManager(null, manager))
+        .isInstanceOf(NullPointerException.class);
+  }
+
+  @Test
   void aWrongBlockIsAnException() {
     AtomicReference<Block> only = new AtomicReference<>();
     Memory.setManager(
