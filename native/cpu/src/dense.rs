@@ -85,3 +85,31 @@ pub fn tiny_product(dtype: DType, a: &[u8], b: &[u8], out: &mut [u8], sizes: [us
         mmul_tiny::<f64>(cast_slice(a), cast_slice(b), cast_slice_mut(out), sizes);
     }
 }
+
+/// Stretches `source` to `length` elements in `room`, if they fit: by repeating it whole, or else
+/// each of its elements.
+pub fn repeat<'a>(
+    source: &[u8],
+    dtype: DType,
+    length: usize,
+    whole: bool,
+    room: &'a mut [u64],
+) -> Option<&'a [u8]> {
+    fn each<const SIZE: usize>(source: &[u8], out: &mut [u8]) {
+        let times = out.len() / source.len();
+        let runs = out.as_chunks_mut::<SIZE>().0.chunks_exact_mut(times);
+        runs.zip(source.as_chunks().0).for_each(|(run, &element)| run.fill(element));
+    }
+    let bytes = length.checked_mul(dtype.size()).filter(|&bytes| bytes > 0)?;
+    let out = cast_slice_mut(room).get_mut(..bytes)?;
+    match dtype.size() {
+        _ if whole => {
+            out.chunks_exact_mut(source.len()).for_each(|row| row.copy_from_slice(source))
+        }
+        1 => each::<1>(source, out),
+        2 => each::<2>(source, out),
+        4 => each::<4>(source, out),
+        _ => each::<8>(source, out),
+    }
+    Some(out)
+}

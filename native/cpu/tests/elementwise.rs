@@ -82,6 +82,21 @@ fn subtracts_across_layouts_and_dtypes() {
 }
 
 #[test]
+fn results_past_the_caches_start_and_end_anywhere() {
+    let length = (16 << 20) / 4 + 77;
+    let a: Vec<f32> = (0..length).map(|i| (i % 1009) as f32).collect();
+    let b: Vec<f32> = (0..length).map(|i| (i % 307) as f32).collect();
+    for offset in [0, 5] {
+        let mut memory = vec![-1f32; length + 9];
+        let output = ViewMut::of(&mut memory, Layout::vector(offset, length)).unwrap();
+        run_into("sub", &[vector(&a), vector(&b)], output).unwrap();
+        let inside = |i: usize| i.checked_sub(offset).filter(|&i| i < length);
+        let expected = (0..length + 9).map(|i| inside(i).map_or(-1.0, |i| a[i] - b[i]));
+        assert!(memory.into_iter().eq(expected));
+    }
+}
+
+#[test]
 fn writes_over_its_own_input() {
     let mut values: Vec<i64> = (0..300_000).collect();
     let (base, layout) = (NonNull::from(&mut values[..]).cast(), Layout::vector(0, 300_000));

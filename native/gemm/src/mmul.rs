@@ -25,11 +25,20 @@ pub fn mmul(context: Context<'_>, a: &View<'_>, b: &View<'_>, out: &mut ViewMut<
 /// Multiplies dense matrices of `m × k` and `k × n` whose sizes are tiny.
 #[inline(always)]
 pub fn mmul_tiny<T: Number>(a: &[T], b: &[T], out: &mut [T], [m, k, n]: [usize; 3]) {
-    tiny::<T>(&Product::new(
-        Matrix::dense(a, m, k),
-        Matrix::dense(b, k, n),
-        Target::dense(out, m, n),
-    ));
+    #[inline(always)]
+    fn run<T: Number>(a: &[T], b: &[T], out: &mut [T], [m, k, n]: [usize; 3]) {
+        tiny::<T>(&Product::new(
+            Matrix::dense(a, m, k),
+            Matrix::dense(b, k, n),
+            Target::dense(out, m, n),
+        ));
+    }
+    // The transforms of geometry get loops that are unrolled whole.
+    match [m, k, n] {
+        [4, 4, 4] => run(a, b, out, [4; 3]),
+        [3, 3, 3] => run(a, b, out, [3; 3]),
+        sizes => run(a, b, out, sizes),
+    }
 }
 
 /// Returns false if the product is not tiny.

@@ -105,6 +105,27 @@ extern "system" fn Java_dev_tandem_internal_NativeOps_execDenseBinary(
     })
 }
 
+/// As `execDenseBinary`, where `b` is a row or a column of the matrix `a`.
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_tandem_internal_NativeOps_execDenseBroadcast(
+    env: EnvUnowned,
+    _: JClass,
+    op: jint,
+    a: jlong,
+    a_offset: jlong,
+    b: jlong,
+    b_offset: jlong,
+    rows: jlong,
+    columns: jlong,
+    is_row: jboolean,
+    policy: jlong,
+) -> jlong {
+    let (a, b) = ((a, a_offset as usize), (b, b_offset as usize));
+    guard(env, || {
+        dense::broadcast(op.into(), a, b, [rows as usize, columns as usize], is_row, policy)
+    })
+}
+
 /// As `execDenseBinary`, but into `buffer`. It gives 1, or 0 if the op needs `execOp`.
 #[unsafe(no_mangle)]
 extern "system" fn Java_dev_tandem_internal_NativeOps_execDenseInto(

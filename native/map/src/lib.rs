@@ -7,6 +7,7 @@ mod machine;
 mod registers;
 mod sampler;
 mod stream;
+mod strips;
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -44,6 +45,9 @@ fn pass(
     output: Option<&ViewMut<'_>>,
 ) -> Result<()> {
     let streamed = output.is_some_and(|output| is_streamed(inputs, output));
+    if streamed && output.is_some_and(|output| strips::run(code, inputs, output)) {
+        return Ok(());
+    }
     let (length, tile) = registers::block_lengths(code);
     let walk = Walk::new(code.layouts(inputs, layout)?, length, tile);
     let failed = AtomicBool::new(false);

@@ -1,8 +1,9 @@
 //! Stores for results too large for the caches.
 
 use tandem_copy::{Panel, transfer};
+use tandem_simd::prefetch;
 
-const LINE: usize = 64;
+pub(crate) const LINE: usize = 64;
 
 /// Writes past the caches, which saves reading each line before it is replaced.
 ///
@@ -32,10 +33,45 @@ impl Streams {
         // SAFETY: each branch is given the caller's elements, or rows of them.
         unsafe {
             if plain && from.address != to.address && (in_lines || bytes >= 16 * LINE) {
-                (0..runs)
-                    .for_each(|row| stream(from.at(row, 0).address, to.at(row, 0).address, bytes));
+                for row in 0..runs {
+                    self.write(from.at(row, 0).address, to.at(row, 0).address, bytes, []);
+                }
             } else {
                 transfer(from, to, rows, columns);
+            }
+        }
+    }
+
+    /// Copies `bytes`, and meanwhile fetches as many from each of `ahead`.
+    ///
+    /// # Safety
+    /// As [`std::ptr::copy_nonoverlapping`], and nothing touches `to` again until this is dropped.
+    #[inline]
+    pub unsafe fn write<const N: usize>(
+        &self,
+        from: *const u8,
+        to: *mut u8,
+        bytes: usize,
+        ahead: [*mut u8; N],
+    ) {
+        let fetch = |at: usize| ahead.iter().for_each(|start| prefetch(start.wrapping_add(at)));
+        let head = to.align_offset(LINE).min(bytes);
+        let mut done = head;
+        // SAFETY: every offset is below `bytes`, and `to` is aligned from `head` on.
+        unsafe {
+            #[cfg(target_arch = "x86_64")]
+            while done + LINE <= bytes {
+                use std::arch::x86_64::{_mm_loadu_si128, _mm_stream_si128};
+                fetch(done);
+                for _ in 0..LINE / 16 {
+                    _mm_stream_si128(to.add(done).cast(), _mm_loadu_si128(from.add(done).cast()));
+                    done += 16;
+                }
+            }
+            if head > 0 || done < bytes {
+                fetch(done);
+                from.copy_to_nonoverlapping(to, head);
+                from.add(done).copy_to_nonoverlapping(to.add(done), bytes - done);
             }
         }
     }
@@ -47,29 +83,6 @@ impl Drop for Streams {
         #[cfg(target_arch = "x86_64")]
         unsafe {
             std::arch::x86_64::_mm_sfence();
-        }
-    }
-}
-
-/// # Safety
-/// As [`std::ptr::copy_nonoverlapping`].
-#[inline]
-unsafe fn stream(from: *const u8, to: *mut u8, bytes: usize) {
-    let head = to.align_offset(LINE).min(bytes);
-    let mut done = head;
-    // SAFETY: every offset is below `bytes`, and `to` is aligned from `head` on.
-    unsafe {
-        #[cfg(target_arch = "x86_64")]
-        while done + LINE <= bytes {
-            use std::arch::x86_64::{_mm_loadu_si128, _mm_stream_si128};
-            for _ in 0..LINE / 16 {
-                _mm_stream_si128(to.add(done).cast(), _mm_loadu_si128(from.add(done).cast()));
-                done += 16;
-            }
-        }
-        if head > 0 || done < bytes {
-            from.copy_to_nonoverlapping(to, head);
-            from.add(done).copy_to_nonoverlapping(to.add(done), bytes - done);
         }
     }
 }

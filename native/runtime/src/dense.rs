@@ -1,11 +1,11 @@
 //! The short way for small elementwise ops on the CPU: contiguous operands of one shape and dtype,
-//! or numbers. Tiny matrix products take it too.
+//! or numbers. Simple broadcasts and tiny matrix products take it too.
 
 use std::ops::Range;
 
-use tandem_base::{Result, Scalar};
-use tandem_cpu::{DenseOp, DenseSide, is_tiny_product, tiny_product};
-use tandem_memory::{Access, Device, InteropDataBuffer, Scratchpad, Space};
+use tandem_base::{DType, Result, Scalar};
+use tandem_cpu::{DenseOp, DenseSide, is_tiny_product, repeat, tiny_product};
+use tandem_memory::{Access, Claim, Device, InteropDataBuffer, Scratchpad, Space};
 use tandem_ops::Op;
 use tandem_ops::elementwise::Type;
 
@@ -16,6 +16,9 @@ use crate::staging::overlap;
 
 /// Beyond this the general way's threads and streaming matter more than its cost.
 const LARGEST: usize = 4096;
+
+/// Room on the stack for a broadcast operand, written out.
+const BROADCAST_WORDS: usize = 512;
 
 /// The op must take the general way. Nothing was written.
 const DECLINED: i64 = 0;
@@ -66,6 +69,29 @@ pub fn binary(op: i64, a: Input, b: Input, length: usize, policy: i64) -> Result
     )
 }
 
+/// As [`binary`] on `rows × columns` elements, where `b` is one row for them all, or else one
+/// element for each row.
+pub fn broadcast(
+    op: i64,
+    a: Run,
+    b: Run,
+    sizes: [usize; 2],
+    is_row: bool,
+    policy: i64,
+) -> Result<i64> {
+    let [rows, columns] = sizes;
+    let length = rows.saturating_mul(columns);
+    let mut room = [0; BROADCAST_WORDS];
+    with_input(Input::Run(a), length, |first, a| {
+        buffers::read_run(b.0, b.1, if is_row { columns } else { rows }, |dtype, source| {
+            let Some(b) = repeat(source, dtype, length, is_row, &mut room) else {
+                return Ok(DECLINED);
+            };
+            fresh(op, &[first, Type::Strong(dtype)], [a, DenseSide::Elements(b)], length, policy)
+        })
+    })
+}
+
 /// [`WRITTEN`] or [`DECLINED`].
 #[inline]
 pub fn into(op: i64, a: Input, b: Input, out: Run, length: usize) -> Result<i64> {
@@ -78,7 +104,6 @@ pub fn into(op: i64, a: Input, b: Input, out: Run, length: usize) -> Result<i64>
 /// if there is no `out`, or [`DECLINED`].
 #[inline]
 pub fn product(a: Run, b: Run, out: Option<Run>, sizes: [usize; 3], policy: i64) -> Result<i64> {
-    let budget = policy::budget_of(policy)?;
     let [m, k, n] = sizes;
     let length = m.saturating_mul(n);
     buffers::read_run(
@@ -97,26 +122,21 @@ pub fn product(a: Run, b: Run, out: Option<Run>, sizes: [usize; 3], policy: i64)
                         return Ok(DECLINED);
                     }
                     let fill = |out: &mut [u8]| tiny_product(dtype, a, b, out, sizes);
-                    let Some((handle, offset)) = out else {
-                        let pad = Scratchpad { space: Space::Host, budget: budget.as_ref() };
-                        return buffers::register(InteropDataBuffer::small(
-                            pad, dtype, length, fill,
-                        )?);
-                    };
-                    let target = buffers::pin(handle)?;
-                    target.byte_range(offset, length)?;
-                    let claim = target.claim(Device::Cpu, Access::Overwrite(length));
-                    let mut claim = claim.map_err(|error| error.within("mmul"))?;
-                    let written = claim.addresses(&(offset..offset + length));
-                    if target.dtype() != dtype
-                        || overlap(&addresses(a), &written)
-                        || overlap(&addresses(b), &written)
-                    {
-                        return Ok(DECLINED);
-                    }
-                    fill(claim.bytes_mut(offset, length)?);
-                    claim.commit();
-                    Ok(WRITTEN)
+                    let Some(out) = out else { return filled(dtype, length, policy, fill) };
+                    written(
+                        "mmul",
+                        out,
+                        dtype,
+                        length,
+                        #[inline(always)]
+                        |place, claim| {
+                            if overlap(&addresses(a), &place) || overlap(&addresses(b), &place) {
+                                return Ok(false);
+                            }
+                            fill(claim.bytes_mut(out.1, length)?);
+                            Ok(true)
+                        },
+                    )
                 },
             )
         },
@@ -161,16 +181,23 @@ fn fresh(
     length: usize,
     policy: i64,
 ) -> Result<i64> {
-    let budget = policy::budget_of(policy)?;
     let Some(kernel) = find(tandem_ops::by_id(op)?, types, length) else { return Ok(DECLINED) };
-    let pad = Scratchpad { space: Space::Host, budget: budget.as_ref() };
-    buffers::register(InteropDataBuffer::small(
-        pad,
+    filled(
         kernel.output(),
         length,
+        policy,
         #[inline(always)]
         |out| kernel.run(sides, out),
-    )?)
+    )
+}
+
+/// The handle of a new result.
+#[inline(always)]
+fn filled(dtype: DType, length: usize, policy: i64, fill: impl FnOnce(&mut [u8])) -> Result<i64> {
+    // Most calls have no policy, and moving a result with no budget in it would stall them.
+    let budget = if policy == 0 { None } else { policy::budget_of(policy)? };
+    let pad = Scratchpad { space: Space::Host, budget: budget.as_ref() };
+    buffers::register(InteropDataBuffer::small(pad, dtype, length, fill)?)
 }
 
 #[inline(always)]
@@ -178,27 +205,55 @@ fn overwrite(
     op: i64,
     types: &[Type],
     [a, b]: [DenseSide<'_>; 2],
-    (handle, offset): Run,
+    out: Run,
     length: usize,
+) -> Result<i64> {
+    let op = tandem_ops::by_id(op)?;
+    let Some(kernel) = find(op, types, length).filter(|_| length > 0) else { return Ok(DECLINED) };
+    written(
+        op.name,
+        out,
+        kernel.output(),
+        length,
+        #[inline(always)]
+        |place, claim| {
+            let [first, second] = [a, b].map(|side| match side {
+                DenseSide::Elements(bytes) => addresses(bytes),
+                _ => 0..0,
+            });
+            if (overlap(&first, &place) && first != place) || overlap(&second, &place) {
+                return Ok(false);
+            }
+            let a = if first == place { DenseSide::Output } else { a };
+            kernel.run([a, b], claim.bytes_mut(out.1, length)?);
+            Ok(true)
+        },
+    )
+}
+
+/// Lends an output of `dtype`, and its addresses, to `write`, which says whether it wrote them all.
+#[inline(always)]
+fn written(
+    op: &str,
+    (handle, offset): Run,
+    dtype: DType,
+    length: usize,
+    write: impl FnOnce(Range<usize>, &mut Claim<'_>) -> Result<bool>,
 ) -> Result<i64> {
     let target = buffers::pin(handle)?;
     target.byte_range(offset, length)?;
-    let op = tandem_ops::by_id(op)?;
-    let kernel = find(op, types, length).filter(|kernel| kernel.output() == target.dtype());
-    let Some(kernel) = kernel.filter(|_| length > 0) else { return Ok(DECLINED) };
-    let mut claim = target
-        .claim(Device::Cpu, Access::Overwrite(length))
-        .map_err(|error| error.within(op.name))?;
-    let written = claim.addresses(&(offset..offset + length));
-    let [first, second] = [a, b].map(|side| match side {
-        DenseSide::Elements(bytes) => addresses(bytes),
-        _ => 0..0,
-    });
-    if (overlap(&first, &written) && first != written) || overlap(&second, &written) {
+    if target.dtype() != dtype {
         return Ok(DECLINED);
     }
-    let a = if first == written { DenseSide::Output } else { a };
-    kernel.run([a, b], claim.bytes_mut(offset, length)?);
-    claim.commit();
+    let mut claimed = target.claim(Device::Cpu, Access::Overwrite(length));
+    // Used where it lies, for the reason that `with_input` gives.
+    let claim = match &mut claimed {
+        Ok(claim) => claim,
+        Err(error) => return Err(error.clone().within(op)),
+    };
+    if !write(claim.addresses(&(offset..offset + length)), claim)? {
+        return Ok(DECLINED);
+    }
+    claim.commit_in_place();
     Ok(WRITTEN)
 }

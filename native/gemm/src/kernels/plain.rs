@@ -5,7 +5,7 @@ use crate::Number;
 
 /// # Safety
 /// The operands cover `rows` by `columns`.
-#[inline]
+#[inline(always)]
 pub unsafe fn plain<T: Number>(operands: &Operands<T>, rows: usize, columns: usize) {
     // SAFETY: each group of columns ends at or before `columns`.
     unsafe {

@@ -43,7 +43,7 @@ pub struct Claim<'a> {
 
 impl InteropDataBuffer {
     /// The elements, on the side that `device` computes on.
-    #[inline]
+    #[inline(always)]
     pub fn claim(&self, device: Device, access: Access) -> Result<Claim<'_>> {
         let writes = access != Access::Read;
         if device == Device::Cpu {
@@ -248,6 +248,12 @@ impl<'a> Claim<'a> {
     /// Says that the write succeeded.
     #[inline]
     pub fn commit(mut self) {
+        self.commit_in_place();
+    }
+
+    /// As [`Self::commit`], but the tick waits for the drop.
+    #[inline]
+    pub fn commit_in_place(&mut self) {
         (self.valid, self.committed) = (true, true);
     }
 
@@ -258,7 +264,7 @@ impl<'a> Claim<'a> {
 }
 
 impl Drop for Claim<'_> {
-    #[inline]
+    #[inline(always)]
     fn drop(&mut self) {
         if self.writes && self.valid {
             // An exchange, not a load: a sync that clears the flag after it sees this write's elements.

@@ -9,6 +9,17 @@ final class Slicing {
 
   /** The axes under an index tensor or a mask stay whole. */
   static Layout apply(String op, Layout layout, Index[] indices) {
+    if (indices.length == 1 && layout.isContiguous() && layout.length() > 0 && layout.rank() > 0) {
+      Index only = indices[0];
+      if (only.kind == Index.Kind.RANGE && only.step == 1 && layout.shape()[0] > 1) {
+        long first = first(only, layout.shape()[0]);
+        return layout.rows(first, count(only, first, layout.shape()[0]));
+      }
+    }
+    return applyEach(op, layout, indices);
+  }
+
+  private static Layout applyEach(String op, Layout layout, Index[] indices) {
     int spare = spareAxes(op, layout, indices);
     int rank = layout.rank();
     for (Index index : indices) {

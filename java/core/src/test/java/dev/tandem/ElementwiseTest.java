@@ -10,10 +10,31 @@ import dev.tandem.random.Rng;
 import dev.tandem.testing.Counted;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.util.Arrays;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 
 class ElementwiseTest extends Counted {
+  @Test
+  void smallOperandsRepeatAlongAnyAxes() {
+    for (DType dtype : new DType[] {DType.INT8, DType.INT16, DType.FLOAT32, DType.INT64}) {
+      Tensor a = Tensors.arange(dtype, 25).get("1:").reshape(2, 3, 1, 4);
+      for (int kept = 0; kept < 8; kept++) {
+        int[] sizes = {kept % 2 == 0 ? 1 : 2, kept / 2 % 2 == 0 ? 1 : 3, kept < 4 ? 1 : 4};
+        Tensor b = Tensors.arange(dtype, (long) sizes[0] * sizes[1] * sizes[2] + 1).get("1:");
+        int[] expected = new int[24];
+        Arrays.setAll(
+            expected,
+            i ->
+                i
+                    - ((i / 12 % sizes[0] * sizes[1] + i / 4 % 3 % sizes[1]) * sizes[2]
+                        + i % sizes[2]));
+        assertThat(a.sub(b.reshape(sizes[0], sizes[1], 1, sizes[2])).toIntArray())
+            .isEqualTo(expected);
+      }
+    }
+  }
+
   @Test
   void aViewGivesWhatItsCopyDoes() {
     Tensor x = Rng.seeded(1).normal(DType.FLOAT32, 300, 300);

@@ -12,12 +12,25 @@ import dev.tandem.memory.MemoryManager;
 import dev.tandem.memory.MemorySpace;
 import dev.tandem.testing.Counted;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.SplittableRandom;
 import java.util.function.Supplier;
 import org.junit.jupiter.api.Test;
 
 class FusionTest extends Counted {
+  @Test
+  void aResultPastTheCachesMixesWidthsAndConstants() {
+    int length = (16 << 20) / 8 + 77;
+    Tensor a = Tensors.arange(DType.FLOAT64, length);
+    Expr square = a.lazy().mul(a);
+    double[] actual =
+        Expr.where(a.lazy().remainder(3).gt(0), square, square.neg().add(1)).eval().toDoubleArray();
+    double[] expected = new double[length];
+    Arrays.setAll(expected, i -> i % 3 > 0 ? (double) i * i : 1 - (double) i * i);
+    assertThat(Arrays.mismatch(actual, expected)).isEqualTo(-1);
+  }
+
   @Test
   void crossesOnceAndReadsItsLeavesEachTime() {
     Tensor a = Tensors.of(new float[] {1, 2});

@@ -8,8 +8,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Runs elementwise ops and matrix products, by a short way with primitives alone when the operands
- * are small, contiguous and of one shape. An operand is a tensor, a {@code Double} or a {@code
- * Long}.
+ * are small and contiguous, and broadcast simply or not at all. An operand is a tensor, a {@code
+ * Double} or a {@code Long}.
  */
 public final class Dense {
   /** The short way declines more, so asking would only cost a call. */
@@ -52,7 +52,54 @@ public final class Dense {
         return result(op, handle, region, layout);
       }
     }
-    return Call.of(op).operand(a).operand(b).run();
+    Tensor result = a instanceof Tensor x && b instanceof Tensor y ? broadcast(op, x, y) : null;
+    return result != null ? result : Call.of(op).operand(a).operand(b).run();
+  }
+
+  /** The short way if {@code b} repeats along the first axes of {@code a}, or along its last. */
+  private static @Nullable Tensor broadcast(Op op, Tensor a, Tensor b) {
+    Layout whole = Internals.layout(a);
+    Layout part = Internals.layout(b);
+    int lead = whole.rank() - part.rank();
+    if (lead < 0 || part.length() == 0 || !suits(a, whole) || !suits(b, part)) {
+      return null;
+    }
+    boolean repeats = false;
+    boolean varies = false;
+    boolean isRow = true;
+    boolean isColumn = true;
+    for (int axis = 0; axis < whole.rank(); axis++) {
+      long size = axis < lead ? 1 : part.shape()[axis - lead];
+      if (size != whole.shape()[axis]) {
+        if (size != 1) {
+          return null;
+        }
+        repeats = true;
+        isRow &= !varies;
+      } else if (size != 1) {
+        varies = true;
+        isColumn &= !repeats;
+      }
+    }
+    if (!isRow && !isColumn) {
+      return null;
+    }
+    long times = whole.length() / part.length();
+    Region region = Scopes.innermost();
+    long handle =
+        NativeOps.execDenseBroadcast(
+            op.id(),
+            handle(op, a),
+            whole.offset(),
+            handle(op, b),
+            part.offset(),
+            isColumn ? part.length() : times,
+            isColumn ? times : part.length(),
+            !isColumn,
+            Region.policyOf(region));
+    Reference.reachabilityFence(a);
+    Reference.reachabilityFence(b);
+    return handle == 0 ? null : result(op, handle, region, whole);
   }
 
   public static Tensor into(Op op, Object a, Object b, Tensor out) {

@@ -32,6 +32,24 @@ public final class Layout {
     this.contiguous = isDense(Order.C);
   }
 
+  private Layout(Layout whole, long first, long count) {
+    shape = whole.shape.clone();
+    shape[0] = count;
+    strides = whole.strides;
+    offset = whole.offset + (count > 0 ? first * strides[0] : 0);
+    length = count * strides[0];
+    contiguous = true;
+    sealed = false;
+  }
+
+  /**
+   * Part of the first axis of a contiguous layout that has several rows and is not empty. It is the
+   * commonest view, and needs nothing counted or checked anew.
+   */
+  public Layout rows(long first, long count) {
+    return new Layout(this, first, count);
+  }
+
   /** A dense layout at offset 0. Takes over {@code shape}. */
   public static Layout dense(long[] shape, Order order) {
     long[] strides = new long[shape.length];

@@ -1,0 +1,111 @@
+//! Runs code over flat arrays that are too large for the caches.
+//!
+//! While a block is computed on or stored, nothing is being read from memory. Strips are so short
+//! that the reads never pause, and they can be because each step's operands are found only once.
+
+use std::ops::Range;
+
+use smallvec::{SmallVec, smallvec};
+use tandem_base::Order;
+use tandem_copy::{Panel, transfer};
+use tandem_elementwise::Loop;
+use tandem_view::{View, ViewMut};
+
+use crate::code::{Action, Code, Instruction};
+use crate::registers::Registers;
+use crate::stream::{LINE, Streams};
+
+const STRIP_BYTES: usize = 1 << 10;
+const AHEAD_BYTES: usize = 2 * STRIP_BYTES;
+
+/// The elements of an input, or with a `size` of 0 a register, which each strip uses anew.
+#[derive(Clone, Copy)]
+struct Place {
+    start: *mut u8,
+    size: usize,
+}
+
+impl Place {
+    const NOWHERE: Self = Self { start: std::ptr::null_mut(), size: 0 };
+
+    fn of(view: &View<'_>) -> Self {
+        let first = Panel::of(view, view.layout().offset as isize, 0, 1);
+        Self { start: first.address, size: view.dtype().size() }
+    }
+
+    #[inline(always)]
+    fn at(self, index: usize) -> *mut u8 {
+        self.start.wrapping_add(index * self.size)
+    }
+}
+
+/// Computes `code` into `output` and returns true, if they are all flat and nothing is cast.
+pub(crate) fn run(code: &Code, inputs: &[View<'_>], output: &ViewMut<'_>) -> bool {
+    let order = if output.layout().is_dense(Order::C) { Order::C } else { Order::F };
+    let is_plain = |instruction: &Instruction| match instruction.action {
+        Action::Load(load) => {
+            let input = &inputs[code.inputs[load]];
+            input.dtype() == instruction.dtype
+                && input.shape() == output.shape()
+                && input.layout().is_dense(order)
+        }
+        Action::Fill(_) => instruction.resident,
+        Action::Apply(..) => true,
+        Action::Cast(..) | Action::Exponent(_) => false,
+    };
+    let suits = output.layout().is_dense(order)
+        && code.instructions.iter().all(is_plain)
+        && crate::registers::block_lengths(code).0 * code.width >= STRIP_BYTES
+        && code.instructions.last().is_some_and(|last| {
+            matches!(last.action, Action::Apply(..)) && last.dtype == output.dtype()
+        });
+    if suits {
+        let grain = (crate::TASK_COST / code.cost).next_power_of_two().max(STRIP_BYTES);
+        tandem_pool::run_ranges(output.length(), grain, |range| task(code, inputs, output, range));
+    }
+    suits
+}
+
+fn task(code: &Code, inputs: &[View<'_>], output: &ViewMut<'_>, range: Range<usize>) {
+    let strip = STRIP_BYTES / code.width;
+    let mut registers = Registers::new(code, strip);
+    let mut places: SmallVec<[Place; 16]> = smallvec![Place::NOWHERE; code.registers];
+    let mut steps: SmallVec<[(Loop, [Place; 3], *mut u8); 8]> = SmallVec::new();
+    for &Instruction { action, dtype, register, .. } in &code.instructions {
+        let own = Place { start: registers.address(register), size: 0 };
+        places[register] = match action {
+            Action::Load(load) => Place::of(&inputs[code.inputs[load]]),
+            Action::Fill(mut word) => {
+                let to = Panel::dense(own.start, dtype, strip);
+                let from = Panel { address: (&raw mut word).cast(), column_stride: 0, ..to };
+                // SAFETY: the word is one element, and the register holds a strip.
+                unsafe { transfer(from, to, 1, strip) };
+                own
+            }
+            Action::Apply(run, operands) => {
+                let place = |operand| places.get(operand).copied().unwrap_or(Place::NOWHERE);
+                steps.push((run, operands.map(place), own.start));
+                own
+            }
+            Action::Cast(..) | Action::Exponent(_) => unreachable!("`run` declines these"),
+        };
+    }
+    let (to, result) = (Place::of(output), steps[steps.len() - 1].2);
+    // The first step's inputs are fetched while the last one's result is stored.
+    let [first, second, _] = steps[0].1;
+    let streams = Streams::default();
+    let mut start = range.start;
+    while start < range.end {
+        // After the first strip, each begins on a line of the output.
+        let length = (strip - to.at(start).addr() % LINE / to.size).min(range.end - start);
+        for &(run, [a, b, c], out) in &steps {
+            // SAFETY: inputs and registers hold the strip in the loop's types, and no step's
+            // register is one of its operands.
+            unsafe { run(a.at(start), b.at(start), c.at(start), out, length) };
+        }
+        let ahead = [first, second].map(|input| input.at(start).wrapping_add(AHEAD_BYTES));
+        // SAFETY: the strip is inside the output, and no other task has it.
+        unsafe { streams.write(result, to.at(start), length * to.size, ahead) };
+        start += length;
+    }
+}
