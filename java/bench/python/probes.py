@@ -21,7 +21,7 @@ def _run(command: list[str]) -> str:
 
 
 def _probe(tools: Tools, name: str, flags: tuple[str, ...] = STILL_JVM) -> int:
-    return int(_run([*tools.java_command("dev.tandem.bench.Probes", *flags), name]))
+    return int(_run([*tools.java_command("dev.tandem.bench.Probes", *flags), *name.split()]))
 
 
 def startup(tools: Tools) -> Finding:
@@ -65,6 +65,30 @@ def encoder_growth(tools: Tools) -> Finding:
     return Finding(title, f"{added:.1f} MB", "under 1 MB", added < 1)
 
 
+def _scaling(name: str, title: str) -> Callable[[Tools], Finding]:
+    def probe(tools: Tools) -> Finding:
+        ratio = _probe(tools, f"scaling {name}", flags=()) / 100
+        what = f"{title}: cost of an element at ten times the size, over that in the table"
+        return Finding(what, f"{ratio:.2f}", "under 1.5", ratio < 1.5)
+
+    return probe
+
+
+SCALED = {
+    "add": "add",
+    "exp": "exp",
+    "sum0": "sum, axis 0",
+    "max1": "max, axis 1",
+    "transpose": "transposed copy",
+    "softmax": "softmax",
+    "layerNorm": "layer norm",
+    "fused": "fused",
+    "mmul": "mmul at 2048, by multiply-adds",
+    "search": "search for 100 queries",
+    "sort": "sort",
+}
+
+
 def _memory(name: str, title: str, megabytes: int) -> Callable[[Tools], Finding]:
     def probe(tools: Tools) -> Finding:
         used = _probe(tools, name) / MEGABYTE
@@ -81,6 +105,7 @@ PROBES: dict[str, Callable[[Tools], Finding]] = {
     "fused-memory": _memory("fused", "peak native memory of the fused case beyond its result", 64),
     "npy-memory": _memory("npy", "peak native memory beyond a 1 GB array written and read", 51),
     "npz-members": members,
+    **{f"scale-{name}": _scaling(name, title) for name, title in SCALED.items()},
 }
 
 ENCODER_PROBES: dict[str, Callable[[Tools], Finding]] = {

@@ -125,7 +125,7 @@ def markdown(results: Results, sweep: bool) -> str:
             for f in results.findings
         ]
         parts += [
-            "### Start-up and memory",
+            "### Start-up, memory and size",
             _table(["Case", "Measured", "Target", "Result"], lines),
         ]
     if results.errors:

@@ -20,7 +20,7 @@ from race import Race, Schedule
 from workers import Tools, WorkerError
 
 SCHEDULES = {
-    ("bench", False): Schedule(5, 120, pause=0.04, fresh_jvm=True),
+    ("bench", False): Schedule(9, 80, pause=0.04, fresh_jvm=True),
     ("bench", True): Schedule(2, 50, pause=0.02, fresh_jvm=True),
     ("benchModel", False): Schedule(9, 1000, pause=0.2, fresh_jvm=True),
     ("benchModel", True): Schedule(3, 300, pause=0.2, fresh_jvm=True),

@@ -32,6 +32,7 @@ final class Probes {
           case "members" -> FileCases.memberGrowth();
           case "encoder-peak" -> EncoderCases.peakPercent();
           case "encoder-growth" -> EncoderCases.growth();
+          case "scaling" -> Scaling.percent(arguments[1]);
           default -> throw new IllegalArgumentException("no probe " + arguments[0]);
         });
   }

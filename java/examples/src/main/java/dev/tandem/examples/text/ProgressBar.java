@@ -10,6 +10,7 @@ final class ProgressBar implements AutoCloseable {
 
   @SuppressWarnings("SystemConsoleNull")
   private final boolean terminal = System.console() != null;
+
   private final PrintStream out;
   private final String label;
   private final long total;

@@ -41,7 +41,9 @@ class AgainstTransformersTest {
       Tokenizer.Batch batch = tokenizer.encode(sentences.texts());
       for (int i = 0; i < sentences.texts().size(); i++) {
         Tensor real = batch.ids().get(Index.point(i), Index.of(batch.mask().get(Index.point(i))));
-        assertThat(real.toLongArray()).as(sentences.texts().get(i)).isEqualTo(sentences.ids().get(i));
+        assertThat(real.toLongArray())
+            .as(sentences.texts().get(i))
+            .isEqualTo(sentences.ids().get(i));
       }
     }
   }
