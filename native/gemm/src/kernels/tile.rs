@@ -100,16 +100,30 @@ impl<T: Lanes<S>, S: Unit, const ROWS: usize, const VECTORS: usize> Tiles<'_, T,
             };
         }
         // Only the tiles that do most of the work are worth unrolling.
-        if const { ROWS * VECTORS >= 12 } {
+        if const { ROWS * VECTORS >= 12 || ROWS >= 6 } {
             let middle = (tile * VECTORS + 1) * T::LANES;
             for row in 0..ROWS as isize {
                 prefetch(c.wrapping_offset(row * c_stride).wrapping_add(middle));
             }
-            // Each tile fetches one row of the left side for the next strip.
-            let ahead = (ROWS + tile % ROWS) as isize * a_stride;
-            while depth >= 4 {
-                prefetch(thirds[0].wrapping_offset(ahead));
-                steps!(0 1 2 3);
+            if self.strip.count >= ROWS {
+                // Each tile fetches one row of the left side for the next strip.
+                let ahead = (ROWS + tile % ROWS) as isize * a_stride;
+                while depth >= 4 {
+                    prefetch(thirds[0].wrapping_offset(ahead));
+                    steps!(0 1 2 3);
+                }
+            } else {
+                // With few tiles, as for one sentence by large weights, each fetches all the rows.
+                let mut ahead = ROWS as isize * a_stride;
+                while depth >= 4 {
+                    prefetch(thirds[0].wrapping_offset(ahead));
+                    prefetch(thirds[0].wrapping_offset(ahead + a_stride));
+                    ahead += 2 * a_stride;
+                    if ahead == (ROWS + ROWS.next_multiple_of(2)) as isize * a_stride {
+                        ahead = ROWS as isize * a_stride;
+                    }
+                    steps!(0 1 2 3);
+                }
             }
         }
         while depth > 0 {
