@@ -96,11 +96,13 @@ impl Reduction<'_> {
         if !self.source.dtype().is_float() {
             return self.write(&self.fold::<IntegerProduct>(DType::I64)?, DType::I64, out);
         }
-        let product = |kernel, visit| self.pass((kernel, DType::F64), visit, &[]);
-        let mut totals = product(self.unless_nan::<Product<false>>(), Visit::Any)?;
+        let in_lanes =
+            with_float!(self.source.dtype(), T => self.unless_nan::<Product<T, false>>());
+        let mut totals = self.pass(in_lanes, Visit::Any, &[])?;
         // A lane may overflow where the running product would not, as in 0 × 1 × 2 × … × 999.
         if !totals.of::<f64>().iter().all(|total| total.is_finite()) {
-            totals = product(self.unless_nan::<Product<true>>(), Visit::InOrder)?;
+            let in_order = (self.unless_nan::<Product<f64, true>>(), DType::F64);
+            totals = self.pass(in_order, Visit::InOrder, &[])?;
         }
         self.write(&totals, DType::F64, out)
     }

@@ -101,17 +101,17 @@ impl<F: Fold<Item: Real>> Fold for SkipNans<F> {
     }
 }
 
-pub(crate) struct Product<const IN_ORDER: bool>;
+pub(crate) struct Product<T, const IN_ORDER: bool>(PhantomData<T>);
 
-impl<const IN_ORDER: bool> Fold for Product<IN_ORDER> {
-    type Item = f64;
+impl<T: Real + Pod, const IN_ORDER: bool> Fold for Product<T, IN_ORDER> {
+    type Item = T;
     type Total = f64;
     const START: f64 = 1.0;
     const IN_ORDER: bool = IN_ORDER;
 
     #[inline(always)]
-    fn lift<S: Simd>(_: S, item: f64, _: f64) -> f64 {
-        item
+    fn lift<S: Simd>(_: S, item: T, _: f64) -> f64 {
+        item.to_f64()
     }
 
     #[inline(always)]
