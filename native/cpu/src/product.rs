@@ -1,7 +1,7 @@
 use tandem_base::Result;
 use tandem_layers::{Attention, Convolution};
 use tandem_ops::Request;
-use tandem_ops::product::{Metric, Product, Window, joins_heads};
+use tandem_ops::product::{Attending, Metric, Product, Window};
 use tandem_view::{Context, View, ViewMut};
 
 #[inline]
@@ -18,10 +18,8 @@ pub fn run(
         Product::Mmul => tandem_gemm::mmul(context, a, b, out),
         Product::Linear => tandem_gemm::linear(context, a, b, bias, out),
         Product::Attention => {
-            let depth = a.shape()[a.shape().len() - 1].max(1) as f64;
-            let scale = request.floats.first().copied().unwrap_or(depth.sqrt().recip());
-            let (value, mask, causal) = (&inputs[2], inputs.get(3), request.int(0, "causal")? != 0);
-            let joins_heads = joins_heads(request);
+            let Attending { causal, joins_heads, scale } = Attending::of(request)?;
+            let (value, mask) = (&inputs[2], inputs.get(3));
             Attention { query: a, key: b, value, mask, causal, scale, joins_heads }
                 .run(context, out)
         }

@@ -10,8 +10,7 @@ pub enum Product {
     Mmul,
     /// Input, weight, and perhaps a bias.
     Linear,
-    /// Query, key, value, and perhaps a mask. The integers say whether it is causal, and perhaps
-    /// whether it [`joins_heads`]. The float, if there is one, is the scale.
+    /// Query, key, value, and perhaps a mask. The arguments are an [`Attending`].
     Attention,
     /// Input, weight, and perhaps a bias. The integers are a [`Window`].
     Conv2d,
@@ -164,9 +163,23 @@ fn linear(inputs: &[Operand]) -> Result<Output> {
     Ok(output)
 }
 
-/// Whether attention gives `[..., l, heads × v]` in place of `[..., heads, l, v]`.
-pub fn joins_heads(request: &Request<'_>) -> bool {
-    request.ints.get(1).is_some_and(|&flag| flag != 0)
+/// The arguments of attention: one or two integers, and perhaps a float.
+pub struct Attending {
+    pub causal: bool,
+    /// Whether the result is `[..., l, heads × v]` in place of `[..., heads, l, v]`.
+    pub joins_heads: bool,
+    pub scale: f64,
+}
+
+impl Attending {
+    pub fn of(request: &Request<'_>) -> Result<Self> {
+        let depth = request.inputs[0].shape().last().map_or(1, |&depth| depth.max(1)) as f64;
+        Ok(Self {
+            causal: request.int(0, "causal")? != 0,
+            joins_heads: request.ints.get(1).is_some_and(|&flag| flag != 0),
+            scale: request.floats.first().copied().unwrap_or(depth.sqrt().recip()),
+        })
+    }
 }
 
 fn attention(request: &Request<'_>) -> Result<Output> {
@@ -178,7 +191,6 @@ fn attention(request: &Request<'_>) -> Result<Output> {
     };
     ensure!(depth == key_depth, Shape, "queries have {depth} features, but keys have {key_depth}");
     ensure!(keys == values, Shape, "there are {keys} keys, but {values} values");
-    request.int(0, "causal")?;
     let mut shape =
         operands.iter().try_fold(Shape::new(), |all, each| shape::broadcast(&all, batch(each)))?;
     if let Some(mask) = mask {
@@ -187,7 +199,7 @@ fn attention(request: &Request<'_>) -> Result<Output> {
         mask.layout.broadcast_to(&scores).map_err(|error| error.within("the mask"))?;
     }
     let mut features = width;
-    if joins_heads(request) {
+    if Attending::of(request)?.joins_heads {
         let heads =
             shape.pop().ok_or_else(|| error!(Shape, "there is no axis of heads to join"))?;
         features = shape::length(&[heads, width])?;

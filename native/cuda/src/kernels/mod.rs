@@ -10,6 +10,7 @@ macro_rules! template {
     };
 }
 
+mod attention;
 mod indexing;
 mod job;
 mod lines;
@@ -78,6 +79,7 @@ fn has_kernel(op: &Op, request: &Request<'_>) -> Result<bool> {
                 && plan.closing.is_none_or(|closing| reduction::is_fold(closing.reduction))
         }
         Kernel::Reduction(member) => reduction::is_fold(member) && request.inputs[0].weak.is_none(),
+        Kernel::Product(Product::Attention) => attention::suits(request),
         Kernel::Indexing(member) => indexing::suits(member, request)?,
         Kernel::Sorting(Sorting::TopK) | Kernel::Product(Product::Search) => {
             request.ints[1] <= search::MOST
@@ -136,6 +138,7 @@ pub fn run(
         }
         Kernel::Product(Product::Mmul) => product::mmul(job, &inputs[0], &inputs[1], out),
         Kernel::Product(Product::Linear) => product::linear(job, inputs, out),
+        Kernel::Product(Product::Attention) => attention::run(job, request, inputs, out),
         Kernel::Product(Product::Pairwise) => {
             search::pairwise(job, request, &inputs[0], &inputs[1], out)
         }

@@ -89,6 +89,7 @@ public final class SelfTest {
     check("cumsum", matrix, x -> x.cumsum(1));
     check("softmax", matrix, x -> x.softmax(1));
     check("layerNorm", matrix, x -> Nn.layerNorm(x, 1e-5));
+    check("attention", matrix, x -> Nn.multiHeadAttention(x, x, x.div(2), 3, null, true));
     check("take", matrix, x -> x.take(rows, 0));
     check("addAt", matrix, x -> x.dup().addAt(Index.of(rows), x.get(":4")));
     check("mmul", matrix, x -> x.mmul(x.transpose()));
