@@ -55,14 +55,14 @@ def members(tools: Tools) -> Finding:
 
 def encoder_peak(tools: Tools) -> Finding:
     percent = _probe(tools, "encoder-peak")
-    title = "peak native memory for a sentence of 256 tokens, over the weights"
+    title = "native memory, with its cache, for 300 sentences of 2 to 256 tokens, over the weights"
     return Finding(title, f"{percent / 100:.2f}", "under 2", percent < 200)
 
 
 def encoder_growth(tools: Tools) -> Finding:
-    added = _probe(tools, "encoder-growth", flags=()) / MEGABYTE
-    title = "native memory added from batch 1,000 to 10,000, each of 1 or 2 × 2 to 21 tokens"
-    return Finding(title, f"{added:.1f} MB", "under 1 MB", added < 1)
+    added = _probe(tools, "encoder-growth", flags=STILL_JVM[1:]) / MEGABYTE
+    title = "resident memory added from batch 5,000 to 10,000, of random sizes"
+    return Finding(title, f"{added:.1f} MB", "under 9 MB, a tenth of the weights", added < 9)
 
 
 def _scaling(name: str, title: str) -> Callable[[Tools], Finding]:

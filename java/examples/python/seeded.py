@@ -137,8 +137,8 @@ def write_classifier(out: Path, rng: np.random.Generator) -> None:
     grey = np.full((700, 500), 77, np.uint8)
     colours = np.stack([quarters, np.full_like(quarters, 77)])
     standard = (colours / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]
-    scores = standard.transpose(0, 3, 1, 2).reshape(2, 12) @ weights
-    np.savez(out / "images.npz", wide=wide, grey=grey, scores=scores.astype(np.float32))
+    scores = (standard.transpose(0, 3, 1, 2).reshape(2, 12) @ weights).astype(np.float32)
+    np.savez(out / "images.npz", wide=wide, grey=grey, scores=scores, chances=softmax(scores, -1))
 
 
 def write_analysis(out: Path) -> None:

@@ -82,9 +82,16 @@ impl<T: Real> Windows<T> {
         let mut weights = context.scratch(to.saturating_mul(widest))?;
         for (i, weights) in weights.chunks_exact_mut(widest).enumerate() {
             let centre = scale * (i as f64 + 0.5);
-            let start = (centre - reach + 0.5) as usize;
-            let end = ((centre + reach + 0.5) as usize).min(from);
+            let mut start = (centre - reach + 0.5) as usize;
+            let mut end = ((centre + reach + 0.5) as usize).min(from);
             let tap = |position: usize| filter.at((position as f64 + 0.5 - centre) / stretch);
+            // A weight of zero would still spread an infinity or a NaN.
+            while tap(start) == 0.0 {
+                start += 1;
+            }
+            while tap(end - 1) == 0.0 {
+                end -= 1;
+            }
             let total: f64 = (start..end).map(tap).sum();
             for (weight, position) in weights.iter_mut().zip(start..end) {
                 *weight = T::of(tap(position) / total);

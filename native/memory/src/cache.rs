@@ -69,11 +69,11 @@ pub struct SharedCache {
 }
 
 impl SharedCache {
-    /// From this size on a fresh block costs page faults, so a slightly larger one will do.
-    const LOOSE_FIT: usize = 1 << 20;
+    /// Above this a slightly larger block will do, or ever-changing shapes would each cache their own.
+    const LOOSE_FIT: usize = NearCache::LARGEST;
 
     pub fn take(&mut self, size: usize) -> Option<Box<Region>> {
-        let largest = size.saturating_add(if size >= Self::LOOSE_FIT { size / 8 } else { 0 });
+        let largest = size.saturating_add(if size > Self::LOOSE_FIT { size / 8 } else { 0 });
         let (&(found, newness), _) = self.by_size.range((size, 0)..=(largest, u64::MAX)).next()?;
         self.remove(!newness, found)
     }

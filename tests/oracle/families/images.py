@@ -100,6 +100,13 @@ def define(f: Family) -> None:
             f.case("Nn.resize", [x, *size, mode], _resize, close(4, _largest_by_side))
     for dtype in ALL:
         f.case("Nn.resize", [f.array(dtype, (7, 6)), 21, 14, "NEAREST"], _resize)
+    striped = np.repeat(np.array([[1], [np.inf], [2], [3]], "float32"), 8, 1)
+    f.case(
+        "Nn.resize",
+        [striped, 4, 4, "BILINEAR_ANTIALIASED"],
+        lambda x, *_: x[:, :4],
+        close(4, lambda *_: 3),
+    )
     x = images[0]
     for window in ((0, 1, 0), (2, 0, 0), (2, 2, 2), (2, 2, -1)):
         f.refuses("Nn.maxPool2d", [x, *window], "IllegalArgumentException")

@@ -112,13 +112,14 @@ def _define_heads(f: Family) -> None:
 
 
 def _normalize(x: Array, axis: int) -> Array:
-    return x / np.maximum(np.linalg.vector_norm(x, axis=axis, keepdims=True), 1e-12)
+    lengths = np.linalg.vector_norm(x.astype(np.float64), axis=axis, keepdims=True)
+    return np.asarray(x / np.maximum(lengths, 1e-12), x.dtype)
 
 
 def _define_normalize(f: Family) -> None:
-    for dtype, axis in itertools.product(("float32", "float64"), (0, -1)):
+    for dtype, axis in itertools.product(("float16", "float32", "float64"), (0, -1)):
         x = f.array(dtype, (5, 37))
-        x[2] = 0
+        x[2], x[3, :2] = 0, 60000
         f.case("Nn.normalize", [x, axis], _normalize, close(4))
 
 

@@ -27,30 +27,37 @@ final class EncoderCases {
     return new Encoder(Model.standard(System.err), Device.cpu());
   }
 
-  /** The most native memory in use for the longest sentence, in percent of the weights. */
+  /**
+   * The most native memory, in use or cached, for sentences of random lengths, in percent of the
+   * weights.
+   */
   static long peakPercent() throws IOException {
     try (Encoder encoder = load()) {
       long weights = Memory.stats().liveBytes();
-      run(encoder, 1, Model.standard(System.err).longest());
-      return 100 * Memory.stats().peakBytes() / weights;
+      long most = 0;
+      for (int tokens : new Random(1).ints(300, 2, 257).toArray()) {
+        run(encoder, 1, tokens);
+        most = Math.max(most, Memory.info(MemorySpace.unpinnedHost()).allocatedBytes());
+      }
+      return 100 * most / weights;
     }
   }
 
-  /** The native bytes, in use or cached, that batches of random sizes add after the first 1,000. */
+  /**
+   * The resident bytes that the second half of the batches adds. Most are small, to keep the run
+   * short, and every hundredth is of 1 to 32 sentences of 2 to 128 tokens.
+   */
   static long growth() throws IOException {
     Random random = new Random(1);
     try (Encoder encoder = load()) {
-      long warm = 0;
+      long halfway = 0;
       for (int i = 0; i < BATCHES; i++) {
-        run(encoder, 1 + random.nextInt(2), 2 + random.nextInt(20));
-        warm = i < BATCHES / 10 ? allocated() : warm;
+        boolean large = i % 100 == 0;
+        run(encoder, 1 + random.nextInt(large ? 32 : 2), 2 + random.nextInt(large ? 127 : 20));
+        halfway = i == BATCHES / 2 ? Probes.residentBytes() : halfway;
       }
-      return allocated() - warm;
+      return Probes.residentBytes() - halfway;
     }
-  }
-
-  private static long allocated() {
-    return Memory.info(MemorySpace.unpinnedHost()).allocatedBytes();
   }
 
   private static void run(Encoder encoder, long sentences, long tokens) {

@@ -73,7 +73,7 @@ final class Probes {
     return residentBytes() - before;
   }
 
-  private static long residentBytes() throws IOException {
+  static long residentBytes() throws IOException {
     String status = Files.readString(Path.of("/proc/self/status"));
     return 1024 * Long.parseLong(status.replaceAll("(?s).*VmRSS:\\s*(\\d+).*", "$1"));
   }

@@ -12,7 +12,9 @@ import org.jspecify.annotations.Nullable;
  * Double} or a {@code Long}.
  */
 public final class Dense {
-  /** The short way declines more, so asking would only cost a call. */
+  /**
+   * The short way declines more, so asking would only cost a call. For a broadcast it counts bytes.
+   */
   private static final long LARGEST = 4096;
 
   private Dense() {}
@@ -61,7 +63,12 @@ public final class Dense {
     Layout whole = Internals.layout(a);
     Layout part = Internals.layout(b);
     int lead = whole.rank() - part.rank();
-    if (lead < 0 || part.length() == 0 || !suits(a, whole) || !suits(b, part)) {
+    if (lead < 0
+        || part.length() == 0
+        || a.dtype() != b.dtype()
+        || whole.length() * a.dtype().byteSize() > LARGEST
+        || !suits(a, whole)
+        || !suits(b, part)) {
       return null;
     }
     boolean repeats = false;
@@ -81,7 +88,7 @@ public final class Dense {
         isColumn &= !repeats;
       }
     }
-    if (!isRow && !isColumn) {
+    if ((!isRow && !isColumn) || (!repeats && lead == 0)) {
       return null;
     }
     long times = whole.length() / part.length();

@@ -20,10 +20,16 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.DoubleSummaryStatistics;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Locale;
 import javax.imageio.IIOException;
 import javax.imageio.ImageIO;
+import javax.imageio.ImageReader;
+import javax.imageio.stream.ImageInputStream;
 import javax.imageio.stream.MemoryCacheImageInputStream;
 
 /**
@@ -62,8 +68,10 @@ public final class Pictures {
 
   private static BufferedImage decode(Path path) throws IOException {
     BufferedImage image;
-    try (InputStream in = Files.newInputStream(path)) {
-      image = ImageIO.read(new MemoryCacheImageInputStream(in));
+    try (InputStream in = Files.newInputStream(path);
+        ImageInputStream stream = new MemoryCacheImageInputStream(in)) {
+      Iterator<ImageReader> readers = ImageIO.getImageReaders(stream);
+      image = readers.hasNext() ? readWhole(readers.next(), stream) : null;
     } catch (IIOException | EOFException | RuntimeException damaged) {
       // The JDK's decoders answer some damage with unchecked exceptions.
       throw (IOException)
@@ -76,6 +84,25 @@ public final class Pictures {
           path + ": not an image of a kind that Java reads, such as PNG or JPEG");
     }
     return image;
+  }
+
+  /** The JPEG decoder only warns of a file that is cut short, and makes up the rest. */
+  private static BufferedImage readWhole(ImageReader reader, ImageInputStream stream)
+      throws IOException {
+    List<String> warnings = new ArrayList<>();
+    try {
+      reader.addIIOReadWarningListener((source, warning) -> warnings.add(warning));
+      reader.setInput(stream, /* seekForwardOnly= */ true, /* ignoreMetadata= */ true);
+      BufferedImage image = reader.read(0);
+      for (String warning : warnings) {
+        if (warning.toLowerCase(Locale.ROOT).contains("premature end")) {
+          throw new IIOException(warning);
+        }
+      }
+      return image;
+    } finally {
+      reader.dispose();
+    }
   }
 
   /**

@@ -1,5 +1,6 @@
 package dev.tandem.nn;
 
+import dev.tandem.DType;
 import dev.tandem.Tensor;
 import dev.tandem.internal.Call;
 import dev.tandem.internal.Op;
@@ -187,6 +188,13 @@ public final class Nn {
    * is more}
    */
   public static Tensor normalize(Tensor input, int axis) {
+    if (input.dtype() == DType.FLOAT16) {
+      // It can hold neither the least length nor a large one.
+      try (Tensor wide = input.castTo(DType.FLOAT32);
+          Tensor unit = normalize(wide, axis)) {
+        return unit.castTo(DType.FLOAT16);
+      }
+    }
     try (Tensor lengths = input.norm2(true, axis)) {
       return input.div(lengths.maximumi(1e-12));
     }

@@ -63,18 +63,21 @@ class PicturesTest {
     }
   }
 
-  @Test
-  void aFileThatIsNoWholeImageIsRefusedByName() throws IOException {
-    Path file = folder.resolve("map.png");
-    Pictures.writeHeatMap(Tensors.eye(DType.FLOAT32, 8), file);
-    Files.write(file, Arrays.copyOf(Files.readAllBytes(file), 100));
+  /** The JDK's JPEG decoder fails -Xcheck:jni on a damaged file, so the examples test that. */
+  @ParameterizedTest
+  @ValueSource(strings = {"png", "bmp", "gif"})
+  void aFileThatIsNoWholeImageIsRefusedByName(String format) throws IOException {
+    Path file = folder.resolve("map");
+    ImageIO.write(Pictures.heatMap(Tensors.eye(DType.FLOAT32, 8)), format, file.toFile());
+    assertThat(Pictures.readRgb(file).shape()).containsExactly(512, 512, 3);
+    Files.write(file, Arrays.copyOf(Files.readAllBytes(file), (int) Files.size(file) / 2));
     assertThatThrownBy(() -> Pictures.readRgb(file))
         .isInstanceOf(FormatException.class)
-        .hasMessageContainingAll("map.png", "damaged");
+        .hasMessageContainingAll("map", "damaged");
     Files.writeString(file, "words");
     assertThatThrownBy(() -> Pictures.readRgb(file))
         .isInstanceOf(FormatException.class)
-        .hasMessageContainingAll("map.png", "not an image");
+        .hasMessageContainingAll("map", "not an image");
   }
 
   @ParameterizedTest

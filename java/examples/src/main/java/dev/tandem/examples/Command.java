@@ -34,7 +34,7 @@ public final class Command {
       }
       return 0;
     } catch (NoSuchFileException e) {
-      err.println("error: there is no file " + e.getFile());
+      err.println("error: " + (e.getReason() == null ? "there is no file " : "") + e.getMessage());
     } catch (AccessDeniedException e) {
       err.println("error: access to " + e.getFile() + " is denied");
     } catch (IOException | NativeMemoryException | DeviceException e) {

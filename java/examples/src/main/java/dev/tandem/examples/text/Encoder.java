@@ -36,9 +36,9 @@ public final class Encoder implements AutoCloseable {
           x = layer("encoder.layer." + i + ".", input, real);
         }
       }
-      Tensor shares = real.castTo(DType.FLOAT32).expandDims(1);
-      Tensor mean = shares.mmul(x).squeeze(1).divi(shares.sum(-1));
-      return Nn.normalize(mean, -1).keep();
+      // The sum of the real tokens has the direction of their mean.
+      Tensor sum = real.castTo(DType.FLOAT32).expandDims(1).mmul(x).squeeze(1);
+      return Nn.normalize(sum, -1).keep();
     }
   }
 

@@ -84,8 +84,12 @@ record Hub(String endpoint, Path cache, PrintStream progress) {
       answer = ask(address);
     }
     if (answer.getResponseCode() != 200) {
-      throw new IOException(
-          "the hub has no such public file (HTTP " + answer.getResponseCode() + ")");
+      int code = answer.getResponseCode();
+      String why = List.of(401, 403, 404).contains(code) ? "has no such public file" : "failed";
+      throw new IOException("the hub " + why + " (HTTP " + code + ")");
+    }
+    if (String.valueOf(answer.getContentType()).startsWith("text/html")) {
+      throw new IOException("the server sent a web page in its place");
     }
     String digest = Objects.requireNonNullElse(tag, "").replaceAll("^W/|\"", "");
     boolean hasDigest = digest.matches("[0-9a-f]{64}");

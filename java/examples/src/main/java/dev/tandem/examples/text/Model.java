@@ -36,6 +36,7 @@ public record Model(
   static final String WEIGHTS = "model.safetensors";
   private static final String LENGTH = "sentence_bert_config.json";
   private static final String POOLING = "1_Pooling/config.json";
+  private static final String MEAN = "pooling_mode_mean_tokens";
   static final List<String> FILES = List.of(CONFIG, LENGTH, POOLING, TOKENIZER, WEIGHTS);
 
   /** The default model, from the user's cache or else from the hub. */
@@ -51,6 +52,8 @@ public record Model(
     if (!Hub.isName(name)) {
       throw new IOException(name + " is neither a folder nor a model's name, such as " + DEFAULT);
     }
+    // A model of another kind is refused before its weights are fetched.
+    configured(hub.fetch(name, List.of(CONFIG, LENGTH, POOLING)));
     return in(hub.fetch(name, FILES));
   }
 
@@ -62,13 +65,26 @@ public record Model(
       throw new FormatException(
           folder + " is no sentence-transformers model: it lacks " + String.join(", ", missing));
     }
+    return configured(folder);
+  }
+
+  private static Model configured(Path folder) throws IOException {
     Settings config = Settings.read(folder.resolve(CONFIG));
     config.require("model_type", "bert");
     config.require("hidden_act", "gelu");
     if (config.values.has("position_embedding_type")) {
       config.require("position_embedding_type", "absolute");
     }
-    Settings.read(folder.resolve(POOLING)).require("pooling_mode_mean_tokens", "true");
+    Settings pooling = Settings.read(folder.resolve(POOLING));
+    pooling.require(MEAN, "true");
+    for (String key : pooling.values.keySet()) {
+      if (key.startsWith("pooling_mode_") && !key.equals(MEAN)) {
+        pooling.require(key, "false");
+      }
+    }
+    if (config.size("hidden_size") % config.size("num_attention_heads") != 0) {
+      throw new FormatException(config.path + ": num_attention_heads does not divide hidden_size");
+    }
     int positions = config.size("max_position_embeddings");
     return new Model(
         folder,

@@ -1,24 +1,28 @@
 package dev.tandem.examples.text;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.ToIntFunction;
 import java.util.regex.Pattern;
 
 /** A paragraph, or a piece of a long one, and the line where it starts. */
 record Passage(Path file, int line, String text) {
-  /** The model reads 256 tokens, and in any script this many bytes of prose are fewer. */
-  private static final int MOST_BYTES = 750;
-
   private static final Pattern BLANKS = Pattern.compile("[\\p{Z}\\p{Cc}\\uFEFF]+");
 
+  /** A word of any length can be one unknown token, but a passage should stay short to print. */
+  private static final int CHARS_A_TOKEN = 16;
+
+  static boolean hasWords(String content) {
+    return !content.isEmpty() && !BLANKS.matcher(content).matches();
+  }
+
   /**
-   * Blank lines part the paragraphs. A long one is cut between words, so that all of it is found.
+   * Blank lines part the paragraphs. One of over {@code room} tokens is cut between words, since
+   * the model would not read the rest.
    */
-  static List<Passage> split(Path file, String content) {
-    Pieces pieces = new Pieces(file);
+  static List<Passage> split(Path file, String content, int room, ToIntFunction<String> tokens) {
+    Pieces pieces = new Pieces(file, room, tokens);
     for (String line : (Iterable<String>) content.lines()::iterator) {
       pieces.line++;
       List<String> words = BLANKS.splitAsStream(line).filter(word -> !word.isEmpty()).toList();
@@ -35,37 +39,43 @@ record Passage(Path file, int line, String text) {
     final List<Passage> passages = new ArrayList<>();
     final StringBuilder text = new StringBuilder();
     final Path file;
+    final int room;
+    final ToIntFunction<String> tokens;
     int line;
     int firstLine;
-    int bytes;
+    int used;
 
-    Pieces(Path file) {
+    Pieces(Path file, int room, ToIntFunction<String> tokens) {
       this.file = file;
+      this.room = room;
+      this.tokens = tokens;
     }
 
     void add(String word) {
-      append(" ", word);
-    }
-
-    private void append(String gap, String word) {
-      int size = word.getBytes(UTF_8).length;
-      if (size > MOST_BYTES) {
-        // Chinese and Japanese have no spaces to cut at.
-        end();
-        word.codePoints().forEach(each -> append("", Character.toString(each)));
+      int least = word.length() / CHARS_A_TOKEN;
+      int size = least >= room ? least : Math.max(least, tokens.applyAsInt(word));
+      if (size < room) {
+        append(" ", word, size);
         return;
       }
-      if (bytes + gap.length() + size > MOST_BYTES) {
+      // Chinese and Japanese have no spaces to cut at.
+      end();
+      word.codePoints()
+          .mapToObj(Character::toString)
+          .forEach(each -> append("", each, Math.max(1, tokens.applyAsInt(each))));
+    }
+
+    private void append(String gap, String word, int size) {
+      if (used + size > room) {
         end();
       }
       if (text.isEmpty()) {
         firstLine = line;
       } else {
         text.append(gap);
-        bytes += gap.length();
       }
       text.append(word);
-      bytes += size;
+      used += size;
     }
 
     void end() {
@@ -73,7 +83,7 @@ record Passage(Path file, int line, String text) {
         passages.add(new Passage(file, firstLine, text.toString()));
       }
       text.setLength(0);
-      bytes = 0;
+      used = 0;
     }
   }
 }

@@ -10,6 +10,7 @@ import dev.tandem.search.Neighbors;
 import java.io.IOException;
 import java.io.PrintStream;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -47,11 +48,13 @@ public final class SemanticSearch {
       throw new IllegalArgumentException("a folder and one question, in quotes, are needed");
     }
     Path folder = Path.of(operands.get(0));
-    List<Passage> passages = TextFiles.read(folder, err);
+    Map<Path, String> texts = TextFiles.read(folder, err);
     Model model = Model.find(name, Hub.of(environment, err));
     try (Tokenizer tokenizer = new Tokenizer(model);
         Encoder encoder = new Encoder(model, device);
         Scope scope = Scope.open()) {
+      List<Passage> passages = new ArrayList<>();
+      texts.forEach((file, text) -> passages.addAll(tokenizer.split(file, text)));
       Embedder embedder = new Embedder(model, tokenizer, encoder);
       VectorStore store = VectorStore.of(Caches.folder(environment), folder, embedder, err);
       Tensor vectors = store.vectors(passages.stream().map(Passage::text).toList());

@@ -15,15 +15,17 @@ import java.nio.file.Files;
 import java.nio.file.LinkOption;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 
-/** Finds the passages in a folder and below it, and says which files it had to leave out. */
+/** Reads the text files in a folder and below it, and says which files it had to leave out. */
 final class TextFiles {
   private static final int MOST_BYTES = 64 << 20;
   private static final int SNIFFED_BYTES = 8192;
   private static final int SKIPS_SHOWN = 20;
 
-  private final List<Passage> passages = new ArrayList<>();
+  private final Map<Path, String> texts = new LinkedHashMap<>();
   private final PrintStream warnings;
   private int skipped;
 
@@ -31,7 +33,7 @@ final class TextFiles {
     this.warnings = warnings;
   }
 
-  static List<Passage> read(Path folder, PrintStream warnings) throws IOException {
+  static Map<Path, String> read(Path folder, PrintStream warnings) throws IOException {
     if (!Files.isDirectory(folder)) {
       throw new IOException(
           folder + (Files.exists(folder) ? " is not a folder" : " does not exist"));
@@ -41,10 +43,10 @@ final class TextFiles {
     if (files.skipped > SKIPS_SHOWN) {
       warnings.println("skipped " + (files.skipped - SKIPS_SHOWN) + " more files");
     }
-    if (files.passages.isEmpty()) {
+    if (files.texts.values().stream().noneMatch(Passage::hasWords)) {
       throw new IOException(folder + " holds no text to search");
     }
-    return files.passages;
+    return files.texts;
   }
 
   private void addFolder(Path folder) throws IOException {
@@ -58,7 +60,7 @@ final class TextFiles {
         if (Files.isDirectory(entry, LinkOption.NOFOLLOW_LINKS)) {
           addFolder(entry);
         } else {
-          passages.addAll(Passage.split(entry, text(entry)));
+          texts.put(entry, text(entry));
         }
       } catch (IOException e) {
         if (++skipped <= SKIPS_SHOWN) {

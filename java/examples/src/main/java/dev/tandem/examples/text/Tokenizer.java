@@ -9,6 +9,7 @@ import dev.tandem.io.FormatException;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.Arrays;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 
@@ -21,11 +22,15 @@ final class Tokenizer implements AutoCloseable {
     System.setProperty("RUST_FLAVOR", "cpu");
   }
 
+  /** The tokens around each text: [CLS] and [SEP]. */
+  private static final int MARKS = 2;
+
   /** Sentences, padded to the longest. The mask is false for the padding. */
   record Batch(Tensor ids, Tensor mask) {}
 
   private final HuggingFaceTokenizer tokenizer;
   private final Model model;
+  private final Map<String, Integer> counts = new HashMap<>();
 
   Tokenizer(Model model) throws IOException {
     this.model = model;
@@ -47,6 +52,15 @@ final class Tokenizer implements AutoCloseable {
       throw (IOException)
           new FormatException(path + " is not a tokenizer: " + e.getMessage()).initCause(e);
     }
+  }
+
+  /** Cuts a file's text into passages that the model reads to their end. */
+  List<Passage> split(Path file, String content) {
+    return Passage.split(file, content, model.longest() - MARKS, this::count);
+  }
+
+  private int count(String word) {
+    return counts.computeIfAbsent(word, each -> tokenizer.encode(each).getIds().length - MARKS);
   }
 
   Batch encode(List<String> sentences) throws FormatException {

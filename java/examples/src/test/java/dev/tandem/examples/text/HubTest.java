@@ -81,6 +81,12 @@ class HubTest {
     assertThatThrownBy(this::fetch).hasMessageContaining("broke off after 2 of 3 bytes");
     storage = exchange -> send(exchange, "abd", 3);
     assertThatThrownBy(this::fetch).hasMessageContaining("checksum");
+    storage =
+        exchange -> {
+          exchange.getResponseHeaders().add("Content-Type", "text/html");
+          send(exchange, "abc", 3);
+        };
+    assertThatThrownBy(this::fetch).hasMessageContaining("a web page");
     assertThat(hub.cache().toFile().list()).containsExactly("lock");
     storage = exchange -> send(exchange, "abc", 3);
     assertThat(fetch()).hasContent("abc");

@@ -104,6 +104,8 @@ class SemanticSearchTest {
         "config.json | layers\": 2 | layers\": 3 | has no tensor encoder.layer.2",
         "config.json | vocab_size | other | vocab_size is not a positive number",
         "1_Pooling/config.json | true | false | pooling_mode_mean_tokens is false",
+        "1_Pooling/config.json | } | ,\"pooling_mode_cls_token\":true} | cls_token is true",
+        "config.json | heads\": 4 | heads\": 5 | does not divide",
         "tokenizer.json | { | [ | is not a tokenizer",
         "tokenizer.json | \"r\": 21 | \"r\": 99 | gives id 99",
         "model.safetensors | { | [ | model.safetensors",
