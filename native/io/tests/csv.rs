@@ -173,6 +173,28 @@ fn refuses_what_is_doubtful_and_names_the_option() {
 }
 
 #[test]
+fn loses_no_row_that_starts_like_a_comment() {
+    for row in ["#NV;7", "#NV;7;", "#WERT!;#NV", "#ЗНАЧ!;", "#¡VALOR!;NA", "#f00;7"] {
+        for (above, below) in [("", "1;2\n"), ("x;y\n", "1;2\n"), ("x;y\n", ""), ("1;2\n", "")] {
+            let line = format!("line {} could be a comment", above.lines().count() + 1);
+            refuses(&format!("{above}{row}\n{below}"), &auto(), &[&line]);
+        }
+    }
+    refuses("#NV\n1\n2\n", &auto(), &["line 1 could be a comment"]);
+    refuses("1\n#NV\n2\n", &auto(), &["line 2 could be a comment"]);
+    let second = Options { indices: vec![1], ..auto() };
+    refuses("a,b\n#f00,\nred,1\n", &second, &["line 2 could be a comment"]);
+
+    let text = "x;y\n#NV;7\n1;2\n";
+    check(text, &Options { comment: Some("#".into()), ..auto() }, &[[1.0, 2.0]]);
+    let as_row = Options { comment: Some("".into()), missing: strings(&["#NV"]), ..auto() };
+    check(text, &as_row, &[[NAN, 7.0], [1.0, 2.0]]);
+    for above in ["#RA;DEC\n", "#3;4\n", "#TODO\n", "#Version;2\nx;y\n", "x;y\n#kg;m\n"] {
+        check(&format!("{above}1;2\n"), &auto(), &[[1.0, 2.0]]);
+    }
+}
+
+#[test]
 fn options_settle_each_doubt() {
     check("1,234;2\n", &Options { decimal: Some(b','), ..auto() }, &[[1.234, 2.0]]);
     check("1,234;2\n", &Options { thousands: Some(b','), ..auto() }, &[[1234.0, 2.0]]);

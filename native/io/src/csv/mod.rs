@@ -2,6 +2,7 @@
 //! parsed in parallel. Messages name the options by their Java names.
 
 mod cell;
+mod comments;
 mod dialect;
 mod parser;
 mod records;

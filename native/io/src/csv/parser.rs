@@ -5,6 +5,7 @@ use tandem_base::{Error, Result, error};
 use tandem_view::{Context, Scratch};
 
 use super::cell::{self, Flaw};
+use super::comments::doubtful_comment;
 use super::dialect::broken_row;
 use super::records::{BLANKS, Line, Record, Splitter, is_comment};
 use super::table::Table;
@@ -96,11 +97,7 @@ impl<'a> Parser<'a> {
                     self.any_row(&record, row, &mut plain)?;
                     done.rows += 1;
                 }
-                Line::Comment
-                    if self.options.comment.is_none()
-                        && !rest.starts_with(b"# ")
-                        && (self.table.has_labels || self.could_be_row(&rest[..length])) =>
-                {
+                Line::Comment if self.table.doubts(&rest[..length], true, self.options) => {
                     return Err(Stop::DoubtfulComment);
                 }
                 Line::Blank | Line::Comment => {}
@@ -110,19 +107,6 @@ impl<'a> Parser<'a> {
             done.bytes += length;
         }
         Ok(())
-    }
-
-    /// Whether a line that starts like a comment may start with a spreadsheet's error instead, in
-    /// any language. A row of numbers that was commented out does not.
-    fn could_be_row(&self, line: &[u8]) -> bool {
-        let mut record = Record::default();
-        let (kind, _) = Splitter::new(self.table.delimiter, b"").split(line, &mut record);
-        let mut cells = record.cells();
-        let Some(first) = cells.next().filter(|_| kind == Line::Cells) else { return false };
-        self.options.is_missing(first)
-            || record.width() == self.table.slots.len()
-                && !cell::is_number_somewhere(first.strip_prefix(b"#").unwrap_or(first))
-                && cells.any(cell::is_number_somewhere)
     }
 
     /// Reads a line of bare numbers in one pass, and returns its length. `text` ends in LF.
@@ -165,8 +149,7 @@ impl<'a> Parser<'a> {
 
     fn any_row(&self, record: &Record, row: &mut [u8], plain: &mut Vec<u8>) -> Result<(), Stop> {
         let Table { ref slots, marks, dtype, .. } = *self.table;
-        let trailing = record.width() == slots.len() + 1 && record.cell(slots.len()).is_empty();
-        if record.width() != slots.len() && !trailing {
+        if !record.spans(slots.len()) {
             return Err(Stop::Ragged(record.width()));
         }
         for (column, (cell, slot)) in record.cells().zip(slots).enumerate() {
@@ -191,12 +174,7 @@ impl<'a> Parser<'a> {
         let (column, cell, flaw) = match stop {
             Stop::Cell(column, cell, flaw) => (*column, cell, flaw),
             Stop::Broken(kind) => return broken_row(*kind, line),
-            Stop::DoubtfulComment => {
-                return error!(
-                    Format,
-                    "line {line} could be a comment or a row: use withComment(\"#\") or withComment(\"\")"
-                );
-            }
+            Stop::DoubtfulComment => return doubtful_comment(line),
             Stop::Ragged(width) => {
                 return error!(
                     Format,

@@ -40,6 +40,11 @@ impl Record {
         self.cells.len()
     }
 
+    /// Whether it has a cell for each column, and at most a trailing delimiter besides.
+    pub fn spans(&self, columns: usize) -> bool {
+        self.width() == columns || self.width() == columns + 1 && self.cell(columns).is_empty()
+    }
+
     pub fn cell(&self, column: usize) -> &[u8] {
         &self.bytes[self.cells[column].clone()]
     }

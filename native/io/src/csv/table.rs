@@ -60,11 +60,24 @@ impl Table {
             .filter(|line| line.iter().any(|&byte| byte != sample.delimiter))
             .map(|line| String::from_utf8_lossy(line).into_owned())
             .collect();
-        let has_labels = survey.is_text[0];
-        text.advance(start, count_lines(&text.lines()[..start]));
-        let (delimiter, first_line) = (sample.delimiter, text.line());
-        let dtype = options.dtype.unwrap_or(DType::F64);
-        Ok(Self { delimiter, marks, dtype, slots, picked, names, first_line, has_labels, preamble })
+        let (delimiter, has_labels) = (sample.delimiter, survey.is_text[0]);
+        let line_at = |position| text.line() + count_lines(&text.lines()[..position]);
+        let (dtype, first_line) = (options.dtype.unwrap_or(DType::F64), line_at(start));
+        let table = Self {
+            delimiter,
+            marks,
+            dtype,
+            slots,
+            picked,
+            names,
+            first_line,
+            has_labels,
+            preamble,
+        };
+        let top = header.map_or(0, |row| survey.end_of(row));
+        table.check_comments(&text.lines()[top..start], line_at(top), header.is_some(), options)?;
+        text.advance(start, first_line - text.line());
+        Ok(table)
     }
 
     pub fn into_labels(self) -> Labels {
