@@ -15,6 +15,7 @@ pub mod safetensors;
 mod serial;
 mod source;
 mod store;
+mod zip_records;
 mod zipped;
 
 pub use elements::read as read_elements;

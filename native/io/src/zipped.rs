@@ -11,20 +11,19 @@ use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
 use crate::archive::check_member_count;
 use crate::fault::Checked;
-use crate::source::{read_bytes, read_vec};
-use crate::{Format, Output, Section, Source, Stream, format, nd4j, npy};
+use crate::{Format, Output, Section, Source, Stream, format, nd4j, npy, zip_records};
 
 /// The most that deflate can shrink data by.
 const MAX_RATIO: u64 = 1032;
-/// The end records, with the longest comment that can follow them.
-const MAX_TAIL_BYTES: u64 = 56 + 20 + 22 + 0xffff;
 const MAX_NAME_BYTES: usize = 0xffff - ".npy".len();
+const SAME_NAME: &str = "two members have the same name";
 
 /// Names, each with the index of its entry.
 type Entries = Vec<(String, usize)>;
 
 pub(crate) struct Zip {
     archive: ZipArchive<Section>,
+    file: Section,
     /// The format of the members.
     pub format: Format,
 }
@@ -48,16 +47,17 @@ impl Zip {
                 });
                 (short.unwrap_or(name).to_owned(), *entry)
             });
-            return Ok((Self { archive, format: Format::Npy }, members.collect()));
+            let zip = Self { archive, file: file.clone(), format: Format::Npy };
+            return Ok((zip, distinct(members.collect())?));
         }
-        let zip = Self { archive, format: Format::Nd4j };
+        let zip = Self { archive, file: file.clone(), format: Format::Nd4j };
         let mut members = Vec::new();
         for (name, entry) in entries {
             if nd4j::starts(&zip.with_entry(entry, |source| format::sample(&[], source))?) {
                 members.push((name, entry));
             }
         }
-        Ok((zip, members))
+        Ok((zip, distinct(members)?))
     }
 
     /// Runs `read` on an entry's bytes. Reading them to the end checks their checksum.
@@ -69,6 +69,7 @@ impl Zip {
         let mut archive = self.archive.clone();
         let directory = archive.central_directory_start();
         let file = archive.by_index(entry).checked()?;
+        zip_records::check_name(&self.file, file.central_header_start(), file.header_start())?;
         let (size, packed) = (file.size(), file.compressed_size());
         let ratio = if file.compression() == CompressionMethod::Stored { 1 } else { MAX_RATIO };
         let end = file.data_start().and_then(|start| start.checked_add(packed));
@@ -96,32 +97,31 @@ pub(crate) fn format_of(file: &Section) -> Result<Format> {
 
 /// The archive, and the name and index of each entry that is not a folder.
 fn list(file: &Section) -> Result<(ZipArchive<Section>, Entries)> {
-    check_tail(file)?;
+    zip_records::check_tail(file)?;
     let archive = ZipArchive::new(file.at(0)).checked()?;
     check_member_count(archive.len() as u64)?;
-    ensure!(!archive.has_duplicate_names(), Format, "two members have the same name");
-    let mut entries = Vec::new();
-    for (index, name) in archive.file_names().enumerate() {
-        let name = name.checked()?;
-        if !name.ends_with('/') {
+    ensure!(!archive.has_duplicate_names(), Format, "{SAME_NAME}");
+    let (mut entries, mut last) = (Vec::new(), None);
+    for index in 0..archive.len() {
+        let entry = archive.by_index_data(index).checked()?;
+        let name = entry.name().checked()?;
+        if name.ends_with('/') {
+            // A folder is never read, so this is the only time to notice that it is a damaged name.
+            zip_records::check_name(file, entry.central_header_start(), entry.header_start())?;
+        } else {
             entries.push((name.into_owned(), index));
         }
+        last = Some(entry.central_header_start());
     }
+    zip_records::check_all_listed(file, last)?;
     Ok((archive, entries))
 }
 
-/// Refuses at once what the `zip` crate would first search the whole file for, or list in full.
-fn check_tail(file: &Section) -> Result<()> {
-    let length = file.end().min(MAX_TAIL_BYTES);
-    let tail = read_vec(&mut file.at(file.end() - length), length as usize)?;
-    let end = memchr::memmem::rfind(&tail, b"PK\x05\x06")
-        .ok_or_else(|| error!(Format, "the archive is truncated: its directory is missing"))?;
-    match end.checked_sub(56 + 20).map(|zip64| &tail[zip64..]) {
-        Some(record) if record.starts_with(b"PK\x06\x06") => {
-            check_member_count(u64::from_le_bytes(read_bytes(&mut &record[32..])?))
-        }
-        _ => Ok(()),
-    }
+/// Different bytes can give one name: in two encodings, or once a suffix is dropped.
+fn distinct(members: Entries) -> Result<Entries> {
+    let mut seen = HashSet::new();
+    ensure!(members.iter().all(|(name, _)| seen.insert(name)), Format, "{SAME_NAME}");
+    Ok(members)
 }
 
 fn identify(entries: &[(String, usize)]) -> (&'static str, Option<Format>) {

@@ -101,6 +101,10 @@ fn normalize(text: &[u8]) -> Result<Vec<u8>> {
                 );
                 dict.push(*first);
             }
+            b'+' | b'-' if dict.trim_ascii_end().last().is_some_and(u8::is_ascii_digit) => {
+                // `npyz` would work out the sum, which no check here has seen.
+                return Err(error!(Format, "the header has arithmetic in a size"));
+            }
             b'u' if matches!(after, [b'\'' | b'"', ..]) => {}
             b' ' | b'\t' | b'\n' | b'\r' => {}
             _ => dict.push(*first),
@@ -143,15 +147,14 @@ fn dtype_of(element: &TypeStr) -> Result<DType> {
         *dtype != DType::BF16 && type_char(*dtype) == kind && dtype.size() as u64 == size
     };
     DType::ALL.into_iter().find(matches).ok_or_else(|| {
+        let bits = 8 * u128::from(size);
         let (name, advice) = match kind {
             TypeChar::Object => ("object".into(), "it is a pickle, which is never loaded"),
-            TypeChar::Complex => {
-                (format!("complex{}", 8 * size), "save its real and imaginary parts")
-            }
+            TypeChar::Complex => (format!("complex{bits}"), "save its real and imaginary parts"),
             TypeChar::ByteStr | TypeChar::UnicodeStr => ("string".into(), "tensors hold numbers"),
             TypeChar::DateTime => ("datetime64".into(), "save it as int64"),
             TypeChar::TimeDelta => ("timedelta64".into(), "save it as int64"),
-            TypeChar::Float => (format!("float{}", 8 * size), "save it as float64"),
+            TypeChar::Float => (format!("float{bits}"), "save it as float64"),
             _ => ("void".into(), "if it is bfloat16, save it as safetensors"),
         };
         error!(Format, "dtype {name} ('{element}') is not supported: {advice}")
