@@ -3,7 +3,10 @@
 use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use jni::errors::Error::{JavaException, JniCall};
+use jni::errors::JniError;
 use jni::objects::JLongArray;
+use jni::sys::JNIEnv;
 use jni::{AttachGuard, Env, EnvUnowned};
 use smallvec::SmallVec;
 use tandem_base::{Error, ErrorKind, Result, error};
@@ -52,16 +55,38 @@ fn conclude(mut env: EnvUnowned<'_>, error: Option<Error>, may_throw: bool) {
     if events.is_empty() && error.is_none() {
         return;
     }
-    // Whatever fails in here leaves a Java exception pending, which is all that can be done.
+    let must_throw = error.is_some();
     let _ = env.with_env(|env| {
         let pending = callbacks::take_exception(env);
         let raised = callbacks::deliver(env, events, may_throw);
         match (pending.or(raised), error) {
             (Some(throwable), _) => env.throw(throwable),
-            (None, Some(error)) => callbacks::raise(env, &error),
-            (None, None) => Ok(()),
+            (None, Some(error)) if error.kind() != ErrorKind::Java => callbacks::raise(env, &error),
+            (None, _) => Ok(()),
         }
     });
+    if must_throw {
+        // SAFETY: the JVM gave this environment to the export that is running on this thread.
+        unsafe { ensure_exception(env.as_raw()) };
+    }
+}
+
+/// The `jni` crate clears an `OutOfMemoryError` when it cannot make an array or a string, be that a
+/// result or an error's message. Without a new one the failed call would seem to have succeeded.
+///
+/// # Safety
+/// `env` is this thread's.
+unsafe fn ensure_exception(env: *mut JNIEnv) {
+    // SAFETY: the caller's promise. No exception is pending at either call, and each leaves one if
+    // it fails.
+    unsafe {
+        if !((**env).v1_2.ExceptionCheck)(env) {
+            let class = ((**env).v1_1.FindClass)(env, c"java/lang/OutOfMemoryError".as_ptr());
+            if !class.is_null() {
+                ((**env).v1_1.ThrowNew)(env, class, c"Java heap space".as_ptr());
+            }
+        }
+    }
 }
 
 #[cold]
@@ -80,7 +105,7 @@ impl<T> Checked<T> for jni::errors::Result<T> {
     #[inline]
     fn checked(self) -> Result<T> {
         self.map_err(|cause| match cause {
-            jni::errors::Error::JavaException => Error::new(ErrorKind::Java, cause),
+            JavaException | JniCall(JniError::NoMemory) => Error::new(ErrorKind::Java, cause),
             cause => Error::new(ErrorKind::Argument, cause),
         })
     }

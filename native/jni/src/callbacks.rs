@@ -1,5 +1,6 @@
 //! Calls into `dev.tandem.internal.Callbacks`, always on the thread of a running export.
 
+use std::borrow::Cow;
 use std::sync::OnceLock;
 
 use jni::objects::{Global, JClass, JLongArray, JStaticMethodID, JThrowable};
@@ -39,7 +40,7 @@ fn java() -> JniResult<&'static Java> {
 
 /// Makes Java record `error` as the thread's last, and throw it.
 pub fn raise(env: &mut Env<'_>, error: &Error) -> JniResult<()> {
-    let message = env.new_string(error.message())?;
+    let message = env.new_string(shortened(error.message()))?;
     let arguments = [JValue::Int(error.kind() as i32), JValue::Object(&message)];
     let signature = jni_sig!("(ILjava/lang/String;)V");
     env.call_static_method(&java()?.class, jni_str!("raise"), signature, &arguments).map(drop)
@@ -50,6 +51,15 @@ pub fn can_call(env: &mut Env<'_>) -> bool {
     JAVA.get().is_none_or(|java| {
         env.call_static_method(&java.class, jni_str!("isReached"), jni_sig!("()Z"), &[]).is_ok()
     })
+}
+
+/// A message may quote an argument or a name of any length, and a Java string has a limit.
+fn shortened(message: &str) -> Cow<'_, str> {
+    const LONGEST: usize = 64 << 10;
+    match message.char_indices().nth(LONGEST) {
+        Some((end, _)) => format!("{}...", &message[..end]).into(),
+        None => message.into(),
+    }
 }
 
 pub fn take_exception<'l>(env: &mut Env<'l>) -> Option<JThrowable<'l>> {

@@ -1,0 +1,66 @@
+package dev.tandem.internal;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.tandem.testing.ChildJvm;
+import org.jspecify.annotations.Nullable;
+import org.junit.jupiter.api.Test;
+
+/** What the boundary does when Java has no room for a result or a message. */
+class FullHeapTest {
+  @Test
+  void aCallThatFailsStillThrows() throws Exception {
+    assertThat(ChildJvm.run(Starving.class, "-Xmx8m", "-XX:+UseSerialGC").lines())
+        .containsExactly("OutOfMemoryError", "OutOfMemoryError", "OutOfMemoryError");
+  }
+
+  @Test
+  void aMessageIsCutToALengthThatAStringHolds() {
+    assertThatThrownBy(() -> NativeOps.opId("\0😀".repeat(1 << 20)))
+        .isInstanceOf(IllegalArgumentException.class)
+        .message()
+        .startsWith("there is no op named \"\0😀\0")
+        .endsWith("...")
+        .hasSizeLessThan(1 << 17);
+  }
+
+  static final class Starving {
+    private static Object @Nullable [] ballast;
+
+    private Starving() {}
+
+    public static void main(String[] arguments) {
+      Runnable[] calls = {() -> NativeOps.release(0), NativeOps::memoryStats, NativeOps::opNames};
+      for (Runnable call : calls) {
+        // The first run links what the second needs.
+        outcome(call);
+        fillTheHeap();
+        Throwable thrown = outcome(call);
+        ballast = null;
+        System.out.println(thrown == null ? "nothing" : thrown.getClass().getSimpleName());
+      }
+    }
+
+    private static @Nullable Throwable outcome(Runnable call) {
+      try {
+        call.run();
+        return null;
+      } catch (RuntimeException | OutOfMemoryError e) {
+        return e;
+      }
+    }
+
+    private static void fillTheHeap() {
+      for (int size = 1 << 16; size > 0; ) {
+        try {
+          Object[] link = new Object[size];
+          link[0] = ballast;
+          ballast = link;
+        } catch (OutOfMemoryError e) {
+          size /= 16;
+        }
+      }
+    }
+  }
+}
