@@ -9,6 +9,7 @@ use tandem_base::{DType, Error, ErrorKind, Result};
 use tandem_memory::gpu::Gpu;
 
 use crate::device::Handle;
+use crate::libraries::spelled;
 use crate::{CudaDevice, System};
 
 /// A handle on the device's stream. One thread uses it at a time.
@@ -41,7 +42,8 @@ fn checked(call: &str, status: cublasStatus_t) -> Result<()> {
         cublasStatus_t::CUBLAS_STATUS_ALLOC_FAILED => ErrorKind::Memory,
         _ => ErrorKind::Device,
     };
-    Err(Error::new(kind, format_args!("{call} gave {status:?}")))
+    let is_known = |number| matches!(number, 1 | 3 | 7 | 8 | 11 | 13..=16);
+    Err(Error::new(kind, format_args!("{call} gave {}", spelled(status, status as u32, is_known))))
 }
 
 impl CudaDevice {

@@ -10,7 +10,7 @@ use cudarc::nvrtc::sys::{self, nvrtcProgram, nvrtcResult};
 use tandem_base::{Result, ensure, error};
 
 use crate::disk;
-use crate::libraries::OLDEST_MAJOR;
+use crate::libraries::{OLDEST_MAJOR, spelled};
 
 /// Without contraction, arithmetic gives the CPU's bits. Kernels call `fma` where they want it.
 const OPTIONS: [&str; 3] = ["--std=c++17", "--fmad=false", "--device-as-default-execution-space"];
@@ -52,7 +52,8 @@ impl Program {
 }
 
 fn checked(code: nvrtcResult) -> Result<()> {
-    ensure!(code == nvrtcResult::NVRTC_SUCCESS, Device, "NVRTC gave {code:?}");
+    let name = || spelled(code, code as u32, |number| number <= 18);
+    ensure!(code == nvrtcResult::NVRTC_SUCCESS, Device, "NVRTC gave {}", name());
     Ok(())
 }
 

@@ -12,6 +12,7 @@ use tandem_memory::gpu::{self, MemoryType, Provider};
 
 use crate::blas::Blas;
 use crate::launch::Functions;
+use crate::libraries::spelled;
 use crate::transfer::Staging;
 
 /// One of the driver's handles, which any thread may use.
@@ -83,7 +84,11 @@ pub(crate) fn checked(call: &str, code: CUresult) -> Result<()> {
         CUresult::CUDA_ERROR_OUT_OF_MEMORY => ErrorKind::Memory,
         _ => ErrorKind::Device,
     };
-    Err(Error::new(kind, format_args!("{call} gave {code:?} ({})", code as u32)))
+    let is_known = |number| {
+        matches!(number, 0..=8 | 34 | 36 | 46 | 100..=102 | 200..=202 | 205..=226 | 300..=304)
+            || matches!(number, 400..=402 | 500 | 700..=705 | 708..=721 | 800..=812 | 900..=916 | 999)
+    };
+    Err(Error::new(kind, format_args!("{call} gave {}", spelled(code, code as u32, is_known))))
 }
 
 /// Calls the driver for a [`Current`] device.
@@ -181,7 +186,7 @@ impl CudaDevice {
     pub(crate) fn check(&self, call: &str, code: CUresult) -> Result<()> {
         let Err(cause) = checked(call, code) else { return Ok(()) };
         let ordinal = self.ordinal;
-        if matches!(code as u32, 214 | 700 | 702 | 709 | 710 | 714..=719) {
+        if matches!(code as u32, 214 | 226 | 700 | 702 | 709 | 710 | 714..=719 | 721 | 810 | 911) {
             self.failure.get_or_init(|| {
                 error!(Device, "cuda:{ordinal} has failed until the process restarts: {cause}")
             });

@@ -2,11 +2,15 @@
 //! library that is loaded already. So one that lies elsewhere is loaded by its path first.
 
 use std::env;
+use std::ffi::CStr;
+use std::fmt::Debug;
+use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
 
 use tandem_base::{Result, error};
 
 pub const OLDEST_MAJOR: i32 = 12;
+const LIBRARY_PATH: &str = "the library path";
 
 pub struct Library {
     name: &'static str,
@@ -14,6 +18,10 @@ pub struct Library {
     companion: &'static str,
     wheel: &'static str,
     is_present: unsafe fn() -> bool,
+    /// The one that `cudarc` calls. It panics unless one is present.
+    in_use: unsafe fn() -> &'static libloading::Library,
+    /// Any function of it.
+    function: &'static CStr,
 }
 
 pub const NVRTC: Library = Library {
@@ -21,6 +29,8 @@ pub const NVRTC: Library = Library {
     companion: "nvrtc-builtins",
     wheel: "nvidia-cuda-nvrtc",
     is_present: cudarc::nvrtc::sys::is_culib_present,
+    in_use: cudarc::nvrtc::sys::culib,
+    function: c"nvrtcVersion",
 };
 
 pub const CUBLAS: Library = Library {
@@ -28,6 +38,8 @@ pub const CUBLAS: Library = Library {
     companion: "cublasLt",
     wheel: "nvidia-cublas",
     is_present: cudarc::cublas::sys::is_culib_present,
+    in_use: cudarc::cublas::sys::culib,
+    function: c"cublasCreate_v2",
 };
 
 impl Library {
@@ -43,7 +55,7 @@ impl Library {
             })
         };
         let found = search(chosen)
-            .or_else(|| self.is_present().then(|| "the library path".to_owned()))
+            .or_else(|| self.is_present().then(|| LIBRARY_PATH.to_owned()))
             .or_else(|| search(&usual_folders()));
         let suffix = if major == OLDEST_MAJOR { "-cu12" } else { "" };
         found.ok_or_else(|| {
@@ -64,17 +76,38 @@ impl Library {
     /// `None` if the folder has no such file.
     fn load_from(&self, folder: &Path, major: i32) -> Option<Result<String>> {
         let file = versioned(folder, self.name, major)?;
-        let failed = |cause: &dyn std::fmt::Debug| error!(Device, "{}: {cause:?}", file.display());
+        let failed = |cause: &dyn Debug| error!(Device, "{}: {cause:?}", file.display());
+        let mut address = None;
         for path in versioned(folder, self.companion, major).iter().chain([&file]) {
             // SAFETY: as in `is_present`.
             match unsafe { libloading::Library::new(path) } {
-                Ok(library) => std::mem::forget(library),
+                Ok(library) => address = self.address_in(&ManuallyDrop::new(library)),
                 Err(cause) => return Some(Err(failed(&cause))),
             }
         }
-        let place = self.is_present().then(|| folder.display().to_string());
-        Some(place.ok_or_else(|| failed(&"its name is not one that can be looked up")))
+        if !self.is_present() {
+            return Some(Err(failed(&"its name is not one that can be looked up")));
+        }
+        // `cudarc` tries the name without a version first, and then the newest version.
+        // SAFETY: as in `is_present`, and one is present.
+        Some(Ok(match self.address_in(unsafe { (self.in_use)() }) == address {
+            true => folder.display().to_string(),
+            false => format!("{LIBRARY_PATH}, which wins over {}", folder.display()),
+        }))
     }
+
+    fn address_in(&self, library: &libloading::Library) -> Option<*const ()> {
+        // SAFETY: the address is never followed.
+        unsafe { library.get(self.function.to_bytes_with_nul()) }.ok().map(|symbol| *symbol)
+    }
+}
+
+/// A status for people. `cudarc` passes it on as an enum, whose `Debug` would read outside its
+/// table of names if a newer library gave a code that it lacks.
+pub fn spelled(status: impl Debug, number: u32, is_known: impl Fn(u32) -> bool) -> String {
+    // The compiler must not take it for granted that the number is a variant's.
+    let number = std::hint::black_box(number);
+    if is_known(number) { format!("{status:?} ({number})") } else { format!("error {number}") }
 }
 
 fn versioned(folder: &Path, name: &str, major: i32) -> Option<PathBuf> {

@@ -32,11 +32,13 @@ struct Slot {
 impl Staging {
     fn prepare(&mut self, current: &Current<'_>) -> Result<()> {
         while self.slots.len() < SLOTS {
-            let mut memory = null_mut();
-            // SAFETY: it only fills its first argument.
-            unsafe { call!(current, cuMemHostAlloc(&mut memory, SLOT_BYTES, 0))? };
-            self.slots
-                .push(Slot { memory: Handle(memory.cast()), event: Handle(current.event()?) });
+            let (mut memory, event) = (null_mut(), current.event()?);
+            // SAFETY: the first only fills its argument, and nothing has used the event.
+            unsafe {
+                call!(current, cuMemHostAlloc(&mut memory, SLOT_BYTES, 0))
+                    .or_else(|cause| call!(current, cuEventDestroy_v2(event)).and(Err(cause)))?;
+            }
+            self.slots.push(Slot { memory: Handle(memory.cast()), event: Handle(event) });
         }
         Ok(())
     }

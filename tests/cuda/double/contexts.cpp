@@ -65,6 +65,7 @@ API int cuDriverGetVersion(int* version) { return *version = setting("DOUBLE_VER
 
 API int cuInit(unsigned flags) {
   REQUIRE(flags == 0, INVALID_VALUE);
+  if (int code = setting("DOUBLE_INIT", SUCCESS)) return code;
   initialised = setting("DOUBLE_DEVICES", 2) > 0;
   return initialised ? SUCCESS : NO_DEVICE;
 }

@@ -2,8 +2,8 @@
 // something waits for it, device addresses are not the host's, and each breach of CUDA's rules is
 // counted, printed and refused.
 //
-// DOUBLE_VERSION and DOUBLE_DEVICES set what the driver reports. DOUBLE_SKIP names calls that do
-// nothing, as if they had been left out of the caller.
+// DOUBLE_VERSION and DOUBLE_DEVICES set what the driver reports, and DOUBLE_INIT the code that it
+// starts with. DOUBLE_SKIP names calls that do nothing, as if they had been left out of the caller.
 #pragma once
 
 #include <cstdint>

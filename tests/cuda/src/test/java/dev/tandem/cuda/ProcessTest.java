@@ -12,9 +12,11 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Runs the {@link Scenarios}, and the bundle, with some of the libraries or a faulty driver. */
@@ -56,7 +58,34 @@ final class ProcessTest {
   }
 
   @ParameterizedTest
-  @ValueSource(strings = {"stickyError", "lentContext", "transfers"})
+  @CsvSource({"34, CUDA_ERROR_STUB_LIBRARY (34)", "998, error 998", "70000, error 70000"})
+  void aCodeOfANewerDriverIsGivenByNumber(String code, String name) throws Exception {
+    String reason = "the NVIDIA driver did not start: cuInit gave " + name;
+    assertThat(run(ALL, Map.of("DOUBLE_INIT", code), "unavailable", reason)).isEqualTo(SILENT);
+  }
+
+  @ParameterizedTest
+  @CsvSource({"700, ILLEGAL_ADDRESS", "226, CONTAINED", "810, MPS_CLIENT_TERMINATED"})
+  void aStickyErrorEndsOneDevice(String code, String name) throws Exception {
+    assertThat(run(ALL, Map.of(), "stickyError", code, name)).isEqualTo(SILENT);
+  }
+
+  @Test
+  void theReportNamesTheCompilerThatIsUsed() throws Exception {
+    assumeNoRealCuda();
+    Path library;
+    try (Stream<Path> files = Files.walk(Path.of(System.getProperty("cuda.python")))) {
+      library = files.filter(file -> file.endsWith("libnvrtc.so.13")).findAny().orElseThrow();
+    }
+    Path folder = library.getParent();
+    Map<String, String> chosen = Map.of("JAVA_TOOL_OPTIONS", "-Dtandem.cuda.path=" + folder);
+    assertThat(run("cuda", chosen, "report").output).contains("NVRTC: 13.0 from " + folder);
+    assertThat(run(ALL, chosen, "report").output)
+        .contains("NVRTC: 12.0 from the library path, which wins over " + folder);
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"lentContext", "transfers"})
   void passes(String scenario) throws Exception {
     assertThat(run(ALL, Map.of(), scenario)).isEqualTo(SILENT);
   }

@@ -28,7 +28,8 @@ final class Scenarios {
       case "unavailable" -> unavailable(arguments[1]);
       case "driverAlone" -> driverAlone();
       case "withoutCuBlas" -> withoutCuBlas();
-      case "stickyError" -> stickyError();
+      case "stickyError" -> stickyError(Integer.parseInt(arguments[1]), arguments[2]);
+      case "report" -> System.out.print(Tandem.report());
       case "lentContext" -> lentContext();
       case "transfers" -> transfers();
       case "compilations" -> compilations();
@@ -67,17 +68,17 @@ final class Scenarios {
         .hasMessageStartingWith("cuBLAS: not found");
   }
 
-  private static void stickyError() {
+  private static void stickyError(int code, String name) {
     Device gpu = Device.cuda(0);
     Tensor mirrored = pair().to(gpu);
     Tensor onlyThere = mirrored.add(1);
     Tensor stale = pair().to(gpu).addi(1);
-    Driver.fail(0, 700);
+    Driver.fail(0, code);
     for (Runnable call :
         List.<Runnable>of(() -> mirrored.addi(1), () -> mirrored.sort(0), gpu::synchronize)) {
       assertThatThrownBy(call::run)
           .isInstanceOf(DeviceException.class)
-          .hasMessageContainingAll("cuda:0 has failed", "CUDA_ERROR_ILLEGAL_ADDRESS (700)");
+          .hasMessageContainingAll("cuda:0 has failed", "CUDA_ERROR_%s (%d)".formatted(name, code));
     }
     for (Tensor lost : List.of(onlyThere, stale)) {
       assertThatThrownBy(lost::toFloatArray)
