@@ -55,9 +55,14 @@ impl<'a, T: Float> Scorer<'a, T> {
             _ => fitting.next_multiple_of(24).min(192),
         };
         let block = block.min(corpus.rows());
+        // Vectors of one element are read where they lie too, and then their stride decides the plan.
+        let outline = |vectors: Matrix<'_>, rows| match depth == 1 && vectors.has_rows_of::<T>() {
+            true => vectors.some_rows(0..rows).outline(),
+            false => Outline::dense::<T>(rows, depth),
+        };
         let a = Outline::dense::<T>(depth, group).transposed();
-        let a = if is_packed(group) { a } else { Outline::dense::<T>(group, depth) };
-        let b = Outline::dense::<T>(block, depth).transposed();
+        let a = if is_packed(group) { a } else { outline(queries, group) };
+        let b = outline(corpus, block).transposed();
         let plan = Plan::new(helpers, [a, b, Outline::dense::<T>(group, block)]);
         Self { corpus, queries, metric, group, block, plan }
     }
