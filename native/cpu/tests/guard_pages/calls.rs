@@ -1,0 +1,190 @@
+//! Valid calls of each op, in which `n` is in turn each size that a kernel loops over.
+
+use tandem_base::DType::{self, I64};
+use tandem_ops::creation::Creation;
+use tandem_ops::elementwise::Elementwise;
+use tandem_ops::fusion::Fusion;
+use tandem_ops::image::Image;
+use tandem_ops::indexing::{Indexing, Picking};
+use tandem_ops::linalg::Linalg;
+use tandem_ops::lines::LineOp;
+use tandem_ops::product::Product;
+use tandem_ops::random::Random;
+use tandem_ops::shaping::Shaping;
+use tandem_ops::sorting::Sorting;
+use tandem_ops::{Kernel, Op};
+
+#[derive(Clone, Copy, Debug)]
+pub enum Values {
+    /// From 1 to 7.
+    Mixed,
+    Ascending,
+    /// The last position below this, and the first, by turns.
+    Below(usize),
+    /// Matrices with this many columns, which are positive definite if square.
+    Diagonal(usize),
+}
+
+impl Values {
+    /// The element at a position in C order.
+    pub fn at(self, position: usize) -> usize {
+        match self {
+            Self::Mixed => 1 + position * 5 % 7,
+            Self::Ascending => position,
+            Self::Below(size) => size.saturating_sub(1) * ((position + 1) % 2),
+            Self::Diagonal(columns) => usize::from(position.is_multiple_of(columns + 1)),
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Input(pub DType, pub Vec<usize>, pub Values);
+
+#[derive(Debug)]
+pub struct Call {
+    pub inputs: Vec<Input>,
+    pub ints: Vec<i64>,
+    pub floats: &'static [f64],
+    /// For an op that updates its output.
+    pub destination: Option<Input>,
+}
+
+/// An op need not accept `dtype`, or an `n` of 0.
+pub fn calls(op: &Op, dtype: DType, n: usize) -> Vec<Call> {
+    let of = |shape: &[usize], values| Input(dtype, shape.to_vec(), values);
+    let x = |shape: &[usize]| of(shape, Values::Mixed);
+    let index = |shape: &[usize], size| Input(I64, shape.to_vec(), Values::Below(size));
+    let call = |inputs: &[Input], ints: &[i64]| Call {
+        inputs: inputs.to_vec(),
+        ints: ints.to_vec(),
+        floats: if matches!(op.kernel, Kernel::Reduction(_)) { &[0.25] } else { &[0.25, 0.75] },
+        destination: None,
+    };
+    let (code, size, arity) = (i64::from(dtype.code()), n as i64, *op.inputs.start());
+    // `n` as the length of the lines, and as their number.
+    let along = |ints: &dyn Fn(i64) -> Vec<i64>| {
+        vec![call(&[x(&[3, n])], &ints(1)), call(&[x(&[3, n])], &ints(0))]
+    };
+    let three_ways = |make: &dyn Fn(usize, usize, usize) -> Call| {
+        vec![make(n, 5, 19), make(7, n, 3), make(9, 5, n), make(1, n, 9), make(n, 9, 1)]
+    };
+    let id = |name| tandem_ops::id_of(name).unwrap() as i64;
+    match op.kernel {
+        Kernel::Elementwise(Elementwise::Copy) => (DType::ALL.iter())
+            .map(|to| call(&[x(&[n])], &[to.code().into()]))
+            .chain([call(&[x(&[n, 19])], &[code, 1]), call(&[x(&[19, n])], &[code, 1])])
+            .collect(),
+        Kernel::Elementwise(Elementwise::Row(_)) => {
+            let mut calls = vec![call(&vec![x(&[n]); arity], &[])];
+            if arity > 1 {
+                calls.push(call(&[x(&[2, n]), x(&[2, 1]), x(&[n])][..arity], &[]));
+            }
+            calls
+        }
+        Kernel::Fusion(member) => {
+            let steps = [id("mul"), 0, 1, id("add"), 2, 0];
+            let closings: &[&[i64]] = match member {
+                Fusion::Map => &[&[]],
+                Fusion::Reduce => &[&[id("sum"), 2, 0, 1], &[id("max"), 2, 0, 0]],
+            };
+            let fused =
+                |closing: &&[i64]| call(&[x(&[3, n]), x(&[n])], &[&[1], *closing, &steps].concat());
+            closings.iter().map(fused).collect()
+        }
+        Kernel::Creation(Creation::Full) => vec![call(&[x(&[])], &[code, size])],
+        Kernel::Creation(Creation::Arange) => vec![call(&[x(&[]), x(&[])], &[code, size])],
+        Kernel::Creation(Creation::Linspace) => vec![call(&[], &[code, size, 1])],
+        Kernel::Creation(Creation::Eye) => vec![call(&[], &[code, 3, size, size - 3])],
+        Kernel::Image(Image::Resize) => (0..3)
+            .flat_map(|mode| {
+                [call(&[x(&[3, n])], &[2, 9, mode]), call(&[x(&[2, 9])], &[3, size, mode])]
+            })
+            .collect(),
+        Kernel::Image(_) => [[2, 2, 2, 2, 0, 0], [3, 3, 1, 1, 1, 1], [3, 3, 2, 2, 1, 1]]
+            .map(|window| call(&[x(&[4, n])], &window))
+            .into(),
+        Kernel::Indexing(Indexing::Gather(Picking::AlongAxis)) => {
+            vec![call(&[x(&[2, n]), index(&[2, n], n)], &[1])]
+        }
+        Kernel::Indexing(Indexing::Gather(_)) => {
+            vec![call(&[x(&[3, n]), index(&[3], 3)], &[0]), call(&[x(&[n]), index(&[n], n)], &[0])]
+        }
+        Kernel::Indexing(Indexing::Scatter { picking, .. }) => {
+            let rows: &[usize] = if picking == Picking::AlongAxis { &[3, n] } else { &[3] };
+            [([x(&[3, n]), index(rows, 2)], x(&[2, n])), ([x(&[n]), index(&[n], n)], x(&[n]))]
+                .map(|(inputs, table)| Call { destination: Some(table), ..call(&inputs, &[0]) })
+                .into()
+        }
+        Kernel::Indexing(Indexing::Repeat) => vec![
+            call(&[x(&[3, n]), index(&[3], 3)], &[0, 4]),
+            call(&[x(&[n]), index(&[n], 3)], &[0, 2 * n.div_ceil(2) as i64]),
+        ],
+        Kernel::Indexing(Indexing::OneHot) => {
+            vec![call(&[index(&[n], 3)], &[code, 3]), call(&[index(&[3], n)], &[code, size])]
+        }
+        Kernel::Indexing(Indexing::Nonzero) => vec![call(&[x(&[n])], &[size])],
+        // These copy to float64 or float32 first, and their time is cubic.
+        Kernel::Linalg(_) if n > 67 || !matches!(dtype, DType::F32 | DType::F64) => Vec::new(),
+        Kernel::Linalg(member) => {
+            let matrix = |m, n| [of(&[m, n], Values::Diagonal(n)), x(&[m, 2])];
+            let shapes = match member {
+                Linalg::Qr | Linalg::Svd | Linalg::Svdvals | Linalg::Lstsq => vec![[n, 3], [3, n]],
+                Linalg::Pinv | Linalg::MatrixRank => vec![[n, 3], [3, n]],
+                _ => vec![[n, n]],
+            };
+            shapes.into_iter().map(|[m, n]| call(&matrix(m, n)[..arity], &[0])).collect()
+        }
+        Kernel::Product(Product::Mmul) => {
+            three_ways(&|m, k, n| call(&[x(&[m, k]), x(&[k, n])], &[]))
+        }
+        Kernel::Product(Product::Linear) => {
+            three_ways(&|m, k, n| call(&[x(&[m, k]), x(&[n, k]), x(&[n])], &[]))
+        }
+        Kernel::Product(Product::Attention) => three_ways(&|m, k, n| {
+            let inputs = [x(&[m, k]), x(&[n, k]), x(&[n, k]), x(&[m, n])];
+            call(&inputs[..3 + m % 2], &[(k % 2) as i64])
+        }),
+        Kernel::Product(Product::Conv2d) => vec![
+            call(&[x(&[1, 2, 3, n]), x(&[3, 2, 3, 3]), x(&[3])], &[1, 1, 1, 1, 1, 1, 1]),
+            call(&[x(&[1, 2, 3, n]), x(&[2, 1, 3, 3])], &[1, 1, 1, 1, 1, 1, 2]),
+            call(&[x(&[1, 2, 3, n]), x(&[2, 1, 3, 3])], &[2, 2, 1, 1, 1, 1, 2]),
+            call(&[x(&[1, 2, 1, n]), x(&[3, 2, 1, 1])], &[1, 1, 0, 0, 1, 1, 1]),
+            call(&[x(&[1, 2, 2, 2]), x(&[n, 2, 2, 2]), x(&[n])], &[2, 2, 1, 1, 2, 2, 1]),
+        ],
+        Kernel::Product(Product::Search | Product::Pairwise) => (0..3)
+            .flat_map(|metric| three_ways(&|m, k, n| call(&[x(&[n, k]), x(&[m, k])], &[metric, 1])))
+            .collect(),
+        Kernel::Line(LineOp::Normalize { .. }) => {
+            vec![call(&[x(&[3, n]), x(&[n]), x(&[n])][..*op.inputs.end()], &[])]
+        }
+        Kernel::Line(_) => along(&|axis| vec![axis, size % 2]),
+        Kernel::Reduction(_) => {
+            along(&|axis| vec![0, axis]).into_iter().chain([call(&[x(&[n])], &[])]).collect()
+        }
+        Kernel::Sorting(Sorting::Sort | Sorting::ArgSort) => along(&|axis| vec![axis, size % 2]),
+        Kernel::Sorting(Sorting::TopK) => along(&|axis| vec![axis, 2]),
+        Kernel::Sorting(Sorting::SearchSorted | Sorting::ContainsSorted | Sorting::Histogram) => {
+            vec![call(&[of(&[n], Values::Ascending), of(&[n], Values::Ascending)], &[size % 2])]
+        }
+        Kernel::Sorting(Sorting::CountRuns) => vec![call(&[x(&[n])], &[])],
+        Kernel::Sorting(Sorting::Runs) => {
+            vec![call(&[x(&[n]), Input(I64, vec![n], Values::Ascending)], &[size])]
+        }
+        Kernel::Sorting(Sorting::Bincount) => vec![call(&[x(&[n]), x(&[n])], &[8])],
+        Kernel::Random(Random::Uniform | Random::Normal) => vec![call(&[], &[1, 2, code, size])],
+        Kernel::Random(Random::Integers) => vec![call(&[], &[1, 2, 0, 9, code, size])],
+        Kernel::Random(Random::Bernoulli) => vec![call(&[], &[1, 2, size])],
+        Kernel::Random(Random::Permutation) => vec![call(&[], &[1, 2, size, size])],
+        Kernel::Random(Random::Choice) => {
+            [0, 1].map(|replace| call(&[x(&[n])], &[1, 2, size, replace])).into()
+        }
+        Kernel::Shaping(Shaping::Concat) => {
+            [0, 1].map(|axis| call(&[x(&[2, n]), x(&[2, n])], &[axis])).into()
+        }
+        Kernel::Shaping(Shaping::Roll) => along(&|shift| vec![1, shift]),
+        Kernel::Shaping(Shaping::Pad) => {
+            (0..5).map(|mode| call(&[x(&[2, n]), x(&[])], &[mode, 1, 1, 2, 3])).collect()
+        }
+        Kernel::Shaping(Shaping::Tril | Shaping::Triu) => along(&|diagonal| vec![diagonal]),
+    }
+}
