@@ -118,7 +118,11 @@ fn a_small_result_is_reused_only_after_its_last_reader() {
     }
     fn read((table, handle): &Shared) {
         if let Ok(buffer) = table.pin(*handle) {
-            assert_eq!(buffer.read(0, 4, |bytes| Ok(bytes.to_vec())), Ok(vec![1; 4]));
+            let slowly = |bytes: &[u8]| {
+                loom::thread::yield_now();
+                Ok(bytes.to_vec())
+            };
+            assert_eq!(buffer.read(0, 4, slowly), Ok(vec![1; 4]));
         }
     }
     fn model(other: fn(&Shared)) {
