@@ -3,10 +3,9 @@
 use std::cmp::Reverse;
 use std::sync::Arc;
 
-use tandem_base::{DType, Layout, Result, ensure};
+use tandem_base::{DType, Result, ensure};
 use tandem_memory::{Access, Device, InteropDataBuffer, Space};
 use tandem_slots::Pinned;
-use tandem_view::View;
 
 use crate::handles::BUFFERS;
 use crate::policy;
@@ -48,17 +47,6 @@ pub fn filled(
         fill(array.bytes_mut())?;
         register(pad.buffer(array))
     })
-}
-
-/// Lets `read` see elements on the host.
-pub fn read_view<R>(
-    handle: i64,
-    layout: Layout,
-    read: impl FnOnce(&View<'_>) -> Result<R>,
-) -> Result<R> {
-    let buffer = pin(handle)?;
-    layout.span(buffer.length())?;
-    read(&buffer.claim(Device::Cpu, Access::Read)?.view(layout)?)
 }
 
 /// Lets `read` see a run of elements on the host.
