@@ -83,14 +83,20 @@ public sealed class Archive implements Closeable permits Npz, Safetensors {
     files.forEach(NativeArchive::close);
   }
 
+  @Override
+  public String toString() {
+    return getClass().getSimpleName() + "(" + listing() + ")";
+  }
+
+  private String listing() {
+    int more = names.size() - NAMES_SHOWN;
+    return more > 0 ? names.subList(0, NAMES_SHOWN) + " and " + more + " more" : names.toString();
+  }
+
   private Member find(String name) {
     Member member = members.get(name);
     if (member == null) {
-      List<String> first = names.subList(0, Math.min(names.size(), NAMES_SHOWN));
-      String more =
-          names.size() > NAMES_SHOWN ? " and " + (names.size() - NAMES_SHOWN) + " more" : "";
-      throw new NoSuchElementException(
-          "no member is named '" + name + "': there are " + first + more);
+      throw new NoSuchElementException("no member is named '" + name + "': there are " + listing());
     }
     return member;
   }
