@@ -105,10 +105,8 @@ final class Contractions {
   private static void requireBroadcast(String op, Tensor a, Tensor b, int axis) {
     long[] x = sizes(a, others(a, new int[] {Math.floorMod(axis, a.rank())}));
     long[] y = sizes(b, others(b, new int[] {Math.floorMod(axis, b.rank())}));
-    for (int i = x.length - 1, j = y.length - 1; i >= 0 && j >= 0; i--, j--) {
-      if (x[i] != y[j] && x[i] != 1 && y[j] != 1) {
-        throw mismatch(op, a, b, "sizes " + x[i] + " and " + y[j] + " do not broadcast");
-      }
+    if (!Reshaping.broadcastTogether(x, y)) {
+      throw mismatch(op, a, b, "the other axes do not broadcast");
     }
   }
 

@@ -23,7 +23,7 @@ public sealed interface Equality permits Tensor {
    * An infinity is close only to itself, and NaN to nothing.
    */
   default boolean allClose(Tensor other, double rtol, double atol) {
-    return holds(closeness(other, rtol, atol));
+    return holds(closeness("allClose", other, rtol, atol));
   }
 
   /** {@return the elements that pass the test of {@link #allClose(Tensor)}, as BOOL} */
@@ -33,10 +33,16 @@ public sealed interface Equality permits Tensor {
 
   /** {@return the elements that pass the test of {@link #allClose(Tensor, double, double)}} */
   default Tensor isClose(Tensor other, double rtol, double atol) {
-    return closeness(other, rtol, atol).eval();
+    return closeness("isClose", other, rtol, atol).eval();
   }
 
-  private Expr closeness(Tensor other, double rtol, double atol) {
+  private Expr closeness(String op, Tensor other, double rtol, double atol) {
+    long[] shape = ((Tensor) this).shape();
+    if (!Reshaping.broadcastTogether(shape, other.shape())) {
+      throw new ShapeException(
+          "%s: shapes %s and %s do not broadcast"
+              .formatted(op, Arrays.toString(shape), Arrays.toString(other.shape())));
+    }
     Expr actual = ((Tensor) this).lazy();
     // The product makes integers FLOAT64, so that their difference cannot wrap around.
     Expr expected = other.lazy().mul(1.0);

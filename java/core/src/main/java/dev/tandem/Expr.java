@@ -132,6 +132,18 @@ public final class Expr
     return plan().explain();
   }
 
+  /** Names the last op. It reads no tensor, unlike {@link #explain}. */
+  @Override
+  public String toString() {
+    String last =
+        node instanceof Node.Apply apply
+            ? apply.op().name()
+            : node instanceof Node.Reduce reduce
+                ? reduce.op.name()
+                : node instanceof Node.Cast ? "castTo" : "lazy";
+    return "Expr(" + last + ", waiting for eval)";
+  }
+
   private Plan plan() {
     Plan made = plan;
     if (made == null) {

@@ -89,6 +89,15 @@ final class Reshaping {
     return new Layout(shape, strides, layout.offset());
   }
 
+  static boolean broadcastTogether(long[] a, long[] b) {
+    for (int i = a.length - 1, j = b.length - 1; i >= 0 && j >= 0; i--, j--) {
+      if (a[i] != b[j] && a[i] != 1 && b[j] != 1) {
+        return false;
+      }
+    }
+    return true;
+  }
+
   private static ShapeException mismatch(Layout layout, long[] wanted, String reason) {
     return new ShapeException(
         String.format(

@@ -32,6 +32,23 @@ class FusionTest extends Counted {
   }
 
   @Test
+  void aTensorWithAnExpressionGivesAnExpression() {
+    Tensor x = Tensors.of(new float[] {1, 2, 3});
+    Expr difference = x.rsub(x.lazy().square());
+    assertThat(difference).hasToString("Expr(sub, waiting for eval)");
+    assertEqual(Tensors.of(new float[] {0, 2, 6}), difference.eval());
+    assertEqual(Tensors.of(new float[] {0, 2, 3}), x.clip(null, difference).eval());
+    assertEqual(Tensors.of(new float[] {1, 2, 6}), difference.clip(1, null).eval());
+  }
+
+  @Test
+  void aComparisonOfValuesIsRefusedUnderItsOwnName() {
+    Tensor x = Tensors.of(new float[] {1, 2, 3});
+    assertThatThrownBy(() -> x.isClose(x.get(":2"))).hasMessageStartingWith("isClose: shapes [3]");
+    assertThatThrownBy(() -> x.allClose(x.get(":2"))).hasMessageStartingWith("allClose: ");
+  }
+
+  @Test
   void crossesOnceAndReadsItsLeavesEachTime() {
     Tensor a = Tensors.of(new float[] {1, 2});
     Expr expr = a.lazy().mul(a).add(a.lazy().mul(3)).sub(a.lazy().mul(0).exp());
