@@ -1,4 +1,5 @@
 import dev.tandem.*;
+import dev.tandem.backend.*;
 import dev.tandem.io.*;
 import dev.tandem.linalg.*;
 import dev.tandem.memory.*;
