@@ -1,0 +1,59 @@
+package dev.tandem.spark;
+
+import java.io.NotSerializableException;
+import java.io.Serializable;
+import java.nio.ByteBuffer;
+import org.apache.spark.SparkEnv;
+import org.apache.spark.serializer.SerializerInstance;
+import org.jspecify.annotations.Nullable;
+import scala.reflect.ClassTag;
+
+/**
+ * An object as the bytes of Java's serialization, taken at once and opened at will.
+ *
+ * <p>Spark would serialize a function when a job starts, by when the tensors that it captured may
+ * be closed, and would make their copies before the task has a scope to free them. This also gets
+ * records past Kryo, which cannot read them.
+ */
+final class Shipped<T> implements Serializable {
+  private static final long serialVersionUID = 1;
+
+  private final byte[] bytes;
+
+  /** Spark drops a broadcast or an accumulator that the driver no longer reaches. */
+  @SuppressWarnings("UnusedVariable")
+  private final transient @Nullable T original;
+
+  Shipped(T value) {
+    ByteBuffer buffer = serialize(value);
+    this.bytes = new byte[buffer.remaining()];
+    this.original = value;
+    buffer.get(bytes);
+  }
+
+  /** A new copy, whose tensors join the current scope. */
+  @SuppressWarnings("unchecked") // The bytes are of a T.
+  T open() {
+    return (T) serializer().deserialize(ByteBuffer.wrap(bytes), tag());
+  }
+
+  static <T> ClassTag<T> tag() {
+    return ClassTag.apply(Object.class);
+  }
+
+  private static ByteBuffer serialize(Object value) {
+    try {
+      return serializer().serialize(value, tag());
+    } catch (Exception failure) { // Scala throws checked exceptions undeclared.
+      if (failure instanceof NotSerializableException) {
+        throw new IllegalArgumentException(
+            "the function captures what cannot be serialized: " + failure.getMessage(), failure);
+      }
+      throw failure;
+    }
+  }
+
+  private static SerializerInstance serializer() {
+    return SparkEnv.get().closureSerializer().newInstance();
+  }
+}

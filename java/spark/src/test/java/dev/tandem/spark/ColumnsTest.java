@@ -1,0 +1,133 @@
+package dev.tandem.spark;
+
+import static dev.tandem.DType.FLOAT32;
+import static dev.tandem.DType.FLOAT64;
+import static dev.tandem.DType.INT32;
+import static dev.tandem.junit.TensorAssertions.assertEqual;
+import static org.apache.spark.sql.functions.expr;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.tandem.DTypeException;
+import dev.tandem.ShapeException;
+import dev.tandem.Tensor;
+import dev.tandem.Tensors;
+import dev.tandem.random.Rng;
+import dev.tandem.search.Metric;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicLong;
+import org.apache.spark.api.java.function.FilterFunction;
+import org.apache.spark.ml.linalg.SQLDataTypes;
+import org.apache.spark.ml.linalg.Vector;
+import org.apache.spark.ml.linalg.Vectors;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.RowFactory;
+import org.apache.spark.sql.types.StructType;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class ColumnsTest extends OnSpark {
+  private static final AtomicLong KEPT = new AtomicLong();
+
+  @Test
+  void arraysGoThereAndBack(@TempDir Path folder) {
+    spark.conf().set(BlockSize.SETTING, "64");
+    Tensor x = Rng.seeded(1).normal(FLOAT32, 23, 3);
+    Dataset<Row> frame = RowTensor.of(spark, x, 3).toDataFrame("v", "id");
+    assertThat(frame.schema().simpleString()).isEqualTo("struct<id:bigint,v:array<float>>");
+    assertThat(frame.where("id = 20").first().<Float>getList(1).get(2))
+        .isEqualTo((float) x.getDouble(20, 2));
+    assertEqual(x, RowTensor.fromColumn(frame, "v").collect());
+
+    String parquet = Store.at(folder.resolve("table"));
+    frame.coalesce(1).write().parquet(parquet);
+    assertEqual(x, RowTensor.fromColumn(spark.read().parquet(parquet), "v").collect());
+
+    Tensor whole = Tensors.arange(INT32, 6).reshape(3, 2);
+    Dataset<Row> doubles = RowTensor.of(spark, whole, 7).toDataFrame("v", "id");
+    assertEqual(whole.castTo(FLOAT64), RowTensor.fromColumn(doubles, "v").collect());
+  }
+
+  @Test
+  void denseAndSparseVectorsGoThereAndBack() {
+    spark.conf().set(BlockSize.SETTING, "24");
+    List<Row> vectors =
+        List.of(
+            RowFactory.create(Vectors.dense(1, 2, 3)),
+            RowFactory.create(Vectors.sparse(3, new int[] {1}, new double[] {5})));
+    Dataset<Row> frame =
+        spark.createDataFrame(vectors, new StructType().add("v", SQLDataTypes.VectorType()));
+    RowTensor rows = RowTensor.fromColumn(frame.coalesce(1), "v");
+    assertEqual(Tensors.of(new double[][] {{1, 2, 3}, {0, 5, 0}}), rows.collect());
+    assertThat(rows.toVectorDataFrame("v", "id").collectAsList())
+        .extracting(row -> row.<Vector>getAs("v"))
+        .containsExactly(Vectors.dense(1, 2, 3), Vectors.dense(0, 5, 0));
+  }
+
+  @Test
+  void idsOfYourOwnSurviveAMapAndComeBackFromASearch() {
+    Dataset<Row> frame =
+        column("array(float(id), 1F)").where("id > 3").withColumn("key", expr("int(-10 * id)"));
+    RowTensor rows = RowTensor.fromColumn(frame, "v", "key").map(Tensor::neg);
+    Tensor found = rows.search(Tensors.of(new float[] {-6.9f, -1}), 3, Metric.EUCLIDEAN).indices();
+    assertThat(found.toLongArray()).containsExactly(-70, -60, -80);
+    assertThat(rows.toDataFrame("v", "key").first().getLong(0)).isEqualTo(-40);
+  }
+
+  @Test
+  void aBadRowIsNamed() {
+    refuses("if(id = 7, null, array(1F))", "row 7 of column 'v' is null");
+    refuses("array(1D, if(id = 4, null, 2D))", "row 4 of column 'v' has a null at index 1");
+    // Row 6 starts a partition, and row 7 does not.
+    for (int row : new int[] {6, 7}) {
+      refuses(
+          "if(id = " + row + ", array(1F), array(1F, 2F))",
+          "row " + row + " of column 'v' has 1 elements, but the rows before it have 2");
+    }
+    Dataset<Row> frame = column("array(1F)").withColumn("key", expr("nullif(id, 5)"));
+    assertThatThrownBy(() -> RowTensor.fromColumn(frame, "v", "key"))
+        .hasMessage("row 5 of column 'v' has a null id");
+  }
+
+  @Test
+  void aColumnOfAnotherTypeIsNamed() {
+    assertThatThrownBy(() -> RowTensor.fromColumn(column("array(1)"), "v"))
+        .isInstanceOf(DTypeException.class)
+        .hasMessageContaining("column 'v' is array<int>");
+    assertThatThrownBy(() -> RowTensor.fromColumn(column("array(1F)"), "v", "v"))
+        .hasMessage("the id column 'v' is array<float>, not an integer");
+  }
+
+  @Test
+  void anEmptyDatasetHasNoWidth() {
+    for (String nothing : List.of("false", "id > 99")) {
+      assertEqual(
+          Tensors.zeros(FLOAT32, 0, 0),
+          RowTensor.fromColumn(column("array(1F)").where(nothing), "v").collect());
+    }
+  }
+
+  @Test
+  void rowsThatChangeAfterTheCountAreNoticed() {
+    KEPT.set(8);
+    FilterFunction<Row> kept = row -> row.getLong(0) < KEPT.get();
+    RowTensor rows = RowTensor.fromColumn(column("array(1F)").filter(kept), "v");
+    for (long count : new long[] {7, 9}) {
+      KEPT.set(count);
+      assertThatThrownBy(rows::gram).hasMessageContaining("have changed near row");
+    }
+  }
+
+  /** Nine rows in three partitions. */
+  private Dataset<Row> column(String sql) {
+    return spark.range(0, 9, 1, 3).withColumn("v", expr(sql));
+  }
+
+  private void refuses(String sql, String message) {
+    assertThatThrownBy(() -> RowTensor.fromColumn(column(sql), "v"))
+        .isInstanceOf(ShapeException.class)
+        .hasMessage(message);
+  }
+}
