@@ -1,0 +1,147 @@
+package dev.tandem.cluster;
+
+import dev.tandem.DType;
+import dev.tandem.Scope;
+import dev.tandem.Tensor;
+import dev.tandem.Tensors;
+import dev.tandem.TopK;
+import dev.tandem.io.Npz;
+import dev.tandem.memory.Memory;
+import dev.tandem.search.Metric;
+import dev.tandem.search.Neighbors;
+import dev.tandem.spark.BroadcastTensor;
+import dev.tandem.spark.RowTensor;
+import dev.tandem.spark.TandemTask;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.TreeSet;
+import java.util.concurrent.Callable;
+import org.apache.spark.SparkEnv;
+import org.apache.spark.TaskContext;
+import org.apache.spark.api.java.JavaSparkContext;
+import org.apache.spark.api.java.function.Function;
+import org.apache.spark.sql.SparkSession;
+import org.apache.spark.storage.StorageLevel;
+
+/** Repeats the example's jobs with a gate in them, and reports on the executors. */
+public final class Drill {
+  private static final int PARTITIONS = 40;
+
+  /** By then each executor holds output of the stage, which a kill loses. */
+  private static final int GATED_PARTITION = 30;
+
+  private final SparkSession spark;
+  private final Path folder;
+
+  private Drill(SparkSession spark, Path folder) {
+    this.spark = spark;
+    this.folder = folder;
+  }
+
+  /** Takes the path of {@code digits.npz}, and a folder for gates and shards. */
+  public static void main(String[] args) throws Exception {
+    try (SparkSession spark = SparkSession.builder().appName("Drill").getOrCreate();
+        Scope scope = Scope.open();
+        Npz digits = Npz.open(Path.of(args[0]))) {
+      Tensor pixels = digits.get("images").reshape(-1, 64).castTo(DType.FLOAT32);
+      Drill drill = new Drill(spark, Path.of(args[1]));
+      drill.survive(pixels.get(":1000"), pixels.get("1000:"), digits.get("labels"));
+      drill.inspect(pixels);
+    }
+  }
+
+  private void survive(Tensor corpus, Tensor queries, Tensor labels) throws Exception {
+    String shards = folder.resolve("shards").toString();
+    RowTensor.of(spark, corpus, PARTITIONS).map(gate("write")).writeNpy(shards);
+    RowTensor rows = RowTensor.readNpy(spark, shards, PARTITIONS);
+    report("same rows", rows.collect().contentEquals(corpus));
+
+    TopK best = rows.map(gate("search")).search(queries, 3, Metric.COSINE);
+    Tensor alone = Neighbors.search(corpus, queries, 3, Metric.COSINE).indices();
+    report("same neighbours", best.indices().contentEquals(alone));
+    report(
+        "correct", labels.take(best.indices().get(":, 0")).eq(labels.get("1000:")).sum().getLong());
+
+    Tensor covariance = rows.map(gate("covariance")).covariance();
+    report("same bits", covariance.contentEquals(rows.covariance()));
+  }
+
+  /** Holds one task, with its block loaded, and says which process has it, until the gate opens. */
+  private Function<Tensor, Tensor> gate(String name) {
+    String held = folder.resolve(name + ".held").toString();
+    String open = folder.resolve(name + ".open").toString();
+    return block -> {
+      if (TaskContext.getPartitionId() == GATED_PARTITION && !Files.exists(Path.of(open))) {
+        Files.writeString(Path.of(held), ProcessHandle.current().pid() + "\n");
+        Standalone.await("the gate", () -> Files.exists(Path.of(open)));
+      }
+      return block;
+    };
+  }
+
+  private void inspect(Tensor pixels) throws Exception {
+    // SQL jobs have a class loader of their own on an executor, and must find the same Tandem.
+    RowTensor kept = RowTensor.of(spark, pixels, 4).persist(StorageLevel.MEMORY_ONLY_2());
+    Tensor gram = kept.gram();
+    report(
+        "same column",
+        RowTensor.fromColumn(kept.toDataFrame("v", "id"), "v").gram().contentEquals(gram));
+    report("devices", new TreeSet<>(onEach(unused -> "" + TandemTask.current().device()).values()));
+    report("limits", onEach(unused -> "" + (Memory.limit() >> 20)).values());
+
+    try (BroadcastTensor shared = BroadcastTensor.of(spark, pixels.transpose())) {
+      kept.mmul(shared).columnStatistics();
+      Function<Integer, String> read =
+          unused ->
+              TandemTask.current()
+                      .inScope(() -> shared.value().device() == TandemTask.current().device())
+                  + " "
+                  + Memory.stats().liveBuffers();
+      report("broadcast", onEach(read).values());
+    }
+
+    report(
+        "exhaustion", failureOf(() -> kept.map(block -> Tensors.ones(DType.INT8, 1 << 30)).gram()));
+    Function<Integer, String> counters =
+        unused -> Memory.stats().liveBuffers() + " " + Memory.stats().liveBytes();
+    Standalone.await("zeros", () -> onEach(counters).values().stream().allMatch("0 0"::equals));
+    report("counters", onEach(counters).values());
+  }
+
+  /** The answer of each of the two executors. */
+  private Map<String, String> onEach(Function<Integer, String> question) throws Exception {
+    JavaSparkContext context = JavaSparkContext.fromSparkContext(spark.sparkContext());
+    Map<String, String> answers = new TreeMap<>();
+    Standalone.await(
+        "two executors",
+        () -> {
+          List<String> lines =
+              context
+                  .parallelize(Collections.nCopies(2, 0), 2)
+                  .map(item -> SparkEnv.get().executorId() + "=" + question.call(item))
+                  .collect();
+          answers.clear();
+          lines.stream()
+              .map(line -> line.split("=", 2))
+              .forEach(pair -> answers.put(pair[0], pair[1]));
+          return answers.size() == 2;
+        });
+    return answers;
+  }
+
+  private static String failureOf(Callable<?> job) {
+    try {
+      return "none, but " + job.call();
+    } catch (Exception failure) {
+      return String.valueOf(failure.getCause());
+    }
+  }
+
+  private static void report(String name, Object value) {
+    System.out.println(name + ": " + value);
+  }
+}
