@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 #include <map>
+#include <utility>
 #include <vector>
 
 #include "double.h"
@@ -112,7 +113,15 @@ struct End {
   }
 };
 
+static long long copies_before_refusal = -1;
+
+API long long Java_dev_tandem_cuda_Driver_refuseCopyAfter(void*, void*, long long copies) {
+  LOCKED;
+  return std::exchange(copies_before_refusal, copies);
+}
+
 static int copy(Stream* stream, End to, End from, size_t bytes) {
+  if (copies_before_refusal-- == 0) return INVALID_VALUE;
   REQUIRE(stream && bytes > 0, INVALID_VALUE);
   if (!to.find(bytes) || !from.find(bytes)) return INVALID_VALUE;
   stream->push([=] {

@@ -1,8 +1,8 @@
 package dev.tandem.cuda;
 
 /** The controls of the driver's double. */
-final class Driver {
-  enum Counter {
+public final class Driver {
+  public enum Counter {
     BREACHES,
     WAITS,
     LAUNCHES,
@@ -13,7 +13,7 @@ final class Driver {
     CONTEXT_DEPTH;
 
     @SuppressWarnings("EnumOrdinal")
-    long get() {
+    public long get() {
       return count(ordinal());
     }
   }
@@ -30,6 +30,12 @@ final class Driver {
 
   /** Ends the device's primary context with a sticky error. */
   static native void fail(int device, int code);
+
+  /**
+   * Refuses the copy that comes after {@code copies} more, once. A negative count refuses none.
+   * Returns what is left of the last count, which is negative once it has struck.
+   */
+  public static native long refuseCopyAfter(long copies);
 
   static native long createContext(int device);
 }
