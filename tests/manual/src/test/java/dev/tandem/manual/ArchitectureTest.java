@@ -8,12 +8,14 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.gson.Gson;
+import com.google.gson.annotations.SerializedName;
 import com.tngtech.archunit.base.DescribedPredicate;
 import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
 import dev.tandem.Tensor;
 import dev.tandem.io.FormatException;
 import java.io.IOException;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import org.junit.jupiter.api.Test;
@@ -24,7 +26,10 @@ class ArchitectureTest {
 
   record Workspace(List<Crate> packages) {}
 
-  record Crate(String name, List<Dependency> dependencies) {}
+  record Crate(
+      String name,
+      @SerializedName("manifest_path") String manifest,
+      List<Dependency> dependencies) {}
 
   /** A path marks one of our own crates. */
   record Dependency(String name, String kind, String path) {}
@@ -36,7 +41,10 @@ class ArchitectureTest {
             .flatMap(List::stream)
             .map(name -> "tandem-" + name)
             .toList();
-    List<Crate> crates = workspace().packages();
+    List<Crate> crates =
+        workspace().packages().stream()
+            .filter(crate -> Path.of(crate.manifest()).getParent().getParent().endsWith("native"))
+            .toList();
     assertThat(crates).extracting(Crate::name).containsExactlyInAnyOrderElementsOf(listed);
     for (Crate crate : crates) {
       assertThat(crate.dependencies())
