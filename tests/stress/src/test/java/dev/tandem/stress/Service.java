@@ -2,6 +2,7 @@ package dev.tandem.stress;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.tandem.memory.Memory;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -73,6 +74,10 @@ final class Service {
         try {
           for (Future<Void> outcome : pool.invokeAll(Collections.nCopies(WORKERS, worker))) {
             outcome.get();
+          }
+          if (pace.isZero()) {
+            // Without idle time, no cached block gets old enough to go back by itself.
+            Memory.gc();
           }
           samples.add(Sample.take());
         } finally {
