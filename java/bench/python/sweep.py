@@ -80,7 +80,7 @@ OTHERS: list[tuple[str, list[Input], str]] = [
     ("ShapingCases.putRows", [ANY, ROWS, ANY], "a.__setitem__(b, c) or a"),
     ("ShapingCases.addAt", [ANY, ROWS, ANY], "np.add.at(a, b, c) or a"),
     ("ShapingCases.scatter", [ANY, POSITIONS], "np.put_along_axis(a, b, 0.5, 1) or a"),
-    ("Nn.embedding", [ANY, ROWS], "a[b]"),
+    ("Nn.embedding", [ROWS, ANY], "b[a]"),
     ("Nn.maxPool2d 2", [ANY], "idioms.fold_quads(a, np.maximum)"),
     ("Nn.avgPool2d 2", [ANY], "idioms.fold_quads(a, np.add) / 4"),
     ("ShapingCases.resize", [ANY], "idioms.fold_quads(a, np.add) / 4"),

@@ -149,7 +149,7 @@ def _takes(f: Family) -> None:
     for dtype, layout in zip(ALL, itertools.cycle(LAYOUTS)):
         classes = f.array(INTEGERS[dtype.num % 8], (3, 7), layout, between(0, 4))
         f.case("oneHot", [classes, dtype, 5], _one_hot)
-        f.case("Nn.embedding", [f.array(dtype, (5, 33), layout), classes], lambda t, ids: t[ids])
+        f.case("Nn.embedding", [classes, f.array(dtype, (5, 33), layout)], lambda ids, t: t[ids])
     for odd in (np.array(2), np.zeros((0, 2), "int64"), np.array([3])):
         f.case("oneHot", [odd, np.float32, 3], _one_hot)
 
@@ -180,7 +180,7 @@ def _refusals(f: Family) -> None:
         f.refuses("addAt", [x, _entry(indices), x], out_of_range)
         f.refuses("scatteri", [x, indices[:, None], x, 0], out_of_range, op="scatter")
     f.refuses("oneHot", [np.array([0, -1]), np.float32, 3], out_of_range)
-    f.refuses("Nn.embedding", [x, np.array([0, -1])], out_of_range)
+    f.refuses("Nn.embedding", [np.array([0, -1]), x], out_of_range)
     f.refuses("get", [x, [_entry(np.ones(4, bool))]], out_of_range)
     f.refuses("take", [x, np.zeros(2), 0], "DTypeException")
     f.refuses("addAt", [x.astype("int32"), _entry(np.arange(3)), x], "DTypeException")

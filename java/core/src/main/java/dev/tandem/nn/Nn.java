@@ -203,11 +203,11 @@ public final class Nn {
   /**
    * {@return the row of {@code table} for each id, along a new last axis}
    *
-   * @param table a matrix with one row for each id
    * @param ids integers of any shape
+   * @param table a matrix with one row for each id
    * @throws IndexOutOfBoundsException if an id is negative, or the table has no such row
    */
-  public static Tensor embedding(Tensor table, Tensor ids) {
+  public static Tensor embedding(Tensor ids, Tensor table) {
     return Call.of(EMBEDDING).input(table).input(ids).ints(0).run();
   }
 

@@ -44,7 +44,7 @@ public final class Encoder implements AutoCloseable {
 
   private Tensor embeddings(Tensor ids) {
     try (Scope scope = Scope.open()) {
-      Tensor x = Nn.embedding(weights.get("embeddings.word_embeddings.weight"), ids);
+      Tensor x = Nn.embedding(ids, weights.get("embeddings.word_embeddings.weight"));
       x.addi(weights.get("embeddings.token_type_embeddings.weight").get(Index.point(0)));
       x.addi(weights.get("embeddings.position_embeddings.weight").get(Index.until(ids.size(1))));
       return norm("embeddings.LayerNorm", x).keep();
