@@ -56,6 +56,7 @@ impl Streams {
     ) {
         let fetch = |at: usize| ahead.iter().for_each(|start| prefetch(start.wrapping_add(at)));
         let head = to.align_offset(LINE).min(bytes);
+        #[allow(unused_mut, reason = "only x86-64 streams")]
         let mut done = head;
         // SAFETY: every offset is below `bytes`, and `to` is aligned from `head` on.
         unsafe {
