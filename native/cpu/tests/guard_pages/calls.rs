@@ -95,7 +95,7 @@ pub fn calls(op: &Op, dtype: DType, n: usize) -> Vec<Call> {
         Kernel::Creation(Creation::Arange) => vec![call(&[x(&[]), x(&[])], &[code, size])],
         Kernel::Creation(Creation::Linspace) => vec![call(&[], &[code, size, 1])],
         Kernel::Creation(Creation::Eye) => vec![call(&[], &[code, 3, size, size - 3])],
-        Kernel::Image(Image::Resize) => (0..3)
+        Kernel::Image(Image::Resize) => (0..5)
             .flat_map(|mode| {
                 [call(&[x(&[3, n])], &[2, 9, mode]), call(&[x(&[2, 9])], &[3, size, mode])]
             })

@@ -164,6 +164,12 @@ fn sweep(op: &Op, is_long: bool) -> usize {
             }
         }
     }
+    if op.name == "neg" {
+        // From 16 MiB on, a result is written past the caches by loops of its own.
+        for tail in if is_long { 0..130 } else { 3..4 } {
+            ran += run_all(op, DType::F64, (2 << 20) + tail, Form::Dense);
+        }
+    }
     ran
 }
 
