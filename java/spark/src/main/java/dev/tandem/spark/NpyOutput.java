@@ -8,6 +8,7 @@ import java.nio.file.FileAlreadyExistsException;
 import java.util.Collections;
 import java.util.Iterator;
 import java.util.List;
+import java.util.UUID;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.FileSystem;
@@ -34,6 +35,9 @@ final class NpyOutput {
     if (existed && holdsFiles(store, store.getFileStatus(folder))) {
       throw new FileAlreadyExistsException(location, null, "shards need a new or an empty folder");
     }
+    // So that a failure takes back only its own files, should another job share the folder.
+    String ending = "-" + UUID.randomUUID() + ".npy";
+    hadoop.set(ShardFormat.ENDING, ending);
     JavaPairRDD<NullWritable, ShardFormat.Content> shards =
         JavaPairRDD.fromJavaRDD(
             rows.blocks()
@@ -44,7 +48,7 @@ final class NpyOutput {
       shards.saveAsNewAPIHadoopFile(
           location, NullWritable.class, ShardFormat.Content.class, ShardFormat.class, hadoop);
     } catch (Exception failure) { // Scala throws checked exceptions undeclared.
-      clear(store, folder, existed, failure);
+      clear(store, folder, existed, ending, failure);
       throw failure;
     }
   }
@@ -83,13 +87,18 @@ final class NpyOutput {
   }
 
   /** An abort does not take back what a committer that moves files early has moved. */
-  private static void clear(FileSystem store, Path folder, boolean existed, Exception failure) {
+  private static void clear(FileSystem store, Path folder, boolean existed, String ending, Exception failure) {
     try {
-      if (existed) {
-        for (FileStatus child : store.listStatus(folder)) {
+      boolean shared = false;
+      for (FileStatus child : store.listStatus(folder)) {
+        String name = child.getPath().getName();
+        if (name.endsWith(ending) || name.equals("_temporary")) {
           store.delete(child.getPath(), true);
+        } else {
+          shared = true;
         }
-      } else {
+      }
+      if (!existed && !shared) {
         store.delete(folder, true);
       }
     } catch (IOException another) {

@@ -12,6 +12,7 @@ import java.io.Serializable;
 import java.io.UncheckedIOException;
 import java.util.Arrays;
 import java.util.Collections;
+import java.util.List;
 
 /** A tensor's elements on the heap, in several arrays if one cannot hold them. Immutable. */
 final class PackedTensor implements Serializable {
@@ -57,9 +58,25 @@ final class PackedTensor implements Serializable {
 
   /** A new tensor in the current scope. */
   Tensor unpack() {
-    InputStream in =
-        new SequenceInputStream(
-            Collections.enumeration(Arrays.stream(chunks).map(ByteArrayInputStream::new).toList()));
+    return read(0, shape);
+  }
+
+  /** Some of its rows, as a new tensor in the current scope. */
+  Tensor unpack(long first, long rows) {
+    return read(first * form().rowBytes(), form().shape(rows));
+  }
+
+  Form form() {
+    return Form.of(dtype, shape);
+  }
+
+  private Tensor read(long position, long[] shape) {
+    List<ByteArrayInputStream> parts = Arrays.stream(chunks).map(ByteArrayInputStream::new).toList();
+    long before = position;
+    for (ByteArrayInputStream part : parts) {
+      before -= part.skip(before);
+    }
+    InputStream in = new SequenceInputStream(Collections.enumeration(parts));
     try {
       return Elements.read(in, dtype, shape, false);
     } catch (IOException damaged) {

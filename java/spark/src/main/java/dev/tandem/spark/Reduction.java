@@ -11,9 +11,11 @@ record Reduction(Function<Tensor, Tensor> ofBlock, Function2<Tensor, Tensor, Ten
     implements Aggregation {
   @Override
   public List<Tensor> summarize(Block block) throws Exception {
-    return List.of(
+    Tensor summary =
         Objects.requireNonNull(
-            ofBlock.call(block.load()), () -> "reduce: the function gave null for " + block));
+            ofBlock.call(block.load()), () -> "reduce: the function gave null for " + block);
+    // The merge may overwrite it, and it may be a tensor that the function captured.
+    return List.of(summary.dup());
   }
 
   @Override

@@ -19,7 +19,8 @@ record Rows(JavaRDD<Block> blocks, Split split, Form form) {
     }
     Form form = Form.of(tensor);
     Split split = Split.even(tensor.size(0), partitions);
-    int step = BlockSize.of(spark).rows(form);
+    BlockSize size = BlockSize.of(spark);
+    int step = size.rows(form);
     List<StoredBlock[]> stored = new ArrayList<>();
     for (int partition = 0; partition < partitions; partition++) {
       long start = split.start(partition);
@@ -32,7 +33,7 @@ record Rows(JavaRDD<Block> blocks, Split split, Form form) {
     JavaRDD<Block> blocks =
         JavaSparkContext.fromSparkContext(spark.sparkContext())
             .parallelize(stored, partitions)
-            .flatMap(own -> Arrays.stream(own).map(StoredBlock::toBlock).iterator());
+            .flatMap(own -> Arrays.stream(own).flatMap(block -> block.toBlocks(size)).iterator());
     return new Rows(blocks, split, form);
   }
 

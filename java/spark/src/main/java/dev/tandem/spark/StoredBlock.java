@@ -1,6 +1,8 @@
 package dev.tandem.spark;
 
 import java.io.Serializable;
+import java.util.stream.LongStream;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** A block on the heap, which Spark can measure, cache, spill and send. */
@@ -20,6 +22,21 @@ final class StoredBlock implements Serializable {
   static StoredBlock of(Block block) {
     return TandemTask.current()
         .inScope(() -> new StoredBlock(block.firstRow, block.ids, PackedTensor.of(block.load())));
+  }
+
+  /** Cuts it to suit the task's budget, which the driver that stored it did not know. */
+  Stream<Block> toBlocks(BlockSize size) {
+    long count = rows.shape()[0];
+    long step = size.within(TandemTask.current()).rows(rows.form());
+    if (count <= step || ids != null) {
+      return Stream.of(toBlock());
+    }
+    return LongStream.iterate(0, from -> from < count, from -> from + step)
+        .mapToObj(from -> part(from, Math.min(step, count - from)));
+  }
+
+  private Block part(long from, long count) {
+    return new Block(firstRow + from, count, null, () -> rows.unpack(from, count));
   }
 
   Block toBlock() {

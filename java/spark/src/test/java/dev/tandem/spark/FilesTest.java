@@ -164,15 +164,17 @@ class FilesTest extends OnSpark {
     Tensor x = Rng.seeded(2).normal(FLOAT64, 9, 2);
     Path out = folder.resolve("out");
     RowTensor.of(spark, x, 2).map(b -> b.flip(1)).writeNpy(out.toString());
-    assertThat(names(out)).containsExactly("_SUCCESS", "part-r-00000.npy", "part-r-00001.npy");
-    assertEqual(x.get("5:, ::-1"), Npy.read(out.resolve("part-r-00001.npy")));
+    assertThat(String.join(" ", names(out)))
+        .matches("_SUCCESS part-r-00000(-\\S+)\\.npy part-r-00001\\1\\.npy");
+    String second = names(out).get(2);
+    assertEqual(x.get("5:, ::-1"), Npy.read(out.resolve(second)));
     RowTensor back = RowTensor.readNpy(spark, out.toString(), 3);
     assertEqual(x.flip(1), back.collect());
 
-    try (FileChannel channel = FileChannel.open(out.resolve("part-r-00001.npy"), WRITE)) {
+    try (FileChannel channel = FileChannel.open(out.resolve(second), WRITE)) {
       channel.write(ByteBuffer.wrap(new byte[8]), channel.size() - 8);
     }
-    assertThatThrownBy(back::collect).hasMessageContaining("part-r-00001.npy: Checksum error");
+    assertThatThrownBy(back::collect).hasMessageContaining(second + ": Checksum error");
   }
 
   @ParameterizedTest
@@ -204,6 +206,24 @@ class FilesTest extends OnSpark {
     Files.createDirectories(folder.resolve("again/_temporary/0"));
     rows.writeNpy(Store.at(folder.resolve("again")));
     assertEqual(x, RowTensor.readNpy(spark, Store.at(folder.resolve("again"))).collect());
+  }
+
+  @Test
+  void aFailedJobLeavesTheFilesOfOthers() throws IOException {
+    String other = folder.resolve("other.npy").toString();
+    RowTensor failing =
+        RowTensor.of(spark, Tensors.arange(FLOAT32, 8), 2)
+            .map(
+                block -> {
+                  if (TaskContext.getPartitionId() == 1) {
+                    Npy.write(block, Path.of(other));
+                    throw new IOException("on purpose");
+                  }
+                  return block;
+                });
+    assertThatThrownBy(() -> failing.writeNpy(folder.toString()))
+        .hasStackTraceContaining("on purpose");
+    assertThat(names(folder)).filteredOn(name -> name.endsWith(".npy")).containsExactly("other.npy");
   }
 
   @Test

@@ -20,6 +20,7 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.apache.spark.TaskContext;
 import org.junit.jupiter.api.Test;
@@ -72,6 +73,24 @@ class GuestTest extends OnSpark {
         RowTensor.readNpy(spark, file.toString(), 1)
             .reduce(block -> Tensors.scalar(4 * block.length()), Tensor::maximum);
     assertThat(most.getLong()).isEqualTo(TASK_BUDGET / 8);
+  }
+
+  @Test
+  void soDoTheBlocksOfTheDriversTensor() {
+    spark.conf().set(BlockSize.SETTING, "1g");
+    Tensor x = Tensors.arange(FLOAT32, 5 << 20).reshape(-1, 1024);
+    RowTensor rows = RowTensor.of(spark, x, 1);
+    Tensor most = rows.reduce(block -> Tensors.scalar(4 * block.length()), Tensor::maximum);
+    assertThat(most.getLong()).isEqualTo(TASK_BUDGET / 8);
+    assertThat(rows.collect().contentEquals(x)).isTrue();
+  }
+
+  @Test
+  void aMergeInPlaceLeavesACapturedTensorAlone() {
+    spark.conf().set(BlockSize.SETTING, "4");
+    Tensor one = Tensors.scalar(1L);
+    RowTensor rows = RowTensor.of(spark, Tensors.zeros(FLOAT32, 10), 2);
+    assertThat(rows.reduce(block -> one, Tensor::addi).getLong()).isEqualTo(10);
   }
 
   @Test
@@ -173,7 +192,7 @@ class GuestTest extends OnSpark {
               rows.reduce(block -> waitForTheKill(block.add(captured).keep()), Tensor::add);
             },
             work -> new Thread(work).start());
-    STARTED.acquire();
+    assertThat(STARTED.tryAcquire(5, TimeUnit.MINUTES)).isTrue();
     assertThat(Memory.stats().liveBuffers()).isGreaterThan(before);
     context.cancelJobGroup("doomed");
     assertThatThrownBy(job::join).hasMessageContaining("cancelled");
@@ -202,7 +221,7 @@ class GuestTest extends OnSpark {
                 return sum.getLong();
               }
             });
-    STARTED.acquire();
+    assertThat(STARTED.tryAcquire(5, TimeUnit.MINUTES)).isTrue();
     shared.close();
     try {
       await("the first copy is freed", () -> Memory.stats().liveBytes() < 1 << 20);

@@ -12,6 +12,9 @@ import org.apache.hadoop.mapreduce.security.TokenCache;
 
 /** Puts a task's one record in an npy file, at the place that the store's committer chooses. */
 public final class ShardFormat extends FileOutputFormat<NullWritable, ShardFormat.Content> {
+  /** The setting for how the names of a job's files end. */
+  public static final String ENDING = "tandem.shard.ending";
+
   /** The bytes of a file. */
   public interface Content {
     /** Writes them all. */
@@ -30,7 +33,7 @@ public final class ShardFormat extends FileOutputFormat<NullWritable, ShardForma
     return new RecordWriter<>() {
       @Override
       public void write(NullWritable key, Content content) throws IOException {
-        Path file = getDefaultWorkFile(task, ".npy");
+        Path file = getDefaultWorkFile(task, task.getConfiguration().get(ENDING));
         try (OutputStream out = file.getFileSystem(task.getConfiguration()).create(file, false)) {
           content.writeTo(out);
         }
