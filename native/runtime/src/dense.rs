@@ -2,16 +2,17 @@
 //! or numbers. Simple broadcasts and tiny matrix products take it too.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use tandem_base::{DType, Result, Scalar};
 use tandem_cpu::{DenseOp, DenseSide, is_tiny_product, repeat, tiny_product};
-use tandem_memory::{Access, Claim, Device, InteropDataBuffer, Scratchpad, Space};
+use tandem_memory::{Access, Budget, Claim, Device, InteropDataBuffer, Scratchpad, Space};
 use tandem_ops::Op;
 use tandem_ops::elementwise::Type;
 
 use crate::buffers;
 use crate::frame::{DOUBLE_TAG, LONG_TAG};
-use crate::policy;
+use crate::policy::budget_of;
 use crate::staging::overlap;
 
 /// Beyond this the general way's threads and streaming matter more than its cost.
@@ -104,6 +105,7 @@ pub fn into(op: i64, a: Input, b: Input, out: Run, length: usize) -> Result<i64>
 /// if there is no `out`, or [`DECLINED`].
 #[inline]
 pub fn product(a: Run, b: Run, out: Option<Run>, sizes: [usize; 3], policy: i64) -> Result<i64> {
+    let budget = budget_of(policy)?;
     let [m, k, n] = sizes;
     let length = m.saturating_mul(n);
     buffers::read_run(
@@ -122,7 +124,7 @@ pub fn product(a: Run, b: Run, out: Option<Run>, sizes: [usize; 3], policy: i64)
                         return Ok(DECLINED);
                     }
                     let fill = |out: &mut [u8]| tiny_product(dtype, a, b, out, sizes);
-                    let Some(out) = out else { return filled(dtype, length, policy, fill) };
+                    let Some(out) = out else { return filled(dtype, length, &budget, fill) };
                     written(
                         "mmul",
                         out,
@@ -181,11 +183,12 @@ fn fresh(
     length: usize,
     policy: i64,
 ) -> Result<i64> {
+    let budget = budget_of(policy)?;
     let Some(kernel) = find(tandem_ops::by_id(op)?, types, length) else { return Ok(DECLINED) };
     filled(
         kernel.output(),
         length,
-        policy,
+        &budget,
         #[inline(always)]
         |out| kernel.run(sides, out),
     )
@@ -193,9 +196,12 @@ fn fresh(
 
 /// The handle of a new result.
 #[inline(always)]
-fn filled(dtype: DType, length: usize, policy: i64, fill: impl FnOnce(&mut [u8])) -> Result<i64> {
-    // Most calls have no policy, and moving a result with no budget in it would stall them.
-    let budget = if policy == 0 { None } else { policy::budget_of(policy)? };
+fn filled(
+    dtype: DType,
+    length: usize,
+    budget: &Option<Arc<Budget>>,
+    fill: impl FnOnce(&mut [u8]),
+) -> Result<i64> {
     let pad = Scratchpad { space: Space::Host, budget: budget.as_ref() };
     buffers::register(InteropDataBuffer::small(pad, dtype, length, fill)?)
 }

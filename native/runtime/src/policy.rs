@@ -29,9 +29,14 @@ pub fn under<R>(
     })
 }
 
-#[inline]
+#[inline(always)]
 pub fn budget_of(handle: i64) -> Result<Option<Arc<Budget>>> {
-    Ok(if handle == 0 { None } else { POLICIES.pin(handle)?.budget.clone() })
+    // Out of line, so that the test for the usual 0 is all that a small op inlines.
+    #[inline(never)]
+    fn look_up(handle: i64) -> Result<Option<Arc<Budget>>> {
+        Ok(POLICIES.pin(handle)?.budget.clone())
+    }
+    Ok(if handle == 0 { None } else { look_up(handle)? })
 }
 
 /// A policy with a new budget, under that of `parent`.
