@@ -61,7 +61,7 @@ def encoder_peak(tools: Tools) -> Finding:
 
 def encoder_growth(tools: Tools) -> Finding:
     added = _probe(tools, "encoder-growth", flags=STILL_JVM[1:]) / MEGABYTE
-    title = "resident memory added from batch 5,000 to 10,000, of random sizes"
+    title = "resident memory, less the cache, added from batch 5,000 to 10,000 of random sizes"
     return Finding(title, f"{added:.1f} MB", "under 9 MB, a tenth of the weights", added < 9)
 
 

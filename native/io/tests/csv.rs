@@ -174,12 +174,16 @@ fn refuses_what_is_doubtful_and_names_the_option() {
 
 #[test]
 fn loses_no_row_that_starts_like_a_comment() {
-    for row in ["#NV;7", "#NV;7;", "#WERT!;#NV", "#ЗНАЧ!;", "#¡VALOR!;NA", "#f00;7"] {
+    for row in ["#NV;7", "#NV;7;", "#WERT!;#NV", "#ЗНАЧ!;", "#¡VALOR!;NA"] {
         for (above, below) in [("", "1;2\n"), ("x;y\n", "1;2\n"), ("x;y\n", ""), ("1;2\n", "")] {
             let line = format!("line {} could be a comment", above.lines().count() + 1);
             refuses(&format!("{above}{row}\n{below}"), &auto(), &[&line]);
         }
     }
+    refuses("1;2\n#f00;7\n", &auto(), &["line 2 could be a comment"]);
+    refuses("x;y\n#f00;7\n1;2\n", &auto(), &["line 2 could be a comment"]);
+    check("#Version 2\n1 2\n", &auto(), &[[1.0, 2.0]]);
+    check("#RA,DEC\n1,2\n", &Options { indices: vec![0], ..auto() }, &[[1.0]]);
     refuses("#NV\n1\n2\n", &auto(), &["line 1 could be a comment"]);
     refuses("1\n#NV\n2\n", &auto(), &["line 2 could be a comment"]);
     let second = Options { indices: vec![1], ..auto() };

@@ -50,12 +50,17 @@ fn ram_under(root: &Path) -> Ram {
     let mut ram = Ram { total, available: machine("MemAvailable:").unwrap_or(total) };
     for version in &VERSIONS {
         let Some(group) = version.group_in(&groups) else { continue };
-        for (top, place) in mounts.lines().filter_map(|line| version.mount_in(line)) {
-            // A mount shows the groups from its top down. If ours is not among them, the top is the
-            // container's, as another namespace calls it.
-            let below = Path::new(group).strip_prefix(top).ok().filter(|g| !g.starts_with(".."));
+        // A mount shows the groups from its top down. If none shows ours, the top is the
+        // container's, as another namespace calls it.
+        let below =
+            |top: &str| Path::new(group).strip_prefix(top).ok().filter(|g| !g.starts_with(".."));
+        let mut own: Vec<_> = mounts.lines().filter_map(|line| version.mount_in(line)).collect();
+        if own.iter().any(|(top, _)| below(top).is_some()) {
+            own.retain(|(top, _)| below(top).is_some());
+        }
+        for (top, place) in own {
             // Any ancestor can hold the tightest limit.
-            for ancestor in below.unwrap_or(Path::new("")).ancestors() {
+            for ancestor in below(&top).unwrap_or(Path::new("")).ancestors() {
                 version.tighten(&root.join(place.trim_start_matches('/')).join(ancestor), &mut ram);
             }
         }

@@ -34,20 +34,24 @@ impl Table {
     pub fn doubts(&self, comment: &[u8], is_inside: bool, options: &Options) -> bool {
         options.comment.is_none()
             && !comment.starts_with(b"# ")
-            && (is_inside && self.has_labels || self.fits(comment, options))
+            && (is_inside && self.has_labels || self.fits(comment, is_inside, options))
     }
 
     /// Whether the cells suit the columns. A row of numbers that was commented out does not.
-    fn fits(&self, line: &[u8], options: &Options) -> bool {
+    fn fits(&self, line: &[u8], is_inside: bool, options: &Options) -> bool {
         let mut record = Record::default();
         if Splitter::new(self.delimiter, b"").split(line, &mut record).0 != Line::Cells {
             return false;
         }
         let first = record.cell(0);
         let is_value = |cell| is_error(cell) || cell::look(cell, options) != Look::Name;
-        let mut picked = record.cells().zip(&self.slots).filter(|(_, slot)| slot.is_some());
+        // Above a table, `#RA,DEC` and `#Version 2` are far likelier than rows.
+        let mut picked =
+            record.cells().zip(&self.slots).filter(|(_, slot)| slot.is_some() || !is_inside);
+        let may_be_cell = is_inside || self.has_labels || is_error(first);
         options.is_missing(first)
-            || record.spans(self.slots.len())
+            || may_be_cell
+                && record.spans(self.slots.len())
                 && !cell::is_number_somewhere(first.strip_prefix(b"#").unwrap_or(first))
                 && (record.cells().any(cell::is_number_somewhere)
                     || is_error(first) && picked.all(|(cell, _)| is_value(cell)))

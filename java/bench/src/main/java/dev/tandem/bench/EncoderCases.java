@@ -54,10 +54,16 @@ final class EncoderCases {
       for (int i = 0; i < BATCHES; i++) {
         boolean large = i % 100 == 0;
         run(encoder, 1 + random.nextInt(large ? 32 : 2), 2 + random.nextInt(large ? 127 : 20));
-        halfway = i == BATCHES / 2 ? Probes.residentBytes() : halfway;
+        halfway = i == BATCHES / 2 ? settledBytes() : halfway;
       }
-      return Probes.residentBytes() - halfway;
+      return settledBytes() - halfway;
     }
+  }
+
+  /** The cache follows the sizes of the last few seconds, which would drown a slow leak. */
+  private static long settledBytes() throws IOException {
+    Memory.gc();
+    return Probes.residentBytes();
   }
 
   private static void run(Encoder encoder, long sentences, long tokens) {

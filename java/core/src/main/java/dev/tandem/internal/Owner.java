@@ -40,7 +40,15 @@ public final class Owner {
 
   /** The first owner of a new handle, in the thread's innermost scope. */
   public static Owner of(long handle) {
-    return of(handle, Scopes.innermost());
+    Region region;
+    try {
+      region = Scopes.innermost();
+    } catch (RuntimeException | Error e) {
+      // Closing an overdue scope can fail. The garbage collector then ends the handle.
+      unscoped(handle);
+      throw e;
+    }
+    return of(handle, region);
   }
 
   /** The first owner of a new handle, in no scope. */

@@ -14,6 +14,7 @@ import org.apache.hadoop.fs.FileStatus;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
 import org.apache.hadoop.io.NullWritable;
+import org.apache.hadoop.mapreduce.lib.output.FileOutputCommitter;
 import org.apache.spark.api.java.JavaPairRDD;
 import org.apache.spark.sql.SparkSession;
 import scala.Tuple2;
@@ -38,6 +39,8 @@ final class NpyOutput {
     // So that a failure takes back only its own files, should another job share the folder.
     String ending = "-" + UUID.randomUUID() + ".npy";
     hadoop.set(ShardFormat.ENDING, ending);
+    // Under the second algorithm, a task that outlives a failed job still moves its file into place.
+    hadoop.setInt(FileOutputCommitter.FILEOUTPUTCOMMITTER_ALGORITHM_VERSION, 1);
     JavaPairRDD<NullWritable, ShardFormat.Content> shards =
         JavaPairRDD.fromJavaRDD(
             rows.blocks()

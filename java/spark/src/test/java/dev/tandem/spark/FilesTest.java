@@ -186,7 +186,7 @@ class FilesTest extends OnSpark {
     assertEqual(x, RowTensor.readNpy(spark, Store.at(folder)).collect());
   }
 
-  /** The second algorithm moves each task's file into place before the job ends. */
+  /** The second algorithm would move each task's file into place before the job ends. */
   @ParameterizedTest
   @ValueSource(ints = {1, 2})
   void aFailedJobLeavesNoOutputAndCanBeRunAgain(int algorithm) throws IOException {
