@@ -39,7 +39,8 @@ final class NpyOutput {
     // So that a failure takes back only its own files, should another job share the folder.
     String ending = "-" + UUID.randomUUID() + ".npy";
     hadoop.set(ShardFormat.ENDING, ending);
-    // Under the second algorithm, a task that outlives a failed job still moves its file into place.
+    // Under the second algorithm, a task that outlives a failed job still moves its file into
+    // place.
     hadoop.setInt(FileOutputCommitter.FILEOUTPUTCOMMITTER_ALGORITHM_VERSION, 1);
     JavaPairRDD<NullWritable, ShardFormat.Content> shards =
         JavaPairRDD.fromJavaRDD(
@@ -90,7 +91,8 @@ final class NpyOutput {
   }
 
   /** An abort does not take back what a committer that moves files early has moved. */
-  private static void clear(FileSystem store, Path folder, boolean existed, String ending, Exception failure) {
+  private static void clear(
+      FileSystem store, Path folder, boolean existed, String ending, Exception failure) {
     try {
       boolean shared = false;
       for (FileStatus child : store.listStatus(folder)) {

@@ -71,7 +71,8 @@ final class PackedTensor implements Serializable {
   }
 
   private Tensor read(long position, long[] shape) {
-    List<ByteArrayInputStream> parts = Arrays.stream(chunks).map(ByteArrayInputStream::new).toList();
+    List<ByteArrayInputStream> parts =
+        Arrays.stream(chunks).map(ByteArrayInputStream::new).toList();
     long before = position;
     for (ByteArrayInputStream part : parts) {
       before -= part.skip(before);

@@ -223,7 +223,9 @@ class FilesTest extends OnSpark {
                 });
     assertThatThrownBy(() -> failing.writeNpy(folder.toString()))
         .hasStackTraceContaining("on purpose");
-    assertThat(names(folder)).filteredOn(name -> name.endsWith(".npy")).containsExactly("other.npy");
+    assertThat(names(folder))
+        .filteredOn(name -> name.endsWith(".npy"))
+        .containsExactly("other.npy");
   }
 
   @Test
