@@ -72,11 +72,6 @@ impl Layout {
             }
     }
 
-    /// Whether two indices are the same element through a stride of 0.
-    pub fn is_broadcast(&self) -> bool {
-        self.length() > 0 && self.axes().any(|(size, stride)| size > 1 && stride == 0)
-    }
-
     /// Whether no two indices reach one element. It may say no of an interleaved layout.
     pub fn is_injective(&self) -> bool {
         let mut axes: SmallVec<[(usize, usize); 4]> = (self.axes())

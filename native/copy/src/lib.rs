@@ -3,14 +3,17 @@
 mod axes;
 mod cast;
 mod halves;
+mod large;
 mod panel;
+mod stream;
 mod strided;
 mod transpose;
 mod walk;
 
 pub use axes::{coalesce, sort_axes};
-pub use panel::{Panel, transfer};
+pub use panel::{Panel, cast_word, transfer};
 use smallvec::smallvec;
+pub use stream::{LINE, Streams};
 use tandem_base::{Element, Result};
 use tandem_view::{Context, View, ViewMut};
 pub use walk::{Block, Layouts, Walk};
@@ -32,6 +35,9 @@ pub fn copy(_: Context<'_>, source: &View<'_>, destination: &mut ViewMut<'_>) ->
         return Ok(());
     }
     let from = source.layout().broadcast_to(destination.shape())?;
+    if large::transpose(source, &from, destination) {
+        return Ok(());
+    }
     let layouts = smallvec![destination.layout().clone(), from];
     let walk = Walk::new(layouts, TASK_BYTES / size, panel::STAGE_BYTES / size);
     let destination: &View<'_> = destination;

@@ -43,8 +43,19 @@ impl Panel {
     /// All the elements of `view` as one row, if they are adjacent in C order.
     #[inline]
     pub fn whole(view: &View<'_>) -> Option<Self> {
-        let layout = view.layout();
-        layout.is_dense(Order::C).then(|| Self::of(view, layout.offset as isize, 0, 1))
+        view.layout().is_dense(Order::C).then(|| Self::first(view))
+    }
+
+    /// A row of adjacent elements from the first of `view` on.
+    #[inline]
+    pub fn first(view: &View<'_>) -> Self {
+        Self::of(view, view.layout().offset as isize, 0, 1)
+    }
+
+    /// The element at the start of `word`, at every row and column.
+    #[inline]
+    pub fn repeating(word: &mut u64, dtype: DType) -> Self {
+        Self { address: std::ptr::from_mut(word).cast(), dtype, row_stride: 0, column_stride: 0 }
     }
 
     /// Whether a block of this size is one run of adjacent elements.
@@ -94,6 +105,22 @@ pub unsafe fn transfer(from: Panel, to: Panel, rows: usize, columns: usize) {
             cast_in_stages(from, to, rows, columns);
         }
     }
+}
+
+/// Casts the element at the start of a word.
+#[inline]
+pub fn cast_word(mut word: u64, from: DType, to: DType) -> u64 {
+    // Java's numbers with the usual floats, for which choosing a loop would take most of an op's time.
+    match (from, to) {
+        (DType::F64, DType::F32) => return (f64::from_bits(word) as f32).to_bits().into(),
+        (DType::F64, DType::F64) => return word,
+        _ => {}
+    }
+    let mut cast = 0u64;
+    let panel = |word: *mut u64, dtype| Panel::dense(word.cast(), dtype, 1);
+    // SAFETY: a word holds one element of any dtype.
+    unsafe { transfer(panel(&raw mut word, from), panel(&raw mut cast, to), 1, 1) };
+    cast
 }
 
 /// Gathers, casts and scatters, a part at a time.

@@ -8,18 +8,29 @@ use crate::Panel;
 use crate::panel::{SHORT_ROW, STAGE_BYTES, Stage, in_parts};
 use crate::transpose::{VECTOR_BYTES, transpose};
 
+macro_rules! by_size {
+    ($dtype:expr, $function:ident $arguments:tt) => {
+        match $dtype.size() {
+            1 => $function::<u8> $arguments,
+            2 => $function::<u16> $arguments,
+            4 => $function::<u32> $arguments,
+            _ => $function::<u64> $arguments,
+        }
+    };
+}
+
 /// # Safety
 /// As [`crate::transfer`], for a block that is not empty and dtypes of one size.
 pub(crate) unsafe fn copy(from: Panel, to: Panel, rows: usize, columns: usize) {
     // SAFETY: the caller's promise is passed on, with a type of the elements' size.
-    unsafe {
-        match to.dtype.size() {
-            1 => copy_as::<u8>(from, to, rows, columns),
-            2 => copy_as::<u16>(from, to, rows, columns),
-            4 => copy_as::<u32>(from, to, rows, columns),
-            _ => copy_as::<u64>(from, to, rows, columns),
-        }
-    }
+    unsafe { by_size!(to.dtype, copy_as(from, to, rows, columns)) }
+}
+
+/// # Safety
+/// As [`transpose`].
+pub(crate) unsafe fn transpose_whole(from: Panel, to: Panel, rows: usize, columns: usize) {
+    // SAFETY: the caller's promise is passed on, with a type of the elements' size.
+    unsafe { by_size!(to.dtype, transpose(from, to, rows, columns)) }
 }
 
 /// # Safety

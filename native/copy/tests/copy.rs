@@ -1,5 +1,5 @@
 use tandem_base::{Bool, Element, Layout, Order, bf16, f16};
-use tandem_copy::{copy, load};
+use tandem_copy::{Streams, copy, load};
 use tandem_simd::Isa;
 use tandem_view::testing::CONTEXT;
 use tandem_view::{View, ViewMut};
@@ -53,6 +53,29 @@ fn copies_between_any_layouts() {
     check_layouts::<f64, f64>(f64::from, f64::from);
     check_layouts::<u8, f32>(|x| x, f32::from);
     check_layouts::<f16, i64>(f16::from, i64::from);
+}
+
+fn check_large_transpose<T: Element + PartialEq>(make: fn(u8) -> T, shape: [usize; 3]) {
+    let length: usize = shape.iter().product();
+    assert!(Streams::pay_for(length * size_of::<T>()) || !cfg!(target_arch = "x86_64"));
+    let source: Vec<T> = (0..length).map(|i| make((i % 251) as u8)).collect();
+    for axes in [[0, 2, 1], [2, 1, 0]] {
+        let from = Layout::dense(&shape, Order::C).select(axes);
+        let to = Layout { offset: 1, ..Layout::dense(&from.shape, Order::C) };
+        let mut actual = vec![make(255); length + 2];
+        let view = View::of(&source, from.clone()).unwrap();
+        copy(CONTEXT, &view, &mut ViewMut::of(&mut actual, to).unwrap()).unwrap();
+        let expected = from.offsets().map(|i| source[i as usize]);
+        assert!(actual.into_iter().eq([make(255)].into_iter().chain(expected).chain([make(255)])));
+    }
+}
+
+#[test]
+fn transposes_arrays_that_are_too_large_for_the_caches() {
+    check_large_transpose::<u8>(|x| x, [130, 129, 1031]);
+    check_large_transpose::<u16>(u16::from, [1, 4099, 2049]);
+    check_large_transpose::<f32>(f32::from, [2, 1025, 2051]);
+    check_large_transpose::<f64>(f64::from, [129, 131, 128]);
 }
 
 #[test]

@@ -1,6 +1,6 @@
 use bytemuck::{cast_slice, cast_slice_mut};
 use tandem_base::{DType, Scalar};
-use tandem_gemm::mmul_tiny;
+use tandem_gemm::mmul_small;
 use tandem_map::Side;
 use tandem_ops::elementwise::{Dense, Elementwise, Type};
 use tandem_ops::{Kernel, Op};
@@ -42,8 +42,7 @@ impl DenseOp {
     #[inline(always)]
     pub fn run(&self, sides: [DenseSide<'_>; 2], out: &mut [u8]) {
         let (from, to) = (self.input.size(), self.output().size());
-        let length = out.len() >> to.trailing_zeros();
-        let out = out.as_mut_ptr();
+        let (length, out) = (out.len() >> to.trailing_zeros(), out.as_mut_ptr());
         assert!(out.addr() & (to - 1) == 0 && !matches!(sides[1], DenseSide::Output));
         let start = |side| match side {
             DenseSide::Elements(bytes) => {
@@ -69,20 +68,13 @@ impl DenseOp {
     }
 }
 
-/// Whether [`tiny_product`] takes dense matrices of `m × k` and `k × n`.
-#[inline]
-pub fn is_tiny_product(dtype: DType, sizes: [usize; 3]) -> bool {
-    matches!(dtype, DType::F32 | DType::F64)
-        && !sizes.contains(&0)
-        && tandem_gemm::has_tiny_sizes(sizes)
-}
-
-#[inline]
-pub fn tiny_product(dtype: DType, a: &[u8], b: &[u8], out: &mut [u8], sizes: [usize; 3]) {
-    if dtype == DType::F32 {
-        mmul_tiny::<f32>(cast_slice(a), cast_slice(b), cast_slice_mut(out), sizes);
-    } else {
-        mmul_tiny::<f64>(cast_slice(a), cast_slice(b), cast_slice_mut(out), sizes);
+/// Multiplies dense matrices of `m × k` and `k × n`, or returns false and writes nothing.
+#[inline(always)]
+pub fn small_product(dtype: DType, a: &[u8], b: &[u8], out: &mut [u8], sizes: [usize; 3]) -> bool {
+    match dtype {
+        DType::F32 => mmul_small::<f32>(cast_slice(a), cast_slice(b), cast_slice_mut(out), sizes),
+        DType::F64 => mmul_small::<f64>(cast_slice(a), cast_slice(b), cast_slice_mut(out), sizes),
+        _ => false,
     }
 }
 

@@ -14,7 +14,7 @@ mod reduction;
 mod shaping;
 mod sorting;
 
-pub use dense::{DenseOp, DenseSide, is_tiny_product, repeat, tiny_product};
+pub use dense::{DenseOp, DenseSide, repeat, small_product};
 use tandem_base::Result;
 use tandem_ops::{Kernel, Op, Request};
 use tandem_view::{Context, View, ViewMut};

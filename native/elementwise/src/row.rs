@@ -53,7 +53,7 @@ impl Row {
         Some((self.loops[dtype.code() as usize]?, self.sources[source_index(dtype)]))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn dense(&self, dtype: DType) -> Option<Dense> {
         let run = self.loops[dtype.code() as usize]?;
         let fails = self.rule == Rule::Power && dtype.kind() == Kind::Signed;
@@ -69,9 +69,10 @@ impl Row {
             Some(other) => other.dtype() == dtype,
             None if self.arity == 1 => true,
             // A number as an exponent may choose another row.
-            None => {
-                self.rule != Rule::Power && self.signature(operands).ok()?.operands == [dtype; 3]
-            }
+            None if self.rule == Rule::Power => false,
+            // Any number takes a float's dtype, which saves working out a signature.
+            None if dtype.is_float() && self.rule != Rule::Logical => true,
+            None => self.signature(operands).ok()?.operands == [dtype; 3],
         };
         self.dense(dtype).filter(|_| uniform).map(|dense| (dense, dtype))
     }

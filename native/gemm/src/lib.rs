@@ -11,6 +11,7 @@ mod plan;
 mod product;
 mod scratch;
 mod serial;
+mod small;
 #[cfg(test)]
 mod tests;
 mod threaded;
@@ -19,12 +20,13 @@ use std::ops::Range;
 
 pub use kernels::Number;
 pub use matrix::{Matrices, Matrix, Target};
-pub use mmul::{linear, mmul, mmul_tiny};
+pub use mmul::{linear, mmul};
 pub use outline::Outline;
 pub use plan::Plan;
 pub use product::Product;
 pub use scratch::{carve, dense_elements, in_lines, run_with_scratch};
-pub use threaded::{TASK_WORK, has_tiny_sizes, multiply, work};
+pub use small::mmul_small;
+pub use threaded::{TASK_WORK, multiply, work};
 
 /// Cuts `0..length` into ranges of `step` indices, and what is left.
 #[inline(always)]

@@ -3,58 +3,11 @@
 use tandem_base::{DType, Layout, Result};
 use tandem_view::{Context, View, ViewMut};
 
-use crate::threaded::{is_tiny, tiny};
 use crate::{Matrices, Matrix, Number, Product, Target, dense_elements, multiply};
 
 /// Multiplies stacks of matrices or vectors into a C-contiguous `out` of the shape that NumPy gives.
 pub fn mmul(context: Context<'_>, a: &View<'_>, b: &View<'_>, out: &mut ViewMut<'_>) -> Result<()> {
-    // Small matrices are multiplied in loops, where finding them would take longer than the product.
-    if let (&[m, _], &[_, n]) = (a.shape(), b.shape()) {
-        let is_done = match out.dtype() {
-            DType::F32 => multiply_tiny::<f32>(a, b, out, [m, n]),
-            DType::F64 => multiply_tiny::<f64>(a, b, out, [m, n]),
-            _ => false,
-        };
-        if is_done {
-            return Ok(());
-        }
-    }
     add_product(context, a, b, None, out)
-}
-
-/// Multiplies dense matrices of `m × k` and `k × n` whose sizes are tiny.
-#[inline(always)]
-pub fn mmul_tiny<T: Number>(a: &[T], b: &[T], out: &mut [T], [m, k, n]: [usize; 3]) {
-    #[inline(always)]
-    fn run<T: Number>(a: &[T], b: &[T], out: &mut [T], [m, k, n]: [usize; 3]) {
-        tiny::<T>(&Product::new(
-            Matrix::dense(a, m, k),
-            Matrix::dense(b, k, n),
-            Target::dense(out, m, n),
-        ));
-    }
-    // The transforms of geometry get loops that are unrolled whole.
-    match [m, k, n] {
-        [4, 4, 4] => run(a, b, out, [4; 3]),
-        [3, 3, 3] => run(a, b, out, [3; 3]),
-        sizes => run(a, b, out, sizes),
-    }
-}
-
-/// Returns false if the product is not tiny.
-#[inline(always)]
-fn multiply_tiny<T: Number>(
-    a: &View<'_>,
-    b: &View<'_>,
-    out: &ViewMut<'_>,
-    [m, n]: [usize; 2],
-) -> bool {
-    let product = Product::new(Matrix::of(a), Matrix::of(b), Target::of(out, m, n));
-    let fits = is_tiny::<T>(&product);
-    if fits {
-        tiny::<T>(&product);
-    }
-    fits
 }
 
 /// `input × weightᵀ + bias`, for a matrix of weights with one row for each element of the bias.

@@ -31,14 +31,9 @@ pub fn multiply<'a, T: Number>(
 ) -> Result<()> {
     let first = product(0);
     if context.helpers && is_one_dot::<T>(&first) {
-        let (kernel, grain) = (T::kernels().dots[0], TASK_WORK / work(first.sizes()));
+        let grain = TASK_WORK / work(first.sizes());
         tandem_pool::run_ranges(count, grain, |range| {
-            for product in range.map(&product) {
-                assert!(is_one_dot::<T>(&product));
-                let (b, b_stride) = product.b.transposed().row_parts();
-                // SAFETY: the table suits the CPU, and both sides are one row of the same length.
-                unsafe { kernel(&Operands { b, b_stride, ..serial::operands(&product) }, 1) }
-            }
+            range.for_each(|i| one_dot::<T>(&product(i)))
         });
         return Ok(());
     }
@@ -60,21 +55,29 @@ pub fn multiply<'a, T: Number>(
 
 /// Whether it is the product of two vectors that is too short to need a plan.
 #[inline(always)]
-fn is_one_dot<T: Number>(product: &Product<'_>) -> bool {
+pub(crate) fn is_one_dot<T: Number>(product: &Product<'_>) -> bool {
     matches!(product.sizes(), [1, 16..=4096, 1])
         && product.a.has_rows_of::<T>()
         && product.b.transposed().has_rows_of::<T>()
         && product.c.has_rows_of::<T>()
 }
 
+#[inline(always)]
+pub(crate) fn one_dot<T: Number>(product: &Product<'_>) {
+    assert!(is_one_dot::<T>(product));
+    let (b, b_stride) = product.b.transposed().row_parts();
+    // SAFETY: the table suits the CPU, and both sides are one row of the same length.
+    unsafe { T::kernels().dots[0](&Operands { b, b_stride, ..serial::operands(product) }, 1) }
+}
+
 /// Whether packing would take longer than a product of `m × k` and `k × n`.
 #[inline(always)]
-pub fn has_tiny_sizes([m, k, n]: [usize; 3]) -> bool {
+pub(crate) fn has_tiny_sizes([m, k, n]: [usize; 3]) -> bool {
     m.max(n) <= TINY_WORK && k <= TINY_DEPTH && m * k.max(1) * n <= TINY_WORK
 }
 
 #[inline(always)]
-pub(crate) fn is_tiny<T: Number>(product: &Product<'_>) -> bool {
+fn is_tiny<T: Number>(product: &Product<'_>) -> bool {
     has_tiny_sizes(product.sizes())
         && product.a.has_rows_of::<T>()
         && product.b.has_rows_of::<T>()

@@ -14,7 +14,7 @@ extern "system" fn Java_dev_tandem_internal_NativeOps_dbGetDouble(
     buffer: jlong,
     offset: jlong,
 ) -> jdouble {
-    guard(env, || elements::get_double(buffer, offset as usize))
+    guard_plain(env, || elements::get_double(buffer, offset as usize))
 }
 
 #[unsafe(no_mangle)]
@@ -24,7 +24,7 @@ extern "system" fn Java_dev_tandem_internal_NativeOps_dbGetLong(
     buffer: jlong,
     offset: jlong,
 ) -> jlong {
-    guard(env, || elements::get_long(buffer, offset as usize))
+    guard_plain(env, || elements::get_long(buffer, offset as usize))
 }
 
 #[unsafe(no_mangle)]

@@ -18,11 +18,17 @@ use crate::{callbacks, stack};
 /// as much as a small op, only to throw or to deliver events.
 #[inline(always)]
 pub fn guard<T: Default>(mut env: EnvUnowned<'_>, body: impl FnOnce() -> Result<T>) -> T {
-    // A call with a result must not throw after all: Java would never get the handle to free it.
-    let returns_nothing = size_of::<T>() == 0;
-    if !returns_nothing && !stack::has_room(&mut env) {
+    if size_of::<T>() > 0 && !stack::has_room(&mut env) {
         return T::default();
     }
+    guard_plain(env, body)
+}
+
+/// As [`guard`], for a result that is no handle, so that a full stack can lose it without a leak.
+#[inline(always)]
+pub fn guard_plain<T: Default>(env: EnvUnowned<'_>, body: impl FnOnce() -> Result<T>) -> T {
+    // A call with a result must not throw after all: Java would never get the handle to free it.
+    let returns_nothing = size_of::<T>() == 0;
     let outcome = catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|panic| Err(describe(panic)));
     match outcome {
         Ok(value) => {

@@ -22,5 +22,5 @@ mod prelude {
     pub use jni::sys::{jboolean, jdouble, jint, jlong};
     pub use tandem_base::{DType, Result, ensure, error};
 
-    pub use crate::boundary::{Checked, guard, new_longs, read_longs, with_env};
+    pub use crate::boundary::{Checked, guard, guard_plain, new_longs, read_longs, with_env};
 }

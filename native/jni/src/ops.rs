@@ -67,6 +67,15 @@ extern "system" fn Java_dev_tandem_internal_NativeOps_fusionPlan<'l>(
     })
 }
 
+/// The most elements that the calls below take, and the most bytes in a broadcast.
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_tandem_internal_NativeOps_denseLimit(
+    _: EnvUnowned,
+    _: JClass,
+) -> jlong {
+    dense::LARGEST as jlong
+}
+
 /// The handle of the result, or 0 if the op needs `execOp`.
 #[unsafe(no_mangle)]
 extern "system" fn Java_dev_tandem_internal_NativeOps_execDenseUnary(
@@ -78,7 +87,7 @@ extern "system" fn Java_dev_tandem_internal_NativeOps_execDenseUnary(
     length: jlong,
     policy: jlong,
 ) -> jlong {
-    guard(env, || dense::unary(op.into(), Input::new(a, a_offset), length as usize, policy))
+    guard(env, || dense::unary(op.into(), Input(a, a_offset), length as usize, policy))
 }
 
 /// As `execDenseUnary`. An input may be a number's tag and bits.
@@ -95,13 +104,7 @@ extern "system" fn Java_dev_tandem_internal_NativeOps_execDenseBinary(
     policy: jlong,
 ) -> jlong {
     guard(env, || {
-        dense::binary(
-            op.into(),
-            Input::new(a, a_offset),
-            Input::new(b, b_offset),
-            length as usize,
-            policy,
-        )
+        dense::binary(op.into(), Input(a, a_offset), Input(b, b_offset), length as usize, policy)
     })
 }
 
@@ -140,18 +143,13 @@ extern "system" fn Java_dev_tandem_internal_NativeOps_execDenseInto(
     offset: jlong,
     length: jlong,
 ) -> jlong {
-    guard(env, || {
-        dense::into(
-            op.into(),
-            Input::new(a, a_offset),
-            Input::new(b, b_offset),
-            (buffer, offset as usize),
-            length as usize,
-        )
+    let (a, b) = (Input(a, a_offset), Input(b, b_offset));
+    guard_plain(env, || {
+        Ok(dense::into(op.into(), a, b, (buffer, offset as usize), length as usize))
     })
 }
 
-/// A tiny matrix product into `out`, or a new one if that is 0. It answers as the calls above do.
+/// A small matrix product, whose `m`, `k` and `n` have 16 bits each, from the highest down.
 #[unsafe(no_mangle)]
 extern "system" fn Java_dev_tandem_internal_NativeOps_execDenseProduct(
     env: EnvUnowned,
@@ -160,16 +158,31 @@ extern "system" fn Java_dev_tandem_internal_NativeOps_execDenseProduct(
     a_offset: jlong,
     b: jlong,
     b_offset: jlong,
-    out: jlong,
-    out_offset: jlong,
-    m: jlong,
-    k: jlong,
-    n: jlong,
+    mkn: jlong,
     policy: jlong,
 ) -> jlong {
-    let out = (out != 0).then_some((out, out_offset as usize));
-    let sizes = [m, k, n].map(|size| size as usize);
-    guard(env, || {
-        dense::product((a, a_offset as usize), (b, b_offset as usize), out, sizes, policy)
-    })
+    let (a, b) = ((a, a_offset as usize), (b, b_offset as usize));
+    guard(env, || dense::product(a, b, unpacked(mkn), policy))
+}
+
+/// As `execDenseProduct`, but it answers as `execDenseInto` does.
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_tandem_internal_NativeOps_execDenseProductInto(
+    env: EnvUnowned,
+    _: JClass,
+    a: jlong,
+    a_offset: jlong,
+    b: jlong,
+    b_offset: jlong,
+    mkn: jlong,
+    buffer: jlong,
+    offset: jlong,
+) -> jlong {
+    let (a, b) = ((a, a_offset as usize), (b, b_offset as usize));
+    guard_plain(env, || Ok(dense::product_into(a, b, (buffer, offset as usize), unpacked(mkn))))
+}
+
+#[inline(always)]
+fn unpacked(mkn: jlong) -> [u16; 3] {
+    [(mkn >> 32) as u16, (mkn >> 16) as u16, mkn as u16]
 }

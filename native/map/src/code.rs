@@ -2,7 +2,7 @@
 
 use smallvec::{SmallVec, smallvec};
 use tandem_base::{DType, Layout, Result};
-use tandem_copy::{Layouts, Panel, transfer};
+use tandem_copy::{Layouts, cast_word};
 use tandem_elementwise::{Loop, Node, Program, Step};
 use tandem_view::View;
 
@@ -117,13 +117,4 @@ impl Code {
             }
         }
     }
-}
-
-/// Casts the element at the start of a word.
-pub(crate) fn cast_word(mut word: u64, from: DType, to: DType) -> u64 {
-    let mut cast = 0u64;
-    let panel = |word: *mut u64, dtype| Panel::dense(word.cast(), dtype, 1);
-    // SAFETY: a word holds one element of any dtype.
-    unsafe { transfer(panel(&raw mut word, from), panel(&raw mut cast, to), 1, 1) };
-    cast
 }

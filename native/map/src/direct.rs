@@ -3,13 +3,12 @@
 use std::mem::MaybeUninit;
 use std::ops::Range;
 
-use tandem_base::{DType, Order, Scalar};
-use tandem_copy::{Panel, transfer};
+use tandem_base::{DType, Scalar};
+use tandem_copy::{Panel, cast_word};
 use tandem_elementwise::{Dense, Row, Type};
 use tandem_view::{View, ViewMut};
 
-use crate::code::cast_word;
-use crate::{TASK_COST, is_streamed};
+use crate::{TASK_COST, is_flat, is_streamed};
 
 /// Room for the copies of a number.
 #[repr(C, align(64))]
@@ -23,13 +22,11 @@ pub fn run_direct(
     output: &mut ViewMut<'_>,
 ) -> bool {
     let Some((dense, dtype)) = row.dense_with(types) else { return false };
-    let order = if output.layout().is_dense(Order::C) { Order::C } else { Order::F };
-    let is_flat = |view: &View<'_>| view.shape() == output.shape() && view.layout().is_dense(order);
-    let first = |view: &View<'_>| Panel::of(view, view.layout().offset as isize, 0, 1);
+    let first = Panel::first;
     let is_number = |position: usize| matches!(types[position], Type::Weak(_));
     let suits = dense.output() == output.dtype()
-        && is_flat(output)
-        && (0..row.arity).all(|position| is_number(position) || is_flat(&inputs[position]))
+        && is_flat(output, output)
+        && (0..row.arity).all(|position| is_number(position) || is_flat(&inputs[position], output))
         && inputs.get(1).is_none_or(|second| first(second).address != first(output).address)
         && !is_streamed(inputs, output);
     let work = |range: Range<usize>| {
@@ -80,22 +77,35 @@ unsafe fn run_with_number(
     length: usize,
 ) {
     let mut repeats = MaybeUninit::<Repeats>::uninit();
-    let repeats = Panel::dense(repeats.as_mut_ptr().cast(), dtype, 0);
-    let step = length.clamp(1, size_of::<Repeats>() / dtype.size());
+    let (repeats, size) = (repeats.as_mut_ptr().cast::<u64>(), dtype.size());
+    let step = length.clamp(1, size_of::<Repeats>() >> size.ilog2());
     let [a, b] = sides.map(|side| match side {
-        Side::Elements(address) => Panel::dense(address.cast_mut(), dtype, 0),
+        Side::Elements(address) => (address, size),
         Side::Number(number) => {
-            let mut word = cast_word(number.bits(), number.dtype(), dtype);
-            let number = Panel { address: (&raw mut word).cast(), column_stride: 0, ..repeats };
-            // SAFETY: the word is one element, and there is room for the copies.
-            unsafe { transfer(number, repeats, 1, step) };
-            Panel { column_stride: 0, ..repeats }
+            let word = repeated(number, dtype);
+            // SAFETY: there is room for the words of one step.
+            (0..(step * size).div_ceil(8)).for_each(|i| unsafe { repeats.add(i).write(word) });
+            (repeats.cast_const().cast(), 0)
         }
     });
-    let out = Panel::dense(out, dense.output(), 0);
-    for start in (0..length).step_by(step) {
-        let [a, b, out] = [a, b, out].map(|panel| panel.at(0, start).address);
+    let mut start = 0;
+    while start < length {
+        let [a, b] = [a, b].map(|(first, size)| first.wrapping_add(start * size));
+        let out = out.wrapping_add(start * dense.output().size());
         // SAFETY: the caller's promise, and the copies of the number are enough for one step.
         unsafe { dense.run(a, b, out, step.min(length - start)) };
+        start += step;
     }
+}
+
+/// A word full of `number`.
+#[inline]
+fn repeated(number: Scalar, dtype: DType) -> u64 {
+    let ones = match dtype.size() {
+        1 => u64::MAX / 0xff,
+        2 => u64::MAX / 0xffff,
+        4 => u64::MAX / 0xffff_ffff,
+        _ => 1,
+    };
+    cast_word(number.bits(), number.dtype(), dtype) * ones
 }

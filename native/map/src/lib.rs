@@ -6,21 +6,19 @@ mod direct;
 mod machine;
 mod registers;
 mod sampler;
-mod stream;
 mod strips;
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 pub use direct::{Side, run_dense, run_direct};
 pub use sampler::{Positions, Sampler};
-use tandem_base::{Layout, Result, ensure};
-use tandem_copy::Walk;
+use tandem_base::{Layout, Order, Result, ensure};
+use tandem_copy::{Streams, Walk};
 use tandem_elementwise::{Program, Step};
 use tandem_view::{View, ViewMut};
 
 use crate::code::Code;
 use crate::machine::Machine;
-use crate::stream::Streams;
 
 /// The additions that a task should take as long as, to pay for waking a worker.
 const TASK_COST: usize = 256 << 10;
@@ -66,6 +64,12 @@ fn pass(
     });
     ensure!(!failed.into_inner(), Argument, "{}", Step::NEGATIVE_POWER);
     Ok(())
+}
+
+/// Whether `view` has adjacent elements in the same shape and order as `output`.
+fn is_flat(view: &View<'_>, output: &View<'_>) -> bool {
+    let order = if output.layout().is_dense(Order::C) { Order::C } else { Order::F };
+    view.shape() == output.shape() && view.layout().is_dense(order)
 }
 
 /// Whether to write past the caches. An output that is also read is in them already.

@@ -2,11 +2,10 @@
 
 use smallvec::SmallVec;
 use tandem_base::DType;
-use tandem_copy::{Panel, transfer};
+use tandem_copy::{Panel, Streams, transfer};
 
 use crate::code::{Action, Code, Instruction};
 use crate::registers::Registers;
-use crate::stream::Streams;
 
 pub(crate) struct Machine<'a> {
     code: &'a Code,
@@ -75,10 +74,7 @@ impl<'a> Machine<'a> {
                     from if from.dtype == dtype && from.is_dense(rows, columns) => from.address,
                     from => lay_out(from, from.address as usize),
                 },
-                Action::Fill(mut word) => {
-                    let address = (&raw mut word).cast();
-                    lay_out(Panel { address, dtype, row_stride: 0, column_stride: 0 }, 0)
-                }
+                Action::Fill(mut word) => lay_out(Panel::repeating(&mut word, dtype), 0),
                 Action::Cast(from, was) => {
                     // SAFETY: both sides hold the block.
                     unsafe {

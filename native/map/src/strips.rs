@@ -6,14 +6,13 @@
 use std::ops::Range;
 
 use smallvec::{SmallVec, smallvec};
-use tandem_base::Order;
-use tandem_copy::{Panel, transfer};
+use tandem_copy::{LINE, Panel, Streams, transfer};
 use tandem_elementwise::Loop;
 use tandem_view::{View, ViewMut};
 
 use crate::code::{Action, Code, Instruction};
+use crate::is_flat;
 use crate::registers::Registers;
-use crate::stream::{LINE, Streams};
 
 const STRIP_BYTES: usize = 1 << 10;
 const AHEAD_BYTES: usize = 2 * STRIP_BYTES;
@@ -29,8 +28,7 @@ impl Place {
     const NOWHERE: Self = Self { start: std::ptr::null_mut(), size: 0 };
 
     fn of(view: &View<'_>) -> Self {
-        let first = Panel::of(view, view.layout().offset as isize, 0, 1);
-        Self { start: first.address, size: view.dtype().size() }
+        Self { start: Panel::first(view).address, size: view.dtype().size() }
     }
 
     #[inline(always)]
@@ -41,19 +39,16 @@ impl Place {
 
 /// Computes `code` into `output` and returns true, if they are all flat and nothing is cast.
 pub(crate) fn run(code: &Code, inputs: &[View<'_>], output: &ViewMut<'_>) -> bool {
-    let order = if output.layout().is_dense(Order::C) { Order::C } else { Order::F };
     let is_plain = |instruction: &Instruction| match instruction.action {
         Action::Load(load) => {
             let input = &inputs[code.inputs[load]];
-            input.dtype() == instruction.dtype
-                && input.shape() == output.shape()
-                && input.layout().is_dense(order)
+            input.dtype() == instruction.dtype && is_flat(input, output)
         }
         Action::Fill(_) => instruction.resident,
         Action::Apply(..) => true,
         Action::Cast(..) | Action::Exponent(_) => false,
     };
-    let suits = output.layout().is_dense(order)
+    let suits = is_flat(output, output)
         && code.instructions.iter().all(is_plain)
         && crate::registers::block_lengths(code).0 * code.width >= STRIP_BYTES
         && code.instructions.last().is_some_and(|last| {
@@ -77,9 +72,8 @@ fn task(code: &Code, inputs: &[View<'_>], output: &ViewMut<'_>, range: Range<usi
             Action::Load(load) => Place::of(&inputs[code.inputs[load]]),
             Action::Fill(mut word) => {
                 let to = Panel::dense(own.start, dtype, strip);
-                let from = Panel { address: (&raw mut word).cast(), column_stride: 0, ..to };
                 // SAFETY: the word is one element, and the register holds a strip.
-                unsafe { transfer(from, to, 1, strip) };
+                unsafe { transfer(Panel::repeating(&mut word, dtype), to, 1, strip) };
                 own
             }
             Action::Apply(run, operands) => {

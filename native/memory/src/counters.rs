@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use std::sync::atomic::{AtomicIsize, AtomicUsize, Ordering::Relaxed};
 
 use parking_lot::Mutex;
-use tandem_slots::Shards;
+use tandem_slots::{Seat, Shards};
 
 use crate::buffer::spare::Spares;
 use crate::events::{self, Kind};
@@ -14,7 +14,7 @@ use crate::{Device, Side, Space};
 /// A thread publishes its live bytes in steps this large, which bounds the error of the peak.
 const BATCH: isize = 256 << 10;
 
-/// The spares lie here so that one lock covers taking a spare and counting it.
+/// The spares lie here so that taking one and counting it touch one cache line.
 #[derive(Default)]
 struct Unpublished {
     bytes: isize,
@@ -23,14 +23,18 @@ struct Unpublished {
 }
 
 impl Unpublished {
-    #[inline]
+    #[inline(always)]
     fn add(&mut self, bytes: isize) {
         self.bytes += bytes;
-        if self.bytes.abs() > BATCH {
+        if !(-BATCH..=BATCH).contains(&self.bytes) {
             LIVE.fetch_add(std::mem::take(&mut self.bytes), Relaxed);
         }
+    }
+
+    #[inline(always)]
+    fn raise_peak(&self) {
         let live = LIVE.load(Relaxed) + self.bytes;
-        if bytes > 0 && live > PEAK.load(Relaxed) {
+        if live > PEAK.load(Relaxed) {
             PEAK.fetch_max(live, Relaxed);
         }
     }
@@ -89,33 +93,56 @@ pub(crate) fn add_constant(device: Device, bytes: isize) {
 
 #[inline]
 pub(crate) fn add_buffers(buffers: isize) {
-    SHARDS.with(|shard| shard.buffers += buffers);
+    add_buffers_at(&Seat::take(), buffers);
+}
+
+#[inline]
+pub(crate) fn add_buffers_at(seat: &Seat, buffers: isize) {
+    SHARDS.at(seat, |shard| shard.buffers += buffers);
 }
 
 #[inline]
 pub(crate) fn add_live(bytes: isize) {
-    SHARDS.with(|shard| shard.add(bytes));
+    SHARDS.with(|shard| {
+        shard.add(bytes);
+        if bytes > 0 {
+            shard.raise_peak();
+        }
+    });
 }
 
 /// Counts the spare that `take` finds, if any, as a live buffer of `bytes` again.
-#[inline]
-pub(crate) fn revive<T>(bytes: usize, take: impl FnOnce(&mut Spares) -> Option<T>) -> Option<T> {
-    SHARDS.with(|shard| {
-        let spare = take(&mut shard.spares)?;
-        shard.buffers += 1;
-        shard.add(bytes as isize);
-        Some(spare)
-    })
+#[inline(always)]
+pub(crate) fn revive<T>(
+    seat: &Seat,
+    bytes: usize,
+    take: impl FnOnce(&mut Spares) -> Option<T>,
+) -> Option<T> {
+    SHARDS.at(
+        seat,
+        #[inline(always)]
+        |shard| {
+            let spare = take(&mut shard.spares)?;
+            shard.buffers += 1;
+            shard.add(bytes as isize);
+            shard.raise_peak();
+            Some(spare)
+        },
+    )
 }
 
 /// Takes a buffer of `bytes`, which `put` makes a spare, off the counters.
-#[inline]
-pub(crate) fn bury<T>(bytes: usize, put: impl FnOnce(&mut Spares) -> T) -> T {
-    SHARDS.with(|shard| {
-        shard.buffers -= 1;
-        shard.add(-(bytes as isize));
-        put(&mut shard.spares)
-    })
+#[inline(always)]
+pub(crate) fn bury<T>(seat: &Seat, bytes: usize, put: impl FnOnce(&mut Spares) -> T) -> T {
+    SHARDS.at(
+        seat,
+        #[inline(always)]
+        |shard| {
+            shard.buffers -= 1;
+            shard.add(-(bytes as isize));
+            put(&mut shard.spares)
+        },
+    )
 }
 
 pub(crate) fn visit_spares(all_threads: bool, mut visit: impl FnMut(&mut Spares)) {

@@ -4,8 +4,8 @@ use std::cmp::Reverse;
 use std::sync::Arc;
 
 use tandem_base::{DType, Result, ensure};
-use tandem_memory::{Access, Device, InteropDataBuffer, Space};
-use tandem_slots::Pinned;
+use tandem_memory::{Access, Device, InteropDataBuffer, Space, Writable};
+use tandem_slots::{Mark, Pinned, Seat};
 
 use crate::handles::BUFFERS;
 use crate::policy;
@@ -49,8 +49,29 @@ pub fn filled(
     })
 }
 
-/// Lets `read` see a run of elements on the host.
+/// A buffer's handle, and an offset in it.
+pub type Run = (i64, usize);
+
+/// Elements that the seat watches, unless they need a pin and a claim, or an error.
 #[inline(always)]
+pub fn glance(seat: &Seat, (handle, offset): Run, length: usize) -> Option<(DType, &[u8])> {
+    let buffer = BUFFERS.glance(seat, handle)?;
+    Some((buffer.dtype(), buffer.glance(seat, Mark::of(handle), offset, length)?))
+}
+
+/// As [`glance`], for the buffer that the seat writes.
+#[inline(always)]
+pub fn glance_to_write(
+    seat: &Seat,
+    (handle, offset): Run,
+    length: usize,
+) -> Option<(DType, Writable<'_>)> {
+    let buffer = BUFFERS.glance(seat, handle)?;
+    Some((buffer.dtype(), buffer.glance_to_write(seat, offset, length)?))
+}
+
+/// Lets `read` see a run of elements on the host.
+#[inline(never)]
 pub fn read_run<R>(
     handle: i64,
     offset: usize,
@@ -58,16 +79,11 @@ pub fn read_run<R>(
     read: impl FnOnce(DType, &[u8]) -> Result<R>,
 ) -> Result<R> {
     let buffer = pin(handle)?;
-    buffer.read(
-        offset,
-        length,
-        #[inline(always)]
-        |bytes| read(buffer.dtype(), bytes),
-    )
+    buffer.byte_range(offset, length)?;
+    read(buffer.dtype(), buffer.claim(Device::Cpu, Access::Read)?.bytes(offset, length)?)
 }
 
 /// Lets `write` overwrite a run of elements on the host. If it fails, it must have written none.
-#[inline]
 pub fn write_run(
     handle: i64,
     offset: usize,

@@ -1,71 +1,98 @@
 //! The short way for small elementwise ops on the CPU: contiguous operands of one shape and dtype,
-//! or numbers. Simple broadcasts and tiny matrix products take it too.
+//! or numbers. Simple broadcasts and small matrix products take it too.
+//!
+//! It declines whatever needs a sync, a tick or an error about an operand.
 
 use std::ops::Range;
-use std::sync::Arc;
 
 use tandem_base::{DType, Result, Scalar};
-use tandem_cpu::{DenseOp, DenseSide, is_tiny_product, repeat, tiny_product};
-use tandem_memory::{Access, Budget, Claim, Device, InteropDataBuffer, Scratchpad, Space};
-use tandem_ops::Op;
+use tandem_cpu::{DenseOp, DenseSide, repeat, small_product};
+use tandem_memory::Blank;
 use tandem_ops::elementwise::Type;
+use tandem_slots::{Mark, Seat};
 
-use crate::buffers;
+use crate::buffers::{Run, glance, glance_to_write};
 use crate::frame::{DOUBLE_TAG, LONG_TAG};
+use crate::handles::BUFFERS;
 use crate::policy::budget_of;
 use crate::staging::overlap;
 
-/// Beyond this the general way's threads and streaming matter more than its cost.
-const LARGEST: usize = 4096;
-
-/// Room on the stack for a broadcast operand, written out.
-const BROADCAST_WORDS: usize = 512;
+/// In elements. Beyond it the general way's threads and streaming matter more than its cost. A
+/// broadcast, whose operand is written out on the stack, may have as many bytes.
+pub const LARGEST: usize = 4096;
 
 /// The op must take the general way. Nothing was written.
 const DECLINED: i64 = 0;
 const WRITTEN: i64 = 1;
 
-/// A buffer's handle, and an offset in it.
-pub type Run = (i64, usize);
-
+/// A handle and an offset, or as in a frame: a number's tag and its bits.
 #[derive(Clone, Copy)]
-pub enum Input {
-    Run(Run),
-    Number(Scalar),
-}
+pub struct Input(pub i64, pub i64);
 
 impl Input {
-    /// A handle and an offset, or as in a frame: a number's tag and its bits.
-    #[inline]
-    pub fn new(handle: i64, offset: i64) -> Self {
-        match handle {
-            LONG_TAG => Self::Number(Scalar::Int(offset)),
-            DOUBLE_TAG => Self::Number(Scalar::Float(f64::from_bits(offset as u64))),
-            _ => Self::Run((handle, offset as usize)),
-        }
+    #[inline(always)]
+    fn is_number(self) -> bool {
+        matches!(self.0, LONG_TAG | DOUBLE_TAG)
+    }
+
+    #[inline(always)]
+    fn side(self, seat: &Seat, length: usize) -> Option<(Type, DenseSide<'_>)> {
+        let number = match self {
+            Self(LONG_TAG, bits) => Scalar::Int(bits),
+            Self(DOUBLE_TAG, bits) => Scalar::Float(f64::from_bits(bits as u64)),
+            Self(handle, offset) => {
+                let (dtype, bytes) = glance(seat, (handle, offset as usize), length)?;
+                return Some((Type::Strong(dtype), DenseSide::Elements(bytes)));
+            }
+        };
+        Some((Type::Weak(number), DenseSide::Number(number)))
     }
 }
 
 /// The handle of the new result, or [`DECLINED`].
-#[inline]
+#[inline(always)]
 pub fn unary(op: i64, a: Input, length: usize, policy: i64) -> Result<i64> {
-    with_input(a, length, |of, a| fresh(op, &[of], [a, a], length, policy))
+    fresh(
+        [a.0; 2],
+        length,
+        policy,
+        #[inline(always)]
+        move |seat, result| {
+            let (of, a) = a.side(seat, length)?;
+            let kernel = find(op, &[of], length)?;
+            kernel.run([a, a], result.bytes(seat, kernel.output())?);
+            Some(())
+        },
+    )
 }
 
 /// The handle of the new result, or [`DECLINED`].
-#[inline]
+#[inline(always)]
 pub fn binary(op: i64, a: Input, b: Input, length: usize, policy: i64) -> Result<i64> {
-    with_input(
-        a,
+    // Apart, so that the code for two tensors has no number to think of.
+    if a.is_number() || b.is_number() {
+        return with_number(op, a, b, length, policy);
+    }
+    any_binary(op, a, b, length, policy)
+}
+
+#[inline(never)]
+fn with_number(op: i64, a: Input, b: Input, length: usize, policy: i64) -> Result<i64> {
+    any_binary(op, a, b, length, policy)
+}
+
+#[inline(always)]
+fn any_binary(op: i64, a: Input, b: Input, length: usize, policy: i64) -> Result<i64> {
+    fresh(
+        [a.0, b.0],
         length,
+        policy,
         #[inline(always)]
-        |first, a| {
-            with_input(
-                b,
-                length,
-                #[inline(always)]
-                |second, b| fresh(op, &[first, second], [a, b], length, policy),
-            )
+        move |seat, result| {
+            let ((first, a), (second, b)) = (a.side(seat, length)?, b.side(seat, length)?);
+            let kernel = find(op, &[first, second], length)?;
+            kernel.run([a, b], result.bytes(seat, kernel.output())?);
+            Some(())
         },
     )
 }
@@ -76,73 +103,88 @@ pub fn broadcast(
     op: i64,
     a: Run,
     b: Run,
-    sizes: [usize; 2],
+    [rows, columns]: [usize; 2],
     is_row: bool,
     policy: i64,
 ) -> Result<i64> {
-    let [rows, columns] = sizes;
     let length = rows.saturating_mul(columns);
-    let mut room = [0; BROADCAST_WORDS];
-    with_input(Input::Run(a), length, |first, a| {
-        buffers::read_run(b.0, b.1, if is_row { columns } else { rows }, |dtype, source| {
-            let Some(b) = repeat(source, dtype, length, is_row, &mut room) else {
-                return Ok(DECLINED);
-            };
-            fresh(op, &[first, Type::Strong(dtype)], [a, DenseSide::Elements(b)], length, policy)
-        })
+    fresh([a.0, b.0], length, policy, move |seat, result| {
+        let (first, a) = glance(seat, a, length)?;
+        let (second, b) = glance(seat, b, if is_row { columns } else { rows })?;
+        let kernel = find(op, &[first, second].map(Type::Strong), length)?;
+        let (out, mut room) =
+            (result.bytes(seat, kernel.output())?, [0; LARGEST / size_of::<u64>()]);
+        let b = repeat(b, second, length, is_row, &mut room)?;
+        kernel.run([a, b].map(DenseSide::Elements), out);
+        Some(())
     })
 }
 
 /// [`WRITTEN`] or [`DECLINED`].
-#[inline]
-pub fn into(op: i64, a: Input, b: Input, out: Run, length: usize) -> Result<i64> {
-    with_input(a, length, |first, a| {
-        with_input(b, length, |second, b| overwrite(op, &[first, second], [a, b], out, length))
+#[inline(always)]
+pub fn into(op: i64, a: Input, b: Input, out: Run, length: usize) -> i64 {
+    written(
+        out.0,
+        [a.0, b.0],
+        #[inline(always)]
+        |seat| {
+            let ((first, a), (second, b)) = (a.side(seat, length)?, b.side(seat, length)?);
+            let kernel = find(op, &[first, second], length).filter(|_| length > 0)?;
+            let (dtype, out) = glance_to_write(seat, out, length)?;
+            let place = out.addresses();
+            let at = |side| match side {
+                DenseSide::Elements(bytes) => addresses(bytes),
+                _ => 0..0,
+            };
+            let a = if at(a) == place { DenseSide::Output } else { a };
+            if dtype != kernel.output() || overlap(&at(a), &place) || overlap(&at(b), &place) {
+                return None;
+            }
+            kernel.run([a, b], out.into_bytes());
+            Some(())
+        },
+    )
+}
+
+/// The product of matrices of `m × k` and `k × n`: the handle of a new result, or [`DECLINED`].
+#[inline(always)]
+pub fn product(a: Run, b: Run, sizes: [u16; 3], policy: i64) -> Result<i64> {
+    let sizes = sizes.map(usize::from);
+    let length = sizes[0] * sizes[2];
+    if length > LARGEST {
+        return Ok(DECLINED);
+    }
+    fresh([a.0, b.0], length, policy, move |seat, result| {
+        let (dtype, a, b) = factors(seat, a, b, sizes)?;
+        small_product(dtype, a, b, result.bytes(seat, dtype)?, sizes).then_some(())
     })
 }
 
-/// The product of matrices of `m × k` and `k × n`: [`WRITTEN`] to `out`, the handle of a new result
-/// if there is no `out`, or [`DECLINED`].
-#[inline]
-pub fn product(a: Run, b: Run, out: Option<Run>, sizes: [usize; 3], policy: i64) -> Result<i64> {
-    let budget = budget_of(policy)?;
-    let [m, k, n] = sizes;
-    let length = m.saturating_mul(n);
-    buffers::read_run(
-        a.0,
-        a.1,
-        m.saturating_mul(k),
+/// As [`product`]: [`WRITTEN`] or [`DECLINED`].
+#[inline(always)]
+pub fn product_into(a: Run, b: Run, out: Run, sizes: [u16; 3]) -> i64 {
+    let sizes = sizes.map(usize::from);
+    written(
+        out.0,
+        [a.0, b.0],
         #[inline(always)]
-        |dtype, a| {
-            buffers::read_run(
-                b.0,
-                b.1,
-                k.saturating_mul(n),
-                #[inline(always)]
-                |other, b| {
-                    if other != dtype || !is_tiny_product(dtype, sizes) {
-                        return Ok(DECLINED);
-                    }
-                    let fill = |out: &mut [u8]| tiny_product(dtype, a, b, out, sizes);
-                    let Some(out) = out else { return filled(dtype, length, &budget, fill) };
-                    written(
-                        "mmul",
-                        out,
-                        dtype,
-                        length,
-                        #[inline(always)]
-                        |place, claim| {
-                            if overlap(&addresses(a), &place) || overlap(&addresses(b), &place) {
-                                return Ok(false);
-                            }
-                            fill(claim.bytes_mut(out.1, length)?);
-                            Ok(true)
-                        },
-                    )
-                },
-            )
+        |seat| {
+            let (dtype, a, b) = factors(seat, a, b, sizes)?;
+            let (wanted, out) = glance_to_write(seat, out, sizes[0] * sizes[2])?;
+            let place = out.addresses();
+            if dtype != wanted || overlap(&addresses(a), &place) || overlap(&addresses(b), &place) {
+                return None;
+            }
+            small_product(dtype, a, b, out.into_bytes(), sizes).then_some(())
         },
     )
+}
+
+#[inline(always)]
+fn factors(seat: &Seat, a: Run, b: Run, [m, k, n]: [usize; 3]) -> Option<(DType, &[u8], &[u8])> {
+    let (dtype, a) = glance(seat, a, m * k)?;
+    let (other, b) = glance(seat, b, k * n)?;
+    (dtype == other && matches!(dtype, DType::F32 | DType::F64)).then_some((dtype, a, b))
 }
 
 #[inline(always)]
@@ -150,116 +192,71 @@ fn addresses(bytes: &[u8]) -> Range<usize> {
     bytes.as_ptr().addr()..bytes.as_ptr().addr() + bytes.len()
 }
 
-/// Lends an input to `work`. Its guards are never moved: the stalls of reading back a struct that
-/// was just written field by field would double the cost of the op.
 #[inline(always)]
-fn with_input(
-    input: Input,
+fn find(op: i64, types: &[Type], length: usize) -> Option<DenseOp> {
+    DenseOp::find(tandem_ops::all().get(op as usize).filter(|_| length <= LARGEST)?, types)
+}
+
+/// Runs `write` in a seat that watches the handles.
+#[inline(always)]
+fn written(out: i64, [a, b]: [i64; 2], write: impl FnOnce(&Seat) -> Option<()>) -> i64 {
+    let seat = Seat::watching(Mark::of(out), [Mark::of(a), Mark::of(b)]);
+    write(&seat).map_or(DECLINED, |()| WRITTEN)
+}
+
+/// A new result. Nothing may be allocated in a seat, so without a spare its op runs again.
+struct Fresh {
     length: usize,
-    work: impl FnOnce(Type, DenseSide<'_>) -> Result<i64>,
-) -> Result<i64> {
-    match input {
-        Input::Number(number) => work(Type::Weak(number), DenseSide::Number(number)),
-        Input::Run((handle, offset)) => buffers::read_run(
-            handle,
-            offset,
-            length,
-            #[inline(always)]
-            |dtype, bytes| work(Type::Strong(dtype), DenseSide::Elements(bytes)),
-        ),
+    takes_spares: bool,
+    dtype: Option<DType>,
+    blank: Option<Blank>,
+}
+
+impl Fresh {
+    #[inline(always)]
+    fn bytes(&mut self, seat: &Seat, dtype: DType) -> Option<&mut [u8]> {
+        self.dtype = Some(dtype);
+        if self.takes_spares {
+            self.blank = Blank::spare(seat, dtype, self.length);
+        }
+        Some(self.blank.as_mut()?.bytes_mut())
+    }
+
+    /// Runs `fill` in a seat that watches the handles, and gives the handle of what it filled.
+    #[inline(always)]
+    fn attempt(&mut self, [a, b]: [i64; 2], fill: impl Fill) -> Result<i64> {
+        let seat = Seat::watching(Mark::NONE, [Mark::of(a), Mark::of(b)]);
+        let Some(dtype) = fill(&seat, self).and(self.dtype) else { return Ok(DECLINED) };
+        let finish = |mark| self.blank.take().expect("it was filled").finish(mark);
+        BUFFERS.insert_at(&seat, dtype.code(), finish)
     }
 }
 
-#[inline(always)]
-fn find(op: &Op, types: &[Type], length: usize) -> Option<DenseOp> {
-    if length <= LARGEST { DenseOp::find(op, types) } else { None }
-}
+trait Fill: FnOnce(&Seat, &mut Fresh) -> Option<()> + Copy {}
+
+impl<F: FnOnce(&Seat, &mut Fresh) -> Option<()> + Copy> Fill for F {}
 
 #[inline(always)]
-fn fresh(
-    op: i64,
-    types: &[Type],
-    sides: [DenseSide<'_>; 2],
+fn fresh(handles: [i64; 2], length: usize, policy: i64, fill: impl Fill) -> Result<i64> {
+    let takes_spares = budget_of(policy)?.is_none();
+    let mut result = Fresh { length, takes_spares, dtype: None, blank: None };
+    match (result.attempt(handles, fill)?, result.dtype) {
+        (DECLINED, Some(dtype)) if result.blank.is_none() => {
+            allocated(handles, dtype, length, policy, fill)
+        }
+        (handle, _) => Ok(handle),
+    }
+}
+
+#[cold]
+#[inline(never)]
+fn allocated(
+    handles: [i64; 2],
+    dtype: DType,
     length: usize,
     policy: i64,
+    fill: impl Fill,
 ) -> Result<i64> {
-    let budget = budget_of(policy)?;
-    let Some(kernel) = find(tandem_ops::by_id(op)?, types, length) else { return Ok(DECLINED) };
-    filled(
-        kernel.output(),
-        length,
-        &budget,
-        #[inline(always)]
-        |out| kernel.run(sides, out),
-    )
-}
-
-/// The handle of a new result.
-#[inline(always)]
-fn filled(
-    dtype: DType,
-    length: usize,
-    budget: &Option<Arc<Budget>>,
-    fill: impl FnOnce(&mut [u8]),
-) -> Result<i64> {
-    let pad = Scratchpad { space: Space::Host, budget: budget.as_ref() };
-    buffers::register(InteropDataBuffer::small(pad, dtype, length, fill)?)
-}
-
-#[inline(always)]
-fn overwrite(
-    op: i64,
-    types: &[Type],
-    [a, b]: [DenseSide<'_>; 2],
-    out: Run,
-    length: usize,
-) -> Result<i64> {
-    let op = tandem_ops::by_id(op)?;
-    let Some(kernel) = find(op, types, length).filter(|_| length > 0) else { return Ok(DECLINED) };
-    written(
-        op.name,
-        out,
-        kernel.output(),
-        length,
-        #[inline(always)]
-        |place, claim| {
-            let [first, second] = [a, b].map(|side| match side {
-                DenseSide::Elements(bytes) => addresses(bytes),
-                _ => 0..0,
-            });
-            if (overlap(&first, &place) && first != place) || overlap(&second, &place) {
-                return Ok(false);
-            }
-            let a = if first == place { DenseSide::Output } else { a };
-            kernel.run([a, b], claim.bytes_mut(out.1, length)?);
-            Ok(true)
-        },
-    )
-}
-
-/// Lends an output of `dtype`, and its addresses, to `write`, which says whether it wrote them all.
-#[inline(always)]
-fn written(
-    op: &str,
-    (handle, offset): Run,
-    dtype: DType,
-    length: usize,
-    write: impl FnOnce(Range<usize>, &mut Claim<'_>) -> Result<bool>,
-) -> Result<i64> {
-    let target = buffers::pin(handle)?;
-    target.byte_range(offset, length)?;
-    if target.dtype() != dtype {
-        return Ok(DECLINED);
-    }
-    let mut claimed = target.claim(Device::Cpu, Access::Overwrite(length));
-    // Used where it lies, for the reason that `with_input` gives.
-    let claim = match &mut claimed {
-        Ok(claim) => claim,
-        Err(error) => return Err(error.clone().within(op)),
-    };
-    if !write(claim.addresses(&(offset..offset + length)), claim)? {
-        return Ok(DECLINED);
-    }
-    claim.commit_in_place();
-    Ok(WRITTEN)
+    let blank = Some(Blank::new(budget_of(policy)?.as_ref(), dtype, length)?);
+    Fresh { length, takes_spares: false, dtype: None, blank }.attempt(handles, fill)
 }

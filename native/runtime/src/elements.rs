@@ -1,13 +1,13 @@
 //! One element at a time, converted to and from Java's numbers.
 
 use bytemuck::pod_read_unaligned as read;
-use tandem_base::{DType, Element, Kind, Layout, Result, Scalar, bf16, ensure, f16};
-use tandem_view::ViewMut;
+use tandem_base::{DType, Kind, Result, Scalar, bf16, ensure, f16};
+use tandem_slots::{Mark, Seat};
 
 use crate::buffers;
 
 /// The element, exactly. A uint64 comes as its bits.
-#[inline]
+#[inline(always)]
 fn decode(dtype: DType, bytes: &[u8]) -> Scalar {
     match dtype {
         DType::F32 => Scalar::Float(read::<f32>(bytes).into()),
@@ -25,44 +25,49 @@ fn decode(dtype: DType, bytes: &[u8]) -> Scalar {
     }
 }
 
+#[inline(always)]
+fn get(handle: i64, offset: usize) -> Result<(DType, Scalar)> {
+    let seat = Seat::watching(Mark::NONE, [Mark::of(handle), Mark::NONE]);
+    if let Some((dtype, bytes)) = buffers::glance(&seat, (handle, offset), 1) {
+        return Ok((dtype, decode(dtype, bytes)));
+    }
+    drop(seat);
+    buffers::read_run(handle, offset, 1, |dtype, bytes| Ok((dtype, decode(dtype, bytes))))
+}
+
 #[inline]
 pub fn get_double(handle: i64, offset: usize) -> Result<f64> {
-    buffers::read_run(handle, offset, 1, |dtype, bytes| {
-        Ok(match decode(dtype, bytes) {
-            Scalar::Float(value) => value,
-            Scalar::Int(bits) if dtype == DType::U64 => bits as u64 as f64,
-            Scalar::Int(value) => value as f64,
-        })
+    Ok(match get(handle, offset)? {
+        (_, Scalar::Float(value)) => value,
+        (DType::U64, Scalar::Int(bits)) => bits as u64 as f64,
+        (_, Scalar::Int(value)) => value as f64,
     })
 }
 
 #[inline]
 pub fn get_long(handle: i64, offset: usize) -> Result<i64> {
-    buffers::read_run(handle, offset, 1, |dtype, bytes| {
-        Ok(match decode(dtype, bytes) {
-            Scalar::Float(value) => value as i64,
-            Scalar::Int(value) => value,
-        })
+    Ok(match get(handle, offset)?.1 {
+        Scalar::Float(value) => value as i64,
+        Scalar::Int(value) => value,
     })
 }
 
 /// As NumPy's `a[i] = value`: a fraction is dropped, and what does not fit is an error.
 pub fn set(handle: i64, offset: usize, value: Scalar) -> Result<()> {
-    buffers::write_run(handle, offset, 1, |dtype, bytes| {
+    let write = |dtype: DType, bytes: &mut [u8]| {
         if dtype.is_integer() {
             check_fits(value, dtype)?;
         }
-        tandem_base::with_element!(dtype, T => encode::<T>(value, bytemuck::cast_slice_mut(bytes)))
-    })
-}
-
-fn encode<T: Element>(value: Scalar, element: &mut [T]) -> Result<()> {
-    let destination = ViewMut::of(element, Layout::default())?;
-    match value {
-        Scalar::Int(value) => tandem_copy::store(&[value], &destination, 0, 1),
-        Scalar::Float(value) => tandem_copy::store(&[value], &destination, 0, 1),
+        let word = tandem_copy::cast_word(value.bits(), value.dtype(), dtype);
+        bytes.copy_from_slice(&word.to_le_bytes()[..bytes.len()]);
+        Ok(())
+    };
+    let seat = Seat::watching(Mark::of(handle), [Mark::NONE; 2]);
+    if let Some((dtype, element)) = buffers::glance_to_write(&seat, (handle, offset), 1) {
+        return write(dtype, element.into_bytes());
     }
-    Ok(())
+    drop(seat);
+    buffers::write_run(handle, offset, 1, write)
 }
 
 fn check_fits(value: Scalar, dtype: DType) -> Result<()> {

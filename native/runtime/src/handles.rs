@@ -14,7 +14,8 @@ macro_rules! tables {
     ($($(#[$doc:meta])* $kind:literal $name:ident: $value:ty = $noun:literal;)+) => {
         $($(#[$doc])* pub static $name: Table<$value> = Table::new($kind, $noun);)+
 
-        fn release_any(handle: i64) -> Result<()> {
+        /// Ends a handle of any kind, and drops its value.
+        fn close(handle: i64) -> Result<()> {
             match kind_of(handle) {
                 $($kind => $name.close(handle),)+
                 _ => Err(error!(Argument, "{handle:#x} is not a handle")),
@@ -37,14 +38,18 @@ tables! {
     7 ARCHIVES: Archive = "archive";
 }
 
-/// Ends a handle of any kind.
-#[inline]
+/// As [`close`], but a small result is kept for reuse.
+#[inline(always)]
+#[allow(clippy::redundant_closure, reason = "it carries the demand to inline")]
 pub fn release(handle: i64) -> Result<()> {
     if kind_of(handle) != BUFFERS.kind() {
-        return release_any(handle);
+        return close(handle);
     }
-    if let Some(buffer) = BUFFERS.remove(handle)? {
-        InteropDataBuffer::retire(buffer);
-    }
-    Ok(())
+    BUFFERS
+        .remove(
+            handle,
+            #[inline(always)]
+            |seat, buffer| InteropDataBuffer::retire(seat, buffer),
+        )
+        .map(drop)
 }

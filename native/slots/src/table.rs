@@ -6,12 +6,13 @@ use std::cell::UnsafeCell;
 use std::ops::Deref;
 use std::sync::OnceLock;
 use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
 
 use parking_lot::Mutex;
 use tandem_base::{Error, Result, ensure, error};
 
-use crate::Shards;
+use crate::seat::SEATS;
+use crate::{Mark, Seat, Shards};
 
 const INDEX_BITS: u32 = 26;
 const KIND_SHIFT: u32 = INDEX_BITS + 5;
@@ -22,8 +23,10 @@ const OPEN: u64 = 1 << (INDEX_BITS - 1);
 const PINS: u64 = OPEN - 1;
 /// Threads take slots in runs this long, so they rarely share a cache line or the reserve's lock.
 const BATCH: usize = 128;
-/// Chunk `n` holds `BATCH << n` slots.
-const CHUNKS: usize = (INDEX_BITS - BATCH.ilog2()) as usize;
+/// The slots that lie in the table itself, where they are quickest to find.
+const FIRST: usize = 8 * BATCH;
+/// Chunk `n` holds the indices from `FIRST << n` to twice that.
+const CHUNKS: usize = (INDEX_BITS - FIRST.ilog2()) as usize;
 
 /// The kind of table that a handle claims to be from.
 #[inline]
@@ -33,7 +36,30 @@ pub fn kind_of(handle: i64) -> u8 {
 
 struct Slot<T> {
     state: AtomicU64,
+    /// A bit for each seat that may have glanced at the value. A close looks at no other.
+    watchers: [AtomicU64; SEATS / 64],
     value: UnsafeCell<Option<T>>,
+}
+
+impl<T> Slot<T> {
+    const fn empty() -> Self {
+        let watchers = [const { AtomicU64::new(0) }; _];
+        Self { state: AtomicU64::new(0), watchers, value: UnsafeCell::new(None) }
+    }
+
+    /// Takes the value of a slot that this thread has left closed and unpinned.
+    #[inline(always)]
+    fn vacate(&self, handle: i64) -> T {
+        for (word, watchers) in self.watchers.iter().enumerate() {
+            let mut left = watchers.load(SeqCst);
+            while left != 0 {
+                Mark::of(handle).outwait(64 * word + left.trailing_zeros() as usize);
+                left &= left - 1;
+            }
+        }
+        // SAFETY: no pin or glance is left, none can begin, and only one thread gets here.
+        unsafe { (*self.value.get()).take() }.expect("an open slot has a value")
+    }
 }
 
 struct Reserve {
@@ -45,12 +71,13 @@ struct Reserve {
 pub struct Table<T> {
     kind: u8,
     noun: &'static str,
+    first: [Slot<T>; FIRST],
     chunks: [OnceLock<Box<[Slot<T>]>>; CHUNKS],
     nearby: Shards<Vec<u32>>,
     reserve: Mutex<Reserve>,
 }
 
-// SAFETY: a value is shared only while pinned, and is written or taken only by the one thread
+// SAFETY: a value is shared only while pinned or watched, and is written or taken only by the thread
 // that holds its slot: the inserter before it opens, or the last to leave after it closes.
 unsafe impl<T: Send + Sync> Sync for Table<T> {}
 
@@ -61,6 +88,7 @@ impl<T> Table<T> {
         Self {
             kind,
             noun,
+            first: [const { Slot::empty() }; FIRST],
             chunks: [const { OnceLock::new() }; CHUNKS],
             nearby: Shards::new(),
             reserve: Mutex::new(Reserve { free: Vec::new(), issued: 0 }),
@@ -79,19 +107,54 @@ impl<T> Table<T> {
     /// Inserts with a `label` below 32 that Java can read from the handle without a call.
     #[inline]
     pub fn insert_labelled(&self, value: T, label: u8) -> Result<i64> {
-        let index = match self.nearby.with(Vec::pop) {
+        // A value that finds no slot drops only after the seat.
+        let mut value = Some(value);
+        let seat = Seat::take();
+        self.insert_at(&seat, label, |_| value.take().expect("it is made once"))
+    }
+
+    /// As [`Self::insert_labelled`], for a value that is made knowing its mark.
+    #[inline(always)]
+    pub fn insert_at(&self, seat: &Seat, label: u8, make: impl FnOnce(Mark) -> T) -> Result<i64> {
+        let index = match self.nearby.at(seat, Vec::pop) {
             Some(index) => index,
-            None => self.refill()?,
+            None => self.refill(seat)?,
         };
-        let slot = self.slot(index).expect("a free index has a slot");
+        let slot = self.slot(index.into()).expect("a free index has a slot");
         let generation = (slot.state.load(Relaxed) >> GENERATION_SHIFT) + 1;
         let stamp = generation << GENERATION_SHIFT
             | u64::from(self.kind) << KIND_SHIFT
             | u64::from(label & 0x1f) << INDEX_BITS;
-        // SAFETY: the slot came off a free list, so it is closed, unpinned and ours alone.
-        unsafe { *slot.value.get() = Some(value) };
+        let handle = (stamp | u64::from(index)) as i64;
+        // Its maker is the likeliest to use it.
+        for (word, watchers) in slot.watchers.iter().enumerate() {
+            watchers.store(u64::from(word == seat.index() / 64) << (seat.index() % 64), Relaxed);
+        }
+        // SAFETY: the slot came off a free list, so it is empty and ours alone.
+        unsafe { slot.value.get().write(Some(make(Mark::of(handle)))) };
         slot.state.store(stamp | OPEN, Release);
-        Ok((stamp | u64::from(index)) as i64)
+        Ok(handle)
+    }
+
+    /// The value of an open handle that `seat` watches. It writes nothing that threads share.
+    #[inline(always)]
+    pub fn glance<'s>(&'s self, seat: &'s Seat, handle: i64) -> Option<&'s T> {
+        assert!(seat.watches(Mark::of(handle)));
+        let slot = self.slot(handle)?;
+        let is_open = || is_open_as(slot.state.load(SeqCst), handle);
+        if !is_open() {
+            return None;
+        }
+        // Only this seat sets its bit, so one that is set now was set before that look.
+        let (watchers, bit) = (&slot.watchers[seat.index() / 64], 1 << (seat.index() % 64));
+        if watchers.load(SeqCst) & bit == 0 {
+            watchers.fetch_or(bit, SeqCst);
+            if !is_open() {
+                return None;
+            }
+        }
+        // SAFETY: it was open with this seat among its watchers, so `vacate` waits for the seat.
+        unsafe { &*slot.value.get() }.as_ref()
     }
 
     /// The value, kept alive until the pin drops even if its handle is closed meanwhile.
@@ -105,16 +168,18 @@ impl<T> Table<T> {
     /// Ends a handle. The value drops now, or with its last pin.
     #[inline]
     pub fn close(&self, handle: i64) -> Result<()> {
-        self.remove(handle).map(drop)
+        self.remove(handle, |_, value| value).map(drop)
     }
 
-    /// As [`Self::close`], but it gives the value back unless it is pinned.
-    #[inline]
-    pub fn remove(&self, handle: i64) -> Result<Option<T>> {
+    /// As [`Self::close`], but `dispose` gets the value in this thread's seat, unless it is pinned.
+    #[inline(always)]
+    pub fn remove<R>(&self, handle: i64, dispose: impl FnOnce(&Seat, T) -> R) -> Result<Option<R>> {
         let (slot, before) =
             self.update(handle, |state| state & !OPEN).ok_or_else(|| self.refuse(handle))?;
         Ok(if before & PINS == 0 {
-            self.vacate(slot, (handle as u64 & INDEX) as u32)
+            let (value, seat) = (slot.vacate(handle), Seat::take());
+            self.recycle(&seat, handle);
+            Some(dispose(&seat, value))
         } else {
             None
         })
@@ -122,7 +187,7 @@ impl<T> Table<T> {
 
     /// The handles that are open, as seen by one pass over the table.
     pub fn handles(&self) -> impl Iterator<Item = i64> {
-        let slots = self.chunks.iter().map_while(OnceLock::get).flatten();
+        let slots = self.first.iter().chain(self.chunks.iter().map_while(OnceLock::get).flatten());
         slots.zip(0u64..).filter_map(|(slot, index)| {
             let state = slot.state.load(Relaxed);
             (state & OPEN != 0).then_some((state & !INDEX | index) as i64)
@@ -132,47 +197,59 @@ impl<T> Table<T> {
     /// Changes the state of the slot that `handle` names, if it is open under that handle.
     #[inline]
     fn update(&self, handle: i64, change: impl Fn(u64) -> u64) -> Option<(&Slot<T>, u64)> {
-        let slot = self.slot((handle as u64 & INDEX) as u32)?;
-        let open = handle as u64 & !INDEX | OPEN;
-        let next = |state: u64| (state & !PINS == open).then(|| change(state));
-        Some((slot, slot.state.fetch_update(AcqRel, Acquire, next).ok()?))
+        let slot = self.slot(handle)?;
+        let next = |state: u64| is_open_as(state, handle).then(|| change(state));
+        Some((slot, slot.state.fetch_update(SeqCst, Acquire, next).ok()?))
     }
 
-    #[inline]
-    fn slot(&self, index: u32) -> Option<&Slot<T>> {
-        let (chunk, position) = locate(index as usize);
-        self.chunks.get(chunk)?.get()?.get(position)
+    #[inline(always)]
+    fn slot(&self, handle: i64) -> Option<&Slot<T>> {
+        let index = (handle as u64 & INDEX) as usize;
+        self.first.get(index).or_else(|| self.later_slot(index))
     }
 
-    #[inline]
-    fn vacate(&self, slot: &Slot<T>, index: u32) -> Option<T> {
-        // SAFETY: the slot is closed and unpinned, and only the thread that made it so gets here.
-        let value = unsafe { (*slot.value.get()).take() };
+    #[inline(never)]
+    fn later_slot(&self, index: usize) -> Option<&Slot<T>> {
+        let chunk = (index / FIRST).ilog2() as usize;
+        self.chunks[chunk].get()?.get(index - (FIRST << chunk))
+    }
+
+    /// Frees the slot of a handle that has ended.
+    #[inline(always)]
+    fn recycle(&self, seat: &Seat, handle: i64) {
         // A slot whose generations are spent is retired, so no handle is ever valid twice.
-        if slot.state.load(Relaxed) >> GENERATION_SHIFT < LAST_GENERATION {
-            self.nearby.with(|free| {
-                free.push(index);
+        if handle as u64 >> GENERATION_SHIFT < LAST_GENERATION {
+            self.nearby.at(seat, |free| {
+                free.push((handle as u64 & INDEX) as u32);
                 if free.len() > 2 * BATCH {
-                    self.reserve.lock().free.extend(free.drain(..BATCH));
+                    self.give_back(free);
                 }
             });
         }
-        value
     }
 
     #[cold]
-    fn refill(&self) -> Result<u32> {
+    fn give_back(&self, free: &mut Vec<u32>) {
+        self.reserve.lock().free.extend(free.drain(..BATCH));
+    }
+
+    #[cold]
+    fn refill(&self, seat: &Seat) -> Result<u32> {
         let mut reserve = self.reserve.lock();
         if reserve.free.is_empty() {
             let first = reserve.issued;
-            let (chunk, position) = locate(first);
-            ensure!(chunk < CHUNKS, Memory, "{first} {}s are open, which is the limit", self.noun);
-            if position == 0 {
+            ensure!(
+                first <= INDEX as usize,
+                Memory,
+                "{first} {}s are open, which is the limit",
+                self.noun
+            );
+            if first >= FIRST && first.is_power_of_two() {
                 let mut slots = Vec::new();
-                let room = slots.try_reserve_exact(BATCH << chunk);
+                let room = slots.try_reserve_exact(first);
                 ensure!(room.is_ok(), Memory, "no memory to track over {first} {}s", self.noun);
-                slots.resize_with(BATCH << chunk, || Slot { state: 0.into(), value: None.into() });
-                self.chunks[chunk].get_or_init(|| slots.into());
+                slots.resize_with(first, Slot::empty);
+                self.chunks[(first / FIRST).ilog2() as usize].get_or_init(|| slots.into());
             }
             reserve.free.extend((first..first + BATCH).rev().map(|index| index as u32));
             reserve.issued += BATCH;
@@ -181,7 +258,7 @@ impl<T> Table<T> {
         let mut batch = reserve.free.split_off(rest);
         drop(reserve);
         let index = batch.pop().expect("the reserve was not empty");
-        self.nearby.with(|free| free.append(&mut batch));
+        self.nearby.at(seat, |free| free.append(&mut batch));
         Ok(index)
     }
 
@@ -195,10 +272,9 @@ impl<T> Table<T> {
     }
 }
 
-#[inline]
-fn locate(index: usize) -> (usize, usize) {
-    let chunk = (index / BATCH + 1).ilog2() as usize;
-    (chunk, index + BATCH - (BATCH << chunk))
+#[inline(always)]
+fn is_open_as(state: u64, handle: i64) -> bool {
+    state & !PINS == handle as u64 & !INDEX | OPEN
 }
 
 /// A value in use by a call.
@@ -211,7 +287,9 @@ pub struct Pinned<'a, T> {
 impl<T> Pinned<'_, T> {
     #[cold]
     fn leave_last(&self) {
-        self.table.vacate(self.slot, (self.handle as u64 & INDEX) as u32);
+        let value = self.slot.vacate(self.handle);
+        self.table.recycle(&Seat::take(), self.handle);
+        drop(value);
     }
 }
 
@@ -260,9 +338,11 @@ mod tests {
         let table = Table::new(1, "thing");
         let stale = table.insert(1).unwrap();
         table.close(stale).unwrap();
-        let handle = table.insert_labelled(2, 5).unwrap();
+        let handle = table.insert_at(&Seat::take(), 5, |_| 2).unwrap();
         for wrong in (0..64).map(|bit| handle ^ (1 << bit)).chain([0, -1, stale]) {
             assert!(table.pin(wrong).is_err() && table.close(wrong).is_err(), "{wrong:#x}");
+            let seat = Seat::watching(Mark::NONE, [Mark::of(wrong), Mark::of(handle)]);
+            assert_eq!([wrong, handle].map(|at| table.glance(&seat, at)), [None, Some(&2)]);
         }
         assert_eq!(*table.pin(handle).unwrap(), 2);
     }

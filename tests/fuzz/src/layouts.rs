@@ -68,7 +68,7 @@ fn check_claims(layout: &Layout, offsets: &[i128]) {
         assert_eq!(layout.is_dense(order), adjacent);
     }
     let distinct = offsets.iter().collect::<HashSet<_>>().len() == offsets.len();
-    assert!(if distinct { !layout.is_broadcast() } else { !layout.is_injective() });
+    assert!(distinct || !layout.is_injective());
 }
 
 /// The tensors along `axes` hold each element once.

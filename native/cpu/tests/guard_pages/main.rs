@@ -115,9 +115,7 @@ fn run_the_short_way(op: &Op, inputs: &mut [Tensor], output: &mut Tensor) {
         dense.run(sides, output.memory.bytes());
     } else if let ("mmul", [a, b]) = (op.name, &operands[..]) {
         let sizes = [a.shape()[0], a.shape()[1], b.shape()[1]];
-        if tandem_cpu::is_tiny_product(a.dtype, sizes) {
-            tandem_cpu::tiny_product(a.dtype, bytes[0], bytes[1], output.memory.bytes(), sizes);
-        }
+        tandem_cpu::small_product(a.dtype, bytes[0], bytes[1], output.memory.bytes(), sizes);
     }
 }
 

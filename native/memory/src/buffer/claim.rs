@@ -1,10 +1,8 @@
 //! How a call gets at a buffer's elements: synced, pinned, and ticked when it is done.
 
-use std::mem::ManuallyDrop;
 use std::ops::Range;
 use std::ptr::NonNull;
-use std::sync::atomic::AtomicUsize;
-use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, SeqCst};
+use std::sync::atomic::Ordering::{AcqRel, Relaxed, SeqCst};
 use std::time::{Duration, Instant};
 
 use parking_lot::MutexGuard;
@@ -49,12 +47,7 @@ impl InteropDataBuffer {
         if device == Device::Cpu {
             let weight = weight(Side::Primary, writes);
             let gate = self.gate.fetch_add(weight, AcqRel);
-            let open = if writes {
-                gate & HOST_WRITES != 0 && !has_writer(gate, Side::Special)
-            } else {
-                gate & HOST_READS != 0
-            };
-            if open {
+            if admits_host(gate, writes) {
                 return Ok(Claim::new(
                     self,
                     self.primary.load(Relaxed),
@@ -68,49 +61,20 @@ impl InteropDataBuffer {
         self.claim_locked(device, access)
     }
 
-    /// Lets `read` see a run of elements on the host. It is [`Self::claim`] with a guard of one word.
-    #[inline(always)]
-    pub fn read<R>(
-        &self,
-        offset: usize,
-        length: usize,
-        read: impl FnOnce(&[u8]) -> Result<R>,
-    ) -> Result<R> {
-        struct Unpin<'a>(&'a AtomicUsize);
-        impl Drop for Unpin<'_> {
-            #[inline(always)]
-            fn drop(&mut self) {
-                self.0.fetch_sub(PIN, AcqRel);
-            }
-        }
-        let current = self.gate.fetch_add(PIN, Acquire) & HOST_READS != 0;
-        let address =
-            if current { self.primary.load(Relaxed) } else { self.repin_synced(offset, length)? };
-        let _unpin = Unpin(&self.gate);
-        let range = self.byte_range(offset, length)?;
-        // SAFETY: the range is inside the pinned block.
-        read(unsafe { std::slice::from_raw_parts(address.add(range.start), range.len()) })
-    }
-
-    /// Trades the caller's pin for one on a current primary side. On failure it has none.
-    #[cold]
-    fn repin_synced(&self, offset: usize, length: usize) -> Result<*mut u8> {
-        self.gate.fetch_sub(PIN, Relaxed);
-        self.byte_range(offset, length)?;
-        Ok(ManuallyDrop::new(self.claim_locked(Device::Cpu, Access::Read)?).address.as_ptr())
-    }
-
     /// Checks a run of elements against the buffer, and gives its bytes.
-    #[inline(always)]
+    #[inline]
     pub fn byte_range(&self, offset: usize, length: usize) -> Result<Range<usize>> {
-        let (capacity, size) = (self.length(), self.dtype.size());
-        if length == 0 {
-            return Ok(0..0);
+        let size = self.dtype.size();
+        match length {
+            0 => Ok(0..0),
+            _ if self.holds(offset, length) => Ok(offset * size..(offset + length) * size),
+            _ => Err(outside(offset as isize, length as isize, self.length())),
         }
-        if length > capacity || offset > capacity - length {
-            return Err(outside(offset as isize, length as isize, capacity));
-        }
-        Ok(offset * size..(offset + length) * size)
+    }
+
+    #[inline(always)]
+    pub(super) fn holds(&self, offset: usize, length: usize) -> bool {
+        offset.checked_add(length).is_some_and(|end| end <= self.length())
     }
 
     /// The rule on leases, for a device's op that gets at the elements through the host.
@@ -170,6 +134,16 @@ impl InteropDataBuffer {
             state.unfilled[side as usize] = false;
             self.publish(&state);
         }
+    }
+}
+
+/// Whether the host may use the primary side as it is, with no tick.
+#[inline(always)]
+pub(super) fn admits_host(gate: usize, writes: bool) -> bool {
+    if writes {
+        gate & HOST_WRITES != 0 && !has_writer(gate, Side::Special)
+    } else {
+        gate & HOST_READS != 0
     }
 }
 
@@ -248,12 +222,6 @@ impl<'a> Claim<'a> {
     /// Says that the write succeeded.
     #[inline]
     pub fn commit(mut self) {
-        self.commit_in_place();
-    }
-
-    /// As [`Self::commit`], but the tick waits for the drop.
-    #[inline]
-    pub fn commit_in_place(&mut self) {
         (self.valid, self.committed) = (true, true);
     }
 

@@ -1,6 +1,7 @@
 //! One array of elements with a primary (host) and a special (device) side.
 
 mod claim;
+mod glance;
 mod hold;
 mod replace;
 pub(crate) mod spare;
@@ -8,14 +9,17 @@ mod state;
 
 use std::ptr::NonNull;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::{AcqRel, Relaxed, SeqCst};
-use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize};
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64, AtomicUsize};
 
 pub use claim::{Access, Claim};
+pub use glance::Writable;
 pub use hold::{Hold, HoldKind};
 use parking_lot::{Mutex, MutexGuard};
+pub use spare::Blank;
 use state::State;
 use tandem_base::{DType, Result, ensure};
+use tandem_slots::Mark;
 
 use crate::{Block, Budget, Device, Side, Space, Tick, counters};
 
@@ -42,7 +46,9 @@ pub struct InteropDataBuffer {
     /// Copies of the state's, which change only while the gate is shut and unpinned.
     primary: AtomicPtr<u8>,
     length: AtomicUsize,
-    /// True for a small result until anything but a claim on the host uses it.
+    /// The one mark under which seats may glance at it, once it has one.
+    mark: AtomicU64,
+    /// True for a small result until anything but a claim or a glance on the host uses it.
     untouched: AtomicBool,
     /// Where a missing primary side is allocated.
     host_space: Space,
@@ -87,6 +93,7 @@ impl InteropDataBuffer {
             gate: state.flags().into(),
             primary: state.address(Side::Primary).into(),
             length: length.into(),
+            mark: Mark::NONE.0.into(),
             untouched: false.into(),
             host_space,
             budget: budget.cloned(),
@@ -210,7 +217,9 @@ impl InteropDataBuffer {
                     state.wait_for_host()?;
                 } else {
                     // A copy may follow. A host write that ends during it must wait and tick.
-                    self.gate.fetch_and(!HOST_WRITES, SeqCst);
+                    if self.gate.fetch_and(!HOST_WRITES, SeqCst) & HOST_WRITES != 0 {
+                        self.mark().outwait_writers();
+                    }
                 }
                 return Ok(state);
             }
@@ -233,7 +242,7 @@ impl InteropDataBuffer {
     fn publish(&self, state: &State) {
         self.untouched.store(false, Relaxed);
         let flags = state.flags();
-        let _ = self.gate.fetch_update(AcqRel, Relaxed, |gate| {
+        let _ = self.gate.fetch_update(SeqCst, Relaxed, |gate| {
             (gate % PIN != flags).then_some(gate - gate % PIN + flags)
         });
     }

@@ -1,6 +1,6 @@
 //! Calls that give a buffer other blocks. They refuse while anything uses the old ones.
 
-use std::sync::atomic::Ordering::{AcqRel, Relaxed};
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
 use tandem_base::{Result, ensure};
 
@@ -118,12 +118,13 @@ impl InteropDataBuffer {
         Ok(())
     }
 
-    /// Runs `change` with the gate shut, so that no claim exists or can begin.
+    /// Runs `change` with the gate shut, so that no claim or glance exists or can begin.
     fn exclusively<T>(&self, change: impl FnOnce(&mut State) -> Result<T>) -> Result<T> {
         let mut state = self.state.lock();
         ensure!(state.holds.iter().all(|&open| open == 0), State, "the buffer is leased or locked");
-        let shut = self.gate.fetch_update(AcqRel, Relaxed, |gate| (gate < PIN).then_some(0));
+        let shut = self.gate.fetch_update(SeqCst, Relaxed, |gate| (gate < PIN).then_some(0));
         ensure!(shut.is_ok(), State, "the buffer is in use by another call");
+        self.mark().outwait_all();
         let outcome = change(&mut state);
         self.primary.store(state.address(Side::Primary), Relaxed);
         self.publish(&state);

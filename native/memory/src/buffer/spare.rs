@@ -8,12 +8,13 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed};
 use std::sync::atomic::fence;
 
 use tandem_base::{DType, Result};
+use tandem_slots::{Mark, Seat};
 
 use super::InteropDataBuffer;
-use crate::{Pool, Scratchpad, Space, counters, events};
+use crate::{Block, Budget, Pool, Scratchpad, Space, counters, events};
 
 const MOST_SPARES: usize = 32;
-pub const LARGEST_SPARE: usize = 8 << 10;
+pub const LARGEST_SPARE: usize = 16 << 10;
 
 /// One thread's spares, each under the key of its length and dtype, newest last.
 #[derive(Default)]
@@ -24,64 +25,85 @@ fn key(length: usize, dtype: DType) -> usize {
     length << u8::BITS | usize::from(dtype.code())
 }
 
-impl InteropDataBuffer {
-    /// A buffer on the host, whose every byte `fill` writes.
-    #[inline]
-    pub fn small(
-        pad: Scratchpad<'_>,
-        dtype: DType,
-        length: usize,
-        fill: impl FnOnce(&mut [u8]),
-    ) -> Result<Arc<Self>> {
-        let bytes = dtype.bytes(length)?;
-        let plain = pad.space == Space::Host
-            && pad.budget.is_none()
-            && bytes <= LARGEST_SPARE
-            && !events::is_reported(bytes)
-            && !Pool::of(Space::Host).is_managed();
-        let take = |spares: &mut Spares| {
-            let found = spares.0.iter().rposition(|spare| spare.0 == key(length, dtype))?;
-            Some(spares.0.swap_remove(found).1)
-        };
-        let buffer = match if plain { counters::revive(bytes, take) } else { None } {
-            Some(spare) => spare,
-            None => Self::unfilled(pad, dtype, length, plain)?,
-        };
-        // SAFETY: the buffer is this call's alone, and its primary side is `bytes` of our memory.
-        fill(unsafe { std::slice::from_raw_parts_mut(buffer.primary.load(Relaxed), bytes) });
-        Ok(buffer)
-    }
+/// A buffer on the host that one call has alone, and has yet to fill.
+pub struct Blank(Arc<InteropDataBuffer>);
 
+#[inline(always)]
+fn may_be_spare(bytes: usize) -> bool {
+    bytes <= LARGEST_SPARE && !events::is_reported(bytes) && !Pool::of(Space::Host).is_managed()
+}
+
+impl Blank {
     #[cold]
-    fn unfilled(
-        pad: Scratchpad<'_>,
-        dtype: DType,
-        length: usize,
-        plain: bool,
-    ) -> Result<Arc<Self>> {
-        assert!(pad.space == Space::Host);
+    pub fn new(budget: Option<&Arc<Budget>>, dtype: DType, length: usize) -> Result<Self> {
+        let pad = Scratchpad { space: Space::Host, budget };
         let buffer = pad.buffer(pad.array(dtype, length)?);
-        let cached = buffer.state.lock().blocks.iter().flatten().all(|block| block.is_cached());
-        buffer.untouched.store(plain && cached, Relaxed);
-        Ok(buffer)
+        let cached = buffer.state.lock().blocks.iter().flatten().all(Block::is_cached);
+        buffer.untouched.store(cached && budget.is_none() && may_be_spare(buffer.bytes()), Relaxed);
+        Ok(Self(buffer))
     }
 
-    /// Drops the last reference to a buffer, or keeps the buffer as a spare.
-    #[inline]
-    pub fn retire(buffer: Arc<Self>) {
+    /// One of the seat's spares, which count against no budget.
+    #[inline(always)]
+    pub fn spare(seat: &Seat, dtype: DType, length: usize) -> Option<Self> {
+        let bytes = length.min(LARGEST_SPARE + 1) * dtype.size();
+        if !may_be_spare(bytes) {
+            return None;
+        }
+        counters::revive(
+            seat,
+            bytes,
+            #[inline(always)]
+            |spares| {
+                let is_wanted = |spare: &(usize, _)| spare.0 == key(length, dtype);
+                let spare = match spares.0.pop_if(|last| is_wanted(last)) {
+                    Some(last) => last,
+                    None => spares.0.swap_remove(spares.0.iter().rposition(is_wanted)?),
+                };
+                Some(Self(spare.1))
+            },
+        )
+    }
+
+    /// The caller writes all of them.
+    #[inline(always)]
+    pub fn bytes_mut(&mut self) -> &mut [u8] {
+        // SAFETY: the buffer is this call's alone, and its primary side is our memory.
+        unsafe { std::slice::from_raw_parts_mut(self.0.primary.load(Relaxed), self.0.bytes()) }
+    }
+
+    /// The buffer, for the handle that has `mark`.
+    #[inline(always)]
+    pub fn finish(self, mark: Mark) -> Arc<InteropDataBuffer> {
+        self.0.mark.store(mark.0, Relaxed);
+        self.0
+    }
+}
+
+impl InteropDataBuffer {
+    /// Keeps the last reference to a buffer as a spare, if it can. The caller drops what comes
+    /// back, once it has left its seat.
+    #[inline(always)]
+    pub fn retire(seat: &Seat, buffer: Arc<Self>) -> Option<Arc<Self>> {
         if Arc::strong_count(&buffer) > 1 {
-            return;
+            return Some(buffer);
         }
         // Pairs with the drop of the other references, whose changes the flag must show.
         fence(Acquire);
         let bytes = buffer.bytes();
-        if buffer.untouched.load(Relaxed) && !events::is_reported(bytes) {
-            let evicted = counters::bury(bytes, |spares| {
+        if !buffer.untouched.load(Relaxed) || events::is_reported(bytes) {
+            return Some(buffer);
+        }
+        let evicted = counters::bury(
+            seat,
+            bytes,
+            #[inline(always)]
+            |spares| {
                 spares.0.push((key(buffer.length(), buffer.dtype), buffer));
                 (spares.0.len() > MOST_SPARES).then(|| spares.0.remove(0).1)
-            });
-            evicted.into_iter().for_each(take_apart);
-        }
+            },
+        );
+        evicted.inspect(|spare| prepare_drop(seat, spare))
     }
 }
 
@@ -91,13 +113,14 @@ pub fn flush(all_threads: bool) {
     counters::visit_spares(all_threads, |spares| {
         all.extend(spares.0.drain(..).map(|spare| spare.1))
     });
-    all.into_iter().for_each(take_apart);
+    for spare in all {
+        prepare_drop(&Seat::take(), &spare);
+    }
 }
 
+/// Its drop would take it off the counters, which it has left already.
 #[cold]
-fn take_apart(spare: Arc<InteropDataBuffer>) {
-    let mut state = spare.state.lock();
-    state.blocks.iter_mut().flatten().for_each(crate::Block::uncount);
-    // Its drop takes it off the count of buffers, which it has left already.
-    counters::add_buffers(1);
+fn prepare_drop(seat: &Seat, spare: &InteropDataBuffer) {
+    spare.state.lock().blocks.iter_mut().flatten().for_each(Block::uncount);
+    counters::add_buffers_at(seat, 1);
 }

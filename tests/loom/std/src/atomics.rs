@@ -4,9 +4,9 @@
 use std::cell::{Cell, RefCell};
 use std::fmt;
 use std::rc::Rc;
-use std::sync::atomic::Ordering::{self, Relaxed};
+use std::sync::atomic::Ordering::{self, Relaxed, SeqCst};
 
-use loom::sync::atomic::AtomicU64;
+use loom::sync::atomic::{AtomicU64, fence};
 
 use crate::model::{execution, is_racing, take_atomic};
 
@@ -72,6 +72,7 @@ impl<T: Word> Atomic<T> {
 
     pub fn load(&self, order: Ordering) -> T {
         let twin = self.twin();
+        order_totally(order);
         twin.map_or(self.latest.get(), |(twin, zero)| T::of(twin.load(order).wrapping_add(zero)))
     }
 
@@ -117,7 +118,13 @@ impl<T: Word> Atomic<T> {
             last = next(value(old))?;
             Some(last.bits().wrapping_sub(zero))
         });
-        outcome.inspect(|_| self.latest.set(last)).map(value).map_err(value)
+        let outcome = outcome.inspect(|_| self.latest.set(last));
+        order_totally(set);
+        outcome.map(value).map_err(value)
+    }
+
+    pub fn compare_exchange(&self, old: T, new: T, set: Ordering, fetch: Ordering) -> Result<T, T> {
+        self.fetch_update(set, fetch, |seen| (seen.bits() == old.bits()).then_some(new))
     }
 
     fn change(&self, order: Ordering, change: impl Fn(T) -> T) -> T {
@@ -132,6 +139,13 @@ impl<T: Word> Atomic<T> {
         };
         self.latest.set(T::of(plain(old)));
         T::of(old)
+    }
+}
+
+/// Loom takes `SeqCst` for `AcqRel`, except in a fence.
+fn order_totally(order: Ordering) {
+    if order == SeqCst && is_racing() {
+        fence(SeqCst);
     }
 }
 

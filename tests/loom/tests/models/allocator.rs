@@ -6,9 +6,9 @@ use std::sync::Arc;
 
 use tandem_base::DType;
 use tandem_loom_memory::{
-    Block, Budget, InteropDataBuffer, Pool, Scratchpad, Space, counters, limit,
+    Access, Blank, Block, Budget, Device, InteropDataBuffer, Pool, Space, counters, limit,
 };
-use tandem_loom_slots::Table;
+use tandem_loom_slots::{Mark, Seat, Table};
 use tandem_loom_std::model::{explore, race};
 
 use crate::{block, without_leaks};
@@ -108,30 +108,40 @@ fn a_budget_is_never_passed_and_gets_everything_back() {
 #[test]
 fn a_small_result_is_reused_only_after_its_last_reader() {
     type Shared = (Box<Table<Arc<InteropDataBuffer>>>, i64);
-    fn small(value: u8) -> Arc<InteropDataBuffer> {
-        let pad = Scratchpad { space: Space::Host, budget: None };
-        InteropDataBuffer::small(pad, DType::U8, 4, |bytes| bytes.fill(value)).unwrap()
+    fn small(table: &Table<Arc<InteropDataBuffer>>, value: u8) -> i64 {
+        let spare = Blank::spare(&Seat::take(), DType::U8, 4);
+        let mut blank = spare.unwrap_or_else(|| Blank::new(None, DType::U8, 4).unwrap());
+        blank.bytes_mut().fill(value);
+        table.insert_at(&Seat::take(), 0, |mark| blank.finish(mark)).unwrap()
     }
     fn close_and_compute((table, handle): &Shared) {
-        table.remove(*handle).unwrap().into_iter().for_each(InteropDataBuffer::retire);
-        InteropDataBuffer::retire(small(2));
+        table.remove(*handle, InteropDataBuffer::retire).unwrap();
+        table.remove(small(table, 2), InteropDataBuffer::retire).unwrap();
+    }
+    fn read_slowly(bytes: &[u8]) {
+        loom::thread::yield_now();
+        assert_eq!(bytes, [1; 4]);
     }
     fn read((table, handle): &Shared) {
         if let Ok(buffer) = table.pin(*handle) {
-            let slowly = |bytes: &[u8]| {
-                loom::thread::yield_now();
-                Ok(bytes.to_vec())
-            };
-            assert_eq!(buffer.read(0, 4, slowly), Ok(vec![1; 4]));
+            read_slowly(buffer.claim(Device::Cpu, Access::Read).unwrap().bytes(0, 4).unwrap());
+        }
+    }
+    fn glance((table, handle): &Shared) {
+        let mark = Mark::of(*handle);
+        let seat = Seat::watching(Mark::NONE, [mark, Mark::NONE]);
+        if let Some(buffer) = table.glance(&seat, *handle) {
+            read_slowly(buffer.glance(&seat, mark, 0, 4).unwrap());
         }
     }
     fn model(other: fn(&Shared)) {
         without_leaks(|| {
             let table = Box::new(Table::new(1, "buffer"));
-            let handle = table.insert(small(1)).unwrap();
+            let handle = small(&table, 1);
             race((table, handle), [close_and_compute, other]);
         });
     }
     explore(|| model(read));
+    explore(|| model(glance));
     explore(|| model(|_| Pool::release_all()));
 }

@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::sync::atomic::Ordering::Relaxed;
 
 use loom::cell::UnsafeCell;
-use tandem_loom_slots::{Shards, Table};
+use tandem_loom_slots::{Mark, Seat, Shards, Table};
 use tandem_loom_std::model::{explore, race};
 use tandem_loom_std::sync::atomic::AtomicU64;
 
@@ -30,6 +30,14 @@ impl Open {
         }
     }
 
+    fn glance(&self) {
+        let seat = Seat::watching(Mark::NONE, [Mark::of(self.handle), Mark::NONE]);
+        if let Some(value) = self.table.glance(&seat, self.handle) {
+            loom::thread::yield_now();
+            assert_eq!(value.0.read(), 7);
+        }
+    }
+
     fn close(&self) {
         let closed = self.table.close(self.handle).is_ok();
         self.closes.update(|closes| closes + u32::from(closed));
@@ -47,6 +55,16 @@ fn the_last_of_two_pins_and_a_close_drops_the_value() {
 }
 
 #[test]
+fn a_value_outlasts_every_glance_at_it() {
+    fn glance_twice(open: &Open) {
+        open.glance();
+        open.glance();
+    }
+    explore(|| race(Open::new(), [glance_twice, Open::close]).assert_ended_once());
+    explore(|| race(Open::new(), [Open::glance, Open::read, Open::close]).assert_ended_once());
+}
+
+#[test]
 fn one_of_two_closes_succeeds() {
     explore(|| race(Open::new(), [Open::close, Open::close, Open::read]).assert_ended_once());
 }
@@ -57,11 +75,13 @@ fn a_stale_handle_never_reaches_the_next_value_of_its_slot() {
         open.close();
         open.table.insert(Watched::new(8)).unwrap();
     }
-    explore(|| {
-        let open = race(Open::new(), [replace, Open::read]);
+    fn model(other: fn(&Open)) {
+        let open = race(Open::new(), [replace, other]);
         open.assert_ended_once();
         assert_eq!(open.table.handles().count(), 1);
-    });
+    }
+    explore(|| model(Open::read));
+    explore(|| model(Open::glance));
 }
 
 /// Java may pass a handle to another thread through a plain field.

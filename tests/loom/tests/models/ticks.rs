@@ -9,6 +9,7 @@ use tandem_loom_memory::Device::Cpu;
 use tandem_loom_memory::{
     Access, Block, Device, Hold, HoldKind, InteropDataBuffer, Scratchpad, Side, Space,
 };
+use tandem_loom_slots::{Mark, Seat};
 use tandem_loom_std::model::{explore, race};
 
 use crate::{DEVICE, Watched, Witness, block, without_leaks};
@@ -30,11 +31,24 @@ fn read(buffer: &Buffer, device: Device) -> Vec<u8> {
 /// A kernel that sets the host's or the device's half, and lets others run in the middle.
 fn write_half(buffer: &Buffer, device: Device) {
     let mut claim = buffer.claim(device, Access::Overwrite(2)).unwrap();
-    let half = claim.bytes_mut(2 * Side::of(device) as usize, 2).unwrap();
+    fill_slowly(claim.bytes_mut(2 * Side::of(device) as usize, 2).unwrap());
+    claim.commit();
+}
+
+fn fill_slowly(half: &mut [u8]) {
     half[0] = 1;
     loom::thread::yield_now();
     half[1] = 1;
-    claim.commit();
+}
+
+/// As a small op does, which takes a claim only if it must.
+fn write_in_a_seat(buffer: &Buffer) {
+    let seat = Seat::watching(Mark::of(1), [Mark::NONE; 2]);
+    if let Some(half) = buffer.glance_to_write(&seat, 0, 2) {
+        return fill_slowly(half.into_bytes());
+    }
+    drop(seat);
+    write_on_host(buffer);
 }
 
 fn write_on_host(buffer: &Buffer) {
@@ -68,9 +82,20 @@ fn a_copy_to_the_device_hides_no_write_on_the_host() {
 }
 
 #[test]
+fn the_device_hides_no_write_in_a_seat() {
+    explore(|| ends_as(&[Cpu], [write_in_a_seat, |b| drop(read(b, DEVICE))], [1, 1, 0, 0]));
+    explore(|| ends_as(&[Cpu], [write_in_a_seat, write_on_device], [1; 4]));
+}
+
+#[test]
+fn expanding_loses_no_write_in_a_seat() {
+    explore(|| ends_as(&[Cpu], [write_in_a_seat, |b| drop(b.expand(100))], [1, 1, 0, 0]));
+}
+
+#[test]
 fn a_copy_to_the_host_hides_no_write_on_the_device() {
     fn peek(buffer: &Buffer) {
-        assert_eq!(buffer.read(0, 1, |bytes| Ok(bytes[0])), Ok(0));
+        assert_eq!(read(buffer, Cpu)[0], 0);
     }
     from_each_state!([write_on_device, peek], [0, 0, 1, 1]);
 }
@@ -111,14 +136,23 @@ fn a_block_is_not_replaced_under_a_call() {
             old.read();
         }
     }
-    explore(|| {
+    fn glance((buffer, old): &(Buffer, Witness)) {
+        let seat = Seat::watching(Mark::NONE, [Mark::of(1), Mark::NONE]);
+        if buffer.glance(&seat, Mark::of(1), 0, 4).is_some_and(|b| b.as_ptr() == ELEMENTS.as_ptr())
+        {
+            old.read();
+        }
+    }
+    fn model(user: fn(&(Buffer, Witness))) {
         without_leaks(|| {
             let (keeper, address) = (Box::new(Watched::new(0)), NonNull::from(&ELEMENTS).cast());
             let witness = keeper.0.clone();
             // SAFETY: the elements are a static, and nothing writes them.
             let foreign = unsafe { Block::foreign(Space::Host, address, 4, keeper) };
             let buffer = InteropDataBuffer::adopt(foreign, DType::U8, false).unwrap();
-            race((buffer, witness), [use_elements, |(buffer, _)| drop(buffer.set_side(block(4)))]);
+            race((buffer, witness), [user, |(buffer, _)| drop(buffer.set_side(block(4)))]);
         });
-    });
+    }
+    explore(|| model(use_elements));
+    explore(|| model(glance));
 }

@@ -17,7 +17,7 @@ public sealed interface Products permits Tensor {
    * @throws ShapeException if the inner sizes differ, or an operand has rank 0
    */
   default Tensor mmul(Tensor other) {
-    return Dense.product(Contractions.MMUL, (Tensor) this, other, null);
+    return Dense.product(Contractions.MMUL, (Tensor) this, other);
   }
 
   /**

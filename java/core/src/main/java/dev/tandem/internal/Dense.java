@@ -12,11 +12,6 @@ import org.jspecify.annotations.Nullable;
  * Double} or a {@code Long}.
  */
 public final class Dense {
-  /**
-   * The short way declines more, so asking would only cost a call. For a broadcast it counts bytes.
-   */
-  private static final long LARGEST = 4096;
-
   private Dense() {}
 
   public static Tensor unary(Op op, Tensor a) {
@@ -66,7 +61,7 @@ public final class Dense {
     if (lead < 0
         || part.length() == 0
         || a.dtype() != b.dtype()
-        || whole.length() * a.dtype().byteSize() > LARGEST
+        || whole.length() * a.dtype().byteSize() > SmallShape.LARGEST
         || !suits(a, whole)
         || !suits(b, part)) {
       return null;
@@ -133,62 +128,61 @@ public final class Dense {
     return Call.of(op).operand(a).operand(b).into(out);
   }
 
-  /** The matrix product {@code op}, into {@code out} unless that is null. */
-  public static Tensor product(Op op, Tensor a, Tensor b, @Nullable Tensor out) {
-    Layout x = Internals.layout(a);
-    Layout y = Internals.layout(b);
-    if (x.rank() == 2
-        && y.rank() == 2
-        && x.shape()[1] == y.shape()[0]
-        && suits(a, x)
-        && suits(b, y)) {
-      long m = x.shape()[0];
-      long n = y.shape()[1];
-      if (out == null || takesMatrix(out, m, n)) {
-        Region region = Scopes.innermost();
-        long handle =
-            NativeOps.execDenseProduct(
-                handle(op, a),
-                x.offset(),
-                handle(op, b),
-                y.offset(),
-                out == null ? 0 : handle(op, out),
-                out == null ? 0 : out.offset(),
-                m,
-                x.shape()[1],
-                n,
-                Region.policyOf(region));
-        Reference.reachabilityFence(a);
-        Reference.reachabilityFence(b);
-        Reference.reachabilityFence(out);
-        if (handle != 0 && out == null) {
-          return result(op, handle, region, Layout.dense(new long[] {m, n}, Order.C));
-        } else if (handle != 0 && out != null) {
-          Call.announce(op);
-          return out;
-        }
+  /** The matrix product {@code op}. */
+  public static Tensor product(Op op, Tensor a, Tensor b) {
+    long sizes = productSizes(a, b);
+    if (sizes != 0) {
+      Region region = Scopes.innermost();
+      long handle =
+          NativeOps.execDenseProduct(
+              handle(op, a), a.offset(), handle(op, b), b.offset(), sizes, Region.policyOf(region));
+      Reference.reachabilityFence(a);
+      Reference.reachabilityFence(b);
+      if (handle != 0) {
+        return result(op, handle, region, Layout.dense(new long[] {a.size(0), b.size(1)}, Order.C));
       }
     }
-    Call call = Call.of(op).input(a).input(b);
-    return out == null ? call.run() : call.into(out);
+    return Call.of(op).input(a).input(b).run();
   }
 
-  private static boolean takesMatrix(Tensor out, long rows, long columns) {
-    Layout layout = Internals.layout(out);
-    return layout.rank() == 2
-        && layout.shape()[0] == rows
-        && layout.shape()[1] == columns
-        && !layout.isSealed()
-        && suits(out, layout);
+  public static Tensor product(Op op, Tensor a, Tensor b, Tensor out) {
+    long sizes = productSizes(a, b);
+    if (sizes != 0
+        && key(out) == SmallShape.ofMatrix(sizes >>> 32, sizes & 0xffff)
+        && !Internals.layout(out).isSealed()) {
+      long written =
+          NativeOps.execDenseProductInto(
+              handle(op, a), a.offset(), handle(op, b), b.offset(), sizes, handle(op, out), out.offset());
+      Reference.reachabilityFence(a);
+      Reference.reachabilityFence(b);
+      Reference.reachabilityFence(out);
+      if (written != 0) {
+        Call.announce(op);
+        return out;
+      }
+    }
+    return Call.of(op).input(a).input(b).into(out);
+  }
+
+  /** The rows, terms and columns as the backend takes them, or 0 if the product does not suit. */
+  private static long productSizes(Tensor a, Tensor b) {
+    long left = key(a);
+    long right = key(b);
+    boolean suits =
+        SmallShape.isMatrix(left)
+            && SmallShape.isMatrix(right)
+            && SmallShape.columns(left) == SmallShape.rows(right);
+    return suits ? SmallShape.rows(left) << 32 | SmallShape.rows(right) << 16 | SmallShape.columns(right) : 0;
+  }
+
+  private static long key(Tensor tensor) {
+    return tensor.device() == Device.cpu() ? Internals.layout(tensor).smallShape() : SmallShape.NONE;
   }
 
   private static boolean suits(Object operand, Layout like) {
     if (operand instanceof Tensor tensor) {
-      Layout layout = Internals.layout(tensor);
-      return layout.isContiguous()
-          && layout.length() <= LARGEST
-          && tensor.device() == Device.cpu()
-          && (layout == like || layout.hasShapeOf(like));
+      long key = key(tensor);
+      return key != SmallShape.NONE && key == like.smallShape();
     }
     return operand != null;
   }

@@ -17,6 +17,7 @@ public final class Layout {
   private final long length;
   private final boolean contiguous;
   private final boolean sealed;
+  private long smallShape;
 
   /** Takes over both arrays. */
   public Layout(long[] shape, long[] strides, long offset) {
@@ -175,13 +176,18 @@ public final class Layout {
     return false;
   }
 
-  /** Whether the shapes are equal. A loop beats {@code Arrays.equals} on so few values. */
   public boolean hasShapeOf(Layout other) {
-    boolean same = shape.length == other.shape.length;
-    for (int axis = 0; same && axis < shape.length; axis++) {
-      same = shape[axis] == other.shape[axis];
+    return Arrays.equals(shape, other.shape);
+  }
+
+  /** Its {@link SmallShape}. Threads that race to find it all write the same. */
+  long smallShape() {
+    long word = smallShape;
+    if (word == 0) {
+      word = SmallShape.of(this);
+      smallShape = word;
     }
-    return same;
+    return word;
   }
 
   /** Offset, rank, shape and strides, as the backend reads them. */

@@ -167,9 +167,11 @@ public final class Net {
 
   private static AtomicReferenceArray<@Nullable Entry> pageOf(long handle) {
     int i = (Handles.index(handle) >>> PAGE_BITS) * Handles.KINDS + Handles.kind(handle);
-    if (PAGES.get(i) == null) {
-      PAGES.compareAndSet(i, null, new AtomicReferenceArray<>(PAGE_SIZE));
+    AtomicReferenceArray<@Nullable Entry> page = PAGES.get(i);
+    if (page != null) {
+      return page;
     }
+    PAGES.compareAndSet(i, null, new AtomicReferenceArray<>(PAGE_SIZE));
     return PAGES.get(i);
   }
 }

@@ -1,7 +1,7 @@
 package dev.tandem.internal;
 
 import java.lang.ref.Reference;
-import java.util.concurrent.atomic.AtomicReferenceFieldUpdater;
+import java.util.concurrent.atomic.AtomicIntegerFieldUpdater;
 import java.util.function.LongConsumer;
 import java.util.function.LongFunction;
 import org.jspecify.annotations.Nullable;
@@ -12,13 +12,15 @@ import org.jspecify.annotations.Nullable;
  * reachable until the call returns.
  */
 public final class Owner {
-  private static final AtomicReferenceFieldUpdater<Owner, Storage> STORAGE =
-      AtomicReferenceFieldUpdater.newUpdater(Owner.class, Storage.class, "storage");
+  private static final AtomicIntegerFieldUpdater<Owner> CLOSED =
+      AtomicIntegerFieldUpdater.newUpdater(Owner.class, "closed");
 
   private final long handle;
 
+  private volatile int closed;
+
   /** Null once closed, so that a closed tensor keeps no abandoned view's memory alive. */
-  private volatile @Nullable Storage storage;
+  private @Nullable Storage storage;
 
   /** The scope that lists this owner, or one around that, or null for none. */
   @Nullable Region region;
@@ -32,7 +34,7 @@ public final class Owner {
   private Owner(Storage storage, @Nullable Region region) {
     this.handle = storage.handle;
     this.region = region;
-    STORAGE.lazySet(this, storage);
+    this.storage = storage;
     if (region != null) {
       region.add(this);
     }
@@ -66,7 +68,7 @@ public final class Owner {
   }
 
   private Owner share(String use, @Nullable Region home) {
-    Storage shared = storage;
+    Storage shared = closed == 0 ? storage : null;
     if (shared == null || !shared.retain()) {
       throw closed(use);
     }
@@ -85,7 +87,7 @@ public final class Owner {
 
   /** The handle, for the op or method that errors call {@code use}. */
   public long handle(String use) {
-    if (storage == null) {
+    if (closed != 0) {
       throw closed(use);
     }
     return handle;
@@ -115,7 +117,7 @@ public final class Owner {
   }
 
   public int owners(String use) {
-    Storage shared = storage;
+    Storage shared = closed == 0 ? storage : null;
     if (shared == null) {
       throw closed(use);
     }
@@ -123,7 +125,7 @@ public final class Owner {
   }
 
   public boolean isClosed() {
-    return storage == null;
+    return closed != 0;
   }
 
   /** Moves it to the scope around its own. */
@@ -154,7 +156,7 @@ public final class Owner {
   }
 
   void moveTo(@Nullable Region outer) {
-    Storage shared = storage;
+    Storage shared = closed == 0 ? storage : null;
     if (outer == null && shared != null && shared.retain()) {
       try {
         shared.makeAbandonable();
@@ -174,8 +176,9 @@ public final class Owner {
   }
 
   public void close() {
-    Storage released = STORAGE.getAndSet(this, null);
-    if (released != null) {
+    Storage released = storage;
+    if (released != null && CLOSED.getAndSet(this, 1) == 0) {
+      storage = null;
       try {
         if (Tracing.isOn()) {
           closedAt = new Throwable("closed here");

@@ -1,15 +1,12 @@
 package dev.tandem.internal;
 
 import java.util.concurrent.atomic.AtomicIntegerFieldUpdater;
-import java.util.concurrent.atomic.AtomicReferenceFieldUpdater;
 import org.jspecify.annotations.Nullable;
 
 /** A native handle, and the count of its open owners. Only they refer to it. */
 final class Storage {
   private static final AtomicIntegerFieldUpdater<Storage> SHARERS =
       AtomicIntegerFieldUpdater.newUpdater(Storage.class, "sharers");
-  private static final AtomicReferenceFieldUpdater<Storage, Net.Entry> ENTRY =
-      AtomicReferenceFieldUpdater.newUpdater(Storage.class, Net.Entry.class, "entry");
 
   /**
    * Releases that a full stack cut short. A handler there cannot call anything, not even a
@@ -24,15 +21,15 @@ final class Storage {
   /** One less than the owners, so that a new storage needs no volatile write. */
   private volatile int sharers;
 
-  /** Null while only scopes have held it. */
-  private volatile Net.@Nullable Entry entry;
+  /** Null while only scopes have held it. An owner sets it, so the last release sees it. */
+  private Net.@Nullable Entry entry;
 
   /** {@code abandonable} says that its first owner is in no scope. */
   Storage(long handle, boolean abandonable) {
     this.handle = handle;
     Tracing.remember(handle);
     if (abandonable) {
-      ENTRY.lazySet(this, Net.add(this, handle));
+      entry = Net.add(this, handle);
     }
   }
 

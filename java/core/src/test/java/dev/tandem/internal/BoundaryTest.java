@@ -47,7 +47,6 @@ class BoundaryTest extends Counted {
         Owner.of(NativeOps.tadOnlyShapeInfo(new long[] {1, 2, 1, 8192, 1, 99}, new long[0]))
             .identity();
     MemoryStats before = Memory.stats();
-    Random random = new Random(3);
     int checked = 0;
     for (Method export : NativeOps.class.getDeclaredMethods()) {
       Parameter[] parameters = export.getParameters();
@@ -57,11 +56,11 @@ class BoundaryTest extends Counted {
       }
       for (int i = 0; i < parameters.length; i++) {
         String name = parameters[i].getName();
-        if (!HANDLES.contains(name) || parameters[i].getType() != long.class) {
+        boolean declines = isShortWay(export) && !OPTIONAL.contains(name);
+        if (declines || !HANDLES.contains(name) || parameters[i].getType() != long.class) {
           continue;
         }
-        List<Long> bad = new ArrayList<>(List.of(handleOf(closed), buffer ^ 1L << 40, -1L));
-        random.longs(20).forEach(bad::add);
+        List<Long> bad = badHandles(closed, buffer);
         bad.addAll(OPTIONAL.contains(name) ? List.of() : List.of(0L));
         bad.addAll(
             name.equals("handle") ? List.of() : List.of(name.equals("pack") ? buffer : pack));
@@ -81,8 +80,56 @@ class BoundaryTest extends Counted {
         checked++;
       }
     }
-    assertThat(checked).isGreaterThan(45);
+    assertThat(checked).isGreaterThan(36);
     assertThat(Memory.stats()).isEqualTo(before);
+  }
+
+  @Test
+  void theShortWayDeclinesBadHandlesAndOffsets() throws Exception {
+    Tensor closed = Tensors.zeros(DType.FLOAT32, 4);
+    closed.close();
+    long buffer = handleOf(Tensors.zeros(DType.FLOAT32, 4));
+    int checked = 0;
+    for (Method export : NativeOps.class.getDeclaredMethods()) {
+      if (!isShortWay(export)) {
+        continue;
+      }
+      List<String> names = Arrays.stream(export.getParameters()).map(Parameter::getName).toList();
+      Object[] good = Arrays.stream(export.getParameters()).map(p -> plausible(p, buffer)).toArray();
+      if (names.contains("buffer")) {
+        good[names.indexOf("offset")] = 1L;
+      } else if (export.getName().endsWith("Unary")) {
+        good[0] = Op.named("exp").id();
+      }
+      long answer = (long) export.invoke(null, good);
+      assertThat(answer).as(export.getName()).isNotZero();
+      if (!names.contains("buffer")) {
+        NativeOps.release(answer);
+      }
+      for (int i = 0; i < good.length; i++) {
+        boolean isHandle = names.get(i).matches("a|b|buffer");
+        if (isHandle || names.get(i).endsWith("offset")) {
+          for (long bad : isHandle ? badHandles(closed, buffer) : List.of(4L, -1L, Long.MAX_VALUE)) {
+            Object[] arguments = good.clone();
+            arguments[i] = bad;
+            assertThat(export.invoke(null, arguments)).as("%s: %s", export, names.get(i)).isEqualTo(0L);
+          }
+          checked++;
+        }
+      }
+    }
+    assertThat(checked).isEqualTo(2 * (1 + 2 + 2 + 3 + 2 + 3));
+  }
+
+  /** These leave errors about operands to {@code execOp}. */
+  private static boolean isShortWay(Method export) {
+    return export.getName().startsWith("execDense");
+  }
+
+  private static List<Long> badHandles(Tensor closed, long open) {
+    List<Long> bad = new ArrayList<>(List.of(handleOf(closed), open ^ 1L << 40, -1L));
+    new Random(3).longs(20).forEach(bad::add);
+    return bad;
   }
 
   private static Object plausible(Parameter parameter, long buffer) {
@@ -90,6 +137,8 @@ class BoundaryTest extends Counted {
     Class<?> type = parameter.getType();
     if (type.isArray()) {
       return Array.newInstance(type.getComponentType(), 2);
+    } else if (name.equals("mkn")) {
+      return 1L << 32 | 1 << 16 | 1;
     } else if (type == long.class) {
       return OPTIONAL.contains(name)
           ? 0L

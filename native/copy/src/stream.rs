@@ -1,15 +1,16 @@
 //! Stores for results too large for the caches.
 
-use tandem_copy::{Panel, transfer};
 use tandem_simd::prefetch;
 
-pub(crate) const LINE: usize = 64;
+use crate::{Panel, transfer};
+
+pub const LINE: usize = 64;
 
 /// Writes past the caches, which saves reading each line before it is replaced.
 ///
 /// Other threads are sure to see the writes only once it is dropped.
 #[derive(Default)]
-pub(crate) struct Streams(std::marker::PhantomData<*mut u8>);
+pub struct Streams(std::marker::PhantomData<*mut u8>);
 
 impl Streams {
     /// Whether writing this many bytes would leave few of them in any cache.
