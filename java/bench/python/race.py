@@ -43,6 +43,7 @@ class Race:
         self._threads = threads
         self._folder = folder
         self._workers: dict[str, Worker] = {}
+        self._cold: set[str] = set()
         self.versions: dict[str, str] = {}
 
     def run(self, case: Case, contenders: list[str]) -> list[Row]:
@@ -52,7 +53,7 @@ class Race:
                 if not case.random:
                     self._check(contenders, Path(data))
             budgets = self._threads if case.threaded else [1]
-            rows = [self._measure(case, contenders, n, n == budgets[0]) for n in budgets]
+            rows = [self._measure(case, contenders, n) for n in budgets]
         except WorkerError:
             self.close()
             raise
@@ -71,6 +72,8 @@ class Race:
         for name in contenders:
             if name not in self._workers:
                 self._workers[name] = self._tools.start(name)
+                if name not in PYTHON_PEERS:
+                    self._cold.add(name)
         for file, draw in zip(files, case.inputs, strict=True):
             np.save(file, draw(rng))
         for name in contenders:
@@ -92,7 +95,7 @@ class Race:
             ):
                 raise WorkerError(f"Tandem's result {ours} differs from {name}'s {theirs}")
 
-    def _measure(self, case: Case, contenders: list[str], threads: int, cold: bool) -> Row:
+    def _measure(self, case: Case, contenders: list[str], threads: int) -> Row:
         def turn(name: str) -> float:
             time.sleep(self._schedule.pause)
             callers = case.callers if name == TANDEM else 1
@@ -101,13 +104,9 @@ class Race:
         for name in contenders:
             self._workers[name].ask("threads", threads)
             first = turn(name)
-            if (
-                cold
-                and self._schedule.fresh_jvm
-                and name not in PYTHON_PEERS
-                and first < JIT_MATTERS
-            ):
+            if name in self._cold and first < JIT_MATTERS:
                 _settle(self._workers[name], case.callers if name == TANDEM else 1)
+        self._cold.clear()
         times: dict[str, list[float]] = {name: [] for name in contenders}
         for number in range(self._schedule.rounds):
             for name in contenders[:: -1 if number % 2 else 1]:

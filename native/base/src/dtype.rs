@@ -51,12 +51,22 @@ impl DType {
     /// Bytes in one element.
     #[inline]
     pub const fn size(self) -> usize {
-        match self {
-            Bool | I8 | U8 => 1,
-            I16 | U16 | F16 | BF16 => 2,
-            I32 | U32 | F32 => 4,
-            I64 | U64 | F64 => 8,
-        }
+        // Two bits for each code. A small op asks a dozen times, and a shift is quicker than a load.
+        const LOGARITHMS: u64 = {
+            let (mut bits, mut i) = (0, 0);
+            while i < DType::ALL.len() {
+                let size: u64 = match DType::ALL[i] {
+                    Bool | I8 | U8 => 1,
+                    I16 | U16 | F16 | BF16 => 2,
+                    I32 | U32 | F32 => 4,
+                    I64 | U64 | F64 => 8,
+                };
+                bits |= (size.ilog2() as u64) << (2 * DType::ALL[i].code());
+                i += 1;
+            }
+            bits
+        };
+        1 << (LOGARITHMS >> (2 * self.code()) & 3)
     }
 
     #[inline]

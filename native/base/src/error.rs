@@ -33,6 +33,19 @@ impl Error {
         Self(Box::new((kind, message.to_string())))
     }
 
+    /// The error of any device's kernel that meets a bad index, which comes as its bits.
+    #[cold]
+    pub fn outside_axis(index: i64, signed: bool, axis: usize, size: usize) -> Self {
+        let index = if signed { index.into() } else { i128::from(index as u64) };
+        Self::new(ErrorKind::Index, format!("index {index} is outside axis {axis} of size {size}"))
+    }
+
+    /// The error of any device's kernel that finds no position but a NaN's.
+    #[cold]
+    pub fn only_nan() -> Self {
+        Self::new(ErrorKind::Argument, "a slice holds nothing but NaN")
+    }
+
     pub fn kind(&self) -> ErrorKind {
         self.0.0
     }

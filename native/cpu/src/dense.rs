@@ -68,13 +68,24 @@ impl DenseOp {
     }
 }
 
-/// Multiplies dense matrices of `m × k` and `k × n`, or returns false and writes nothing.
+/// Multiplies dense matrices of `m × k` and `k × n`. It asks for `out` only if it can.
 #[inline(always)]
-pub fn small_product(dtype: DType, a: &[u8], b: &[u8], out: &mut [u8], sizes: [usize; 3]) -> bool {
+pub fn small_product<'o>(
+    dtype: DType,
+    a: &[u8],
+    b: &[u8],
+    out: impl FnOnce() -> Option<&'o mut [u8]>,
+    sizes: [usize; 3],
+) -> Option<()> {
+    macro_rules! of {
+        ($T:ty) => {
+            mmul_small::<$T>(cast_slice(a), cast_slice(b), || out().map(cast_slice_mut), sizes)
+        };
+    }
     match dtype {
-        DType::F32 => mmul_small::<f32>(cast_slice(a), cast_slice(b), cast_slice_mut(out), sizes),
-        DType::F64 => mmul_small::<f64>(cast_slice(a), cast_slice(b), cast_slice_mut(out), sizes),
-        _ => false,
+        DType::F32 => of!(f32),
+        DType::F64 => of!(f64),
+        _ => None,
     }
 }
 

@@ -55,8 +55,13 @@ pub fn multiply<'a, T: Number>(
 
 /// Whether it is the product of two vectors that is too short to need a plan.
 #[inline(always)]
-pub(crate) fn is_one_dot<T: Number>(product: &Product<'_>) -> bool {
-    matches!(product.sizes(), [1, 16..=4096, 1])
+pub(crate) fn has_one_dot_sizes(sizes: [usize; 3]) -> bool {
+    matches!(sizes, [1, 16..=4096, 1])
+}
+
+#[inline(always)]
+fn is_one_dot<T: Number>(product: &Product<'_>) -> bool {
+    has_one_dot_sizes(product.sizes())
         && product.a.has_rows_of::<T>()
         && product.b.transposed().has_rows_of::<T>()
         && product.c.has_rows_of::<T>()

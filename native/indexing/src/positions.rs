@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use tandem_base::{DType, Kind, Layout, Order, Result, error};
+use tandem_base::{DType, Error, Kind, Layout, Order, Result};
 use tandem_simd::pulp::{Simd, WithSimd};
 use tandem_view::{View, ViewMut};
 
@@ -94,8 +94,7 @@ impl Picker<'_> {
 
     fn verdict(&self, failure: &OnceLock<i64>) -> Result<()> {
         let Some(&position) = failure.get() else { return Ok(()) };
-        let position = if self.is_signed() { position.into() } else { i128::from(position as u64) };
-        Err(error!(Index, "index {position} is outside axis {} of size {}", self.axis, self.size))
+        Err(Error::outside_axis(position, self.is_signed(), self.axis, self.size))
     }
 }
 

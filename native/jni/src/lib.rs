@@ -11,7 +11,9 @@ mod files;
 mod holds;
 mod memory;
 mod ops;
+mod policies;
 mod process;
+mod raw;
 mod shapes;
 mod stack;
 

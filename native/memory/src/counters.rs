@@ -63,7 +63,9 @@ pub struct Stats {
 pub fn stats() -> Stats {
     let mut buffers = 0;
     SHARDS.each(|shard| {
-        LIVE.fetch_add(std::mem::take(&mut shard.bytes), Relaxed);
+        if shard.bytes != 0 {
+            LIVE.fetch_add(std::mem::take(&mut shard.bytes), Relaxed);
+        }
         buffers += shard.buffers;
     });
     let live = LIVE.load(Relaxed).max(0);

@@ -22,7 +22,8 @@ static STEP: AtomicUsize = AtomicUsize::new(ALIGNMENT);
 
 pub struct Pool {
     space: Space,
-    near: Shards<NearCache>,
+    /// In a box of its own, so that it lies on the stack only once while a pool is made.
+    near: Box<Shards<NearCache>>,
     shared: Mutex<SharedCache>,
     /// How many regions of each size it holds from the system, in use or cached.
     held: Mutex<BTreeMap<usize, usize>>,
@@ -43,7 +44,7 @@ impl Pool {
         POOLS[space.position()].get_or_init(|| {
             Box::new(Pool {
                 space,
-                near: Shards::new(),
+                near: Box::new(Shards::new()),
                 shared: Mutex::default(),
                 held: Mutex::default(),
                 managed: false.into(),

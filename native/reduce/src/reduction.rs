@@ -1,7 +1,7 @@
 //! Each reduction, as one or more passes of folds.
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
-use tandem_base::{DType, Layout, Order, Result, ensure, with_element};
+use tandem_base::{DType, Error, Layout, Order, Result, with_element};
 use tandem_view::{Context, Scratch, View, ViewMut};
 
 use crate::arg::{self, Best};
@@ -209,7 +209,9 @@ impl Reduction<'_> {
                 DType::F32 => arg::value::<f32>(&best).is_nan(),
                 _ => arg::value::<f64>(&best).is_nan(),
             };
-            ensure!(!(self.skips() && is_nan()), Argument, "a slice holds nothing but NaN");
+            if self.skips() && is_nan() {
+                return Err(Error::only_nan());
+            }
             words[i] = best[0];
         }
         self.write(&totals, DType::I64, out)

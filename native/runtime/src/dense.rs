@@ -156,7 +156,7 @@ pub fn product(a: Run, b: Run, sizes: [u16; 3], policy: i64) -> Result<i64> {
     }
     fresh([a.0, b.0], length, policy, move |seat, result| {
         let (dtype, a, b) = factors(seat, a, b, sizes)?;
-        small_product(dtype, a, b, result.bytes(seat, dtype)?, sizes).then_some(())
+        small_product(dtype, a, b, || result.bytes(seat, dtype), sizes)
     })
 }
 
@@ -175,7 +175,7 @@ pub fn product_into(a: Run, b: Run, out: Run, sizes: [u16; 3]) -> i64 {
             if dtype != wanted || overlap(&addresses(a), &place) || overlap(&addresses(b), &place) {
                 return None;
             }
-            small_product(dtype, a, b, out.into_bytes(), sizes).then_some(())
+            small_product(dtype, a, b, || Some(out.into_bytes()), sizes)
         },
     )
 }
@@ -184,7 +184,7 @@ pub fn product_into(a: Run, b: Run, out: Run, sizes: [u16; 3]) -> i64 {
 fn factors(seat: &Seat, a: Run, b: Run, [m, k, n]: [usize; 3]) -> Option<(DType, &[u8], &[u8])> {
     let (dtype, a) = glance(seat, a, m * k)?;
     let (other, b) = glance(seat, b, k * n)?;
-    (dtype == other && matches!(dtype, DType::F32 | DType::F64)).then_some((dtype, a, b))
+    (dtype == other).then_some((dtype, a, b))
 }
 
 #[inline(always)]

@@ -11,14 +11,21 @@ use std::sync::atomic::{AtomicU64, AtomicUsize};
 
 use crossbeam_utils::{Backoff, CachePadded};
 
-pub(crate) const SEATS: usize = 128;
+pub(crate) const SEATS: usize = if cfg!(feature = "few-seats") { 4 } else { 128 };
 const MARK_BITS: u32 = 21;
 const FREE: u64 = 0;
 const TAKEN: u64 = 1 << 63;
 
-/// A taken seat holds three marks: what is written, lowest, and what is read.
-static WORDS: [CachePadded<AtomicU64>; SEATS] =
-    [const { CachePadded::new(AtomicU64::new(FREE)) }; SEATS];
+struct Place {
+    /// While it is taken, three marks: what is written, lowest, and what is read.
+    word: AtomicU64,
+    /// How many wait to visit it. Its thread would otherwise take it again before they could.
+    visitors: AtomicUsize,
+}
+
+static PLACES: [CachePadded<Place>; SEATS] = [const {
+    CachePadded::new(Place { word: AtomicU64::new(FREE), visitors: AtomicUsize::new(0) })
+}; SEATS];
 static MOVES: AtomicUsize = AtomicUsize::new(0);
 
 thread_local! {
@@ -57,7 +64,7 @@ impl Mark {
     fn outwait_among<const FIELDS: u32>(self, seat: usize) {
         let backoff = Backoff::new();
         loop {
-            let word = WORDS[seat].load(SeqCst);
+            let word = PLACES[seat].word.load(SeqCst);
             let mark = |field| Self(word >> (field * MARK_BITS) & ((1 << MARK_BITS) - 1));
             if word == FREE || self == Self::NONE || (0..FIELDS).all(|field| mark(field) != self) {
                 return;
@@ -86,17 +93,27 @@ impl Seat {
     pub fn watching(written: Mark, [a, b]: [Mark; 2]) -> Self {
         let word = TAKEN | written.0 | a.0 << MARK_BITS | b.0 << (2 * MARK_BITS);
         let home = HOME.get();
-        let index = if home < SEATS && try_take(home, word) { home } else { move_home(word) };
+        let index = if home < SEATS && try_sit(home, word) { home } else { move_home(word) };
         Self { index, marks: [written, a, b], _on_one_thread: PhantomData }
     }
 
-    /// Waits for one seat in particular. The caller has no other.
-    pub(crate) fn visit(index: usize) -> Self {
+    /// Takes each seat in turn. The caller has no other.
+    pub(crate) fn visit_all(mut visit: impl FnMut(&Self)) {
+        let mut try_visit = |index: usize| {
+            let taken = try_take(index, TAKEN);
+            if taken {
+                visit(&Self { index, marks: [Mark::NONE; 3], _on_one_thread: PhantomData });
+            }
+            taken
+        };
+        // Their threads may be descheduled, so they are all waited for at once.
+        let mut awaited: Vec<_> =
+            (0..SEATS).filter(|&index| !try_visit(index)).map(Awaited::new).collect();
         let backoff = Backoff::new();
-        while !try_take(index, TAKEN) {
+        while !awaited.is_empty() {
             backoff.snooze();
+            awaited.retain(|seat| !try_visit(seat.0));
         }
-        Self { index, marks: [Mark::NONE; 3], _on_one_thread: PhantomData }
     }
 
     #[inline(always)]
@@ -118,21 +135,40 @@ impl Seat {
 impl Drop for Seat {
     #[inline(always)]
     fn drop(&mut self) {
-        WORDS[self.index()].store(FREE, Release);
+        PLACES[self.index()].word.store(FREE, Release);
+    }
+}
+
+struct Awaited(usize);
+
+impl Awaited {
+    fn new(index: usize) -> Self {
+        PLACES[index].visitors.fetch_add(1, Relaxed);
+        Self(index)
+    }
+}
+
+impl Drop for Awaited {
+    fn drop(&mut self) {
+        PLACES[self.0].visitors.fetch_sub(1, Relaxed);
     }
 }
 
 #[inline(always)]
 fn try_take(index: usize, word: u64) -> bool {
-    WORDS[index].compare_exchange(FREE, word, SeqCst, Relaxed).is_ok()
+    PLACES[index].word.compare_exchange(FREE, word, SeqCst, Relaxed).is_ok()
+}
+
+#[inline(always)]
+fn try_sit(index: usize, word: u64) -> bool {
+    PLACES[index].visitors.load(Relaxed) == 0 && try_take(index, word)
 }
 
 #[cold]
 fn move_home(word: u64) -> usize {
-    let backoff = Backoff::new();
+    let (backoff, first) = (Backoff::new(), MOVES.fetch_add(1, Relaxed) % SEATS);
     loop {
-        let index = MOVES.fetch_add(1, Relaxed) % SEATS;
-        if try_take(index, word) {
+        if let Some(index) = (first..SEATS).chain(0..first).find(|&index| try_sit(index, word)) {
             HOME.set(index);
             return index;
         }

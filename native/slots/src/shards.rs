@@ -30,12 +30,11 @@ impl<T: Default> Shards<T> {
 
     /// Visits every shard that was ever used, one at a time. The caller has no seat.
     pub fn each(&self, mut visit: impl FnMut(&mut T)) {
-        for (index, shard) in self.0.iter().enumerate() {
-            let _seat = Seat::visit(index);
-            if let Some(value) = &mut *shard.borrow_mut() {
+        Seat::visit_all(|seat| {
+            if let Some(value) = &mut *self.0[seat.index()].borrow_mut() {
                 visit(value);
             }
-        }
+        });
     }
 }
 

@@ -37,7 +37,7 @@ pub fn kind_of(handle: i64) -> u8 {
 struct Slot<T> {
     state: AtomicU64,
     /// A bit for each seat that may have glanced at the value. A close looks at no other.
-    watchers: [AtomicU64; SEATS / 64],
+    watchers: [AtomicU64; SEATS.div_ceil(64)],
     value: UnsafeCell<Option<T>>,
 }
 

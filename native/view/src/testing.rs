@@ -1,4 +1,4 @@
-//! A context for kernels' own tests and benchmarks.
+//! A context for kernels' own tests.
 
 use std::ptr::NonNull;
 

@@ -102,6 +102,7 @@ def histograms(f: Family) -> None:
     many = f.array(np.int32, (300_007,), "reversed", between(0, 99))
     weights = f.array(np.float32, many.shape, values=ties)
     f.case("bincount", [many, 120], lambda x, least: np.bincount(x, minlength=least))
+    f.case("bincount", [many, weights], np.bincount, EQUAL)
     f.case("bincount", [many, weights, 3], np.bincount, EQUAL)
     f.case("bincount", [np.array([1, -1])], np.bincount)
     f.case("bincount", [np.array([1.0])], np.bincount)

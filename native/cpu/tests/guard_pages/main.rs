@@ -115,7 +115,13 @@ fn run_the_short_way(op: &Op, inputs: &mut [Tensor], output: &mut Tensor) {
         dense.run(sides, output.memory.bytes());
     } else if let ("mmul", [a, b]) = (op.name, &operands[..]) {
         let sizes = [a.shape()[0], a.shape()[1], b.shape()[1]];
-        tandem_cpu::small_product(a.dtype, bytes[0], bytes[1], output.memory.bytes(), sizes);
+        tandem_cpu::small_product(
+            a.dtype,
+            bytes[0],
+            bytes[1],
+            || Some(output.memory.bytes()),
+            sizes,
+        );
     }
 }
 

@@ -1,6 +1,6 @@
 //! Gathers and scatters.
 
-use tandem_base::{Kind, Layout, Result, Shape, error};
+use tandem_base::{Error, Kind, Layout, Result, Shape};
 use tandem_ops::Request;
 use tandem_ops::indexing::{Indexing, Picking};
 
@@ -144,6 +144,5 @@ fn check(job: &Job<'_>, index: &Tensor, axis: usize, size: usize, from_end: bool
         job.launch(template!("bounds"), format_args!(""), index.length(), arguments)
     })?;
     let Some(position) = outside else { return Ok(()) };
-    let position = if signed { position.into() } else { i128::from(position as u64) };
-    Err(error!(Index, "index {position} is outside axis {axis} of size {size}"))
+    Err(Error::outside_axis(position, signed, axis, size))
 }

@@ -1,6 +1,6 @@
 //! Reductions, as one or two passes of folds.
 
-use tandem_base::{DType, Layout, Order, Result, Tads, ensure};
+use tandem_base::{DType, Error, Layout, Order, Result, Tads};
 use tandem_ops::Request;
 use tandem_ops::reduction::{Reduction, Statistic};
 
@@ -117,8 +117,7 @@ pub fn run(
         return folding.pass(last, out, 0, 0);
     }
     let failure = job.watch(|status| folding.pass(last, out, 0, status))?;
-    ensure!(failure.is_none(), Argument, "a slice holds nothing but NaN");
-    Ok(())
+    failure.map_or(Ok(()), |_| Err(Error::only_nan()))
 }
 
 impl Folding<'_> {

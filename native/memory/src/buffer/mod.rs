@@ -217,9 +217,8 @@ impl InteropDataBuffer {
                     state.wait_for_host()?;
                 } else {
                     // A copy may follow. A host write that ends during it must wait and tick.
-                    if self.gate.fetch_and(!HOST_WRITES, SeqCst) & HOST_WRITES != 0 {
-                        self.mark().outwait_writers();
-                    }
+                    let before = self.gate.fetch_and(!HOST_WRITES, SeqCst);
+                    self.outwait_writers_if(before & HOST_WRITES != 0);
                 }
                 return Ok(state);
             }
@@ -242,9 +241,17 @@ impl InteropDataBuffer {
     fn publish(&self, state: &State) {
         self.untouched.store(false, Relaxed);
         let flags = state.flags();
-        let _ = self.gate.fetch_update(SeqCst, Relaxed, |gate| {
+        let before = self.gate.fetch_update(SeqCst, Relaxed, |gate| {
             (gate % PIN != flags).then_some(gate - gate % PIN + flags)
         });
+        self.outwait_writers_if(before.is_ok_and(|gate| gate & !flags & HOST_WRITES != 0));
+    }
+
+    /// A write in a seat never ticks, so whoever shuts the gate to writes sees it out.
+    fn outwait_writers_if(&self, just_shut: bool) {
+        if just_shut {
+            self.mark().outwait_writers();
+        }
     }
 }
 

@@ -11,8 +11,7 @@ use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 use loom::sync::atomic::AtomicU64;
 use loom::thread::{Builder, JoinHandle};
 
-/// Enough to visit every seat.
-const ATOMICS: usize = 240;
+const ATOMICS: usize = 64;
 const LOCKS: usize = 12;
 const STACK_WORDS: usize = 32 << 10;
 /// Unless `LOOM_MAX_PREEMPTIONS` says otherwise.

@@ -88,6 +88,26 @@ fn the_device_hides_no_write_in_a_seat() {
 }
 
 #[test]
+fn a_buffer_that_becomes_constant_has_the_same_elements_on_both_sides() {
+    fn write(buffer: &Buffer) {
+        let seat = Seat::watching(Mark::of(1), [Mark::NONE; 2]);
+        if let Some(half) = buffer.glance_to_write(&seat, 0, 2) {
+            fill_slowly(half.into_bytes());
+        }
+    }
+    fn freeze(buffer: &Buffer) {
+        buffer.make_constant().unwrap();
+        read(buffer, DEVICE);
+    }
+    explore(|| {
+        without_leaks(|| {
+            let buffer = race(zeros(&[Cpu]), [write, freeze]);
+            assert_eq!(read(&buffer, Cpu), read(&buffer, DEVICE));
+        });
+    });
+}
+
+#[test]
 fn expanding_loses_no_write_in_a_seat() {
     explore(|| ends_as(&[Cpu], [write_in_a_seat, |b| drop(b.expand(100))], [1, 1, 0, 0]));
 }

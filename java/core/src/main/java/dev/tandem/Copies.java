@@ -4,6 +4,7 @@ import dev.tandem.backend.Locality;
 import dev.tandem.internal.Bulk;
 import dev.tandem.internal.Call;
 import dev.tandem.internal.Copy;
+import dev.tandem.internal.Failures;
 import dev.tandem.internal.Internals;
 import dev.tandem.internal.NativeOps;
 import java.util.Objects;
@@ -85,6 +86,10 @@ public sealed interface Copies permits Tensor {
 
   private Tensor overwrite(Call copy) {
     Bulk.requireWritable("assign", (Tensor) this);
-    return copy.into((Tensor) this);
+    try {
+      return copy.into((Tensor) this);
+    } catch (ShapeException e) {
+      throw Failures.renamed("assign", e);
+    }
   }
 }

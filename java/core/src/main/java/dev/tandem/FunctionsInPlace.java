@@ -15,7 +15,7 @@ public sealed interface FunctionsInPlace permits Tensor {
     return Elementwise.SQRT.into(out, this);
   }
 
-  /** {@link Tensor#exp()} in place. */
+  /** {@link Tensor#exp()} in place. It is not SciPy's exponential integral. */
   default Tensor expi() {
     return Elementwise.EXP.into((Tensor) this, this);
   }
@@ -195,7 +195,7 @@ public sealed interface FunctionsInPlace permits Tensor {
     return Elementwise.ATANH.into(out, this);
   }
 
-  /** {@link Tensor#erf()} in place. */
+  /** {@link Tensor#erf()} in place. It is not SciPy's imaginary error function. */
   default Tensor erfi() {
     return Elementwise.ERF.into((Tensor) this, this);
   }

@@ -1,6 +1,7 @@
 package dev.tandem;
 
 import dev.tandem.internal.Dense;
+import dev.tandem.internal.Failures;
 import java.util.Objects;
 
 /**
@@ -116,6 +117,8 @@ public sealed interface Products permits Tensor {
   default Tensor trace(long offset, int rowAxis, int columnAxis) {
     try (Tensor diagonal = ((Tensor) this).diagonal(offset, rowAxis, columnAxis)) {
       return diagonal.sum(-1);
+    } catch (ShapeException e) {
+      throw Failures.renamed("trace", e);
     }
   }
 }

@@ -32,8 +32,8 @@ public final class Tensor
         ArithmeticInPlace,
         ArrayAccess,
         Comparisons<Tensor>,
+        ComparisonsInto,
         Copies,
-        Distributions,
         ElementAccess,
         Equality,
         Functions<Tensor>,
@@ -48,6 +48,7 @@ public final class Tensor
         Shaping,
         Sorting,
         Statistics<Tensor>,
+        Summaries,
         Views {
 
   static {

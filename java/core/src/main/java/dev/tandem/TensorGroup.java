@@ -5,7 +5,7 @@ import java.util.StringJoiner;
 
 /**
  * Tensors that one call gave, which are kept, detached and closed together. The accessors return
- * those tensors themselves, and not new owners.
+ * those tensors themselves, and not new owners. Extend it for a result of your own.
  *
  * @param <G> the class that extends it
  */

@@ -59,6 +59,25 @@ class LifetimeTest extends Counted {
   }
 
   @Test
+  void tracingSaysWhereATensorsScopeWasClosed() {
+    Scope scope = Scope.open();
+    Tensor tensor = Tensors.zeros(DType.FLOAT32, 2);
+    closeWithTracing(scope);
+    assertThatThrownBy(tensor::sum)
+        .isInstanceOf(ClosedException.class)
+        .hasMessageContaining("LifetimeTest.closeWithTracing");
+  }
+
+  private static void closeWithTracing(Scope scope) {
+    Memory.setTracing(true);
+    try {
+      scope.close();
+    } finally {
+      Memory.setTracing(false);
+    }
+  }
+
+  @Test
   void aViewOutlivesItsParent() {
     Tensor parent = Tensors.of(new int[] {1, 2, 3});
     Tensor view = parent.get("1:");

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.tandem.backend.OpContext;
 import dev.tandem.junit.ScopeExtension;
+import dev.tandem.linalg.Linalg;
 import dev.tandem.random.Rng;
 import java.util.Collections;
 import org.junit.jupiter.api.Test;
@@ -28,6 +29,15 @@ class ProductsTest {
     assertThatThrownBy(() -> a.gt(0).cross(a.gt(0)))
         .isInstanceOf(DTypeException.class)
         .hasMessageStartingWith("cross");
+  }
+
+  @Test
+  void aCompositeRefusesUnderItsOwnName() {
+    Tensor vector = Tensors.ones(DType.FLOAT32, 3);
+    assertThatThrownBy(vector::trace).hasMessageStartingWith("trace");
+    assertThatThrownBy(() -> Linalg.vectorNorm(vector, 2, 5)).hasMessageStartingWith("vectorNorm");
+    assertThatThrownBy(() -> vector.assign(Tensors.ones(DType.FLOAT32, 4)))
+        .hasMessageStartingWith("assign");
   }
 
   @Test

@@ -3,9 +3,9 @@ package dev.tandem.internal;
 import java.util.Locale;
 
 /** What happens once, after the library is loaded and before any other call. */
-final class Boot {
+public final class Boot {
   /** Room for the JVM's own stacks, code and metadata, beside its heap. */
-  private static final long JVM_RESERVE = 192L << 20;
+  public static final long JVM_RESERVE = 192L << 20;
 
   private Boot() {}
 

@@ -27,11 +27,16 @@ record BundledLibrary(String platform, String name, long size, long crc, String 
 
   /** Says which platform this is, which the jar serves, and what to do if they differ. */
   static String platformAdvice() {
+    return platformAdvice(new File("/lib"));
+  }
+
+  /** {@code loaders} is where the system keeps its dynamic loaders. */
+  static String platformAdvice(File loaders) {
     List<String> supported = new ArrayList<>();
     for (BundledLibrary library : index()) {
       supported.add(library.platform + (library.platform.startsWith("linux") ? " (glibc)" : ""));
     }
-    boolean musl = new File("/lib/ld-musl-" + architecture() + ".so.1").exists();
+    boolean musl = new File(loaders, "ld-musl-" + architecture() + ".so.1").exists();
     return "This is "
         + thisPlatform()
         + (musl ? " with musl" : "")

@@ -152,7 +152,13 @@ public final class Dense {
         && !Internals.layout(out).isSealed()) {
       long written =
           NativeOps.execDenseProductInto(
-              handle(op, a), a.offset(), handle(op, b), b.offset(), sizes, handle(op, out), out.offset());
+              handle(op, a),
+              a.offset(),
+              handle(op, b),
+              b.offset(),
+              sizes,
+              handle(op, out),
+              out.offset());
       Reference.reachabilityFence(a);
       Reference.reachabilityFence(b);
       Reference.reachabilityFence(out);
@@ -172,11 +178,15 @@ public final class Dense {
         SmallShape.isMatrix(left)
             && SmallShape.isMatrix(right)
             && SmallShape.columns(left) == SmallShape.rows(right);
-    return suits ? SmallShape.rows(left) << 32 | SmallShape.rows(right) << 16 | SmallShape.columns(right) : 0;
+    return suits
+        ? SmallShape.rows(left) << 32 | SmallShape.rows(right) << 16 | SmallShape.columns(right)
+        : 0;
   }
 
   private static long key(Tensor tensor) {
-    return tensor.device() == Device.cpu() ? Internals.layout(tensor).smallShape() : SmallShape.NONE;
+    return tensor.device() == Device.cpu()
+        ? Internals.layout(tensor).smallShape()
+        : SmallShape.NONE;
   }
 
   private static boolean suits(Object operand, Layout like) {

@@ -30,6 +30,11 @@ public final class Failures {
     LAST.remove();
   }
 
+  /** The refusal of an inner op, under the name of the method that the user called. */
+  public static ShapeException renamed(String method, ShapeException inner) {
+    return new ShapeException(String.valueOf(inner.getMessage()).replaceFirst("^\\w+", method));
+  }
+
   /** For a check that Java makes on the backend's behalf. */
   static RuntimeException unchecked(int code, String message) {
     return (RuntimeException) record(code, message);

@@ -87,6 +87,7 @@ final class Storage {
   }
 
   /** Lets the garbage collector end it. The caller holds it as an owner meanwhile. */
+  @SuppressWarnings("DoubleCheckedLocking") // The first look reads nothing of the entry.
   void makeAbandonable() {
     if (entry == null) {
       synchronized (this) {

@@ -6,6 +6,7 @@ import dev.tandem.Scope;
 import dev.tandem.ShapeException;
 import dev.tandem.Tensor;
 import dev.tandem.Tensors;
+import dev.tandem.internal.Bulk;
 import dev.tandem.internal.io.NativePaths;
 import dev.tandem.internal.io.Sink;
 import java.awt.Transparency;
@@ -22,7 +23,6 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.DoubleSummaryStatistics;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Locale;
@@ -39,13 +39,6 @@ import javax.imageio.stream.MemoryCacheImageInputStream;
  * <p>This class alone needs the module {@code java.desktop}.
  */
 public final class Pictures {
-  /** From the least value to the greatest. Each is lighter than the last, so it reads in grey. */
-  private static final int[] RAMP = {0x201050, 0x305090, 0x209090, 0x60c860, 0xfff030};
-
-  private static final int NAN_COLOR = 0xff00ff;
-  private static final int SMALL_MAP_PIXELS = 512;
-  private static final long MAX_ELEMENTS = Integer.MAX_VALUE - 8;
-
   private Pictures() {}
 
   /**
@@ -183,28 +176,7 @@ public final class Pictures {
               .formatted(Arrays.toString(matrix.shape())));
     }
     requireFits("heatMap", matrix.length());
-    double[] values;
-    try (Scope scope = Scope.open()) {
-      values = matrix.castTo(DType.FLOAT64).toDoubleArray();
-    }
-    DoubleSummaryStatistics finite =
-        Arrays.stream(values).filter(Double::isFinite).summaryStatistics();
-    int rows = (int) matrix.size(0);
-    int columns = (int) matrix.size(1);
-    int side = Math.max(1, SMALL_MAP_PIXELS / Math.max(rows, columns));
-    BufferedImage image =
-        new BufferedImage(columns * side, rows * side, BufferedImage.TYPE_INT_RGB);
-    int[] line = new int[columns * side];
-    for (int row = 0; row < rows; row++) {
-      for (int column = 0; column < columns; column++) {
-        int color = color(values[row * columns + column], finite.getMin(), finite.getMax());
-        Arrays.fill(line, column * side, (column + 1) * side, color);
-      }
-      for (int y = row * side; y < (row + 1) * side; y++) {
-        image.getRaster().setDataElements(0, y, line.length, 1, line);
-      }
-    }
-    return image;
+    return HeatMap.draw(matrix);
   }
 
   /**
@@ -217,26 +189,6 @@ public final class Pictures {
   public static void writeHeatMap(Tensor matrix, Path path) throws IOException {
     BufferedImage image = heatMap(matrix);
     Sink.saveStream(path, out -> ImageIO.write(image, "png", out));
-  }
-
-  private static int color(double value, double least, double greatest) {
-    if (Double.isNaN(value)) {
-      return NAN_COLOR;
-    }
-    if (Double.isInfinite(value) || least == greatest) {
-      return RAMP[value == Double.POSITIVE_INFINITY ? RAMP.length - 1 : 0];
-    }
-    double scale = Double.isInfinite(greatest - least) ? 0.5 : 1;
-    double share = (value * scale - least * scale) / (greatest * scale - least * scale);
-    double position = share * (RAMP.length - 1);
-    int stop = Math.min((int) position, RAMP.length - 2);
-    int color = 0;
-    for (int shift = 0; shift < 24; shift += 8) {
-      int from = (RAMP[stop] >> shift) & 0xff;
-      int to = (RAMP[stop + 1] >> shift) & 0xff;
-      color |= (int) Math.round(from + (to - from) * (position - stop)) << shift;
-    }
-    return color;
   }
 
   /** Whether the raster holds the channels as they are. {@code getRGB} would alter grey levels. */
@@ -266,7 +218,7 @@ public final class Pictures {
   }
 
   private static void requireFits(String method, long elements) {
-    if (elements > MAX_ELEMENTS) {
+    if (elements > Bulk.LONGEST_ARRAY) {
       throw new ShapeException(method + ": " + elements + " samples do not fit in a Java array");
     }
   }

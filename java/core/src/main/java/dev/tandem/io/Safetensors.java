@@ -76,12 +76,12 @@ public final class Safetensors extends Archive {
    * Saves a sharded checkpoint, with the metadata in every shard. The index is replaced last, and
    * no shard that it names is overwritten, so a failure leaves an old checkpoint whole.
    *
+   * @param maxShardBytes the most bytes of elements in a shard; a larger tensor has one to itself
    * @param index such as {@code model.safetensors.index.json}, which gets shards such as {@code
    *     model-00001-of-00003.safetensors} beside it
-   * @param maxShardBytes the most bytes of elements in a shard; a larger tensor has one to itself
    */
   public static void writeSharded(
-      Map<String, Tensor> tensors, Map<String, String> metadata, Path index, long maxShardBytes)
+      Map<String, Tensor> tensors, Map<String, String> metadata, long maxShardBytes, Path index)
       throws IOException {
     Shards.write(tensors, metadata, index, maxShardBytes);
   }

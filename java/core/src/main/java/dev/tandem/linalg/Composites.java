@@ -5,6 +5,7 @@ import dev.tandem.Scope;
 import dev.tandem.ShapeException;
 import dev.tandem.Tensor;
 import dev.tandem.Tensors;
+import dev.tandem.internal.Failures;
 import java.util.Arrays;
 
 /** The norms and powers, which are composed of other ops. */
@@ -33,6 +34,8 @@ final class Composites {
         norm = x.castTo(DType.FLOAT64).absi().powi(order).sum(keepDims, axes).powi(1 / order);
       }
       return as(norm, dtype).keep();
+    } catch (ShapeException e) {
+      throw Failures.renamed("vectorNorm", e);
     }
   }
 

@@ -8,8 +8,6 @@ import dev.tandem.internal.NativeOps;
  * limit, and its contents start unspecified.
  */
 public final class HostMemory {
-  private static final long DEFAULT_ALIGNMENT = 64;
-
   private HostMemory() {}
 
   /**
@@ -19,7 +17,7 @@ public final class HostMemory {
    */
   @RawAddress
   public static long malloc(long bytes) {
-    return alignedMalloc(bytes, DEFAULT_ALIGNMENT);
+    return alignedMalloc(bytes, Block.ALIGNMENT);
   }
 
   /**
@@ -63,6 +61,7 @@ public final class HostMemory {
    *
    * @param address a block's address
    */
+  @RawAddress
   public static long allocatedSize(long address) {
     return NativeOps.rawSize(MemorySpace.unpinnedHost().id(), address);
   }

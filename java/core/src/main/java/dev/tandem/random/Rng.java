@@ -90,10 +90,10 @@ public final class Rng {
     return choice(tensor, rows("permutation", tensor), false);
   }
 
-  /** Puts the slices along the first axis in random order, in place. */
-  public void shuffle(Tensor tensor) {
+  /** {@return the tensor, with the slices along its first axis put in random order, in place} */
+  public Tensor shuffle(Tensor tensor) {
     try (Tensor shuffled = choice(tensor, rows("shuffle", tensor), false)) {
-      tensor.assign(shuffled);
+      return tensor.assign(shuffled);
     }
   }
 

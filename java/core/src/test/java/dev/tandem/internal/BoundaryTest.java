@@ -95,7 +95,8 @@ class BoundaryTest extends Counted {
         continue;
       }
       List<String> names = Arrays.stream(export.getParameters()).map(Parameter::getName).toList();
-      Object[] good = Arrays.stream(export.getParameters()).map(p -> plausible(p, buffer)).toArray();
+      Object[] good =
+          Arrays.stream(export.getParameters()).map(p -> plausible(p, buffer)).toArray();
       if (names.contains("buffer")) {
         good[names.indexOf("offset")] = 1L;
       } else if (export.getName().endsWith("Unary")) {
@@ -109,10 +110,13 @@ class BoundaryTest extends Counted {
       for (int i = 0; i < good.length; i++) {
         boolean isHandle = names.get(i).matches("a|b|buffer");
         if (isHandle || names.get(i).endsWith("offset")) {
-          for (long bad : isHandle ? badHandles(closed, buffer) : List.of(4L, -1L, Long.MAX_VALUE)) {
+          for (long bad :
+              isHandle ? badHandles(closed, buffer) : List.of(4L, -1L, Long.MAX_VALUE)) {
             Object[] arguments = good.clone();
             arguments[i] = bad;
-            assertThat(export.invoke(null, arguments)).as("%s: %s", export, names.get(i)).isEqualTo(0L);
+            assertThat(export.invoke(null, arguments))
+                .as("%s: %s", export, names.get(i))
+                .isEqualTo(0L);
           }
           checked++;
         }

@@ -233,17 +233,17 @@ class ArchiveTest extends Fixtures {
   @Test
   void replacesACheckpointWholeOrNotAtAll() throws IOException {
     Path index = folder.resolve("model.safetensors.index.json");
-    Safetensors.writeSharded(members(), Map.of("step", "1"), index, 27);
+    Safetensors.writeSharded(members(), Map.of("step", "1"), 27, index);
     List<String> first = listing();
     assertThat(first).hasSize(3).contains("model-00002-of-00002.safetensors");
 
     Map<String, Tensor> failing = members();
     failing.get("m").close();
-    assertThatThrownBy(() -> Safetensors.writeSharded(failing, Map.of("step", "2"), index, 27))
+    assertThatThrownBy(() -> Safetensors.writeSharded(failing, Map.of("step", "2"), 27, index))
         .isInstanceOf(ClosedException.class);
     assertThat(listing()).isEqualTo(first);
 
-    Safetensors.writeSharded(members(), Map.of("step", "3"), index, 27);
+    Safetensors.writeSharded(members(), Map.of("step", "3"), 27, index);
     assertThat(listing()).hasSize(3).contains("model-00002-of-00002.2.safetensors");
     try (Safetensors checkpoint = Safetensors.open(index)) {
       assertThat(checkpoint.metadata()).isEqualTo(Map.of("step", "3"));

@@ -33,7 +33,7 @@ class PythonExchangeTest extends Fixtures {
       }
       Safetensors.write(weights, file.metadata(), back.resolve("one.safetensors"));
       Safetensors.writeSharded(
-          weights, file.metadata(), back.resolve("model.safetensors.index.json"), 4000);
+          weights, file.metadata(), 4000, back.resolve("model.safetensors.index.json"));
     }
     python("check");
   }

@@ -124,7 +124,7 @@ class SavingTest extends Fixtures {
       try (Npz npz = Npz.open(path)) {
         assertSame(npz.map("a"), matrix());
       }
-      Safetensors.writeSharded(Map.of("a", matrix(), "b", matrix()), Map.of(), path, 1);
+      Safetensors.writeSharded(Map.of("a", matrix(), "b", matrix()), Map.of(), 1, path);
       try (Safetensors checkpoint = Safetensors.open(path)) {
         assertSame(checkpoint.get("b"), matrix());
       }

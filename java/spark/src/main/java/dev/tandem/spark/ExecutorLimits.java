@@ -1,5 +1,6 @@
 package dev.tandem.spark;
 
+import dev.tandem.internal.Boot;
 import dev.tandem.memory.Memory;
 import java.util.Map;
 import java.util.WeakHashMap;
@@ -17,9 +18,6 @@ import org.apache.spark.TaskContext;
 record ExecutorLimits(long bytes, int cores, String setting) {
   private static final String OVERHEAD = "spark.executor.memoryOverhead";
   private static final String OWN_LIMIT = "tandem.memory.limit";
-
-  /** The overhead also has to hold the JVM's code, stacks and network buffers. */
-  private static final long JVM_MEBIBYTES = 192;
 
   private static final Pattern LOCAL_THREADS = Pattern.compile("local\\[(\\d+).*");
 
@@ -54,7 +52,7 @@ record ExecutorLimits(long bytes, int cores, String setting) {
 
   static ExecutorLimits of(SparkConf conf, int processors) {
     long overhead = overheadMebibytes(conf) << 20;
-    long bytes = Math.max(overhead - (JVM_MEBIBYTES << 20), overhead / 2);
+    long bytes = Math.max(overhead - Boot.JVM_RESERVE, overhead / 2);
     return new ExecutorLimits(bytes, cores(conf, processors), OVERHEAD);
   }
 

@@ -48,7 +48,7 @@ enum Saver {
       case NPZ -> split(matrix, halves -> Npz.write(halves, path));
       case COMPRESSED -> split(matrix, halves -> Npz.writeCompressed(halves, path));
       case SAFETENSORS -> split(matrix, halves -> Safetensors.write(halves, path));
-      case SHARDED -> split(matrix, halves -> Safetensors.writeSharded(halves, Map.of(), path, 1));
+      case SHARDED -> split(matrix, halves -> Safetensors.writeSharded(halves, Map.of(), 1, path));
       case ND4J -> Nd4jFormat.write(matrix, path);
       case CSV -> Csv.write(matrix, path);
       case SERIAL -> throw new AssertionError(this + " takes no path");

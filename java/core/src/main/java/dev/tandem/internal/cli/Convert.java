@@ -53,7 +53,7 @@ final class Convert {
       bytes += array.length() * array.dtype().byteSize();
     }
     if (format == Format.SHARD_INDEX) {
-      Safetensors.writeSharded(arrays, contents.metadata, path, shardBytes(arguments));
+      Safetensors.writeSharded(arrays, contents.metadata, shardBytes(arguments), path);
     } else {
       Sink.Writer writer =
           format == Format.CSV

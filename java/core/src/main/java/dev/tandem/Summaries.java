@@ -3,7 +3,7 @@ package dev.tandem;
 import static java.util.Objects.requireNonNull;
 
 /** Histograms, covariance and correlation. */
-public sealed interface Distributions permits Tensor {
+public sealed interface Summaries permits Tensor {
   /**
    * Counts the elements in equal bins from the least element to the greatest.
    *
@@ -49,6 +49,11 @@ public sealed interface Distributions permits Tensor {
   /** As {@link #bincount()}, with at least {@code minLength} bins. */
   default Tensor bincount(long minLength) {
     return Binning.byValue((Tensor) this, null, minLength);
+  }
+
+  /** As {@link #bincount(Tensor, long)}, with no least number of bins. */
+  default Tensor bincount(Tensor weights) {
+    return bincount(weights, 0);
   }
 
   /** As {@link #bincount(long)}, but sums {@code weights}, which has this shape, in FLOAT64. */

@@ -1,59 +1,9 @@
-//! Matrix products, and the searches and layers that are built on them.
+//! The rules of linear, attention and convolution layers.
 
 use tandem_base::{DType, Result, Shape, ensure, error, shape};
 
-use crate::{Kernel, Op, Operand, Output, Outputs, Request, Writes};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Product {
-    /// NumPy's `matmul`.
-    Mmul,
-    /// Input, weight, and perhaps a bias.
-    Linear,
-    /// Query, key, value, and perhaps a mask. The arguments are an [`Attending`].
-    Attention,
-    /// Input, weight, and perhaps a bias. The integers are a [`Window`].
-    Conv2d,
-    /// Corpus and queries. The integers are a [`Metric`] and k.
-    Search,
-    /// Two matrices. The integer is a [`Metric`].
-    Pairwise,
-}
-
-pub(crate) fn rows() -> Vec<Op> {
-    use Product::*;
-    [
-        ("mmul", 2..=2, Mmul),
-        ("linear", 2..=3, Linear),
-        ("attention", 3..=4, Attention),
-        ("conv2d", 2..=3, Conv2d),
-        ("search", 2..=2, Search),
-        ("pairwise", 2..=2, Pairwise),
-    ]
-    .map(|(name, inputs, op)| Op {
-        name,
-        inputs,
-        writes: Writes::Dense,
-        kernel: Kernel::Product(op),
-    })
-    .into()
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Metric {
-    Dot,
-    Cosine,
-    Euclidean,
-}
-
-impl Metric {
-    pub fn of(request: &Request<'_>) -> Result<Self> {
-        let code = request.int(0, "metric")?;
-        ([Self::Dot, Self::Cosine, Self::Euclidean].get(code as usize).copied()).ok_or_else(|| {
-            error!(Argument, "metric {code} is not 0 (dot), 1 (cosine) or 2 (Euclidean)")
-        })
-    }
-}
+use super::{batch, promoted};
+use crate::{Operand, Output, Request};
 
 /// How a convolution's kernel moves. Pairs are for the height and the width.
 pub struct Window {
@@ -86,56 +36,10 @@ impl Window {
     }
 }
 
-impl Product {
-    #[inline]
-    pub(crate) fn plan(self, request: &Request<'_>) -> Result<Outputs> {
-        let inputs = request.inputs;
-        let output = match self {
-            Self::Mmul => mmul(&inputs[0], &inputs[1])?,
-            Self::Linear => linear(inputs)?,
-            Self::Attention => attention(request)?,
-            Self::Conv2d => conv2d(request)?,
-            Self::Search => return search(request),
-            Self::Pairwise => scores(request, &inputs[1], &inputs[0])?,
-        };
-        Ok(Outputs::from_iter([output]))
-    }
-}
-
-fn promoted(inputs: &[Operand]) -> DType {
-    inputs.iter().fold(inputs[0].dtype, |dtype, input| dtype.promote(input.dtype))
-}
-
 fn promoted_float(inputs: &[Operand]) -> Result<DType> {
     let dtype = promoted(inputs);
     ensure!(dtype.is_float(), DType, "needs a floating-point operand");
     Ok(dtype)
-}
-
-/// The leading axes of a stack of matrices.
-fn batch(operand: &Operand) -> &[usize] {
-    &operand.shape()[..operand.rank().saturating_sub(2)]
-}
-
-#[inline]
-fn mmul(a: &Operand, b: &Operand) -> Result<Output> {
-    let (rows, depth) = match *a.shape() {
-        [.., rows, depth] => (Some(rows), depth),
-        [depth] => (None, depth),
-        [] => return Err(error!(Shape, "the left operand has rank 0; use mul to scale")),
-    };
-    let (terms, columns) = match *b.shape() {
-        [.., terms, columns] => (terms, Some(columns)),
-        [terms] => (terms, None),
-        [] => return Err(error!(Shape, "the right operand has rank 0; use mul to scale")),
-    };
-    ensure!(depth == terms, Shape, "the inner sizes {depth} and {terms} differ");
-    let mut output = Output::new(a.dtype.promote(b.dtype), &[]);
-    if a.rank() > 2 || b.rank() > 2 {
-        output.shape = shape::broadcast(batch(a), batch(b))?;
-    }
-    rows.into_iter().chain(columns).for_each(|size| output.shape.push(size));
-    Ok(output)
 }
 
 fn check_bias(bias: Option<&Operand>, length: usize) -> Result<()> {
@@ -147,7 +51,7 @@ fn check_bias(bias: Option<&Operand>, length: usize) -> Result<()> {
     Ok(())
 }
 
-fn linear(inputs: &[Operand]) -> Result<Output> {
+pub(super) fn linear(inputs: &[Operand]) -> Result<Output> {
     let ([leading @ .., features], &[outputs, expected]) = (inputs[0].shape(), inputs[1].shape())
     else {
         return Err(error!(Shape, "needs an input [..., in] and a weight [out, in]"));
@@ -182,7 +86,7 @@ impl Attending {
     }
 }
 
-fn attention(request: &Request<'_>) -> Result<Output> {
+pub(super) fn attention(request: &Request<'_>) -> Result<Output> {
     let (operands, mask) = (&request.inputs[..3], request.inputs.get(3));
     let [&[.., queries, depth], &[.., keys, key_depth], &[.., values, width]] =
         [0, 1, 2].map(|i| operands[i].shape())
@@ -208,7 +112,7 @@ fn attention(request: &Request<'_>) -> Result<Output> {
     Ok(Output::new(promoted_float(operands)?, &shape))
 }
 
-fn conv2d(request: &Request<'_>) -> Result<Output> {
+pub(super) fn conv2d(request: &Request<'_>) -> Result<Output> {
     let (inputs, window) = (request.inputs, Window::of(request)?);
     let (&[images, channels, height, width], &[filters, each, tall, wide]) =
         (inputs[0].shape(), inputs[1].shape())
@@ -239,27 +143,4 @@ fn conv2d(request: &Request<'_>) -> Result<Output> {
     };
     let shape = [images, filters, positions(0, height, tall)?, positions(1, width, wide)?];
     Ok(Output::new(promoted_float(inputs)?, &shape))
-}
-
-/// The score of each query with each row of the corpus.
-fn scores(request: &Request<'_>, corpus: &Operand, queries: &Operand) -> Result<Output> {
-    Metric::of(request)?;
-    let (&[rows, depth], [leading @ .., length]) = (corpus.shape(), queries.shape()) else {
-        return Err(error!(Shape, "{corpus} is not a matrix, or {queries} has no vector"));
-    };
-    ensure!(leading.len() <= 1, Shape, "{queries} is neither a vector nor a matrix");
-    ensure!(depth == *length, Shape, "vectors of lengths {depth} and {length} cannot be compared");
-    let mut output = Output::new(promoted(request.inputs).promote(DType::F32), leading);
-    output.shape.push(rows);
-    Ok(output)
-}
-
-fn search(request: &Request<'_>) -> Result<Outputs> {
-    let mut values = scores(request, &request.inputs[0], &request.inputs[1])?;
-    let (k, rows) = (request.int(1, "k")?, request.inputs[0].shape()[0]);
-    ensure!((0..=rows as i64).contains(&k), Argument, "k is {k}, but the corpus has {rows} rows");
-    values.shape.pop();
-    values.shape.push(k as usize);
-    let indices = Output::new(DType::I64, &values.shape);
-    Ok([values, indices].into())
 }

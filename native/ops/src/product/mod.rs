@@ -1,0 +1,93 @@
+//! Matrix products, and the searches and layers that are built on them.
+
+mod layers;
+mod search;
+
+pub use layers::{Attending, Window};
+use layers::{attention, conv2d, linear};
+pub use search::Metric;
+use search::{scores, search};
+use tandem_base::{DType, Result, ensure, error, shape};
+
+use crate::{Kernel, Op, Operand, Output, Outputs, Request, Writes};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Product {
+    /// NumPy's `matmul`.
+    Mmul,
+    /// Input, weight, and perhaps a bias.
+    Linear,
+    /// Query, key, value, and perhaps a mask. The arguments are an [`Attending`].
+    Attention,
+    /// Input, weight, and perhaps a bias. The integers are a [`Window`].
+    Conv2d,
+    /// Corpus and queries. The integers are a [`Metric`] and k.
+    Search,
+    /// Two matrices. The integer is a [`Metric`].
+    Pairwise,
+}
+
+pub(crate) fn rows() -> Vec<Op> {
+    use Product::*;
+    [
+        ("mmul", 2..=2, Mmul),
+        ("linear", 2..=3, Linear),
+        ("attention", 3..=4, Attention),
+        ("conv2d", 2..=3, Conv2d),
+        ("search", 2..=2, Search),
+        ("pairwise", 2..=2, Pairwise),
+    ]
+    .map(|(name, inputs, op)| Op {
+        name,
+        inputs,
+        writes: Writes::Dense,
+        kernel: Kernel::Product(op),
+    })
+    .into()
+}
+
+impl Product {
+    #[inline]
+    pub(crate) fn plan(self, request: &Request<'_>) -> Result<Outputs> {
+        let inputs = request.inputs;
+        let output = match self {
+            Self::Mmul => mmul(&inputs[0], &inputs[1])?,
+            Self::Linear => linear(inputs)?,
+            Self::Attention => attention(request)?,
+            Self::Conv2d => conv2d(request)?,
+            Self::Search => return search(request),
+            Self::Pairwise => scores(request, &inputs[1], &inputs[0])?,
+        };
+        Ok(Outputs::from_iter([output]))
+    }
+}
+
+fn promoted(inputs: &[Operand]) -> DType {
+    inputs.iter().fold(inputs[0].dtype, |dtype, input| dtype.promote(input.dtype))
+}
+
+/// The leading axes of a stack of matrices.
+fn batch(operand: &Operand) -> &[usize] {
+    &operand.shape()[..operand.rank().saturating_sub(2)]
+}
+
+#[inline]
+fn mmul(a: &Operand, b: &Operand) -> Result<Output> {
+    let (rows, depth) = match *a.shape() {
+        [.., rows, depth] => (Some(rows), depth),
+        [depth] => (None, depth),
+        [] => return Err(error!(Shape, "the left operand has rank 0; use mul to scale")),
+    };
+    let (terms, columns) = match *b.shape() {
+        [.., terms, columns] => (terms, Some(columns)),
+        [terms] => (terms, None),
+        [] => return Err(error!(Shape, "the right operand has rank 0; use mul to scale")),
+    };
+    ensure!(depth == terms, Shape, "the inner sizes {depth} and {terms} differ");
+    let mut output = Output::new(a.dtype.promote(b.dtype), &[]);
+    if a.rank() > 2 || b.rank() > 2 {
+        output.shape = shape::broadcast(batch(a), batch(b))?;
+    }
+    rows.into_iter().chain(columns).for_each(|size| output.shape.push(size));
+    Ok(output)
+}

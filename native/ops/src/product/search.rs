@@ -1,0 +1,45 @@
+//! The rules of searches and pairwise scores.
+
+use tandem_base::{DType, Result, ensure, error};
+
+use super::promoted;
+use crate::{Operand, Output, Outputs, Request};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Metric {
+    Dot,
+    Cosine,
+    Euclidean,
+}
+
+impl Metric {
+    pub fn of(request: &Request<'_>) -> Result<Self> {
+        let code = request.int(0, "metric")?;
+        ([Self::Dot, Self::Cosine, Self::Euclidean].get(code as usize).copied()).ok_or_else(|| {
+            error!(Argument, "metric {code} is not 0 (dot), 1 (cosine) or 2 (Euclidean)")
+        })
+    }
+}
+
+/// The score of each query with each row of the corpus.
+pub(super) fn scores(request: &Request<'_>, corpus: &Operand, queries: &Operand) -> Result<Output> {
+    Metric::of(request)?;
+    let (&[rows, depth], [leading @ .., length]) = (corpus.shape(), queries.shape()) else {
+        return Err(error!(Shape, "{corpus} is not a matrix, or {queries} has no vector"));
+    };
+    ensure!(leading.len() <= 1, Shape, "{queries} is neither a vector nor a matrix");
+    ensure!(depth == *length, Shape, "vectors of lengths {depth} and {length} cannot be compared");
+    let mut output = Output::new(promoted(request.inputs).promote(DType::F32), leading);
+    output.shape.push(rows);
+    Ok(output)
+}
+
+pub(super) fn search(request: &Request<'_>) -> Result<Outputs> {
+    let mut values = scores(request, &request.inputs[0], &request.inputs[1])?;
+    let (k, rows) = (request.int(1, "k")?, request.inputs[0].shape()[0]);
+    ensure!((0..=rows as i64).contains(&k), Argument, "k is {k}, but the corpus has {rows} rows");
+    values.shape.pop();
+    values.shape.push(k as usize);
+    let indices = Output::new(DType::I64, &values.shape);
+    Ok([values, indices].into())
+}
