@@ -95,12 +95,7 @@ pub(crate) fn add_constant(device: Device, bytes: isize) {
 
 #[inline]
 pub(crate) fn add_buffers(buffers: isize) {
-    add_buffers_at(&Seat::take(), buffers);
-}
-
-#[inline]
-pub(crate) fn add_buffers_at(seat: &Seat, buffers: isize) {
-    SHARDS.at(seat, |shard| shard.buffers += buffers);
+    SHARDS.with(|shard| shard.buffers += buffers);
 }
 
 #[inline]

@@ -79,6 +79,7 @@ pub fn seeds() -> Vec<Vec<u8>> {
         "Survey, by region\n\nx\ty\n1\t\n3\tnan\n",
         "# x y\n  1.5   -2 # note\n\t3 \t inf\n",
         "\"x\",\"a\n\"\"b\"\r\"1,5\",\u{2212}2\r3,\u{a0}40",
+        "x,y\n\u{feff}\n\n1,2\n\u{feff}3,4\n",
         "1|2|3\n\n4|5|6\n",
     ];
     let texts = ours.into_iter().chain(dialects.map(Vec::from));

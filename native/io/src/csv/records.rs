@@ -5,6 +5,8 @@ use std::ops::Range;
 use csv_core::{ReadRecordResult, Reader, ReaderBuilder, Terminator};
 use memchr::{memchr, memmem};
 
+use super::text::BYTE_ORDER_MARK;
+
 /// The delimiter that stands for any run of spaces and tabs.
 pub const BLANKS: u8 = b' ';
 pub const MAX_COLUMNS: usize = 1 << 22;
@@ -76,6 +78,16 @@ impl<'a> Splitter<'a> {
 
     /// Splits the record at the start of `text`, and returns its kind and its length in bytes.
     pub fn split(&mut self, text: &[u8], record: &mut Record) -> (Line, usize) {
+        // Files that were joined have marks further down. The reader would drop only its first.
+        let mut rest = text;
+        while let Some(unmarked) = rest.strip_prefix(BYTE_ORDER_MARK) {
+            rest = unmarked;
+        }
+        let (kind, length) = self.split_unmarked(rest, record);
+        (kind, text.len() - rest.len() + length)
+    }
+
+    fn split_unmarked(&mut self, text: &[u8], record: &mut Record) -> (Line, usize) {
         let line = &text[..memchr(b'\n', text).map_or(text.len(), |end| end + 1)];
         if line.trim_ascii().is_empty() {
             return (Line::Blank, line.len());

@@ -8,6 +8,8 @@ use tandem_view::{Context, Scratch};
 
 use crate::source::read_up_to;
 
+pub const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+
 pub const MAX_ROW_BYTES: usize = 64 << 20;
 const FIRST_BYTES: usize = 16 << 10;
 
@@ -28,8 +30,8 @@ impl<'a> Text<'a> {
         let buffer = context.scratch(FIRST_BYTES)?;
         let mut text = Self { context, reader, buffer, start: 0, end: 0, ended: false, line: 1 };
         text.fill(FIRST_BYTES / 2)?;
-        if text.buffer[..text.end].starts_with(b"\xef\xbb\xbf") {
-            text.start = 3;
+        if text.buffer[..text.end].starts_with(BYTE_ORDER_MARK) {
+            text.start = BYTE_ORDER_MARK.len();
         }
         Ok(text)
     }

@@ -185,10 +185,10 @@ impl InteropDataBuffer {
     pub fn make_constant(&self) -> Result<()> {
         let mut state = self.state.lock();
         ensure!(state.writable_holds() == 0, State, "the buffer is leased or locked for writing");
-        if !std::mem::replace(&mut state.constant, true) {
+        if std::mem::take(&mut state.counted) {
             counters::add_buffers(-1);
         }
-        state.read_only = true;
+        (state.constant, state.read_only) = (true, true);
         state.blocks.iter_mut().flatten().for_each(Block::make_constant);
         self.publish(&state);
         Ok(())
@@ -263,7 +263,7 @@ impl Drop for InteropDataBuffer {
             // Only a failed GPU can refuse, and its other calls say so.
             let _ = state.sync(Side::Primary, *self.length.get_mut() * self.dtype.size());
         }
-        if !state.constant {
+        if state.counted {
             counters::add_buffers(-1);
         }
     }

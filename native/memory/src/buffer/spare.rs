@@ -103,7 +103,7 @@ impl InteropDataBuffer {
                 (spares.0.len() > MOST_SPARES).then(|| spares.0.remove(0).1)
             },
         );
-        evicted.inspect(|spare| prepare_drop(seat, spare))
+        evicted.inspect(|spare| prepare_drop(spare))
     }
 }
 
@@ -113,14 +113,13 @@ pub fn flush(all_threads: bool) {
     counters::visit_spares(all_threads, |spares| {
         all.extend(spares.0.drain(..).map(|spare| spare.1))
     });
-    for spare in all {
-        prepare_drop(&Seat::take(), &spare);
-    }
+    all.iter().for_each(|spare| prepare_drop(spare));
 }
 
 /// Its drop would take it off the counters, which it has left already.
 #[cold]
-fn prepare_drop(seat: &Seat, spare: &InteropDataBuffer) {
-    spare.state.lock().blocks.iter_mut().flatten().for_each(Block::uncount);
-    counters::add_buffers_at(seat, 1);
+fn prepare_drop(spare: &InteropDataBuffer) {
+    let mut state = spare.state.lock();
+    state.counted = false;
+    state.blocks.iter_mut().flatten().for_each(Block::uncount);
 }

@@ -16,6 +16,8 @@ pub struct State {
     pub shared_with: Option<u8>,
     pub read_only: bool,
     pub constant: bool,
+    /// Whether its end takes it off the count of live buffers.
+    pub counted: bool,
     /// The primary side is a file, which must get a device's last writes when the buffer ends.
     pub persistent: bool,
     /// How many holds of each kind are open.
@@ -37,6 +39,7 @@ impl State {
             shared_with: None,
             read_only,
             constant: false,
+            counted: true,
             persistent: false,
             holds: Default::default(),
         }

@@ -104,6 +104,22 @@ fn a_budget_is_never_passed_and_gets_everything_back() {
     });
 }
 
+/// The housekeeping thread empties the caches at any time, and a user's counters must not show it.
+#[test]
+fn dropping_a_spare_never_moves_the_counters() {
+    fn count(_: &()) {
+        let stats = counters::stats();
+        assert_eq!((stats.live_buffers, stats.live_bytes), (0, 0));
+    }
+    explore(|| {
+        without_leaks(|| {
+            let result = Blank::new(None, DType::U8, 4).unwrap().finish(Mark::NONE);
+            assert!(InteropDataBuffer::retire(&Seat::take(), result).is_none());
+            race((), [count, |_| Pool::release_idle()]);
+        });
+    });
+}
+
 /// The way of a small result: closed on one thread while another reads it or counts.
 #[test]
 fn a_small_result_is_reused_only_after_its_last_reader() {

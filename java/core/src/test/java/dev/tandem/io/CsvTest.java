@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.tandem.DType;
 import dev.tandem.ShapeException;
+import dev.tandem.Tensor;
 import dev.tandem.Tensors;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
@@ -39,6 +40,14 @@ class CsvTest extends Fixtures {
     assertIsTheTable(Csv.readTable(new ByteArrayInputStream(marked), AUTO));
     CsvOptions options = name.startsWith("UTF-32") ? AUTO.withCharset(charset) : AUTO;
     assertIsTheTable(Csv.readTable(file("a", TEXT.getBytes(charset)), options));
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"@1,2\n@3,4\n", "x,y\n@\n1,2\n@@3,4\n", "@@x,y\n1,2\n@# a\n3,4\n@"})
+  void dropsAByteOrderMarkAtTheStartOfAnyLine(String text) throws IOException {
+    Tensor table = Csv.read(file("a", text.replace('@', '\ufeff').getBytes(UTF_8)));
+    assertThat(table.shape()).containsExactly(2, 2);
+    assertThat(table.toIntArray()).containsExactly(1, 2, 3, 4);
   }
 
   @Test
