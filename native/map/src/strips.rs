@@ -62,7 +62,8 @@ pub(crate) fn run(code: &Code, inputs: &[View<'_>], output: &ViewMut<'_>) -> boo
 }
 
 fn task(code: &Code, inputs: &[View<'_>], output: &ViewMut<'_>, range: Range<usize>) {
-    let strip = STRIP_BYTES / code.width;
+    // Only two inputs are fetched ahead, so the reads of any others should pause still less.
+    let strip = STRIP_BYTES / code.width / if code.inputs.len() > 2 { 2 } else { 1 };
     let mut registers = Registers::new(code, strip);
     let mut places: SmallVec<[Place; 16]> = smallvec![Place::NOWHERE; code.registers];
     let mut steps: SmallVec<[(Loop, [Place; 3], *mut u8); 8]> = SmallVec::new();
