@@ -89,7 +89,8 @@ fn a_stale_handle_never_reaches_the_next_value_of_its_slot() {
 fn a_handle_that_arrives_without_order_has_a_whole_value() {
     type Shared = (Box<Table<Watched>>, AtomicU64);
     fn publish((table, field): &Shared) {
-        field.store(table.insert(Watched::new(7)).unwrap() as u64, Relaxed);
+        let seat = Seat::take();
+        field.store(table.insert_at(&seat, 0, |_| Watched::new(7)).unwrap() as u64, Relaxed);
     }
     fn read((table, field): &Shared) {
         if let Ok(pinned) = table.pin(field.load(Relaxed) as i64) {

@@ -76,8 +76,7 @@ public final class Region {
   /** Lets go of an owner that has moved out. For another thread's call, that happens later. */
   void handOver(Owner owner) {
     int position = owner.position;
-    if (chain.isHeld() && position < size && owners[position] == owner) {
-      stays(owner);
+    if (chain.isHeld() && position < size && owners[position] == owner && !stays(owner)) {
       if (position < size - 1) {
         place(owners[size - 1], position);
       }
@@ -104,10 +103,23 @@ public final class Region {
   /** Whether the owner is open and still this scope's. If it has moved out, hands it over. */
   private boolean stays(Owner owner) {
     Region home = owner.isClosed() ? null : owner.region;
-    if (home != null && home != this) {
+    if (home == null || home == this) {
+      return home == this;
+    } else if (liesIn(home)) {
       home.add(owner);
+      return false;
     }
-    return home == this;
+    // Another thread's keep chose a scope that the owner has left since. It may be closed by now.
+    owner.region = this;
+    return true;
+  }
+
+  private boolean liesIn(Region outer) {
+    Region around = parent;
+    while (around != null && around != outer) {
+      around = around.parent;
+    }
+    return around != null;
   }
 
   boolean listsOwners() {
