@@ -30,8 +30,10 @@ ENVIRONMENT = {k: v for k, v in os.environ.items() if not k.startswith(_UNWANTED
 
 # JMH runs inside the worker, so the worker gets the flags that JMH gives to a fork.
 _JMH_FLAGS = [
-    # A young generation that keeps growing would time the first touch of its pages.
+    # Otherwise a small op would be timed with the first touch of the heap's pages.
     "-Xmn64m",
+    "-Xms384m",
+    "-XX:+AlwaysPreTouch",
     "-XX:+UnlockExperimentalVMOptions",
     "-XX:CompileCommand=quiet",
     "-XX:CompileCommand=dontinline,*::*_jmhStub",
