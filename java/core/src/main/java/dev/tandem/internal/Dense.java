@@ -59,7 +59,6 @@ public final class Dense {
     Layout part = Internals.layout(b);
     int lead = whole.rank() - part.rank();
     if (lead < 0
-        || part.length() == 0
         || a.dtype() != b.dtype()
         || whole.length() * a.dtype().byteSize() > SmallShape.LARGEST
         || !suits(a, whole)

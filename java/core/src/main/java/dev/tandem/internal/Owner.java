@@ -68,7 +68,7 @@ public final class Owner {
   }
 
   private Owner share(String use, @Nullable Region home) {
-    Storage shared = closed == 0 ? storage : null;
+    Storage shared = storageIfOpen();
     if (shared == null || !shared.retain()) {
       throw closed(use);
     }
@@ -117,7 +117,7 @@ public final class Owner {
   }
 
   public int owners(String use) {
-    Storage shared = closed == 0 ? storage : null;
+    Storage shared = storageIfOpen();
     if (shared == null) {
       throw closed(use);
     }
@@ -156,7 +156,7 @@ public final class Owner {
   }
 
   void moveTo(@Nullable Region outer) {
-    Storage shared = closed == 0 ? storage : null;
+    Storage shared = storageIfOpen();
     if (outer == null && shared != null && shared.retain()) {
       try {
         shared.makeAbandonable();
@@ -192,6 +192,10 @@ public final class Owner {
       }
       Reference.reachabilityFence(released);
     }
+  }
+
+  private @Nullable Storage storageIfOpen() {
+    return closed == 0 ? storage : null;
   }
 
   private RuntimeException closed(String use) {
