@@ -28,6 +28,9 @@ PYTHON_PEERS = {
 _UNWANTED = ("OPENBLAS_", "GOTO_", "OMP_", "MKL_", "NUMEXPR_", "NPY_")
 ENVIRONMENT = {k: v for k, v in os.environ.items() if not k.startswith(_UNWANTED)}
 
+# A Python peer's malloc then keeps its pages between calls, as Tandem's allocator does.
+_KEEP_PAGES = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(16 << 30)}
+
 # JMH runs inside the worker, so the worker gets the flags that JMH gives to a fork.
 _JMH_FLAGS = [
     # Otherwise a small op would be timed with the first touch of the heap's pages.
@@ -68,10 +71,10 @@ class Tools:
                 self.torch_python if contender in ("PyTorch", "ONNX Runtime") else sys.executable
             )
             script = str(Path(__file__).with_name("peer.py"))
-            return Worker([python, script, PYTHON_PEERS[contender]], self.log)
+            return Worker([python, script, PYTHON_PEERS[contender]], self.log, _KEEP_PAGES)
         classpath = self.nd4j_classpath if contender == "ND4J" else ""
         command = self.java_command("dev.tandem.bench.Worker", *_JMH_FLAGS, classpath=classpath)
-        return Worker(command, self.log)
+        return Worker(command, self.log, {})
 
     def missing(self) -> list[str]:
         paths = {"PyTorch": self.torch_python, "ND4J": self.nd4j_classpath}
@@ -79,11 +82,11 @@ class Tools:
 
 
 class Worker:
-    def __init__(self, command: list[str], log: IO[str]) -> None:
+    def __init__(self, command: list[str], log: IO[str], variables: dict[str, str]) -> None:
         pipe = subprocess.PIPE
         self._log = log
         self._process = subprocess.Popen(
-            command, stdin=pipe, stdout=pipe, stderr=log, text=True, env=ENVIRONMENT
+            command, stdin=pipe, stdout=pipe, stderr=log, text=True, env=ENVIRONMENT | variables
         )
 
     def ask(self, *fields: object) -> str:
