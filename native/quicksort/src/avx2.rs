@@ -5,51 +5,19 @@ use std::arch::x86_64::__m256i;
 use bytemuck::cast;
 use tandem_simd::pulp::x86::V3;
 
-use crate::vector::Vectors;
-use crate::{Key, Steps, network, partition};
+use crate::vector::{Vectors, is_wide, steps, to_end};
+use crate::{Key, Steps};
 
 /// Only for a CPU that has AVX2.
 pub fn steps<K: Key>() -> Steps<K> {
-    #[target_feature(enable = "avx2,popcnt")]
-    fn finish<K: Key>(simd: V3, keys: &mut [K]) {
-        network::sort(simd, keys);
-    }
-
-    #[target_feature(enable = "avx2,popcnt")]
-    fn split<K: Key>(simd: V3, keys: &mut [K], pivot: K) -> usize {
-        partition::partition(simd, keys, pivot)
-    }
-
-    assert!(V3::is_available());
-    Steps {
-        short: network::REGISTERS * <V3 as Vectors<K>>::LANES,
-        // SAFETY: the CPU has these features, as asserted above.
-        finish: |keys| unsafe { finish(V3::new_unchecked(), keys) },
-        // SAFETY: the CPU has these features, as asserted above.
-        partition: |keys, pivot| unsafe { split(V3::new_unchecked(), keys, pivot) },
-    }
+    steps!(V3, "avx2,popcnt")
 }
 
 #[repr(align(32))]
 struct Shuffles([[u32; 8]; 256]);
 
-/// For each set of words, the shuffle that moves them to the end and keeps their order.
-static TO_END: Shuffles = {
-    let mut table = [[0; 8]; 256];
-    let mut entry = 0;
-    while entry < 256 * 8 {
-        let (set, word) = (entry as u32 / 8, entry as u32 % 8);
-        let earlier = (set & ((1 << word) - 1)).count_ones();
-        let to = if set >> word & 1 == 1 { 8 - set.count_ones() + earlier } else { word - earlier };
-        table[set as usize][to as usize] = word;
-        entry += 1;
-    }
-    Shuffles(table)
-};
-
-const fn is_wide<K>() -> bool {
-    size_of::<K>() == 8
-}
+/// For each set of words, the shuffle that moves them to the end.
+static TO_END: Shuffles = Shuffles(to_end!(u32));
 
 /// Each word's number, combined with a lane mask by `combine`.
 #[inline(always)]

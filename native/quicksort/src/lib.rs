@@ -3,6 +3,8 @@
 #[cfg(target_arch = "x86_64")]
 mod avx2;
 #[cfg(target_arch = "x86_64")]
+mod avx512;
+#[cfg(target_arch = "x86_64")]
 mod network;
 #[cfg(target_arch = "x86_64")]
 mod partition;
@@ -44,11 +46,13 @@ macro_rules! keys {
             }
 
             fn vector_steps() -> Option<Steps<Self>> {
-                #[cfg(target_arch = "x86_64")]
-                if matches!(tandem_simd::Isa::current(), tandem_simd::Isa::Avx2 | tandem_simd::Isa::Avx512) {
-                    return Some(avx2::steps());
+                match tandem_simd::Isa::current() {
+                    #[cfg(target_arch = "x86_64")]
+                    tandem_simd::Isa::Avx512 => Some(avx512::steps()),
+                    #[cfg(target_arch = "x86_64")]
+                    tandem_simd::Isa::Avx2 => Some(avx2::steps()),
+                    _ => None,
                 }
-                None
             }
         }
     )+};

@@ -36,7 +36,7 @@ fn agrees_with_the_standard_library() {
     tandem_pool::set_size(2);
     for isa in Isa::available() {
         isa.select();
-        for length in (0..300).chain([5000, 70_001]) {
+        for length in (0..600).chain([5000, 70_001]) {
             for pattern in PATTERNS {
                 check((0..length).map(pattern).collect());
                 check((0..length).map(|i| (pattern(i) >> 32) as i32).collect());
