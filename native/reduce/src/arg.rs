@@ -16,6 +16,7 @@ pub(crate) type Best = [u64; 2];
 const STRETCH: usize = 2048;
 /// Columns whose leaders are kept on the stack.
 const STRIP: usize = 512;
+const ROWS_AHEAD: usize = 3;
 
 pub(crate) fn kernel<F: Choice>() -> Kernel {
     Kernel {
@@ -86,6 +87,10 @@ impl<F: Choice> WithSimd for Searching<'_, F> {
             let (mut leaders, mut found) = ([F::START; STRIP], [0u32; STRIP]);
             for r in 0..rows.count {
                 let row = &rows.row(r)[i * STRIP..][..totals.len()];
+                // The CPU does not foresee the jump from one row's strip to the next one's.
+                let ahead = &rows.row((r + ROWS_AHEAD).min(rows.count - 1))[i * STRIP..];
+                let lines = ahead[..totals.len()].chunks(tandem_copy::LINE / size_of::<F::Item>());
+                lines.for_each(|line| tandem_simd::prefetch(line.as_ptr()));
                 challenge::<F>(row, r as u32, &mut leaders, &mut found);
             }
             for ((total, &leader), &r) in totals.iter_mut().zip(&leaders).zip(&found) {
@@ -117,11 +122,21 @@ fn find<F: Choice>(items: &[F::Item], leader: F::Item) -> usize {
                 any |= F::ties(item, leader);
             }
             if any {
-                break;
+                return start + first_tie::<F>(group, leader);
             }
             start += group.len();
         }
     }
     // Another thread may have overwritten the leader, and then any position will do.
     items[start..].iter().position(|&item| !F::beats(leader, item)).map_or(0, |i| start + i)
+}
+
+/// Without a branch, since the position cannot be predicted. The last one stands for none.
+#[inline(always)]
+fn first_tie<F: Choice>(group: &[F::Item; 32], leader: F::Item) -> usize {
+    let mut ties = 1u32 << 31;
+    for (i, &item) in std::hint::black_box(group).iter().enumerate() {
+        ties |= u32::from(F::ties(item, leader)) << i;
+    }
+    ties.trailing_zeros() as usize
 }

@@ -113,26 +113,36 @@ impl<T: Ordered, const GREATEST: bool, const SKIP: bool> Fold for Extreme<T, GRE
         _ => T::GREATEST,
     };
     const IN_ORDER: bool = T::NAN.is_none();
+    const SELECTS: bool = true;
 
     #[inline(always)]
     fn lift<S: Simd>(_: S, item: T, _: f64) -> T {
         item
     }
 
+    /// Only `b` is tested for NaN, so that a running total waits on no comparison.
     #[inline(always)]
     fn merge(a: T, b: T) -> T {
-        if Self::beats(b, a) { b } else { a }
+        match SKIP {
+            true if b.is_number() => choose::<T, GREATEST>(a, b),
+            true => a,
+            false => choose::<T, GREATEST>(b, a).or_nan(b),
+        }
     }
 
     #[inline(always)]
     fn update(a: T, b: T) -> T {
-        // One instruction, which gives its second operand if either is NaN.
-        let choose = |a: T, b: T| if (GREATEST && a > b) || (!GREATEST && a < b) { a } else { b };
         match SKIP {
-            true => choose(b, if a.is_number() { a } else { b }),
-            false => choose(a, b).or_nan(a),
+            true => choose::<T, GREATEST>(b, if a.is_number() { a } else { b }),
+            false => Self::merge(a, b),
         }
     }
+}
+
+/// One instruction, which gives `b` if either is NaN.
+#[inline(always)]
+fn choose<T: Ordered, const GREATEST: bool>(a: T, b: T) -> T {
+    if (GREATEST && a > b) || (!GREATEST && a < b) { a } else { b }
 }
 
 /// The greatest magnitude. Without its sign a float is ordered as its bits are, with NaN on top.

@@ -19,6 +19,8 @@ pub trait Fold: Sized + 'static {
     const PAIRWISE: bool = false;
     /// False where `lift` is too long to be worth repeating for several rows at once.
     const GROUPS_ROWS: bool = true;
+    /// Whether `merge` is a choice, whose loop stays in whole vectors only if it is kept opaque.
+    const SELECTS: bool = false;
 
     /// The total of one element.
     fn lift<S: Simd>(simd: S, item: Self::Item, pivot: f64) -> Self::Total;
@@ -55,8 +57,6 @@ const FEW_LANES: usize = 8;
 const BLOCK: usize = 16 * LANES;
 /// How far ahead to fetch: the CPU does not cross the edge of a page by itself.
 pub const PAGE: usize = 4096;
-/// A row this long is read as four streams.
-const STREAMED_BYTES: usize = 16 << 10;
 
 /// The total of `items`. Call it under [`tandem_simd::dispatch`].
 #[inline(always)]
@@ -86,7 +86,15 @@ fn in_lanes<F: Fold, S: Simd>(simd: S, mut items: &[F::Item], pivot: f64) -> F::
         let mut few = [F::START; FEW_LANES];
         if items.len() >= LANES {
             let mut lanes = [F::START; LANES];
-            items = deal_rounds::<F, S>(simd, &mut lanes, items, pivot);
+            let (rounds, rest) = items.as_chunks();
+            for round in rounds {
+                prefetch(round, PAGE);
+                deal::<F, S, LANES>(simd, &mut lanes, round, pivot);
+            }
+            items = rest;
+            if F::SELECTS {
+                lanes = std::hint::black_box(lanes);
+            }
             halve::<F>(&mut lanes, LANES / 2);
             halve::<F>(&mut lanes, LANES / 4);
             few.copy_from_slice(&lanes[..FEW_LANES]);
@@ -117,34 +125,6 @@ fn extend<F: Fold, S: Simd>(
         total = F::merge(total, F::lift(simd, item, pivot));
     }
     total
-}
-
-/// Deals whole rounds of `items` to the lanes, and returns the few left over.
-#[inline(always)]
-fn deal_rounds<'a, F: Fold, S: Simd>(
-    simd: S,
-    lanes: &mut [F::Total; LANES],
-    items: &'a [F::Item],
-    pivot: f64,
-) -> &'a [F::Item] {
-    if size_of_val(items) < STREAMED_BYTES {
-        let (rounds, rest) = items.as_chunks();
-        for round in rounds {
-            prefetch(round, PAGE);
-            deal::<F, S, LANES>(simd, lanes, round, pivot);
-        }
-        return rest;
-    }
-    // The CPU fetches four long streams from memory faster than one.
-    let (groups, rounds) = (items.as_chunks::<FEW_LANES>().0, items.len() / LANES);
-    let stream = |i: usize| &groups[i * rounds..][..rounds];
-    let streams = [stream(0), stream(1), stream(2), stream(3)];
-    for round in 0..rounds {
-        for (lanes, stream) in lanes.as_chunks_mut().0.iter_mut().zip(streams) {
-            deal::<F, S, FEW_LANES>(simd, lanes, &stream[round], pivot);
-        }
-    }
-    &items[rounds * LANES..]
 }
 
 #[inline(always)]
@@ -193,9 +173,12 @@ pub(crate) fn columns<F: Fold, S: Simd>(
             F::lift(simd, $row[$i], if F::PIVOTED { pivots[$i] } else { 0.0 })
         };
     }
-    let grouped = if F::GROUPS_ROWS { rows.count - rows.count % ROW_GROUP } else { 0 };
-    for r in (0..grouped).step_by(ROW_GROUP) {
-        let (a, b, c, d) = (rows.row(r), rows.row(r + 1), rows.row(r + 2), rows.row(r + 3));
+    let groups = if F::GROUPS_ROWS { rows.count / ROW_GROUP } else { 0 };
+    // Rows from four quarters of the block are four long streams, each running on into its next row.
+    let (step, apart) = if F::IN_ORDER { (ROW_GROUP, 1) } else { (1, groups) };
+    for group in 0..groups {
+        let row = |i: usize| rows.row(group * step + i * apart);
+        let (a, b, c, d) = (row(0), row(1), row(2), row(3));
         for i in 0..width {
             let (a, b, c, d) = (lift!(a[i]), lift!(b[i]), lift!(c[i]), lift!(d[i]));
             totals[i] = if F::IN_ORDER {
@@ -205,7 +188,7 @@ pub(crate) fn columns<F: Fold, S: Simd>(
             };
         }
     }
-    for r in grouped..rows.count {
+    for r in groups * ROW_GROUP..rows.count {
         let row = rows.row(r);
         for i in 0..width {
             totals[i] = F::update(totals[i], lift!(row[i]));
