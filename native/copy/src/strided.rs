@@ -4,9 +4,9 @@ use std::mem::MaybeUninit;
 
 use tandem_simd::pulp::{Simd, WithSimd};
 
-use crate::Panel;
 use crate::panel::{SHORT_ROW, STAGE_BYTES, Stage, in_parts};
 use crate::transpose::{VECTOR_BYTES, transpose};
+use crate::{LINE, Panel};
 
 macro_rules! by_size {
     ($dtype:expr, $function:ident $arguments:tt) => {
@@ -65,18 +65,25 @@ unsafe fn copy_as<T: Copy>(from: Panel, to: Panel, rows: usize, columns: usize) 
 /// As [`copy_as`].
 #[inline(never)]
 unsafe fn copy_across<T: Copy>(from: Panel, to: Panel, rows: usize, columns: usize) {
-    if to.is_dense(rows, columns) {
+    let pitch = columns * size_of::<T>();
+    let is_crowded = pitch.is_multiple_of(1024) && rows * pitch > STAGE_BYTES;
+    if to.is_dense(rows, columns) && !is_crowded {
         // SAFETY: the caller's promise is passed on.
         return unsafe { transpose::<T>(from, to, rows, columns) };
     }
     let mut stage = MaybeUninit::<Stage>::uninit();
     let room = STAGE_BYTES / size_of::<T>();
-    in_parts(from, to, [rows, columns], room, |from, to, rows, columns| {
-        let staged = Panel::dense(stage.as_mut_ptr().cast(), to.dtype, columns);
-        // SAFETY: a part fits the stage, and lies in the caller's panels.
-        unsafe { transpose::<T>(from, staged, rows, columns) };
-        tandem_simd::dispatch(Rows { from: staged, to, rows, columns, element: [] as [T; 0] });
-    });
+    // A part has rows enough to use whole cache lines of the source.
+    let width = room / rows.min(LINE / size_of::<T>());
+    for first in (0..columns).step_by(width) {
+        let (from, to) = (from.at(0, first), to.at(0, first));
+        in_parts(from, to, [rows, width.min(columns - first)], room, |from, to, rows, columns| {
+            let staged = Panel::dense(stage.as_mut_ptr().cast(), to.dtype, columns);
+            // SAFETY: a part fits the stage, and lies in the caller's panels.
+            unsafe { transpose::<T>(from, staged, rows, columns) };
+            tandem_simd::dispatch(Rows { from: staged, to, rows, columns, element: [] as [T; 0] });
+        });
+    }
 }
 
 /// A copy row by row. Whoever makes one promises what [`copy_as`] asks.
