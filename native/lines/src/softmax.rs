@@ -1,6 +1,6 @@
 use bytemuck::{cast_slice, cast_slice_mut};
 use tandem_base::{DType, Result};
-use tandem_math::{Real, exp};
+use tandem_math::{Real, exp_nonpositive};
 use tandem_reduce::{Max, Ordered, Sum, line};
 use tandem_simd::pulp::{Simd, WithSimd};
 use tandem_view::{Context, View, ViewMut};
@@ -43,7 +43,7 @@ impl<T: Real + Ordered> WithSimd for Softmax<'_, T> {
         let Self { input, out, logarithm } = self;
         let max = line::<Max<T>, S>(simd, input, 0.0);
         for (out, &x) in out.iter_mut().zip(input) {
-            *out = exp(simd, x - max);
+            *out = exp_nonpositive(simd, x - max);
         }
         let sum = line::<Sum<T>, S>(simd, out, 0.0);
         if logarithm {

@@ -5,7 +5,7 @@ use tandem_simd::pulp::Simd;
 use crate::exp::{near_zero, reduce_wide, scale};
 use crate::real::Polynomial;
 use crate::wide::Wide;
-use crate::{Real, exp, mul_add};
+use crate::{Real, exp_nonpositive, mul_add};
 
 /// ln(2 (1 + a) Φ(−a)) + a² / 2 in a / (a + k) − ½, until GELU underflows.
 /// k is 2.5 for float32, and 3 for float64.
@@ -29,7 +29,7 @@ const NORMAL_TAIL: Polynomial<12, 27> = Polynomial(
 /// 1 / (1 + e⁻ˣ), within 3 ULP.
 #[inline(always)]
 pub fn sigmoid<S: Simd, T: Real>(s: S, x: T) -> T {
-    let e = exp(s, -x.abs());
+    let e = exp_nonpositive(s, -x.abs());
     (if x < T::ZERO { e } else { T::ONE }) / (T::ONE + e)
 }
 

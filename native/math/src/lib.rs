@@ -24,7 +24,7 @@ pub use activation::{gelu, gelu_tanh, sigmoid, silu};
 pub use arc::{acos, asin, atan, atan2};
 pub use division::{floor_div, fmod, fmod_shortcut, remainder};
 pub use erf::erf;
-pub use exp::{exp, exp_shortcut, expm1};
+pub use exp::{exp, exp_nonpositive, exp_shortcut, expm1};
 pub use hyperbolic::{acosh, asinh, atanh, cosh, sinh, tanh};
 pub use log::{log, log_add_exp, log_shortcut, log1p, log2, log10};
 pub use power::{hypot, pow};

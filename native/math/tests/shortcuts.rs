@@ -1,7 +1,7 @@
 //! The NumPy oracle holds the error bounds. A result must also not depend on its neighbours, which
 //! decide whether a shortcut is taken.
 
-use tandem_math::{Real, exp, exp_shortcut, fmod_shortcut, log, log_shortcut};
+use tandem_math::{Real, exp, exp_nonpositive, exp_shortcut, fmod_shortcut, log, log_shortcut};
 use tandem_simd::Isa;
 use tandem_simd::pulp::{Simd, WithSimd};
 
@@ -12,7 +12,7 @@ impl WithSimd for Sweep {
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, s: S) {
-        let mut taken = [0; 3];
+        let mut taken = [0; 4];
         // An odd step near 2⁶⁴ over the golden ratio spreads the bits evenly.
         let words = (0..1u64 << 19).map(|i| i.wrapping_mul(0x9e37_79b9_7f4a_7c15));
         for (i, word) in words.enumerate() {
@@ -27,9 +27,10 @@ impl WithSimd for Sweep {
 }
 
 #[inline(always)]
-fn compare<S: Simd, T: Real>(s: S, x: T, divisor: T, taken: &mut [usize; 3]) {
+fn compare<S: Simd, T: Real>(s: S, x: T, divisor: T, taken: &mut [usize; 4]) {
     let pairs = [
         (exp_shortcut(s, x), exp(s, x)),
+        ((exp_nonpositive(s, x), x <= T::ZERO), exp(s, x)),
         (log_shortcut(s, x), log(s, x)),
         (fmod_shortcut(s, x, divisor), T::of(x.to_f64() % divisor.to_f64())),
     ];
