@@ -44,6 +44,8 @@ const STAGE_BYTES: usize = 48 << 10;
 const FEW_COLUMNS: usize = 4;
 /// Fewer terms than this do not pay for the horizontal sum of a dot product.
 const SHORT_DOT: usize = 16;
+/// From this many on, it is small beside a vector that is a quarter empty.
+const LONG_DOT: usize = 256;
 
 impl<T: Number> Plan<T> {
     /// Plans `a × b = c`, given in that order. Without `helpers`, it takes the textbook loop.
@@ -67,7 +69,7 @@ impl<T: Number> Plan<T> {
         let b_bytes = k.saturating_mul(b_row_bytes);
         let (route, most_depth) = if !helpers {
             (Route::Plain, 256)
-        } else if n <= FEW_COLUMNS && k >= SHORT_DOT {
+        } else if suits_dots(kernels, k, n) {
             (Route::Dots, L1_BYTES / size)
         } else if b_bytes <= L1_BYTES {
             (Route::Direct, k)
@@ -132,6 +134,12 @@ impl<T: Number> Plan<T> {
     }
 }
 
+/// Whether dot products beat tiles, for `columns` sums of `depth` terms in each row.
+fn suits_dots<T>(kernels: &Kernels<T>, depth: usize, columns: usize) -> bool {
+    (columns <= FEW_COLUMNS && depth >= SHORT_DOT)
+        || (4 * columns <= 3 * kernels.lanes && depth >= LONG_DOT)
+}
+
 /// The left side is read where it lies if its rows are adjacent elements, while the right side is
 /// packed. So a large right side that is stored by columns is better placed on the left.
 fn is_better_swapped<T>(kernels: &Kernels<T>, [a, b, _]: [Outline; 3]) -> bool {
@@ -151,7 +159,7 @@ fn is_better_swapped<T>(kernels: &Kernels<T>, [a, b, _]: [Outline; 3]) -> bool {
     let (left_straight, left_swapped) = if a.is_column_major() { (left, 0.0) } else { (0.0, left) };
     let straight = depth * columns + left_straight + depth * idle(m, n);
     let swapped = rows * columns + left_swapped + depth * idle(n, m);
-    (m <= FEW_COLUMNS && k >= SHORT_DOT) || swapped < straight
+    suits_dots(kernels, k, m) || swapped < straight
 }
 
 /// The least multiple of `unit` that covers `length` in as few steps as steps of about `most` do.

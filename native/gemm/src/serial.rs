@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use crate::kernels::{self, Addend, Operands, Packing, Strip};
+use crate::kernels::{self, Addend, Kernels, Operands, Packing, Strip};
 use crate::matrix::Identity;
 use crate::plan::{MANY_PASSES, Route};
 use crate::{Matrix, Number, Plan, Product, Target, blocks, carve};
@@ -16,12 +16,12 @@ pub(crate) const CONVERTED_ROWS: usize = 8;
 /// Columns of the right side as the tile kernel reads them: in panels of one tile's width that are
 /// `step` apart, and whose rows are `stride` apart.
 #[derive(Clone, Copy)]
-struct Panels<T> {
-    start: *const T,
-    stride: isize,
-    step: usize,
-    first_column: usize,
-    columns: usize,
+pub(crate) struct Panels<T> {
+    pub start: *const T,
+    pub stride: isize,
+    pub step: usize,
+    pub first_column: usize,
+    pub columns: usize,
 }
 
 /// Scratch space for the right side.
@@ -102,14 +102,14 @@ impl<T: Number> Plan<T> {
                 let (start, stride) = b.row_parts();
                 // The kernel loads whole vectors, so a ragged edge needs a padded copy.
                 let (whole, step) = (n & !(self.kernels.lanes - 1), self.kernels.tile_columns());
-                self.tiles(
+                self.kernels.run_tiles(
                     left,
                     rows,
                     Panels { start, stride, step, first_column: 0, columns: whole },
                 );
                 if whole < n {
                     let edge = self.pack(b.block(0..b.rows(), whole..n), &mut [], room.packed);
-                    self.tiles(left, rows, Panels { first_column: whole, ..edge });
+                    self.kernels.run_tiles(left, rows, Panels { first_column: whole, ..edge });
                 }
             }
             Route::Packed => {
@@ -118,7 +118,7 @@ impl<T: Number> Plan<T> {
                     _ => self.pack(b, room.converted, room.packed),
                 };
                 room.last = Some((b.identity(), panels));
-                self.tiles(left, rows, panels);
+                self.kernels.run_tiles(left, rows, panels);
             }
         }
     }
@@ -153,8 +153,23 @@ impl<T: Number> Plan<T> {
         Panels { start: packed.as_ptr(), ..panels }
     }
 
-    fn tiles(&self, left: Operands<T>, rows: usize, panels: Panels<T>) {
-        let (lanes, width) = (self.kernels.lanes, self.kernels.tile_columns());
+    fn dots(&self, left: Operands<T>, rows: usize, columns: Matrix<'_>) {
+        let (count, most) = (columns.rows(), self.kernels.dots.len());
+        // If the left side takes two passes, the second should find it in the cache.
+        for rows in blocks(rows, if count > most { 32 } else { rows }) {
+            for group in blocks(count, count.div_ceil(count.div_ceil(most))) {
+                let (b, b_stride) = columns.some_rows(group.clone()).row_parts();
+                let operands = Operands { b, b_stride, ..left.moved_to(rows.start, group.start) };
+                // SAFETY: the table suits the CPU, and the rows and columns are inside the step.
+                unsafe { self.kernels.dots[group.len() - 1](&operands, rows.len()) }
+            }
+        }
+    }
+}
+
+impl<T: Number> Kernels<T> {
+    pub(crate) fn run_tiles(&self, left: Operands<T>, rows: usize, panels: Panels<T>) {
+        let (lanes, width) = (self.lanes, self.tile_columns());
         let (whole, rest) = (panels.columns / width, panels.columns % width);
         let vectors = rest.div_ceil(lanes);
         let run = |rows: &Range<usize>, first: usize, count, vectors: usize, last_lanes| {
@@ -165,27 +180,14 @@ impl<T: Number> Plan<T> {
             };
             let strip = Strip { operands, count, b_step: panels.step, last_lanes };
             // SAFETY: the table suits the CPU, and the tiles are inside the step.
-            unsafe { self.kernels.tiles[rows.len() - 1][vectors - 1](&strip) }
+            unsafe { self.tiles[rows.len() - 1][vectors - 1](&strip) }
         };
-        for rows in blocks(rows, self.kernels.tile_rows()) {
+        for rows in blocks(rows, self.tile_rows()) {
             if whole > 0 {
-                run(&rows, 0, whole, self.kernels.tiles[0].len(), lanes);
+                run(&rows, 0, whole, self.tiles[0].len(), lanes);
             }
             if rest > 0 {
                 run(&rows, whole, 1, vectors, rest - (vectors - 1) * lanes);
-            }
-        }
-    }
-
-    fn dots(&self, left: Operands<T>, rows: usize, columns: Matrix<'_>) {
-        let (count, most) = (columns.rows(), self.kernels.dots.len());
-        // If the left side takes two passes, the second should find it in the cache.
-        for rows in blocks(rows, if count > most { 32 } else { rows }) {
-            for group in blocks(count, count.div_ceil(count.div_ceil(most))) {
-                let (b, b_stride) = columns.some_rows(group.clone()).row_parts();
-                let operands = Operands { b, b_stride, ..left.moved_to(rows.start, group.start) };
-                // SAFETY: the table suits the CPU, and the rows and columns are inside the step.
-                unsafe { self.kernels.dots[group.len() - 1](&operands, rows.len()) }
             }
         }
     }

@@ -3,16 +3,19 @@
 use std::ops::Range;
 
 use tandem_base::{DType, Result};
-use tandem_gemm::{Matrix, Number, Outline, Plan, Product, TASK_WORK, Target};
-use tandem_gemm::{carve, dense_elements, in_lines, multiply, run_with_scratch};
+use tandem_gemm::{Matrix, Number, Paneling, Product, TASK_WORK, Target};
+use tandem_gemm::{blocks, carve, dense_elements, in_lines, multiply, run_with_scratch};
 use tandem_math::Real;
+use tandem_simd::dispatch;
 use tandem_view::{Context, View, ViewMut};
 
 use crate::depthwise;
 use crate::patches::Patches;
 
-/// A block of patches stays in the L2 cache beside its packed copy.
-const PATCH_BYTES: usize = 128 << 10;
+/// The patches of about this many terms are gathered at once, in whole channels.
+const STEP_TERMS: usize = 600;
+/// Wider blocks would gain nothing, and leave fewer tasks.
+const MOST_PANELS: usize = 8;
 
 /// Pairs are for the height and the width.
 pub struct Convolution<'a> {
@@ -71,13 +74,13 @@ impl Convolution<'_> {
             });
         }
 
-        let width =
-            (PATCH_BYTES / size_of::<T>() / depth.max(1)).next_multiple_of(48).max(96).min(pixels);
-        let (a, _, c) = with_filters(0, 0..filters, 0..width);
-        let plan = Plan::<T>::new(
-            context.helpers,
-            [a.outline(), Outline::dense::<T>(depth, width), c.outline()],
-        );
+        let paneling = Paneling::<T>::new(context.helpers);
+        let (panel, taps) = (paneling.width(), kernel[0] * kernel[1]);
+        let channels = self.weight.shape()[1];
+        let step = channels.div_ceil(depth.div_ceil(STEP_TERMS).max(1)).max(1);
+        let panels = paneling.block_length() / (step * taps * panel).max(1);
+        let across = pixels.div_ceil(panels.clamp(1, MOST_PANELS) * panel);
+        let width = pixels.div_ceil(across).next_multiple_of(panel);
         let across = pixels.div_ceil(width);
         // A small image with many filters is shared out by its filters.
         let work = tandem_gemm::work([filters, depth, width]);
@@ -88,31 +91,32 @@ impl Convolution<'_> {
         let (height, pieces, group) =
             (filters.div_ceil(down), count * across, TASK_WORK.div_ceil(work));
         let down = filters.div_ceil(height);
-        let room = in_lines([depth * width, plan.scratch_length()]);
-        run_with_scratch(
-            context,
-            pieces.div_ceil(group) * down,
-            room.iter().sum(),
-            &|scratch, task| {
-                let [patches, scratch] = carve(scratch, room);
-                let (first, row) = (task / down * group, task % down * height);
-                for piece in first..pieces.min(first + group) {
-                    let (index, pixel) = (piece / across, piece % across * width);
-                    let columns = pixel..pixels.min(pixel + width);
-                    let to = &mut patches[..depth * columns.len()];
+        let is_staged = out.dtype() != T::DTYPE;
+        let room = in_lines([step * taps * width, if is_staged { height * width } else { 0 }]);
+        let tasks = pieces.div_ceil(group) * down;
+        run_with_scratch(context, tasks, room.iter().sum(), &|scratch, task| {
+            let [patches, stage] = carve(scratch, room);
+            let (first, row) = (task / down * group, task % down * height);
+            for piece in first..pieces.min(first + group) {
+                let (index, pixel) = (piece / across, piece % across * width);
+                let (rows, columns) =
+                    (row..filters.min(row + height), pixel..pixels.min(pixel + width));
+                let (a, mut bias, c) = with_filters(index, rows, columns.clone());
+                let sums = if is_staged { Target::dense(stage, c.rows(), c.columns()) } else { c };
+                // Without any channel, one step still has to write the bias or zeros.
+                for some in blocks(channels.max(1), step) {
+                    let channels = some.start..some.end.min(channels);
+                    let terms = a.block(0..a.rows(), channels.start * taps..channels.end * taps);
                     let (planes, pixels) = (source(index), columns.clone());
-                    tandem_simd::dispatch(Patches {
-                        of: self,
-                        planes,
-                        out_width: shape[3],
-                        pixels,
-                        to,
-                    });
-                    let b = Matrix::dense(patches, depth, columns.len());
-                    let (a, bias, c) = with_filters(index, row..filters.min(row + height), columns);
-                    plan.run(Product { a, b, bias, c }, scratch);
+                    let (out_width, to) = (shape[3], &mut *patches);
+                    dispatch(Patches { of: self, planes, channels, out_width, pixels, panel, to });
+                    paneling.multiply(terms, patches, bias, sums);
+                    bias = Some(*sums);
                 }
-            },
-        )
+                if is_staged {
+                    c.assign(*sums);
+                }
+            }
+        })
     }
 }
