@@ -62,7 +62,7 @@ pub(crate) fn run(code: &Code, inputs: &[View<'_>], output: &ViewMut<'_>) -> boo
 }
 
 fn task(code: &Code, inputs: &[View<'_>], output: &ViewMut<'_>, range: Range<usize>) {
-    // Only two inputs are fetched ahead, so the reads of any others should pause still less.
+    // Many inputs are fetched in bursts, which have to stay short.
     let strip = STRIP_BYTES / code.width / if code.inputs.len() > 2 { 2 } else { 1 };
     let mut registers = Registers::new(code, strip);
     let mut places: SmallVec<[Place; 16]> = smallvec![Place::NOWHERE; code.registers];
@@ -86,7 +86,8 @@ fn task(code: &Code, inputs: &[View<'_>], output: &ViewMut<'_>, range: Range<usi
         };
     }
     let (to, result) = (Place::of(output), steps[steps.len() - 1].2);
-    // The first step's inputs are fetched while the last one's result is stored.
+    // The first step's inputs are fetched while the last one's result is stored, and any others
+    // just before their step.
     let [first, second, _] = steps[0].1;
     let streams = Streams::default();
     let mut start = range.start;
@@ -94,6 +95,14 @@ fn task(code: &Code, inputs: &[View<'_>], output: &ViewMut<'_>, range: Range<usi
         // After the first strip, each begins on a line of the output.
         let length = (strip - to.at(start).addr() % LINE / to.size).min(range.end - start);
         for &(run, [a, b, c], out) in &steps {
+            for input in [a, b, c] {
+                if input.start != first.start && input.start != second.start {
+                    let ahead = input.at(start).wrapping_add(AHEAD_BYTES);
+                    for line in (0..length * input.size).step_by(LINE) {
+                        tandem_simd::prefetch(ahead.wrapping_add(line));
+                    }
+                }
+            }
             // SAFETY: inputs and registers hold the strip in the loop's types, and no step's
             // register is one of its operands.
             unsafe { run(a.at(start), b.at(start), c.at(start), out, length) };

@@ -9,6 +9,8 @@ use crate::vector::Vectors;
 
 /// Vectors read for each choice of an end, a branch that cannot be predicted.
 const BATCH: usize = REGISTERS / 2;
+/// Batches between the one that is read and the one that is fetched.
+const AHEAD: usize = 3;
 
 /// Moves the keys above `pivot` to the end, and returns how many are not above it.
 #[inline(always)]
@@ -40,9 +42,11 @@ pub fn partition<K: Key, S: Vectors<K>>(simd: S, keys: &mut [K], pivot: K) -> us
         while left < right {
             let at = if left - ends.low <= ends.high - right {
                 left += batch;
+                prefetch_batch::<K, S>(base.wrapping_add(left + AHEAD * batch));
                 left - batch
             } else {
                 right -= batch;
+                prefetch_batch::<K, S>(base.wrapping_add(right).wrapping_sub((AHEAD + 1) * batch));
                 right
             };
             ends.store_batch(read_batch(at));
@@ -51,6 +55,13 @@ pub fn partition<K: Key, S: Vectors<K>>(simd: S, keys: &mut [K], pivot: K) -> us
         ends.store_batch(last);
     }
     ends.low
+}
+
+#[inline(always)]
+fn prefetch_batch<K: Key, S: Vectors<K>>(batch: *const K) {
+    for line in (0..BATCH * size_of::<S::Vector>()).step_by(64) {
+        tandem_simd::prefetch(batch.wrapping_byte_add(line));
+    }
 }
 
 /// The keys before `low` are at most the pivot, and those from `high` on are above it.
