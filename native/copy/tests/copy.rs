@@ -25,7 +25,9 @@ fn layouts(shape: [usize; 3]) -> Vec<Layout> {
 
 fn check_layouts<A: Element, B: Element + PartialEq>(make: fn(u8) -> A, expect: fn(u8) -> B) {
     let value = |offset: isize| (offset % 251) as u8;
-    for shape in [[1, 1, 1], [2, 0, 3], [3, 67, 131], [1, 300, 290], [700, 2, 3], [3, 1, 9000]] {
+    let odd = [[1, 1, 1], [2, 0, 3], [3, 67, 131], [1, 300, 290], [700, 2, 3], [3, 1, 9000]];
+    let near_a_square = [[1, 7, 8], [1, 8, 9], [2, 15, 16], [1, 16, 17], [1, 20, 1024]];
+    for shape in odd.into_iter().chain(near_a_square) {
         let capacity = 2 * shape.iter().product::<usize>();
         let source: Vec<A> = (0..capacity as isize).map(|i| make(value(i))).collect();
         let mut sources = layouts(shape);

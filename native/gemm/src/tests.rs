@@ -66,6 +66,9 @@ fn shapes() -> Vec<[usize; 3]> {
         [1, 300_000, 1],
         [20, 1024, 900],
     ]);
+    for (few, depth) in [(6, 255), (6, 256), (12, 300), (13, 300)] {
+        shapes.extend([[few, depth, 40], [40, depth, few]]);
+    }
     for m in [1, 2, 4, 5, 7, 8, 13, 27] {
         for n in [1, 2, 3, 4, 8, 9, 16, 23, 48, 65] {
             shapes.extend([[m, 3, n], [m, 37, n], [m, 150, n]]);
