@@ -15,7 +15,7 @@ pub fn run(
     if out.iter().all(|output| output.length() == 0) {
         return Ok(());
     }
-    let (a, tolerance) = (&inputs[0], op.tolerance(request)?);
+    let (a, tolerance) = (&inputs[0], Linalg::tolerance(request)?);
     match op {
         Linalg::Solve => kernels::solve(context, a, &inputs[1], &out[0]),
         Linalg::Inv => kernels::inv(context, a, &out[0]),

@@ -6,12 +6,20 @@
 #![forbid(unsafe_code)]
 
 mod columns;
+mod divide;
 mod elimination;
+mod householder;
+mod iteration;
 mod orthogonal;
+mod rank;
+mod reduction;
+mod secular;
 mod singular;
 mod stack;
+mod svd;
 #[cfg(test)]
 mod tests;
+mod vectors;
 
 pub use elimination::{cholesky, det, inv, slogdet, solve};
 pub use orthogonal::{eigh, qr};

@@ -72,7 +72,7 @@ impl Linalg {
             Qr | Svd => request.int(0, "full")? != 0,
             _ => false,
         };
-        self.tolerance(request)?;
+        Self::tolerance(request)?;
         let [left, right] = if flag { [m, n] } else { [size; 2] };
         Ok(match self {
             Solve => vec![solution()],
@@ -91,16 +91,12 @@ impl Linalg {
         .into())
     }
 
-    /// The share of the largest singular value at or below which the others count as zero.
-    pub fn tolerance(self, request: &Request<'_>) -> Result<f64> {
-        if let Some(&given) = request.floats.first() {
-            ensure!(given >= 0.0, Argument, "the tolerance {given} is not zero or more");
-            return Ok(given);
-        }
-        let (a, (_, [m, n])) = (&request.inputs[0], matrices(&request.inputs[0])?);
-        // NumPy's `lstsq` takes float64's epsilon whatever the dtype.
-        let is_double = self == Lstsq || floating(a.dtype) == DType::F64;
-        Ok(m.max(n) as f64 * if is_double { f64::EPSILON } else { f32::EPSILON.into() })
+    /// The share of the largest singular value at or below which the others count as zero, unless
+    /// that is left to the kernel.
+    pub fn tolerance(request: &Request<'_>) -> Result<Option<f64>> {
+        let Some(&given) = request.floats.first() else { return Ok(None) };
+        ensure!(given >= 0.0, Argument, "the tolerance {given} is not zero or more");
+        Ok(Some(given))
     }
 }
 

@@ -1,0 +1,131 @@
+//! Decides which singular values are zero.
+//!
+//! The usual cut, `max(m, n)` epsilons of the largest, loses real directions of a matrix whose rows
+//! or columns have different scales, or that is tall. So by default a value below it still counts
+//! if the rounding of the elements is too small to explain it.
+
+use std::ops::Range;
+
+use tandem_base::DType;
+use tandem_factor::{self as factor, Block, Reborrow, ReborrowMut, block};
+use tandem_gemm::{Matrix, blocks, carve, in_lines};
+
+use crate::columns::load;
+use crate::svd::Svd;
+use crate::vectors::{column, column_mut, dot, swap};
+
+/// How many epsilons of itself an element is taken to be wrong by. Products and sums leave a few.
+const ROUNDINGS: f64 = 16.0;
+/// How many rows of the matrix are multiplied at a time.
+const ROWS: usize = 256;
+
+#[derive(Clone, Copy)]
+pub struct RankRule {
+    sizes: [usize; 2],
+    /// Values up to this share of the largest are zero.
+    floor: f64,
+    /// Values above this share of the largest count.
+    ceiling: f64,
+    /// The relative error of an element.
+    error: f64,
+}
+
+impl RankRule {
+    /// The rule of a `tolerance` that the caller gave, or else the default.
+    pub fn new(sizes @ [m, n]: [usize; 2], dtype: DType, tolerance: Option<f64>) -> Self {
+        let is_narrow = dtype.is_float() && dtype != DType::F64;
+        let epsilon = if is_narrow { f32::EPSILON.into() } else { f64::EPSILON };
+        let [floor, ceiling] =
+            [f64::EPSILON, epsilon].map(|epsilon| tolerance.unwrap_or(m.max(n) as f64 * epsilon));
+        Self { sizes, floor, ceiling, error: ROUNDINGS * epsilon }
+    }
+
+    /// NumPy's `pinv` keeps smaller values than its `lstsq` and `matrix_rank`.
+    pub fn of_pinv(sizes: [usize; 2], dtype: DType, tolerance: Option<f64>) -> Self {
+        let rule = Self::new(sizes, dtype, tolerance);
+        Self { floor: tolerance.unwrap_or(rule.floor.min(1e-15)), ..rule }
+    }
+
+    pub fn may_need_vectors(&self) -> bool {
+        self.floor < self.ceiling
+    }
+
+    /// The scratch space of [`Self::keep`].
+    pub fn room(&self) -> usize {
+        let ([m, n], wanted) = (self.sizes, self.may_need_vectors());
+        if wanted { Self::parts([m.max(n), m.min(n)]).iter().sum() } else { 0 }
+    }
+
+    fn parts([m, n]: [usize; 2]) -> [usize; 4] {
+        in_lines([n, n * n, ROWS.min(m) * n, ROWS.min(m) * n])
+    }
+
+    /// The values that only their vectors can decide. Those before them count.
+    pub fn doubtful(&self, s: &[f64]) -> Range<usize> {
+        let Some(&first) = s.first() else { return 0..0 };
+        let above = |bound: f64| s.partition_point(|&value| value > bound);
+        // No error of the elements can move a value further than its own norm.
+        let noise = (self.error * dot(s, s).sqrt()).max(self.floor * first);
+        above(noise.min(self.ceiling * first))..above(self.floor * first)
+    }
+
+    /// Moves the values that count to the front with their vectors, and returns their number.
+    pub fn keep(&self, a: Matrix<'_>, svd: &mut Svd<'_>, scratch: &mut [f64]) -> usize {
+        let mut doubtful = self.doubtful(svd.s);
+        if doubtful.is_empty() {
+            return doubtful.end;
+        }
+        let ([m, n], size) = (self.sizes, svd.s.len());
+        let (mut a, mut sides) = (a, [block(svd.u, m, size), block(svd.v, n, size)]);
+        if m < n {
+            a = a.transposed();
+            sides.reverse();
+        }
+        // Errors of the elements move a value by at most their share of `|u|ᵀ × |a| × |v|`. And for a
+        // value that is only the error of the decomposition, `uᵀ × a × v` falls far short of it.
+        for in_magnitudes in [true, false] {
+            let vectors = sides.each_ref().map(|side| side.rb().get(.., doubtful.clone()));
+            let sums = bilinear_forms(a, svd.unit, vectors, in_magnitudes, scratch);
+            let mut end = doubtful.start;
+            for (index, &sum) in doubtful.clone().zip(sums) {
+                let value = svd.s[index];
+                if if in_magnitudes { value > self.error * sum } else { sum > value / 2.0 } {
+                    swap(svd.s, &mut sides, end, index);
+                    end += 1;
+                }
+            }
+            doubtful.end = end;
+        }
+        doubtful.end
+    }
+}
+
+/// `uᵀ × a × v / unit` for each pair of columns, or the same of all their magnitudes.
+fn bilinear_forms<'a>(
+    a: Matrix<'_>,
+    unit: f64,
+    [u, v]: [Block<'_>; 2],
+    in_magnitudes: bool,
+    scratch: &'a mut [f64],
+) -> &'a [f64] {
+    let (m, n, count) = (a.rows(), a.columns(), u.ncols());
+    let [sums, right, room, products] = carve(scratch, RankRule::parts([m, n]));
+    let (sums, mut right) = (&mut sums[..count], block(right, n, count));
+    let take = |value: f64| if in_magnitudes { value.abs() } else { value };
+    sums.fill(0.0);
+    for index in 0..count {
+        let pairs = column_mut(right.rb_mut(), index).iter_mut().zip(column(v, index));
+        pairs.for_each(|(to, &from)| *to = take(from));
+    }
+    for rows in blocks(if count == 0 { 0 } else { m }, ROWS) {
+        let (elements, share) = (load(a.some_rows(rows.clone()), room), unit.recip());
+        elements.iter_mut().for_each(|element| *element = take(*element) * share);
+        let mut products = block(products, rows.len(), count);
+        factor::multiply(products.rb_mut(), block(elements, rows.len(), n).rb(), right.rb());
+        for (index, sum) in sums.iter_mut().enumerate() {
+            let pairs = column(u, index)[rows.clone()].iter().zip(column(products.rb(), index));
+            *sum += pairs.map(|(&u, product)| take(u) * product).sum::<f64>();
+        }
+    }
+    sums
+}
