@@ -15,6 +15,9 @@ use crate::vectors::{
 
 /// Up to this many reflections, loops over columns beat matrix products.
 const NARROW: usize = 4;
+/// A matrix product adds its terms one by one, and equal terms are all rounded the same way. So
+/// it gets only this many at a time.
+const PRODUCT_RUN: usize = 64;
 
 /// What [`reflect`] found.
 pub struct Reflection {
@@ -216,7 +219,7 @@ fn apply_block(
 pub fn inner_products(mut totals: BlockMut<'_>, a: Block<'_>, b: Block<'_>, scratch: &mut [f64]) {
     let (rows, columns) = totals.shape();
     let is_narrow = rows.min(columns) <= NARROW;
-    if a.nrows() <= 2 * RUN && !is_narrow {
+    if a.nrows() <= PRODUCT_RUN && !is_narrow {
         return factor::multiply(totals, a.transpose(), b);
     }
     let mut parts = block(scratch, rows, columns);
@@ -228,7 +231,10 @@ pub fn inner_products(mut totals: BlockMut<'_>, a: Block<'_>, b: Block<'_>, scra
             for run in blocks(a.nrows(), RUN) {
                 let (a, b) = (a.get(run.clone(), ..), b.get(run, ..));
                 if !is_narrow {
-                    factor::add_product(parts.rb_mut(), 1.0, a.transpose(), b);
+                    for run in blocks(a.nrows(), PRODUCT_RUN) {
+                        let (a, b) = (a.get(run.clone(), ..), b.get(run, ..));
+                        factor::add_product(parts.rb_mut(), 1.0, a.transpose(), b);
+                    }
                 }
                 for j in 0..columns {
                     let parts = column_mut(parts.rb_mut(), j);

@@ -8,6 +8,7 @@ use std::ops::Range;
 
 use tandem_factor::{BlockMut, ReborrowMut};
 
+use crate::secular::Values;
 use crate::stack::Fault;
 use crate::vectors::{NEGLIGIBLE, Rotation, column_mut, scale, vectorized};
 
@@ -50,12 +51,13 @@ impl Unreduced<'_, '_> {
 
 /// Sweeps the last unreduced block until none is left.
 #[inline(always)]
-fn iterate(
-    [d, e]: [&mut [f64]; 2],
-    sides: &mut [BlockMut<'_>],
-    is_negligible: impl Fn(f64, [f64; 2]) -> bool,
-    sweep: impl Fn(&mut Unreduced<'_, '_>),
-) -> Result<(), Fault> {
+fn iterate(kind: Values, [d, e]: [&mut [f64]; 2], sides: &mut [BlockMut<'_>]) -> Result<(), Fault> {
+    const SQUARE: f64 = f64::EPSILON * f64::EPSILON / 4.0;
+    let is_negligible = |e: f64, [a, b]: [f64; 2]| match kind {
+        Values::Eigen => e * e <= SQUARE * (a * b).abs() + NEGLIGIBLE,
+        // The sweep makes the relative test, which needs the whole block.
+        Values::Singular => e.abs() <= NEGLIGIBLE,
+    };
     let (mut end, mut sweeps) = (d.len(), 0..MOST_SWEEPS * d.len());
     let (mut last_start, mut is_reversed) = (end, false);
     while end > 1 {
@@ -79,7 +81,10 @@ fn iterate(
         let (d, e) = (&mut d[start..end], &mut e[start..end - 1]);
         let mut block = Unreduced { d, e, sides, columns: start..end, is_reversed };
         block.orient();
-        sweep(&mut block);
+        match kind {
+            Values::Eigen => symmetric_sweep(&mut block),
+            Values::Singular => singular_sweep(&mut block),
+        }
         block.orient();
     }
     Ok(())
@@ -87,19 +92,9 @@ fn iterate(
 
 /// The eigenvalues of a symmetric tridiagonal matrix. `sides` has the eigenvectors, or nothing.
 pub fn eigenvalues(band: [&mut [f64]; 2], sides: &mut [BlockMut<'_>]) -> Result<(), Fault> {
-    const SQUARE: f64 = f64::EPSILON * f64::EPSILON / 4.0;
-    let is_negligible = |e: f64, [a, b]: [f64; 2]| e * e <= SQUARE * (a * b).abs() + NEGLIGIBLE;
     vectorized(
         #[inline(always)]
-        || {
-            iterate(
-                band,
-                sides,
-                is_negligible,
-                #[inline(always)]
-                |block| symmetric_sweep(block),
-            )
-        },
+        || iterate(Values::Eigen, band, sides),
     )
 }
 
@@ -136,15 +131,7 @@ fn symmetric_sweep(block: &mut Unreduced<'_, '_>) {
 pub fn singular_values([d, e]: [&mut [f64]; 2], sides: &mut [BlockMut<'_>]) -> Result<(), Fault> {
     vectorized(
         #[inline(always)]
-        || {
-            iterate(
-                [d, e],
-                sides,
-                |e, _| e.abs() <= NEGLIGIBLE,
-                #[inline(always)]
-                |block| singular_sweep(block),
-            )
-        },
+        || iterate(Values::Singular, [d, e], sides),
     )?;
     for (index, value) in d.iter_mut().enumerate() {
         if let (true, Some(side)) = (*value < 0.0, sides.last_mut()) {
@@ -159,14 +146,16 @@ pub fn singular_values([d, e]: [&mut [f64]; 2], sides: &mut [BlockMut<'_>]) -> R
 fn singular_sweep(block: &mut Unreduced<'_, '_>) {
     let (d, e, last) = (&*block.d, &mut *block.e, block.d.len() - 1);
     if e[last - 1].abs() <= TOLERANCE * d[last].abs() {
-        return e[last - 1] = 0.0;
+        e[last - 1] = 0.0;
+        return;
     }
     // `bound` is near the least singular value of the rows so far.
     let mut bound = d[0].abs();
     let (mut least, mut most) = (bound, bound);
     for (e, d) in e.iter_mut().zip(&d[1..]) {
         if e.abs() <= TOLERANCE * bound {
-            return *e = 0.0;
+            *e = 0.0;
+            return;
         }
         bound = d.abs() * (bound / (bound + e.abs()));
         (least, most) = (least.min(bound), most.max(d.abs().max(e.abs())));

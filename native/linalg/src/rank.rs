@@ -89,12 +89,17 @@ impl RankRule {
             let mut end = doubtful.start;
             for (index, &sum) in doubtful.clone().zip(sums) {
                 let value = svd.s[index];
-                if if in_magnitudes { value > self.error * sum } else { sum > value / 2.0 } {
+                let counts =
+                    if in_magnitudes { value > self.error * sum } else { sum > value / 2.0 };
+                if counts {
                     swap(svd.s, &mut sides, end, index);
                     end += 1;
                 }
             }
             doubtful.end = end;
+            if doubtful.is_empty() {
+                break;
+            }
         }
         doubtful.end
     }
@@ -111,20 +116,22 @@ fn bilinear_forms<'a>(
     let (m, n, count) = (a.rows(), a.columns(), u.ncols());
     let [sums, right, room, products] = carve(scratch, RankRule::parts([m, n]));
     let (sums, mut right) = (&mut sums[..count], block(right, n, count));
-    let take = |value: f64| if in_magnitudes { value.abs() } else { value };
+    let mask = if in_magnitudes { u64::MAX >> 1 } else { u64::MAX };
+    let take = |value: f64| f64::from_bits(value.to_bits() & mask);
+    let copy = |to: &mut [f64], from: &[f64]| {
+        to.iter_mut().zip(from).for_each(|(to, &from)| *to = take(from));
+    };
     sums.fill(0.0);
-    for index in 0..count {
-        let pairs = column_mut(right.rb_mut(), index).iter_mut().zip(column(v, index));
-        pairs.for_each(|(to, &from)| *to = take(from));
-    }
-    for rows in blocks(if count == 0 { 0 } else { m }, ROWS) {
+    (0..count).for_each(|index| copy(column_mut(right.rb_mut(), index), column(v, index)));
+    for rows in blocks(m, ROWS) {
         let (elements, share) = (load(a.some_rows(rows.clone()), room), unit.recip());
         elements.iter_mut().for_each(|element| *element = take(*element) * share);
         let mut products = block(products, rows.len(), count);
         factor::multiply(products.rb_mut(), block(elements, rows.len(), n).rb(), right.rb());
         for (index, sum) in sums.iter_mut().enumerate() {
-            let pairs = column(u, index)[rows.clone()].iter().zip(column(products.rb(), index));
-            *sum += pairs.map(|(&u, product)| take(u) * product).sum::<f64>();
+            let left = &mut room[..rows.len()];
+            copy(left, &column(u, index)[rows.clone()]);
+            *sum += dot(left, column(products.rb(), index));
         }
     }
     sums

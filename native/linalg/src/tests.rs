@@ -38,10 +38,10 @@ impl Mat {
         self.elements.iter().fold(0.0, |most, value| most.max(value.abs()))
     }
 
-    /// Within a few roundings of `scale` for each term of a sum.
+    /// Within a number of roundings of `scale` that does not grow with the size.
     #[track_caller]
     fn assert_near(&self, other: &Self, scale: f64, name: &str) {
-        let bound = 32.0 * (self.rows + self.columns) as f64 * f64::EPSILON * scale;
+        let bound = 150.0 * f64::EPSILON * scale;
         for (a, b) in self.elements.iter().zip(&other.elements) {
             assert!(
                 (a - b).abs() <= bound,

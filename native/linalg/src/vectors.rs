@@ -60,7 +60,7 @@ pub fn set_identity(mut a: BlockMut<'_>) {
 #[inline(always)]
 pub fn carry(total: &mut f64, part: &mut f64) {
     let sum = *total + *part;
-    *part -= sum - *total;
+    *part = if sum.is_finite() { *part - (sum - *total) } else { 0.0 };
     *total = sum;
 }
 
