@@ -52,6 +52,7 @@ impl Archive {
             }
             _ => return Err(error!(Argument, "{format:?} is not a kind of archive")),
         };
+        file.check_unchanged()?;
         Ok(Self { file, names, metadata, members, mapping: Mutex::new(None) })
     }
 
@@ -64,7 +65,7 @@ impl Archive {
     }
 
     pub fn header(&self, index: usize) -> Result<Header> {
-        self.on_member(index, || match &self.members {
+        self.on_unchanged_member(index, || match &self.members {
             Members::Zip(zip, entries) => {
                 zip.with_entry(entries[index], |source| zip.format.read_header(source))
             }
@@ -81,14 +82,17 @@ impl Archive {
             }),
             Members::Safetensors(entries) => {
                 let entry = &entries[index];
-                elements::read(context, &entry.header()?, &mut self.file.at(entry.position), target)
+                let mut source = self.file.at(entry.position);
+                elements::read(context, &entry.header()?, &mut source, target)?;
+                // There is no checksum to show that these are the elements that the header meant.
+                self.file.check_unchanged()
             }
         })
     }
 
     /// Maps a member read-only, or reads it where its elements cannot be used as they lie.
     pub fn map(&self, context: Context<'_>, index: usize, target: &mut dyn Target) -> Result<()> {
-        match (self.on_member(index, || self.locate(index))?, self.file.file()) {
+        match (self.on_unchanged_member(index, || self.locate(index))?, self.file.file()) {
             (Some((header, position)), Some(file)) if header.maps_at(position) => {
                 let mut shared = self.mapping.lock();
                 let whole = match &*shared {
@@ -121,9 +125,16 @@ impl Archive {
         }
     }
 
+    fn on_unchanged_member<T>(&self, index: usize, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.on_member(index, || work().and_then(|done| self.file.check_unchanged().map(|()| done)))
+    }
+
+    /// If the file has changed, that is the cause of any failure.
     fn on_member<T>(&self, index: usize, work: impl FnOnce() -> Result<T>) -> Result<T> {
         let count = self.names.len();
         ensure!(index < count, Index, "index {} is outside {count} members", index as isize);
-        work().map_err(|cause| cause.within(format_args!("member '{}'", self.names[index])))
+        work()
+            .map_err(|cause| self.file.check_unchanged().err().unwrap_or(cause))
+            .map_err(|cause| cause.within(format_args!("member '{}'", self.names[index])))
     }
 }

@@ -3,6 +3,7 @@
 
 pub mod archive;
 pub mod csv;
+pub mod disk;
 mod elements;
 mod fault;
 mod format;
@@ -11,6 +12,7 @@ mod mapping;
 mod nd4j;
 pub mod npy;
 mod output;
+mod rewrites;
 pub mod safetensors;
 mod serial;
 mod source;

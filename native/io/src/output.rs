@@ -11,7 +11,7 @@ use crate::archive::MAX_MEMBERS;
 use crate::fault::Checked;
 use crate::{Format, csv, elements, nd4j, npy, safetensors, serial, zipped};
 
-const BUFFER_BYTES: usize = 64 << 10;
+pub(crate) const BUFFER_BYTES: usize = 64 << 10;
 
 pub enum Output<'a> {
     File(File),

@@ -17,6 +17,11 @@ pub trait Source: Read {
     /// The bytes left, if that is known.
     fn remaining(&self) -> Option<u64>;
 
+    /// Brings `remaining` up to date, for a file that may have grown.
+    fn measure_again(&mut self) -> Result<()> {
+        Ok(())
+    }
+
     /// Fills `buffer`, and returns how many bytes there were: fewer only at the end of the data.
     fn fill(&mut self, buffer: &mut [u8], finish: Finish<'_>) -> Result<usize> {
         let mut filled = 0;

@@ -2,13 +2,14 @@
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 use tandem_base::Result;
 use tandem_view::{Context, Scratch};
 
+use crate::disk::Stamp;
 use crate::fault::Checked;
 use crate::source::{CACHED_BYTES, Finish, Source, read_up_to};
 
@@ -19,7 +20,7 @@ const FIRST_BLOCK_BYTES: usize = 64 << 10;
 const LAST_BLOCK_BYTES: usize = 16 << 20;
 
 enum Store {
-    File(File),
+    File(File, PathBuf, Box<Stamp>),
     /// Blocks, each with the position of its first byte.
     Memory(Vec<(u64, Scratch<u8>)>),
 }
@@ -28,9 +29,11 @@ impl Store {
     fn read_at(&self, buffer: &mut [u8], position: u64) -> io::Result<usize> {
         match self {
             #[cfg(unix)]
-            Self::File(file) => std::os::unix::fs::FileExt::read_at(file, buffer, position),
+            Self::File(file, ..) => std::os::unix::fs::FileExt::read_at(file, buffer, position),
             #[cfg(windows)]
-            Self::File(file) => std::os::windows::fs::FileExt::seek_read(file, buffer, position),
+            Self::File(file, ..) => {
+                std::os::windows::fs::FileExt::seek_read(file, buffer, position)
+            }
             Self::Memory(blocks) => {
                 let (start, block) = &blocks[blocks.partition_point(|b| b.0 <= position) - 1];
                 (&block[(position - start) as usize..]).read(buffer)
@@ -49,12 +52,14 @@ pub struct Section {
 
 impl Section {
     pub fn open(path: &Path) -> Result<Self> {
-        Self::of(File::open(path).checked()?)
+        Self::of(File::open(path).checked()?, path)
     }
 
-    pub(crate) fn of(file: File) -> Result<Self> {
-        let end = file.metadata().checked()?.len();
-        Ok(Self { store: Arc::new(Store::File(file)), position: 0, end })
+    pub(crate) fn of(file: File, path: &Path) -> Result<Self> {
+        let metadata = file.metadata().checked()?;
+        let end = metadata.len();
+        let store = Store::File(file, path.into(), Box::new(Stamp::new(metadata)));
+        Ok(Self { store: Arc::new(store), position: 0, end })
     }
 
     /// Takes up to `limit` bytes of `reader` into counted memory, which grows only as they come.
@@ -93,8 +98,16 @@ impl Section {
 
     pub(crate) fn file(&self) -> Option<&File> {
         match &*self.store {
-            Store::File(file) => Some(file),
+            Store::File(file, ..) => Some(file),
             Store::Memory(_) => None,
+        }
+    }
+
+    /// Fails if the file has been written to since it was opened.
+    pub(crate) fn check_unchanged(&self) -> Result<()> {
+        match &*self.store {
+            Store::File(file, path, stamp) => stamp.check(file, path),
+            Store::Memory(_) => Ok(()),
         }
     }
 }
@@ -113,19 +126,31 @@ impl Read for Section {
 
 impl Seek for Section {
     fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
-        let position = match to {
-            SeekFrom::Start(position) => Some(position),
-            SeekFrom::End(step) => self.end.checked_add_signed(step),
-            SeekFrom::Current(step) => self.position.checked_add_signed(step),
-        };
-        self.position = position.ok_or(io::ErrorKind::InvalidInput)?;
+        self.position = sought(to, self.position, self.end)?;
         Ok(self.position)
     }
+}
+
+/// Where a seek from `position` leads.
+pub(crate) fn sought(to: SeekFrom, position: u64, end: u64) -> io::Result<u64> {
+    let sought = match to {
+        SeekFrom::Start(position) => Some(position),
+        SeekFrom::End(step) => end.checked_add_signed(step),
+        SeekFrom::Current(step) => position.checked_add_signed(step),
+    };
+    Ok(sought.ok_or(io::ErrorKind::InvalidInput)?)
 }
 
 impl Source for Section {
     fn remaining(&self) -> Option<u64> {
         Some(self.left())
+    }
+
+    fn measure_again(&mut self) -> Result<()> {
+        if let Some(file) = self.file() {
+            self.end = file.metadata().checked()?.len();
+        }
+        Ok(())
     }
 
     /// Threads share the copy out of the page cache, and the page faults that come with it.

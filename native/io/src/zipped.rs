@@ -4,13 +4,15 @@ use std::cell::Cell;
 use std::collections::HashSet;
 use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
 
-use tandem_base::{Order, Result, ensure, error};
+use tandem_base::{Result, ensure, error};
 use tandem_view::{Context, View};
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
 use crate::archive::check_member_count;
 use crate::fault::Checked;
+use crate::output::BUFFER_BYTES;
+use crate::rewrites::DryRun;
 use crate::{Format, Output, Section, Source, Stream, format, nd4j, npy, zip_records};
 
 /// The most that deflate can shrink data by.
@@ -152,45 +154,60 @@ pub(crate) fn write_npz(
             Argument,
             "a member's name has a NUL character, or over {MAX_NAME_BYTES} bytes"
         );
-        npy::encode_header(view.dtype(), view.shape(), Order::C)
-            .map_err(|cause| cause.within(format_args!("member '{name}'")))?;
+        npy::length(view).map_err(|cause| cause.within(format_args!("member '{name}'")))?;
     }
-    let blown = Cell::new(false);
-    match output {
-        Output::File(file) => {
-            let out = BufWriter::new(Fuse { inner: file, blown: &blown, position: 0 });
-            write_members(context, members, compress, ZipWriter::new(out), &blown)
-        }
-        stream => {
-            let out = BufWriter::new(Fuse { inner: stream, blown: &blown, position: 0 });
-            write_members(context, members, compress, ZipWriter::new_stream(out), &blown)
-        }
-    }
-}
-
-fn write_members<W: Write + Seek>(
-    context: Context<'_>,
-    members: &[(&str, &View<'_>)],
-    compress: bool,
-    mut zip: ZipWriter<W>,
-    blown: &Cell<bool>,
-) -> Result<()> {
-    let options = match compress {
+    let method = match compress {
         true => SimpleFileOptions::DEFAULT.compression_method(CompressionMethod::Deflated),
         // An npy header is a multiple of 64 bytes, so the elements can be mapped.
         false => SimpleFileOptions::DEFAULT
             .compression_method(CompressionMethod::Stored)
             .with_alignment(64),
     };
-    let written = members.iter().try_for_each(|(name, view)| {
-        // Half the 32-bit range leaves room for data that deflate makes larger.
-        let large = view.length() >= (1 << 31) / view.dtype().size();
-        zip.start_file(format!("{name}.npy"), options.large_file(large)).checked()?;
-        npy::write(context, view, &mut zip)
-    });
-    blown.set(written.is_err());
-    written?;
-    zip.finish().checked()?.flush().checked()
+    // Half the 32-bit range leaves room for data that deflate makes larger.
+    let mut npz = Npz { context, members, method, large_bytes: 1 << 31, blown: Cell::new(false) };
+    match output {
+        Output::File(file) => npz.write(ZipWriter::new(npz.fused(file))).map(drop),
+        stream if compress => {
+            // Sizes follow each member. Java 17's `ZipInputStream` takes them for 64 bits only if
+            // they do not fit 32.
+            npz.large_bytes = u32::MAX as usize;
+            npz.write(ZipWriter::new_stream(npz.fused(stream)).set_auto_large_file()).map(drop)
+        }
+        stream => {
+            // Only its header can tell a reader of a stream where a stored member ends. The
+            // checksum is in there too, so a first run works it out.
+            let dry_run = npz.write(ZipWriter::new(DryRun::default()))?;
+            npz.write(ZipWriter::new(dry_run.replay_to(npz.fused(stream)))).map(drop)
+        }
+    }
+}
+
+/// An npz that is being written.
+struct Npz<'a> {
+    context: Context<'a>,
+    members: &'a [(&'a str, &'a View<'a>)],
+    method: SimpleFileOptions,
+    /// From this length on, a member has 64-bit sizes.
+    large_bytes: usize,
+    blown: Cell<bool>,
+}
+
+impl Npz<'_> {
+    fn fused<W: Write>(&self, inner: W) -> BufWriter<Fuse<'_, W>> {
+        BufWriter::with_capacity(BUFFER_BYTES, Fuse { inner, blown: &self.blown, position: 0 })
+    }
+
+    fn write<W: Write + Seek>(&self, mut zip: ZipWriter<W>) -> Result<W> {
+        let written = self.members.iter().try_for_each(|(name, view)| {
+            let options = self.method.large_file(npy::length(view)? >= self.large_bytes);
+            zip.start_file(format!("{name}.npy"), options).checked()?;
+            npy::write(self.context, view, &mut zip)
+        });
+        self.blown.set(written.is_err());
+        written?;
+        let mut out = zip.finish().checked()?;
+        out.flush().checked().map(|()| out)
+    }
 }
 
 /// Drops every write after a failure. A `ZipWriter` that is dropped finishes its archive, which

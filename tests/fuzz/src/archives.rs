@@ -57,7 +57,7 @@ pub fn npz_seeds() -> Vec<Vec<u8>> {
         for members in [&tensors[..1], &tensors[4..7], &tensors[10..]] {
             seeds.push(written(format, members, &names(members.len())));
         }
-        // A file has its sizes before each member, and a stream after it.
+        // A file has its sizes before each member, and a compressed stream after it.
         let file = TemporaryFile::holding(&[]);
         let (views, output) = ([tensors[5].view()], Output::open(&file.0).unwrap());
         tandem_io::write(CONTEXT, format, &views, &names(1), &[], output).unwrap();

@@ -40,6 +40,8 @@ pub(crate) fn read_header(source: &mut dyn Source) -> Result<Header> {
         "a header of {length} bytes is over the limit of {MAX_HEADER_BYTES}"
     );
     let dict = normalize(&read_vec(source, length)?)?;
+    // The header may count rows that were appended after the file was opened.
+    source.measure_again()?;
     let parsed = NpyHeader::from_reader(&framed(&dict, PREFIX_BYTES + dict.len() + 1)[..])
         .map_err(|cause| {
             let cause = cause.to_string();

@@ -10,6 +10,7 @@ pub(crate) use header::{MAGIC, encode_header, read_header};
 use tandem_base::{DType, Order, Result, ensure, error, shape};
 use tandem_view::{Context, View};
 
+use crate::disk::{LockedFile, sync_data};
 use crate::fault::Checked;
 use crate::source::read_bytes;
 use crate::{Header, MapMode, Mapping, Section, Target, elements};
@@ -23,7 +24,7 @@ pub fn map(
 ) -> Result<()> {
     let writable = mode == MapMode::Writable;
     let mut section =
-        Section::of(File::options().read(true).write(writable).open(path).checked()?)?;
+        Section::of(File::options().read(true).write(writable).open(path).checked()?, path)?;
     let header = read_header(&mut section)?;
     header.check_fits(&section)?;
     let start = section.position();
@@ -46,6 +47,12 @@ pub(crate) fn write(context: Context<'_>, view: &View<'_>, out: &mut dyn Write) 
     elements::write(context, &stored, false, out)
 }
 
+/// How many bytes [`write`] gives.
+pub(crate) fn length(view: &View<'_>) -> Result<usize> {
+    let header = encode_header(view.dtype(), view.shape(), elements::in_stored_order(view)?.0)?;
+    Ok(view.length().saturating_mul(view.dtype().size()).saturating_add(header.len()))
+}
+
 /// Writes the rows of all `parts` as one array in C order.
 pub(crate) fn write_rows(
     context: Context<'_>,
@@ -64,10 +71,9 @@ pub(crate) fn write_rows(
 ///
 /// The rows reach the disk before the header that counts them, so a crash leaves the old array.
 pub fn append(context: Context<'_>, path: &Path, rows: &View<'_>) -> Result<bool> {
-    let mut file = File::options().read(true).write(true).open(path).checked()?;
-    // Some network file systems have no locks; one writer at a time is then the user's care.
-    let _ = file.lock();
-    let mut section = Section::of(file.try_clone().checked()?)?;
+    let locked = LockedFile::open(path)?;
+    let mut file: &File = &locked;
+    let mut section = Section::of(file.try_clone().checked()?, path)?;
     let old = read_header(&mut section)?;
     old.check_fits(&section)?;
     let shape = extended(old.dtype, &old.layout.shape, rows)?;
@@ -81,18 +87,18 @@ pub fn append(context: Context<'_>, path: &Path, rows: &View<'_>) -> Result<bool
     let Some(header) = header.filter(|_| grows_in_place(&old)) else { return Ok(false) };
 
     file.set_len(end).and_then(|()| file.seek(SeekFrom::Start(end))).checked()?;
-    let mut out = BufWriter::new(&file);
+    let mut out = BufWriter::new(file);
     let written =
         elements::write(context, rows, false, &mut out).and_then(|()| out.flush().checked());
     drop(out);
-    if let Err(cause) = written.and_then(|()| file.sync_data().checked()) {
+    if let Err(cause) = written.and_then(|()| sync_data(file).checked()) {
         // Gives back the space of a full disk. The old array is whole either way.
         let _ = file.set_len(end);
         return Err(cause);
     }
     file.rewind()
         .and_then(|()| file.write_all(&header))
-        .and_then(|()| file.sync_data())
+        .and_then(|()| sync_data(file))
         .checked()?;
     Ok(true)
 }

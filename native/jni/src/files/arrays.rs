@@ -2,6 +2,7 @@
 
 use jni::Env;
 use tandem_base::Order;
+use tandem_io::disk::WritableMap;
 use tandem_io::{Fill, Header, MapMode, Mapping, Target};
 use tandem_memory::{Access, Block, Device, InteropDataBuffer, Space};
 use tandem_runtime::{buffers, frame, handles, policy};
@@ -27,13 +28,15 @@ pub fn describe(env: &Env<'_>, header: &Header, facts: &JLongArray<'_>) -> Resul
 pub struct Received {
     policy: jlong,
     array: Option<(jlong, Header)>,
+    /// It lives as long as the mapping that is adopted.
+    pub writable: Option<WritableMap>,
 }
 
 pub fn receive<R>(
     policy: jlong,
-    read: impl FnOnce(Context<'_>, &mut dyn Target) -> Result<R>,
+    read: impl FnOnce(Context<'_>, &mut Received) -> Result<R>,
 ) -> Result<(Received, R)> {
-    let mut received = Received { policy, array: None };
+    let mut received = Received { policy, array: None, writable: None };
     let result = in_context(policy, |context| read(context, &mut received))?;
     Ok((received, result))
 }
@@ -59,8 +62,14 @@ impl Target for Received {
         let (address, mode) = (mapping.address(), mapping.mode());
         // SAFETY: the mapping covers the elements and keeps them mapped. That no other program
         // truncates the file is the documented duty of whoever maps it.
-        let block =
-            unsafe { Block::foreign(Space::Host, address, header.bytes(), Box::new(mapping)) };
+        let block = unsafe {
+            Block::foreign(
+                Space::Host,
+                address,
+                header.bytes(),
+                Box::new((mapping, self.writable.take())),
+            )
+        };
         let buffer = InteropDataBuffer::adopt(block, header.dtype, mode == MapMode::ReadOnly)?;
         if mode == MapMode::Writable {
             buffer.make_persistent();

@@ -2,11 +2,13 @@
 //! a `byte[]` too. `NativeFiles` in Java is the other half of these conventions.
 
 mod arrays;
+mod disk;
 mod streams;
 mod strings;
 
 use tandem_base::{Order, shape};
 use tandem_io::archive::Archive;
+use tandem_io::disk::WritableMap;
 use tandem_io::{Format, Header, MapMode, Section, csv, npy, safetensors};
 use tandem_runtime::handles::ARCHIVES;
 
@@ -119,9 +121,13 @@ extern "system" fn Java_dev_tandem_internal_NativeOps_npyMap(
 ) -> jlong {
     with_env(env, |env| {
         let (path, mode) = (path_of(env, &path)?, MapMode::from_code(mode)?);
-        receive(policy, |context, target| npy::map(context, &path, mode, target))?
-            .0
-            .deliver(env, &facts)
+        let mapped = receive(policy, |context, target| {
+            if mode == MapMode::Writable {
+                target.writable = Some(WritableMap::register(&path)?);
+            }
+            npy::map(context, &path, mode, target)
+        });
+        mapped?.0.deliver(env, &facts)
     })
 }
 

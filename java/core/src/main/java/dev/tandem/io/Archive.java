@@ -12,6 +12,10 @@ import java.util.NoSuchElementException;
 /**
  * An open file of named arrays, each read when it is asked for. Threads may share it. Tensors that
  * came from it, mapped ones too, outlive it.
+ *
+ * <p>If the file is replaced or deleted, as by Tandem's saves, the archive keeps the old members.
+ * If a program overwrites it in place, reading throws {@link FormatException} and never gives other
+ * values.
  */
 public sealed class Archive implements Closeable permits Npz, Safetensors {
   private static final int NAMES_SHOWN = 20;

@@ -1,6 +1,7 @@
 package dev.tandem.io;
 
 import dev.tandem.Tensor;
+import dev.tandem.internal.io.Appends;
 import dev.tandem.internal.io.Format;
 import dev.tandem.internal.io.NativeFiles;
 import dev.tandem.internal.io.NativePaths;
@@ -9,11 +10,9 @@ import dev.tandem.internal.io.Source;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
-import java.io.PushbackInputStream;
 import java.nio.channels.FileChannel.MapMode;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.List;
 
 /**
@@ -21,9 +20,6 @@ import java.util.List;
  * read as a tensor with F strides, and the other way round.
  */
 public final class Npy {
-  /** Held while an append makes or rewrites a file, which that file's own lock cannot cover. */
-  private static final Object REWRITING = new Object();
-
   private Npy() {}
 
   /** {@return the first array in a file} */
@@ -52,18 +48,7 @@ public final class Npy {
 
   /** {@return each array up to the end of a stream} */
   public static List<Tensor> readAll(InputStream in) throws IOException {
-    PushbackInputStream rest = new PushbackInputStream(Source.checked(in));
-    List<Tensor> arrays = new ArrayList<>();
-    try {
-      for (int next = rest.read(); next >= 0; next = rest.read()) {
-        rest.unread(next);
-        arrays.add(read(rest));
-      }
-    } catch (IOException | RuntimeException failure) {
-      arrays.forEach(Tensor::close);
-      throw failure;
-    }
-    return List.copyOf(arrays);
+    return NativeFiles.readAll(in);
   }
 
   /** {@return a read-only tensor over a file} See {@link #map(Path, MapMode)}. */
@@ -79,7 +64,8 @@ public final class Npy {
    * pipe or of another file system, is read instead, unless the mode is {@code READ_WRITE}.
    *
    * @param mode {@code READ_ONLY}; {@code PRIVATE}, where writes change only the tensor; or {@code
-   *     READ_WRITE}, where they change the file, and are synced when the storage is freed
+   *     READ_WRITE}, where they change the file, and are synced when the storage is freed. Until
+   *     then a save that would replace the file is refused.
    */
   public static Tensor map(Path path, MapMode mode) throws IOException {
     return Source.read(path, source -> NativeFiles.map(source, mode));
@@ -120,42 +106,17 @@ public final class Npy {
   }
 
   /**
-   * Adds rows along axis 0 of a file, which is made if it is missing, so that data larger than
-   * memory can be saved in batches. After a crash the file has all of the rows or none.
+   * Adds rows along axis 0 of a file, which is made if it is missing or empty, so that data larger
+   * than memory can be saved in batches. After a crash the file has all of the rows or none.
+   * Threads and processes may append at once.
    *
    * <p>The time is that of writing the rows. A file in F order, big-endian, or with no room in its
-   * header is first rewritten, once.
+   * header is first rewritten, once; that is refused while it is mapped {@code READ_WRITE}.
    *
    * @throws dev.tandem.DTypeException if the dtype is not the file's
    * @throws dev.tandem.ShapeException if the shapes differ in any axis but 0
    */
   public static void append(Tensor rows, Path path) throws IOException {
-    if (appendInPlace(rows, path)) {
-      return;
-    }
-    synchronized (REWRITING) {
-      if (Files.notExists(path)) {
-        Sink.save(path, NativeFiles.writer(Format.NPY_ROWS, rows));
-      } else if (!appendInPlace(rows, path)) {
-        rewrite(rows, path);
-      }
-    }
-  }
-
-  private static boolean appendInPlace(Tensor rows, Path path) throws IOException {
-    return NativePaths.isLocalFile(path)
-        && Source.read(path, source -> NativeFiles.append(source, rows));
-  }
-
-  private static void rewrite(Tensor rows, Path path) throws IOException {
-    List<Tensor> old = NativePaths.isLocalFile(path) ? List.of(map(path)) : readAll(path);
-    try {
-      if (old.size() != 1) {
-        throw new FormatException(path + ": rows cannot be added to " + old.size() + " arrays");
-      }
-      Sink.save(path, NativeFiles.writer(Format.NPY_ROWS, old.get(0), rows));
-    } finally {
-      old.forEach(Tensor::close);
-    }
+    Appends.append(rows, path);
   }
 }

@@ -35,7 +35,10 @@ public final class Npz extends Archive {
     Sink.save(path, NativeFiles.writer(Format.NPZ, arrays, Map.of()));
   }
 
-  /** Writes to a stream. See {@link #write(Map, Path)}. */
+  /**
+   * Writes the bytes of {@link #write(Map, Path)} to a stream. The tensors are read twice, since
+   * each one's checksum comes before it.
+   */
   public static void write(Map<String, Tensor> arrays, OutputStream out) throws IOException {
     Sink.write(out, NativeFiles.writer(Format.NPZ, arrays, Map.of()));
   }

@@ -74,7 +74,8 @@ public final class Safetensors extends Archive {
 
   /**
    * Saves a sharded checkpoint, with the metadata in every shard. The index is replaced last, and
-   * no shard that it names is overwritten, so a failure leaves an old checkpoint whole.
+   * no shard that it names is overwritten, so a failure leaves an old checkpoint whole. Of saves
+   * that threads or processes make at once, the last to end is kept, whole.
    *
    * @param maxShardBytes the most bytes of elements in a shard; a larger tensor has one to itself
    * @param index such as {@code model.safetensors.index.json}, which gets shards such as {@code

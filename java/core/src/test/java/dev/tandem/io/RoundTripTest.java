@@ -59,7 +59,10 @@ class RoundTripTest extends Fixtures {
     }
 
     Tensor read(byte[] bytes, DType dtype) throws IOException, ClassNotFoundException {
-      InputStream in = new ByteArrayInputStream(bytes);
+      return read(new ByteArrayInputStream(bytes), dtype);
+    }
+
+    Tensor read(InputStream in, DType dtype) throws IOException, ClassNotFoundException {
       return switch (this) {
         case NPY -> Npy.read(in);
         case NPZ, COMPRESSED_NPZ -> only(Npz.open(in));

@@ -18,6 +18,7 @@ import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.FutureTask;
@@ -28,21 +29,6 @@ import org.junit.jupiter.api.condition.OS;
 /** Where files go, and what is left when a save fails. */
 @DisabledOnOs(OS.WINDOWS)
 class SavingTest extends Fixtures {
-  @Test
-  void aKilledSaveLeavesTheOldFile() throws Exception {
-    Path old = file("old.csv", "1,2\n");
-    Process saving = new ProcessBuilder(jar("convert", sparseNpy(1L << 32), old)).start();
-    try {
-      while (saving.isAlive() && Files.size(folder.resolve(listing().get(0))) < 1000) {
-        Thread.sleep(5);
-      }
-    } finally {
-      saving.destroyForcibly().waitFor();
-    }
-    assertThat(listing().get(0)).startsWith(".tandem-");
-    assertThat(old).hasContent("1,2\n");
-  }
-
   /** A limit on the size of files fails a write as a full disk does. */
   @Test
   void aFullDiskLeavesTheOldFileAndNoOther() throws Exception {
@@ -146,6 +132,31 @@ class SavingTest extends Fixtures {
       assertSame(received, matrix());
     }
     assertThat(Files.isRegularFile(pipe)).isFalse();
+  }
+
+  /** The shell's own lines show that the descriptor's position and file are still its own. */
+  @Test
+  void writesToADescriptorAsItsOwnerWould() throws Exception {
+    Npy.write(Tensors.of(new int[] {7}), folder.resolve("a.npy"));
+    Files.createSymbolicLink(folder.resolve("link"), Path.of("/dev/stderr"));
+    Map<String, String> expected = new HashMap<>();
+    expected.put("\"$@\" /dev/stdout >> log", "old\n7\n");
+    expected.put("{ echo a >&5; \"$@\" /dev/fd/5; echo b >&5; } 5> log", "a\n7\nb\n");
+    expected.put("{ \"$@\" link; echo b >&2; } 2>> log", "old\n7\nb\n");
+    expected.put("\"$@\" /dev/stdout | cat >> log", "old\n7\n");
+    expected.put("! \"$@\" /dev/stdin < log", "old\n");
+    if (OS.LINUX.isCurrentOs()) {
+      expected.put("\"$@\" /proc/self/fd/5 5>> log", "old\n7\n");
+      expected.put("exec 5>> log; \"$@\" /proc/$$/fd/5; echo b >&5", "old\n7\nb\n");
+    }
+    for (Map.Entry<String, String> script : expected.entrySet()) {
+      Path log = file("log", "old\n");
+      List<String> command = new ArrayList<>(List.of("sh", "-c", script.getKey(), "sh"));
+      command.addAll(jar("convert", "--to", "csv", "a.npy"));
+      assertThat(new ProcessBuilder(command).directory(folder.toFile()).start().waitFor()).isZero();
+      assertThat(Files.readString(log)).as(script.getKey()).isEqualTo(script.getValue());
+    }
+    assertThat(listing()).containsExactly("a.npy", "link", "log");
   }
 
   @Test

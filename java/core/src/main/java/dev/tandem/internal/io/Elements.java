@@ -18,22 +18,24 @@ public final class Elements {
   /** Reads the next elements of a stream, and nothing after them. */
   public static Tensor read(InputStream in, DType dtype, long[] shape, boolean bigEndian)
       throws IOException {
-    return read(Source.checked(in), 0, dtype, shape, bigEndian);
+    return read(Source.of(in), 0, dtype, shape, bigEndian);
   }
 
   /** Reads from a position in a file of the default file system, with no copy on the heap. */
   public static Tensor read(Path file, long position, DType dtype, long[] shape, boolean bigEndian)
       throws IOException {
-    return read(NativePaths.bytesOf(file), position, dtype, shape, bigEndian);
+    return read(Source.ofLocal(file), position, dtype, shape, bigEndian);
   }
 
   private static Tensor read(
-      Object place, long position, DType dtype, long[] shape, boolean bigEndian) {
+      Source source, long position, DType dtype, long[] shape, boolean bigEndian)
+      throws IOException {
     long[] facts = Facts.blank();
-    return NativeFiles.tensor(
-        NativeOps.elementsRead(
-            place, position, dtype.code(), shape, bigEndian, Scopes.policy(), facts),
-        facts);
+    long policy = Scopes.policy();
+    UnpinnedInput.Reader<Long> reader =
+        from ->
+            NativeOps.elementsRead(from, position, dtype.code(), shape, bigEndian, policy, facts);
+    return NativeFiles.tensor(UnpinnedInput.read(source, reader), facts);
   }
 
   /** Writes any view, little-endian. The stream is not flushed. */

@@ -24,8 +24,10 @@ public final class NativeArchive {
   private final List<String> names;
 
   private NativeArchive(Format format, Source source, @Nullable Path path) throws IOException {
+    long policy = Scopes.policy();
     this.owner =
-        Owner.unscoped(NativeOps.archiveOpen(format.code(), source.place, Scopes.policy()));
+        Owner.unscoped(
+            UnpinnedInput.read(source, from -> NativeOps.archiveOpen(format.code(), from, policy)));
     this.path = path;
     this.names = Strings.decode(owner.call("open", NativeOps::archiveNames));
   }

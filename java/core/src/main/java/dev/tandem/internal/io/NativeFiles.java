@@ -6,8 +6,12 @@ import dev.tandem.internal.Layout;
 import dev.tandem.internal.NativeOps;
 import dev.tandem.internal.Scopes;
 import java.io.IOException;
+import java.io.InputStream;
+import java.io.PushbackInputStream;
 import java.lang.ref.Reference;
 import java.nio.channels.FileChannel.MapMode;
+import java.nio.file.AccessMode;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -25,20 +29,42 @@ public final class NativeFiles {
   private NativeFiles() {}
 
   public static Format formatOf(Source source) throws IOException {
-    return Format.of(NativeOps.fileFormat(source.place));
+    return Format.of(UnpinnedInput.read(source, NativeOps::fileFormat));
   }
 
   public static Tensor read(Format format, Source source) throws IOException {
     long[] facts = Facts.blank();
+    long policy = Scopes.policy();
     return tensor(
-        NativeOps.fileRead(format.code(), source.place, source.length, Scopes.policy(), facts),
+        UnpinnedInput.read(
+            source, from -> NativeOps.fileRead(format.code(), from, source.length, policy, facts)),
         facts);
+  }
+
+  /** Each npy array up to the end of a stream. */
+  public static List<Tensor> readAll(InputStream in) throws IOException {
+    PushbackInputStream rest = new PushbackInputStream(Source.checked(in));
+    List<Tensor> arrays = new ArrayList<>();
+    try {
+      for (int next = rest.read(); next >= 0; next = rest.read()) {
+        rest.unread(next);
+        arrays.add(read(Format.NPY, Source.of(rest)));
+      }
+    } catch (IOException | RuntimeException failure) {
+      arrays.forEach(Tensor::close);
+      throw failure;
+    }
+    return List.copyOf(arrays);
   }
 
   public static Facts header(Format format, Source source) throws IOException {
     long[] facts = Facts.blank();
-    NativeOps.fileHeader(format.code(), source.place, facts);
-    return Facts.parse(facts);
+    return UnpinnedInput.read(
+        source,
+        from -> {
+          NativeOps.fileHeader(format.code(), from, facts);
+          return Facts.parse(facts);
+        });
   }
 
   /** Maps an npy file, or reads one that native code cannot open. */
@@ -48,7 +74,8 @@ public final class NativeFiles {
       throw new IllegalArgumentException("the mode is one of " + MODES + ", not " + mode);
     } else if (source.place instanceof byte[] path) {
       long[] facts = Facts.blank();
-      return tensor(NativeOps.npyMap(path, code, Scopes.policy(), facts), facts);
+      Relay.Call<Long> map = () -> NativeOps.npyMap(path, code, Scopes.policy(), facts);
+      return tensor(mode == MapMode.READ_WRITE ? WritableMaps.map(map) : map.run(), facts);
     } else if (mode == MapMode.READ_WRITE) {
       throw new IOException("only a file of the default file system can be mapped for writing");
     }
@@ -56,10 +83,17 @@ public final class NativeFiles {
   }
 
   /** Adds rows to an npy file. Returns false, with nothing changed, if it cannot grow in place. */
-  public static boolean append(Source source, Tensor rows) throws IOException {
+  static boolean append(Tensor rows, Path file) throws IOException {
+    if (!NativePaths.isLocalFile(file)) {
+      return false;
+    }
+    // Java's exception for a missing permission is the one that users can catch by type.
+    file.getFileSystem().provider().checkAccess(file, AccessMode.READ, AccessMode.WRITE);
+    byte[] path = NativePaths.bytesOf(file);
+    long[] words = words(List.of(rows));
+    long policy = Scopes.policy();
     try {
-      return source.place instanceof byte[] path
-          && NativeOps.npyAppend(path, words(List.of(rows)), Scopes.policy());
+      return Relay.blocking(() -> NativeOps.npyAppend(path, words, policy));
     } finally {
       Reference.reachabilityFence(rows);
     }
@@ -69,8 +103,10 @@ public final class NativeFiles {
   public static Table readCsv(Source source, List<String> settings) throws IOException {
     long[] facts = Facts.blank();
     byte[][] labels = new byte[1][];
+    byte[] options = Strings.encode(settings);
+    long policy = Scopes.policy();
     long handle =
-        NativeOps.csvRead(source.place, Strings.encode(settings), Scopes.policy(), facts, labels);
+        UnpinnedInput.read(source, from -> NativeOps.csvRead(from, options, policy, facts, labels));
     Tensor values = tensor(handle, facts);
     List<String> text = List.copyOf(Strings.decode(labels[0]));
     int preamble = 1 + Integer.parseInt(text.get(0));
@@ -79,7 +115,7 @@ public final class NativeFiles {
 
   /** The name of each tensor's shard. */
   static Map<String, String> readShardIndex(Source source) throws IOException {
-    return Strings.decodePairs(NativeOps.shardIndexRead(source.place));
+    return Strings.decodePairs(UnpinnedInput.read(source, NativeOps::shardIndexRead));
   }
 
   static byte[] encodeShardIndex(Map<String, String> shards, long bytes) {
@@ -111,14 +147,19 @@ public final class NativeFiles {
     byte[] encodedNames = Strings.encode(names);
     byte[] encodedMetadata = Strings.encode(metadata);
     return sink -> {
+      long[] words = words(tensors);
+      long policy = Scopes.policy();
+      double bytes = 0;
+      for (Tensor tensor : tensors) {
+        bytes += (double) tensor.length() * tensor.dtype().byteSize();
+      }
       try {
-        NativeOps.fileWrite(
-            format.code(),
-            words(tensors),
-            encodedNames,
-            encodedMetadata,
-            sink.place,
-            Scopes.policy());
+        UnpinnedOutput.write(
+            sink,
+            bytes,
+            to ->
+                NativeOps.fileWrite(
+                    format.code(), words, encodedNames, encodedMetadata, to, policy));
       } finally {
         Reference.reachabilityFence(tensors);
       }

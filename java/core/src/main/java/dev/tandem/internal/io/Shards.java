@@ -9,18 +9,23 @@ import java.nio.file.InvalidPathException;
 import java.nio.file.LinkOption;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.HashSet;
+import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
+import java.util.SortedSet;
 import java.util.TreeSet;
+import java.util.function.Predicate;
 import java.util.regex.Pattern;
 
 /** A checkpoint in several safetensors files, and the JSON index that says which has what. */
 public final class Shards {
   private static final String SUFFIX = ".safetensors";
+
+  /** A shard takes a descriptor until it has a name. */
+  private static final int MAX_UNNAMED_SHARDS = 128;
 
   private Shards() {}
 
@@ -35,35 +40,54 @@ public final class Shards {
     }
   }
 
-  /** Opens every shard, and checks that together they hold just what the index says. */
+  /**
+   * Opens the shards of one version of the index. A save meanwhile deletes those of the old one,
+   * and the save after it may use their names again.
+   */
   public static List<NativeArchive> open(Path index) throws IOException {
-    Map<String, String> unseen = Source.read(index, NativeFiles::readShardIndex);
-    List<NativeArchive> shards = new ArrayList<>();
-    try {
-      for (String shard : new TreeSet<>(unseen.values())) {
-        NativeArchive file = NativeArchive.open(Format.SAFETENSORS, beside(index, shard));
-        shards.add(file);
-        for (String name : file.names()) {
-          if (!unseen.remove(name, shard)) {
-            throw new FormatException(
-                index + ": " + shard + " holds '" + name + "', which the index does not put there");
-          }
+    while (true) {
+      FileVersion version = FileVersion.of(index);
+      List<NativeArchive> shards = new ArrayList<>();
+      boolean whole = false;
+      try {
+        openInto(shards, index);
+        whole = version.isCurrent(index);
+        if (whole) {
+          return shards;
+        }
+      } catch (IOException failure) {
+        if (version.isCurrent(index)) {
+          throw failure;
+        }
+      } finally {
+        if (!whole) {
+          shards.forEach(NativeArchive::close);
         }
       }
-      if (!unseen.isEmpty()) {
-        Map.Entry<String, String> lost = unseen.entrySet().iterator().next();
-        throw new FormatException(
-            index + ": " + lost.getValue() + " lacks '" + lost.getKey() + "'");
+    }
+  }
+
+  /** Opens every shard, and checks that together they hold just what the index says. */
+  private static void openInto(List<NativeArchive> shards, Path index) throws IOException {
+    Map<String, String> unseen = Source.read(index, NativeFiles::readShardIndex);
+    for (String shard : new TreeSet<>(unseen.values())) {
+      NativeArchive file = NativeArchive.open(Format.SAFETENSORS, beside(index, shard));
+      shards.add(file);
+      for (String name : file.names()) {
+        if (!unseen.remove(name, shard)) {
+          throw new FormatException(
+              index + ": " + shard + " holds '" + name + "', which the index does not put there");
+        }
       }
-      return shards;
-    } catch (IOException | RuntimeException failure) {
-      shards.forEach(NativeArchive::close);
-      throw failure;
+    }
+    if (!unseen.isEmpty()) {
+      Map.Entry<String, String> lost = unseen.entrySet().iterator().next();
+      throw new FormatException(index + ": " + lost.getValue() + " lacks '" + lost.getKey() + "'");
     }
   }
 
   /** An index cannot lead out of its own folder. */
-  private static Path beside(Path index, String shard) throws FormatException {
+  static Path beside(Path index, String shard) throws FormatException {
     try {
       if (!shard.matches("(?s)\\.{0,2}|.*[/\\\\:].*")) {
         return index.resolveSibling(shard);
@@ -84,24 +108,75 @@ public final class Shards {
     stem =
         stem.replaceFirst("(\\.safetensors)?(\\.index)?(\\.json)?$", "").replaceAll("[\\\\:]", "_");
     List<Map<String, Tensor>> groups = group(tensors, maxShardBytes);
-    List<String> names = unusedNames(index, stem, groups.size());
-    Set<String> old = oldShards(index, stem);
-    Map<String, String> shardOf = new LinkedHashMap<>();
+    List<TemporaryFile> shards = new ArrayList<>();
     try {
-      for (int i = 0; i < groups.size(); i++) {
-        String shard = names.get(i);
-        Sink.Writer writer = NativeFiles.writer(Format.SAFETENSORS, groups.get(i), metadata);
-        Sink.save(index.resolveSibling(shard), writer);
-        groups.get(i).keySet().forEach(name -> shardOf.put(name, shard));
+      boolean replaces = Files.isRegularFile(index);
+      for (Map<String, Tensor> group : groups) {
+        TemporaryFile shard = TemporaryFile.beside(index.toAbsolutePath(), replaces);
+        shards.add(shard);
+        Sink.overwrite(shard.path(), NativeFiles.writer(Format.SAFETENSORS, group, metadata));
+        shard.finish(null);
+        if (shards.size() > MAX_UNNAMED_SHARDS) {
+          shard.giveName();
+        }
       }
-      long bytes = tensors.values().stream().mapToLong(Shards::bytesOf).sum();
-      Sink.saveStream(index, out -> out.write(NativeFiles.encodeShardIndex(shardOf, bytes)));
-    } catch (IOException | RuntimeException failure) {
-      delete(index, new HashSet<>(names));
-      throw failure;
+      // Indexes with one stem compete for the same names.
+      try (NameLock lock = NameLock.take(index.resolveSibling(stem + SUFFIX))) {
+        lock.excludeProcesses();
+        publish(shards, groups, index, stem, lock.companion(".shards"));
+      }
+    } catch (IOException failure) {
+      throw NativePaths.named(index, failure);
+    } finally {
+      for (TemporaryFile shard : shards) {
+        shard.close();
+      }
     }
-    names.forEach(old::remove);
-    delete(index, old);
+  }
+
+  /** Names the shards, replaces the index, and deletes the old shards. It needs the lock. */
+  private static void publish(
+      List<TemporaryFile> shards,
+      List<Map<String, Tensor>> groups,
+      Path index,
+      String stem,
+      Path journal)
+      throws IOException {
+    ShardJournal.recover(journal, stem);
+    SortedSet<String> old = ownShards(index, stem);
+    List<String> names = unusedNames(index, stem, groups.size());
+    // The index may list shards that are gone, whose names are then free.
+    List<String> outdated =
+        old.stream().filter(Predicate.not(Set.copyOf(names)::contains)).toList();
+    Path model =
+        outdated.stream()
+            .map(index::resolveSibling)
+            .filter(Files::exists)
+            .findFirst()
+            .orElse(index);
+    Collection<String> unused = names;
+    try {
+      ShardJournal.write(journal, index, old, names);
+      Map<String, String> shardOf = new LinkedHashMap<>();
+      long bytes = 0;
+      for (int i = 0; i < shards.size(); i++) {
+        if (Files.isRegularFile(model)) {
+          shards.get(i).finish(model);
+        }
+        shards.get(i).moveTo(index.resolveSibling(names.get(i)));
+        for (Map.Entry<String, Tensor> member : groups.get(i).entrySet()) {
+          shardOf.put(member.getKey(), names.get(i));
+          bytes += bytesOf(member.getValue());
+        }
+      }
+      TemporaryFile.syncFolderOf(index);
+      byte[] text = NativeFiles.encodeShardIndex(shardOf, bytes);
+      Sink.saveStream(index, out -> out.write(text));
+      unused = outdated;
+    } finally {
+      delete(index, unused);
+      Files.deleteIfExists(journal);
+    }
   }
 
   private static long bytesOf(Tensor tensor) {
@@ -143,22 +218,26 @@ public final class Shards {
     }
   }
 
-  /** The shards of the index being replaced that are named for it, and so belong to no other. */
-  private static Set<String> oldShards(Path index, String stem) throws IOException {
-    Set<String> shards = new HashSet<>();
+  /** The shards of an index that are named for it, and so belong to no other. */
+  static SortedSet<String> ownShards(Path index, String stem) throws IOException {
     try {
       if (isIndex(index)) {
-        shards.addAll(Source.read(index, NativeFiles::readShardIndex).values());
+        return namedFor(stem, Source.read(index, NativeFiles::readShardIndex).values());
       }
     } catch (FormatException notAnIndex) {
-      return shards;
+      // It has none.
     }
+    return new TreeSet<>();
+  }
+
+  static SortedSet<String> namedFor(String stem, Collection<String> names) {
     Pattern own = Pattern.compile(Pattern.quote(stem) + "-\\d+-of-\\d+(\\.\\d+)?\\" + SUFFIX);
+    SortedSet<String> shards = new TreeSet<>(names);
     shards.removeIf(shard -> !own.matcher(shard).matches());
     return shards;
   }
 
-  private static void delete(Path index, Set<String> shards) {
+  static void delete(Path index, Collection<String> shards) {
     for (String shard : shards) {
       try {
         Files.deleteIfExists(index.resolveSibling(shard));

@@ -33,6 +33,11 @@ public final class Source {
     return new Source(new ByteArrayInputStream(bytes), bytes.length);
   }
 
+  /** A file of the default file system. */
+  static Source ofLocal(Path file) {
+    return new Source(NativePaths.bytesOf(file), UNKNOWN);
+  }
+
   /** Refuses the null that {@code getResourceAsStream} gives for a wrong name. */
   public static InputStream checked(InputStream in) {
     return Objects.requireNonNull(in, "the stream is null, as for a resource that was not found");
@@ -44,7 +49,7 @@ public final class Source {
       if (NativePaths.isLocalFile(path)) {
         // Java's exception for a missing permission is the one that users can catch by type.
         path.getFileSystem().provider().checkAccess(path, AccessMode.READ);
-        return reader.read(new Source(NativePaths.bytesOf(path), UNKNOWN));
+        return reader.read(ofLocal(path));
       }
       try (InputStream in = Files.newInputStream(path)) {
         return reader.read(new Source(in, Files.isRegularFile(path) ? Files.size(path) : UNKNOWN));
