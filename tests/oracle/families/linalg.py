@@ -27,7 +27,7 @@ def _slogdet(a: Array) -> dict[str, Array]:
 
 
 def _pinv(a: Array) -> Array:
-    """With the Array API's tolerance."""
+    """With the Array API's tolerance, which agrees with ours unless the scales differ widely."""
     eps = np.finfo(a.dtype if a.dtype in FLOATS else np.float64).eps
     return np.asarray(linalg.pinv(a, rtol=float(max(a.shape[-2:]) * eps)))
 
@@ -124,6 +124,24 @@ def _rectangular(f: Family) -> None:
     f.refuses("Linalg.pinv", [deficient, -1.0], "IllegalArgumentException")
 
 
+def _structured(f: Family) -> None:
+    """Repeated and zero singular values, in matrices that are divided several times."""
+    i, j = np.indices((134, 134))
+    sparse = (7 * i * i + j * j * j) % 131 == 0
+    dummies = np.hstack([i[:, :1] >= 0, i[:, :40] % 40 == j[:, :40], i[:, :9] % 9 == j[:, :9]])
+    for values in (j, (i + j) % 12, sparse, i // 5 == j // 5, dummies, dummies.T):
+        a = values.astype(np.float64)
+        f.case("Linalg.svdvals", [a], linalg.svdvals, BOUND)
+        f.case("Linalg.matrixRank", [a], linalg.matrix_rank)
+        f.case("Linalg.matrixRank", [a.astype(np.float32)], linalg.matrix_rank)
+        f.case("Linalg.pinv", [a], _pinv, close(1024))
+        if a.shape[0] == a.shape[1]:
+            f.case("Linalg.eigh", [a], lambda a: {"eigenvalues": linalg.eigh(a)[0]}, BOUND)
+    years = np.vander(np.arange(1995, 2025), 2).astype(np.float32)
+    for a in (years, years.T):
+        f.case("Linalg.pinv", [a], linalg.pinv, BOUND)
+
+
 def _qr(a: Array, mode: Any) -> dict[str, Array]:
     return dict(zip("qr", linalg.qr(a, mode), strict=True))
 
@@ -152,4 +170,5 @@ def _norms(f: Family) -> None:
 def define(f: Family) -> None:
     _square(f)
     _rectangular(f)
+    _structured(f)
     _norms(f)

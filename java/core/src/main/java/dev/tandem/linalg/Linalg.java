@@ -157,8 +157,8 @@ public final class Linalg {
   }
 
   /**
-   * {@return the {@code x} that brings {@code a.mmul(x)} nearest to {@code b}} The relative
-   * tolerance is {@code max(m, n)} times FLOAT64's epsilon.
+   * {@return the {@code x} that brings {@code a.mmul(x)} nearest to {@code b}} The rank of {@code
+   * a} is that of {@link #matrixRank(Tensor)}.
    *
    * @param a any matrices
    * @param b one vector {@code [m]}, or matrices {@code [..., m, k]} whose stack broadcasts with
@@ -181,7 +181,8 @@ public final class Linalg {
   }
 
   /**
-   * {@return the pseudo-inverse, with the tolerance of {@link #matrixRank(Tensor)}}
+   * {@return the Moore-Penrose pseudo-inverse} It decides the rank as {@link #matrixRank(Tensor)}
+   * does, but keeps real singular values down to 1e-15 of the largest, as NumPy does.
    *
    * @param a any matrices
    */
@@ -200,8 +201,9 @@ public final class Linalg {
   }
 
   /**
-   * {@return the rank, as INT64} The relative tolerance is {@code max(m, n)} times the epsilon of
-   * FLOAT64, or of FLOAT32 for the narrower floats.
+   * {@return the rank, as INT64} Singular values up to {@code max(m, n)} FLOAT64 epsilons of the
+   * largest count as zero. For the narrower floats, so do those up to as many FLOAT32 epsilons that
+   * rounding of the elements can explain, so columns in very different units keep their rank.
    *
    * @param a any matrices
    */
