@@ -72,10 +72,9 @@ fn reads_one_table_in_every_dialect() {
         "1.5,\t-2\n3,\t40\n",
         "\"1.5\",\"-2\"\r\n\"3\", \"40\"\r\n",
         "\"1,5\",-2\n3,40\n",
-        "1.5,-2,\n3,40,\n",
         "1.5,\u{2212}2\n3,\u{a0}40\n",
         "sep=;\n1,5;-2\n3;40\n",
-        "\n1.5,-2\n\n  \n,\n3,40\n\n",
+        "\n,\n1.5,-2\n\n  \n3,40\n\n,\n",
         "# one\n1.5,-2 # two, three\n  # four\n3,40\n",
         "Results of run 7\n1.5,-2\n3,40\n",
     ] {
@@ -115,6 +114,129 @@ fn reads_empty_cells_as_nan() {
 }
 
 #[test]
+fn an_empty_row_inside_a_table_needs_the_option() {
+    let told = |keep| Options { keep_empty_rows: Some(keep), ..auto() };
+    for (text, line) in [
+        ("a,b\n1,2\n,\n3,4\n", 3),
+        ("1;2\r\n\r\n ; \r\n3;4\r\n", 3),
+        ("1\t2\n\t\n3\t4\n", 2),
+        ("a b\n1 2\n \n3 4\n", 3),
+        ("a,b,\n1,2,\n,,\n3,4,\n", 3),
+        ("1,2\n\"\",\"\"\n# note\n3,4\n", 2),
+    ] {
+        refuses(text, &auto(), &[&format!("line {line} is an empty row"), "withKeepEmptyRows("]);
+        check(text, &told(true), &[[1.0, 2.0], [NAN, NAN], [3.0, 4.0]]);
+        check(text, &told(false), &[[1.0, 2.0], [3.0, 4.0]]);
+        check(text, &Options { max_rows: Some(1), ..auto() }, &[[1.0, 2.0]]);
+    }
+    for text in ["a,b\n,\n1,2\n", "# of rooms,b\n,\n1,2\n", "a\n\n1\n", "1\n\n2\n"] {
+        refuses(text, &auto(), &["line 2 is an empty row"]);
+    }
+    check("\n# made today\n\n1\n2\n\n", &auto(), &[[1.0], [2.0]]);
+    check("a\r\r\n1\r\r\n2\r\r\n", &auto(), &[[1.0], [2.0]]);
+    check("a\n\n1\n\n", &told(true), &[[NAN], [1.0], [NAN]]);
+    check(",\n1,2\n\n,\n", &told(true), &[[NAN, NAN], [1.0, 2.0], [NAN, NAN]]);
+    check("Title,\n,\na,b\n1,2\n", &told(true), &[[1.0, 2.0]]);
+    refuses("1\n\n2\n", &Options { dtype: Some(DType::I8), ..told(true) }, &["line 2", "no NaN"]);
+}
+
+#[test]
+fn an_empty_row_is_seen_across_pieces_and_windows() {
+    tandem_pool::set_size(2);
+    for empty in [1, 200_000, 3_000_000] {
+        let text = format!("{}{}", "1,2\n".repeat(65_536), ",\n".repeat(empty));
+        assert_eq!(read(&text, &auto()).unwrap().0.shape, [65_536, 2]);
+        let message = read(&(text + "3,4\n"), &auto()).err().unwrap().to_string();
+        assert!(message.starts_with("line 65537 is an empty row"), "{message}");
+    }
+}
+
+#[test]
+fn an_empty_last_column_without_a_header_needs_the_option() {
+    let told = |present| Options { trailing_delimiter: Some(present), ..auto() };
+    for text in ["1,2,\n3,4,\n", "1\t2\t\r\n3\t4\t\r\n"] {
+        refuses(text, &auto(), &["line 1", "withTrailingDelimiter("]);
+        refuses(text, &Options { indices: vec![-1], ..auto() }, &["withTrailingDelimiter("]);
+        check(text, &Options { indices: vec![2, 0], ..auto() }, &[[NAN, 1.0], [NAN, 3.0]]);
+        check(text, &told(true), &[[1.0, 2.0], [3.0, 4.0]]);
+        check(text, &told(false), &[[1.0, 2.0, NAN], [3.0, 4.0, NAN]]);
+    }
+    assert_eq!(check("a,\n1,\n", &told(false), &[[1.0, NAN]]).names, ["a", ""]);
+}
+
+#[test]
+fn reads_the_words_of_r_and_pandas() {
+    check("a,b\nNA,True\n2.5,FALSE\n", &auto(), &[[NAN, 1.0], [2.5, 0.0]]);
+    check("NA,NA\n1,2\n", &auto(), &[[NAN, NAN], [1.0, 2.0]]);
+    check("True,False\nFalse,True\n", &auto(), &[[1.0, 0.0], [0.0, 1.0]]);
+    check("NaN,inf\n1,2\n", &auto(), &[[NAN, f64::INFINITY], [1.0, 2.0]]);
+    let bytes =
+        read("True,false\n", &Options { dtype: Some(DType::I8), ..auto() }).unwrap().0.bytes;
+    assert_eq!(bytes, [1, 0]);
+}
+
+#[test]
+fn a_missing_number_is_missing_in_every_spelling() {
+    let missing = |words| Options { missing: strings(words), ..auto() };
+    check("-999.0,-9.99e2,-999.5\n", &missing(&["-999"]), &[[NAN, NAN, -999.5]]);
+    check("-999;-99,90;1,5\n", &missing(&["-999,0", "-99.9"]), &[[NAN, NAN, 1.5]]);
+    check("0.0,False\n", &missing(&["0"]), &[[NAN, 0.0]]);
+    let whole = Options { dtype: Some(DType::I64), ..missing(&["9007199254740992", "-1"]) };
+    assert_eq!(read("9007199254740993\n", &whole).unwrap().0.bytes, (1i64 << 53 | 1).to_le_bytes());
+    refuses("-1.0\n", &whole, &["is missing"]);
+}
+
+#[test]
+fn row_names_of_r_are_a_column_without_a_name() {
+    for (text, first) in [
+        ("\"x\" \"y\"\n\"7\" 1.5 NA\n\"2\" 3 TRUE\n", 7.0),
+        ("\"x\",\"y\"\n\"7\",1.5,NA\n\"2\",3,TRUE\n", 7.0),
+        ("\"\";\"x\";\"y\"\n\"7\";1,5;NA\n\"2\";3;TRUE\n", 7.0),
+        ("x\ty\n1\t1.5\tNA\n2\t3\tTRUE\n", 1.0),
+    ] {
+        assert_eq!(
+            check(text, &auto(), &[[first, 1.5, NAN], [2.0, 3.0, 1.0]]).names,
+            ["", "x", "y"]
+        );
+        check(text, &Options { names: strings(&["x"]), ..auto() }, &[[1.5], [3.0]]);
+    }
+    let x = Options { names: strings(&["x"]), ..auto() };
+    check("\"x\"\n\"a\" 5\n\"b\" 6\n", &x, &[[5.0], [6.0]]);
+    check("x y\n7 5 0\n2 6 0\n", &x, &[[5.0], [6.0]]);
+    assert_eq!(check("Some title\n7 5 0\n", &auto(), &[[7.0, 5.0, 0.0]]).preamble, ["Some title"]);
+}
+
+#[test]
+fn a_header_that_starts_like_a_comment_has_both_names() {
+    for (text, names) in [
+        ("# of rooms,area\n3,70\n", ["# of rooms", "of rooms"]),
+        ("Flats,\n# of rooms,2019\n3,70\n", ["# of rooms", "of rooms"]),
+        ("#rooms\tcity\n3\tOslo\n", ["#rooms", "rooms"]),
+        ("#;area\n3;70\n", ["#", ""]),
+        ("# of rooms\n3\n", ["# of rooms", "of rooms"]),
+    ] {
+        for name in names {
+            let options = Options { names: strings(&[name]), ..auto() };
+            assert_eq!(check(text, &options, &[[3.0]]).names, [name]);
+        }
+    }
+    refuses("a,b\n1,2\n", &Options { names: strings(&["# a"]), ..auto() }, &["no column"]);
+    let first = Options { header: Some(true), indices: vec![0], ..auto() };
+    check("# of rooms,city\n3,Oslo\n4,Rome\n", &first, &[[3.0], [4.0]]);
+    refuses("# of rooms,2019\n3,70\n4,80\n", &first, &["line 1 could be a comment"]);
+}
+
+#[test]
+fn finds_the_table_among_any_number_of_comments() {
+    let comments = "# a remark\n".repeat(500_000);
+    let text = format!("{comments}x;y\n{comments}1,5;2\n{comments}3;4\n");
+    let labels = check(&text, &auto(), &[[1.5, 2.0], [3.0, 4.0]]);
+    assert_eq!((labels.names.len(), labels.preamble.len()), (2, 10_000));
+    let message = read(&(text + "5;oops\n"), &auto()).err().unwrap().to_string();
+    assert!(message.starts_with("line 1500004,"), "{message}");
+}
+
+#[test]
 fn picks_columns() {
     let text = "id,x,note,y\nRoom 12,1,\"a,\nb\",2\nbob,,,\nal,3,c #4,4\n";
     let rows = [[2.0, 1.0], [NAN, NAN], [4.0, 3.0]];
@@ -145,8 +267,10 @@ fn refuses_what_is_doubtful_and_names_the_option() {
     for (text, words) in [
         ("1,2,x\n3,4,5\n6,7,8\n", &["line 1, column 3", "withHeader(true)"][..]),
         ("a,b\nx,2\n3,4\n5,6\n", &["line 2, column 1 ('a')", "'x'"]),
-        ("a,b\n1,2\n3,NA\n", &["line 3, column 2", "withMissing("]),
-        ("NA,NA\n1,2\n", &["line 1, column 1", "withMissing("]),
+        ("a,b\n1,2\n3,n/a\n", &["line 3, column 2", "withMissing("]),
+        ("?,?\n1,2\n", &["line 1, column 1", "withMissing("]),
+        ("True,False\n1,2\n", &["line 1", "withHeader(true)"]),
+        ("EU,NA\n1,2\n", &["line 1", "withHeader(true)"]),
         ("1,2\n#N/A,4\n", &["line 2, column 1"]),
         ("a,b\nkg,m\n1,2\n", &["lines 1 and 2", "withSkipLines(2)"]),
         ("a,b\n1,2\n3\n4,5\n", &["line 3 has 1 cells"]),
@@ -275,6 +399,7 @@ fn survives_random_text() {
         let options = Options {
             header: [None, Some(true), Some(false)][next(3)],
             delimiter: [None, None, Some(b' '), Some(b',')][next(4)],
+            keep_empty_rows: [None, Some(true), Some(false)][next(3)],
             indices: (next(3) == 0).then_some(-1).into_iter().collect(),
             ..auto()
         };

@@ -56,7 +56,7 @@ fn options(choices: [u8; OPTION_BYTES]) -> Options {
     let mut mark = |marks: &[u8]| pick(marks.len() + 1).checked_sub(1).map(|index| marks[index]);
     let strings = |words: &[&str]| words.iter().map(|&word| word.into()).collect();
     Options {
-        delimiter: mark(b",; \t|.#"),
+        delimiter: mark(b",; \t|#"),
         decimal: mark(b".,"),
         thousands: mark(b",. '"),
         dtype: DType::ALL.get(pick(DType::ALL.len() + 1).wrapping_sub(1)).copied(),
@@ -67,6 +67,9 @@ fn options(choices: [u8; OPTION_BYTES]) -> Options {
         names: strings([&[][..], &["x"], &["y", "x"]][pick(3)]),
         indices: [&[][..], &[-1], &[1, 0]][pick(3)].to_vec(),
         missing: strings([&[][..], &["NA", "#NV"], &["-999"]][pick(3)]),
+        keep_empty_rows: [None, Some(true), Some(false)][pick(3)],
+        trailing_delimiter: [None, Some(true), Some(false)][pick(3)],
+        values_only: false,
     }
 }
 

@@ -1,15 +1,16 @@
 //! Reads one cell as a number.
 
+use memchr::memchr;
 use tandem_base::{DType, Kind, bf16, f16};
 
 use super::Options;
 use super::records::is_spreadsheet_error;
+use super::table::Table;
 
 /// From here on, not every whole number is a float64.
 const EXACT_LIMIT: f64 = (1u64 << 53) as f64;
 
-const WORDS_FOR_VALUES: [&str; 10] =
-    ["na", "n/a", "null", "none", "true", "false", "-", "--", "?", "."];
+const WORDS_FOR_VALUES: [&str; 8] = ["na", "n/a", "null", "none", "-", "--", "?", "."];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Marks {
@@ -18,25 +19,12 @@ pub struct Marks {
     pub thousands: Option<u8>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Flaw {
-    NotANumber,
-    /// `1,234` or `1.234`, where either mark could be the decimal one.
-    Ambiguous,
-    OutOfRange,
-    NotWhole,
-    /// A whole number that float64 would round, though no dtype was asked for.
-    Inexact,
-    /// NaN in a dtype that has none.
-    Missing,
-}
-
 /// What a cell looks like, before anything is known of the table.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Look {
     Empty,
     Number,
-    /// More like a value than a name: `12 kg`, `$5`, `2024-01-31`, `NA`.
+    /// More like a value than a name: `12 kg`, `$5`, `2024-01-31`, `n/a`.
     Value,
     Name,
 }
@@ -45,8 +33,7 @@ pub fn look(cell: &[u8], options: &Options) -> Look {
     if cell.is_empty() {
         return Look::Empty;
     }
-    let is_truth = options.dtype == Some(DType::Bool) && truth(cell).is_some();
-    if is_truth || options.is_missing(cell) || is_number_somewhere(cell) {
+    if word(cell).is_some() || options.is_missing(cell) || is_number_somewhere(cell) {
         return Look::Number;
     }
     let text = String::from_utf8_lossy(cell);
@@ -61,17 +48,12 @@ pub fn look(cell: &[u8], options: &Options) -> Look {
 
 /// Whether some country's marks make the cell a number.
 pub fn is_number_somewhere(cell: &[u8]) -> bool {
-    let groupings = [None, Some(b','), Some(b'.'), Some(b' '), Some(b'\'')];
+    let styles = [b".,", b". ", b".'", b",.", b", ", b",'"];
+    let marks =
+        styles.map(|&[point, group]| Marks { decimal: Some(point), thousands: Some(group) });
     fast_float2::parse::<f64, _>(cell).is_ok()
-        || [b'.', b','].into_iter().any(|decimal| {
-            (groupings.into_iter().filter(|&thousands| thousands != Some(decimal)))
-                .any(|thousands| is_number(cell, Marks { decimal: Some(decimal), thousands }))
-        })
-}
-
-pub fn is_number(cell: &[u8], marks: Marks) -> bool {
-    let mut plain = Vec::new();
-    spell_plainly(cell, marks, &mut plain).is_ok() && fast_float2::parse::<f64, _>(&plain).is_ok()
+        || cell.iter().any(u8::is_ascii_digit)
+            && marks.into_iter().any(|marks| value(cell, marks, &mut Vec::new()).is_some())
 }
 
 fn unsigned(number: &[u8]) -> &[u8] {
@@ -87,96 +69,88 @@ fn is_grouped(digits: &[u8], mark: u8) -> bool {
         && groups.all(|group| group.len() == 3)
 }
 
-/// Respells a number in ASCII, with a decimal point and no groups.
-fn spell_plainly(cell: &[u8], marks: Marks, plain: &mut Vec<u8>) -> Result<(), Flaw> {
+/// Reads a number, and leaves it in `plain` in ASCII, with a decimal point and no groups.
+pub fn value(cell: &[u8], marks: Marks, plain: &mut Vec<u8>) -> Option<f64> {
     plain.clear();
-    match str::from_utf8(cell) {
-        _ if cell.is_ascii() => plain.extend(cell),
-        Ok(text) => plain.extend(text.chars().map(|c| match c {
+    match cell.is_ascii() {
+        true => plain.extend(cell),
+        false => plain.extend(str::from_utf8(cell).ok()?.chars().map(|c| match c {
             '\u{2212}' => b'-',
             '\u{a0}' | '\u{2009}' | '\u{202f}' => b' ',
             '\u{2019}' => b'\'',
             _ => u8::try_from(c).unwrap_or(b'?'),
         })),
-        Err(_) => return Err(Flaw::NotANumber),
     }
     let decimal = marks.decimal.unwrap_or(if plain.contains(&b',') { b',' } else { b'.' });
-    let once = || plain.iter().filter(|&&byte| byte == decimal).count() == 1;
-    if marks.decimal.is_none() && is_grouped(unsigned(plain), decimal) && once() {
-        return Err(Flaw::Ambiguous);
+    // In `1,234` or `1.234`, either mark could be the decimal one.
+    if marks.decimal.is_none() && is_grouped(unsigned(plain), decimal) {
+        return None;
     }
     if let Some(mark) = marks.thousands.filter(|mark| plain.contains(mark)) {
         let digits = unsigned(plain);
-        let (whole, fraction) =
-            digits.split_at(memchr::memchr(decimal, digits).unwrap_or(digits.len()));
+        let (whole, fraction) = digits.split_at(memchr(decimal, digits).unwrap_or(digits.len()));
         if !is_grouped(whole, mark) || fraction.contains(&mark) {
-            return Err(Flaw::NotANumber);
+            return None;
         }
         plain.retain(|&byte| byte != mark);
     }
     if decimal != b'.' {
         if plain.contains(&b'.') || plain.last() == Some(&decimal) {
-            return Err(Flaw::NotANumber);
+            return None;
         }
         plain.iter_mut().filter(|byte| **byte == decimal).for_each(|byte| *byte = b'.');
     }
-    Ok(())
+    fast_float2::parse(plain).ok()
 }
 
-fn truth(cell: &[u8]) -> Option<u64> {
-    [&b"false"[..], b"true"]
-        .iter()
-        .position(|word| cell.eq_ignore_ascii_case(word))
-        .map(|t| t as u64)
+/// The number that a word of R or pandas stands for.
+pub fn word(cell: &[u8]) -> Option<&'static [u8]> {
+    match cell {
+        b"NA" => Some(b"nan"),
+        _ if cell.eq_ignore_ascii_case(b"true") => Some(b"1"),
+        _ => cell.eq_ignore_ascii_case(b"false").then_some(b"0"),
+    }
 }
 
-/// The cell as an element's bits. `plain` is working space.
-pub fn parse(
-    cell: &[u8],
-    marks: Marks,
-    options: &Options,
-    plain: &mut Vec<u8>,
-) -> Result<u64, Flaw> {
-    let dtype = options.dtype.unwrap_or(DType::F64);
-    if cell.is_empty() || options.is_missing(cell) {
-        return if dtype.is_float() { float(b"nan", f64::NAN, dtype) } else { Err(Flaw::Missing) };
-    }
-    if let Some(bits) = truth(cell).filter(|_| dtype == DType::Bool) {
-        return Ok(bits);
-    }
-    spell_plainly(cell, marks, plain)?;
-    let value: f64 = fast_float2::parse(&plain).map_err(|_| Flaw::NotANumber)?;
+/// The cell as an element's bits, or what is wrong with it if it is a number. `plain` is scratch.
+pub fn parse(cell: &[u8], table: &Table, plain: &mut Vec<u8>) -> Result<u64, Option<String>> {
+    let Table { dtype, marks, options, ref missing, .. } = *table;
+    let word = if cell.is_empty() || options.is_missing(cell) { word(b"NA") } else { word(cell) };
+    let value = value(word.unwrap_or(cell), marks, plain).ok_or(None)?;
     let digits = || str::from_utf8(plain).ok()?.parse::<i128>().ok();
-    if dtype.is_float() {
-        let rounds = || value.abs() >= EXACT_LIMIT && digits().is_some_and(|n| n != value as i128);
-        return if options.dtype.is_none() && rounds() {
-            Err(Flaw::Inexact)
-        } else {
-            float(plain, value, dtype)
-        };
+    let is_large = value.abs() >= EXACT_LIMIT;
+    let flaw = |what: &str| Some(format!("{what} {dtype}: use withDType(...)"));
+    let outside = || flaw("is outside the range of");
+    // Large integers that differ can share a float64.
+    let is_missing = missing.contains(&value) && word.is_none() && (dtype.is_float() || !is_large);
+    match dtype.is_float() {
+        true if is_missing => float(b"nan", f64::NAN, dtype).ok_or(None),
+        true if is_large && options.dtype.is_none() && digits().is_some_and(|n| n != value as i128) => {
+            Err(Some("would be rounded: use withDType(INT64) to keep it, or withDType(FLOAT64) to round it".into()))
+        }
+        true => float(plain, value, dtype).ok_or_else(outside),
+        _ if is_missing || value.is_nan() => Err(flaw("is missing, and there is no NaN in")),
+        _ => match digits().or((value.fract() == 0.0 && !is_large).then_some(value as i128)) {
+            Some(whole) => integer(whole, dtype).ok_or_else(outside),
+            None if value.abs() >= u64::MAX as f64 => Err(outside()),
+            None => Err(flaw("is not exactly a whole number, as it must be in")),
+        },
     }
-    let whole = match digits() {
-        Some(whole) => whole,
-        None if value.is_nan() => return Err(Flaw::Missing),
-        None if value.abs() >= u64::MAX as f64 => return Err(Flaw::OutOfRange),
-        None if value.fract() == 0.0 && value.abs() < EXACT_LIMIT => value as i128,
-        None => return Err(Flaw::NotWhole),
-    };
-    integer(whole, dtype).ok_or(Flaw::OutOfRange)
 }
 
-fn float(text: &[u8], value: f64, dtype: DType) -> Result<u64, Flaw> {
+/// `None` if a finite number is out of range.
+fn float(text: &[u8], value: f64, dtype: DType) -> Option<u64> {
     let (bits, infinite) = match dtype {
         DType::F64 => (value.to_bits(), value.is_infinite()),
         DType::F32 => {
             // Rounding the float64 again could be one unit off.
-            let single: f32 = fast_float2::parse(text).map_err(|_| Flaw::NotANumber)?;
+            let single: f32 = fast_float2::parse(text).ok()?;
             (single.to_bits().into(), single.is_infinite())
         }
         DType::F16 => (f16::from_f64(value).to_bits().into(), f16::from_f64(value).is_infinite()),
         _ => (bf16::from_f64(value).to_bits().into(), bf16::from_f64(value).is_infinite()),
     };
-    if infinite && text.iter().any(u8::is_ascii_digit) { Err(Flaw::OutOfRange) } else { Ok(bits) }
+    (!infinite || !text.iter().any(u8::is_ascii_digit)).then_some(bits)
 }
 
 #[inline]
@@ -206,7 +180,7 @@ pub fn parse_plain(text: &[u8], dtype: DType) -> Option<(u64, usize)> {
         }
         DType::F16 | DType::BF16 => {
             let (value, length) = fast_float2::parse_partial::<f64, _>(text).ok()?;
-            Some((float(&text[..length], value, dtype).ok()?, length))
+            Some((float(&text[..length], value, dtype)?, length))
         }
         _ => {
             let sign = usize::from(text.first() == Some(&b'-'));

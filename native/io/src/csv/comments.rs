@@ -1,49 +1,30 @@
 //! Lines that start like a comment but could be rows: with a label such as `#f00`, or with a
 //! spreadsheet's error in any language, such as `#NV`.
 
-use tandem_base::{Error, Result, error};
+use tandem_base::{Error, error};
 
-use super::Options;
 use super::cell::{self, Look};
-use super::records::{Line, Record, Splitter, is_comment};
+use super::records::{Line, Splitter};
 use super::table::Table;
 
 pub fn doubtful_comment(line: usize) -> Error {
-    error!(
-        Format,
-        "line {line} could be a comment or a row: use withComment(\"#\") or withComment(\"\")"
-    )
+    let fix = r##"use withComment("#") or withComment("")"##;
+    error!(Format, "line {line} could be a comment or a row: {fix}")
 }
 
-impl Table {
-    /// Checks the comments in `lines`, which come before the first row and from line `first` on.
-    pub fn check_comments(
-        &self,
-        lines: &[u8],
-        first: usize,
-        is_inside: bool,
-        options: &Options,
-    ) -> Result<()> {
-        let doubted = lines.split_inclusive(|&byte| byte == b'\n').position(|line| {
-            is_comment(line, options.comment()) && self.doubts(line, is_inside, options)
-        });
-        doubted.map_or(Ok(()), |index| Err(doubtful_comment(first + index)))
-    }
-
-    /// Whether a comment could be a row. It `is_inside` the table below a header or a row.
-    pub fn doubts(&self, comment: &[u8], is_inside: bool, options: &Options) -> bool {
-        options.comment.is_none()
-            && !comment.starts_with(b"# ")
-            && (is_inside && self.has_labels || self.fits(comment, is_inside, options))
-    }
-
-    /// Whether the cells suit the columns. A row of numbers that was commented out does not.
-    fn fits(&self, line: &[u8], is_inside: bool, options: &Options) -> bool {
-        let mut record = Record::default();
-        if Splitter::new(self.delimiter, b"").split(line, &mut record).0 != Line::Cells {
+impl Table<'_> {
+    /// Whether a comment could be a row: its cells suit the columns, and it is not a row of numbers
+    /// that was commented out. It `is_inside` the table below a header or a row.
+    pub fn doubts(&self, line: &[u8], is_inside: bool, splitter: &mut Splitter<'_>) -> bool {
+        let options = self.options;
+        if options.comment.is_some() || line.starts_with(b"# ") {
+            return false;
+        } else if is_inside && self.has_labels {
+            return true;
+        } else if splitter.split_line(line) != Line::Cells {
             return false;
         }
-        let first = record.cell(0);
+        let (record, first) = (&splitter.record, splitter.record.cell(0));
         let is_value = |cell| is_error(cell) || cell::look(cell, options) != Look::Name;
         // Above a table, `#RA,DEC` and `#Version 2` are far likelier than rows.
         let mut picked =

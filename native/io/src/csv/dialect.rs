@@ -1,12 +1,15 @@
 //! Tells the delimiter and the decimal mark from the first rows.
 
-use memchr::memchr;
-use tandem_base::{Result, error};
+use std::mem::take;
+use std::ops::Range;
+
+use memchr::{memchr, memrchr};
+use tandem_base::Result;
 
 use super::Options;
 use super::cell::{self, Look, Marks, look};
-use super::records::{BLANKS, Line, MAX_COLUMNS, Record, Splitter, is_comment};
-use super::text::{Text, count_lines};
+use super::records::{BLANKS, Line, Record, Splitter, is_comment};
+use super::text::{Text, count_lines, lines_of};
 
 /// The sample ends at the first of these limits, once it has `FEWEST_ROWS`.
 const SAMPLE_BYTES: usize = 128 << 10;
@@ -17,20 +20,34 @@ const FEWEST_ROWS: usize = 8;
 const DELIMITERS: [u8; 4] = [b'\t', b';', b'|', b','];
 
 pub struct Row {
-    /// Its number in the file, and where it starts in the window.
+    /// Its number in the file, and its place in the window.
     pub line: usize,
-    pub start: usize,
+    pub span: Range<usize>,
     pub record: Record,
     pub looks: Vec<Look>,
 }
 
 impl Row {
+    pub fn new(line: usize, span: Range<usize>, record: Record, options: &Options) -> Self {
+        let looks = record.cells().map(|cell| look(cell, options)).collect();
+        Self { line, span, record, looks }
+    }
+
     pub fn width(&self) -> usize {
         self.looks.len()
     }
 
     pub fn count(&self, look: Look) -> usize {
         self.looks.iter().filter(|&&other| other == look).count()
+    }
+
+    pub fn ends_empty(&self) -> bool {
+        self.looks.last() == Some(&Look::Empty)
+    }
+
+    /// Whether it is one cell and delimiters, as a spreadsheet saves a title.
+    pub fn is_padded(&self) -> bool {
+        self.width() > 1 && self.count(Look::Empty) + 1 == self.width()
     }
 
     /// How many cells are numbers, or could be meant as such.
@@ -40,31 +57,56 @@ impl Row {
 }
 
 /// The first rows that are neither blank nor comments, under one delimiter.
-pub struct Sample {
+pub struct Sample<'a> {
+    pub text: &'a [u8],
+    pub options: &'a Options,
     pub delimiter: u8,
     pub rows: Vec<Row>,
     /// Why it ends early: a quote that does not close, or too many columns.
     pub broken: Option<(Line, usize)>,
+    /// That of the rows that hold most of the values. A tie goes to the earlier rows.
+    pub width: usize,
+    /// Which columns hold more text than numbers.
+    pub is_text: Vec<bool>,
 }
 
-impl Sample {
-    /// Leaves the window at the sample's start, past any `sep=` line.
-    pub fn take(text: &mut Text<'_>, options: &Options) -> Result<Self> {
-        text.fill(SAMPLE_BYTES)?;
-        let is_row =
-            |line: &&[u8]| !line.trim_ascii().is_empty() && !is_comment(line, options.comment());
-        let enough =
-            |lines: &[u8]| lines.split(|&b| b == b'\n').filter(is_row).nth(FEWEST_ROWS).is_some();
-        while !text.is_last()
-            && !enough(text.lines())
-            && (!text.is_full() || text.lines().is_empty())
-        {
-            text.widen()?;
+/// Brings the first rows into the window, past all but the end of a long run of comments. Returns
+/// the delimiter of the `sep=;` line that Excel understands.
+pub fn reach_rows(text: &mut Text, options: &Options) -> Result<Option<u8>> {
+    text.fill(SAMPLE_BYTES)?;
+    let first = lines_of(text.lines()).next().unwrap_or_default();
+    let declared = match first.strip_prefix(b"sep=") {
+        Some(&[mark, b'\n'] | &[mark, b'\r', b'\n']) => {
+            Some(mark).filter(|mark| b"\t;|, ".contains(mark))
         }
-        let declared = take_declaration(text);
+        _ => None,
+    };
+    text.advance(declared.map_or(0, |_| first.len()), declared.iter().len());
+    let skips_empty = options.keep_empty_rows != Some(true);
+    let is_row = |line: &&[u8]| {
+        !(is_comment(line, options.comment()) || skips_empty && line.iter().all(is_filler))
+    };
+    while !text.ended
+        && lines_of(text.lines()).filter(is_row).nth(FEWEST_ROWS).is_none()
+        && (!text.is_full() || text.lines().is_empty())
+    {
+        let above: usize = lines_of(text.lines()).take_while(|l| !is_row(l)).map(<[u8]>::len).sum();
+        let far = memrchr(b'\n', &text.lines()[..above.saturating_sub(SAMPLE_BYTES)]);
+        text.pass(far.map_or(0, |end| end + 1));
+        text.widen()?;
+    }
+    Ok(declared)
+}
+
+fn is_filler(byte: &u8) -> bool {
+    DELIMITERS.contains(byte) || b" \r\n".contains(byte)
+}
+
+impl<'a> Sample<'a> {
+    pub fn take(text: &'a Text, declared: Option<u8>, options: &'a Options) -> Self {
         let split = |delimiter| Self::split(text, delimiter, options);
         if let Some(delimiter) = options.delimiter.or(declared) {
-            return Ok(split(delimiter));
+            return split(delimiter);
         }
         let is_free = |mark: &u8| ![options.decimal, options.thousands].contains(&Some(*mark));
         let marked = (DELIMITERS.into_iter().filter(is_free))
@@ -75,50 +117,58 @@ impl Sample {
         let Some(marked) = marked else {
             // One column, unless blanks split it.
             let blanks = Some(BLANKS).filter(is_free).map(split).filter(Self::splits);
-            return Ok(blanks.unwrap_or_else(|| split(b'\t')));
+            return blanks.unwrap_or_else(|| split(b'\t'));
         };
         if !is_free(&BLANKS) || memchr(BLANKS, text.lines()).is_none() {
-            return Ok(marked);
+            return marked;
         }
         // Text has blanks too, so they win only where they leave nothing but numbers.
         let blanks = split(BLANKS);
-        let body = || blanks.rows.iter().skip_while(|row| row.count(Look::Number) < row.width());
-        let clean =
-            body().next().is_some() && body().all(|row| row.count(Look::Number) == row.width());
+        let is_clean = |row: &Row| row.count(Look::Number) == row.width();
+        let clean = blanks
+            .rows
+            .iter()
+            .position(is_clean)
+            .is_some_and(|i| blanks.rows[i..].iter().all(is_clean));
         let (ours, theirs) = (blanks.digits(), marked.digits());
-        Ok(if ours > theirs && (clean || theirs == 0) { blanks } else { marked })
+        if ours > theirs && (clean || theirs == 0) { blanks } else { marked }
     }
 
-    fn split(text: &Text<'_>, delimiter: u8, options: &Options) -> Self {
+    fn split(text: &'a Text, delimiter: u8, options: &'a Options) -> Self {
         let mut splitter = Splitter::new(delimiter, options.comment());
-        let mut sample = Self { delimiter, rows: Vec::new(), broken: None };
-        let (lines, mut start, mut line) = (text.lines(), 0, text.line());
-        while start < lines.len()
-            && sample.rows.len() < SAMPLE_ROWS
-            && (start < SAMPLE_BYTES || sample.rows.len() < FEWEST_ROWS)
+        let (mut line, text, mut start) = (text.line, text.lines(), 0);
+        let (mut rows, mut broken) = (Vec::new(), None);
+        while start < text.len()
+            && rows.len() < SAMPLE_ROWS
+            && (start < SAMPLE_BYTES || rows.len() < FEWEST_ROWS)
+            && broken.is_none()
         {
-            let mut record = Record::default();
-            let (kind, length) = splitter.split(&lines[start..], &mut record);
+            let (kind, length) = splitter.split(&text[start..]);
+            let span = start..start + length;
             match kind {
-                Line::Cells => {
-                    let looks = record.cells().map(|cell| look(cell, options)).collect();
-                    sample.rows.push(Row { line, start, record, looks });
-                }
+                Line::Cells => rows.push(Row::new(line, span, take(&mut splitter.record), options)),
                 Line::Blank | Line::Comment => {}
-                Line::Open | Line::TooWide => {
-                    sample.broken = Some((kind, line));
-                    break;
-                }
+                Line::Open | Line::TooWide => broken = Some((kind, line)),
             }
-            line += count_lines(&lines[start..start + length]);
-            start += length;
+            (line, start) = (line + count_lines(&text[start..][..length]), start + length);
         }
-        sample
+        let of = |width| rows.iter().filter(move |row| row.width() == width);
+        let weight =
+            |&width: &usize| (of(width).map(Row::values).sum::<usize>(), of(width).count());
+        let mut widths: Vec<usize> = rows.iter().rev().map(Row::width).collect();
+        widths.dedup();
+        let width = widths.into_iter().max_by_key(weight).unwrap_or(0);
+        let data: Vec<_> = of(width).filter(|row| row.values() > 0).collect();
+        let count =
+            |column: usize, look| data.iter().filter(|row| row.looks[column] == look).count();
+        let is_text = |c| count(c, Look::Name) > count(c, Look::Number) + count(c, Look::Value);
+        let is_text = (0..width).map(is_text).collect();
+        Self { text, options, delimiter, rows, broken, width, is_text }
     }
 
     /// Whether the delimiter divides the rows, and not just a title.
     fn splits(&self) -> bool {
-        self.width() > 1 || matches!(self.broken, Some((Line::TooWide, _)))
+        self.width > 1 || matches!(self.broken, Some((Line::TooWide, _)))
     }
 
     /// How many digits end up in numbers. A wrong delimiter leaves some in text.
@@ -128,59 +178,19 @@ impl Sample {
             .map(|(cell, _)| cell.iter().filter(|byte| byte.is_ascii_digit()).count())
             .sum()
     }
-
-    /// The width of the rows that hold most of the values. A tie goes to the earlier rows.
-    pub fn width(&self) -> usize {
-        let weight = |width| {
-            let rows = || self.rows.iter().filter(|row| row.width() == width);
-            (rows().map(Row::values).sum::<usize>(), rows().count())
-        };
-        let mut widths: Vec<usize> = self.rows.iter().rev().map(Row::width).collect();
-        widths.dedup();
-        widths.into_iter().max_by_key(|&width| weight(width)).unwrap_or(0)
-    }
-}
-
-pub fn broken_row(kind: Line, line: usize) -> tandem_base::Error {
-    match kind {
-        Line::TooWide => {
-            error!(Format, "line {line}: the row is over the limit of {MAX_COLUMNS} columns")
-        }
-        _ => error!(Format, "line {line}: a quote opens and never closes"),
-    }
-}
-
-/// Passes over the `sep=;` line that Excel understands.
-fn take_declaration(text: &mut Text<'_>) -> Option<u8> {
-    let (delimiter, length) = match text.lines() {
-        [b's', b'e', b'p', b'=', mark, b'\n', ..] => (*mark, 6),
-        [b's', b'e', b'p', b'=', mark, b'\r', b'\n', ..] => (*mark, 7),
-        _ => return None,
-    };
-    (DELIMITERS.contains(&delimiter) || delimiter == BLANKS).then(|| {
-        text.advance(length, 1);
-        delimiter
-    })
 }
 
 /// The marks that `cells` use. The first cell that only one decimal mark can explain settles it.
-pub fn marks<'a>(
-    mut cells: impl Iterator<Item = &'a [u8]>,
-    delimiter: u8,
-    options: &Options,
-) -> Marks {
+pub fn marks<'a>(mut cells: impl Iterator<Item = &'a [u8]>, sample: &Sample) -> Marks {
+    let Sample { options, delimiter, .. } = *sample;
     let thousands = options.thousands;
-    let implied = match thousands {
-        Some(b'.') => Some(b','),
-        Some(b',') => Some(b'.'),
-        _ => None,
-    };
+    let implied = thousands.and_then(|mark| memchr(mark, b".,")).map(|index| b",."[index]);
     let mut has_commas = false;
     let decimal = options.decimal.or(implied).or_else(|| {
         cells.find_map(|cell| {
             has_commas |= cell.contains(&b',');
             let mark = cell.iter().copied().find(|byte| b".,".contains(byte))?;
-            cell::is_number(cell, Marks { decimal: None, thousands }).then_some(mark)
+            cell::value(cell, Marks { decimal: None, thousands }, &mut Vec::new()).map(|_| mark)
         })
     });
     // Semicolons are the sign of a country where 1.234 can be over a thousand.

@@ -19,7 +19,6 @@ use tandem_base::{DType, Order, Result, ensure, error};
 use tandem_view::Context;
 pub(crate) use write::write;
 
-use self::rows::Rows;
 use self::table::Table;
 use self::text::Text;
 use crate::{Format, Header, Target, format};
@@ -28,7 +27,7 @@ use crate::{Format, Header, Target, format};
 #[derive(Clone, Debug, Default)]
 pub struct Options {
     pub dtype: Option<DType>,
-    /// A space stands for any run of spaces and tabs.
+    /// Marks are ASCII punctuation. A space stands for any run of spaces and tabs.
     pub delimiter: Option<u8>,
     pub decimal: Option<u8>,
     pub thousands: Option<u8>,
@@ -40,8 +39,13 @@ pub struct Options {
     /// The columns to read, by name or else by index. With neither, all are read.
     pub names: Vec<String>,
     pub indices: Vec<i64>,
-    /// Cells that mean NaN, as an empty one does.
+    /// Cells that mean NaN, as an empty one does. A number stands for all its spellings.
     pub missing: Vec<String>,
+    pub keep_empty_rows: Option<bool>,
+    /// Whether a last column with no name and no values is no column.
+    pub trailing_delimiter: Option<bool>,
+    /// The caller takes no labels, so their encoding does not matter.
+    pub values_only: bool,
 }
 
 impl Options {
@@ -64,6 +68,9 @@ impl Options {
                 "columns" => options.names.push(value),
                 "columnsAt" => options.indices.push(parsed(&key, &value)?),
                 "missing" => options.missing.push(value),
+                "keepEmptyRows" => options.keep_empty_rows = Some(parsed(&key, &value)?),
+                "trailingDelimiter" => options.trailing_delimiter = Some(parsed(&key, &value)?),
+                "valuesOnly" => options.values_only = parsed(&key, &value)?,
                 _ => return Err(error!(Argument, "CSV has no option {key}")),
             }
         }
@@ -84,7 +91,7 @@ impl Options {
 pub struct Labels {
     /// The names of the columns that were read, or none.
     pub names: Vec<String>,
-    /// The title and comment lines above the table.
+    /// The first of the title and comment lines above the table.
     pub preamble: Vec<String>,
 }
 
@@ -95,31 +102,28 @@ pub fn read(
     options: &Options,
     target: &mut dyn Target,
 ) -> Result<Labels> {
-    let is_mark =
-        |mark: u8| mark.is_ascii() && !mark.is_ascii_alphanumeric() && !b"\"\r\n+-".contains(&mark);
-    ensure!(
-        [options.delimiter, options.decimal, options.thousands].into_iter().flatten().all(is_mark)
-            && (options.decimal.is_none() || options.decimal != options.thousands),
-        Argument,
-        "the delimiter, decimal and thousands marks must be distinct ASCII punctuation"
-    );
+    let differ = options.decimal.is_none() || options.decimal != options.thousands;
+    ensure!(differ, Argument, "the decimal and thousands marks must be distinct");
     let start = format::sample(&[], reader)?;
     let (what, format) = format::identify(&start);
     ensure!(format == Some(Format::Csv), Format, "not CSV: it looks like {what}");
+    ensure!(!start.contains(&0), Format, "not UTF-8: it looks like {what}; use withCharset(...)");
 
     let mut whole = start.chain(reader);
     let mut text = Text::new(context, &mut whole)?;
     text.skip_lines(options.skip_lines)?;
-    let table = Table::find(&mut text, options)?;
-    let mut rows = Rows::read(context, &mut text, &table, options)?;
+    let (table, labels) = Table::find(&mut text, options)?;
+    let (mut blocks, rows) = rows::read(context, &mut text, &table)?;
     drop(text);
 
-    let header = Header::dense(table.dtype, &[rows.count(), table.picked], Order::C)?;
-    target.allocate(&header, &mut |buffer| {
-        rows.move_to(buffer);
+    let header =
+        Header::dense(table.dtype, &[rows, table.row_bytes / table.dtype.size()], Order::C)?;
+    target.allocate(&header, &mut |mut buffer| {
+        // Each block is freed as soon as it is copied.
+        blocks.drain(..).for_each(|block| block.copy_to(&mut buffer));
         Ok(())
     })?;
-    Ok(table.into_labels())
+    Ok(labels)
 }
 
 /// A cell or a line, cut to fit in a message.

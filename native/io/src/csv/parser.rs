@@ -1,22 +1,22 @@
 //! Turns pieces of text into elements, a piece on each thread.
 
+use memchr::memchr_iter;
 use parking_lot::Mutex;
 use tandem_base::{Error, Result, error};
 use tandem_view::{Context, Scratch};
 
-use super::cell::{self, Flaw};
 use super::comments::doubtful_comment;
-use super::dialect::broken_row;
-use super::records::{BLANKS, Line, Record, Splitter, is_comment};
+use super::records::{BLANKS, Line, Record, Splitter, broken_row, is_comment};
 use super::table::Table;
 use super::text::count_lines;
-use super::{Options, shown};
+use super::{cell, shown};
 
 /// Why a piece was not read to its end.
 pub enum Stop {
-    Broken(Line),
+    Open,
+    TooWide,
     Ragged(usize),
-    Cell(usize, Vec<u8>, Flaw),
+    Cell(usize, Vec<u8>, Option<String>),
     DoubtfulComment,
 }
 
@@ -28,37 +28,21 @@ pub struct Outcome {
     /// What was read, up to the row that stopped it.
     pub bytes: usize,
     pub lines: usize,
+    /// The rows and the lines above the first empty row that no option settles.
+    pub gap: Option<(usize, usize)>,
     pub stop: Option<Stop>,
 }
 
-pub struct Parser<'a> {
-    table: &'a Table,
-    options: &'a Options,
-    pub row_bytes: usize,
-    /// Whether a plainly spelled number means what it says.
-    trusts_plain: bool,
-}
-
-impl<'a> Parser<'a> {
-    pub fn new(table: &'a Table, options: &'a Options) -> Self {
-        let hides_number =
-            options.missing.iter().any(|word| cell::is_number_somewhere(word.as_bytes()));
-        let trusts_plain =
-            table.marks.decimal == Some(b'.') && table.delimiter != b'.' && !hides_number;
-        Self { table, options, row_bytes: table.picked * table.dtype.size(), trusts_plain }
-    }
-
+impl Table<'_> {
     pub fn parse_all(
         &self,
-        context: Context<'_>,
+        context: Context,
         pieces: &[&[u8]],
     ) -> Result<(Scratch<u8>, Vec<Outcome>)> {
         // A row has a line end, and a delimiter or line end for each column. One spare row takes
         // the start of a line that turns out to be no row.
-        let room = |piece: &&[u8]| {
-            (count_lines(piece).min(piece.len() / self.table.slots.len()) + 1) * self.row_bytes
-        };
-        let sizes: Vec<usize> = pieces.iter().map(room).collect();
+        let room = |piece: &[u8]| count_lines(piece).min(piece.len() / self.slots.len()) + 1;
+        let sizes: Vec<usize> = pieces.iter().map(|piece| room(piece) * self.row_bytes).collect();
         let mut block = context.scratch::<u8>(sizes.iter().sum())?;
         let (mut rest, mut position) = (&mut block[..], 0);
         let tasks: Vec<_> = (sizes.into_iter())
@@ -77,13 +61,15 @@ impl<'a> Parser<'a> {
     }
 
     fn parse(&self, piece: &[u8], out: &mut [u8], done: &mut Outcome) -> Result<(), Stop> {
-        let comment = self.options.comment();
-        let mut splitter = Splitter::new(self.table.delimiter, comment);
-        let (mut record, mut plain) = (Record::default(), Vec::new());
+        let Self { delimiter, ref slots, options, .. } = *self;
+        let comment = options.comment();
+        // A plainly spelled number may not mean what it says.
+        let trusts_plain = self.marks.decimal == Some(b'.') && self.missing.is_empty();
+        let (mut splitter, mut plain) = (Splitter::new(delimiter, comment), Vec::new());
         while done.bytes < piece.len() {
             let rest = &piece[done.bytes..];
             let row = &mut out[done.rows * self.row_bytes..][..self.row_bytes];
-            if self.trusts_plain
+            if trusts_plain
                 && !is_comment(rest, comment)
                 && let Some(length) = self.plain_row(rest, row)
             {
@@ -91,19 +77,33 @@ impl<'a> Parser<'a> {
                     (done.rows + 1, done.lines + 1, done.bytes + length);
                 continue;
             }
-            let (kind, length) = splitter.split(rest, &mut record);
+            let (mut kind, length) = splitter.split(rest);
+            let line = &rest[..length];
+            if kind == Line::Blank && options.keep_empty_rows != Some(false) {
+                // A row of NaN is a blank line in one column, and otherwise it has delimiters.
+                let cells = (memchr_iter(delimiter, line).count() + 1).min(slots.len() + 1);
+                let is_row =
+                    slots.len() == 1 || cells == slots.len() || cells > 1 && delimiter != BLANKS;
+                if is_row && options.keep_empty_rows.is_some() {
+                    splitter.record.set_empty(cells);
+                    kind = Line::Cells;
+                } else if is_row {
+                    done.gap.get_or_insert((done.rows, done.lines));
+                }
+            }
             match kind {
                 Line::Cells => {
-                    self.any_row(&record, row, &mut plain)?;
+                    self.any_row(&splitter.record, row, &mut plain)?;
                     done.rows += 1;
                 }
-                Line::Comment if self.table.doubts(&rest[..length], true, self.options) => {
+                Line::Comment if self.doubts(line, true, &mut splitter) => {
                     return Err(Stop::DoubtfulComment);
                 }
                 Line::Blank | Line::Comment => {}
-                Line::Open | Line::TooWide => return Err(Stop::Broken(kind)),
+                Line::Open => return Err(Stop::Open),
+                Line::TooWide => return Err(Stop::TooWide),
             }
-            done.lines += count_lines(&rest[..length]);
+            done.lines += count_lines(line);
             done.bytes += length;
         }
         Ok(())
@@ -112,7 +112,7 @@ impl<'a> Parser<'a> {
     /// Reads a line of bare numbers in one pass, and returns its length. `text` ends in LF.
     #[inline]
     fn plain_row(&self, text: &[u8], row: &mut [u8]) -> Option<usize> {
-        let Table { delimiter, dtype, ref slots, .. } = *self.table;
+        let Self { delimiter, dtype, ref slots, .. } = *self;
         let ends_cell = |byte: u8| byte == delimiter || delimiter == BLANKS && byte == b'\t';
         let past_blanks = |mut at: usize| {
             while text[at] == b' ' || delimiter == BLANKS && text[at] == b'\t' {
@@ -143,64 +143,60 @@ impl<'a> Parser<'a> {
         }
         at = past_blanks(at);
         at += usize::from(text[at] == delimiter);
-        at += usize::from(text[at] == b'\r');
+        at += text[at..].iter().take_while(|&&byte| byte == b'\r').count();
         (text[at] == b'\n').then_some(at + 1)
     }
 
     fn any_row(&self, record: &Record, row: &mut [u8], plain: &mut Vec<u8>) -> Result<(), Stop> {
-        let Table { ref slots, marks, dtype, .. } = *self.table;
-        if !record.spans(slots.len()) {
+        if !record.spans(self.slots.len()) {
             return Err(Stop::Ragged(record.width()));
         }
-        for (column, (cell, slot)) in record.cells().zip(slots).enumerate() {
+        for (column, (cell, slot)) in record.cells().zip(&self.slots).enumerate() {
             if let Some(slot) = *slot {
-                let bits = cell::parse(cell, marks, self.options, plain)
+                let bits = cell::parse(cell, self, plain)
                     .map_err(|flaw| Stop::Cell(column, cell.to_vec(), flaw))?;
-                store(row, slot, dtype.size(), bits);
+                store(row, slot, self.dtype.size(), bits);
             }
         }
         Ok(())
     }
 
-    pub fn explain(&self, stop: &Stop, line: usize, rows: usize) -> Error {
-        let Table { ref slots, ref names, dtype, first_line, .. } = *self.table;
-        let around = match line == first_line {
-            true if names.is_empty() => {
-                format!("withHeader(true) or withSkipLines({line}) if the line is no row")
-            }
-            true => format!("withSkipLines({line}) if the line is no row"),
+    pub fn explain(&self, stop: Stop, line: usize, rows: usize) -> Error {
+        let header = if self.names.is_empty() { "withHeader(true) or " } else { "" };
+        let around = match line == self.first_line {
+            true => format!("{header}withSkipLines({line}) if the line is no row"),
             false => format!("withMaxRows({rows}) if the table ends above the line"),
         };
-        let (column, cell, flaw) = match stop {
-            Stop::Cell(column, cell, flaw) => (*column, cell, flaw),
-            Stop::Broken(kind) => return broken_row(*kind, line),
-            Stop::DoubtfulComment => return doubtful_comment(line),
-            Stop::Ragged(width) => {
-                return error!(
-                    Format,
-                    "line {line} has {width} cells, but the table has {} columns: use withDelimiter(...) if \
-                     they are split wrongly, or {around}",
-                    slots.len()
-                );
-            }
-        };
-        let problem = match flaw {
-            Flaw::Ambiguous => "could have a decimal mark or a thousands mark: use withDecimal(...) or withThousands(...)".into(),
-            Flaw::NotANumber if cell::is_number_somewhere(cell) => {
-                "is not a number with the marks that the table uses: use withDecimal(...) or withThousands(...)".into()
-            }
-            Flaw::NotANumber => format!(
-                "is not a number: use withMissing(...) to read it as NaN, withColumns(...) or withColumnsAt(...) to \
-                 leave the column out, or {around}"
+        match stop {
+            Stop::Open => broken_row(Line::Open, line),
+            Stop::TooWide => broken_row(Line::TooWide, line),
+            Stop::DoubtfulComment => doubtful_comment(line),
+            Stop::Ragged(width) => error!(
+                Format,
+                "line {line} has {width} cells, but the table has {} columns: use withDelimiter(...) if \
+                 they are split wrongly, or {around}",
+                self.slots.len()
             ),
-            Flaw::OutOfRange => format!("is outside the range of {dtype}: use withDType(...)"),
-            Flaw::NotWhole => format!("is not exactly a whole number, as {dtype} needs: use withDType(...)"),
-            Flaw::Inexact => "would be rounded: use withDType(INT64) to keep it, or withDType(FLOAT64) to round it".into(),
-            Flaw::Missing => format!("is missing, and {dtype} has no NaN: use withDType(...)"),
-        };
-        let name = names.get(column).filter(|name| !name.is_empty());
-        let name = name.map(|name| format!(" ({})", shown(name.as_bytes()))).unwrap_or_default();
-        error!(Format, "line {line}, column {}{name}: {} {problem}", column + 1, shown(cell))
+            Stop::Cell(column, cell, flaw) => {
+                let flaw = flaw.unwrap_or_else(|| self.no_number(&cell, &around));
+                let name = self.names.get(column).filter(|name| !name.is_empty());
+                let name = name.map(|name| format!(" ({})", shown(name))).unwrap_or_default();
+                error!(Format, "line {line}, column {}{name}: {} {flaw}", column + 1, shown(&cell))
+            }
+        }
+    }
+
+    fn no_number(&self, cell: &[u8], around: &str) -> String {
+        let marks = "use withDecimal(...) or withThousands(...)";
+        let charset = str::from_utf8(cell).map_or("withCharset(...) if it is not UTF-8, ", |_| "");
+        match (cell::is_number_somewhere(cell), self.marks.decimal) {
+            (true, None) => format!("could have a decimal mark or a thousands mark: {marks}"),
+            (true, _) => format!("is not a number with the marks that the table uses: {marks}"),
+            (false, _) => format!(
+                "is not a number: use {charset}withMissing(...) to read it as NaN, withColumns(...) or \
+                 withColumnsAt(...) to leave the column out, or {around}"
+            ),
+        }
     }
 }
 

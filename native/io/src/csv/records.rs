@@ -2,14 +2,16 @@
 
 use std::ops::Range;
 
-use csv_core::{ReadRecordResult, Reader, ReaderBuilder, Terminator};
+use csv_core::ReadRecordResult::{self, OutputEndsFull, OutputFull};
+use csv_core::{Reader, ReaderBuilder, Terminator};
 use memchr::{memchr, memmem};
+use tandem_base::{Error, error};
 
 use super::text::BYTE_ORDER_MARK;
 
 /// The delimiter that stands for any run of spaces and tabs.
 pub const BLANKS: u8 = b' ';
-pub const MAX_COLUMNS: usize = 1 << 22;
+const MAX_COLUMNS: usize = 1 << 22;
 
 /// What a spreadsheet writes for a failed formula. It is a cell, though it starts like a comment.
 const SPREADSHEET_ERRORS: [&[u8]; 8] =
@@ -28,6 +30,13 @@ pub enum Line {
     /// A quote that the text does not close.
     Open,
     TooWide,
+}
+
+pub fn broken_row(kind: Line, line: usize) -> Error {
+    match kind {
+        Line::Open => error!(Format, "line {line}: a quote opens and never closes"),
+        _ => error!(Format, "line {line}: the row is over the limit of {MAX_COLUMNS} columns"),
+    }
 }
 
 /// Cells without their quotes and surrounding blanks.
@@ -55,12 +64,15 @@ impl Record {
         (0..self.width()).map(|column| self.cell(column))
     }
 
-    pub fn strings(&self) -> Vec<String> {
-        self.cells().map(|cell| String::from_utf8_lossy(cell).into_owned()).collect()
+    pub fn set_empty(&mut self, width: usize) {
+        self.cells.clear();
+        self.cells.resize(width, 0..0);
     }
 }
 
 pub struct Splitter<'a> {
+    /// The cells of the last line that had any.
+    pub record: Record,
     reader: Reader,
     delimiter: u8,
     comment: &'a [u8],
@@ -70,61 +82,57 @@ pub struct Splitter<'a> {
 }
 
 impl<'a> Splitter<'a> {
+    /// It takes microseconds, so one serves many lines.
     pub fn new(delimiter: u8, comment: &'a [u8]) -> Self {
         let reader =
             ReaderBuilder::new().delimiter(delimiter).terminator(Terminator::Any(b'\n')).build();
-        Self { reader, delimiter, comment, edited: Vec::new(), ends: vec![0; 16] }
+        let (record, edited) = Default::default();
+        Self { record, reader, delimiter, comment, edited, ends: vec![0; 16] }
     }
 
     /// Splits the record at the start of `text`, and returns its kind and its length in bytes.
-    pub fn split(&mut self, text: &[u8], record: &mut Record) -> (Line, usize) {
+    pub fn split(&mut self, text: &[u8]) -> (Line, usize) {
         // Files that were joined have marks further down. The reader would drop only its first.
         let mut rest = text;
         while let Some(unmarked) = rest.strip_prefix(BYTE_ORDER_MARK) {
             rest = unmarked;
         }
-        let (kind, length) = self.split_unmarked(rest, record);
+        let line = &rest[..memchr(b'\n', rest).map_or(rest.len(), |end| end + 1)];
+        let (kind, length) = match line {
+            _ if line.trim_ascii().is_empty() => (Line::Blank, line.len()),
+            _ if is_comment(line, self.comment) => (Line::Comment, line.len()),
+            _ => match without_comment(line, self.comment) {
+                whole if whole.len() == line.len() && self.delimiter != BLANKS => self.parse(rest),
+                content => (self.split_line(content), line.len()),
+            },
+        };
         (kind, text.len() - rest.len() + length)
     }
 
-    fn split_unmarked(&mut self, text: &[u8], record: &mut Record) -> (Line, usize) {
-        let line = &text[..memchr(b'\n', text).map_or(text.len(), |end| end + 1)];
-        if line.trim_ascii().is_empty() {
-            return (Line::Blank, line.len());
-        }
-        if is_comment(line, self.comment) {
-            return (Line::Comment, line.len());
-        }
-        let content = without_comment(line, self.comment);
-        if content.len() == line.len() && self.delimiter != BLANKS {
-            return self.parse(text, record);
-        }
+    /// Splits one line, even a comment.
+    pub fn split_line(&mut self, line: &[u8]) -> Line {
         let mut edited = std::mem::take(&mut self.edited);
         let blanks = self.delimiter == BLANKS;
         edited.clear();
-        edited.extend(content.iter().map(|&b| if blanks && b == b'\t' { b' ' } else { b }));
+        edited.extend(line.iter().map(|&b| if blanks && b == b'\t' { b' ' } else { b }));
         edited.push(b'\n');
-        let (kind, _) = self.parse(&edited, record);
+        let (kind, _) = self.parse(&edited);
         self.edited = edited;
-        (kind, line.len())
+        kind
     }
 
-    fn parse(&mut self, text: &[u8], record: &mut Record) -> (Line, usize) {
-        let (mut taken, mut written, mut count) = (0, 0, 0);
+    fn parse(&mut self, text: &[u8]) -> (Line, usize) {
+        let (record, mut taken, mut written, mut count) = (&mut self.record, 0, 0, 0);
         loop {
-            let (result, input, output, ends) = self.reader.read_record(
-                &text[taken..],
-                &mut record.bytes[written..],
-                &mut self.ends[count..],
-            );
+            let (bytes, ends) = (&mut record.bytes[written..], &mut self.ends[count..]);
+            let (result, input, output, ends) =
+                self.reader.read_record(&text[taken..], bytes, ends);
             (taken, written, count) = (taken + input, written + output, count + ends);
             match result {
                 ReadRecordResult::Record => break,
-                ReadRecordResult::OutputFull if taken < text.len() => {
-                    record.bytes.resize(2 * written + 64, 0)
-                }
-                ReadRecordResult::OutputEndsFull if taken < text.len() && count <= MAX_COLUMNS => {
-                    self.ends.resize(2 * count, 0);
+                OutputFull if taken < text.len() => record.bytes.resize(2 * written + 64, 0),
+                OutputEndsFull if taken < text.len() && count <= MAX_COLUMNS => {
+                    self.ends.resize(2 * count, 0)
                 }
                 _ => {
                     self.reader.reset();

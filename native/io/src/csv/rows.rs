@@ -1,15 +1,15 @@
 //! Reads the rows, a window of the text at a time.
 
+use std::iter::once;
 use std::ops::Range;
 
 use memchr::memchr;
 use parking_lot::Mutex;
-use tandem_base::Result;
+use tandem_base::{Result, error};
 use tandem_view::{Context, Scratch};
 
-use super::Options;
-use super::parser::{Parser, Stop, front};
-use super::records::{BLANKS, Line};
+use super::parser::{Stop, front};
+use super::records::BLANKS;
 use super::table::Table;
 use super::text::Text;
 
@@ -18,81 +18,67 @@ const PIECE_BYTES: usize = 256 << 10;
 const PIECES_PER_THREAD: usize = 8;
 const MAX_WINDOW_BYTES: usize = 32 << 20;
 
-/// The rows read so far. Their number is not known ahead, so they wait in blocks.
-pub struct Rows {
-    blocks: Vec<(Scratch<u8>, Vec<Range<usize>>)>,
-    count: usize,
+/// The number of rows is not known ahead, so they wait in parts of blocks.
+pub struct Block(Scratch<u8>, Vec<Range<usize>>);
+
+impl Block {
+    /// Fills the front of `buffer`, and takes that off.
+    pub fn copy_to(&self, buffer: &mut &mut [u8]) {
+        let Self(bytes, parts) = self;
+        let to: Vec<_> = parts.iter().map(|part| Mutex::new(front(buffer, part.len()))).collect();
+        tandem_pool::run(to.len(), |i| to[i].lock().copy_from_slice(&bytes[parts[i].clone()]));
+    }
 }
 
-impl Rows {
-    pub fn read(
-        context: Context<'_>,
-        text: &mut Text<'_>,
-        table: &Table,
-        options: &Options,
-    ) -> Result<Self> {
-        let parser = Parser::new(table, options);
-        let window =
-            (PIECE_BYTES * PIECES_PER_THREAD * tandem_pool::threads()).min(MAX_WINDOW_BYTES);
-        let limit = options.max_rows.unwrap_or(usize::MAX);
-        let mut rows = Self { blocks: Vec::new(), count: 0 };
-        // Pieces start at line ends. Once one proves to be inside quotes, there is just one piece.
-        let mut piece_bytes = PIECE_BYTES;
-        while rows.count < limit {
-            text.fill(window)?;
-            if text.lines().is_empty() {
-                match text.is_last() {
-                    true => break,
-                    false => text.widen()?,
-                }
-                continue;
-            }
-            let pieces = cut(text.lines(), piece_bytes);
-            let whole = pieces.len() == 1;
-            let (block, outcomes) = parser.parse_all(context, &pieces)?;
-            let (mut kept, mut stop, before) = (Vec::new(), None, text.line());
-            for outcome in outcomes {
-                let count = outcome.rows.min(limit - rows.count);
-                kept.push(outcome.position..outcome.position + count * parser.row_bytes);
-                rows.count += count;
-                text.advance(outcome.bytes, outcome.lines);
-                stop = outcome.stop.filter(|_| rows.count < limit);
-                if stop.is_some() {
-                    break;
-                }
-            }
-            if kept.iter().any(|range| !range.is_empty()) {
-                rows.blocks.push((block, kept));
-            }
-            match stop {
-                None => {}
-                Some(Stop::Broken(Line::Open)) if !whole => piece_bytes = usize::MAX,
-                Some(Stop::Broken(Line::Open)) if text.line() > before => {}
-                Some(Stop::Broken(Line::Open)) if !text.is_last() && table.delimiter != BLANKS => {
-                    text.widen()?;
-                }
-                Some(stop) => return Err(parser.explain(&stop, text.line(), rows.count)),
+/// The rows, and their number.
+pub fn read(context: Context, text: &mut Text, table: &Table) -> Result<(Vec<Block>, usize)> {
+    let window = (PIECE_BYTES * PIECES_PER_THREAD * tandem_pool::threads()).min(MAX_WINDOW_BYTES);
+    let limit = table.options.max_rows.unwrap_or(usize::MAX);
+    let (mut blocks, mut rows, mut gap) = (Vec::new(), 0, None);
+    // Pieces start at line ends. Once one proves to be inside quotes, there is just one piece.
+    let mut piece_bytes = PIECE_BYTES;
+    while rows < limit && !(text.ended && text.lines().is_empty()) {
+        text.fill(window)?;
+        while text.lines().is_empty() && !text.ended {
+            text.widen()?;
+        }
+        let pieces = cut(text.lines(), piece_bytes);
+        let whole = pieces.len() == 1;
+        let (bytes, outcomes) = table.parse_all(context, &pieces)?;
+        let (mut block, mut stop, before) = (Block(bytes, Vec::new()), None, text.line);
+        for outcome in outcomes {
+            gap = gap.or(outcome.gap.map(|(above, lines)| (rows + above, text.line + lines)));
+            let count = outcome.rows.min(limit - rows);
+            block.1.push(outcome.position..outcome.position + count * table.row_bytes);
+            rows += count;
+            text.advance(outcome.bytes, outcome.lines);
+            stop = outcome.stop.filter(|_| rows < limit);
+            if stop.is_some() {
+                break;
             }
         }
-        Ok(rows)
-    }
-
-    pub fn count(&self) -> usize {
-        self.count
-    }
-
-    /// Frees each block as soon as it is copied.
-    pub fn move_to(&mut self, mut buffer: &mut [u8]) {
-        for (block, ranges) in self.blocks.drain(..) {
-            let copies: Vec<_> = (ranges.into_iter())
-                .map(|range| Mutex::new((front(&mut buffer, range.len()), &block[range])))
-                .collect();
-            tandem_pool::run(copies.len(), |index| {
-                let (to, from) = &mut *copies[index].lock();
-                to.copy_from_slice(from);
-            });
+        // A block has room for each line, and most lines may have been comments.
+        let used = block.1.iter().map(Range::len).sum();
+        if used < block.0.len() / 2 {
+            let mut tight = context.scratch(used)?;
+            block.copy_to(&mut &mut tight[..]);
+            block = Block(tight, once(0..used).collect());
+        }
+        blocks.push(block);
+        if let Some((_, line)) = gap.filter(|&(above, _)| above < rows) {
+            let fix =
+                "withKeepEmptyRows(true) to read it as NaN, or withKeepEmptyRows(false) to skip it";
+            return Err(error!(Format, "line {line} is an empty row inside the table: use {fix}"));
+        }
+        match stop {
+            None => {}
+            Some(Stop::Open) if !whole => piece_bytes = usize::MAX,
+            Some(Stop::Open) if text.line > before => {}
+            Some(Stop::Open) if !text.ended && table.delimiter != BLANKS => text.widen()?,
+            Some(stop) => return Err(table.explain(stop, text.line, rows)),
         }
     }
+    Ok((blocks, rows))
 }
 
 fn cut(mut lines: &[u8], bytes: usize) -> Vec<&[u8]> {

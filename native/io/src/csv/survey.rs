@@ -1,42 +1,19 @@
 //! Tells titles, the header and rows of numbers apart. It passes over a line only if that cannot
 //! be a row.
 
-use tandem_base::{Error, Result, error};
+use std::collections::HashSet;
+
+use memchr::{memchr, memchr_iter, memrchr};
+use tandem_base::{Error, Result, ensure, error};
 
 use super::cell::{self, Look};
+use super::comments::doubtful_comment;
 use super::dialect::{Row, Sample};
-use super::records::{BLANKS, Line, Record, Splitter, is_comment};
+use super::records::{BLANKS, Line, Splitter, is_comment};
+use super::text::count_lines;
 use super::{Options, shown};
 
-pub struct Survey<'a> {
-    rows: &'a [Row],
-    text: &'a [u8],
-    options: &'a Options,
-    delimiter: u8,
-    width: usize,
-    /// Which columns hold more text than numbers.
-    pub is_text: Vec<bool>,
-}
-
-impl<'a> Survey<'a> {
-    pub fn of(sample: &'a Sample, text: &'a [u8], options: &'a Options) -> Self {
-        let (rows, width) = (&sample.rows[..], sample.width());
-        let mut lead = vec![0isize; width];
-        for row in rows.iter().filter(|row| row.width() == width && row.values() > 0) {
-            for (lead, look) in lead.iter_mut().zip(&row.looks) {
-                *lead += isize::from(*look == Look::Name)
-                    - isize::from(matches!(look, Look::Number | Look::Value));
-            }
-        }
-        let is_text = lead.into_iter().map(|lead| lead > 0).collect();
-        Self { rows, text, options, delimiter: sample.delimiter, width, is_text }
-    }
-
-    pub fn end_of(&self, row: &Row) -> usize {
-        let mut splitter = Splitter::new(self.delimiter, self.options.comment());
-        row.start + splitter.split(&self.text[row.start..], &mut Record::default()).1
-    }
-
+impl Sample<'_> {
     /// The first column where a row has a name though the column holds numbers.
     fn stray_name(&self, row: &Row) -> Option<usize> {
         row.looks.iter().zip(&self.is_text).position(|(&look, &text)| look == Look::Name && !text)
@@ -46,60 +23,72 @@ impl<'a> Survey<'a> {
         row.width() == self.width && self.stray_name(row).is_none()
     }
 
+    fn is_data(&self, row: &Row) -> bool {
+        row.values() > 0 && self.could_be_data(row)
+    }
+
+    fn body(&self) -> impl Iterator<Item = &Row> {
+        self.rows.iter().filter(|row| self.is_data(row))
+    }
+
     /// Whether a row has a cell for each column, but for a last delimiter or R's row names.
     fn spans_columns(&self, row: &Row) -> bool {
-        let mut body = self.rows.iter().filter(|row| row.values() > 0 && self.could_be_data(row));
-        let last_is_empty = |row: &Row| row.looks.last() == Some(&Look::Empty);
         row.width() == self.width
-            || row.width() == self.width + 1 && last_is_empty(row)
+            || row.width() == self.width + 1 && row.ends_empty()
             || row.width() + 1 == self.width
-                && (self.is_text[0] && row.width() > 1 || body.all(last_is_empty))
+                && (self.body().all(Row::ends_empty) || self.heads_named_rows(row))
+    }
+
+    /// Whether the rows just below start with names as R writes them: text, quoted, or 1, 2, 3.
+    fn heads_named_rows(&self, header: &Row) -> bool {
+        let Some(next) = self.rows.iter().find(|row| row.line > header.line) else { return false };
+        let is_quoted = |row| self.line(row).starts_with(b"\"");
+        let is_told = self.options.header.is_some() || !self.options.names.is_empty();
+        // A comma could be the decimal mark of the first column.
+        let is_numbered = self.delimiter != b','
+            && (is_told || counts(self.body().map(|row| row.record.cell(0)), 1));
+        self.could_be_data(next)
+            && (self.is_text[0] && header.width() > 1
+                || is_quoted(header) && is_quoted(next) && self.quoted(next) < self.width
+                || is_numbered && !self.is_text[0] && header.line + 1 == next.line)
     }
 
     /// The header, and the index of the first row of numbers.
-    pub fn find_header(&self) -> Result<(Option<&'a Row>, usize)> {
-        let (rows, wanted) = (self.rows, &self.options.names);
-        let has_wanted =
-            |row: &Row| wanted.iter().all(|name| row.record.cells().any(|c| c == name.as_bytes()));
+    pub fn find_header(&self) -> Result<(Option<&Row>, usize)> {
+        let (rows, options) = (&self.rows, self.options);
+        let has_wanted = |row: &Row| {
+            let cells: HashSet<_> = row.record.cells().collect();
+            options.names.iter().all(|name| cells.contains(name.as_bytes()))
+        };
         let told = |is_header: &dyn Fn(&Row) -> bool| {
-            let index = rows.iter().position(|row| self.spans_columns(row) && is_header(row))?;
+            let index = rows.iter().position(|row| is_header(row) && self.spans_columns(row))?;
             let titles = rows[..index].iter().try_for_each(|row| self.check_title(row, true));
             Some(titles.map(|()| (Some(&rows[index]), index + 1)))
         };
-        match self.options.header {
-            Some(false) => return Ok((None, 0)),
-            _ if !wanted.is_empty() => {
-                if let Some(found) = told(&has_wanted) {
-                    return found;
-                }
+        let comment = self.comment_above(&rows[0]).1.filter(|_| self.is_data(&rows[0]));
+        // `# of rooms,2019` could be the header that was asked for.
+        let is_doubtful = options.comment.is_none() && self.delimiter != BLANKS;
+        match (options.header, comment) {
+            (Some(false), _) => Ok((None, 0)),
+            _ if !options.names.is_empty() => {
+                told(&has_wanted).unwrap_or_else(|| self.guess_header())
             }
-            Some(true)
-                if rows[0].count(Look::Name) == 0
-                    && !self.names_in_comment(&self.text[..rows[0].start]).is_empty() =>
-            {
-                return Ok((None, 0));
+            (None, _) => self.guess_header(),
+            (_, Some(row)) if row.values() == 0 => Ok((None, 0)),
+            (_, Some(row)) if is_doubtful && row.looks[0] == Look::Name => {
+                Err(doubtful_comment(row.line))
             }
-            Some(true) => {
-                let is_padded_title =
-                    |row: &Row| self.width > 2 && row.count(Look::Empty) + 1 == row.width();
-                return told(&|row| !is_padded_title(row))
-                    .unwrap_or_else(|| Err(self.doubt(&rows[0])));
-            }
-            None => {}
+            _ => told(&|row| self.width < 3 || !row.is_padded())
+                .unwrap_or_else(|| Err(self.doubt(&rows[0]))),
         }
-        self.guess_header()
     }
 
-    fn guess_header(&self) -> Result<(Option<&'a Row>, usize)> {
-        let rows = self.rows;
-        let Some(mut first) =
-            rows.iter().position(|row| row.values() > 0 && self.could_be_data(row))
-        else {
+    fn guess_header(&self) -> Result<(Option<&Row>, usize)> {
+        let rows = &self.rows;
+        let Some(mut first) = rows.iter().position(|row| self.is_data(row)) else {
             // With no numbers, whatever follows the first row fails as a row.
-            return match rows[0].values() {
-                0 if rows[0].width() == self.width => Ok((Some(&rows[0]), 1)),
-                _ => Ok((None, 0)),
-            };
+            let header = rows.first().filter(|row| row.values() == 0 && row.width() == self.width);
+            return Ok((header, header.iter().len()));
         };
         while first > 0 && self.could_be_data(&rows[first - 1]) {
             first -= 1;
@@ -116,39 +105,37 @@ impl<'a> Survey<'a> {
         let titles = &rows[..first - usize::from(header.is_some())];
         titles.iter().try_for_each(|row| self.check_title(row, header.is_some()))?;
         let filled = |row: &Row| row.width() - row.count(Look::Empty);
-        match (titles.last(), header) {
-            // Two rows of names: the second may be units, or a damaged row of numbers.
-            (Some(title), Some(header))
-                if title.line + 1 == header.line
-                    && self.spans_columns(title)
-                    && filled(title) >= filled(header) =>
+        let (title, next) = (titles.last(), &rows[titles.len()]);
+        let adjacent = title.filter(|title| title.line + 1 == next.line);
+        // Two rows of names: the second may be units, or a damaged row of numbers.
+        let is_rival = |title: &Row| self.spans_columns(title) && filled(title) >= filled(next);
+        // Names that do not match the rows suggest that the rows are split wrongly.
+        let has_names = |title| self.delimiter != BLANKS && filled(title) > 1;
+        match (title, header) {
+            (Some(title), Some(_)) if adjacent.is_some_and(is_rival) => Err(error!(
+                Format,
+                "lines {} and {} could each be the header: withSkipLines({0}) takes the second, \
+                 and withSkipLines({1}) neither",
+                title.line,
+                next.line
+            )),
+            (Some(title), None)
+                if has_names(title) || adjacent.is_some_and(|t| self.is_tabular(t)) =>
             {
-                Err(error!(
-                    Format,
-                    "lines {} and {} could each be the header: withSkipLines({0}) takes the second, \
-                     and withSkipLines({1}) neither",
-                    title.line,
-                    header.line
-                ))
-            }
-            // Names that do not match the rows suggest that the rows are split wrongly.
-            (Some(title), None) if self.delimiter != BLANKS && filled(title) > 1 => {
                 Err(self.doubt(title))
             }
-            (Some(title), None) if title.line + 1 == rows[first].line && self.is_tabular(title) => {
-                Err(self.doubt(title))
-            }
-            (_, None)
-                if numbers_its_columns(&rows[first..]) || self.alone_is_quoted(&rows[first..]) =>
-            {
-                Err(self.doubt(&rows[first]))
-            }
+            (_, None) if self.could_be_names(&rows[first..]) => Err(self.doubt(next)),
             _ => Ok((header, first)),
         }
     }
 
     fn line(&self, row: &Row) -> &[u8] {
-        self.text[row.start..].split(|&b| b == b'\n').next().unwrap_or_default().trim_ascii()
+        self.text[row.span.clone()].trim_ascii()
+    }
+
+    /// How many of a row's cells are quoted.
+    fn quoted(&self, row: &Row) -> usize {
+        memchr_iter(b'"', self.line(row)).count() / 2
     }
 
     /// Whether words between blanks are laid out as columns, or are mostly numbers, unlike a title's.
@@ -158,11 +145,20 @@ impl<'a> Survey<'a> {
         row.width() > 2 && (wide_gaps + 1 == row.width() || row.values() + 1 >= row.width())
     }
 
-    /// Whether the first row's cells are all quoted and the next row's are not, as names would be.
-    fn alone_is_quoted(&self, rows: &[Row]) -> bool {
+    /// Whether the first row is unlike the next in the way of a header: it is 0, 1, 2 as pandas
+    /// names columns, or its cells alone are quoted or are distinct words such as `True` and `NA`.
+    fn could_be_names(&self, rows: &[Row]) -> bool {
         let [first, next, ..] = rows else { return false };
-        let quotes = |row| self.line(row).iter().filter(|&&byte| byte == b'"').count();
-        first.values() > 0 && quotes(first) == 2 * first.width() && quotes(next) == 0
+        let index = usize::from(first.looks[0] == Look::Empty);
+        let differs = match index {
+            0 => next.record.cells().all(|cell| cell.contains(&b'.')),
+            _ => next.record.cell(0) == b"0",
+        };
+        let is_word = |cell: &&[u8]| cell::word(cell).is_some() && !self.options.is_missing(cell);
+        let words = |row: &Row| row.record.cells().filter(is_word).collect::<HashSet<_>>().len();
+        let unusual = |row: &Row| self.quoted(row) + words(row);
+        first.width() > 1 && differs && counts(first.record.cells().skip(index), 0)
+            || first.values() > 0 && unusual(first) >= first.width() && unusual(next) == 0
     }
 
     /// Refuses to pass over a line that could be a damaged row of numbers.
@@ -173,101 +169,96 @@ impl<'a> Survey<'a> {
     }
 
     fn doubt(&self, row: &Row) -> Error {
-        let (line, width) = (row.line, self.width);
+        let (line, cells, width) = (row.line, row.width(), self.width);
         let skip = format!("pass over it with withSkipLines({line})");
-        match self.stray_name(row) {
-            _ if row.width() != width => error!(
-                Format,
-                "line {line} has {} cells, but other rows have {width}: use withDelimiter(...) or \
-                 withDecimal(...) if they are split wrongly, or {skip}",
-                row.width()
+        let problem = match self.stray_name(row) {
+            _ if cells != width => format!(
+                " has {cells} cells, but other rows have {width}: use withDelimiter(...) or \
+                 withDecimal(...) if they are split wrongly, or {skip}"
             ),
-            Some(column) => error!(
-                Format,
-                "line {line}, column {}: {} is not a number, but others in the line are: use \
+            Some(column) => format!(
+                ", column {}: {} is not a number, but others in the line are: use \
                  withHeader(true) if the line is the header, or {skip}",
                 column + 1,
                 shown(row.record.cell(column))
             ),
-            None => error!(
-                Format,
-                "line {line} could be numbers or the names of columns: use withHeader(true) or withHeader(false)"
-            ),
-        }
+            None => " could be numbers or names: use withHeader(true) or withHeader(false)".into(),
+        };
+        error!(Format, "line {line}{problem}")
     }
 
-    /// The names in a comment just above the rows, where `numpy.savetxt` puts them.
-    pub fn names_in_comment(&self, above: &[u8]) -> Vec<String> {
-        let prefix = self.options.comment();
-        let last = above.trim_ascii_end().rsplit(|&byte| byte == b'\n').next().unwrap_or_default();
-        if !is_comment(last, prefix) || self.options.header == Some(false) {
-            return Vec::new();
-        }
-        let line = [&last.trim_ascii_start()[prefix.len()..], b"\n"].concat();
-        let mut record = Record::default();
-        let (kind, _) = Splitter::new(self.delimiter, b"").split(&line, &mut record);
-        let is_name = |cell| matches!(cell::look(cell, self.options), Look::Name | Look::Empty);
-        let fits =
-            kind == Line::Cells && record.width() == self.width && record.cells().all(is_name);
-        if fits { record.strings() } else { Vec::new() }
+    /// Where the empty lines above a row begin. And the line above those, without its prefix, if it
+    /// is a comment with a cell for each column: `numpy.savetxt` writes its header so.
+    pub fn comment_above(&self, row: &Row) -> (usize, Option<Row>) {
+        let (above, prefix) = (&self.text[..row.span.start], self.options.comment());
+        let is_filled = |byte: &u8| !byte.is_ascii_whitespace() && *byte != self.delimiter;
+        let Some(last) = above.iter().rposition(is_filled) else { return (0, None) };
+        let start = memrchr(b'\n', &above[..last]).map_or(0, |end| end + 1);
+        let end = memchr(b'\n', &above[last..]).map_or(above.len(), |end| last + end + 1);
+        let (text, mut splitter) = (&above[start..end], Splitter::new(self.delimiter, prefix));
+        let fits = is_comment(text, prefix)
+            && splitter.split_line(&text.trim_ascii_start()[prefix.len()..]) == Line::Cells
+            && splitter.record.width() == self.width;
+        let line = row.line - count_lines(&above[start..]);
+        (end, fits.then(|| Row::new(line, start..end, splitter.record, self.options)))
     }
 
     /// `1,5` is two columns, unless something suggests one column with a decimal comma. Likewise
     /// `1,234.5` and `12 000`.
-    pub fn check_two_columns(&self, body: &[Row], names: &[String], first: usize) -> Result<()> {
-        let told =
-            self.options.delimiter.or(self.options.decimal).or(self.options.thousands).is_some();
-        if told || ![b',', BLANKS].contains(&self.delimiter) || self.width != 2 || names.len() == 2
-        {
-            return Ok(());
-        }
-        let padded =
-            |row: &Row| row.width() == 2 && matches!(row.record.cell(1), [b'0', b'0'..=b'9', ..]);
-        let negative_zero = |row: &Row| row.record.cell(0) == b"-0";
-        let hinted = first > 0
-            || body.iter().any(|row| row.width() == 1 || padded(row) || negative_zero(row));
-        match body.iter().find(|row| row.width() == 2) {
-            Some(row)
-                if hinted && body.iter().all(|row| cell::is_number_somewhere(self.line(row))) =>
-            {
-                let (two, one) = match self.delimiter {
-                    BLANKS => ("withDelimiter(' ')", "withThousands(' ')"),
-                    _ => ("withDelimiter(',')", "withDecimal(',') or withThousands(',')"),
-                };
-                Err(error!(
-                    Format,
-                    "line {}: {} could be two numbers or one: use {two} for two, or {one} for one",
-                    row.line,
-                    shown(self.line(row))
-                ))
+    pub fn check_two_columns(&self, body: &[Row], names: usize, first: usize) -> Result<()> {
+        let Options { delimiter, decimal, thousands, .. } = self.options;
+        let (two, one) = match self.delimiter {
+            _ if delimiter.or(*decimal).or(*thousands).is_some() || self.width != 2 => {
+                return Ok(());
             }
-            _ => Ok(()),
-        }
+            b',' => ("withDelimiter(',')", "withDecimal(',') or withThousands(',')"),
+            BLANKS => ("withDelimiter(' ')", "withThousands(' ')"),
+            _ => return Ok(()),
+        };
+        let hints = |row: &Row| {
+            let cells: Vec<_> = row.record.cells().collect();
+            matches!(cells[..], [_] | [b"-0", ..] | [_, [b'0', b'0'..=b'9', ..]])
+        };
+        let is_doubtful = names != 2
+            && (first > 0 || body.iter().any(hints))
+            && body.iter().all(|row| cell::is_number_somewhere(self.line(row)));
+        let Some(row) = body.iter().find(|row| is_doubtful && row.width() == 2) else {
+            return Ok(());
+        };
+        let (line, fix) = (row.line, format!("use {two} for two, or {one} for one"));
+        Err(error!(
+            Format,
+            "line {line}: {} could be two numbers or one: {fix}",
+            shown(self.line(row))
+        ))
     }
 
     /// Makes the names one a column, and returns the number of columns.
-    pub fn align(&self, names: &mut Vec<String>, body: &[Row]) -> usize {
-        let width = self.width;
-        let ends_empty = |row: &Row| row.width() != width || row.looks[width - 1] == Look::Empty;
-        let unnamed = names.get(width - 1).is_none_or(String::is_empty);
-        let columns = width - usize::from(width > 1 && unnamed && body.iter().all(ends_empty));
+    pub fn align(&self, names: &mut Vec<&[u8]>, body: &[Row]) -> Result<usize> {
+        let (width, options) = (self.width, self.options);
+        let is_void = width > 1
+            && names.get(width - 1).is_none_or(|name| name.is_empty())
+            && body.iter().all(|row| row.width() != width || row.ends_empty());
+        // Columns that are counted from the start are the same either way.
+        let is_moot = options.indices.iter().min().is_some_and(|&least| least >= 0);
+        let told = options.trailing_delimiter.filter(|_| names.len() + 1 != width);
+        ensure!(
+            !is_void || told.is_some() || !names.is_empty() || is_moot,
+            Format,
+            "line {}: the last cell is empty, as in the rows below, and no header names it: use \
+             withTrailingDelimiter(true) to drop it, or withTrailingDelimiter(false) for a column of NaN",
+            body[0].line
+        );
+        let columns = width - usize::from(is_void && told.unwrap_or(!names.is_empty()));
         if !names.is_empty() && names.len() < columns {
-            names.insert(0, String::new());
+            names.insert(0, b"");
         }
         names.truncate(columns);
-        columns
+        Ok(columns)
     }
 }
 
-/// Whether the first row is 0, 1, 2 as pandas names columns, and unlike the next.
-fn numbers_its_columns(rows: &[Row]) -> bool {
-    let [first, next, ..] = rows else { return false };
-    let index = usize::from(first.looks[0] == Look::Empty);
-    let counts = (first.record.cells().skip(index).enumerate())
-        .all(|(i, cell)| cell == i.to_string().as_bytes());
-    let differs = match index {
-        0 => first.width() > 1 && next.record.cells().all(|cell| cell.contains(&b'.')),
-        _ => first.width() > 1 && next.record.cell(0) == b"0",
-    };
-    counts && differs
+/// Whether the cells count up from `first`.
+fn counts<'a>(cells: impl Iterator<Item = &'a [u8]>, first: usize) -> bool {
+    cells.zip(first..).all(|(cell, number)| cell == number.to_string().as_bytes())
 }

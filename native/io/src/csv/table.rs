@@ -4,131 +4,141 @@ use std::collections::HashMap;
 
 use tandem_base::{DType, Result, ensure, error};
 
-use super::cell::Marks;
-use super::dialect::{self, Sample, broken_row};
-use super::survey::Survey;
-use super::text::{Text, count_lines};
-use super::{Labels, Options};
+use super::cell::{self, Marks};
+use super::comments::doubtful_comment;
+use super::dialect::{self, Row, Sample};
+use super::records::{Splitter, broken_row, is_comment};
+use super::text::{Text, count_lines, lines_of};
+use super::{Labels, Options, shown};
 
-pub struct Table {
+const PREAMBLE_LINES: usize = 10_000;
+
+pub struct Table<'a> {
+    pub options: &'a Options,
     pub delimiter: u8,
     pub marks: Marks,
+    /// The numbers that mean NaN.
+    pub missing: Vec<f64>,
     pub dtype: DType,
     /// For each column of the file, its place in the result.
     pub slots: Vec<Option<usize>>,
-    pub picked: usize,
+    pub row_bytes: usize,
     /// A name for each column of the file, or none.
-    pub names: Vec<String>,
+    pub names: Vec<Vec<u8>>,
     pub first_line: usize,
     /// Whether rows start with text, so that a row could be mistaken for a comment.
     pub has_labels: bool,
-    preamble: Vec<String>,
 }
 
-impl Table {
-    /// Leaves the window at the first row of numbers.
-    pub fn find(text: &mut Text<'_>, options: &Options) -> Result<Self> {
-        let sample = Sample::take(text, options)?;
+impl<'a> Table<'a> {
+    /// Leaves the window where the rows start.
+    pub fn find(text: &mut Text<'_>, options: &'a Options) -> Result<(Self, Labels)> {
+        let declared = dialect::reach_rows(text, options)?;
+        let sample = Sample::take(text, declared, options);
         if sample.rows.is_empty() {
-            return Err(match sample.broken {
-                Some((kind, line)) => broken_row(kind, line),
-                None => {
-                    error!(Format, "there are no rows: the text is blank, comments, or skipped")
-                }
-            });
+            let none = error!(Format, "there are no rows: the text is blank, comments, or skipped");
+            return Err(sample.broken.map_or(none, |(kind, line)| broken_row(kind, line)));
         }
-        let survey = Survey::of(&sample, text.lines(), options);
-        let (header, first) = survey.find_header()?;
+        let (header, first) = sample.find_header()?;
         let body = &sample.rows[first..];
-        let start = match body.first() {
-            Some(row) => row.start,
-            None => survey.end_of(&sample.rows[first - 1]),
-        };
-        let above = &text.lines()[..header.map_or(start, |row| row.start)];
-        let mut names = match header {
-            Some(row) => row.record.strings(),
-            None => survey.names_in_comment(above),
-        };
-        survey.check_two_columns(body, &names, first)?;
-        let columns = survey.align(&mut names, body);
-        let (slots, picked) = pick(&names, columns, options)?;
-
+        let (gap, comment) = body.first().map_or((0, None), |row| sample.comment_above(row));
+        let is_title = |row: &Row| row.is_padded() && row.ends_empty();
+        let comment = comment
+            .filter(|row| row.values() == 0 || !options.names.is_empty())
+            .filter(|row| header.is_none_or(|above| is_title(above) && !is_title(row)))
+            .filter(|_| options.header != Some(false));
+        let header = header.filter(|_| comment.is_none());
+        let mut names: Vec<_> =
+            header.or(comment.as_ref()).iter().flat_map(|row| row.record.cells()).collect();
+        sample.check_two_columns(body, names.len(), first)?;
+        let columns = sample.align(&mut names, body)?;
+        let picks = pick(&names, columns, comment.is_some(), options)?;
+        let mut slots = vec![None; columns];
+        for (slot, &column) in picks.iter().enumerate() {
+            let is_new = slots[column].replace(slot).is_none();
+            ensure!(is_new, Argument, "the column at {column} is picked twice");
+        }
         let cells = body.iter().flat_map(|row| row.record.cells().zip(&slots));
         let cells = cells.filter(|(_, slot)| slot.is_some()).map(|(cell, _)| cell);
-        let marks = dialect::marks(cells, sample.delimiter, options);
-        let preamble = (above.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii))
-            .filter(|line| line.iter().any(|&byte| byte != sample.delimiter))
-            .map(|line| String::from_utf8_lossy(line).into_owned())
-            .collect();
-        let (delimiter, has_labels) = (sample.delimiter, survey.is_text[0]);
-        let line_at = |position| text.line() + count_lines(&text.lines()[..position]);
-        let (dtype, first_line) = (options.dtype.unwrap_or(DType::F64), line_at(start));
+        let (marks, dtype) = (dialect::marks(cells, &sample), options.dtype.unwrap_or(DType::F64));
+        let value =
+            |word: &String| cell::value(word.as_bytes(), marks, &mut vec![]).or(word.parse().ok());
         let table = Self {
-            delimiter,
+            options,
+            delimiter: sample.delimiter,
             marks,
+            missing: options.missing.iter().filter_map(value).collect(),
             dtype,
             slots,
-            picked,
-            names,
-            first_line,
-            has_labels,
-            preamble,
+            row_bytes: picks.len() * dtype.size(),
+            names: names.iter().map(|name| name.to_vec()).collect(),
+            first_line: body.first().map_or(0, |row| row.line),
+            has_labels: sample.is_text[0],
         };
-        let top = header.map_or(0, |row| survey.end_of(row));
-        table.check_comments(&text.lines()[top..start], line_at(top), header.is_some(), options)?;
-        text.advance(start, first_line - text.line());
-        Ok(table)
+
+        // Empty rows below a header are in the table. A blank line below a comment is not.
+        let takes_gap = options.keep_empty_rows == Some(true) || comment.is_some() && columns > 1;
+        let top = match header {
+            Some(row) => row.span.clone(),
+            None if takes_gap => gap..gap,
+            None => body[0].span.start..body[0].span.start,
+        };
+        let mut splitter = Splitter::new(table.delimiter, b"");
+        let is_doubted =
+            |line| is_comment(line, options.comment()) && table.doubts(line, false, &mut splitter);
+        let above = header.map_or(&text.lines()[..top.start], |_| b"");
+        if let Some(index) = lines_of(above).position(is_doubted) {
+            return Err(doubtful_comment(text.line + index));
+        }
+        text.pass(top.start);
+        text.advance(top.len(), count_lines(&text.lines()[..top.len()]));
+        let labels = (!options.values_only).then(|| table.labels(&picks, &text.preamble));
+        Ok((table, labels.transpose()?.unwrap_or_default()))
     }
 
-    pub fn into_labels(self) -> Labels {
-        let mut names: Vec<_> = (self.slots.into_iter().zip(self.names))
-            .filter_map(|(slot, name)| Some((slot?, name)))
-            .collect();
-        names.sort_unstable();
-        Labels { names: names.into_iter().map(|(_, name)| name).collect(), preamble: self.preamble }
+    fn labels(&self, picks: &[usize], preamble: &[u8]) -> Result<Labels> {
+        let fault =
+            |text: &[u8]| error!(Format, "{} is not UTF-8: use withCharset(...)", shown(text));
+        let decode = |text: &[u8]| String::from_utf8(text.to_vec()).map_err(|_| fault(text));
+        let mut names = self.options.names.clone();
+        if names.is_empty() && !self.names.is_empty() {
+            names =
+                picks.iter().map(|&column| decode(&self.names[column])).collect::<Result<_>>()?;
+        }
+        let lines = lines_of(preamble).filter(|line| line.ends_with(b"\n")).map(<[u8]>::trim_ascii);
+        let lines = lines.filter(|line| line.iter().any(|&byte| byte != self.delimiter));
+        let preamble = lines.take(PREAMBLE_LINES).map(decode).collect::<Result<_>>()?;
+        Ok(Labels { names, preamble })
     }
 }
 
-/// Each column's place in the result, and how many have one.
-fn pick(
-    names: &[String],
-    columns: usize,
-    options: &Options,
-) -> Result<(Vec<Option<usize>>, usize)> {
+/// The columns to read. If the names were `marked` as a comment, the first may own the prefix.
+fn pick(names: &[&[u8]], columns: usize, marked: bool, options: &Options) -> Result<Vec<usize>> {
+    if options.names.is_empty() && options.indices.is_empty() {
+        return Ok((0..columns).collect());
+    }
     let mut by_name = HashMap::new();
-    for (column, name) in names.iter().enumerate() {
+    for (column, &name) in names.iter().enumerate() {
         by_name.entry(name).and_modify(|twice| *twice = None).or_insert(Some(column));
     }
-    let named = options.names.iter().map(|name| match by_name.get(name) {
+    let is_first = |name: &[u8]| {
+        marked && name.strip_prefix(options.comment()).map(<[u8]>::trim_ascii) == Some(names[0])
+    };
+    let named = options.names.iter().map(|name| match by_name.get(name.as_bytes()) {
         Some(&Some(column)) => Ok(column),
+        None if is_first(name.as_bytes()) => Ok(0),
         Some(None) => Err(error!(Format, "two columns are named '{name}': use withColumnsAt(...)")),
         None if names.is_empty() => Err(error!(Format, "no header names a column '{name}': use withColumnsAt(...)")),
         None => Err(error!(
             Format,
             "no column is named '{name}'; the header starts {:?}, and withCharset(...) sets its encoding",
-            &names[..names.len().min(20)]
+            names.iter().take(20).map(|name| String::from_utf8_lossy(name)).collect::<Vec<_>>()
         )),
     });
     let indexed = options.indices.iter().map(|&index| {
-        let column = if index < 0 { index + columns as i64 } else { index };
-        ensure!(
-            (0..columns as i64).contains(&column),
-            Format,
-            "index {index} is outside {columns} columns"
-        );
-        Ok(column as usize)
+        let column = usize::try_from(if index < 0 { index + columns as i64 } else { index }).ok();
+        let outside = || error!(Format, "index {index} is outside {columns} columns");
+        column.filter(|&column| column < columns).ok_or_else(outside)
     });
-    let picks: Vec<usize> = named.chain(indexed).collect::<Result<_>>()?;
-    if picks.is_empty() {
-        return Ok(((0..columns).map(Some).collect(), columns));
-    }
-    let mut slots = vec![None; columns];
-    for (slot, &column) in picks.iter().enumerate() {
-        ensure!(
-            slots[column].replace(slot).is_none(),
-            Argument,
-            "the column at {column} is picked twice"
-        );
-    }
-    Ok((slots, picks.len()))
+    named.chain(indexed).collect()
 }

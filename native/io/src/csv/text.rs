@@ -10,25 +10,30 @@ use crate::source::read_up_to;
 
 pub const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
-pub const MAX_ROW_BYTES: usize = 64 << 20;
+const MAX_ROW_BYTES: usize = 64 << 20;
+/// How much of the text above the table is kept, since the table needs none of it.
+const PREAMBLE_BYTES: usize = 1 << 20;
 const FIRST_BYTES: usize = 16 << 10;
 
-/// Every line that it gives out ends in LF or CRLF.
+/// Every line that it gives out ends in LF.
 pub struct Text<'a> {
     context: Context<'a>,
     reader: &'a mut dyn Read,
     buffer: Scratch<u8>,
     start: usize,
     end: usize,
-    ended: bool,
+    /// Whether the window reaches the end of the input.
+    pub ended: bool,
     /// The number of the window's first line, from 1.
-    line: usize,
+    pub line: usize,
+    pub preamble: Vec<u8>,
 }
 
 impl<'a> Text<'a> {
     pub fn new(context: Context<'a>, reader: &'a mut dyn Read) -> Result<Self> {
-        let buffer = context.scratch(FIRST_BYTES)?;
-        let mut text = Self { context, reader, buffer, start: 0, end: 0, ended: false, line: 1 };
+        let (buffer, preamble) = (context.scratch(FIRST_BYTES)?, Vec::new());
+        let mut text =
+            Self { context, reader, buffer, start: 0, end: 0, ended: false, line: 1, preamble };
         text.fill(FIRST_BYTES / 2)?;
         if text.buffer[..text.end].starts_with(BYTE_ORDER_MARK) {
             text.start = BYTE_ORDER_MARK.len();
@@ -42,15 +47,6 @@ impl<'a> Text<'a> {
         &window[..memrchr(b'\n', window).map_or(0, |last| last + 1)]
     }
 
-    pub fn line(&self) -> usize {
-        self.line
-    }
-
-    /// Whether the window reaches the end of the input.
-    pub fn is_last(&self) -> bool {
-        self.ended
-    }
-
     pub fn is_full(&self) -> bool {
         self.end - self.start >= MAX_ROW_BYTES
     }
@@ -60,13 +56,18 @@ impl<'a> Text<'a> {
         self.line += lines;
     }
 
-    pub fn skip_lines(&mut self, mut count: usize) -> Result<()> {
-        while count > 0 {
+    /// Moves whole lines from the window to the preamble.
+    pub fn pass(&mut self, bytes: usize) {
+        let lines = &self.buffer[self.start..][..bytes];
+        self.preamble.extend(lines.iter().take(PREAMBLE_BYTES - self.preamble.len()));
+        self.advance(bytes, count_lines(lines));
+    }
+
+    /// Passes over the first `count` lines of the input.
+    pub fn skip_lines(&mut self, count: usize) -> Result<()> {
+        while self.line <= count {
             match memchr(b'\n', &self.buffer[self.start..self.end]) {
-                Some(end) => {
-                    self.advance(end + 1, 1);
-                    count -= 1;
-                }
+                Some(end) => self.advance(end + 1, 1),
                 None if self.ended => break,
                 None => self.widen()?,
             }
@@ -103,21 +104,26 @@ impl<'a> Text<'a> {
                 self.buffer[self.end] = b'\n';
                 self.end += 1;
             }
-            end_lines_with_lf(&mut self.buffer[from.saturating_sub(1)..self.end]);
+            end_lines_with_lf(&mut self.buffer[from.saturating_sub(2)..self.end]);
         }
         Ok(())
     }
 }
 
-/// Old Macs end a line with CR alone. The last byte waits for the one after it.
+/// Old Macs end a line with CR alone, and Python on Windows can with CR CR LF. The last bytes wait
+/// for those after them.
 fn end_lines_with_lf(bytes: &mut [u8]) {
     let mut at = 0;
     while let Some(found) = memchr(b'\r', &bytes[at..]) {
         at += found + 1;
-        if bytes.get(at).is_some_and(|&next| next != b'\n') {
+        if !matches!(bytes[at..], [] | [b'\n', ..] | [b'\r'] | [b'\r', b'\n', ..]) {
             bytes[at - 1] = b'\n';
         }
     }
+}
+
+pub fn lines_of(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    text.split_inclusive(|&byte| byte == b'\n')
 }
 
 pub fn count_lines(text: &[u8]) -> usize {

@@ -7,6 +7,8 @@ use parking_lot::Mutex;
 use tandem_base::{DType, Kind, Result, ensure};
 use tandem_view::{Context, View};
 
+use super::Options;
+use super::cell::{Look, look};
 use crate::elements::for_each_chunk;
 use crate::fault::Checked;
 
@@ -22,8 +24,10 @@ pub fn write(
     let shape = view.shape();
     ensure!(shape.len() <= 2, Shape, "CSV holds rank 2 at most, not shape {shape:?}: reshape it");
     let columns = shape.get(1).copied().unwrap_or(1);
-    if !names.is_empty() {
-        ensure!(names.len() == columns, Shape, "{} names do not fit shape {shape:?}", names.len());
+    let count = names.len();
+    ensure!(count == 0 || count == columns, Shape, "{count} names do not fit shape {shape:?}");
+    // A header of nothing but empty names would read as a row.
+    if names.iter().any(|name| !name.trim().is_empty()) {
         let quoted: Vec<String> = names.iter().map(|name| quote(name)).collect();
         writeln!(out, "{}", quoted.join(",")).checked()?;
     }
@@ -38,10 +42,21 @@ pub fn write(
         let parts: Vec<&[u8]> = chunk.chunks(TASK_ELEMENTS * wide.size()).collect();
         texts.resize_with(parts.len(), Mutex::default);
         tandem_pool::run(parts.len(), |index| {
-            let column = (written + index * TASK_ELEMENTS) % columns;
-            let mut line = Lines { text: &mut texts[index].lock(), column, columns };
-            line.text.clear();
-            line.add_all(parts[index], wide);
+            let (part, text) = (parts[index], &mut *texts[index].lock());
+            text.clear();
+            let mut column = (written + index * TASK_ELEMENTS) % columns;
+            let mut add = |number: &str| {
+                text.extend(number.as_bytes());
+                column = if column + 1 == columns { 0 } else { column + 1 };
+                text.push(if column == 0 { b'\n' } else { b',' });
+            };
+            let (mut float, mut whole) = (zmij::Buffer::new(), itoa::Buffer::new());
+            match wide {
+                DType::F32 => cast_slice(part).iter().for_each(|&x: &f32| add(float.format(x))),
+                DType::F64 => cast_slice(part).iter().for_each(|&x: &f64| add(float.format(x))),
+                DType::I64 => cast_slice(part).iter().for_each(|&x: &i64| add(whole.format(x))),
+                _ => cast_slice(part).iter().for_each(|&x: &u64| add(whole.format(x))),
+            }
         });
         written += chunk.len() / wide.size();
         texts.iter().try_for_each(|text| out.write_all(&text.lock())).checked()
@@ -50,37 +65,7 @@ pub fn write(
 
 fn quote(name: &str) -> String {
     let is_bare = name.starts_with(char::is_alphabetic)
-        && name.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c));
+        && name.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c))
+        && look(name.as_bytes(), &Options::default()) == Look::Name;
     if is_bare { name.to_owned() } else { format!("\"{}\"", name.replace('"', "\"\"")) }
-}
-
-struct Lines<'a> {
-    text: &'a mut Vec<u8>,
-    column: usize,
-    columns: usize,
-}
-
-impl Lines<'_> {
-    fn add_all(&mut self, elements: &[u8], dtype: DType) {
-        let (mut float, mut integer) = (zmij::Buffer::new(), itoa::Buffer::new());
-        match dtype {
-            DType::F32 => {
-                cast_slice(elements).iter().for_each(|&x: &f32| self.add(float.format(x)))
-            }
-            DType::F64 => {
-                cast_slice(elements).iter().for_each(|&x: &f64| self.add(float.format(x)))
-            }
-            DType::I64 => {
-                cast_slice(elements).iter().for_each(|&x: &i64| self.add(integer.format(x)))
-            }
-            _ => cast_slice(elements).iter().for_each(|&x: &u64| self.add(integer.format(x))),
-        }
-    }
-
-    #[inline]
-    fn add(&mut self, number: &str) {
-        self.text.extend(number.as_bytes());
-        self.column = if self.column + 1 == self.columns { 0 } else { self.column + 1 };
-        self.text.push(if self.column == 0 { b'\n' } else { b',' });
-    }
 }

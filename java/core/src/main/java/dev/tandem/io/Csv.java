@@ -12,9 +12,9 @@ import java.nio.file.Path;
 import java.util.List;
 
 /**
- * Tables of numbers as text. A table is read as a float64 matrix, with empty cells as NaN.
+ * Tables of numbers as text. A table is read as a float64 matrix, with empty cells and {@code NA} as NaN, and {@code True} and {@code False} as 1 and 0.
  *
- * <p>The encoding, delimiter, decimal mark, header and title lines are told from the content. What
+ * <p>Text is UTF-8 unless a byte-order mark says otherwise, and may be gzipped. The delimiter, decimal mark, header and title lines are told from the content. What
  * is ambiguous or not a number throws a {@link FormatException} with the line, the column and the
  * member of {@link CsvOptions} that settles it.
  */
@@ -28,7 +28,7 @@ public final class Csv {
 
   /** {@return the numbers in a file, read as the options say} */
   public static Tensor read(Path path, CsvOptions options) throws IOException {
-    return readTable(path, options).values();
+    return readTable(path, options.valuesOnly()).values();
   }
 
   /** {@return the numbers in a stream} */
@@ -38,7 +38,7 @@ public final class Csv {
 
   /** {@return the numbers in a stream, read as the options say} */
   public static Tensor read(InputStream in, CsvOptions options) throws IOException {
-    return readTable(in, options).values();
+    return readTable(in, options.valuesOnly()).values();
   }
 
   /** {@return the numbers in a file, with the names of their columns} */

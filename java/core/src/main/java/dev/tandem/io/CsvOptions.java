@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
  * How to read a CSV file, where its content does not tell. Immutable: each method gives a copy.
  *
  * <pre>{@code
- * Csv.read(path, CsvOptions.defaults().withColumns("x", "y").withMissing("NA"))
+ * Csv.read(path, CsvOptions.defaults().withColumns("x", "y").withMissing("-999"))
  * }</pre>
  */
 public final class CsvOptions {
@@ -81,7 +81,10 @@ public final class CsvOptions {
     return count("maxRows", rows);
   }
 
-  /** {@return options that read only the columns with these names, in this order} */
+  /**
+   * {@return options that read only the columns with these names, in this order} The first name of a
+   * header that starts like a comment is found both with its {@code #} and without.
+   */
   public CsvOptions withColumns(String... names) {
     return with("columnsAt", List.of()).with("columns", some("columns", List.of(names)));
   }
@@ -92,9 +95,30 @@ public final class CsvOptions {
     return with("columns", List.of()).with("columnsAt", some("columnsAt", boxed));
   }
 
-  /** {@return options that read these cells as NaN, as well as empty ones} */
+  /**
+   * {@return options that read these cells as NaN, as well as empty ones and {@code NA}} A number
+   * stands for all its spellings: {@code -999} is also {@code -999.0}.
+   */
   public CsvOptions withMissing(String... cells) {
     return with("missing", List.of(cells));
+  }
+
+  /**
+   * {@return options that say whether an empty row is a row of NaN, or is skipped} An empty row has
+   * nothing but delimiters, or is a blank line in a table of one column. Without this option it is
+   * skipped above and below the table, and is an error inside it.
+   */
+  public CsvOptions withKeepEmptyRows(boolean keep) {
+    return with("keepEmptyRows", List.of(keep));
+  }
+
+  /**
+   * {@return options that say whether a last column with no name and no values comes from a
+   * delimiter at the end of each line, and is dropped, or is a column of NaN} Without this option it
+   * is dropped under a header, and is an error without one.
+   */
+  public CsvOptions withTrailingDelimiter(boolean present) {
+    return with("trailingDelimiter", List.of(present));
   }
 
   /**
@@ -102,6 +126,11 @@ public final class CsvOptions {
    */
   public CsvOptions withCharset(Charset encoding) {
     return new CsvOptions(values, Objects.requireNonNull(encoding));
+  }
+
+  /** Leaves out the names and the preamble, whose encoding then does not matter. */
+  CsvOptions valuesOnly() {
+    return with("valuesOnly", List.of(true));
   }
 
   @Nullable Charset charset() {

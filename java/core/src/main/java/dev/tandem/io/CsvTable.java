@@ -20,14 +20,16 @@ public final class CsvTable extends TensorGroup<CsvTable> {
   }
 
   /**
-   * {@return the name of each column of {@link #values}, or none if there is no header} Bytes that
-   * are not valid in the {@linkplain CsvOptions#withCharset charset} appear as U+FFFD.
+   * {@return the name of each column of {@link #values}, or none if there is no header}
    */
   public List<String> columnNames() {
     return table.names();
   }
 
-  /** {@return the title and comment lines that were passed over above the table} */
+  /**
+   * {@return the title and comment lines that were passed over above the table} Only the first
+   * 10,000 are kept, and only those in the first MiB.
+   */
   public List<String> preamble() {
     return table.preamble();
   }

@@ -1,20 +1,24 @@
 package dev.tandem.io;
 
+import static java.nio.charset.StandardCharsets.US_ASCII;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.tandem.DType;
+import dev.tandem.Scope;
+import dev.tandem.ScopeOptions;
 import dev.tandem.ShapeException;
 import dev.tandem.Tensor;
 import dev.tandem.Tensors;
+import dev.tandem.memory.Budget;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.nio.charset.Charset;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;
-import java.util.zip.GZIPOutputStream;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -33,13 +37,16 @@ class CsvTest extends Fixtures {
 
   @ParameterizedTest
   @ValueSource(strings = {"UTF-8", "UTF-16LE", "UTF-16BE", "UTF-32LE", "UTF-32BE"})
-  void tellsTheEncoding(String name) throws IOException {
+  void aByteOrderMarkOrTheOptionNamesTheEncoding(String name) throws IOException {
     Charset charset = Charset.forName(name);
     byte[] marked = ("\ufeff" + TEXT).getBytes(charset);
     assertIsTheTable(Csv.readTable(file("a", marked), AUTO));
     assertIsTheTable(Csv.readTable(new ByteArrayInputStream(marked), AUTO));
-    CsvOptions options = name.startsWith("UTF-32") ? AUTO.withCharset(charset) : AUTO;
-    assertIsTheTable(Csv.readTable(file("a", TEXT.getBytes(charset)), options));
+    Path unmarked = file("a", TEXT.getBytes(charset));
+    assertIsTheTable(Csv.readTable(unmarked, AUTO.withCharset(charset)));
+    if (name.startsWith("UTF-16")) {
+      assertRefused(() -> Csv.read(unmarked), "UTF-16", "withCharset");
+    }
   }
 
   @ParameterizedTest
@@ -58,6 +65,40 @@ class CsvTest extends Fixtures {
     assertRefused(() -> Csv.read(path, AUTO.withColumns("€")), "withCharset");
     assertThat(Csv.read(path, AUTO.withColumns("€").withCharset(windows)).toIntArray())
         .containsExactly(2);
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"Größe;b\n1;2\n", "# Größe;b\n1;2\n", "Größe\n\na;b\n1;2\n"})
+  void givesNoDamagedText(String text) throws IOException {
+    Charset windows = Charset.forName("windows-1252");
+    Path path = file("a", text.getBytes(windows));
+    assertRefused(() -> Csv.readTable(path), "'", "not UTF-8", "withCharset");
+    assertRefused(() -> Csv.readTable(path, AUTO.withCharset(US_ASCII)), "US-ASCII", "withCharset");
+    CsvTable table = Csv.readTable(path, AUTO.withCharset(windows));
+    assertThat(table.columnNames() + "" + table.preamble()).contains("Größe");
+  }
+
+  @Test
+  void commentsTakeNoMemoryToSpeakOf() throws IOException {
+    Path path = file("a", "#\n".repeat(4_000_000) + "# x,y\n1,2\n");
+    try (Scope scope = Scope.open(ScopeOptions.defaults().withBudget(Budget.of("csv", 4 << 20)))) {
+      CsvTable table = Csv.readTable(path);
+      assertThat(table.columnNames()).containsExactly("x", "y");
+      assertThat(table.values().toIntArray()).containsExactly(1, 2);
+      assertThat(table.preamble()).hasSize(10_000);
+    }
+  }
+
+  @Test
+  void picksManyColumnsByName() throws IOException {
+    int count = 100_000;
+    List<String> names = IntStream.range(0, count).mapToObj(i -> "c" + i).toList();
+    Path path = folder.resolve("wide.csv");
+    Csv.write(Tensors.arange(DType.INT32, count).reshape(1, count), names, path);
+    String[] reversed = new String[count];
+    Arrays.setAll(reversed, i -> names.get(count - 1 - i));
+    assertThat(Csv.read(path, AUTO.withColumns(reversed)).toIntArray())
+        .isEqualTo(IntStream.range(0, count).map(i -> count - 1 - i).toArray());
   }
 
   @Test
@@ -91,21 +132,8 @@ class CsvTest extends Fixtures {
   }
 
   @Test
-  void readsGzip() throws IOException {
-    byte[] packed =
-        written(
-            out -> {
-              try (GZIPOutputStream gzip = new GZIPOutputStream(out)) {
-                gzip.write(TEXT.getBytes(UTF_8));
-              }
-            });
-    assertIsTheTable(Csv.readTable(file("a", packed), AUTO));
-    assertRefused(() -> Csv.read(file("a", Arrays.copyOf(packed, packed.length - 9))), "truncated");
-  }
-
-  @Test
   void passesOnEveryOption() throws IOException {
-    Path path = file("a", "junk\n1|2|3\n% note\nx|1'000,5|NA\ny|2|3\nend\n");
+    Path path = file("a", "junk\n1|2|3\n% note\nx|1'000,5|?|\n||\ny|2|3\nend\n");
     CsvOptions options =
         AUTO.withSkipLines(1)
             .withHeader(true)
@@ -113,7 +141,9 @@ class CsvTest extends Fixtures {
             .withDecimal(',')
             .withThousands('\'')
             .withComment("%")
-            .withMissing("NA")
+            .withMissing("?")
+            .withKeepEmptyRows(false)
+            .withTrailingDelimiter(true)
             .withMaxRows(2)
             .withColumns("1")
             .withColumnsAt(-1, 1)
@@ -133,6 +163,13 @@ class CsvTest extends Fixtures {
     Path path = folder.resolve("a.csv");
     Csv.write(matrix(), names, path);
     assertThat(Csv.readTable(path, AUTO).columnNames()).isEqualTo(names);
+    Csv.write(matrix(), List.of("NA", "True", "\ufffd"), path);
+    assertThat(Csv.readTable(path, AUTO.withHeader(true)).columnNames())
+        .containsExactly("NA", "True", "\ufffd");
+    Csv.write(Tensors.of(new double[] {Double.NaN, 1}), List.of(""), path);
+    assertThat(Csv.read(path).toDoubleArray()).containsExactly(Double.NaN, 1);
+    Csv.write(Tensors.ones(DType.INT8, 2), List.of("inf"), path);
+    assertRefused(() -> Csv.read(path), "withHeader(true)");
     assertThatThrownBy(() -> Csv.write(matrix(), List.of("a"), path))
         .isInstanceOf(ShapeException.class);
     assertThatThrownBy(() -> Csv.write(Tensors.zeros(DType.INT8, 1, 1, 1), path))

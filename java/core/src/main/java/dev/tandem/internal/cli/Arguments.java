@@ -36,11 +36,13 @@ record Arguments(String command, List<Path> files, Map<String, String> options) 
           Map.entry("columns", (csv, value) -> csv.withColumns(value.split(",", -1))),
           Map.entry("columns-at", (csv, value) -> csv.withColumnsAt(indices(value))),
           Map.entry("missing", (csv, value) -> csv.withMissing(value.split(",", -1))),
+          Map.entry("keep-empty-rows", (csv, value) -> csv.withKeepEmptyRows(truth(value))),
+          Map.entry("trailing-delimiter", (csv, value) -> csv.withTrailingDelimiter(truth(value))),
           Map.entry("charset", (csv, value) -> csv.withCharset(Charset.forName(value))));
 
   /** A method of {@link CsvOptions} as messages spell it, such as {@code withSkipLines(3)}. */
   private static final Pattern JAVA_OPTION =
-      Pattern.compile("with(DType|[A-Z][a-z]+)(Lines|Rows|At)?\\((\\.\\.\\.|\\w+|'.'|\"#?\")\\)");
+      Pattern.compile("with([A-Z]\\w+)\\((\\.\\.\\.|\\w+|'.'|\"#?\")\\)");
 
   /** The command line is wrong, as opposed to a file. */
   static final class Misuse extends Exception {
@@ -132,9 +134,9 @@ record Arguments(String command, List<Path> files, Map<String, String> options) 
         .matcher(message)
         .replaceAll(
             call -> {
-              String tail = call.group(2) == null ? "" : "-" + call.group(2);
-              String name = (call.group(1) + tail).toLowerCase(Locale.ROOT);
-              String value = call.group(3).equals("...") ? "" : " " + call.group(3);
+              String words = call.group(1).replaceAll("(?<=[a-z])(?=[A-Z])", "-");
+              String name = words.toLowerCase(Locale.ROOT);
+              String value = call.group(2).equals("...") ? "" : " " + call.group(2);
               boolean known = CSV.containsKey(name) || GENERAL.contains(name);
               return Matcher.quoteReplacement(known ? "--" + name + value : call.group());
             });

@@ -40,6 +40,7 @@ public final class Main {
         --delimiter MARK  --decimal MARK  --thousands MARK   (a character, tab or space)
         --header true|false  --skip-lines N  --max-rows N  --comment PREFIX
         --columns NAME,...  --columns-at INDEX,...  --missing WORD,...  --charset NAME
+        --keep-empty-rows true|false  --trailing-delimiter true|false
       """;
 
   private Main() {}

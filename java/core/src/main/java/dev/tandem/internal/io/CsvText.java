@@ -5,24 +5,22 @@ import static java.nio.charset.StandardCharsets.UTF_16LE;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.tandem.io.FormatException;
-import java.io.EOFException;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.InputStreamReader;
 import java.io.PushbackInputStream;
 import java.io.Reader;
 import java.nio.ByteBuffer;
+import java.nio.charset.CharacterCodingException;
 import java.nio.charset.Charset;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
-import java.util.zip.GZIPInputStream;
-import java.util.zip.ZipException;
 import org.jspecify.annotations.Nullable;
 
 /** Brings text of any encoding, gzipped or not, to the UTF-8 that the CSV reader takes. */
 public final class CsvText {
-  private static final int PEEK_BYTES = 8;
+  private static final int PEEK_BYTES = 4;
   private static final int BUFFER_SIZE = 64 << 10;
 
   private CsvText() {}
@@ -48,19 +46,22 @@ public final class CsvText {
     if (!isGzip(peek(in))) {
       return decode(in, charset, reader);
     }
-    try {
-      InputStream inflated = new GZIPInputStream(in, BUFFER_SIZE);
+    try (InputStream inflated = new Gunzip(in)) {
       return decode(new PushbackInputStream(inflated, PEEK_BYTES), charset, reader);
-    } catch (ZipException | EOFException failure) {
-      throw new FormatException("the gzip data is truncated or damaged: " + failure.getMessage());
     }
   }
 
   private static <T> T decode(
       PushbackInputStream in, @Nullable Charset given, Source.Reader<T> reader) throws IOException {
     Charset charset = charsetOf(peek(in), given);
-    return reader.read(
-        Source.of(charset.equals(UTF_8) ? in : new Utf8(new InputStreamReader(in, charset))));
+    if (charset.equals(UTF_8)) {
+      return reader.read(Source.of(in));
+    }
+    try {
+      return reader.read(Source.of(new Utf8(new InputStreamReader(in, charset.newDecoder()))));
+    } catch (CharacterCodingException invalid) {
+      throw new FormatException("the text is cut short or not " + charset + ": use withCharset(...)");
+    }
   }
 
   private static byte[] peek(PushbackInputStream in) throws IOException {
@@ -70,10 +71,10 @@ public final class CsvText {
   }
 
   private static boolean isGzip(byte[] start) {
-    return startsWith(start, 0x1f, 0x8b, 8);
+    return startsWith(start, Gunzip.MAGIC);
   }
 
-  /** A byte-order mark overrules the given charset. Without either, zeros give away UTF-16. */
+  /** A byte-order mark overrules the given charset. Nothing is guessed. */
   private static Charset charsetOf(byte[] start, @Nullable Charset given) {
     if (startsWith(start, 0xff, 0xfe, 0, 0) || startsWith(start, 0, 0, 0xfe, 0xff)) {
       return Charset.forName("UTF-32");
@@ -83,19 +84,8 @@ public final class CsvText {
       return UTF_16BE;
     } else if (startsWith(start, 0xef, 0xbb, 0xbf)) {
       return UTF_8;
-    } else if (given != null) {
-      return given;
     }
-    return isWideAscii(start, 0) ? UTF_16LE : isWideAscii(start, 1) ? UTF_16BE : UTF_8;
-  }
-
-  private static boolean isWideAscii(byte[] start, int first) {
-    for (int i = 0; i < start.length; i++) {
-      if (i % 2 == first ? start[i] < '\t' : start[i] != 0) {
-        return false;
-      }
-    }
-    return start.length > 1;
+    return given == null ? UTF_8 : given;
   }
 
   private static boolean startsWith(byte[] bytes, int... prefix) {

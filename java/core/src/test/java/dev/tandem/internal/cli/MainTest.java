@@ -105,13 +105,19 @@ class MainTest extends Fixtures {
 
   @Test
   void explainsAFailureInOneLineWithFlags() throws IOException {
-    Path csv = file("a.csv", "x,y\n1,2\n3,NA\n");
+    Path csv = file("a.csv", "x,y\n1,2\n3,?\n");
     Outcome refused = run("inspect", csv);
     assertThat(refused.status).isEqualTo(1);
     assertThat(refused.err)
         .hasLineCount(1)
         .contains("line 3", "--missing ", "--columns-at ", "--max-rows 1");
-    assertThat(run("inspect", csv, "--missing", "NA").out).contains("columns: x, y", "[2, 2]");
+    assertThat(run("inspect", csv, "--missing", "?").out).contains("columns: x, y", "[2, 2]");
+    Path gaps = file("b.csv", "1,2,\n,,\n3,4,\n");
+    assertThat(run("inspect", gaps).err).contains("--trailing-delimiter true");
+    assertThat(run("inspect", gaps, "--trailing-delimiter=true").err)
+        .contains("--keep-empty-rows true");
+    assertThat(run("inspect", gaps, "--trailing-delimiter=true", "--keep-empty-rows=true").out)
+        .contains("[3, 2]");
     assertThat(run("inspect", folder.resolve("no")).err).contains("no such file");
     assertThat(run("inspect", file("b", "version https://git-lfs")).err).contains("Git LFS");
   }
