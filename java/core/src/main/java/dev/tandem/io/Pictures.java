@@ -2,12 +2,12 @@ package dev.tandem.io;
 
 import dev.tandem.DType;
 import dev.tandem.DTypeException;
+import dev.tandem.Order;
 import dev.tandem.Scope;
 import dev.tandem.ShapeException;
 import dev.tandem.Tensor;
 import dev.tandem.Tensors;
 import dev.tandem.internal.Bulk;
-import dev.tandem.internal.io.NativePaths;
 import dev.tandem.internal.io.Sink;
 import java.awt.Transparency;
 import java.awt.color.ColorSpace;
@@ -16,21 +16,10 @@ import java.awt.image.ColorModel;
 import java.awt.image.ComponentColorModel;
 import java.awt.image.DataBuffer;
 import java.awt.image.WritableRaster;
-import java.io.EOFException;
 import java.io.IOException;
-import java.io.InputStream;
-import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.Iterator;
-import java.util.List;
-import java.util.Locale;
-import javax.imageio.IIOException;
 import javax.imageio.ImageIO;
-import javax.imageio.ImageReader;
-import javax.imageio.stream.ImageInputStream;
-import javax.imageio.stream.MemoryCacheImageInputStream;
 
 /**
  * Tensors as images, and images as tensors. Pixels are {@code [height, width]} when grey, and else
@@ -43,68 +32,49 @@ public final class Pictures {
 
   /**
    * {@return the pixels of an image file as UINT8 {@code [height, width, 3]}, which is what models
-   * take} Grey is repeated, alpha is dropped, and an EXIF rotation is not applied.
+   * take} They are those of Pillow's {@code ImageOps.exif_transpose(image).convert("RGB")}: the EXIF
+   * orientation is applied, grey is repeated, alpha is dropped, and colour profiles are ignored. A
+   * 16-bit sample keeps its high byte, even in grey, which Pillow clips at 255.
    *
    * @param path in a format that {@link ImageIO} reads, such as PNG or JPEG
-   * @throws FormatException if it is damaged, or of another format
+   * @throws FormatException if it is damaged or of another format, or if its samples are no levels
+   *     of grey, RGB or CMYK, as those of an int16, int32 or float TIFF are not
    */
   public static Tensor readRgb(Path path) throws IOException {
+    PictureFile file = PictureFile.read(path);
+    Samples samples = file.samples();
     try (Scope scope = Scope.open()) {
-      Tensor pixels = toTensor(decode(path));
-      long[] shape = {pixels.size(0), pixels.size(1), 3};
-      Tensor channels = pixels.reshape(shape[0], shape[1], -1);
-      Tensor colours = channels.get(channels.size(2) < 3 ? "..., :1" : "..., :3");
-      Tensor bytes = pixels.dtype() == DType.UINT8 ? colours : colours.rightShift(8);
-      return bytes.broadcastTo(shape).castTo(DType.UINT8).keep();
+      Tensor stored =
+          Tensors.of(samples.bytes, samples.height, samples.width, samples.channels)
+              .get("..., :" + samples.colours)
+              .broadcastTo(samples.height, samples.width, 3);
+      Tensor pixels = upright(stored, file.orientation()).castTo(DType.UINT8);
+      return (pixels.isContiguous() ? pixels : pixels.dup(Order.C)).keep();
     }
   }
 
-  private static BufferedImage decode(Path path) throws IOException {
-    BufferedImage image;
-    try (InputStream in = Files.newInputStream(path);
-        ImageInputStream stream = new MemoryCacheImageInputStream(in)) {
-      Iterator<ImageReader> readers = ImageIO.getImageReaders(stream);
-      image = readers.hasNext() ? readWhole(readers.next(), stream) : null;
-    } catch (IIOException | EOFException | RuntimeException damaged) {
-      // The JDK's decoders answer some damage with unchecked exceptions.
-      throw (IOException)
-          new FormatException(path + ": the image is damaged: " + damaged).initCause(damaged);
-    } catch (IOException failure) {
-      throw NativePaths.named(path, failure);
-    }
-    if (image == null) {
-      throw new FormatException(
-          path + ": not an image of a kind that Java reads, such as PNG or JPEG");
-    }
-    return image;
-  }
-
-  /** The JPEG decoder only warns of a file that is cut short, and makes up the rest. */
-  private static BufferedImage readWhole(ImageReader reader, ImageInputStream stream)
-      throws IOException {
-    List<String> warnings = new ArrayList<>();
-    try {
-      reader.addIIOReadWarningListener((source, warning) -> warnings.add(warning));
-      reader.setInput(stream, /* seekForwardOnly= */ true, /* ignoreMetadata= */ true);
-      BufferedImage image = reader.read(0);
-      for (String warning : warnings) {
-        if (warning.toLowerCase(Locale.ROOT).contains("premature end")) {
-          throw new IIOException(warning);
-        }
-      }
-      return image;
-    } finally {
-      reader.dispose();
-    }
+  private static Tensor upright(Tensor stored, int orientation) {
+    return switch (orientation) {
+      case 2 -> stored.flip(1);
+      case 3 -> stored.flip(0, 1);
+      case 4 -> stored.flip(0);
+      case 5, 6, 7, 8 -> upright(stored.permute(1, 0, 2), orientation - 4);
+      default -> stored;
+    };
   }
 
   /**
    * {@return a copy of an image's pixels} It is UINT16 for grey or sRGB samples of 16 bits, and
    * else UINT8. Palettes and other colour spaces become sRGB, and alpha is not premultiplied.
    *
-   * @param image of any type
+   * @param image with unsigned samples of at most 16 bits
+   * @throws DTypeException for other samples, which have no range that stands for black to white
    */
   public static Tensor toTensor(BufferedImage image) {
+    if (!Samples.areLevels(image.getRaster())) {
+      throw new DTypeException(
+          "toTensor: the samples are signed, floats or wider than 16 bits; take them from getRaster()");
+    }
     int height = image.getHeight();
     int width = image.getWidth();
     ColorModel model = image.getColorModel();

@@ -1,0 +1,106 @@
+package dev.tandem.io;
+
+import java.io.IOException;
+import javax.imageio.ImageReader;
+import javax.imageio.stream.ImageInputStream;
+
+/**
+ * A JPEG file's colours, as libjpeg tells and converts them. The JDK would apply a colour profile,
+ * and guesses the colour space by other rules.
+ */
+final class Jpeg {
+  private static final int START_OF_SCAN = 0xda;
+  private static final int NO_TRANSFORM = 0;
+  private static final int UNKNOWN = -1;
+
+  /** 1 in the fixed point of libjpeg's colour conversion. */
+  private static final int ONE = 1 << 16;
+
+  private static final int RED_PER_CR = (int) Math.round(1.402 * ONE);
+  private static final int GREEN_PER_CB = (int) -Math.round(0.34414 * ONE);
+  private static final int GREEN_PER_CR = (int) -Math.round(0.71414 * ONE);
+  private static final int BLUE_PER_CB = (int) Math.round(1.772 * ONE);
+
+  int orientation = UNKNOWN;
+  private int adobeTransform = UNKNOWN;
+  private boolean isJfif;
+  private boolean namesRgb;
+
+  /** Reads the segments before the first scan. */
+  Jpeg(ImageInputStream stream) throws IOException {
+    stream.seek(2);
+    for (int marker = nextMarker(stream); marker != START_OF_SCAN; marker = nextMarker(stream)) {
+      long end = stream.getStreamPosition() + Math.max(2, stream.readUnsignedShort());
+      if (marker == 0xe0) {
+        isJfif |= follows(stream, "JFIF\0");
+      } else if (marker == 0xe1 && orientation == UNKNOWN && follows(stream, "Exif\0\0")) {
+        orientation = TiffTags.exifOrientation(stream, end);
+      } else if (marker == 0xee && follows(stream, "Adobe")) {
+        stream.skipBytes(6); // The version and flags.
+        adobeTransform = stream.readUnsignedByte();
+      } else if (marker >= 0xc0 && marker <= 0xc2) {
+        stream.skipBytes(6); // The precision, the size and the number of components.
+        byte[] components = new byte[7];
+        stream.readFully(components);
+        namesRgb = components[0] == 'R' && components[3] == 'G' && components[6] == 'B';
+      }
+      stream.seek(end);
+    }
+  }
+
+  Samples read(ImageReader reader) throws IOException {
+    Samples samples = Samples.of(reader.readRaster(0, null));
+    if (samples.channels == 3) {
+      if (isJfif || (adobeTransform == UNKNOWN ? !namesRgb : adobeTransform != NO_TRANSFORM)) {
+        convertYCbCr(samples, 0);
+      }
+    } else if (samples.channels == 4) {
+      // Photoshop inverts the inks, and YCCK inverts three of them again.
+      if (adobeTransform > NO_TRANSFORM) {
+        convertYCbCr(samples, 0xff);
+      }
+      samples.convertInks(0xff);
+    } else if (samples.channels != 1) {
+      throw Samples.refusal("a JPEG of " + samples.channels + " components");
+    }
+    return samples;
+  }
+
+  private static void convertYCbCr(Samples samples, int inverted) {
+    byte[] bytes = samples.bytes;
+    for (int at = 0; at < bytes.length; at += samples.channels) {
+      int y = samples.level(at) * ONE + ONE / 2;
+      int cb = samples.level(at + 1) - 128;
+      int cr = samples.level(at + 2) - 128;
+      bytes[at] = (byte) (clamp(y + RED_PER_CR * cr) ^ inverted);
+      bytes[at + 1] = (byte) (clamp(y + GREEN_PER_CB * cb + GREEN_PER_CR * cr) ^ inverted);
+      bytes[at + 2] = (byte) (clamp(y + BLUE_PER_CB * cb) ^ inverted);
+    }
+  }
+
+  private static int clamp(int fixed) {
+    return Math.max(0, Math.min(255, fixed >> 16));
+  }
+
+  /** The next marker that has a segment. Stray bytes may come before it. */
+  private static int nextMarker(ImageInputStream stream) throws IOException {
+    int previous = 0;
+    while (true) {
+      int next = stream.readUnsignedByte();
+      boolean standsAlone = next >= 0xd0 && next <= 0xd9;
+      if (previous == 0xff && next >= 0xc0 && next < 0xff && !standsAlone) {
+        return next;
+      }
+      previous = next;
+    }
+  }
+
+  private static boolean follows(ImageInputStream stream, String name) throws IOException {
+    for (int i = 0; i < name.length(); i++) {
+      if (stream.read() != name.charAt(i)) {
+        return false;
+      }
+    }
+    return true;
+  }
+}
