@@ -77,6 +77,11 @@ def jpegs() -> Files:
     yield "YCbCr-unmarked", without_segment(plain, b"\xff\xe0")
     yield "JFIF-and-Adobe", plain[:20] + rgb[2:18] + plain[20:]
     yield "padded", plain[:20] + b"\xff\xff" + plain[20:]
+    for height in (31, 32):
+        # Blocks of 16 by 8 pixels are declared to be 8 by 16.
+        tall = bytearray(saved(picture("RGB").resize((32, height)), "JPEG", subsampling=1))
+        tall[tall.index(b"\xff\xc0") + 11] = 0x12
+        yield f"440-{height}", bytes(tall)
     for turn in range(10):
         data = b"Exif\0\0" + exif(turn, "<>"[turn % 2])
         yield f"turned-{turn}", saved(picture("RGB"), "JPEG", exif=data)
@@ -119,6 +124,7 @@ def pngs() -> Files:
     yield "gamma", png(2, 8, chunk(b"gAMA", struct.pack(">I", 100_000)))
     yield "icc", saved(picture("RGB"), "PNG", icc_profile=linear_profile())
     yield "turned-6", png(2, 8, chunk(b"eXIf", exif(6)))
+    yield "turned-8-named", png(0, 8, chunk(b"eXIf", b"Exif\0\0" + exif(8)))
     yield "turned-7-late", png(6, 8, after=chunk(b"eXIf", exif(7, "<")))
     yield "animated", saved(picture("RGB"), "PNG", save_all=True, append_images=[picture("L")])
 
@@ -149,6 +155,8 @@ def tiffs() -> Files:
     yield "premultiplied", tiff(noise(4), photometric="rgb", extrasamples=["assocalpha"])
     yield "five-channels", tiff(noise(5), photometric="rgb", extrasamples=[0, 0])
     yield "planar", tiff(noise(3).transpose(2, 0, 1), photometric="rgb", planarconfig="separate")
+    planes = noise(3, 16).transpose(2, 0, 1)
+    yield "planar-16", tiff(planes, photometric="rgb", planarconfig="separate", compression="zlib")
     yield "tiled", tiff(noise(3), photometric="rgb", tile=(16, 16))
     yield "predicted", tiff(noise(3), photometric="rgb", compression="zlib", predictor=True)
     yield "palette-16", tiff(noise(1), colormap=np.frombuffer(palette(512), "u2").reshape(3, 256))
@@ -158,6 +166,8 @@ def tiffs() -> Files:
     yield "CMYK-16", tiff(noise(4, 16), photometric="separated")
     for dtype in ("int8", "int16", "int32", "uint32", "float16", "float32", "float64"):
         yield f"{dtype}-refused", tiff(noise(1).astype(dtype))
+    yield "channels-refused", tiff(noise(3), photometric="minisblack", planarconfig="contig")
+    yield "PackBits-refused", saved(picture("L"), "TIFF", compression="packbits", tiffinfo={266: 2})
     yield "Lab-refused", saved(picture("LAB"), "TIFF")
     yield "YCbCr-refused", saved(picture("YCbCr"), "TIFF")
     yield "JPEG-refused", saved(picture("CMYK"), "TIFF", compression="jpeg")
@@ -168,6 +178,9 @@ def gifs() -> Files:
         yield mode, saved(picture(mode), "GIF", interlace=False)
     yield "interlaced", saved(picture("P").resize((WIDTH, 17)), "GIF", interlace=True)
     yield "animated", saved(picture("P"), "GIF", save_all=True, append_images=[picture("L")])
+    low = bytearray(saved(picture("P").resize((WIDTH, 3)), "GIF", interlace=False))
+    low[low.index(b",\0\0\0\0" + struct.pack("<HH", WIDTH, 3)) + 9] |= 0x40
+    yield "interlaced-refused", bytes(low)
     for name, options in (("opaque", {}), ("transparent", {"transparency": 5})):
         file = bytearray(saved(picture("P"), "GIF", interlace=False, **options))
         yield name, bytes(file)
@@ -200,7 +213,7 @@ def pixels(file: bytes) -> Any:
 
 
 if __name__ == "__main__":
-    members = {}
+    members: dict[str, Any] = {}
     for files in (jpegs, pngs, tiffs, gifs, bmps):
         for stem, file in files():
             name = f"{stem}.{files.__name__[:-1]}"

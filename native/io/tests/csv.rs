@@ -107,6 +107,7 @@ fn finds_the_header_under_titles() {
 fn reads_empty_cells_as_nan() {
     check("1,,3\n,5,\n", &auto(), &[[1.0, NAN, 3.0], [NAN, 5.0, NAN]]);
     check("1\t\t3\n4\t5\t6\n", &auto(), &[[1.0, NAN, 3.0], [4.0, 5.0, 6.0]]);
+    check("1  \"\" 3\n4 5\t\"\"\n", &auto(), &[[1.0, NAN, 3.0], [4.0, 5.0, NAN]]);
     check("a,b\n1,\n2,\n", &auto(), &[[1.0, NAN], [2.0, NAN]]);
     check("a\n1\n\"\"\nNaN\n-inf\n", &auto(), &[[1.0], [NAN], [NAN], [f64::NEG_INFINITY]]);
     let missing = Options { missing: strings(&["NA", "-999", "#N/A"]), ..auto() };
@@ -133,6 +134,7 @@ fn an_empty_row_inside_a_table_needs_the_option() {
         refuses(text, &auto(), &["line 2 is an empty row"]);
     }
     check("\n# made today\n\n1\n2\n\n", &auto(), &[[1.0], [2.0]]);
+    assert_eq!(check("Title,\n,\n1,2\n", &auto(), &[[1.0, 2.0]]).preamble, ["Title,"]);
     check("a\r\r\n1\r\r\n2\r\r\n", &auto(), &[[1.0], [2.0]]);
     check("a\n\n1\n\n", &told(true), &[[NAN], [1.0], [NAN]]);
     check(",\n1,2\n\n,\n", &told(true), &[[NAN, NAN], [1.0, 2.0], [NAN, NAN]]);

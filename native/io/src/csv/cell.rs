@@ -10,6 +10,9 @@ use super::table::Table;
 /// From here on, not every whole number is a float64.
 const EXACT_LIMIT: f64 = (1u64 << 53) as f64;
 
+const ROUNDED: &str =
+    "would be rounded: use withDType(INT64) to keep it, or withDType(FLOAT64) to round it";
+
 const WORDS_FOR_VALUES: [&str; 8] = ["na", "n/a", "null", "none", "-", "--", "?", "."];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -119,15 +122,14 @@ pub fn parse(cell: &[u8], table: &Table, plain: &mut Vec<u8>) -> Result<u64, Opt
     let value = value(word.unwrap_or(cell), marks, plain).ok_or(None)?;
     let digits = || str::from_utf8(plain).ok()?.parse::<i128>().ok();
     let is_large = value.abs() >= EXACT_LIMIT;
+    let rounds = || is_large && digits().is_some_and(|whole| whole != value as i128);
     let flaw = |what: &str| Some(format!("{what} {dtype}: use withDType(...)"));
     let outside = || flaw("is outside the range of");
     // Large integers that differ can share a float64.
     let is_missing = missing.contains(&value) && word.is_none() && (dtype.is_float() || !is_large);
     match dtype.is_float() {
         true if is_missing => float(b"nan", f64::NAN, dtype).ok_or(None),
-        true if is_large && options.dtype.is_none() && digits().is_some_and(|n| n != value as i128) => {
-            Err(Some("would be rounded: use withDType(INT64) to keep it, or withDType(FLOAT64) to round it".into()))
-        }
+        true if options.dtype.is_none() && rounds() => Err(Some(ROUNDED.into())),
         true => float(plain, value, dtype).ok_or_else(outside),
         _ if is_missing || value.is_nan() => Err(flaw("is missing, and there is no NaN in")),
         _ => match digits().or((value.fract() == 0.0 && !is_large).then_some(value as i128)) {

@@ -173,8 +173,8 @@ impl Table<'_> {
             Stop::DoubtfulComment => doubtful_comment(line),
             Stop::Ragged(width) => error!(
                 Format,
-                "line {line} has {width} cells, but the table has {} columns: use withDelimiter(...) if \
-                 they are split wrongly, or {around}",
+                "line {line} has {width} cells, but the table has {} columns: use \
+                 withDelimiter(...) if they are split wrongly, or {around}",
                 self.slots.len()
             ),
             Stop::Cell(column, cell, flaw) => {
@@ -193,8 +193,8 @@ impl Table<'_> {
             (true, None) => format!("could have a decimal mark or a thousands mark: {marks}"),
             (true, _) => format!("is not a number with the marks that the table uses: {marks}"),
             (false, _) => format!(
-                "is not a number: use {charset}withMissing(...) to read it as NaN, withColumns(...) or \
-                 withColumnsAt(...) to leave the column out, or {around}"
+                "is not a number: use {charset}withMissing(...) to read it as NaN, \
+                 withColumns(...) or withColumnsAt(...) to leave the column out, or {around}"
             ),
         }
     }

@@ -112,9 +112,20 @@ impl<'a> Splitter<'a> {
     /// Splits one line, even a comment.
     pub fn split_line(&mut self, line: &[u8]) -> Line {
         let mut edited = std::mem::take(&mut self.edited);
-        let blanks = self.delimiter == BLANKS;
         edited.clear();
-        edited.extend(line.iter().map(|&b| if blanks && b == b'\t' { b' ' } else { b }));
+        if self.delimiter == BLANKS {
+            let mut is_quoted = false;
+            for &byte in line.trim_ascii() {
+                is_quoted ^= byte == b'"';
+                match byte {
+                    b' ' | b'\t' if !is_quoted && edited.last() == Some(&BLANKS) => {}
+                    b'\t' if !is_quoted => edited.push(BLANKS),
+                    _ => edited.push(byte),
+                }
+            }
+        } else {
+            edited.extend(line);
+        }
         edited.push(b'\n');
         let (kind, _) = self.parse(&edited);
         self.edited = edited;
@@ -144,7 +155,8 @@ impl<'a> Splitter<'a> {
         let mut start = 0;
         for &end in &self.ends[..count] {
             let cell = trimmed(&record.bytes, start..end);
-            if !cell.is_empty() || self.delimiter != BLANKS {
+            // Between blanks, only `""` is an empty cell.
+            if !cell.is_empty() || self.delimiter != BLANKS || start == end {
                 record.cells.push(cell);
             }
             start = end;

@@ -42,14 +42,15 @@ impl Sample<'_> {
     /// Whether the rows just below start with names as R writes them: text, quoted, or 1, 2, 3.
     fn heads_named_rows(&self, header: &Row) -> bool {
         let Some(next) = self.rows.iter().find(|row| row.line > header.line) else { return false };
-        let is_quoted = |row| self.line(row).starts_with(b"\"");
+        let is_quoted = |row: &Row| self.line(row).starts_with(b"\"");
+        let is_label = |row| is_quoted(row) && self.quoted(row) < self.width;
         let is_told = self.options.header.is_some() || !self.options.names.is_empty();
         // A comma could be the decimal mark of the first column.
         let is_numbered = self.delimiter != b','
             && (is_told || counts(self.body().map(|row| row.record.cell(0)), 1));
         self.could_be_data(next)
             && (self.is_text[0] && header.width() > 1
-                || is_quoted(header) && is_quoted(next) && self.quoted(next) < self.width
+                || is_quoted(header) && self.body().all(is_label)
                 || is_numbered && !self.is_text[0] && header.line + 1 == next.line)
     }
 
@@ -138,7 +139,7 @@ impl Sample<'_> {
         memchr_iter(b'"', self.line(row)).count() / 2
     }
 
-    /// Whether words between blanks are laid out as columns, or are mostly numbers, unlike a title's.
+    /// Whether words between blanks are laid out as columns or are mostly numbers, unlike a title.
     fn is_tabular(&self, row: &Row) -> bool {
         let gaps = self.line(row).split(|byte| !byte.is_ascii_whitespace());
         let wide_gaps = gaps.filter(|gap| gap.len() > 1 || *gap == b"\t").count();
@@ -246,7 +247,7 @@ impl Sample<'_> {
             !is_void || told.is_some() || !names.is_empty() || is_moot,
             Format,
             "line {}: the last cell is empty, as in the rows below, and no header names it: use \
-             withTrailingDelimiter(true) to drop it, or withTrailingDelimiter(false) for a column of NaN",
+             withTrailingDelimiter(true) to drop it, or withTrailingDelimiter(false) to keep it",
             body[0].line
         );
         let columns = width - usize::from(is_void && told.unwrap_or(!names.is_empty()));

@@ -47,7 +47,10 @@ impl<'a> Table<'a> {
             .filter(|row| row.values() == 0 || !options.names.is_empty())
             .filter(|row| header.is_none_or(|above| is_title(above) && !is_title(row)))
             .filter(|_| options.header != Some(false));
-        let header = header.filter(|_| comment.is_none());
+        let is_told = options.header.is_some() || !options.names.is_empty();
+        let stands_apart = |row: &Row| !is_told && row.span.end == gap && gap < body[0].span.start;
+        let header =
+            header.filter(|row| comment.is_none() && !(is_title(row) && stands_apart(row)));
         let mut names: Vec<_> =
             header.or(comment.as_ref()).iter().flat_map(|row| row.record.cells()).collect();
         sample.check_two_columns(body, names.len(), first)?;
@@ -128,12 +131,14 @@ fn pick(names: &[&[u8]], columns: usize, marked: bool, options: &Options) -> Res
         Some(&Some(column)) => Ok(column),
         None if is_first(name.as_bytes()) => Ok(0),
         Some(None) => Err(error!(Format, "two columns are named '{name}': use withColumnsAt(...)")),
-        None if names.is_empty() => Err(error!(Format, "no header names a column '{name}': use withColumnsAt(...)")),
-        None => Err(error!(
-            Format,
-            "no column is named '{name}'; the header starts {:?}, and withCharset(...) sets its encoding",
-            names.iter().take(20).map(|name| String::from_utf8_lossy(name)).collect::<Vec<_>>()
-        )),
+        None if names.is_empty() => {
+            Err(error!(Format, "no header names a column '{name}': use withColumnsAt(...)"))
+        }
+        None => {
+            let start = names.iter().take(20).map(|name| String::from_utf8_lossy(name));
+            let (start, fix) = (Vec::from_iter(start), "withCharset(...) sets its encoding");
+            Err(error!(Format, "no column is named '{name}'; the header starts {start:?}; {fix}"))
+        }
     });
     let indexed = options.indices.iter().map(|&index| {
         let column = usize::try_from(if index < 0 { index + columns as i64 } else { index }).ok();

@@ -82,8 +82,8 @@ public final class CsvOptions {
   }
 
   /**
-   * {@return options that read only the columns with these names, in this order} The first name of a
-   * header that starts like a comment is found both with its {@code #} and without.
+   * {@return options that read only the columns with these names, in this order} The first name of
+   * a header that starts like a comment is found both with its {@code #} and without.
    */
   public CsvOptions withColumns(String... names) {
     return with("columnsAt", List.of()).with("columns", some("columns", List.of(names)));
@@ -114,8 +114,8 @@ public final class CsvOptions {
 
   /**
    * {@return options that say whether a last column with no name and no values comes from a
-   * delimiter at the end of each line, and is dropped, or is a column of NaN} Without this option it
-   * is dropped under a header, and is an error without one.
+   * delimiter at the end of each line, and is dropped, or is a column of NaN} Without this option
+   * it is dropped under a header, and is an error without one.
    */
   public CsvOptions withTrailingDelimiter(boolean present) {
     return with("trailingDelimiter", List.of(present));

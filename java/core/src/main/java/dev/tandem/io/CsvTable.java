@@ -19,9 +19,7 @@ public final class CsvTable extends TensorGroup<CsvTable> {
     return table.values();
   }
 
-  /**
-   * {@return the name of each column of {@link #values}, or none if there is no header}
-   */
+  /** {@return the name of each column of {@link #values}, or none if there is no header} */
   public List<String> columnNames() {
     return table.names();
   }

@@ -24,7 +24,9 @@ final class Jpeg {
   int orientation = UNKNOWN;
   private int adobeTransform = UNKNOWN;
   private boolean isJfif;
-  private boolean namesRgb;
+
+  /** Three bytes for each: its name, its sampling across and down, and its table. */
+  private byte[] components = {};
 
   /** Reads the segments before the first scan. */
   Jpeg(ImageInputStream stream) throws IOException {
@@ -39,10 +41,9 @@ final class Jpeg {
         stream.skipBytes(6); // The version and flags.
         adobeTransform = stream.readUnsignedByte();
       } else if (marker >= 0xc0 && marker <= 0xc2) {
-        stream.skipBytes(6); // The precision, the size and the number of components.
-        byte[] components = new byte[7];
+        stream.skipBytes(5); // The precision and the size.
+        components = new byte[3 * stream.readUnsignedByte()];
         stream.readFully(components);
-        namesRgb = components[0] == 'R' && components[3] == 'G' && components[6] == 'B';
       }
       stream.seek(end);
     }
@@ -50,7 +51,13 @@ final class Jpeg {
 
   Samples read(ImageReader reader) throws IOException {
     Samples samples = Samples.of(reader.readRaster(0, null));
+    for (int channel = 0; channel < samples.channels; channel++) {
+      if (isHalvedOnlyDown(channel) && repeatsRows(samples, channel)) {
+        blendRows(samples, channel);
+      }
+    }
     if (samples.channels == 3) {
+      boolean namesRgb = components[0] == 'R' && components[3] == 'G' && components[6] == 'B';
       if (isJfif || (adobeTransform == UNKNOWN ? !namesRgb : adobeTransform != NO_TRANSFORM)) {
         convertYCbCr(samples, 0);
       }
@@ -64,6 +71,38 @@ final class Jpeg {
       throw Samples.refusal("a JPEG of " + samples.channels + " components");
     }
     return samples;
+  }
+
+  /** As the colours of a camera's photo are, once it has been rotated without loss (4:4:0). */
+  private boolean isHalvedOnlyDown(int channel) {
+    int own = components[3 * channel + 1];
+    return (components[1] >> 4) == (own >> 4) && (components[1] & 15) == 2 * (own & 15);
+  }
+
+  /** Whether the JDK has the old libjpeg, which repeats such rows. libjpeg-turbo blends them. */
+  private static boolean repeatsRows(Samples samples, int channel) {
+    int stride = samples.width * samples.channels;
+    for (int y = 1; y < samples.height; y += 2) {
+      for (int at = y * stride + channel; at < (y + 1) * stride; at += samples.channels) {
+        if (samples.bytes[at] != samples.bytes[at - stride]) {
+          return false;
+        }
+      }
+    }
+    return true;
+  }
+
+  /** Each row is three parts its own, and one part the neighbour's that it does not repeat. */
+  private static void blendRows(Samples samples, int channel) {
+    int stride = samples.width * samples.channels;
+    for (int y = 2; y < samples.height; y += 2) {
+      for (int at = y * stride + channel; at < (y + 1) * stride; at += samples.channels) {
+        int above = samples.level(at - stride);
+        int below = samples.level(at);
+        samples.bytes[at - stride] = (byte) ((3 * above + below + 2) >> 2);
+        samples.bytes[at] = (byte) ((3 * below + above + 1) >> 2);
+      }
+    }
   }
 
   private static void convertYCbCr(Samples samples, int inverted) {

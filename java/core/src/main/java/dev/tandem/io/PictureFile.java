@@ -116,6 +116,11 @@ record PictureFile(Samples samples, int orientation) {
     BufferedImage frame = reader.read(0);
     IIOMetadata file = reader.getStreamMetadata();
     IIOMetadata image = reader.getImageMetadata(0);
+    boolean interlaced = Boolean.parseBoolean(text(image, "ImageDescriptor", "interlaceFlag"));
+    if (interlaced && frame.getHeight() > 1 && frame.getHeight() < 5) {
+      // The JDK misplaces the rows that follow an empty pass.
+      throw Samples.refusal("an interlaced GIF of 2 to 4 rows");
+    }
     int left = number(image, "ImageDescriptor", "imageLeftPosition");
     int top = number(image, "ImageDescriptor", "imageTopPosition");
     int width = number(file, "LogicalScreenDescriptor", "logicalScreenWidth");
@@ -137,8 +142,12 @@ record PictureFile(Samples samples, int orientation) {
   }
 
   private static int number(IIOMetadata metadata, String element, String attribute) {
-    Element root = (Element) metadata.getAsTree(metadata.getNativeMetadataFormatName());
-    String text = ((Element) root.getElementsByTagName(element).item(0)).getAttribute(attribute);
+    String text = text(metadata, element, attribute);
     return text.isEmpty() ? 0 : Integer.parseInt(text);
+  }
+
+  private static String text(IIOMetadata metadata, String element, String attribute) {
+    Element root = (Element) metadata.getAsTree(metadata.getNativeMetadataFormatName());
+    return ((Element) root.getElementsByTagName(element).item(0)).getAttribute(attribute);
   }
 }

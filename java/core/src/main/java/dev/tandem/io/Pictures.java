@@ -32,9 +32,9 @@ public final class Pictures {
 
   /**
    * {@return the pixels of an image file as UINT8 {@code [height, width, 3]}, which is what models
-   * take} They are those of Pillow's {@code ImageOps.exif_transpose(image).convert("RGB")}: the EXIF
-   * orientation is applied, grey is repeated, alpha is dropped, and colour profiles are ignored. A
-   * 16-bit sample keeps its high byte, even in grey, which Pillow clips at 255.
+   * take} They are those of Pillow's {@code ImageOps.exif_transpose(image).convert("RGB")}: the
+   * EXIF orientation is applied, grey is repeated, alpha is dropped, and colour profiles are
+   * ignored. A 16-bit sample keeps its high byte, even in grey, which Pillow clips at 255.
    *
    * @param path in a format that {@link ImageIO} reads, such as PNG or JPEG
    * @throws FormatException if it is damaged or of another format, or if its samples are no levels
@@ -73,7 +73,8 @@ public final class Pictures {
   public static Tensor toTensor(BufferedImage image) {
     if (!Samples.areLevels(image.getRaster())) {
       throw new DTypeException(
-          "toTensor: the samples are signed, floats or wider than 16 bits; take them from getRaster()");
+          "toTensor: the samples are signed, floats or wider than 16 bits; take them from"
+              + " getRaster()");
     }
     int height = image.getHeight();
     int width = image.getWidth();

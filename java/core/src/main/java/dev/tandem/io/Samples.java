@@ -78,7 +78,8 @@ final class Samples {
         int excess = bits[channel] - Byte.SIZE;
         int most = (1 << bits[channel]) - 1;
         for (int i = channel; i < line.length; i += channels) {
-          bytes[y * line.length + i] = (byte) (excess < 0 ? line[i] * 255 / most : line[i] >> excess);
+          bytes[y * line.length + i] =
+              (byte) (excess < 0 ? line[i] * 255 / most : line[i] >> excess);
         }
       }
     }

@@ -3,7 +3,9 @@ package dev.tandem.io;
 import static javax.imageio.plugins.tiff.BaselineTIFFTagSet.COMPRESSION_JPEG;
 import static javax.imageio.plugins.tiff.BaselineTIFFTagSet.COMPRESSION_NONE;
 import static javax.imageio.plugins.tiff.BaselineTIFFTagSet.COMPRESSION_OLD_JPEG;
+import static javax.imageio.plugins.tiff.BaselineTIFFTagSet.COMPRESSION_PACKBITS;
 import static javax.imageio.plugins.tiff.BaselineTIFFTagSet.EXTRA_SAMPLES_ASSOCIATED_ALPHA;
+import static javax.imageio.plugins.tiff.BaselineTIFFTagSet.FILL_ORDER_RIGHT_TO_LEFT;
 import static javax.imageio.plugins.tiff.BaselineTIFFTagSet.PHOTOMETRIC_INTERPRETATION_BLACK_IS_ZERO;
 import static javax.imageio.plugins.tiff.BaselineTIFFTagSet.PHOTOMETRIC_INTERPRETATION_CMYK;
 import static javax.imageio.plugins.tiff.BaselineTIFFTagSet.PHOTOMETRIC_INTERPRETATION_PALETTE_COLOR;
@@ -16,6 +18,7 @@ import static javax.imageio.plugins.tiff.BaselineTIFFTagSet.TAG_BITS_PER_SAMPLE;
 import static javax.imageio.plugins.tiff.BaselineTIFFTagSet.TAG_COLOR_MAP;
 import static javax.imageio.plugins.tiff.BaselineTIFFTagSet.TAG_COMPRESSION;
 import static javax.imageio.plugins.tiff.BaselineTIFFTagSet.TAG_EXTRA_SAMPLES;
+import static javax.imageio.plugins.tiff.BaselineTIFFTagSet.TAG_FILL_ORDER;
 import static javax.imageio.plugins.tiff.BaselineTIFFTagSet.TAG_PHOTOMETRIC_INTERPRETATION;
 import static javax.imageio.plugins.tiff.BaselineTIFFTagSet.TAG_SAMPLES_PER_PIXEL;
 import static javax.imageio.plugins.tiff.BaselineTIFFTagSet.TAG_SAMPLE_FORMAT;
@@ -44,8 +47,12 @@ final class Tiff {
     boolean isPacked = channels == 1 && (bits == 1 || bits == 2 || bits == 4);
     if (!type.equals("uint") || !(isPacked || bits == 8 || bits == 16)) {
       throw Samples.refusal("a TIFF of " + type + bits + " samples");
-    } else if (channels < colours || (isJpeg && channels > 3)) {
+    } else if (channels < colours || (colours == 1 && channels > 2) || (isJpeg && channels > 3)) {
       throw Samples.refusal("a TIFF of " + channels + " channels" + (isJpeg ? " in JPEG" : ""));
+    } else if (compression == COMPRESSION_PACKBITS
+        && tags.get(TAG_FILL_ORDER, 0, 0) == FILL_ORDER_RIGHT_TO_LEFT) {
+      // The JDK unpacks these bytes without turning them round.
+      throw Samples.refusal("a TIFF in PackBits with reversed bits");
     }
 
     Raster raster = reader.read(0).getRaster();

@@ -38,6 +38,9 @@ final class TiffTags {
 
   /** The orientation in EXIF data. Viewers show a picture as stored if that data is damaged. */
   static int exifOrientation(ImageInputStream stream, long end) throws IOException {
+    // Some writers of PNG keep the name that JPEG puts before the data.
+    long start = stream.getStreamPosition();
+    stream.seek(stream.read() == 'E' ? start + "Exif\0\0".length() : start);
     try {
       return new TiffTags(stream, end).orientation();
     } catch (EOFException damaged) {

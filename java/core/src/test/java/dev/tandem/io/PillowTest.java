@@ -59,7 +59,7 @@ class PillowTest extends Fixtures {
   @MethodSource("refused")
   void namesWhatItRefuses(String name) throws IOException {
     Path path = saved(name);
-    assertRefused(() -> Pictures.readRgb(path), "picture: a TIFF", " " + name.split("-", -1)[0]);
+    assertRefused(() -> Pictures.readRgb(path), "picture: a", " " + name.split("-", -1)[0]);
   }
 
   @ParameterizedTest

@@ -60,7 +60,8 @@ public final class CsvText {
     try {
       return reader.read(Source.of(new Utf8(new InputStreamReader(in, charset.newDecoder()))));
     } catch (CharacterCodingException invalid) {
-      throw new FormatException("the text is cut short or not " + charset + ": use withCharset(...)");
+      throw new FormatException(
+          "the text is cut short or not " + charset + ": use withCharset(...)");
     }
   }
 
