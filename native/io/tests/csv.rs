@@ -184,7 +184,10 @@ fn a_missing_number_is_missing_in_every_spelling() {
     check("-999;-99,90;1,5\n", &missing(&["-999,0", "-99.9"]), &[[NAN, NAN, 1.5]]);
     check("0.0,False\n", &missing(&["0"]), &[[NAN, 0.0]]);
     let whole = Options { dtype: Some(DType::I64), ..missing(&["9007199254740992", "-1"]) };
-    assert_eq!(read("9007199254740993\n", &whole).unwrap().0.bytes, (1i64 << 53 | 1).to_le_bytes());
+    assert_eq!(
+        read("9007199254740993\n", &whole).unwrap().0.bytes,
+        9007199254740993i64.to_le_bytes()
+    );
     refuses("-1.0\n", &whole, &["is missing"]);
 }
 

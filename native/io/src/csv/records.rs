@@ -114,15 +114,12 @@ impl<'a> Splitter<'a> {
         let mut edited = std::mem::take(&mut self.edited);
         edited.clear();
         if self.delimiter == BLANKS {
-            let mut is_quoted = false;
-            for &byte in line.trim_ascii() {
-                is_quoted ^= byte == b'"';
-                match byte {
-                    b' ' | b'\t' if !is_quoted && edited.last() == Some(&BLANKS) => {}
-                    b'\t' if !is_quoted => edited.push(BLANKS),
-                    _ => edited.push(byte),
-                }
-            }
+            edited.extend(line.trim_ascii().iter().map(|&b| if b == b'\t' { BLANKS } else { b }));
+            let mut is_quoted = edited.starts_with(b"\"");
+            edited.dedup_by(|next, last| {
+                is_quoted ^= *next == b'"';
+                *next == BLANKS && *last == BLANKS && !is_quoted
+            });
         } else {
             edited.extend(line);
         }

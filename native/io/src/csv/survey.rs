@@ -221,7 +221,7 @@ impl Sample<'_> {
             matches!(cells[..], [_] | [b"-0", ..] | [_, [b'0', b'0'..=b'9', ..]])
         };
         let is_doubtful = names != 2
-            && (first > 0 || body.iter().any(hints))
+            && (first > 0 && !self.rows[first - 1].is_padded() || body.iter().any(hints))
             && body.iter().all(|row| cell::is_number_somewhere(self.line(row)));
         let Some(row) = body.iter().find(|row| is_doubtful && row.width() == 2) else {
             return Ok(());
