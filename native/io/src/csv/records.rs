@@ -102,7 +102,9 @@ impl<'a> Splitter<'a> {
             _ if line.trim_ascii().is_empty() => (Line::Blank, line.len()),
             _ if is_comment(line, self.comment) => (Line::Comment, line.len()),
             _ => match without_comment(line, self.comment) {
-                whole if whole.len() == line.len() && self.delimiter != BLANKS => self.parse(rest),
+                whole if whole.len() == line.len() && self.delimiter != BLANKS => {
+                    self.parse(rest, true)
+                }
                 content => (self.split_line(content), line.len()),
             },
         };
@@ -113,23 +115,25 @@ impl<'a> Splitter<'a> {
     pub fn split_line(&mut self, line: &[u8]) -> Line {
         let mut edited = std::mem::take(&mut self.edited);
         edited.clear();
-        if self.delimiter == BLANKS {
-            edited.extend(line.trim_ascii().iter().map(|&b| if b == b'\t' { BLANKS } else { b }));
-            let mut is_quoted = edited.starts_with(b"\"");
+        let blanks = self.delimiter == BLANKS;
+        let line = if blanks { line.trim_ascii() } else { line };
+        edited.extend(line.iter().map(|&b| if blanks && b == b'\t' { BLANKS } else { b }));
+        // Once runs of blanks are single, the only empty cell is `""`.
+        let has_quotes = blanks && memchr(b'"', line).is_some();
+        if has_quotes {
+            let mut is_quoted = line[0] == b'"';
             edited.dedup_by(|next, last| {
                 is_quoted ^= *next == b'"';
                 *next == BLANKS && *last == BLANKS && !is_quoted
             });
-        } else {
-            edited.extend(line);
         }
         edited.push(b'\n');
-        let (kind, _) = self.parse(&edited);
+        let (kind, _) = self.parse(&edited, !blanks || has_quotes);
         self.edited = edited;
         kind
     }
 
-    fn parse(&mut self, text: &[u8]) -> (Line, usize) {
+    fn parse(&mut self, text: &[u8], keeps_empty: bool) -> (Line, usize) {
         let (record, mut taken, mut written, mut count) = (&mut self.record, 0, 0, 0);
         loop {
             let (bytes, ends) = (&mut record.bytes[written..], &mut self.ends[count..]);
@@ -152,8 +156,7 @@ impl<'a> Splitter<'a> {
         let mut start = 0;
         for &end in &self.ends[..count] {
             let cell = trimmed(&record.bytes, start..end);
-            // Between blanks, only `""` is an empty cell.
-            if !cell.is_empty() || self.delimiter != BLANKS || start == end {
+            if !cell.is_empty() || keeps_empty {
                 record.cells.push(cell);
             }
             start = end;
