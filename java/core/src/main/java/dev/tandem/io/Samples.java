@@ -6,8 +6,12 @@ import java.awt.image.BufferedImage;
 import java.awt.image.ColorModel;
 import java.awt.image.ComponentSampleModel;
 import java.awt.image.DataBuffer;
+import java.awt.image.DataBufferByte;
 import java.awt.image.IndexColorModel;
+import java.awt.image.PixelInterleavedSampleModel;
 import java.awt.image.Raster;
+import java.util.Arrays;
+import java.util.stream.IntStream;
 
 /**
  * A picture's interleaved samples, a byte each. Arithmetic on them rounds as Pillow's does, and no
@@ -57,13 +61,22 @@ final class Samples {
     return samples;
   }
 
-  /** A 16-bit sample keeps its high byte, and one of under 8 bits is stretched. */
+  /**
+   * A 16-bit sample keeps its high byte, and one of under 8 bits is stretched. The result may own
+   * the raster's array.
+   */
   static Samples of(Raster raster) throws FormatException {
     if (!areLevels(raster)) {
       throw refusal("samples that are signed, floats or wider than 16 bits");
     }
     int width = raster.getWidth();
     int channels = raster.getNumBands();
+    if (raster.getDataBuffer() instanceof DataBufferByte buffer
+        && raster.getSampleModel() instanceof PixelInterleavedSampleModel layout
+        && Arrays.equals(layout.getBandOffsets(), IntStream.range(0, channels).toArray())
+        && buffer.getData().length == (long) raster.getHeight() * width * channels) {
+      return new Samples(buffer.getData(), raster, channels);
+    }
     byte[] bytes = allocate(raster, channels);
     if (raster.getTransferType() == DataBuffer.TYPE_BYTE
         && raster.getSampleModel() instanceof ComponentSampleModel) {
