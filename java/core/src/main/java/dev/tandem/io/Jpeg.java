@@ -21,6 +21,15 @@ final class Jpeg {
   private static final int GREEN_PER_CR = (int) -Math.round(0.71414 * ONE);
   private static final int BLUE_PER_CB = (int) Math.round(1.772 * ONE);
 
+  /** The level nearest to each number from -512 to 511, by its low bits. It beats comparing. */
+  private static final byte[] CLAMPED = new byte[1024];
+
+  static {
+    for (int level = 0; level < CLAMPED.length / 2; level++) {
+      CLAMPED[level] = (byte) Math.min(level, 255);
+    }
+  }
+
   int orientation = UNKNOWN;
   private int adobeTransform = UNKNOWN;
   private boolean isJfif;
@@ -107,10 +116,11 @@ final class Jpeg {
 
   private static void convertYCbCr(Samples samples, int inverted) {
     byte[] bytes = samples.bytes;
-    for (int at = 0; at < bytes.length; at += samples.channels) {
-      int y = samples.level(at) * ONE + ONE / 2;
-      int cb = samples.level(at + 1) - 128;
-      int cr = samples.level(at + 2) - 128;
+    int step = samples.channels;
+    for (int at = 0; at < bytes.length; at += step) {
+      int y = Byte.toUnsignedInt(bytes[at]) * ONE + ONE / 2;
+      int cb = Byte.toUnsignedInt(bytes[at + 1]) - 128;
+      int cr = Byte.toUnsignedInt(bytes[at + 2]) - 128;
       bytes[at] = (byte) (clamp(y + RED_PER_CR * cr) ^ inverted);
       bytes[at + 1] = (byte) (clamp(y + GREEN_PER_CB * cb + GREEN_PER_CR * cr) ^ inverted);
       bytes[at + 2] = (byte) (clamp(y + BLUE_PER_CB * cb) ^ inverted);
@@ -118,7 +128,7 @@ final class Jpeg {
   }
 
   private static int clamp(int fixed) {
-    return Math.max(0, Math.min(255, fixed >> 16));
+    return CLAMPED[(fixed >> 16) & (CLAMPED.length - 1)];
   }
 
   /** The next marker that has a segment. Stray bytes may come before it. */
