@@ -18,9 +18,9 @@ pub fn run(
         Product::Mmul => tandem_gemm::mmul(context, a, b, out),
         Product::Linear => tandem_gemm::linear(context, a, b, bias, out),
         Product::Attention => {
-            let Attending { causal, joins_heads, scale } = Attending::of(request)?;
+            let Attending { diagonal, joins_heads, scale } = Attending::of(request)?;
             let (value, mask) = (&inputs[2], inputs.get(3));
-            Attention { query: a, key: b, value, mask, causal, scale, joins_heads }
+            Attention { query: a, key: b, value, mask, diagonal, scale, joins_heads }
                 .run(context, out)
         }
         Product::Conv2d => {

@@ -21,8 +21,8 @@ pub struct Attention<'a> {
     pub value: &'a View<'a>,
     /// True where a query may see a key, or a float that is added to their score.
     pub mask: Option<&'a View<'a>>,
-    /// Whether query `i` sees only the keys up to `i`.
-    pub causal: bool,
+    /// If attention is causal, query `i` sees the keys up to `i` plus this.
+    pub diagonal: Option<isize>,
     pub scale: f64,
     /// Whether the matrices along the last leading axis lie side by side in the output.
     pub joins_heads: bool,
@@ -56,7 +56,7 @@ impl Attention<'_> {
             Plan::<T>::new(context.helpers, [scores, value.some_rows(0..keys).outline(), sums]),
         ];
         let for_plans = plans[0].scratch_length().max(plans[1].scratch_length());
-        let room = in_lines([rows * keys, rows * width, rows, rows, keys, for_plans]);
+        let room = in_lines([rows * keys, rows * width, rows, rows, keys.max(width), for_plans]);
 
         let stacked = Target::of(out, count / (side_by_side * width), side_by_side * width);
         let (down, heads) = (length.div_ceil(rows), count / width / length);
@@ -80,7 +80,7 @@ impl Attention<'_> {
                         value: of_head(self.value),
                         mask: mask.map(|mask| mask.some_rows(rows.clone())),
                         out: stacked.block(top + rows.start..top + rows.end, left..left + width),
-                        causal_from: self.causal.then_some(first),
+                        causal_from: self.diagonal.map(|diagonal| first as isize + diagonal),
                         scale: T::of(self.scale),
                         plans: &plans,
                         room: carve(scratch, room),
@@ -98,8 +98,8 @@ struct Block<'a, T: 'static> {
     value: Matrix<'a>,
     mask: Option<Matrix<'a>>,
     out: Target<'a>,
-    /// The position of the first query, if attention is causal.
-    causal_from: Option<usize>,
+    /// The last key that the first query sees, if attention is causal.
+    causal_from: Option<isize>,
     scale: T,
     /// For the scores, and for the weighted sums of the values.
     plans: &'a [Plan<T>; 2],
@@ -110,14 +110,45 @@ impl<T: Number + Real> WithSimd for Block<'_, T> {
     type Output = ();
 
     #[inline(always)]
-    fn with_simd<S: Simd>(self, simd: S) {
-        let [scores, sums, peaks, totals, terms, scratch] = self.room;
+    fn with_simd<S: Simd>(mut self, simd: S) {
+        let (rows, width) = (self.out.rows(), self.out.columns());
+        let hides = self.mask.is_some() || self.causal_from.is_some();
+        // A product multiplies a hidden value by 0, which gives NaN unless the value is finite.
+        for skips_hidden in [false, true] {
+            self.add_up(simd, skips_hidden);
+            let [_, sums, ..] = &self.room;
+            if !hides || !fold(&sums[..rows * width], T::ZERO, T::plus).is_nan() {
+                break;
+            }
+        }
+        let [_, sums, _, totals, ..] = self.room;
+        for (sums, &total) in sums.chunks_mut(width).zip(&totals[..rows]) {
+            for sum in sums {
+                *sum = if total == T::ZERO { T::ZERO } else { *sum / total };
+            }
+        }
+        self.out.assign(Matrix::dense(sums, rows, width));
+    }
+}
+
+impl<T: Number + Real> Block<'_, T> {
+    /// How many of the keys the query in `row` sees, as far as the causal mask goes.
+    #[inline(always)]
+    fn seen_by(&self, row: usize) -> usize {
+        let seen = |first: isize| (first + 1 + row as isize).max(0) as usize;
+        self.causal_from.map_or(usize::MAX, seen).min(self.key.rows())
+    }
+
+    /// Leaves each query's weighted sum of the values, and the total of its weights, in the room.
+    #[inline(always)]
+    fn add_up<S: Simd>(&mut self, simd: S, skips_hidden: bool) {
+        let room = std::mem::take(&mut self.room);
+        let [scores, sums, peaks, totals, terms, scratch] = room;
         let (rows, width) = (self.out.rows(), self.out.columns());
         sums.fill(T::ZERO);
         peaks.fill(-T::INFINITY);
         totals.fill(T::ZERO);
-        let seen = self.causal_from.map_or(usize::MAX, |first| first + rows).min(self.key.rows());
-        for keys in blocks(seen, KEYS) {
+        for keys in blocks(self.seen_by(rows - 1), KEYS) {
             let (count, key) = (keys.len(), self.key.some_rows(keys.clone()).transposed());
             self.plans[0]
                 .run(Product::new(self.query, key, Target::dense(scores, rows, count)), scratch);
@@ -128,16 +159,11 @@ impl<T: Number + Real> WithSimd for Block<'_, T> {
                 if let Some(mask) = self.mask {
                     apply_mask(mask, row, keys.clone(), scores, terms);
                 }
-                if let Some(first) = self.causal_from {
-                    scores[(first + row + 1).saturating_sub(keys.start).min(count)..]
-                        .fill(-T::INFINITY);
-                }
+                scores[self.seen_by(row).saturating_sub(keys.start).min(count)..]
+                    .fill(-T::INFINITY);
                 let peak = fold(scores, peaks[row], T::at_least);
                 // While every key is hidden, the weights have to be zeros and not NaNs.
                 let shift = if peak == -T::INFINITY { T::ZERO } else { peak };
-                for score in &mut *scores {
-                    *score = exp(simd, *score - shift);
-                }
                 if keys.start > 0 && peaks[row] != peak {
                     let fade = exp(simd, peaks[row] - shift);
                     totals[row] = totals[row] * fade;
@@ -146,18 +172,34 @@ impl<T: Number + Real> WithSimd for Block<'_, T> {
                     }
                 }
                 peaks[row] = peak;
-                totals[row] = totals[row] + fold(scores, T::ZERO, T::plus);
+                if !skips_hidden {
+                    for score in &mut *scores {
+                        *score = exp(simd, *score - shift);
+                    }
+                    totals[row] = totals[row] + fold(scores, T::ZERO, T::plus);
+                }
+            }
+            if skips_hidden {
+                for (column, key) in keys.enumerate() {
+                    Target::dense(terms, 1, width).assign(self.value.some_rows(key..key + 1));
+                    for (row, sums) in sums.chunks_mut(width).take(rows).enumerate() {
+                        let score = scores[row * count + column];
+                        if score != -T::INFINITY {
+                            let weight = exp(simd, score - peaks[row]);
+                            totals[row] = totals[row] + weight;
+                            for (sum, &value) in sums.iter_mut().zip(&*terms) {
+                                *sum = *sum + weight * value;
+                            }
+                        }
+                    }
+                }
+                continue;
             }
             let (a, c) = (Matrix::dense(scores, rows, count), Target::dense(sums, rows, width));
             let (b, bias) = (self.value.some_rows(keys.clone()), (keys.start > 0).then_some(*c));
             self.plans[1].run(Product { a, b, bias, c }, scratch);
         }
-        for (sums, &total) in sums.chunks_mut(width).zip(&totals[..rows]) {
-            for sum in sums {
-                *sum = if total == T::ZERO { T::ZERO } else { *sum / total };
-            }
-        }
-        self.out.assign(Matrix::dense(sums, rows, width));
+        self.room = [scores, sums, peaks, totals, terms, scratch];
     }
 }
 
@@ -179,7 +221,7 @@ fn apply_mask<T: Number + Real>(
         }
     } else {
         for (score, &term) in scores.iter_mut().zip(&*terms) {
-            *score = *score + term;
+            *score = if term == -T::INFINITY { term } else { *score + term };
         }
     }
 }

@@ -10,6 +10,8 @@ from harness import FLOATS, LAYOUTS, NUMBERS, Array, Family, close, like_float16
 
 Pair = Sequence[int]
 
+CAUSAL = (False, True, "START", "END")
+
 # Input, weight, stride, padding, dilation and groups.
 CONVOLUTIONS = (
     ((2, 3, 9, 11), (5, 3, 3, 3), (1, 1), (1, 1), (1, 1), 1),
@@ -39,7 +41,7 @@ def _attention(
     key: Array,
     value: Array,
     mask: Array | None = None,
-    causal: bool = False,
+    causal: bool | str = False,
     scale: float | None = None,
 ) -> Array:
     scores = query.astype(np.float64) @ key.mT
@@ -47,7 +49,11 @@ def _attention(
     if mask is not None:
         scores = np.where(mask, scores, -np.inf) if mask.dtype == bool else scores + mask
     if causal:
-        scores = np.where(np.tri(scores.shape[-2], scores.shape[-1]) > 0, scores, -np.inf)
+        queries, keys = scores.shape[-2:]
+        if causal is True and queries != keys:
+            raise ValueError("ambiguous")
+        diagonal = keys - queries if causal == "END" else 0
+        scores = np.where(np.tri(queries, keys, diagonal) > 0, scores, -np.inf)
     weights = np.exp(scores - scores.max(-1, keepdims=True, initial=-1e300))
     totals = weights.sum(-1, keepdims=True)
     result = weights / np.where(totals == 0, 1, totals) @ value
@@ -55,7 +61,7 @@ def _attention(
 
 
 def _multi_head(
-    query: Array, key: Array, value: Array, heads: int, mask: Array | None, causal: bool
+    query: Array, key: Array, value: Array, heads: int, mask: Array | None, causal: bool | str
 ) -> Array:
     split = (np.stack(np.split(x, heads, -1), -3) for x in (query, key, value))
     query, key, value = split
@@ -109,6 +115,16 @@ def _define_heads(f: Family) -> None:
         f.case("Nn.multiHeadAttention", [each, each, each, 5, None, True], multi_head, bound)
     for each, heads in ((x, 3), (x, 0), (x[0, 0], 5)):
         f.refuses("Nn.multiHeadAttention", [each, x, x, heads, None, False], "ShapeException")
+    for causal, (query, key) in itertools.product(CAUSAL, ((x[:, -3:], x), (x[:, :9], x[:, :4]))):
+        f.case("Nn.multiHeadAttention", [query, key, key, 5, None, causal], multi_head, bound)
+    x = x[:, :6]
+    for heads, shape in ((2, (2, 1, 6)), (2, (2, 6, 6)), (4, (2, 1, 6))):
+        arguments = [x, x, x, heads, f.array("bool", shape), False]
+        f.refuses("Nn.multiHeadAttention", arguments, "ShapeException")
+    plain = ((2, (2, 1, 1, 6)), (2, (1, 2, 6, 6)), (2, (1, 6, 6)), (4, (4, 6, 6)))
+    for each, (heads, sizes) in (*((x, case) for case in plain), (x[0], (2, (2, 6, 6)))):
+        arguments = [each, each, each, heads, f.array("bool", sizes), False]
+        f.case("Nn.multiHeadAttention", arguments, multi_head, bound)
 
 
 def _normalize(x: Array, axis: int) -> Array:
@@ -129,13 +145,20 @@ def _define_attention(f: Family) -> None:
     for dtype, layout in zip(itertools.cycle(FLOATS), LAYOUTS + LAYOUTS[::-1]):
         operands = [f.array(dtype, shape, layout) for shape in shapes]
         f.case("Nn.attention", operands, attention, bound)
-    for queries, keys, depth in ((1, 600, 32), (270, 530, 8), (300, 20, 4), (3, 0, 4), (2, 5, 0)):
+    for queries, keys, depth in (
+        (1, 600, 32),
+        (270, 530, 8),
+        (300, 20, 4),
+        (130, 130, 4),
+        (3, 0, 4),
+        (2, 5, 0),
+    ):
         sizes = ((queries, depth), (keys, depth), (keys, 9))
         operands = [f.array("float32", (2, *size)) for size in sizes]
         seen = f.array("bool", (queries, keys))
         seen[-1], seen[0, :300] = False, False
         added = np.where(seen, f.array("float32", (queries, keys)), -np.inf)
-        for mask, causal in itertools.product((None, seen, added, seen[:1]), (False, True)):
+        for mask, causal in itertools.product((None, seen, added, seen[:1]), CAUSAL):
             f.case("Nn.attention", [*operands, mask, causal], attention, bound)
     q, k, v = (f.array("float64", shape) for shape in ((2, 4, 6), (2, 7, 6), (2, 7, 3)))
     for scale in (0.0, -0.5, 2.0):
@@ -143,11 +166,31 @@ def _define_attention(f: Family) -> None:
             "Nn.attention", [q, k, v, f.array("bool", (2, 1, 7)), False, scale], attention, bound
         )
     f.case("Nn.attention", [q, k, v, None, False, 1e9], attention, bound)
+    f.case("Nn.attention", [q, k, v, None, "END", 0.3], attention, bound)
     q[0, 1, 2] = np.nan
     f.case("Nn.attention", [q, k, v], attention, bound)
     for wrong in ([q, v, v], [q, k, q], [q[0, 0], k, v], [q, k, v, np.ones(6, bool), False]):
         f.refuses("Nn.attention", wrong, "ShapeException")
     f.refuses("Nn.attention", [q, k, v, np.ones(7, "int64"), False], "DTypeException")
+
+
+def _define_hidden(f: Family) -> None:
+    """NaN or infinity in a key or its value reaches only the queries that see it."""
+
+    def reference(q: Array, k: Array, v: Array, mask: Array | None, causal: bool | str) -> Array:
+        spoilt = np.asarray(~(np.isfinite(k).all(-1) & np.isfinite(v).all(-1)))
+        k, v = (np.where(spoilt[:, None], 0, each) for each in (k, v))
+        shares = _attention(0 * q, k, spoilt[:, None].astype(q.dtype), mask, causal)
+        return np.where(shares > 0, np.nan, _attention(q, k, v, mask, causal))
+
+    for dtype, (queries, keys, width) in itertools.product(FLOATS[:2], ((5, 9, 40), (140, 300, 7))):
+        q, k, v = (f.array(dtype, shape) for shape in ((queries, 8), (keys, 8), (keys, width)))
+        k[-1], v[-2], v[-3] = np.nan, np.nan, np.nan
+        f.case("Nn.attention", [q, k, v, None, "END"], reference, close(16))
+        v[0], k[2] = np.inf, -np.inf
+        seen = np.isfinite(k).all(-1) & np.isfinite(v).all(-1)
+        for mask in (seen, np.where(seen, 0, -np.inf)):
+            f.case("Nn.attention", [q, k, v, mask, False], reference, close(16))
 
 
 def _define_conv2d(f: Family) -> None:
@@ -176,6 +219,7 @@ def _define_conv2d(f: Family) -> None:
 def define(f: Family) -> None:
     _define_linear(f)
     _define_attention(f)
+    _define_hidden(f)
     _define_heads(f)
     _define_normalize(f)
     _define_conv2d(f)

@@ -142,7 +142,7 @@ pub fn calls(op: &Op, dtype: DType, n: usize) -> Vec<Call> {
         }
         Kernel::Product(Product::Attention) => three_ways(&|m, k, n| {
             let inputs = [x(&[m, k]), x(&[n, k]), x(&[n, k]), x(&[m, n])];
-            call(&inputs[..3 + m % 2], &[(k % 2) as i64])
+            call(&inputs[..3 + m % 2], &[[0, 2, 3][k % 3]])
         }),
         Kernel::Product(Product::Conv2d) => vec![
             call(&[x(&[1, 2, 3, n]), x(&[3, 2, 3, 3]), x(&[3])], &[1, 1, 1, 1, 1, 1, 1]),

@@ -19,7 +19,8 @@ constexpr int RUN = 64;
 struct Arguments {
   Walk<5, RANK> heads;
   Matrix query, key, value, mask, out;
-  i64 queries, keys, depth, width, masking, causal;
+  // Query i sees the keys up to i + diagonal.
+  i64 queries, keys, depth, width, masking, diagonal;
   f64 scale;
 };
 
@@ -30,10 +31,12 @@ KERNEL {
     T query[DEPTH], sums[WIDTH] = {}, peak = -infinity(), total = 0;
 #pragma unroll
     for (int i = 0; i < DEPTH; i++) query[i] = i < p.depth ? p.query.at(at[0], row, i) : 0;
-    i64 seen = p.causal ? least(row + 1, p.keys) : p.keys;
+    i64 seen = least(row + 1 + p.diagonal, p.keys);
     for (i64 first = 0; first < seen; first += RUN) {
       T scores[RUN], top = peak;
       int count = least(RUN, seen - first);
+      // A bit for each key. What a hidden one holds, be it NaN, must not reach the result.
+      u64 hidden = 0;
       for (int k = 0; k < count; k++) {
         T score = 0;
 #pragma unroll
@@ -43,7 +46,9 @@ KERNEL {
         score *= (T)p.scale;
         if (p.masking != NO_MASK) {
           T term = load<T>(p.mask.x, at[3] + row * p.mask.row_step + (first + k) * p.mask.column_step);
-          score = p.masking == ADDED ? score + term : term == 0 ? (T)-infinity() : score;
+          bool hides = p.masking == ADDED ? term == -infinity() : term == 0;
+          score = hides ? (T)-infinity() : p.masking == ADDED ? score + term : score;
+          hidden |= (u64)hides << k;
         }
         // A NaN is passed over here, and reaches every result through its weight.
         top = fmax(top, scores[k] = score);
@@ -58,6 +63,13 @@ KERNEL {
         T sum = 0;
         for (int k = 0; k < count && i < p.width; k++) {
           sum = fma(scores[k], p.value.at(at[2], first + k, i), sum);
+        }
+        // A hidden value was multiplied by 0, which gives NaN unless it is finite.
+        if (hidden && sum != sum) {
+          sum = 0;
+          for (int k = 0; k < count; k++) {
+            if (!(hidden >> k & 1)) sum = fma(scores[k], p.value.at(at[2], first + k, i), sum);
+          }
         }
         sums[i] = fma(sums[i], fade, sum);
       }

@@ -28,7 +28,7 @@ pub fn run(job: &Job<'_>, request: &Request<'_>, inputs: &[Tensor], out: &Tensor
     };
     let (query, key, value) = (floats(&inputs[0])?, floats(&inputs[1])?, floats(&inputs[2])?);
     let ([queries, depth], [keys, width]) = (sides(&query), sides(&value));
-    let Attending { causal, scale, joins_heads } = Attending::of(request)?;
+    let Attending { diagonal, scale, joins_heads } = Attending::of(request)?;
     let out = if joins_heads { split_heads(out, width) } else { out.clone() };
     let heads = &out.layout.shape[..out.layout.rank() - 2];
     let stretched = |tensor: &Tensor, sides: [usize; 2]| -> Result<Tensor> {
@@ -54,6 +54,7 @@ pub fn run(job: &Job<'_>, request: &Request<'_>, inputs: &[Tensor], out: &Tensor
     }
     // They have few values, since each pair is a kernel to compile.
     let [most_depth, most_width] = [depth, width].map(|size| size.next_power_of_two().max(32));
+    let diagonal = diagonal.map_or(keys, isize::cast_unsigned);
     job.launch(
         template!("attention"),
         format_args!(
@@ -61,7 +62,7 @@ pub fn run(job: &Job<'_>, request: &Request<'_>, inputs: &[Tensor], out: &Tensor
             widened(dtype)
         ),
         starts[0].length() * queries,
-        arguments.words([queries, keys, depth, width, masking, causal.into()]).float(scale),
+        arguments.words([queries, keys, depth, width, masking, diagonal]).float(scale),
     )
 }
 

@@ -69,7 +69,8 @@ pub(super) fn linear(inputs: &[Operand]) -> Result<Output> {
 
 /// The arguments of attention: one or two integers, and perhaps a float.
 pub struct Attending {
-    pub causal: bool,
+    /// If attention is causal, query `i` sees the keys up to `i` plus this.
+    pub diagonal: Option<isize>,
     /// Whether the result is `[..., l, heads × v]` in place of `[..., heads, l, v]`.
     pub joins_heads: bool,
     pub scale: f64,
@@ -79,10 +80,29 @@ impl Attending {
     pub fn of(request: &Request<'_>) -> Result<Self> {
         let depth = request.inputs[0].shape().last().map_or(1, |&depth| depth.max(1)) as f64;
         Ok(Self {
-            causal: request.int(0, "causal")? != 0,
+            diagonal: diagonal(request)?,
             joins_heads: request.ints.get(1).is_some_and(|&flag| flag != 0),
             scale: request.floats.first().copied().unwrap_or(depth.sqrt().recip()),
         })
+    }
+}
+
+/// The first integer is 0 for no causal mask, 1 for that of equal lengths, 2 to align the first
+/// query with the first key, and 3 to align the last with the last.
+fn diagonal(request: &Request<'_>) -> Result<Option<isize>> {
+    let length = |input: &Operand| input.shape().iter().nth_back(1).map_or(0, |&size| size);
+    let (queries, keys) = (length(&request.inputs[0]), length(&request.inputs[1]));
+    match request.int(0, "causal")? {
+        0 => Ok(None),
+        1 if queries != keys => Err(error!(
+            Shape,
+            "a causal mask for {queries} queries and {keys} keys is ambiguous: in place of true, \
+             pass Causal.END if the queries are the last positions, as with a cache of keys, or \
+             Causal.START if they are the first"
+        )),
+        1 | 2 => Ok(Some(0)),
+        3 => Ok(Some(keys as isize - queries as isize)),
+        other => Err(error!(Argument, "causal {other} is not from 0 to 3")),
     }
 }
 

@@ -5,6 +5,7 @@ import dev.tandem.Tensor;
 import dev.tandem.internal.Call;
 import dev.tandem.internal.Op;
 import java.util.Arrays;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** The calls of the layers that are built on matrix products. */
@@ -20,19 +21,53 @@ final class Layers {
     return optional(Call.of(LINEAR).input(input).input(weight), bias).run();
   }
 
+  /** The op's code for no causal mask, or for one that needs as many queries as keys. */
+  static long code(boolean causal) {
+    return causal ? 1 : 0;
+  }
+
+  static long code(Causal causal) {
+    return Objects.requireNonNull(causal, "causal") == Causal.START ? 2 : 3;
+  }
+
   static Call attention(
-      Tensor query, Tensor key, Tensor value, @Nullable Tensor mask, boolean causal) {
-    return optional(Call.of(ATTENTION).input(query).input(key).input(value), mask)
-        .ints(causal ? 1 : 0);
+      Tensor query, Tensor key, Tensor value, @Nullable Tensor mask, long causal) {
+    return optional(Call.of(ATTENTION).input(query).input(key).input(value), mask).ints(causal);
   }
 
   static Tensor multiHeadAttention(
-      Tensor query, Tensor key, Tensor value, int heads, @Nullable Tensor mask, boolean causal) {
+      Tensor query, Tensor key, Tensor value, int heads, @Nullable Tensor mask, long causal) {
     try (Tensor queries = splitHeads(query, heads);
         Tensor keys = splitHeads(key, heads);
         Tensor values = splitHeads(value, heads)) {
+      if (mask != null && fitsWithoutHeads(mask, query, key, value)) {
+        throw new ShapeException(
+            "multiHeadAttention: a mask of shape %s has no axis for the %d heads, or none for the batch: pass mask.expandDims(-3) for one mask for each sequence, or give it all %d axes of [..., heads, l, s]"
+                .formatted(
+                    Arrays.toString(mask.shape()),
+                    heads,
+                    1 + Math.max(query.rank(), Math.max(key.rank(), value.rank()))));
+      }
       return attention(queries, keys, values, mask, causal).ints(JOIN_HEADS).run();
     }
+  }
+
+  /** Whether the mask could be meant as {@code [..., l, s]}, and then differs along the batch. */
+  private static boolean fitsWithoutHeads(Tensor mask, Tensor... operands) {
+    boolean differs = false;
+    for (int back = 3; back <= mask.rank(); back++) {
+      boolean fits = false;
+      for (Tensor operand : operands) {
+        fits |=
+            back <= operand.rank()
+                && (mask.size(-back) == 1 || mask.size(-back) == operand.size(-back));
+      }
+      if (!fits) {
+        return false;
+      }
+      differs |= mask.size(-back) != 1;
+    }
+    return differs;
   }
 
   /** A view of {@code [..., l, heads × e]} as {@code [..., heads, l, e]}. */

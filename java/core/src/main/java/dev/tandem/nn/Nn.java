@@ -75,11 +75,12 @@ public final class Nn {
    * @param value of shape {@code [..., s, v]}
    * @param mask null, or broadcast to {@code [..., l, s]}: BOOL and true where a query sees a key,
    *     or floats that are added to the scaled scores
-   * @param causal whether query {@code i} sees no key after key {@code i}
+   * @param causal whether query {@code i} sees no key after key {@code i}; with unequal numbers of
+   *     queries and keys that is ambiguous and throws, so pass a {@link Causal}
    */
   public static Tensor attention(
       Tensor query, Tensor key, Tensor value, @Nullable Tensor mask, boolean causal) {
-    return Layers.attention(query, key, value, mask, causal).run();
+    return Layers.attention(query, key, value, mask, Layers.code(causal)).run();
   }
 
   /**
@@ -90,12 +91,36 @@ public final class Nn {
    * @param key of shape {@code [..., s, e]}
    * @param value of shape {@code [..., s, v]}
    * @param mask null, BOOL or floats
-   * @param causal whether query {@code i} sees no key after key {@code i}
+   * @param causal whether query {@code i} sees no key after key {@code i}; with unequal numbers of
+   *     queries and keys that is ambiguous and throws, so pass a {@link Causal}
    * @param scale multiplies the scores in place of {@code 1 / √e}
    */
   public static Tensor attention(
       Tensor query, Tensor key, Tensor value, @Nullable Tensor mask, boolean causal, double scale) {
-    return Layers.attention(query, key, value, mask, causal).floats(scale).run();
+    return Layers.attention(query, key, value, mask, Layers.code(causal)).floats(scale).run();
+  }
+
+  /**
+   * {@return causal {@linkplain #attention(Tensor, Tensor, Tensor, Tensor, boolean) attention}, for
+   * any numbers of queries and keys}
+   *
+   * @param causal how the queries line up with the keys
+   */
+  public static Tensor attention(
+      Tensor query, Tensor key, Tensor value, @Nullable Tensor mask, Causal causal) {
+    return Layers.attention(query, key, value, mask, Layers.code(causal)).run();
+  }
+
+  /**
+   * {@return attention as {@link #attention(Tensor, Tensor, Tensor, Tensor, Causal)} gives it, with
+   * another scale}
+   *
+   * @param causal how the queries line up with the keys
+   * @param scale multiplies the scores in place of {@code 1 / √e}
+   */
+  public static Tensor attention(
+      Tensor query, Tensor key, Tensor value, @Nullable Tensor mask, Causal causal, double scale) {
+    return Layers.attention(query, key, value, mask, Layers.code(causal)).floats(scale).run();
   }
 
   /**
@@ -107,12 +132,25 @@ public final class Nn {
    * @param key of shape {@code [..., s, heads × e]}
    * @param value of shape {@code [..., s, heads × v]}
    * @param mask null, or broadcast to {@code [..., heads, l, s]}: BOOL and true where a query sees
-   *     a key, or floats that are added to the scaled scores
-   * @param causal whether query {@code i} sees no key after key {@code i}
+   *     a key, or floats that are added to the scaled scores; one that could be {@code [batch, l,
+   *     s]} is refused, so pass {@code [batch, 1, l, s]} or {@code [1, heads, l, s]}
+   * @param causal whether query {@code i} sees no key after key {@code i}; with unequal numbers of
+   *     queries and keys that is ambiguous and throws, so pass a {@link Causal}
    */
   public static Tensor multiHeadAttention(
       Tensor query, Tensor key, Tensor value, int heads, @Nullable Tensor mask, boolean causal) {
-    return Layers.multiHeadAttention(query, key, value, heads, mask, causal);
+    return Layers.multiHeadAttention(query, key, value, heads, mask, Layers.code(causal));
+  }
+
+  /**
+   * {@return causal {@linkplain #multiHeadAttention(Tensor, Tensor, Tensor, int, Tensor, boolean)
+   * attention in heads}, for any numbers of queries and keys}
+   *
+   * @param causal how the queries line up with the keys
+   */
+  public static Tensor multiHeadAttention(
+      Tensor query, Tensor key, Tensor value, int heads, @Nullable Tensor mask, Causal causal) {
+    return Layers.multiHeadAttention(query, key, value, heads, mask, Layers.code(causal));
   }
 
   /**
