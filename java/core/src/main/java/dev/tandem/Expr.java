@@ -32,6 +32,15 @@ public final class Expr
   /** The ops on the longest way to a leaf. */
   final int depth;
 
+  /**
+   * The elementwise ops that give it from leaves and reductions, counting a shared one at each use.
+   * The count stops just past {@link Plan#FEW_OPS}.
+   */
+  final int ops;
+
+  /** Whether a reduction lies on some way to a leaf. */
+  final boolean readsReduction;
+
   /** Made at the first use. Threads that race make equal plans. */
   private volatile @Nullable Plan plan;
 
@@ -39,10 +48,16 @@ public final class Expr
     this.node = node;
     this.operands = operands;
     int deepest = -1;
+    int below = 0;
+    boolean reads = false;
     for (Expr operand : operands) {
       deepest = Math.max(deepest, operand.depth);
+      below += operand.ops;
+      reads |= operand.readsReduction || operand.node instanceof Node.Reduce;
     }
     depth = deepest + 1;
+    ops = operands.isEmpty() || node instanceof Node.Reduce ? 0 : Math.min(below, Plan.FEW_OPS) + 1;
+    readsReduction = reads;
   }
 
   static Expr leaf(Tensor tensor) {
@@ -126,7 +141,7 @@ public final class Expr
 
   /**
    * {@return each pass that {@link #eval} would make now, with its steps and dtypes} The text is
-   * for people, and may change. Reductions that feed other ops are run to find their results.
+   * for people, and may change. Every pass but the last is run to find its result.
    */
   public String explain() {
     return plan().explain();

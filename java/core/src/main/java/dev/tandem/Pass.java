@@ -10,6 +10,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** One fused call: elementwise steps, and perhaps a reduction of their result. */
@@ -25,15 +26,16 @@ final class Pass {
   /** The bytes of intermediates in the faster plan. It is negative until the first run. */
   private volatile long stored = -1;
 
-  Pass(Expr root) {
+  /** {@code earlier} has the roots of the passes before it. */
+  Pass(Expr root, Set<Expr> earlier) {
     this.root = root;
     closing = root.node instanceof Node.Reduce reduce ? reduce : null;
-    Steps body = new Steps(closing == null ? root : root.operands.get(0));
+    Steps body = new Steps(closing == null ? root : root.operands.get(0), earlier);
     inputs = body.inputs;
     steps = body.words();
   }
 
-  /** {@code results} has those of the reductions among its inputs. */
+  /** {@code results} has those of the earlier passes that it reads. */
   Tensor run(Map<Expr, Tensor> results, @Nullable Tensor out) {
     Tensor[] tensors = tensors(results);
     long staged = out == null || closing != null ? 0 : stagedBytes(tensors, out);

@@ -1,59 +1,113 @@
 package dev.tandem;
 
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.PriorityQueue;
+import java.util.Queue;
 import java.util.Set;
-import java.util.function.Function;
+import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The native calls of an expression: one, and one more for each reduction that feeds another op.
+ * The native calls of an expression: one, one more for each reduction that feeds another op, and
+ * one for each long part that many of these would repeat.
  */
 final class Plan {
-  /** Each comes after those that it reads. */
-  private final List<Pass> earlier = new ArrayList<>();
+  /** A part of more ops than this is long. A shorter one is never worth the memory to store it. */
+  static final int FEW_OPS = 16;
 
-  private final Pass last;
+  /** The most passes that compute a long part. It keeps the work linear in the ops. */
+  private static final int MOST_REPEATS = 4;
+
+  /** Each comes after those that it reads. */
+  private final List<Pass> passes = new ArrayList<>();
+
+  /** The last pass to read each stored result. */
+  private final Map<Expr, Pass> lastReaders = new HashMap<>();
 
   Plan(Expr root) {
-    last = new Pass(root);
-    Set<Expr> seen = new HashSet<>();
-    for (int i = -1; i < earlier.size(); i++) {
-      for (Expr input : (i < 0 ? last : earlier.get(i)).inputs) {
-        if (input.node instanceof Node.Reduce && seen.add(input)) {
-          earlier.add(new Pass(input));
+    List<Expr> roots = root.readsReduction ? rootsOfPasses(root) : List.of(root);
+    Set<Expr> stored = new HashSet<>();
+    for (Expr each : roots) {
+      Pass pass = new Pass(each, stored);
+      for (Expr input : pass.inputs) {
+        if (stored.contains(input)) {
+          lastReaders.put(input, pass);
+        }
+      }
+      passes.add(pass);
+      stored.add(each);
+    }
+  }
+
+  /** Visits each node after all that read it, when the passes that need it are known. */
+  private static List<Expr> rootsOfPasses(Expr root) {
+    List<Expr> roots = new ArrayList<>();
+    Map<Expr, Set<Expr>> neededBy = new HashMap<>();
+    Queue<Expr> waiting = new PriorityQueue<>(Comparator.comparingInt(expr -> -expr.depth));
+    for (Expr expr = root; expr != null; expr = waiting.poll()) {
+      Set<Expr> computers = neededBy.remove(expr);
+      if (computers == null
+          || computers.size() > MOST_REPEATS
+          || expr.node instanceof Node.Reduce) {
+        roots.add(expr);
+        computers = Set.of(expr);
+      }
+      for (Expr operand : expr.operands) {
+        boolean isLong = operand.ops > FEW_OPS;
+        if (isLong || operand.readsReduction || operand.node instanceof Node.Reduce) {
+          if (!neededBy.containsKey(operand)) {
+            waiting.add(operand);
+          }
+          neededBy
+              .computeIfAbsent(operand, unused -> new HashSet<>())
+              .addAll(isLong ? computers : Set.of());
         }
       }
     }
-    earlier.sort(Comparator.comparingInt(pass -> pass.root.depth));
+    Collections.reverse(roots);
+    return roots;
   }
 
   Tensor run(@Nullable Tensor out) {
-    return afterEarlier(results -> last.run(results, out));
-  }
-
-  String explain() {
-    return afterEarlier(
-        results -> {
-          StringBuilder text = new StringBuilder();
-          earlier.forEach(pass -> text.append(pass.explain(results)).append('\n'));
-          return text.append(last.explain(results)).toString();
-        });
-  }
-
-  private <R> R afterEarlier(Function<Map<Expr, Tensor>, R> finish) {
     Map<Expr, Tensor> results = new HashMap<>();
     try {
-      for (Pass pass : earlier) {
-        results.put(pass.root, pass.run(results, null));
-      }
-      return finish.apply(results);
+      return runAllButLast(results, (pass, inputs) -> {}).run(results, out);
     } finally {
       results.values().forEach(Tensor::close);
     }
+  }
+
+  String explain() {
+    Map<Expr, Tensor> results = new HashMap<>();
+    StringBuilder text = new StringBuilder();
+    try {
+      Pass last =
+          runAllButLast(results, (pass, inputs) -> text.append(pass.explain(inputs)).append('\n'));
+      return text.append(last.explain(results)).toString();
+    } finally {
+      results.values().forEach(Tensor::close);
+    }
+  }
+
+  /** Leaves in {@code results} what the last pass reads, and returns that pass. */
+  private Pass runAllButLast(
+      Map<Expr, Tensor> results, BiConsumer<Pass, Map<Expr, Tensor>> afterEach) {
+    for (Pass pass : passes.subList(0, passes.size() - 1)) {
+      results.put(pass.root, pass.run(results, null));
+      afterEach.accept(pass, results);
+      for (Expr input : pass.inputs) {
+        Tensor spent = lastReaders.get(input) == pass ? results.remove(input) : null;
+        if (spent != null) {
+          spent.close();
+        }
+      }
+    }
+    return passes.get(passes.size() - 1);
   }
 }

@@ -6,6 +6,7 @@ import java.util.Deque;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.stream.LongStream;
 
 /**
@@ -17,8 +18,10 @@ final class Steps {
   private static final long DOUBLE_TAG = -2;
   private static final long CAST_TAG = -3;
 
-  /** Leaves, and reductions that another pass computes. */
+  /** Leaves, and what another pass computes. */
   final List<Expr> inputs = new ArrayList<>();
+
+  private final Set<Expr> stored;
 
   private final List<Step> steps = new ArrayList<>();
 
@@ -29,7 +32,8 @@ final class Steps {
 
   private record Step(Node node, List<Integer> operands) {}
 
-  Steps(Expr root) {
+  Steps(Expr root, Set<Expr> stored) {
+    this.stored = stored;
     Deque<Expr> path = new ArrayDeque<>(List.of(root));
     while (!path.isEmpty()) {
       Expr expr = path.element();
@@ -68,8 +72,8 @@ final class Steps {
     return words.build().toArray();
   }
 
-  private static boolean isInput(Expr expr) {
-    return expr.node instanceof Node.Leaf || expr.node instanceof Node.Reduce;
+  private boolean isInput(Expr expr) {
+    return expr.node instanceof Node.Leaf || stored.contains(expr);
   }
 
   /** Its operands are inputs, or already have values. */
