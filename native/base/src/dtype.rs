@@ -1,4 +1,5 @@
 use std::fmt;
+use std::ops::RangeInclusive;
 
 use crate::{Result, error};
 
@@ -87,6 +88,13 @@ impl DType {
     #[inline]
     pub const fn is_integer(self) -> bool {
         matches!(self.kind(), Kind::Signed | Kind::Unsigned)
+    }
+
+    /// The values of an integer dtype.
+    #[inline]
+    pub fn integer_range(self) -> RangeInclusive<i128> {
+        let count = 1i128 << (8 * self.size());
+        if self.kind() == Kind::Signed { -count / 2..=count / 2 - 1 } else { 0..=count - 1 }
     }
 
     /// NumPy's name.

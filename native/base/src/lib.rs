@@ -4,6 +4,7 @@ mod dtype;
 mod element;
 mod error;
 mod layout;
+pub mod rounding;
 pub mod shape;
 mod shape_info;
 mod tad;

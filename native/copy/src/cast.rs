@@ -2,6 +2,7 @@
 //!
 //! C leaves a float that an integer cannot hold undefined. Here it gives what NumPy does on x86-64.
 
+use tandem_base::rounding::{for_half, signed_for_half, unsigned_for_half};
 use tandem_base::{Bool, DType, Kind};
 use tandem_simd::pulp::{Simd, WithSimd};
 
@@ -90,12 +91,17 @@ unsafe fn through_f32(from: Panel, to: Panel, length: usize) {
     let singles = Panel::dense(singles.as_mut_ptr().cast(), DType::F32, ROOM);
     for start in (0..length).step_by(ROOM) {
         let (from, length) = (from.at(0, start), ROOM.min(length - start));
+        let first = Run { from: from.address, to: singles.address, length };
         // SAFETY: the part lies in the caller's runs, and fits the array.
         unsafe {
-            if (from.dtype, to.dtype) == (DType::F64, DType::F16) {
-                Run { from: from.address, to: singles.address, length }.map(halves::round_to_odd);
-            } else {
-                run(from, singles, length);
+            match (from.dtype, to.dtype) {
+                (DType::F64, _) => first.map(for_half),
+                (DType::I32, DType::BF16) => first.map(|x: i32| for_half(x.into())),
+                (DType::U32, DType::BF16) => first.map(|x: u32| for_half(x.into())),
+                (DType::I64, DType::BF16) => first.map(signed_for_half),
+                (DType::U64, DType::BF16) => first.map(unsigned_for_half),
+                // It is exact, or an integer far past the largest float16.
+                _ => run(from, singles, length),
             }
             run(singles, to.at(0, start), length);
         }

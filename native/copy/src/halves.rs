@@ -14,14 +14,6 @@ pub(crate) fn narrow_bf16(x: f32) -> u16 {
     ((if x.is_nan() { bits | 0x40_0000 } else { rounded }) >> 16) as u16
 }
 
-/// Keeps a trace of the lost bits in the last one, so that rounding again is rounding once.
-#[inline(always)]
-pub(crate) fn round_to_odd(x: f64) -> f32 {
-    const LOST: u64 = (1 << 29) - 1;
-    let bits = x.to_bits();
-    f64::from_bits((bits | ((bits & LOST) + LOST)) & !LOST) as f32
-}
-
 /// The difference of the two formats' exponent biases, in a float32's exponent field.
 const REBIAS: u32 = (127 - 15) << 23;
 const LEAST_NORMAL: f32 = 1.0 / 16384.0;

@@ -5,6 +5,7 @@ mod cast;
 mod halves;
 mod large;
 mod panel;
+mod range;
 mod stream;
 mod strided;
 mod transpose;
@@ -12,6 +13,7 @@ mod walk;
 
 pub use axes::{coalesce, sort_axes};
 pub use panel::{Panel, cast_word, transfer};
+pub use range::check_range;
 use smallvec::smallvec;
 pub use stream::{LINE, Streams};
 use tandem_base::{Element, Result};

@@ -11,6 +11,9 @@ pub(crate) fn run(
     output: &mut ViewMut<'_>,
 ) -> Result<()> {
     let Elementwise::Row(row) = member else {
+        if member.checks_range(request) {
+            tandem_copy::check_range(&inputs[0], output.dtype())?;
+        }
         return tandem_copy::copy(context, &inputs[0], output);
     };
     if tandem_map::run_direct(row, &types(request)[..row.arity], inputs, output) {

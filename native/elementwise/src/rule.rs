@@ -65,7 +65,7 @@ impl Type {
     }
 
     fn fits(self, dtype: DType) -> bool {
-        let holds = |n: i128| !dtype.is_integer() || integer_range(dtype).contains(&n);
+        let holds = |n: i128| !dtype.is_integer() || dtype.integer_range().contains(&n);
         match self {
             Self::Strong(_) => true,
             Self::Weak(Scalar::Int(n)) => holds(n.into()),
@@ -76,15 +76,10 @@ impl Type {
     /// As operand `position` of a clip in `dtype`: an integer that bounds nothing is brought in.
     pub(crate) fn as_bound(self, position: usize, dtype: DType) -> Type {
         let (Self::Weak(Scalar::Int(n)), true) = (self, dtype.is_integer()) else { return self };
-        let (n, range) = (i128::from(n), integer_range(dtype));
+        let (n, range) = (i128::from(n), dtype.integer_range());
         let bound = [n, n.max(*range.start()), n.min(*range.end())][position];
         Self::Weak(Scalar::Int(bound as i64))
     }
-}
-
-fn integer_range(dtype: DType) -> std::ops::RangeInclusive<i128> {
-    let count = 1i128 << (8 * dtype.size());
-    if dtype.kind() == Kind::Signed { -count / 2..=count / 2 - 1 } else { 0..=count - 1 }
 }
 
 impl Rule {

@@ -1,8 +1,8 @@
 //! Ops that fill a new tensor. Each takes the code of its dtype as its first integer.
 
-use tandem_base::{DType, Result, ensure, shape};
+use tandem_base::{DType, Result, Scalar, ensure, shape};
 
-use crate::elementwise::type_of;
+use crate::elementwise::{Type, type_of};
 use crate::{Kernel, Op, Operand, Output, Outputs, Request, Writes};
 
 #[derive(Clone, Copy)]
@@ -38,12 +38,23 @@ impl Creation {
             Self::Full => shape::parse(&request.ints[1..])?,
             Self::Arange => {
                 ensure!(dtype != DType::Bool, DType, "a range cannot hold bool");
-                shape::parse(&[request.int(1, "length")?])?
+                let shape = shape::parse(&[request.int(1, "length")?])?;
+                check_last_term(request.inputs, shape[0], dtype)?;
+                shape
             }
             Self::Linspace => {
-                request.int(2, "endpoint")?;
-                request.float(1, "stop")?;
-                shape::parse(&request.ints[1..2])?
+                let endpoint = request.int(2, "endpoint")? != 0;
+                let (stop, start) = (request.float(1, "stop")?, request.floats[0]);
+                let shape = shape::parse(&request.ints[1..2])?;
+                let last = match shape[0] {
+                    1 => start,
+                    _ if endpoint => stop,
+                    count => start + (count as f64 - 1.0) * ((stop - start) / count as f64),
+                };
+                for end in [start, last].into_iter().take(shape[0]) {
+                    Type::Weak(Scalar::Float(end.floor())).check_fits(dtype)?;
+                }
+                shape
             }
             Self::Eye => {
                 request.int(3, "diagonal")?;
@@ -52,6 +63,26 @@ impl Creation {
         };
         Ok(Output::new(dtype, &shape).alone())
     }
+}
+
+/// Refuses a progression of integers that would wrap around, if its first two terms are numbers.
+fn check_last_term(heads: &[Operand], length: usize, dtype: DType) -> Result<()> {
+    let whole = |head: &Operand| match head.weak? {
+        Scalar::Int(n) => Some(i128::from(n)),
+        Scalar::Float(x) => Some(x as i128),
+    };
+    if let Some((first, second)) = whole(&heads[0]).zip(whole(&heads[1]))
+        && dtype.is_integer()
+        && length > 2
+    {
+        let last = (second - first).saturating_mul(length as i128 - 1).saturating_add(first);
+        ensure!(
+            dtype.integer_range().contains(&last),
+            DType,
+            "{last} is outside the range of {dtype}"
+        );
+    }
+    Ok(())
 }
 
 /// Checks an operand that stands for one element of `dtype`.

@@ -10,6 +10,7 @@ use crate::{Kernel, Op, Operand, Output, Outputs, Request, Writes};
 pub enum Elementwise {
     Row(&'static Row),
     /// Casts as `astype` does. A new result's dtype code and order (1 for F) are optional arguments.
+    /// So is a third, which [`Self::checks_range`] reads.
     Copy,
 }
 
@@ -27,6 +28,11 @@ pub(crate) fn rows() -> Vec<Op> {
 }
 
 impl Elementwise {
+    /// Whether it is a copy that refuses a value outside the range of an integer result.
+    pub fn checks_range(self, request: &Request<'_>) -> bool {
+        matches!(self, Self::Copy) && request.flag(2)
+    }
+
     pub(crate) fn plan(self, request: &Request<'_>) -> Result<Outputs> {
         let output = match self {
             Self::Row(row) => result(request, row.signature(&types(request)[..row.arity])?.output),

@@ -1,6 +1,7 @@
 //! Random tensors. The first two integers of each op are the seed and the number of the draw.
 
-use tandem_base::{DType, Result, Scalar, bf16, ensure, f16, shape};
+use tandem_base::rounding::{nearest_bf16, nearest_f16};
+use tandem_base::{DType, Result, Scalar, ensure, shape};
 
 use crate::elementwise::Type;
 use crate::{Kernel, Op, Output, Outputs, Request, Writes};
@@ -80,8 +81,8 @@ impl Random {
         ensure!(dtype.is_float(), DType, "{dtype} is not a floating-point dtype");
         let (second, first) = (request.float(1, "high or deviation")?, request.floats[0]);
         let rounded = |number: f64| match dtype {
-            DType::F16 => f16::from_f64(number).to_f64(),
-            DType::BF16 => bf16::from_f64(number).to_f64(),
+            DType::F16 => nearest_f16(number).to_f64(),
+            DType::BF16 => nearest_bf16(number).to_f64(),
             DType::F32 => f64::from(number as f32),
             _ => number,
         };

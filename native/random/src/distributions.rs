@@ -1,6 +1,7 @@
 //! Fills tensors with independent values.
 
 use bytemuck::Pod;
+use tandem_base::rounding::{nearest_bf16, nearest_f16};
 use tandem_base::{Bool, DType, Element, bf16, f16};
 use tandem_shaping::{CHUNK, generate};
 use tandem_simd::pulp::{Simd, WithSimd};
@@ -23,12 +24,12 @@ pub fn uniform(stream: Stream, low: f64, high: f64, output: &mut ViewMut<'_>) {
             });
         }
         DType::F16 => {
-            let [low, high] = [low, high].map(f16::from_f64);
+            let [low, high] = [low, high].map(nearest_f16);
             let top = f16::from_bits(half_below(high.to_bits()));
             (f16::MANTISSA_DIGITS, [low, high, top].map(f16::to_f32))
         }
         DType::BF16 => {
-            let [low, high] = [low, high].map(bf16::from_f64);
+            let [low, high] = [low, high].map(nearest_bf16);
             let top = bf16::from_bits(half_below(high.to_bits()));
             (bf16::MANTISSA_DIGITS, [low, high, top].map(bf16::to_f32))
         }

@@ -9,10 +9,14 @@ use tandem_reduce::tasks::{GRAIN, run_chunks};
 use tandem_view::{Context, View, ViewMut};
 
 use crate::blocks::{BLOCK, Blocks, with_slice};
-use crate::search::count_before;
+use crate::key::Sortable;
+use crate::search::{Comparison, count_before};
 
 /// Each part has bins of its own. Their number follows from the sizes, not from the threads.
 const MOST_PARTS: usize = 32;
+
+/// From here on, a float64 stands for more than one integer.
+const INEXACT: f64 = (1u64 << f64::MANTISSA_DIGITS) as f64;
 
 /// Writes the bin of each value in a block. A number that is no bin leaves the value out.
 type Classify<'a> = dyn Fn(&Blocks<'_>, &Block<'_>, &mut [i64]) + Sync + 'a;
@@ -25,10 +29,17 @@ pub fn histogram(
     weights: Option<&View<'_>>,
     out: &mut ViewMut<'_>,
 ) -> Result<()> {
+    let (stored, comparison) = (edges, Comparison::of(edges.dtype(), values.dtype()));
     with_slice::<f64, _>(context, edges, |edges| {
-        ensure!(edges.is_sorted(), Argument, "the edges decrease, or one is NaN");
+        check_order(edges)?;
         let bins = edges.len() - 1;
         let (low, high) = (edges[0], edges[bins]);
+        match comparison.dtype {
+            _ if low.abs().max(high.abs()) < INEXACT => {}
+            DType::I64 => return of_integers::<i64>(context, values, stored, weights, out),
+            DType::U64 => return of_integers::<u64>(context, values, stored, weights, out),
+            _ => {}
+        }
         let scale = bins as f64 / (high - low);
         let near = |(i, edge): (usize, &f64)| ((edge - low) * scale - i as f64).abs() < 0.25;
         let even = edges.iter().enumerate().all(near);
@@ -44,11 +55,44 @@ pub fn histogram(
             } else {
                 count_before(edges, &buffer, true, found);
             }
-            for (found, &x) in found.iter_mut().zip(&buffer) {
-                *found = if x == high { bins as i64 } else { *found } - 1;
-            }
+            name_bins(edges, &buffer, found);
         })
     })
+}
+
+/// As [`histogram`], where float64 cannot tell an edge from its neighbours.
+fn of_integers<T: Sortable>(
+    context: Context<'_>,
+    values: &View<'_>,
+    edges: &View<'_>,
+    weights: Option<&View<'_>>,
+    out: &mut ViewMut<'_>,
+) -> Result<()> {
+    let comparison = Comparison::of(edges.dtype(), values.dtype());
+    with_slice::<T, _>(context, edges, |edges| {
+        check_order(edges)?;
+        tally(context, values, weights, out, &|blocks, block, found| {
+            let mut buffer = [T::default(); BLOCK];
+            blocks.read(block, 0, &mut buffer);
+            count_before(edges, &buffer, true, found);
+            name_bins(edges, &buffer, found);
+            comparison.answer_wrapped(&buffer, found, [-1; 2]);
+        })
+    })
+}
+
+fn check_order<T: PartialOrd>(edges: &[T]) -> Result<()> {
+    ensure!(edges.is_sorted(), Argument, "the edges decrease, or one is NaN");
+    Ok(())
+}
+
+/// Turns each value's count of the edges that are not above it into its bin.
+#[inline]
+fn name_bins<T: Sortable>(edges: &[T], values: &[T], found: &mut [i64]) {
+    let (bins, high) = (edges.len() - 1, edges[edges.len() - 1]);
+    for (found, &x) in found.iter_mut().zip(values) {
+        *found = if x == high { bins as i64 } else { *found } - 1;
+    }
 }
 
 /// Each value is the number of its bin.

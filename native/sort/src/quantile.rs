@@ -83,20 +83,32 @@ fn of_line<T: Sortable + Into<f64>>(
     let locate = |fraction: f64| {
         let place = last as f64 * fraction;
         let below = (place as usize).min(last);
-        ([below, (below + 1).min(last)], place - below as f64)
+        ([below, (below + 1).min(last)], place)
     };
     let mut ranks: SmallVec<[usize; 16]> = fractions.iter().flat_map(|&f| locate(f).0).collect();
     ranks.sort_unstable();
     tandem_quicksort::select(keys, &ranks);
     for (out, &fraction) in out.iter_mut().zip(fractions) {
-        let (ranks, t) = locate(fraction);
+        let (ranks, place) = locate(fraction);
+        let t = place - ranks[0] as f64;
         let [a, b]: [f64; 2] = ranks.map(|rank| T::of_key(keys[rank]).into());
         *out = match wanted.fractions {
             None if t == 0.0 => a,
             None => a.midpoint(b),
-            // Measured from the nearer end, so that it is exact at both.
-            Some(_) if t < 0.5 => a + (b - a) * t,
-            Some(_) => b - (b - a) * (1.0 - t),
+            Some(_) => between(a, b, t, place * f64::EPSILON),
         };
+    }
+}
+
+/// The point at `t` of the way from `a` to `b`, where `t` may be off by `doubt`.
+fn between(a: f64, b: f64, t: f64, doubt: f64) -> f64 {
+    match (b - a).is_finite() {
+        // Measured from the nearer end, so that it is exact at both.
+        true if t < 0.5 => a + (b - a) * t,
+        true => b - (b - a) * (1.0 - t),
+        // 0.07 × 100 is a hair over 7, which must not give an infinite neighbour a share.
+        false if t <= doubt => a,
+        false if 1.0 - t <= doubt => b,
+        false => a * (1.0 - t) + b * t,
     }
 }

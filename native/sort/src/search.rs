@@ -2,7 +2,7 @@
 
 use std::hint::select_unpredictable;
 
-use tandem_base::Result;
+use tandem_base::{DType, Kind, Result};
 use tandem_view::{Context, Scratch, View, ViewMut};
 
 use crate::blocks::{BLOCK, Blocks, with_slice};
@@ -32,20 +32,59 @@ pub fn search(
     question: Search,
     out: &mut ViewMut<'_>,
 ) -> Result<()> {
-    with_sortable!(sorted.dtype().promote(values.dtype()), T => {
+    let comparison = Comparison::of(sorted.dtype(), values.dtype());
+    with_sortable!(comparison.dtype, T => {
         with_slice::<T, _>(context, sorted, |sorted| {
             let table = match question {
                 Search::Found => Table::new(context, sorted, values.length())?,
                 Search::Left | Search::Right => None,
             };
             let numbers = sorted.partition_point(|element| !element.is_nan());
-            answer_blocks(values, out, &|values, answers| match &table {
-                Some(table) => table.look_up(values, answers),
-                None => bisect(sorted, numbers, values, question, answers),
+            let above_all = if question == Search::Found { 0 } else { sorted.len() as i64 };
+            answer_blocks(values, out, &|values, answers| {
+                match &table {
+                    Some(table) => table.look_up(values, answers),
+                    None => bisect(sorted, numbers, values, question, answers),
+                }
+                comparison.answer_wrapped(values, answers, [0, above_all]);
             });
             Ok(())
         })
     })
+}
+
+/// How values are compared with sorted elements: exactly, if both are integers.
+#[derive(Clone, Copy)]
+pub(crate) struct Comparison {
+    /// What both are cast to.
+    pub dtype: DType,
+    /// No dtype holds both uint64 and a signed one, so the values take that of the elements.
+    wraps: bool,
+}
+
+impl Comparison {
+    pub fn of(sorted: DType, values: DType) -> Self {
+        let common = sorted.promote(values);
+        let wraps = common.is_float() && sorted.is_integer() && values.is_integer();
+        let own = if sorted.kind() == Kind::Signed { DType::I64 } else { DType::U64 };
+        Self { dtype: if wraps { own } else { common }, wraps }
+    }
+
+    /// Replaces the answers for the values that the cast wrapped around, which lie below or above
+    /// every element.
+    pub fn answer_wrapped<T: Sortable>(
+        self,
+        values: &[T],
+        answers: &mut [i64],
+        [below, above]: [i64; 2],
+    ) {
+        if self.wraps {
+            let wrapped = if self.dtype == DType::U64 { below } else { above };
+            for (answer, &bits) in answers.iter_mut().zip(bytemuck::cast_slice::<T, i64>(values)) {
+                *answer = if bits < 0 { wrapped } else { *answer };
+            }
+        }
+    }
 }
 
 /// Fills the answers to the values at the start of a buffer.

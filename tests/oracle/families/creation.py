@@ -32,7 +32,11 @@ SPACINGS = ((0.0, 1.0, 11), (100.0, 0.1, 2049), (2.0, 2.0, 3), (1.0, 5.0, 1), (1
 
 
 def _arange(dtype: DTypeLike, *bounds: Any) -> Array:
-    return np.arange(*bounds, dtype=dtype)
+    """NumPy wraps later integers around, and Tandem refuses them."""
+    values = np.arange(*bounds, dtype=dtype)
+    if np.dtype(dtype).kind in "iu" and len(set(np.diff(values.astype(object)))) > 1:
+        raise TypeError("out of range")
+    return values
 
 
 def _linspace(dtype: DTypeLike, start: float, stop: float, count: int, end: bool = True) -> Array:
@@ -78,6 +82,11 @@ def _sequences(f: Family) -> None:
     f.case("Tensors.arange", [np.int64, 2**62, 2**62 + 5], _arange)
     f.case("Tensors.arange", [np.int64, -(2**63), 2**63 - 1, 2**62], _arange)
     f.refuses("Tensors.arange", [np.int64, -(2**63), 2**63 - 1], "ShapeException")
+    for edge in ((np.uint8, 256), (np.uint8, 257), (np.int8, 0, -129, -1), (np.int8, 0, -130, -1)):
+        f.case("Tensors.arange", edge, _arange)
+    f.case("Tensors.linspace", [np.uint8, 0.0, 256.0, 8, False], _linspace)
+    for ends in ((0.0, 256.0), (-0.5, 9.0), (0.0, math.nan)):
+        f.refuses("Tensors.linspace", [np.uint8, *ends, 8], "DTypeException")
     f.case("Tensors.linspace", [np.int32, -7.0, 7.0, 300_001], _linspace)
     f.case("Tensors.linspace", [np.float64, 0.0, 1e-323, 9], _linspace)
     f.case("Tensors.linspace", [np.float64, 0.0, 1.0, -1], _linspace)

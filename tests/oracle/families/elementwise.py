@@ -113,9 +113,14 @@ def choices(f: Family) -> None:
         for bounds in ((1, 5), (5, 1), (-1, 300), (300, 400), (-0.5, 2.1), (math.nan, 1.0)):
             f.case("clip", [x, *bounds], clip, EQUAL)
             f.case("clipi", [x, *bounds], clip_in_place, EQUAL, writes=0, op="clip")
-        for low, high in ((3, None), (None, 3), (0.5, None), (None, -1.5), (None, math.nan)):
+        wide = ((-300, None), (300, None), (None, 300), (None, -300), (None, 2**40))
+        for low, high in ((3, None), (None, 3), (0.5, None), (None, -1.5), (None, math.nan), *wide):
             f.case("clip", [x, low, high], clip, EQUAL)
             f.case("clipi", [x, low, high], clip_in_place, EQUAL, writes=0, op="clip")
+        f.case("clipi", [x, None, None], lambda *_: None, writes=0, op="clip")
+        f.case(
+            "clip", [x, None, None, np.zeros_like(x)], lambda x, *rest: store(x, rest[2]), writes=3
+        )
 
 
 def equality(f: Family) -> None:
@@ -133,4 +138,17 @@ def equality(f: Family) -> None:
         f.case("allClose", [a, b, 0.095, 0.0], np.allclose)
     row = np.array(values)
     f.case("isClose", [row, row[:, None], 0.095, 0.0], np.isclose)
+
+    def within(a: Array, b: Array, _: float, atol: float) -> Any:
+        return abs(a.astype(object) - b.astype(object)) <= atol
+
+    near = [
+        end + step for end in (-(2**63), 0, 2**32, 2**53, 2**63, 2**64) for step in (-2, -1, 0, 1)
+    ]
+    sides = [
+        np.array([n for n in near if np.iinfo(dtype).min <= n <= np.iinfo(dtype).max], dtype)
+        for dtype in (np.int64, np.uint64, np.int8, np.uint32)
+    ]
+    for first, second, atol in itertools.product(sides, sides[:2], (0.0, 1.0)):
+        f.case("isClose", [first[:, None], second, 0.0, atol], within)
     f.case("allClose", [np.uint8(1), np.uint8(2), 0.0, 1.0], np.allclose)

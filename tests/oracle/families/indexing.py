@@ -125,6 +125,13 @@ def _masks(f: Family) -> None:
         for value in (7, 2.5, np.arange(truth.sum()).astype("int8")[None]):
             f.case("put", [x, _entry(truth), value], lambda x, m, v: _put(x, [m], v), writes=0)
     f.case("nonzero", [np.array(1)], np.nonzero)
+    for shape, layout in itertools.product(
+        ((0,), (0, 4), (3, 0), (0, 0), (2, 0), (0, 5)), WRITABLE
+    ):
+        x, empty = f.array("int16", (3, 4, 4), layout), _entry(np.zeros(shape, bool))
+        f.case("get", [x, [empty]], _get)
+        f.case("get", [x, [_entry(slice(None)), empty]], _get)
+        f.case("put", [x, empty, 7], lambda x, m, v: _put(x, [m], v), writes=0)
 
 
 def _takes(f: Family) -> None:

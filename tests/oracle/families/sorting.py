@@ -1,5 +1,6 @@
 """Sorting, searching and sets."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from harness import (
     ALL,
     NUMBERS,
+    SIGNED,
     Array,
     Family,
     anything,
@@ -93,6 +95,25 @@ def sets(f: Family) -> None:
     f.case("searchSorted", [np.eye(2), np.ones(2)], np.searchsorted)
 
 
+def signs(f: Family) -> None:
+    """NumPy compares int64 with uint64 as floats, so Python's integers give the answers."""
+
+    def exactly(function: Callable[..., Any]) -> Callable[..., Any]:
+        return lambda a, b, *rest: function(a.astype(object), b.astype(object), *rest)
+
+    near = [end + step for end in (-(2**63), 0, 2**53, 2**63, 2**64) for step in range(-3, 4)]
+    unsigned = np.array([n for n in near if 0 <= n < 2**64], np.uint64)
+    for dtype in SIGNED:
+        limits = np.iinfo(dtype)
+        signed = np.array([n for n in near if limits.min <= n <= limits.max], dtype)
+        for x, every in ((signed, unsigned), (unsigned, signed)):
+            for ascending in (every, every[::2], every[1::2], every[:3], every[-3:], every[:0]):
+                f.case("isIn", [x, ascending], exactly(np.isin))
+                for right in (False, True):
+                    f.case("searchSorted", [ascending, x, right], exactly(search))
+
+
 def define(f: Family) -> None:
     sorts(f)
     sets(f)
+    signs(f)

@@ -1,6 +1,9 @@
 """Spread, quantiles, histograms and covariance."""
 
+import itertools
+import math
 from collections.abc import Callable
+from fractions import Fraction
 from functools import partial
 from typing import Any
 
@@ -19,6 +22,7 @@ from harness import (
     like_float16,
     moderate,
     ties,
+    ulp,
     with_nan,
 )
 
@@ -78,6 +82,49 @@ def quantiles(f: Family) -> None:
             f.case(name, [np.arange(3.0), q, False, ()], reference)
 
 
+def exact_quantile(line: list[float], q: str) -> float:
+    """In fractions, where NumPy subtracts infinities or overflows."""
+    ordered = sorted(value for value in line if not math.isnan(value))
+    place = Fraction(q) * (len(ordered) - 1)
+    a, b = ordered[math.floor(place)], ordered[math.ceil(place)]
+    if math.isinf(a) or math.isinf(b):
+        return a + b
+    return float(Fraction(a) + (Fraction(b) - Fraction(a)) * (place % 1))
+
+
+def extreme_quantiles(f: Family) -> None:
+    inf, fractions = math.inf, ("0", "0.07", "0.25", "0.29", "0.5", "0.75", "1")
+    lines = [[1, 5, inf], [-inf, 1, 5], [inf], [inf, inf], [-inf, -inf, 2], [-inf, inf], [1, inf]]
+    lines += [[3] * 8 + [inf] * 93, [-inf] * 29 + [3] * 72]
+    cases = [*itertools.product(lines, FLOATS), ([-(2.0**1023), 2.0**1023], FLOATS[1])]
+    for line, dtype in cases:
+        answers = np.array([exact_quantile(line, q) for q in fractions]).astype(dtype)
+        check = ulp(2) if max(line) == 2.0**1023 else EQUAL
+        for name, more in (("quantile", []), ("nanQuantile", [math.nan])):
+            x = np.array([*more, *line[::-1]]).astype(dtype)
+            f.case(f"{name}s", [x, [*map(float, fractions)]], partial(given, answers), check)
+            f.case(name, [x, 0.5], partial(given, answers[4]), EQUAL)
+
+
+def given(answer: Any, *_: Any) -> Any:
+    return answer
+
+
+def large_integer_histograms(f: Family) -> None:
+    def counted(x: Array, edges: Array) -> dict[str, Array]:
+        bins = [*itertools.pairwise(edges.tolist())]
+        bins[-1] = (bins[-1][0], bins[-1][1] + 1)
+        counts = [sum(low <= n < high for n in x.tolist()) for low, high in bins]
+        return {"counts": np.array(counts), "edges": edges}
+
+    near = [2**60 + step for step in range(9)]
+    for values, ends in itertools.product((np.int64, np.uint64), repeat=2):
+        x = np.array([*near, -1 if values is np.int64 else 2**64 - 1], values)
+        f.case("histogram", [x, np.array(near[1:-1:2], ends)], counted)
+        limits = np.iinfo(ends)
+        f.case("histogram", [x, np.array([limits.min, near[4], limits.max], ends)], counted)
+
+
 def histograms(f: Family) -> None:
     f.case("histogram", [np.array([1e8, 1e8 + 8], np.float32), 10], histogram)
     uneven = np.array([-5, -1, -1, 0, 0.25, 2, np.inf])
@@ -112,7 +159,9 @@ def histograms(f: Family) -> None:
 def define(f: Family) -> None:
     spread(f)
     quantiles(f)
+    extreme_quantiles(f)
     histograms(f)
+    large_integer_histograms(f)
     for dtype in (np.float32, np.float64, np.float16, np.int32):
         for shape in ((9,), (1, 9), (4, 33), (200, 5), (3, 1), (2, 3, 4)):
             x = f.array(dtype, shape, "stepped")

@@ -61,8 +61,8 @@ pub fn placement(ordinal: u8, op: &Op, request: &Request<'_>) -> Result<Device> 
 
 fn has_kernel(op: &Op, request: &Request<'_>) -> Result<bool> {
     Ok(match op.kernel {
-        Kernel::Elementwise(_)
-        | Kernel::Line(_)
+        Kernel::Elementwise(member) => !member.checks_range(request),
+        Kernel::Line(_)
         | Kernel::Creation(Creation::Full)
         | Kernel::Shaping(Shaping::Concat)
         | Kernel::Product(Product::Mmul | Product::Linear | Product::Pairwise)

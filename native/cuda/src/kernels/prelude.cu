@@ -55,6 +55,25 @@ template <class To, class From> To truncated(From x) {
   }
 }
 
+// Drops low bits, but keeps a trace of them in the last that stays, so that it never makes a tie.
+inline u64 to_odd(u64 word, int dropped) {
+  u64 lost = (1ull << dropped) - 1;
+  return (word | ((word & lost) + lost)) & ~lost;
+}
+
+// A float32 that rounds to the same bfloat16 as x does. It is the CPU's `rounding::for_half`.
+template <class From> f32 for_half(From x) {
+  if constexpr (same<From, f64>) {
+    return (f32)bits<f64>(to_odd(bits<u64>(x), 40));
+  } else if constexpr (sizeof(From) == 8) {
+    return for_half(fabs((f64)x) < 0x1p53 ? (f64)x : (f64)(From)to_odd(x, 11));
+  } else if constexpr (same<From, i32> || same<From, u32>) {
+    return for_half((f64)x);
+  } else {
+    return (f32)x;
+  }
+}
+
 template <class To, class From> To cast(From x) {
   if constexpr (same<To, From>) return x;
   else if constexpr (same<From, flag>) return cast<To>(x.byte != 0);
@@ -64,7 +83,7 @@ template <class To, class From> To cast(From x) {
   else if constexpr (same<To, f16> && same<From, f64>) return {to_half(x)};
   else if constexpr (same<To, f16>) return {to_half((f32)x)};
   else if constexpr (same<To, bf16>) {
-    u32 wide = bits<u32>((f32)x);
+    u32 wide = bits<u32>(for_half(x));
     return {(u16)((x != x ? wide | 0x400000 : wide + 0x7fff + (wide >> 16 & 1)) >> 16)};
   } else if constexpr (real<From> && !real<To> && !same<To, bool>) return truncated<To>(x);
   else return (To)x;

@@ -1,5 +1,6 @@
 //! Independent random values.
 
+use tandem_base::rounding::{nearest_bf16, nearest_f16};
 use tandem_base::{DType, Result, bf16, f16};
 use tandem_ops::Request;
 use tandem_ops::random::Random;
@@ -10,8 +11,8 @@ use super::tensor::{Tensor, stored, widened};
 pub fn run(job: &Job<'_>, member: Random, request: &Request<'_>, out: &Tensor) -> Result<()> {
     let Request { ints, floats, .. } = *request;
     let (digits, rounded): (u32, fn(f64) -> f64) = match out.dtype {
-        DType::F16 => (f16::MANTISSA_DIGITS, |x| f16::from_f64(x).into()),
-        DType::BF16 => (bf16::MANTISSA_DIGITS, |x| bf16::from_f64(x).into()),
+        DType::F16 => (f16::MANTISSA_DIGITS, |x| nearest_f16(x).into()),
+        DType::BF16 => (bf16::MANTISSA_DIGITS, |x| nearest_bf16(x).into()),
         DType::F32 => (f32::MANTISSA_DIGITS, |x| x),
         _ => (f64::MANTISSA_DIGITS, |x| x),
     };

@@ -323,8 +323,8 @@ public sealed interface Arithmetic<T> permits Expr, Tensor {
   }
 
   /**
-   * {@return the values held between two bounds} Where they cross, {@code max} wins. One of them
-   * may be null, which leaves {@link #minimum(Tensor)} or {@link #maximum(Tensor)} with the other.
+   * {@return the values held between two bounds} Where they cross, {@code max} wins. A null bounds
+   * nothing, so two give a copy.
    */
   default T clip(@Nullable Tensor min, @Nullable Tensor max) {
     return Bounds.of(min, max).apply(this);

@@ -5,6 +5,11 @@ import dev.tandem.internal.Bulk;
 /**
  * Copies between a tensor and Java arrays, in C order. Values are cast as by {@link Tensor#castTo},
  * and an array must have exactly the tensor's length.
+ *
+ * <p>Java has no unsigned arrays, so integers of one width pass as their bits, as UINT8 does to and
+ * from a {@code byte[]}. Any other copy to integers drops fractions, and throws {@link
+ * DTypeException} before it writes if a value is NaN or out of range. To wrap such values around,
+ * {@code castTo} first.
  */
 public sealed interface ArrayAccess permits Tensor {
   /** {@return the elements as floats} */

@@ -11,8 +11,9 @@ import java.util.Arrays;
  * Reads and writes single elements, on the host. Negative indices count from the end, and a tensor
  * of one element needs no index.
  *
- * <p>A uint64 is read and written as the bits of a {@code long}. Otherwise a write drops a
- * fraction, and throws {@link DTypeException} for a value that an integer dtype cannot hold.
+ * <p>A uint64 is read and written as the bits of a {@code long}. Otherwise {@code getLong}, and a
+ * write to an integer dtype, drop a fraction, and throw {@link DTypeException} for NaN and for a
+ * value out of range.
  */
 public sealed interface ElementAccess permits Tensor {
   /**
@@ -192,9 +193,20 @@ public sealed interface ElementAccess permits Tensor {
   }
 
   private long readLong(long offset) {
-    long value = NativeOps.dbGetLong(handle("getLong"), offset);
+    long handle = handle("getLong");
+    long value =
+        ((Tensor) this).dtype().isFloatingPoint()
+            ? truncated(NativeOps.dbGetDouble(handle, offset))
+            : NativeOps.dbGetLong(handle, offset);
     Reference.reachabilityFence(this);
     return value;
+  }
+
+  private static long truncated(double value) {
+    if (!(value >= -0x1p63 && value < 0x1p63)) {
+      throw new DTypeException("getLong: " + value + " is outside the range of int64");
+    }
+    return (long) value;
   }
 
   private void writeLong(long offset, long value) {

@@ -46,8 +46,22 @@ public sealed interface Equality permits Tensor {
     Expr actual = ((Tensor) this).lazy();
     // The product makes integers FLOAT64, so that their difference cannot wrap around.
     Expr expected = other.lazy().mul(1.0);
-    Expr near = actual.sub(expected).abs().lte(expected.abs().mul(rtol).add(atol));
+    Expr allowed = expected.abs().mul(rtol).add(atol);
+    DType own = ((Tensor) this).dtype();
+    if (own.isInteger()
+        && other.dtype().isInteger()
+        && Math.max(own.byteSize(), other.dtype().byteSize()) == 8) {
+      return difference(actual, other.lazy()).abs().lte(allowed).logicalOr(actual.eq(other));
+    }
+    Expr near = actual.sub(expected).abs().lte(allowed);
     return near.logicalAnd(expected.isFinite()).logicalOr(actual.eq(expected));
+  }
+
+  /** Of integers that FLOAT64 would round. It holds their halves, and the halves' differences. */
+  private static Expr difference(Expr a, Expr b) {
+    Expr high = a.rightShift(32).mul(1.0).sub(b.rightShift(32));
+    Expr low = a.castTo(DType.UINT32).mul(1.0).sub(b.castTo(DType.UINT32));
+    return high.mul(0x1p32).add(low);
   }
 
   private static boolean holds(Expr test) {

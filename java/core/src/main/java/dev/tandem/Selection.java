@@ -122,9 +122,14 @@ final class Selection {
     }
   }
 
-  /** Axes that strides can join take one index instead of several. Rank 0 becomes a new axis. */
+  /**
+   * Axes that strides can join take one index instead of several. Rank 0 becomes a new axis. As in
+   * NumPy, an empty axis of the mask matches any size.
+   */
   private Layout pickByMask(Tensor mask, Layout covered) {
-    if (!Arrays.equals(mask.shape(), covered.shape())) {
+    long[] sizes = mask.shape();
+    if (IntStream.range(0, sizes.length)
+        .anyMatch(i -> sizes[i] != 0 && sizes[i] != covered.shape()[i])) {
       throw new IndexOutOfBoundsException(
           String.format(
               "%s: a mask of shape %s does not match the sizes %s that it covers",

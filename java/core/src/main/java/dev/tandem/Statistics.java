@@ -57,7 +57,8 @@ public sealed interface Statistics<T> permits Expr, Tensor {
 
   /**
    * Returns the value at the fraction {@code q} of the sorted elements, interpolating linearly
-   * between two of them. It is NaN if an element is, or for none.
+   * between two of them. Between a number and an infinity it is that infinity. It is NaN if an
+   * element is, or for none.
    *
    * @throws IllegalArgumentException if {@code q} is not between 0 and 1
    */

@@ -133,6 +133,59 @@ class FusionTest extends Counted {
   }
 
   @Test
+  void aChainThroughReductionsTakesLinearWorkAndConstantMemory() {
+    Tensor x = Tensors.arange(DType.INT64, 1 << 13).remainder(101);
+    int links = 400;
+    Expr chain = x.lazy();
+    Tensor eager = x.dup();
+    for (int i = 0; i < links; i++) {
+      chain = chain.add(chain.sum()).remainder(1009);
+      try (Tensor sum = eager.sum()) {
+        eager.addi(sum).remainderi(1009);
+      }
+    }
+    assertEqual(eager, chain.eval());
+    // Each link's two ops, in at most four passes, and a constant for the short start of the chain.
+    assertThat(count(chain.explain(), " = remainder ")).isBetween((long) links, 4L * links + 50);
+    assertThat(peakOf(chain::eval)).isLessThan(4 * 8 * x.length());
+  }
+
+  @Test
+  void aLongPartThatManyReductionsReadIsComputedOnceAndAShortOneIsNeverStored() {
+    Tensor x = Tensors.arange(DType.INT64, 1 << 13);
+    for (int length : new int[] {16, 17, 300}) {
+      Expr part = x.lazy();
+      for (int i = 0; i < length; i++) {
+        part = part.neg();
+      }
+      Expr total = part.max();
+      for (int i = 1; i < 30; i++) {
+        total = total.add(part.mul(i).sum());
+      }
+      long sum = x.length() * (x.length() - 1) / 2 * (29 * 30 / 2);
+      assertThat(total.eval().getLong()).isEqualTo(length % 2 == 0 ? x.length() - 1 + sum : -sum);
+      assertThat(count(total.explain(), " = neg ") < 30 * 16).isEqualTo(length > 16);
+    }
+  }
+
+  private static long count(String plan, String step) {
+    return plan.lines().filter(line -> line.contains(step)).count();
+  }
+
+  @Test
+  void aClipMayLackBoundsOrHaveOneThatBoundsNothing() {
+    Tensor x = Tensors.of(new int[] {0, 200}).castTo(DType.UINT8);
+    Tensor none = null;
+    assertEqual(x, x.clip(none, none));
+    assertEqual(x, x.lazy().clip(none, none).eval());
+    assertEqual(x, x.lazy().clip(-300, null).clip(null, 300).eval());
+    Tensor y = Tensors.of(new double[] {-500, -1, 500, Double.NaN});
+    assertEqual(y.clip(-300, 300), y.lazy().clip(-300, null).clip(null, 300).eval());
+    x.clip(none, none).assign(1);
+    assertThat(x.toIntArray()).containsExactly(0, 200);
+  }
+
+  @Test
   void makesNoTemporaryTheSizeOfAnInput() {
     Tensor x = Tensors.ones(DType.FLOAT32, 2048, 1024);
     Expr expr = x.lazy().mul(x).add(x.lazy().sqrt());

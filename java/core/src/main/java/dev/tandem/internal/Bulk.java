@@ -37,21 +37,23 @@ public final class Bulk {
     return tensor;
   }
 
-  /** Fills {@code array}, casting as {@code castTo} does, and returns it. */
+  /** Fills {@code array}, as {@link Copy#checked} casts, and returns it. */
   public static <A> A read(Tensor tensor, A array) {
     DType dtype = check("copyTo", tensor, array);
     if (isDirect(tensor, dtype)) {
       move(tensor, tensor.offset(), array, true);
     } else {
       try (Tensor host = tensor.to(Device.cpu());
-          Tensor dense = Copy.of(host, dtype, Order.C)) {
+          Tensor dense = Copy.checked(host, dtype).run()) {
         move(dense, 0, array, true);
+      } catch (DTypeException e) {
+        throw outOfRange("copyTo", e);
       }
     }
     return array;
   }
 
-  /** Fills {@code tensor}, casting as {@code assign} does, and returns it. */
+  /** Fills {@code tensor}, as {@link Copy#checked} casts, and returns it. */
   public static Tensor write(Tensor tensor, Object array) {
     requireWritable("copyFrom", tensor);
     if (isDirect(tensor, check("copyFrom", tensor, array))) {
@@ -60,10 +62,17 @@ public final class Bulk {
       try (Tensor host = tensor.to(Device.cpu());
           Tensor dense = tensorOf(array, new long[0]);
           Tensor shaped = Internals.view(dense, Layout.dense(tensor.shape(), Order.C))) {
-        host.assign(shaped);
+        Copy.checked(shaped, host.dtype()).into(host);
+      } catch (DTypeException e) {
+        throw outOfRange("copyFrom", e);
       }
     }
     return tensor;
+  }
+
+  private static DTypeException outOfRange(String op, DTypeException inner) {
+    String cause = String.valueOf(inner.getMessage()).replaceFirst("^\\w+", op);
+    return new DTypeException(cause + "; clip first, or castTo, which wraps around");
   }
 
   /** Refuses a write through a layout that is read-only. */
@@ -158,11 +167,7 @@ public final class Bulk {
     }
   }
 
-  /** A cast between integers of one width keeps the bits. */
   private static boolean isDirect(Tensor tensor, DType array) {
-    DType own = tensor.dtype();
-    return tensor.isContiguous()
-        && (own == array
-            || (own.isInteger() && array.isInteger() && own.byteSize() == array.byteSize()));
+    return tensor.isContiguous() && Copy.keepsBits(tensor.dtype(), array);
   }
 }

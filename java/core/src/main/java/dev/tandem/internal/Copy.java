@@ -13,4 +13,18 @@ public final class Copy {
   public static Tensor of(Tensor source, DType dtype, Order order) {
     return Call.of(OP).input(source).ints(dtype.code(), order == Order.F ? 1 : 0).run();
   }
+
+  /**
+   * A copy to {@code dtype} in C order, which refuses a value that is out of an integer's range.
+   */
+  static Call checked(Tensor source, DType dtype) {
+    return Call.of(OP)
+        .input(source)
+        .ints(dtype.code(), 0, keepsBits(source.dtype(), dtype) ? 0 : 1);
+  }
+
+  /** Java's signed integers stand in for the unsigned ones of their width. */
+  static boolean keepsBits(DType from, DType to) {
+    return from == to || (from.isInteger() && to.isInteger() && from.byteSize() == to.byteSize());
+  }
 }
