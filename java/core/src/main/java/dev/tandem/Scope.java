@@ -1,5 +1,6 @@
 package dev.tandem;
 
+import dev.tandem.internal.Internals;
 import dev.tandem.internal.Region;
 import dev.tandem.internal.Scopes;
 import java.lang.ref.Reference;
@@ -17,13 +18,37 @@ import java.lang.ref.Reference;
  * one thread at a time; the tensors in it can be shared freely.
  */
 public final class Scope implements AutoCloseable {
+  static {
+    Internals.install(
+        Internals.ScopeDoor.class,
+        new Internals.ScopeDoor() {
+          @Override
+          public Region region(Scope scope) {
+            return scope.region;
+          }
+
+          @Override
+          public Scope shared(ScopeOptions options) {
+            return new Scope(options, Kind.SHARED);
+          }
+        });
+  }
+
+  private enum Kind {
+    BOUND,
+    UNBOUND,
+    SHARED
+  }
+
   private final Region region;
 
-  private Scope(ScopeOptions options, boolean bound) {
+  private Scope(ScopeOptions options, Kind kind) {
     region =
-        bound
-            ? Scopes.open(options.policy(), options.threadCap())
-            : Scopes.create(this, options.policy(), options.threadCap());
+        switch (kind) {
+          case BOUND -> Scopes.open(options.policy(), options.threadCap());
+          case UNBOUND -> Scopes.create(this, options.policy(), options.threadCap());
+          case SHARED -> Scopes.createShared(this, options.policy(), options.threadCap());
+        };
   }
 
   /** {@return a new scope on this thread, inside the innermost open one} */
@@ -37,7 +62,7 @@ public final class Scope implements AutoCloseable {
    * @param options limits on the calls made in it
    */
   public static Scope open(ScopeOptions options) {
-    return new Scope(options, true);
+    return new Scope(options, Kind.BOUND);
   }
 
   /**
@@ -54,7 +79,7 @@ public final class Scope implements AutoCloseable {
    * @param options limits on the calls made in it
    */
   public static Scope create(ScopeOptions options) {
-    return new Scope(options, false);
+    return new Scope(options, Kind.UNBOUND);
   }
 
   /**

@@ -18,7 +18,7 @@ import java.lang.ref.Reference;
  * interfaces that it implements.
  *
  * <p>Every call returns a new owner of some storage, except the in-place and {@code out} forms,
- * {@code assign}, {@link #keep} and {@link #detach}. Storage lives while any owner does. An owner
+ * {@code assign}, {@code keep} and {@link #detach}. Storage lives while any owner does. An owner
  * ends by {@link #close}, by its {@link Scope}, or at last by the garbage collector.
  *
  * <p>Threads may share a tensor. A race on its elements gives unspecified values, never a crash.
@@ -206,12 +206,27 @@ public final class Tensor
   }
 
   /**
-   * Moves it from its scope to the one around that.
+   * Lets it outlive this thread's innermost scope. If that scope owns it, it moves to the one
+   * around that, or out of all scopes if there is none. Any other tensor stays where it is, so it
+   * is safe to keep a result that may be an argument, as that of {@code x.addi(1)} is.
    *
    * @return this tensor
    */
   public Tensor keep() {
     owner.keep();
+    return this;
+  }
+
+  /**
+   * Lets it live until {@code scope} closes. It moves there, unless it is in no scope or in one
+   * around that.
+   *
+   * @param scope any open scope, also another thread's
+   * @return this tensor
+   * @throws ClosedException if that scope is closed
+   */
+  public Tensor keep(Scope scope) {
+    owner.keep(scope);
     return this;
   }
 

@@ -32,9 +32,15 @@ public abstract class TensorGroup<G extends TensorGroup<G>> implements AutoClose
     return tensors;
   }
 
-  /** {@return this group, after {@link Tensor#keep} of each tensor} */
+  /** {@return this group, after {@link Tensor#keep()} of each tensor} */
   public final G keep() {
     tensors.forEach(Tensor::keep);
+    return self();
+  }
+
+  /** {@return this group, after {@link Tensor#keep(Scope)} of each tensor} */
+  public final G keep(Scope scope) {
+    tensors.forEach(tensor -> tensor.keep(scope));
     return self();
   }
 

@@ -4,6 +4,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
+import dev.tandem.backend.InteropDataBuffer;
+import dev.tandem.backend.ShapeInfo;
+import dev.tandem.backend.TadPack;
 import dev.tandem.testing.Counted;
 import java.util.ArrayList;
 import java.util.List;
@@ -24,8 +27,81 @@ class ScopeTest extends Counted {
     inner.close();
     assertThat(tensors).extracting(Tensor::isClosed).containsExactly(true, false, false, false);
     outer.close();
-    assertThat(tensors).extracting(Tensor::isClosed).containsExactly(true, true, false, false);
+    assertThat(tensors).extracting(Tensor::isClosed).containsExactly(true, true, true, false);
     tensors.get(3).close();
+  }
+
+  @Test
+  void keepLeavesWhatTheInnermostScopeDoesNotOwn() throws Exception {
+    List<Tensor> tensors = new ArrayList<>();
+    Lease lease;
+    InteropDataBuffer buffer;
+    try (Scope outer = Scope.open()) {
+      Tensor x = tensor();
+      TopK best = x.topK(1, 0);
+      lease = tensor().lease();
+      buffer = x.buffer();
+      tensors.addAll(List.of(x, best.values(), best.indices()));
+      try (Scope inner = Scope.open()) {
+        x.addi(1).keep();
+        best.keep();
+        lease.keep();
+        buffer.keep();
+        onThreads(1, x::keep);
+      }
+      assertThat(tensors).noneMatch(Tensor::isClosed);
+    }
+    assertThat(tensors).allMatch(Tensor::isClosed);
+    assertThat(lease.isClosed() && buffer.isClosed()).isTrue();
+    assertThat(buffers()).isZero();
+  }
+
+  @Test
+  void keepInANamedScopeCrossesSeveralAndShortensNoLife() {
+    Tensor older = tensor();
+    Tensor detached = tensor().detach();
+    List<Tensor> kept = new ArrayList<>();
+    TadPack pack;
+    Scope target = Scope.open();
+    try (Scope middle = Scope.open()) {
+      Tensor between = tensor();
+      try (Scope inner = Scope.open()) {
+        kept.addAll(List.of(between.keep(target), tensor().keep(target).keep(middle).keep()));
+        kept.addAll(between.topK(1, 0).keep(target).tensors());
+        pack = TadPack.of(ShapeInfo.of(between), 0).keep(target);
+        older.keep(target);
+        detached.keep(target);
+      }
+    }
+    assertThat(kept).noneMatch(Tensor::isClosed);
+    assertThat(pack.isClosed()).isFalse();
+    target.close();
+    assertThat(kept).allMatch(Tensor::isClosed);
+    assertThat(pack.isClosed()).isTrue();
+    assertThat(older.isClosed() || detached.isClosed()).isFalse();
+    assertThatThrownBy(() -> older.keep(target)).isInstanceOf(ClosedException.class);
+    detached.close();
+  }
+
+  @Test
+  void threadsKeepTensorsInAScopeThatTheyDoNotHave() throws Exception {
+    for (Scope request : List.of(Scope.open(), Scope.create())) {
+      Callable<Tensor> work =
+          () -> {
+            try (Scope own = Scope.open()) {
+              Tensor first = tensor().keep(request);
+              for (int i = 0; i < 100; i++) {
+                tensor().keep(request);
+                tensor().keep(request).close();
+              }
+              return first;
+            }
+          };
+      assertThat(onThreads(4, work)).noneMatch(Tensor::isClosed);
+      assertThat(buffers()).isEqualTo(404);
+      request.close();
+      assertThat(buffers()).isZero();
+    }
   }
 
   @Test

@@ -1,6 +1,8 @@
 package dev.tandem.backend;
 
 import dev.tandem.Device;
+import dev.tandem.Scope;
+import dev.tandem.Tensor;
 import dev.tandem.internal.Bulk;
 import dev.tandem.internal.Internals;
 import dev.tandem.internal.Layout;
@@ -98,13 +100,24 @@ public final class TadPack implements AutoCloseable {
     return Tracing.lines(origin);
   }
 
+  /** {@return whether it, or its scope, was closed} */
+  public boolean isClosed() {
+    return owner.isClosed();
+  }
+
   /**
-   * Moves it from its scope to the one around that.
+   * Lets it outlive this thread's innermost scope, as {@link Tensor#keep()} does.
    *
    * @return this pack
    */
   public TadPack keep() {
     owner.keep();
+    return this;
+  }
+
+  /** {@return this pack, which lives until {@code scope} closes} See {@link Tensor#keep(Scope)}. */
+  public TadPack keep(Scope scope) {
+    owner.keep(scope);
     return this;
   }
 

@@ -1,6 +1,8 @@
 package dev.tandem.internal;
 
 import dev.tandem.Device;
+import dev.tandem.Scope;
+import dev.tandem.ScopeOptions;
 import dev.tandem.Tensor;
 import dev.tandem.TopK;
 import dev.tandem.backend.InteropDataBuffer;
@@ -32,6 +34,13 @@ public final class Internals {
   /** Into {@link InteropDataBuffer}. */
   public interface BufferDoor {
     InteropDataBuffer make(Owner owner);
+  }
+
+  /** Into {@link Scope}. */
+  public interface ScopeDoor {
+    Region region(Scope scope);
+
+    Scope shared(ScopeOptions options);
   }
 
   /** Into {@link TopK}. */
@@ -98,6 +107,15 @@ public final class Internals {
 
   public static InteropDataBuffer buffer(Owner owner) {
     return door(InteropDataBuffer.class, BufferDoor.class).make(owner);
+  }
+
+  static Region region(Scope scope) {
+    return door(Scope.class, ScopeDoor.class).region(scope);
+  }
+
+  /** A scope of {@link Scopes#createShared}. */
+  public static Scope sharedScope(ScopeOptions options) {
+    return door(Scope.class, ScopeDoor.class).shared(options);
   }
 
   public static TopK topK(Tensor values, Tensor indices) {

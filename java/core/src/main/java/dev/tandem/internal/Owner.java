@@ -1,6 +1,8 @@
 package dev.tandem.internal;
 
+import dev.tandem.Scope;
 import java.lang.ref.Reference;
+import java.util.Objects;
 import java.util.concurrent.atomic.AtomicIntegerFieldUpdater;
 import java.util.function.LongConsumer;
 import java.util.function.LongFunction;
@@ -22,7 +24,7 @@ public final class Owner {
   /** Null once closed, so that a closed tensor keeps no abandoned view's memory alive. */
   private @Nullable Storage storage;
 
-  /** The scope that lists this owner, or one around that, or null for none. */
+  /** The scope that lists this owner and will close it, or null for none. */
   @Nullable Region region;
 
   /** Where that list has it. */
@@ -35,8 +37,9 @@ public final class Owner {
     this.handle = storage.handle;
     this.region = region;
     this.storage = storage;
-    if (region != null) {
-      region.add(this);
+    if (region != null && !region.add(this)) {
+      storage.makeAbandonable();
+      this.region = null;
     }
   }
 
@@ -128,36 +131,52 @@ public final class Owner {
     return closed != 0;
   }
 
-  /** Moves it to the scope around its own. */
+  /** If the thread's innermost scope owns it, moves it to the scope around that. */
   public void keep() {
     handle("keep");
-    Region current = region;
-    moveTo(current == null ? null : current.parent);
+    Region own = region;
+    if (own == null || own != Scopes.innermost()) {
+      return;
+    }
+    for (Region outer = own.outer; outer != null; outer = outer.outer) {
+      if (moveTo(outer)) {
+        return;
+      }
+    }
+    leaveScopes();
+  }
+
+  /** Moves it to {@code scope}, unless it is sure to live that long where it is. */
+  public void keep(Scope scope) {
+    handle("keep");
+    Region target = Internals.region(Objects.requireNonNull(scope, "the scope is null"));
+    Region own = region;
+    if (target.closed || (own != null && !target.liesIn(own) && !moveTo(target))) {
+      throw Failures.unchecked(Failures.CLOSED, "keep: the scope to keep it in is closed");
+    }
+    Reference.reachabilityFence(scope);
   }
 
   /** Takes it out of all scopes. */
   public void detach() {
     handle("detach");
-    moveTo(null);
+    leaveScopes();
   }
 
-  /** The scope that will close it, if any. */
-  public @Nullable Region region() {
-    return region;
-  }
-
-  /** Puts an owner that no open scope lists any more in the thread's innermost scope. */
-  public void adopt() {
-    Region innermost = Scopes.innermost();
-    if (innermost != null) {
-      region = innermost;
-      innermost.add(this);
+  /** Returns false, and leaves it where it is, if {@code target} has closed. */
+  private boolean moveTo(Region target) {
+    Region old = region;
+    int place = position;
+    boolean moved = target.takeOver(this);
+    if (moved && old != null) {
+      old.forget(this, place);
     }
+    return moved;
   }
 
-  void moveTo(@Nullable Region outer) {
+  void leaveScopes() {
     Storage shared = storageIfOpen();
-    if (outer == null && shared != null && shared.retain()) {
+    if (shared != null && shared.retain()) {
       try {
         shared.makeAbandonable();
         shared.release();
@@ -169,9 +188,9 @@ public final class Owner {
       }
     }
     Region old = region;
-    region = outer;
+    region = null;
     if (old != null) {
-      old.handOver(this);
+      old.forget(this, position);
     }
   }
 

@@ -1,14 +1,24 @@
 package dev.tandem.internal;
 
 import java.util.Arrays;
+import java.util.concurrent.atomic.AtomicReferenceFieldUpdater;
 import org.jspecify.annotations.Nullable;
 
 /**
  * The inside of a scope. Only the thread that has its {@link Chain} touches its list, and in an
- * order that loses no owner if the stack overflows at any call.
+ * order that loses no owner if the stack overflows at any call. Other threads add to its {@link
+ * Inbox}.
  */
 public final class Region {
+  private static final AtomicReferenceFieldUpdater<Region, Inbox> INBOX =
+      AtomicReferenceFieldUpdater.newUpdater(Region.class, Inbox.class, "inbox");
+
+  /** The scope before it in its chain. */
   final @Nullable Region parent;
+
+  /** The scope around it. For the first of a chain, that is none or one of another chain. */
+  final @Nullable Region outer;
+
   final Chain chain;
 
   /** The native handle of the budget and thread cap in force, or 0. */
@@ -19,18 +29,24 @@ public final class Region {
   private final @Nullable Owner ownPolicy;
   private Owner[] owners = new Owner[8];
   private int size;
+  private volatile @Nullable Inbox inbox;
   volatile boolean closed;
 
-  /** {@code budget} and {@code threads} narrow what {@code parent} allows. */
-  Region(Chain chain, @Nullable Region parent, @Nullable Owner budget, int threads) {
+  /** Whether threads use it without having its chain, and so all at once. */
+  private boolean shared;
+
+  /** {@code budget} and {@code threads} narrow what {@code outer} allows. */
+  Region(Chain chain, @Nullable Region outer, @Nullable Owner budget, int threads) {
     this.chain = chain;
-    this.parent = parent;
-    int cap = parent == null ? threads : Math.min(threads, parent.threads);
+    this.outer = outer;
+    parent = outer != null && outer.chain == chain ? outer : null;
+    int cap = outer == null ? threads : Math.min(threads, outer.threads);
     this.threads = cap;
-    long inherited = policyOf(parent);
+    long inherited = policyOf(outer);
     if (budget != null) {
       ownPolicy = Owner.unscoped(budget.call("Budget", own -> NativeOps.policyCreate(own, cap)));
-    } else if (threads != Integer.MAX_VALUE) {
+    } else if (threads != Integer.MAX_VALUE || (inherited != 0 && parent == null)) {
+      // A scope of another chain may close first, and its handle with it.
       ownPolicy = Owner.unscoped(NativeOps.policyCreate(inherited, cap));
     } else {
       ownPolicy = null;
@@ -58,7 +74,44 @@ public final class Region {
     }
   }
 
-  void add(Owner owner) {
+  /** Lets several threads use it at once. Call it before any of them does. */
+  void share() {
+    shared = true;
+    inbox = new Inbox(Math.min(Runtime.getRuntime().availableProcessors(), 16));
+    // A coroutine that is never resumed abandons it, so it counts as left with owners.
+    chain.acquire();
+    chain.release();
+  }
+
+  /** Takes a new owner, as the thread's innermost scope. Returns false if it has just closed. */
+  boolean add(Owner owner) {
+    if (shared) {
+      return post(owner);
+    }
+    append(owner);
+    return true;
+  }
+
+  /** Takes an owner over from another scope, on any thread. Returns false if it has closed. */
+  boolean takeOver(Owner owner) {
+    if (closed || shared || !chain.isHeld()) {
+      return post(owner);
+    }
+    append(owner);
+    owner.region = this;
+    return true;
+  }
+
+  private boolean post(Owner owner) {
+    Inbox open = inbox;
+    if (open == null) {
+      INBOX.compareAndSet(this, null, new Inbox(1));
+      return post(owner);
+    }
+    return open.add(owner, this);
+  }
+
+  private void append(Owner owner) {
     if (size > 0 && owners[size - 1].isClosed()) {
       size--;
     } else if (size == owners.length) {
@@ -74,9 +127,8 @@ public final class Region {
   }
 
   /** Lets go of an owner that has moved out. For another thread's call, that happens later. */
-  void handOver(Owner owner) {
-    int position = owner.position;
-    if (chain.isHeld() && position < size && owners[position] == owner && !stays(owner)) {
+  void forget(Owner owner, int position) {
+    if (chain.isHeld() && position < size && owners[position] == owner) {
       if (position < size - 1) {
         place(owners[size - 1], position);
       }
@@ -89,7 +141,7 @@ public final class Region {
   private void makeRoom() {
     int kept = 0;
     for (int i = 0; i < size; i++) {
-      if (stays(owners[i])) {
+      if (owns(owners[i])) {
         place(owners[i], kept++);
       }
     }
@@ -100,43 +152,39 @@ public final class Region {
     }
   }
 
-  /** Whether the owner is open and still this scope's. If it has moved out, hands it over. */
-  private boolean stays(Owner owner) {
-    Region home = owner.isClosed() ? null : owner.region;
-    if (home == null || home == this) {
-      return home == this;
-    } else if (liesIn(home)) {
-      home.add(owner);
-      return false;
-    }
-    // Another thread's keep chose a scope that the owner has left since. It may be closed by now.
-    owner.region = this;
-    return true;
+  /** Whether the owner is open and still this scope's. */
+  boolean owns(Owner owner) {
+    return !owner.isClosed() && owner.region == this;
   }
 
-  private boolean liesIn(Region outer) {
-    Region around = parent;
-    while (around != null && around != outer) {
-      around = around.parent;
+  /** Whether it is {@code other}, or lies inside that. */
+  boolean liesIn(Region other) {
+    Region around = this;
+    while (around != null && around != other) {
+      around = around.outer;
     }
     return around != null;
   }
 
   boolean listsOwners() {
-    return size > 0 || (parent != null && parent.listsOwners());
+    return size > 0 || inbox != null || (parent != null && parent.listsOwners());
   }
 
   /** Closes every owner, or leaves them to the garbage collector. Returns a callback's failure. */
   @Nullable Throwable empty(boolean close) {
+    Inbox posted = INBOX.compareAndSet(this, null, Inbox.CLOSED) ? null : inbox;
+    if (posted != null) {
+      posted.close(this::append);
+    }
     Throwable failure = null;
     while (size > 0) {
       Owner owner = owners[--size];
       try {
-        if (stays(owner)) {
+        if (owns(owner)) {
           if (close) {
             owner.close();
           } else {
-            owner.moveTo(null);
+            owner.leaveScopes();
           }
         }
       } catch (VirtualMachineError e) {

@@ -1,5 +1,7 @@
 package dev.tandem.internal;
 
+import dev.tandem.Scope;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** One thread's scopes: its own chain, under those of the unbound scopes that it has entered. */
@@ -16,40 +18,65 @@ public final class Scopes {
     private final boolean acquired;
     private final @Nullable Entry below;
 
-    @SuppressWarnings("UnusedVariable")
     private final @Nullable Object scope;
+
+    /** The scope around the chain, if this is a stay in one that threads share. */
+    private final @Nullable Region shared;
 
     private boolean left;
 
-    private Entry(Chain chain, @Nullable Entry below, @Nullable Object scope) {
+    private Entry(
+        Chain chain, @Nullable Entry below, @Nullable Object scope, @Nullable Region shared) {
       this.chain = chain;
       this.acquired = chain.acquire();
       this.below = below;
       this.scope = scope;
+      this.shared = shared;
     }
 
     /** Leaves this entry, and any that the thread made after it. */
     public void leave() {
+      if (!leaveIfHere() && !left) {
+        throw new IllegalStateException("a scope must be left by the thread that entered it");
+      }
+    }
+
+    /** As {@link #leave}, but returns false if this thread is not in it. */
+    public boolean leaveIfHere() {
       Scopes scopes = current();
       Entry entry = scopes.top;
       while (entry != null && entry != this) {
         entry = entry.below;
       }
-      if (entry == null && !left) {
-        throw new IllegalStateException("a scope must be left by the thread that entered it");
+      if (entry == null) {
+        return false;
       }
       for (entry = scopes.top; !left && entry.below != null; entry = scopes.top) {
         scopes.top = entry.below;
         entry.left = true;
+        if (entry.shared != null && entry.scope != null && entry.chain.innermost != null) {
+          // The stay's own chain ends here, with scopes open that may never be closed.
+          Net.watch(entry.scope, entry.chain);
+        }
         if (entry.acquired) {
           entry.chain.release();
         }
       }
+      return true;
+    }
+
+    /** A coroutine's caller can go on before the thread has left the scope that just closed. */
+    private @Nullable Region sharedOrBelow() {
+      if (shared == null || !shared.closed) {
+        return shared;
+      }
+      leave();
+      return innermost();
     }
   }
 
   private Scopes() {
-    top = new Entry(new Chain(), null, null);
+    top = new Entry(new Chain(), null, null, null);
   }
 
   private static Scopes current() {
@@ -65,7 +92,11 @@ public final class Scopes {
 
   public static @Nullable Region innermost() {
     Scopes scopes = CURRENT.get();
-    return scopes == null ? null : scopes.top.chain.current();
+    if (scopes == null) {
+      return null;
+    }
+    Region own = scopes.top.chain.current();
+    return own != null || scopes.top.shared == null ? own : scopes.top.sharedOrBelow();
   }
 
   /** The native handle of the budget and thread cap in force, for a call that allocates. */
@@ -80,19 +111,31 @@ public final class Scopes {
   }
 
   public static Region open(@Nullable Owner budget, int threads) {
-    return push(current().top.chain, budget, threads);
+    Region outer = innermost();
+    return push(current().top.chain, outer, budget, threads);
   }
 
   /** A scope that no thread has yet. It counts as abandoned once {@code scope} is unreachable. */
   public static Region create(Object scope, @Nullable Owner budget, int threads) {
+    return push(watchedChain(scope), null, budget, threads);
+  }
+
+  /** As {@link #create}, but inside the innermost scope, and for {@link #enterShared}. */
+  public static Region createShared(Object scope, @Nullable Owner budget, int threads) {
+    Region region = push(watchedChain(scope), innermost(), budget, threads);
+    region.share();
+    return region;
+  }
+
+  private static Chain watchedChain(Object scope) {
     Chain chain = new Chain();
     Net.watch(scope, chain);
-    return push(chain, budget, threads);
+    return chain;
   }
 
   public static Entry enter(Region region, Object scope) {
     Scopes scopes = current();
-    Entry entry = new Entry(region.chain, scopes.top, scope);
+    Entry entry = new Entry(region.chain, scopes.top, scope, null);
     scopes.top = entry;
     if (region.closed) {
       entry.leave();
@@ -101,8 +144,35 @@ public final class Scopes {
     return entry;
   }
 
-  private static Region push(Chain chain, @Nullable Owner budget, int threads) {
-    Region region = new Region(chain, chain.current(), budget, threads);
+  /**
+   * Begins a stay that holds nothing, so that any number of threads may have one and the close
+   * waits for none of them. It has a chain of its own, for the scopes that are opened during it.
+   */
+  public static Entry enterShared(Scope scope) {
+    Scopes scopes = current();
+    scopes.top = new Entry(new Chain(), scopes.top, scope, Internals.region(scope));
+    return scopes.top;
+  }
+
+  /** Runs {@code work} in the scopes that the thread had before its latest stays in shared ones. */
+  public static <T> T outsideShared(Supplier<T> work) {
+    Scopes scopes = current();
+    Entry before = scopes.top;
+    while (before.shared != null && before.below != null) {
+      before = before.below;
+    }
+    Entry aside = new Entry(before.chain, scopes.top, null, null);
+    scopes.top = aside;
+    try {
+      return work.get();
+    } finally {
+      aside.leave();
+    }
+  }
+
+  private static Region push(
+      Chain chain, @Nullable Region outer, @Nullable Owner budget, int threads) {
+    Region region = new Region(chain, outer, budget, threads);
     chain.innermost = region;
     return region;
   }

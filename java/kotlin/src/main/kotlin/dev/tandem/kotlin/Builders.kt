@@ -4,13 +4,15 @@
 package dev.tandem.kotlin
 
 import dev.tandem.DType
+import dev.tandem.DTypeException
 import dev.tandem.ShapeException
 import dev.tandem.Tensor
 import dev.tandem.Tensors
 
 /**
  * A tensor of nested lists of numbers or booleans. Its dtype is [dtype], or else the promotion of
- * the elements' own: `Float` is float32, `Int` is int32, and so on.
+ * the elements' own: `Float` is float32, `Int` is int32, and so on. A number that an integer
+ * [dtype] cannot hold throws [DTypeException].
  */
 public fun tensorOf(values: List<*>, dtype: DType? = null): Tensor {
     val shape = generateSequence(values) { it.firstOrNull() as? List<*> }.map { it.size.toLong() }.toList()
@@ -53,12 +55,17 @@ public fun tensor(dtype: DType, vararg shape: Int, element: (index: IntArray) ->
 private fun fromElements(elements: List<Any>, shape: LongArray, dtype: DType?): Tensor {
     val own = elements.mapTo(HashSet(), ::dtypeOf).reduceOrNull { a, b -> DType.resultType(a, b) } ?: DType.FLOAT64
     val numbers = elements.map { it as? Number ?: if (it == true) 1 else 0 }
-    val flat = if (own.isFloatingPoint) {
-        Tensors.of(DoubleArray(numbers.size) { numbers[it].toDouble() })
-    } else {
-        Tensors.of(LongArray(numbers.size) { numbers[it].toLong() })
+    val result = Tensors.zeros(dtype ?: own, *shape)
+    try {
+        return if (own.isFloatingPoint) {
+            result.copyFrom(DoubleArray(numbers.size) { numbers[it].toDouble() })
+        } else {
+            result.copyFrom(LongArray(numbers.size) { numbers[it].toLong() })
+        }
+    } catch (misfit: DTypeException) {
+        result.close()
+        throw DTypeException(misfit.message.orEmpty().replaceFirst("copyFrom", "tensorOf"))
     }
-    return flat.use { flat.reshape(*shape).use { it.castTo(dtype ?: own) } }
 }
 
 private fun dtypeOf(element: Any): DType = when (element) {

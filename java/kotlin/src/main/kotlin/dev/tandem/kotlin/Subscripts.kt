@@ -54,6 +54,11 @@ private fun range(first: Long, last: Long, step: Long): Index {
     // Kotlin has moved `last` to the last step, which is wrong if one end counts from the back.
     val crossesZero = if (step > 0) first < 0 && last >= 0 else first >= 0 && last < 0
     require(!crossesZero || step in -1..1) { "a stepped range cannot cross zero: use Index.interval(from, to).step($step)" }
+    // `1..-1` equals `1..<0`, so it may mean all the rest or nothing. `0..<n` is too common to refuse.
+    val isAmbiguous = if (step > 0) first > 0 && last == -1L else first < 0 && last == 0L
+    require(!isAmbiguous) {
+        "the range from $first to $last is empty in Kotlin: to reach the end of the axis, use Index.from($first).step($step)"
+    }
     // One past these ends would be read as the other end of the axis.
     val reachesEnd = if (step > 0) (first < 0 && last == -1L) || last == Long.MAX_VALUE else first >= 0 && last == 0L
     return (if (reachesEnd) Index.from(first) else Index.interval(first, last + if (step > 0) 1 else -1)).step(step)

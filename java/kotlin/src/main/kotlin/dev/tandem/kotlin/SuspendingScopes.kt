@@ -5,82 +5,108 @@ package dev.tandem.kotlin
 
 import dev.tandem.Scope
 import dev.tandem.ScopeOptions
-import dev.tandem.internal.Owner
-import dev.tandem.internal.Region
+import dev.tandem.internal.Internals
 import dev.tandem.internal.Scopes
+import kotlinx.coroutines.CoroutineDispatcher
 import kotlinx.coroutines.CoroutineScope
+import kotlinx.coroutines.CoroutineStart
+import kotlinx.coroutines.Dispatchers
 import kotlinx.coroutines.ThreadContextElement
-import kotlinx.coroutines.withContext
-import java.util.concurrent.locks.ReentrantLock
-import kotlin.concurrent.withLock
+import kotlinx.coroutines.async
+import kotlinx.coroutines.coroutineScope
+import kotlinx.coroutines.currentCoroutineContext
+import kotlinx.coroutines.ensureActive
+import kotlinx.coroutines.flow.FlowCollector
+import kotlinx.coroutines.sync.Mutex
+import kotlinx.coroutines.sync.withLock
 import kotlin.coroutines.AbstractCoroutineContextElement
+import kotlin.coroutines.Continuation
+import kotlin.coroutines.ContinuationInterceptor
 import kotlin.coroutines.CoroutineContext
+import kotlin.coroutines.startCoroutine
+import kotlin.coroutines.suspendCoroutine
 
 /**
  * A [tensorScope] for coroutines. It follows [block] across suspension and from thread to thread,
- * covers its child coroutines, and closes when they have all ended or been cancelled.
+ * covers its child coroutines, and closes when they have all ended or been cancelled. Without a
+ * dispatcher, as in `suspend fun main`, the block resumes on [Dispatchers.Default].
  */
-public suspend fun <T> suspendingTensorScope(options: ScopeOptions = ScopeOptions.defaults(), block: suspend CoroutineScope.() -> T): T {
-    val pool = ScopePool(options)
-    var kept = emptyList<Owner>()
-    try {
-        return withContext(pool, block).also { result -> kept = survivors(result, pool.regions()).onEach(Owner::detach) }
-    } finally {
-        pool.close()
-        kept.forEach(Owner::adopt)
+public suspend fun <T> suspendingTensorScope(options: ScopeOptions = ScopeOptions.defaults(), block: suspend CoroutineScope.() -> T): T =
+    inSharedScope(options) { block() }
+
+/**
+ * A `suspendingTensorScope` in a flow, whose [block] may emit. What it emits moves to the enclosing
+ * scope, as what it returns does, and the collector runs outside the scope.
+ */
+public suspend fun <E, T> FlowCollector<E>.suspendingTensorScope(
+    options: ScopeOptions = ScopeOptions.defaults(),
+    block: suspend EmittingScope<E>.() -> T,
+): T {
+    val collecting = currentCoroutineContext()
+    return inSharedScope(options) { element -> Emitter(this, element, this@suspendingTensorScope, collecting).block() }
+}
+
+/** The receiver of a `suspendingTensorScope` in a flow. Its child coroutines may emit too, and take turns. */
+public sealed interface EmittingScope<in E> :
+    CoroutineScope,
+    FlowCollector<E>
+
+private suspend fun <T> inSharedScope(options: ScopeOptions, block: suspend CoroutineScope.(ScopeElement) -> T): T {
+    val context = currentCoroutineContext().also { it.ensureActive() }
+    val interceptor = context[ContinuationInterceptor]
+    // Undispatched, the caller may have been resumed by a stranger, in the midst of that one's scope.
+    val ownsThread = context[ScopeElement] != null || (interceptor as? CoroutineDispatcher)?.isDispatchNeeded(context) == true
+    val scope = if (ownsThread) Internals.sharedScope(options) else Scopes.outsideShared { Internals.sharedScope(options) }
+    return scope.use {
+        val element = ScopeElement(scope)
+        // Only a dispatcher tells the element of each resumption. Unlike withContext, this starts on
+        // the caller's thread under any, and never returns with the element still in force.
+        val added = if (interceptor == null) element + Dispatchers.Default else element
+        coroutineScope { async(added, CoroutineStart.UNDISPATCHED) { block(element) }.await() }.also(element::keep)
     }
 }
 
-/**
- * A scope serves one thread at a time, but children run at once, and a coroutine can resume before
- * its last thread has let go. So each run between suspensions borrows a scope that is idle.
- */
-private class ScopePool(private val options: ScopeOptions) :
+/** Puts each thread in the scope for as long as it runs one of the scope's coroutines. */
+private class ScopeElement(private val scope: Scope) :
     AbstractCoroutineContextElement(Key),
-    ThreadContextElement<ScopePool.Loan?> {
-    companion object Key : CoroutineContext.Key<ScopePool>
+    ThreadContextElement<Scopes.Entry> {
+    companion object Key : CoroutineContext.Key<ScopeElement>
 
-    class Loan(val scope: Scope) {
-        val thread: Thread = Thread.currentThread()
-        val binding: Scope.Binding = scope.enter()
+    override fun updateThreadContext(context: CoroutineContext): Scopes.Entry = Scopes.enterShared(scope)
+
+    /**
+     * Under `flowOn`, kotlinx-coroutines 1.11.0 restores an inner state late, and on any thread. By
+     * then the restoring of the outer state has left both.
+     */
+    override fun restoreThreadContext(context: CoroutineContext, oldState: Scopes.Entry) {
+        oldState.leaveIfHere()
     }
 
-    private val lock = ReentrantLock()
-    private val returned = lock.newCondition()
-    private val idle = ArrayDeque<Scope>()
-    private val loans = HashSet<Loan>()
-    private val regions = HashSet<Region?>()
-    private var closed = false
-
-    override fun updateThreadContext(context: CoroutineContext): Loan? = lock.withLock {
-        if (closed) return null
-        Loan(idle.removeLastOrNull() ?: Scope.create(options)).also {
-            loans += it
-            regions += Scopes.innermost()
+    fun keep(result: Any?) {
+        val entry = Scopes.enterShared(scope)
+        try {
+            keepAll(result)
+        } finally {
+            entry.leaveIfHere()
         }
     }
+}
 
-    override fun restoreThreadContext(context: CoroutineContext, oldState: Loan?) {
-        oldState?.binding?.close()
-        lock.withLock {
-            if (oldState != null && loans.remove(oldState)) {
-                idle += oldState.scope
-                returned.signalAll()
-            }
+/** A flow must emit in the context that collects it, and one value at a time. */
+private class Emitter<E>(
+    coroutine: CoroutineScope,
+    private val element: ScopeElement,
+    private val collector: FlowCollector<E>,
+    private val collecting: CoroutineContext,
+) : EmittingScope<E>,
+    CoroutineScope by coroutine {
+    private val turn = Mutex()
+
+    override suspend fun emit(value: E) = turn.withLock {
+        currentCoroutineContext().ensureActive()
+        element.keep(value)
+        suspendCoroutine { emitter ->
+            Scopes.outsideShared { suspend { collector.emit(value) }.startCoroutine(Continuation(collecting, emitter::resumeWith)) }
         }
-    }
-
-    fun regions(): Set<Region?> = lock.withLock { regions.toSet() }
-
-    /** Waits only for threads that have finished the block's code and are about to let go. */
-    fun close() {
-        val scopes = lock.withLock {
-            closed = true
-            while (loans.any { it.thread != Thread.currentThread() }) {
-                returned.awaitUninterruptibly()
-            }
-            idle + loans.map { it.scope }
-        }
-        scopes.forEach(Scope::close)
     }
 }

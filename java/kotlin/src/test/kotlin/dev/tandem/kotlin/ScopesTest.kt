@@ -20,6 +20,7 @@ import org.assertj.core.api.Assertions.assertThat
 import org.junit.jupiter.api.Test
 import org.junit.jupiter.api.assertThrows
 import org.junit.jupiter.api.extension.ExtendWith
+import java.util.Optional
 
 @ExtendWith(ScopeExtension::class)
 class ScopesTest {
@@ -46,6 +47,33 @@ class ScopesTest {
     fun `a returned tensor from outside stays in its own scope`() {
         val outer = Scope.open().use { tensorOf(1).also { made -> tensorScope { made } } }
         assertThat(outer.isClosed).isTrue()
+    }
+
+    @JvmInline
+    private value class Embedding(val values: Tensor)
+
+    private data class Hidden(private val first: Tensor, val second: Result<Tensor>, internal val third: Embedding) {
+        fun all() = listOf(first, second.getOrThrow(), third.values)
+    }
+
+    @Test
+    fun `a result is found in any wrapper, and so are other owners`() {
+        val kept = ArrayList<Tensor>()
+        Scope.open().use {
+            kept += tensorScope { runCatching { tensorOf(1) } }.getOrThrow()
+            kept += tensorScope { Embedding(tensorOf(1)) }.values
+            kept += tensorScope { Optional.of(tensorOf(1)) }.get()
+            kept += tensorScope { Hidden(tensorOf(1), runCatching { tensorOf(1) }, Embedding(tensorOf(1))) }.all()
+            tensorScope { (1..50_000).fold<Int, Pair<Any?, Tensor?>>(null to tensorOf(1).also(kept::add)) { rest, _ -> rest to null } }
+            runBlocking {
+                kept += suspendingTensorScope { runCatching { tensorOf(1).also { yield() } } }.getOrThrow()
+                kept += suspendingTensorScope { async { tensorOf(1) } }.await()
+            }
+            assertThat(kept).hasSize(9).noneMatch(Tensor::isClosed)
+            val (lease, buffer) = tensorScope { tensorOf(1).lease() to tensorOf(1).buffer() }
+            assertThat(lease.isClosed || buffer.isClosed).isFalse()
+        }
+        assertThat(kept).allMatch(Tensor::isClosed)
     }
 
     @Test

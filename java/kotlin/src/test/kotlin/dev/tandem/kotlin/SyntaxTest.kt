@@ -1,6 +1,7 @@
 package dev.tandem.kotlin
 
 import dev.tandem.DType
+import dev.tandem.DTypeException
 import dev.tandem.ShapeException
 import dev.tandem.Tensors
 import dev.tandem.junit.ScopeExtension
@@ -54,6 +55,8 @@ class SyntaxTest {
         assertEqual(tensorOf(20, 0), a[tensorOf(5, 0), 0])
         assertThrows<IllegalArgumentException> { a[1.5] }
         assertThrows<IllegalArgumentException> { a[-5..4 step 2] }
+        assertThrows<IllegalArgumentException> { a[1..-1] }
+        assertThrows<IllegalArgumentException> { a[-1 downTo 0] }
     }
 
     @Test
@@ -77,6 +80,7 @@ class SyntaxTest {
         assertThat(tensorOf(1, 2.5f).dtype()).isEqualTo(DType.FLOAT64)
         assertThat(assertThrows<ShapeException> { tensorOf(listOf(listOf(1), listOf(2, 3))) }).hasMessageContaining("at [1]")
         assertThrows<ShapeException> { tensorOf(listOf(1, null)) }
+        assertThrows<DTypeException> { tensorOf(listOf(300), DType.UINT8) }
         assertThrows<ShapeException> { tensor(DType.INT8, 1 shl 20, 1 shl 20) { 0 } }
     }
 
