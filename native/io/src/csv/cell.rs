@@ -1,7 +1,8 @@
 //! Reads one cell as a number.
 
 use memchr::memchr;
-use tandem_base::{DType, Kind, bf16, f16};
+use tandem_base::rounding::{nearest_bf16, nearest_f16};
+use tandem_base::{DType, Kind};
 
 use super::Options;
 use super::records::is_spreadsheet_error;
@@ -149,8 +150,8 @@ fn float(text: &[u8], value: f64, dtype: DType) -> Option<u64> {
             let single: f32 = fast_float2::parse(text).ok()?;
             (single.to_bits().into(), single.is_infinite())
         }
-        DType::F16 => (f16::from_f64(value).to_bits().into(), f16::from_f64(value).is_infinite()),
-        _ => (bf16::from_f64(value).to_bits().into(), bf16::from_f64(value).is_infinite()),
+        DType::F16 => (nearest_f16(value).to_bits().into(), nearest_f16(value).is_infinite()),
+        _ => (nearest_bf16(value).to_bits().into(), nearest_bf16(value).is_infinite()),
     };
     (!infinite || !text.iter().any(u8::is_ascii_digit)).then_some(bits)
 }

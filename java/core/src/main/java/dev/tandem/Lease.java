@@ -76,13 +76,22 @@ public final class Lease implements AutoCloseable {
   }
 
   /**
-   * Moves it from its scope to the one around that.
+   * Lets it outlive this thread's innermost scope, as {@link Tensor#keep()} does.
    *
    * @return this lease
    */
   public Lease keep() {
     hold.keep();
     storage.keep();
+    return this;
+  }
+
+  /**
+   * {@return this lease, which lives until {@code scope} closes} See {@link Tensor#keep(Scope)}.
+   */
+  public Lease keep(Scope scope) {
+    hold.keep(scope);
+    storage.keep(scope);
     return this;
   }
 

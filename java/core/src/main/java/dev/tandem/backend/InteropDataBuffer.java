@@ -5,6 +5,7 @@ import dev.tandem.DTypeException;
 import dev.tandem.Device;
 import dev.tandem.Order;
 import dev.tandem.RawAddress;
+import dev.tandem.Scope;
 import dev.tandem.Tensor;
 import dev.tandem.internal.Handles;
 import dev.tandem.internal.Internals;
@@ -327,12 +328,20 @@ public final class InteropDataBuffer implements AutoCloseable {
   }
 
   /**
-   * Moves it from its scope to the one around that.
+   * Lets it outlive this thread's innermost scope, as {@link Tensor#keep()} does.
    *
    * @return this buffer
    */
   public InteropDataBuffer keep() {
     owner.keep();
+    return this;
+  }
+
+  /**
+   * {@return this buffer, which lives until {@code scope} closes} See {@link Tensor#keep(Scope)}.
+   */
+  public InteropDataBuffer keep(Scope scope) {
+    owner.keep(scope);
     return this;
   }
 

@@ -81,7 +81,7 @@ class TroubleshootingTest {
         thrownBy(
             () -> Npy.read(pointer),
             () -> Npy.read(cut),
-            () -> Csv.read(file("b.csv", "1,2\n3,NA\n")),
+            () -> Csv.read(file("b.csv", "1,2\n3,n/a\n")),
             () -> Npy.map(whole).addi(1)));
   }
 
