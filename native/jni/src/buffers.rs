@@ -1,9 +1,13 @@
 //! `InteropDataBuffer`, under ND4J's names.
 
-use std::ptr::NonNull;
+pub mod mapped;
 
+use std::ptr::NonNull;
+use std::sync::Arc;
+
+use jni::{JValue, jni_sig, jni_str};
 use tandem_memory::events::Receipt;
-use tandem_memory::{Block, Device, InteropDataBuffer, Keeper, Side, Space, Tick};
+use tandem_memory::{Block, Device, Hold, HoldKind, InteropDataBuffer, Keeper, Side, Space, Tick};
 use tandem_runtime::buffers::{self, count, pin};
 use tandem_runtime::handles;
 
@@ -43,11 +47,14 @@ extern "system" fn Java_dev_tandem_internal_NativeOps_dbCreateExternalDataBuffer
     guard(env, || {
         let dtype = DType::from_code(dtype.into())?;
         let block = external(Space::from_id(space)?, address, dtype, elements, receipt)?;
-        buffers::register(InteropDataBuffer::adopt(block, dtype, false)?)
+        let buffer = InteropDataBuffer::adopt(block, dtype, false)?;
+        mapped::watch(&buffer);
+        register_lent(buffer, receipt)
     })
 }
 
 /// A buffer over all of a direct `ByteBuffer`, which Java holds until the `receipt` is returned.
+/// `of_file` says that the JDK mapped it.
 #[unsafe(no_mangle)]
 extern "system" fn Java_dev_tandem_internal_NativeOps_dbWrap(
     env: EnvUnowned,
@@ -55,6 +62,7 @@ extern "system" fn Java_dev_tandem_internal_NativeOps_dbWrap(
     bytes: JByteBuffer,
     dtype: jint,
     read_only: jboolean,
+    of_file: jboolean,
     receipt: jlong,
 ) -> jlong {
     with_env(env, |env| {
@@ -66,8 +74,35 @@ extern "system" fn Java_dev_tandem_internal_NativeOps_dbWrap(
             env.get_direct_buffer_address(&bytes).checked()? as jlong
         };
         let block = external(Space::Host, address, dtype, elements as jlong, receipt)?;
-        buffers::register(InteropDataBuffer::adopt(block, dtype, read_only)?)
+        let buffer = InteropDataBuffer::adopt(block, dtype, read_only)?;
+        if !mapped::watch(&buffer) && of_file {
+            // SAFETY: the JDK mapped the bytes, and Java holds them until the receipt is returned.
+            unsafe { mapped::watch_foreign(&buffer) };
+        }
+        register_lent(buffer, receipt)
     })
+}
+
+/// As `setAccessible(true)` on a member of the JDK's buffers, which needs no `--add-opens` here.
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_tandem_internal_NativeOps_makeAccessible(
+    env: EnvUnowned,
+    _: JClass,
+    member: JObject,
+) {
+    with_env(env, |env| {
+        env.set_field(&member, jni_str!("override"), jni_sig!("Z"), JValue::Bool(true)).checked()
+    })
+}
+
+/// A hold under which another library may read and write the primary side at any time.
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_tandem_internal_NativeOps_dbShare(
+    env: EnvUnowned,
+    _: JClass,
+    buffer: jlong,
+) -> jlong {
+    guard(env, || handles::HOLDS.insert(Hold::new(&*pin(buffer)?, HoldKind::Share)?))
 }
 
 /// Ends a handle of any kind.
@@ -271,6 +306,14 @@ extern "system" fn Java_dev_tandem_internal_NativeOps_dbIsReadOnly(
 fn set_side(buffer: jlong, side: Side, address: jlong, elements: jlong) -> Result<()> {
     let buffer = pin(buffer)?;
     buffer.set_side(external(buffer.device_of(side).space(), address, buffer.dtype(), elements, 0)?)
+}
+
+/// Memory with a receipt is valid until the buffer ends, and so can be written at that moment.
+fn register_lent(buffer: Arc<InteropDataBuffer>, receipt: jlong) -> Result<jlong> {
+    if receipt != 0 && buffer.device() == Device::Cpu {
+        buffer.make_persistent();
+    }
+    buffers::register(buffer)
 }
 
 /// Checks all that can be checked of a caller's memory, before it takes the receipt.

@@ -3,12 +3,15 @@
 use std::cmp::Reverse;
 use std::sync::Arc;
 
-use tandem_base::{DType, Result, ensure};
-use tandem_memory::{Access, Device, InteropDataBuffer, Space, Writable};
+use tandem_base::{DType, Layout, Result, ensure};
+use tandem_memory::{Access, Device, InteropDataBuffer, Scratchpad, Space, Writable};
 use tandem_slots::{Mark, Pinned, Seat};
 
 use crate::handles::BUFFERS;
 use crate::policy;
+use crate::staging::Staged;
+
+const HOST: Scratchpad<'static> = Scratchpad { space: Space::Host, budget: None };
 
 pub type PinnedBuffer = Pinned<'static, Arc<InteropDataBuffer>>;
 
@@ -80,7 +83,17 @@ pub fn read_run<R>(
 ) -> Result<R> {
     let buffer = pin(handle)?;
     buffer.byte_range(offset, length)?;
-    read(buffer.dtype(), buffer.claim(Device::Cpu, Access::Read)?.bytes(offset, length)?)
+    let (dtype, holder) = (buffer.dtype(), buffer.shared_on(Device::Cpu, false));
+    let holder = holder.unwrap_or(Device::Cpu);
+    let claim = buffer.claim(holder, Access::Read)?;
+    if holder != Device::Cpu {
+        let run = claim.view(Layout::vector(offset, length))?;
+        return read(dtype, Staged::copy_of(&run, holder.space(), HOST)?.array.bytes_mut());
+    }
+    let run = offset..offset.saturating_add(length);
+    claim.check_run(run.clone())?;
+    let outcome = read(dtype, claim.bytes(offset, length)?);
+    claim.check_run(run).and(outcome)
 }
 
 /// Lets `write` overwrite a run of elements on the host. If it fails, it must have written none.
@@ -92,8 +105,20 @@ pub fn write_run(
 ) -> Result<()> {
     let buffer = pin(handle)?;
     buffer.byte_range(offset, length)?;
-    let mut claim = buffer.claim(Device::Cpu, Access::Overwrite(length))?;
-    write(buffer.dtype(), claim.bytes_mut(offset, length)?)?;
+    let (dtype, holder) = (buffer.dtype(), buffer.shared_on(Device::Cpu, true));
+    let holder = holder.unwrap_or(Device::Cpu);
+    let mut claim = buffer.claim(holder, Access::Overwrite(length))?;
+    if holder == Device::Cpu {
+        let run = offset..offset.saturating_add(length);
+        claim.check_run(run.clone())?;
+        write(dtype, claim.bytes_mut(offset, length)?)?;
+        claim.check_run(run)?;
+    } else {
+        let mut run = claim.view_mut(Layout::vector(offset, length))?;
+        let mut staged = Staged::blank(&run, holder.space(), HOST)?;
+        write(dtype, staged.array.bytes_mut())?;
+        staged.store(&mut run, holder.space(), HOST)?;
+    }
     claim.commit();
     Ok(())
 }

@@ -14,8 +14,8 @@ use tandem_slots::{Mark, Seat};
 use crate::buffers::{Run, glance, glance_to_write};
 use crate::frame::{DOUBLE_TAG, LONG_TAG};
 use crate::handles::BUFFERS;
+use crate::operands::overlap;
 use crate::policy::budget_of;
-use crate::staging::overlap;
 
 /// In elements. Beyond it the general way's threads and streaming matter more than its cost. A
 /// broadcast, whose operand is written out on the stack, may have as many bytes.

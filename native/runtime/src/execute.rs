@@ -10,8 +10,8 @@ use tandem_view::Context;
 use crate::buffers::{self, PinnedBuffer};
 use crate::frame::{Call, Input, Tensor};
 use crate::handles::BUFFERS;
+use crate::operands::{Destination, Footprint, Source, Target};
 use crate::policy;
-use crate::staging::{Footprint, Source, Target};
 
 type Few<T> = SmallVec<[T; 2]>;
 
@@ -214,17 +214,16 @@ fn compute<'a>(
             let updates = call.op.writes == Writes::Update;
             let access =
                 if updates { Access::Update } else { Access::Overwrite(operand.layout.length()) };
-            let claim = buffer.claim(pad.space.device(), access)?;
+            let destination = Destination::of(buffer, operand, access, pad)?;
             direct = !reshapes(call)
                 && (call.op.writes != Writes::Dense
                     || (targets.is_empty()
                         && operand.dtype == output.dtype
                         && operand.layout.is_dense(Order::C)));
-            if direct {
-                let written = Footprint::of(&claim, operand)?;
+            if let Some(written) = destination.footprint()?.filter(|_| direct) {
                 set_apart(&mut sources, &inputs.operands, &written, call.op.writes, pad)?;
             }
-            target.given = Some((claim, operand));
+            target.given = Some(destination);
         }
         if !direct {
             let array = pad.array(output.dtype, shape::length(&output.shape)?)?;
@@ -242,11 +241,16 @@ fn compute<'a>(
         writes.push(target.view_mut()?);
     }
     let context = Context { workspace: &pad, helpers: call.helpers };
-    match pad.space.gpu() {
-        None => tandem_cpu::run(context, call.op, request, &reads, &mut writes)?,
-        Some(gpu) => tandem_cuda::run(gpu, context, call.op, request, &reads, &mut writes)?,
-    }
+    let outcome = match pad.space.gpu() {
+        None => tandem_cpu::run(context, call.op, request, &reads, &mut writes),
+        Some(gpu) => tandem_cuda::run(gpu, context, call.op, request, &reads, &mut writes),
+    };
     drop(writes);
+    // A file that lost pages explains whatever else the kernel found wrong.
+    let inputs =
+        sources.iter().zip(&inputs.operands).map(|(source, operand)| source.check(operand));
+    inputs.chain(targets.iter().map(Target::check)).fold(Ok(()), Result::and)?;
+    outcome?;
 
     let mut fresh = Few::new();
     for (target, output) in targets.into_iter().zip(planned) {
@@ -269,7 +273,7 @@ fn set_apart(
             if read.may_overlap(written)
                 && !(writes == Writes::Elementwise && read.coincides(written))
             {
-                *source = Source::copy_of(claim, operand, pad, pad)?;
+                *source = Source::copy_of(claim, operand, pad.space, pad)?;
             }
         }
     }

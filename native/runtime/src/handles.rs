@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use tandem_base::{Result, error};
 use tandem_io::archive::Archive;
-use tandem_memory::{Block, Hold, InteropDataBuffer, SharedBacking};
+use tandem_memory::{Block, Exposure, Hold, InteropDataBuffer};
 use tandem_slots::{Table, kind_of};
 
 use crate::policy::Policy;
@@ -29,7 +29,7 @@ tables! {
     1 BUFFERS: Arc<InteropDataBuffer> = "buffer";
     2 HOLDS: Hold = "lease";
     /// Memory that a `ByteBuffer` can still reach.
-    3 EXPOSED: Arc<SharedBacking> = "leased block";
+    3 EXPOSED: Exposure = "leased block";
     /// The registry: it keeps a pack alive for Java after the cache has dropped it.
     4 TAD_PACKS: Registered = "TAD pack";
     5 POLICIES: Policy = "budget";
@@ -38,18 +38,26 @@ tables! {
     7 ARCHIVES: Archive = "archive";
 }
 
-/// As [`close`], but a small result is kept for reuse.
+/// As [`close`], but a small result is kept for reuse. The handle ends even if this reports that
+/// writes were lost.
 #[inline(always)]
 #[allow(clippy::redundant_closure, reason = "it carries the demand to inline")]
 pub fn release(handle: i64) -> Result<()> {
     if kind_of(handle) != BUFFERS.kind() {
+        return release_other(handle);
+    }
+    let unkept = BUFFERS.remove(
+        handle,
+        #[inline(always)]
+        |seat, buffer| InteropDataBuffer::retire(seat, buffer),
+    )?;
+    unkept.flatten().map_or(Ok(()), |buffer| buffer.flush())
+}
+
+#[inline(never)]
+fn release_other(handle: i64) -> Result<()> {
+    if kind_of(handle) != HOLDS.kind() {
         return close(handle);
     }
-    BUFFERS
-        .remove(
-            handle,
-            #[inline(always)]
-            |seat, buffer| InteropDataBuffer::retire(seat, buffer),
-        )
-        .map(drop)
+    HOLDS.remove(handle, |_, hold| hold)?.map_or(Ok(()), Hold::close)
 }

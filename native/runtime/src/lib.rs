@@ -7,6 +7,7 @@ pub mod elements;
 pub mod execute;
 pub mod frame;
 pub mod handles;
+mod operands;
 pub mod policy;
 mod staging;
 pub mod tad_packs;

@@ -1,131 +1,91 @@
-//! An op's operands, each in its own buffer or in a temporary that stands in for it.
+//! Temporaries that stand in for a view, in the space where a kernel runs.
 
-use std::ops::Range;
-
-use tandem_base::{DType, Layout, Order, Result};
-use tandem_memory::{Access, Array, Claim, Device, InteropDataBuffer, Scratchpad, Space};
-use tandem_ops::Operand;
+use tandem_base::{Layout, Order, Result};
+use tandem_memory::{Array, Scratchpad, Space, transfer};
 use tandem_view::{Context, View, ViewMut};
 
-pub enum Source<'a> {
-    Number(i64),
-    Float(f64),
-    Buffer(Claim<'a>),
-    Staged(Array, Layout),
+/// In each method the view is in the space `near`, and the temporary in that of `pad`.
+pub struct Staged {
+    pub array: Array,
+    pub layout: Layout,
+    /// Whether it holds only the view's elements, in C order. If not, it is the view's whole span.
+    packed: bool,
 }
 
-impl<'a> Source<'a> {
-    /// The elements where `device` can read them. An operand on the CPU keeps no special side.
-    pub fn of(
-        buffer: &'a InteropDataBuffer,
-        operand: &Operand,
-        home: Device,
-        pad: Scratchpad<'_>,
-    ) -> Result<Self> {
-        let device = pad.space.device();
-        if home == device || device == Device::Cpu {
-            return buffer.claim(device, Access::Read).map(Self::Buffer);
-        }
-        let claim = buffer.claim(Device::Cpu, Access::Read)?;
-        Self::copy_of(&claim, operand, Scratchpad { space: Space::Host, ..pad }, pad)
+impl Staged {
+    /// Room for the view's elements, with unspecified values.
+    pub fn blank(view: &View<'_>, near: Space, pad: Scratchpad<'_>) -> Result<Self> {
+        let span = view.layout().span(usize::MAX)?;
+        // Gaps are not worth moving. But only a kernel can pack a view on a GPU, and there may be
+        // no compiler unless the op runs there too.
+        let packed =
+            if near.gpu().is_some() { near == pad.space } else { span.len() > view.length() };
+        let (length, layout) = if packed {
+            (view.length(), Layout::dense(view.shape(), Order::C))
+        } else {
+            let offset = view.layout().offset.saturating_sub(span.start);
+            (span.len(), Layout { offset, ..view.layout().clone() })
+        };
+        Ok(Self { array: pad.array(view.dtype(), length)?, layout, packed })
     }
 
-    /// Copies the operand from the side that `near` allocates on to a temporary in `pad`.
-    pub fn copy_of(
-        claim: &Claim<'_>,
-        operand: &Operand,
-        near: Scratchpad<'_>,
-        pad: Scratchpad<'_>,
-    ) -> Result<Self> {
-        let Operand { dtype, layout, .. } = operand;
-        let span = layout.span(usize::MAX)?;
-        if span.len() <= layout.length() && near.space.gpu().is_none() {
-            let array = pad.copy_of(*dtype, claim.bytes(span.start, span.len())?, near.space)?;
-            let offset = layout.offset.saturating_sub(span.start);
-            return Ok(Self::Staged(array, Layout { offset, ..layout.clone() }));
+    pub fn copy_of(view: &View<'_>, near: Space, pad: Scratchpad<'_>) -> Result<Self> {
+        let mut staged = Self::blank(view, near, pad)?;
+        if !staged.packed {
+            let span = view.layout().span(usize::MAX)?;
+            let from = view.with_layout(Layout::vector(span.start, span.len()))?;
+            let mut to = staged.array.view_mut(Layout::vector(0, span.len()))?;
+            transfer((&from, near), (&mut to, pad.space))?;
+        } else if near == pad.space {
+            copy(pad, view, &mut staged.view_mut()?)?;
+        } else {
+            let packed = Self::copy_of(view, near, Scratchpad { space: near, ..pad })?;
+            transfer((&packed.view()?, near), (&mut staged.view_mut()?, pad.space))?;
         }
-        // The view has gaps, which are not worth moving, or it is where only a kernel can read it.
-        let dense = Layout::dense(&layout.shape, Order::C);
-        let mut packed = near.array(*dtype, layout.length())?;
-        copy(near, &claim.view(layout.clone())?, &mut packed.view_mut(dense.clone())?)?;
-        if near.space != pad.space {
-            packed = pad.copy_of(*dtype, packed.bytes_mut(), near.space)?;
+        Ok(staged)
+    }
+
+    /// Writes the elements back to the view that it was made for, and nothing in that view's gaps.
+    pub fn store(&self, view: &mut ViewMut<'_>, near: Space, pad: Scratchpad<'_>) -> Result<()> {
+        if self.packed {
+            let near_pad = Scratchpad { space: near, ..pad };
+            let mut packed = Self::blank(view, near, near_pad)?;
+            transfer((&self.view()?, pad.space), (&mut packed.view_mut()?, near))?;
+            return copy(near_pad, &packed.view()?, view);
         }
-        Ok(Self::Staged(packed, dense))
+        let span = view.layout().span(usize::MAX)?;
+        let has_gaps = span.len() > view.length();
+        let mut store_run = |start: usize, length: usize| {
+            let from = self.array.view(Layout::vector(start, length))?;
+            let mut to = view.with_layout_mut(Layout::vector(span.start + start, length))?;
+            transfer((&from, pad.space), (&mut to, near))
+        };
+        if !has_gaps {
+            return store_run(0, span.len());
+        }
+        let (mut start, mut length) = (0, 0);
+        for offset in self.layout.offsets().map(|offset| offset as usize) {
+            if offset != start + length {
+                store_run(start, length)?;
+                (start, length) = (offset, 0);
+            }
+            length += 1;
+        }
+        store_run(start, length)
     }
 
     #[inline]
-    pub fn view(&self, operand: &Operand) -> Result<View<'_>> {
-        match self {
-            Self::Number(value) => View::of(std::slice::from_ref(value), Layout::default()),
-            Self::Float(value) => View::of(std::slice::from_ref(value), Layout::default()),
-            Self::Buffer(claim) => claim.view(operand.layout.clone()),
-            Self::Staged(array, layout) => array.view(layout.clone()),
-        }
+    pub fn view(&self) -> Result<View<'_>> {
+        self.array.view(self.layout.clone())
     }
-}
 
-/// Where an op puts one result: a new array, the caller's tensor, or the first and then the second.
-pub struct Target<'a> {
-    pub fresh: Option<(Array, Layout)>,
-    pub given: Option<(Claim<'a>, &'a Operand)>,
-}
-
-impl Target<'_> {
-    #[inline]
     pub fn view_mut(&mut self) -> Result<ViewMut<'_>> {
-        match (&mut self.fresh, &mut self.given) {
-            (Some((array, layout)), _) => array.view_mut(layout.clone()),
-            (None, Some((claim, operand))) => claim.view_mut(operand.layout.clone()),
-            (None, None) => unreachable!("a target is fresh or given"),
-        }
-    }
-
-    /// Completes the write to the caller's tensor, or returns the new array if there is none.
-    #[inline]
-    pub fn finish(self, pad: Scratchpad<'_>, reshape: bool) -> Result<Option<Array>> {
-        let Some((mut claim, operand)) = self.given else { return Ok(self.fresh.map(|f| f.0)) };
-        if let Some((array, layout)) = self.fresh {
-            let layout = if reshape { Layout::dense(operand.shape(), Order::C) } else { layout };
-            copy(pad, &array.view(layout)?, &mut claim.view_mut(operand.layout.clone())?)?;
-        }
-        claim.commit();
-        Ok(None)
+        self.array.view_mut(self.layout.clone())
     }
 }
 
-#[inline]
-pub fn overlap(a: &Range<usize>, b: &Range<usize>) -> bool {
-    a.start.max(b.start) < a.end.min(b.end)
-}
-
-/// Where an operand's elements are in the address space.
-pub struct Footprint<'a> {
-    addresses: Range<usize>,
-    dtype: DType,
-    layout: &'a Layout,
-}
-
-impl<'a> Footprint<'a> {
-    pub fn of(claim: &Claim<'_>, operand: &'a Operand) -> Result<Self> {
-        let addresses = claim.addresses(&operand.layout.span(usize::MAX)?);
-        Ok(Self { addresses, dtype: operand.dtype, layout: &operand.layout })
-    }
-
-    pub fn may_overlap(&self, other: &Self) -> bool {
-        overlap(&self.addresses, &other.addresses)
-    }
-
-    /// Whether each index is the same element in both.
-    pub fn coincides(&self, other: &Self) -> bool {
-        let same_step = |(a, b): ((usize, isize), (usize, isize))| a.0 == 1 || a.1 == b.1;
-        (&self.addresses, self.dtype, &self.layout.shape)
-            == (&other.addresses, other.dtype, &other.layout.shape)
-            && self.layout.axes().zip(other.layout.axes()).all(same_step)
-    }
-}
-
-fn copy(pad: Scratchpad<'_>, from: &View<'_>, to: &mut ViewMut<'_>) -> Result<()> {
+/// Copies between two views in the space of `pad`.
+pub fn copy(pad: Scratchpad<'_>, from: &View<'_>, to: &mut ViewMut<'_>) -> Result<()> {
     let context = Context { workspace: &pad, helpers: true };
     match pad.space.gpu() {
         None => tandem_copy::copy(context, from, to),

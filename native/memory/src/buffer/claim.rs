@@ -9,7 +9,7 @@ use parking_lot::MutexGuard;
 use tandem_base::{Error, Layout, Result, ensure, error};
 use tandem_view::{View, ViewMut};
 
-use super::{Contents, HOST_READS, HOST_WRITES, InteropDataBuffer, PIN, State};
+use super::{Contents, FileId, HOST_READS, HOST_WRITES, InteropDataBuffer, PIN, State};
 use crate::{Device, Side, Tick};
 
 /// Above the pins, the gate counts each side's writers in 16 bits.
@@ -37,6 +37,8 @@ pub struct Claim<'a> {
     /// Whether the side was stale when claimed.
     skipped_sync: bool,
     committed: bool,
+    /// Whether the side lies in a file.
+    mapped: bool,
 }
 
 impl InteropDataBuffer {
@@ -97,6 +99,7 @@ impl InteropDataBuffer {
         }
         self.publish(&state);
         (claim.valid, claim.skipped_sync) = (!skip_sync, skip_sync);
+        claim.mapped = side == Side::Primary && state.file.is_some();
         Ok(claim)
     }
 
@@ -132,6 +135,8 @@ impl InteropDataBuffer {
         if covers || state.ticks.is_current(side) {
             state.ticks.tick(side, Tick::Write);
             state.unfilled[side as usize] = false;
+            // The other side became shared during the write. If it stays stale, its next use says so.
+            let _ = state.write_through(self.bytes());
             self.publish(&state);
         }
     }
@@ -176,7 +181,26 @@ impl<'a> Claim<'a> {
         skipped_sync: bool,
     ) -> Self {
         let address = NonNull::new(address).expect("a claimed side is allocated");
-        Self { buffer, address, side, writes, valid: !skipped_sync, skipped_sync, committed: false }
+        let (valid, committed, mapped) = (!skipped_sync, false, false);
+        Self { buffer, address, side, writes, valid, skipped_sync, committed, mapped }
+    }
+
+    /// Fails if the elements of `layout` are in a mapped file that has lost them. Call it before
+    /// they are used, and again after.
+    #[inline]
+    pub fn check(&self, layout: &Layout) -> Result<()> {
+        if self.mapped { self.check_run(layout.span(usize::MAX)?) } else { Ok(()) }
+    }
+
+    /// As [`Self::check`], for a range of elements.
+    #[inline]
+    pub fn check_run(&self, elements: Range<usize>) -> Result<()> {
+        if !self.mapped {
+            return Ok(());
+        }
+        let state = self.buffer.state.lock();
+        let file = state.file.as_ref().expect("a claimed side is not replaced");
+        file.check(self.addresses(&elements), self.writes)
     }
 
     #[inline]
@@ -212,9 +236,20 @@ impl<'a> Claim<'a> {
         })
     }
 
-    /// The addresses of a range of elements. Two buffers can be over the same memory.
+    /// Where a range of elements is: in a file, or else in the address space. Two buffers can be
+    /// over the same memory, and two mappings over the same file.
     #[inline]
-    pub fn addresses(&self, elements: &Range<usize>) -> Range<usize> {
+    pub fn place(&self, elements: &Range<usize>) -> (Option<FileId>, Range<usize>) {
+        let Range { start, end } = self.addresses(elements);
+        let origin = || self.buffer.state.lock().file.as_ref()?.origin();
+        match self.mapped.then(origin).flatten() {
+            Some((file, first)) => (Some(file), start - first..end - first),
+            None => (None, start..end),
+        }
+    }
+
+    #[inline]
+    fn addresses(&self, elements: &Range<usize>) -> Range<usize> {
         let at = |element| self.address.addr().get() + element * self.buffer.dtype.size();
         at(elements.start)..at(elements.end)
     }

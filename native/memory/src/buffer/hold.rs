@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use tandem_base::{Result, error};
+use tandem_base::{Result, ensure, error};
 
-use super::{Contents, InteropDataBuffer};
-use crate::{SharedBacking, Side, Space};
+use super::{Contents, Exposure, InteropDataBuffer};
+use crate::{Side, Space};
 
-/// The values are shared with `Holds` in Java.
+/// The values of those that have a code are shared with `Holds` in Java.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum HoldKind {
     /// Reads on the host.
@@ -18,10 +18,12 @@ pub enum HoldKind {
     Lock,
     /// Writes on the special side, which count when the hold ends.
     DevicePointer,
+    /// Another library reads and writes on the host, at any time. Devices may use the buffer too.
+    Share,
 }
 
 impl HoldKind {
-    pub(super) const COUNT: usize = 4;
+    pub(super) const COUNT: usize = 5;
 
     pub fn from_code(code: i32) -> Result<Self> {
         let kinds = [Self::Lease, Self::WritableLease, Self::Lock, Self::DevicePointer];
@@ -35,6 +37,7 @@ pub struct Hold {
     kind: HoldKind,
     side: Side,
     writes: bool,
+    open: bool,
 }
 
 impl Hold {
@@ -44,16 +47,31 @@ impl Hold {
             HoldKind::Lock => buffer.state.lock(),
             _ => buffer.lock_with(buffer.device_of(side), Contents::Unspecified)?,
         };
-        if kind == HoldKind::WritableLease {
+        if matches!(kind, HoldKind::WritableLease | HoldKind::Share) {
             state.check_writable()?;
         }
+        if kind == HoldKind::Share {
+            ensure!(
+                state.file.is_none(),
+                State,
+                "a mapped file cannot be shared, as only Tandem would notice if it were truncated"
+            );
+            ensure!(
+                !state.is_foreign(Side::Special),
+                State,
+                "adopted device memory cannot be shared"
+            );
+        }
+        let writes =
+            matches!(kind, HoldKind::WritableLease | HoldKind::DevicePointer) && !state.read_only;
         if kind != HoldKind::Lock {
+            state.check_file(buffer.bytes(), writes)?;
             state.sync(side, buffer.bytes())?;
             buffer.publish(&state);
+            state.file.iter().for_each(|file| file.expose());
         }
         state.holds[kind as usize] += 1;
-        let writes = matches!(kind, HoldKind::WritableLease | HoldKind::DevicePointer);
-        Ok(Self { buffer: buffer.clone(), kind, side, writes: writes && !state.read_only })
+        Ok(Self { buffer: buffer.clone(), kind, side, writes, open: true })
     }
 
     pub fn buffer(&self) -> &InteropDataBuffer {
@@ -64,12 +82,13 @@ impl Hold {
         self.buffer.address(self.side)
     }
 
-    /// Keeps the leased memory from reuse for as long as the result lives.
-    pub fn share(&self) -> Result<Arc<SharedBacking>> {
+    /// Keeps the leased memory from reuse, and counts it as shared, for as long as the result lives.
+    pub fn share(&self) -> Result<Exposure> {
         let leased = matches!(self.kind, HoldKind::Lease | HoldKind::WritableLease);
         let mut state = self.buffer.state.lock();
         let block = state.blocks[Side::Primary as usize].as_mut().filter(|_| leased);
-        block.map(|block| block.share()).ok_or_else(|| error!(State, "the hold is not a lease"))
+        let backing = block.ok_or_else(|| error!(State, "the hold is not a lease"))?.share();
+        Ok(Exposure::new(&self.buffer, &mut state, backing, self.writes))
     }
 
     /// The space and address of each block.
@@ -77,13 +96,36 @@ impl Hold {
         let state = self.buffer.state.lock();
         state.blocks.iter().flatten().map(|b| (b.space(), b.address().addr().get())).collect()
     }
+
+    /// Ends it as a drop does. It fails if the holder's reads may be wrong, or its writes lost.
+    pub fn close(mut self) -> Result<()> {
+        self.end()
+    }
+
+    fn end(&mut self) -> Result<()> {
+        if !std::mem::take(&mut self.open) {
+            return Ok(());
+        }
+        if self.writes {
+            self.buffer.finish_write(self.side, true);
+        }
+        let (mut state, bytes) = (self.buffer.state.lock(), self.buffer.bytes());
+        if self.kind == HoldKind::Share {
+            state.assume_written(Side::Primary);
+        }
+        state.holds[self.kind as usize] -= 1;
+        if self.kind == HoldKind::Lock {
+            return Ok(());
+        }
+        let copied = if self.writes { state.write_through(bytes) } else { Ok(()) };
+        self.buffer.publish(&state);
+        copied.and_then(|()| state.check_file(bytes, self.writes))
+    }
 }
 
 impl Drop for Hold {
     fn drop(&mut self) {
-        if self.writes {
-            self.buffer.finish_write(self.side, true);
-        }
-        self.buffer.state.lock().holds[self.kind as usize] -= 1;
+        // The buffer's next use meets the same failure.
+        let _ = self.end();
     }
 }

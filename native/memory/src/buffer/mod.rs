@@ -1,11 +1,14 @@
 //! One array of elements with a primary (host) and a special (device) side.
 
 mod claim;
+mod file;
 mod glance;
 mod hold;
 mod replace;
+mod shared;
 pub(crate) mod spare;
 mod state;
+mod transfer;
 
 use std::ptr::NonNull;
 use std::sync::Arc;
@@ -13,13 +16,16 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64, AtomicUsize};
 
 pub use claim::{Access, Claim};
+pub use file::{FileId, MappedFile};
 pub use glance::Writable;
 pub use hold::{Hold, HoldKind};
 use parking_lot::{Mutex, MutexGuard};
+pub use shared::Exposure;
 pub use spare::Blank;
 use state::State;
 use tandem_base::{DType, Result, ensure};
 use tandem_slots::Mark;
+pub use transfer::transfer;
 
 use crate::{Block, Budget, Device, Side, Space, Tick, counters};
 
@@ -64,7 +70,7 @@ impl InteropDataBuffer {
         Ok(Self::over(block, dtype, length, read_only, None))
     }
 
-    /// Has its end bring the primary side up to date, for memory that is a file.
+    /// Has its end bring the primary side up to date, after a raw tick has left it stale.
     pub fn make_persistent(&self) {
         self.state.lock().persistent = true;
     }

@@ -1,11 +1,13 @@
 use tandem_base::{Result, ensure};
 
-use super::{HOST_READS, HOST_WRITES, HoldKind};
+use super::{HOST_READS, HOST_WRITES, HoldKind, MappedFile};
 use crate::ticks::Ticks;
 use crate::{Block, Device, Side, Tick, gpu};
 
 /// What a buffer's lock guards. At least one side is current, and a current side has a block.
 pub struct State {
+    /// What the primary side lies in. It comes first, so that it ends before the memory does.
+    pub file: Option<Box<dyn MappedFile>>,
     pub blocks: [Option<Block>; 2],
     /// Sides that were allocated for a sync or a write that has not succeeded yet.
     pub unfilled: [bool; 2],
@@ -18,10 +20,12 @@ pub struct State {
     pub constant: bool,
     /// Whether its end takes it off the count of live buffers.
     pub counted: bool,
-    /// The primary side is a file, which must get a device's last writes when the buffer ends.
+    /// The primary side outlives the buffer, and must get a device's last writes when that ends.
     pub persistent: bool,
     /// How many holds of each kind are open.
     pub holds: [u32; HoldKind::COUNT],
+    /// How many read-only and writable `ByteBuffer`s may reach the primary side.
+    pub exposures: [u32; 2],
 }
 
 impl State {
@@ -32,6 +36,7 @@ impl State {
         ticks.tick(Side::of(device), Tick::Write);
         let blocks = if device == Device::Cpu { [Some(block), None] } else { [None, Some(block)] };
         Self {
+            file: None,
             blocks,
             ticks,
             device,
@@ -42,13 +47,15 @@ impl State {
             counted: true,
             persistent: false,
             holds: Default::default(),
+            exposures: [0; 2],
         }
     }
 
     #[inline]
     pub fn flags(&self) -> usize {
         match (self.ticks.is_current(Side::Primary), self.ticks.is_current(Side::Special)) {
-            _ if self.shared_with.is_some() => 0,
+            _ if self.shared_with.is_some() || self.file.is_some() => 0,
+            _ if self.is_foreign(Side::Special) && !self.is_foreign(Side::Primary) => 0,
             (false, _) => 0,
             (true, false) if !self.read_only => HOST_READS | HOST_WRITES,
             (true, _) => HOST_READS,
@@ -78,7 +85,7 @@ impl State {
             block.make_constant();
         }
         if side == Side::Primary {
-            self.shared_with = None;
+            (self.shared_with, self.file) = (None, None);
         }
         self.blocks[side as usize] = Some(block);
     }
@@ -104,13 +111,15 @@ impl State {
 
     /// Brings an allocated side up to date.
     pub fn sync(&mut self, side: Side, bytes: usize) -> Result<()> {
+        self.assume_written(side.other());
         if !self.ticks.is_current(side) {
             let [from, to] = [side.other(), side].map(|side| self.blocks[side as usize].as_ref());
             let (from, to) = from.zip(to).expect("the current side and the target are allocated");
             if self.shared_with.is_none() || from.address() != to.address() {
                 // SAFETY: both blocks hold the buffer's bytes. A read-only side is never stale,
-                // because no write is ticked on a read-only buffer.
+                // because on a read-only buffer only that side is ever ticked as written.
                 unsafe { to.fill_from(from.address(), from.space(), bytes)? };
+                self.check_file(bytes, side == Side::Primary)?;
             }
         }
         self.ticks.tick(side, Tick::Read);
@@ -132,6 +141,7 @@ impl State {
     }
 
     pub fn writable_holds(&self) -> u32 {
-        self.holds[HoldKind::WritableLease as usize] + self.holds[HoldKind::DevicePointer as usize]
+        let kinds = [HoldKind::WritableLease, HoldKind::DevicePointer, HoldKind::Share];
+        kinds.into_iter().map(|kind| self.holds[kind as usize]).sum()
     }
 }

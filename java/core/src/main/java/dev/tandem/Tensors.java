@@ -164,14 +164,19 @@ public final class Tensors {
   }
 
   /**
-   * A tensor over a direct buffer's bytes from its position to its limit, without a copy. It keeps
-   * the buffer reachable. The buffer's owner must not free it while the tensor is open.
+   * A tensor over a direct buffer's bytes from its position to its limit, without a copy. It holds
+   * the memory until it and its views are closed: the buffer stays reachable, its {@code Arena}
+   * refuses to close, and {@code Unsafe.invokeCleaner} takes effect only then. Memory that native
+   * code made into a buffer cannot be held, and must outlive the tensor as it must the buffer.
+   *
+   * <p>A device reads and writes the buffer's bytes in each op.
    *
    * @param direct aligned for the dtype, and in native order unless an element is one byte; if it
    *     is read-only, so is the tensor
    * @param dtype the type of the elements
    * @param shape none for a vector
    * @return the tensor
+   * @throws IllegalStateException if the buffer's memory has been freed
    */
   public static Tensor wrap(ByteBuffer direct, DType dtype, long... shape) {
     return Buffers.wrap(direct, dtype, shape);

@@ -27,6 +27,9 @@ import java.util.function.Consumer;
  * only to a stale side. Tensors sync and tick by themselves; the sync and tick methods here are for
  * code that uses the addresses.
  *
+ * <p>Ticks cannot see what another owner does. So if one side is wrapped, adopted, mapped, external
+ * or shared, ops always read and write that side, and a sync from it always copies.
+ *
  * <p>A buffer is an owner of its storage, and joins a scope as a tensor does. Views share the
  * storage and its ticks. The methods that replace memory throw {@link IllegalStateException} while
  * the storage is in use by a call, leased or locked.
@@ -87,7 +90,7 @@ public final class InteropDataBuffer implements AutoCloseable {
 
   /**
    * A buffer over the caller's memory, which Tandem never frees. Each side that is given is
-   * current.
+   * current. If only one is given, every op uses it. If both are, the caller ticks its own writes.
    *
    * @param elements how many
    * @param dtype their type

@@ -6,7 +6,6 @@ import dev.tandem.Order;
 import dev.tandem.ShapeException;
 import dev.tandem.Tensor;
 import dev.tandem.memory.MemorySpace;
-import java.lang.ref.Reference;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.Arrays;
@@ -57,10 +56,19 @@ public final class Buffers {
               + dtype.numpyName()
               + Arrays.toString(layout.shape()));
     }
-    long handle =
-        Receipts.lend(
-            () -> Reference.reachabilityFence(direct),
-            receipt -> NativeOps.dbWrap(bytes, dtype.code(), bytes.isReadOnly(), receipt));
+    boolean mapped = BufferOwners.isMapped(direct);
+    Runnable release = BufferOwners.hold(direct);
+    long handle;
+    try {
+      handle =
+          Receipts.lend(
+              release,
+              receipt ->
+                  NativeOps.dbWrap(bytes, dtype.code(), bytes.isReadOnly(), mapped, receipt));
+    } catch (RuntimeException | Error e) {
+      release.run();
+      throw e;
+    }
     return Internals.tensor(handle, layout);
   }
 

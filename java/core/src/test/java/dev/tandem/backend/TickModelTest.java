@@ -7,6 +7,8 @@ import dev.tandem.Device;
 import dev.tandem.Lease;
 import dev.tandem.Scope;
 import dev.tandem.Tensor;
+import dev.tandem.memory.Memory;
+import dev.tandem.memory.MemorySpace;
 import dev.tandem.testing.Counted;
 import java.util.Arrays;
 import java.util.List;
@@ -85,8 +87,10 @@ class TickModelTest extends Counted {
         read(side);
       }
       default -> {
+        // A ByteBuffer would take the buffer off its ticks until a collection.
         try (Lease lease = view.leaseWritable()) {
-          lease.bytes().putInt(0, number);
+          Memory.adopt(MemorySpace.unpinnedHost(), lease.address(), () -> {}, DType.INT32, 1)
+              .setLong(0, number);
         }
         values[from] = number;
         write(0, false);

@@ -9,22 +9,26 @@ import dev.tandem.Tensor;
 import dev.tandem.Tensors;
 import dev.tandem.internal.Internals;
 import dev.tandem.internal.Layout;
+import dev.tandem.internal.NativeOps;
+import dev.tandem.internal.Owner;
 import dev.tandem.memory.Memory;
 import dev.tandem.memory.MemorySpace;
 import java.lang.ref.Cleaner;
-import java.lang.ref.Reference;
 import org.bytedeco.javacpp.Pointer;
 import org.nd4j.linalg.api.buffer.DataBuffer;
 import org.nd4j.linalg.api.buffer.DataType;
 import org.nd4j.linalg.api.memory.MemoryWorkspace;
 import org.nd4j.linalg.api.ndarray.INDArray;
 import org.nd4j.linalg.factory.Nd4j;
+import org.nd4j.linalg.workspace.ND4JWorkspaceException;
+import org.nd4j.linalg.workspace.WorkspaceUtils;
 
 /**
  * Converts between tensors and the arrays of ND4J's CPU backend. The {@code to} methods copy, and
  * the {@code as} methods share memory.
  */
 public final class Nd4jArrays {
+  /** What it has yet to clean keeps our class loader, and so the memory, for ND4J. */
   private static final Cleaner CLEANER = Cleaner.create();
 
   private Nd4jArrays() {}
@@ -33,17 +37,23 @@ public final class Nd4jArrays {
    * {@return a C-ordered copy of an array} ND4J's empty array of rank 0 becomes an empty vector.
    *
    * @param array any view, in a workspace or not
+   * @throws IllegalArgumentException if it was closed, or its workspace has ended
    */
   public static Tensor toTensor(INDArray array) {
+    try {
+      WorkspaceUtils.assertValidArray(array, "toTensor");
+    } catch (ND4JWorkspaceException e) {
+      throw new IllegalArgumentException("toTensor: the array's workspace has ended", e);
+    }
     try (Tensor shared = over(array)) {
       return shared.dup(Order.C);
     }
   }
 
   /**
-   * {@return a tensor over an array's memory, with its strides} The tensor and its views keep the
-   * array reachable. Do not call {@code close()} on the array, or on one that it is a view of,
-   * while they are open: ND4J would free the memory under them.
+   * {@return a tensor over an array's memory, with its strides} Until the tensor and its views are
+   * closed, the array stays reachable and is not {@code closeable()}, so its {@code close()} does
+   * nothing. The same holds for every array over that memory.
    *
    * @param array any view outside a workspace
    * @throws IllegalArgumentException if it is in a workspace, which will reuse its memory
@@ -76,10 +86,12 @@ public final class Nd4jArrays {
   }
 
   /**
-   * {@return an array over a tensor's memory} It holds a writable {@link Lease} until it and its
-   * views are garbage collected, so it stays valid when the tensor is closed.
+   * {@return an array over a tensor's memory} It keeps that memory until it and its views are
+   * garbage collected, so it stays valid when the tensor is closed.
    *
    * @param tensor writable and C-contiguous
+   * @throws IllegalStateException if the tensor is a mapped file, whose truncation ND4J would not
+   *     notice, or adopted memory of a device
    */
   public static INDArray asINDArray(Tensor tensor) {
     if (tensor.length() == 0) {
@@ -87,17 +99,14 @@ public final class Nd4jArrays {
     }
     requireCpuBackend();
     DataType type = dataTypeOf(tensor.dtype());
-    Lease lease = tensor.leaseWritable().detach();
     DataBuffer buffer;
-    try {
+    try (Lease lease = tensor.leaseWritable()) {
       buffer =
           Nd4j.createBuffer(new Address(lease.address(), tensor.length()), tensor.length(), type);
-    } catch (RuntimeException e) {
-      lease.close();
-      throw e;
+      Owner share = Owner.unscoped(Internals.owner(tensor).call("asINDArray", NativeOps::dbShare));
+      // The buffer of each of ND4J's views refers to this one.
+      CLEANER.register(buffer, share::close);
     }
-    // The buffer of each of ND4J's views refers to this one.
-    CLEANER.register(buffer, lease::close);
     long[] shape = tensor.shape();
     return Nd4j.create(buffer, shape, Layout.dense(shape, Order.C).strides(), 0, 'c', type);
   }
@@ -122,9 +131,16 @@ public final class Nd4jArrays {
     }
     // A view's buffer starts at its first element.
     DataBuffer data = array.data();
-    long address = data.addressPointer().address();
-    Runnable release = () -> Reference.reachabilityFence(data);
-    try (Tensor flat = Memory.adopt(MemorySpace.unpinnedHost(), address, release, dtype, span)) {
+    Runnable release = HeldBuffers.hold(data);
+    Tensor flat;
+    try {
+      long address = data.addressPointer().address();
+      flat = Memory.adopt(MemorySpace.unpinnedHost(), address, release, dtype, span);
+    } catch (RuntimeException | Error e) {
+      release.run();
+      throw e;
+    }
+    try (flat) {
       return Internals.view(flat, new Layout(shape.clone(), strides.clone(), 0));
     }
   }

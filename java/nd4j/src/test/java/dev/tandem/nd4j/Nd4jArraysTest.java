@@ -13,15 +13,21 @@ import dev.tandem.Order;
 import dev.tandem.ShapeException;
 import dev.tandem.Tensor;
 import dev.tandem.Tensors;
+import dev.tandem.io.Npy;
 import dev.tandem.junit.ScopeExtension;
 import dev.tandem.memory.Memory;
 import dev.tandem.memory.MemorySpace;
+import java.io.IOException;
 import java.lang.ref.Reference;
 import java.lang.ref.WeakReference;
+import java.nio.channels.FileChannel.MapMode;
+import java.nio.file.Path;
+import java.util.Map;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.BooleanSupplier;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
+import org.junit.jupiter.api.io.TempDir;
 import org.nd4j.linalg.api.buffer.DataType;
 import org.nd4j.linalg.api.memory.MemoryWorkspace;
 import org.nd4j.linalg.api.memory.conf.WorkspaceConfiguration;
@@ -66,6 +72,72 @@ class Nd4jArraysTest {
     Tensor tensor = Tensors.of(new float[] {1, 2, 3, 4});
     Nd4jArrays.asINDArray(tensor.get("2:")).muli(10);
     assertThat(tensor.toFloatArray()).containsExactly(1, 2, 30, 40);
+  }
+
+  @Test
+  void aDeviceAndNd4jSeeEachOthersWrites() {
+    INDArray theirs = Nd4j.zeros(DataType.INT32, 2);
+    Tensor ours = Tensors.ones(DType.INT32, 2).to(Device.virtual(0)).subi(1);
+    Map.of(Device.virtual(1), theirs, ours.device(), Nd4jArrays.asINDArray(ours))
+        .forEach(
+            (device, array) -> {
+              Tensor tensor = device == ours.device() ? ours : Nd4jArrays.asTensor(array).to(device);
+              for (int request = 1; request <= 3; request++) {
+                array.assign(request);
+                assertThat(tensor.mul(10).toIntArray()).containsOnly(10 * request);
+                tensor.muli(7);
+                assertThat(array.toIntVector()).containsOnly(7 * request);
+              }
+            });
+  }
+
+  @Test
+  void anArrayCannotBeClosedUnderItsTensors() {
+    // So large that a free unmaps it.
+    INDArray whole = Nd4j.zeros(DataType.INT8, 40, 1 << 20).addi(1);
+    INDArray row = whole.get(interval(1, 3), all()).getRow(1);
+    Tensor first = Nd4jArrays.asTensor(whole);
+    Tensor second = Nd4jArrays.asTensor(row);
+    first.close();
+    whole.close();
+    whole.reshape(-1).close();
+    assertThatThrownBy(whole.data()::close).isInstanceOf(IllegalStateException.class);
+    assertThat(second.sum().getLong()).isEqualTo(1 << 20);
+    second.close();
+    whole.close();
+    assertThat(whole.wasClosed()).isTrue();
+  }
+
+  @Test
+  void aConstantBufferStaysConstant() {
+    INDArray array = Nd4j.ones(DataType.FLOAT, 2);
+    array.data().setConstant(true);
+    Nd4jArrays.asTensor(array).close();
+    assertThat(array.data().isConstant()).isTrue();
+  }
+
+  @Test
+  void aMappedFileIsCopiedAndNeverShared(@TempDir Path folder) throws IOException {
+    Path path = folder.resolve("ones.npy");
+    Npy.write(Tensors.ones(DType.INT32, 2), path);
+    Tensor mapped = Npy.map(path, MapMode.PRIVATE);
+    assertThatThrownBy(() -> Nd4jArrays.asINDArray(mapped)).hasMessageContaining("mapped file");
+    assertThat(Nd4jArrays.toINDArray(mapped).toIntVector()).containsExactly(1, 1);
+  }
+
+  @Test
+  void anArrayWhoseWorkspaceHasEndedIsRefused() {
+    var configuration = WorkspaceConfiguration.builder().initialSize(40 << 20).build();
+    var manager = Nd4j.getWorkspaceManager();
+    INDArray leaked;
+    try (MemoryWorkspace workspace = manager.getAndActivateWorkspace(configuration, "ended")) {
+      leaked = Nd4j.ones(DataType.FLOAT, 4, 2).getRow(1);
+    }
+    try (MemoryWorkspace again = manager.getAndActivateWorkspace(configuration, "ended")) {
+      assertThatThrownBy(() -> Nd4jArrays.toTensor(leaked)).hasMessageContaining("has ended");
+    }
+    manager.destroyAllWorkspacesForCurrentThread();
+    assertThatThrownBy(() -> Nd4jArrays.toTensor(leaked)).hasMessageContaining("has ended");
   }
 
   @Test

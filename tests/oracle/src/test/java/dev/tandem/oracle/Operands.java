@@ -30,7 +30,8 @@ final class Operands implements AutoCloseable {
       ByteBuffer bytes = family.blob(buffer.bytes());
       ByteBuffer copy = memory(buffers.size(), bytes.capacity()).put(bytes).flip();
       try (Tensor host = Tensors.wrap(copy, dtype, copy.limit() / dtype.byteSize())) {
-        buffers.add(own(host.to(device)));
+        // A device packs each view of wrapped memory, so a GPU's kernels would never meet a stride.
+        buffers.add(own(device.isCuda() ? host.dup(device) : host.to(device)));
       }
     }
   }
@@ -66,10 +67,14 @@ final class Operands implements AutoCloseable {
   void checkUntouched(Argument written) throws Mismatch {
     for (int i = 0; i < buffers.size(); i++) {
       ByteBuffer before = family.blob(test.buffers().get(i).bytes());
-      // The wrapped memory is current on the CPU; reading brings a device's writes back to it.
       Tensor buffer = buffers.get(i);
-      buffer.lease().close();
       ByteBuffer after = MEMORY.get(i).slice(0, before.capacity());
+      if (buffer.device().isCuda()) {
+        try (Tensor host = Tensors.wrap(after.order(ByteOrder.nativeOrder()), buffer.dtype());
+            Tensor current = buffer.to(Device.cpu())) {
+          host.assign(current);
+        }
+      }
       int size = buffer.dtype().byteSize();
       if (written != null && written.buffer == i) {
         after = ByteBuffer.allocate(before.capacity()).put(after).flip();

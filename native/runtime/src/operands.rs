@@ -1,0 +1,188 @@
+//! An op's operands, each in its own buffer or in a temporary that stands in for it.
+
+use std::ops::Range;
+
+use tandem_base::{DType, Layout, Order, Result};
+use tandem_memory::{Access, Array, Claim, Device, FileId, InteropDataBuffer, Scratchpad, Space};
+use tandem_ops::Operand;
+use tandem_view::{View, ViewMut};
+
+use crate::staging::{Staged, copy};
+
+pub enum Source<'a> {
+    Number(i64),
+    Float(f64),
+    Buffer(Claim<'a>),
+    Staged(Staged),
+}
+
+impl<'a> Source<'a> {
+    /// The elements where `pad`'s device can read them. An operand on the CPU keeps no special
+    /// side, and a shared one is read from the side that its other owner writes.
+    pub fn of(
+        buffer: &'a InteropDataBuffer,
+        operand: &Operand,
+        home: Device,
+        pad: Scratchpad<'_>,
+    ) -> Result<Self> {
+        let device = pad.space.device();
+        let unshared = if home == device { device } else { Device::Cpu };
+        let holder = buffer.shared_on(device, false).unwrap_or(unshared);
+        let claim = buffer.claim(holder, Access::Read)?;
+        claim.check(&operand.layout)?;
+        if holder == device {
+            return Ok(Self::Buffer(claim));
+        }
+        Self::copy_of(&claim, operand, holder.space(), pad)
+    }
+
+    /// Copies the operand from its side in `near` to a temporary in `pad`.
+    pub fn copy_of(
+        claim: &Claim<'_>,
+        operand: &Operand,
+        near: Space,
+        pad: Scratchpad<'_>,
+    ) -> Result<Self> {
+        let staged = Staged::copy_of(&claim.view(operand.layout.clone())?, near, pad);
+        claim.check(&operand.layout).and(staged).map(Self::Staged)
+    }
+
+    #[inline]
+    pub fn view(&self, operand: &Operand) -> Result<View<'_>> {
+        match self {
+            Self::Number(value) => View::of(std::slice::from_ref(value), Layout::default()),
+            Self::Float(value) => View::of(std::slice::from_ref(value), Layout::default()),
+            Self::Buffer(claim) => claim.view(operand.layout.clone()),
+            Self::Staged(staged) => staged.view(),
+        }
+    }
+
+    /// Fails if what the kernel read was not the operand's.
+    #[inline]
+    pub fn check(&self, operand: &Operand) -> Result<()> {
+        if let Self::Buffer(claim) = self { claim.check(&operand.layout) } else { Ok(()) }
+    }
+}
+
+/// A tensor of the caller's that an op writes.
+pub struct Destination<'a> {
+    claim: Claim<'a>,
+    operand: &'a Operand,
+    /// For a buffer that is shared in this other space: what the op writes in its place.
+    staged: Option<Box<(Staged, Space)>>,
+}
+
+impl<'a> Destination<'a> {
+    #[inline]
+    pub fn of(
+        buffer: &'a InteropDataBuffer,
+        operand: &'a Operand,
+        access: Access,
+        pad: Scratchpad<'_>,
+    ) -> Result<Self> {
+        let device = pad.space.device();
+        let holder = buffer.shared_on(device, true).unwrap_or(device);
+        let claim = buffer.claim(holder, access)?;
+        claim.check(&operand.layout)?;
+        let mut staged = None;
+        if holder != device {
+            let stage = if access == Access::Update { Staged::copy_of } else { Staged::blank };
+            let near = holder.space();
+            staged =
+                Some(Box::new((stage(&claim.view(operand.layout.clone())?, near, pad)?, near)));
+        }
+        Ok(Self { claim, operand, staged })
+    }
+
+    /// Where a kernel's writes land, unless that is a temporary.
+    #[inline]
+    pub fn footprint(&self) -> Result<Option<Footprint<'a>>> {
+        self.staged.is_none().then(|| Footprint::of(&self.claim, self.operand)).transpose()
+    }
+
+    #[inline]
+    fn view_mut(&mut self) -> Result<ViewMut<'_>> {
+        match &mut self.staged {
+            Some(staged) => staged.0.view_mut(),
+            None => self.claim.view_mut(self.operand.layout.clone()),
+        }
+    }
+
+    #[inline]
+    fn commit(mut self, pad: Scratchpad<'_>) -> Result<()> {
+        let layout = &self.operand.layout;
+        if let Some((staged, near)) = self.staged.as_deref() {
+            staged.store(&mut self.claim.view_mut(layout.clone())?, *near, pad)?;
+        }
+        self.claim.check(layout)?;
+        self.claim.commit();
+        Ok(())
+    }
+}
+
+/// Where an op puts one result: a new array, the caller's tensor, or the first and then the second.
+pub struct Target<'a> {
+    pub fresh: Option<(Array, Layout)>,
+    pub given: Option<Destination<'a>>,
+}
+
+impl Target<'_> {
+    #[inline]
+    pub fn view_mut(&mut self) -> Result<ViewMut<'_>> {
+        match (&mut self.fresh, &mut self.given) {
+            (Some((array, layout)), _) => array.view_mut(layout.clone()),
+            (None, Some(given)) => given.view_mut(),
+            (None, None) => unreachable!("a target is fresh or given"),
+        }
+    }
+
+    /// Fails if what the kernel wrote did not reach the caller's tensor.
+    #[inline]
+    pub fn check(&self) -> Result<()> {
+        self.given.as_ref().map_or(Ok(()), |given| given.claim.check(&given.operand.layout))
+    }
+
+    /// Completes the write to the caller's tensor, or returns the new array if there is none.
+    #[inline]
+    pub fn finish(self, pad: Scratchpad<'_>, reshape: bool) -> Result<Option<Array>> {
+        let Some(mut given) = self.given else { return Ok(self.fresh.map(|f| f.0)) };
+        if let Some((array, layout)) = self.fresh {
+            let layout =
+                if reshape { Layout::dense(given.operand.shape(), Order::C) } else { layout };
+            copy(pad, &array.view(layout)?, &mut given.view_mut()?)?;
+        }
+        given.commit(pad).map(|()| None)
+    }
+}
+
+#[inline]
+pub fn overlap(a: &Range<usize>, b: &Range<usize>) -> bool {
+    a.start.max(b.start) < a.end.min(b.end)
+}
+
+/// Where an operand's bytes are: in a file, or else in the address space.
+pub struct Footprint<'a> {
+    file: Option<FileId>,
+    bytes: Range<usize>,
+    dtype: DType,
+    layout: &'a Layout,
+}
+
+impl<'a> Footprint<'a> {
+    pub fn of(claim: &Claim<'_>, operand: &'a Operand) -> Result<Self> {
+        let (file, bytes) = claim.place(&operand.layout.span(usize::MAX)?);
+        Ok(Self { file, bytes, dtype: operand.dtype, layout: &operand.layout })
+    }
+
+    pub fn may_overlap(&self, other: &Self) -> bool {
+        self.file == other.file && overlap(&self.bytes, &other.bytes)
+    }
+
+    /// Whether each index is the same element in both, which overlap.
+    pub fn coincides(&self, other: &Self) -> bool {
+        let same_step = |(a, b): ((usize, isize), (usize, isize))| a.0 == 1 || a.1 == b.1;
+        (&self.bytes, self.dtype, &self.layout.shape)
+            == (&other.bytes, other.dtype, &other.layout.shape)
+            && self.layout.axes().zip(other.layout.axes()).all(same_step)
+    }
+}
