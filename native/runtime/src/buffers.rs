@@ -4,8 +4,8 @@ use std::cmp::Reverse;
 use std::sync::Arc;
 
 use tandem_base::{DType, Layout, Result, ensure};
-use tandem_memory::{Access, Device, InteropDataBuffer, Scratchpad, Space, Writable};
-use tandem_slots::{Mark, Pinned, Seat};
+use tandem_memory::{Access, Device, InteropDataBuffer, Scratchpad, Space};
+use tandem_slots::Pinned;
 
 use crate::handles::BUFFERS;
 use crate::policy;
@@ -52,27 +52,6 @@ pub fn filled(
     })
 }
 
-/// A buffer's handle, and an offset in it.
-pub type Run = (i64, usize);
-
-/// Elements that the seat watches, unless they need a pin and a claim, or an error.
-#[inline(always)]
-pub fn glance(seat: &Seat, (handle, offset): Run, length: usize) -> Option<(DType, &[u8])> {
-    let buffer = BUFFERS.glance(seat, handle)?;
-    Some((buffer.dtype(), buffer.glance(seat, Mark::of(handle), offset, length)?))
-}
-
-/// As [`glance`], for the buffer that the seat writes.
-#[inline(always)]
-pub fn glance_to_write(
-    seat: &Seat,
-    (handle, offset): Run,
-    length: usize,
-) -> Option<(DType, Writable<'_>)> {
-    let buffer = BUFFERS.glance(seat, handle)?;
-    Some((buffer.dtype(), buffer.glance_to_write(seat, offset, length)?))
-}
-
 /// Lets `read` see a run of elements on the host.
 #[inline(never)]
 pub fn read_run<R>(
@@ -91,9 +70,9 @@ pub fn read_run<R>(
         return read(dtype, Staged::copy_of(&run, holder.space(), HOST)?.array.bytes_mut());
     }
     let run = offset..offset.saturating_add(length);
-    claim.check_run(run.clone())?;
+    buffer.check_file(run.clone(), false)?;
     let outcome = read(dtype, claim.bytes(offset, length)?);
-    claim.check_run(run).and(outcome)
+    buffer.check_file(run, false).and(outcome)
 }
 
 /// Lets `write` overwrite a run of elements on the host. If it fails, it must have written none.
@@ -110,9 +89,9 @@ pub fn write_run(
     let mut claim = buffer.claim(holder, Access::Overwrite(length))?;
     if holder == Device::Cpu {
         let run = offset..offset.saturating_add(length);
-        claim.check_run(run.clone())?;
+        buffer.check_file(run.clone(), true)?;
         write(dtype, claim.bytes_mut(offset, length)?)?;
-        claim.check_run(run)?;
+        buffer.check_file(run, true)?;
     } else {
         let mut run = claim.view_mut(Layout::vector(offset, length))?;
         let mut staged = Staged::blank(&run, holder.space(), HOST)?;

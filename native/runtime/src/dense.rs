@@ -11,8 +11,8 @@ use tandem_memory::Blank;
 use tandem_ops::elementwise::Type;
 use tandem_slots::{Mark, Seat};
 
-use crate::buffers::{Run, glance, glance_to_write};
 use crate::frame::{DOUBLE_TAG, LONG_TAG};
+use crate::glances::{Glances, Run};
 use crate::handles::BUFFERS;
 use crate::operands::overlap;
 use crate::policy::budget_of;
@@ -36,12 +36,12 @@ impl Input {
     }
 
     #[inline(always)]
-    fn side(self, seat: &Seat, length: usize) -> Option<(Type, DenseSide<'_>)> {
+    fn side<'s>(self, glances: &Glances<'s>, length: usize) -> Option<(Type, DenseSide<'s>)> {
         let number = match self {
             Self(LONG_TAG, bits) => Scalar::Int(bits),
             Self(DOUBLE_TAG, bits) => Scalar::Float(f64::from_bits(bits as u64)),
             Self(handle, offset) => {
-                let (dtype, bytes) = glance(seat, (handle, offset as usize), length)?;
+                let (dtype, bytes) = glances.read((handle, offset as usize), length)?;
                 return Some((Type::Strong(dtype), DenseSide::Elements(bytes)));
             }
         };
@@ -57,10 +57,10 @@ pub fn unary(op: i64, a: Input, length: usize, policy: i64) -> Result<i64> {
         length,
         policy,
         #[inline(always)]
-        move |seat, result| {
-            let (of, a) = a.side(seat, length)?;
+        move |glances, result| {
+            let (of, a) = a.side(glances, length)?;
             let kernel = find(op, &[of], length)?;
-            kernel.run([a, a], result.bytes(seat, kernel.output())?);
+            kernel.run([a, a], result.bytes(glances, kernel.output())?);
             Some(())
         },
     )
@@ -88,10 +88,10 @@ fn any_binary(op: i64, a: Input, b: Input, length: usize, policy: i64) -> Result
         length,
         policy,
         #[inline(always)]
-        move |seat, result| {
-            let ((first, a), (second, b)) = (a.side(seat, length)?, b.side(seat, length)?);
+        move |glances, result| {
+            let ((first, a), (second, b)) = (a.side(glances, length)?, b.side(glances, length)?);
             let kernel = find(op, &[first, second], length)?;
-            kernel.run([a, b], result.bytes(seat, kernel.output())?);
+            kernel.run([a, b], result.bytes(glances, kernel.output())?);
             Some(())
         },
     )
@@ -108,12 +108,12 @@ pub fn broadcast(
     policy: i64,
 ) -> Result<i64> {
     let length = rows.saturating_mul(columns);
-    fresh([a.0, b.0], length, policy, move |seat, result| {
-        let (first, a) = glance(seat, a, length)?;
-        let (second, b) = glance(seat, b, if is_row { columns } else { rows })?;
+    fresh([a.0, b.0], length, policy, move |glances, result| {
+        let (first, a) = glances.read(a, length)?;
+        let (second, b) = glances.read(b, if is_row { columns } else { rows })?;
         let kernel = find(op, &[first, second].map(Type::Strong), length)?;
         let (out, mut room) =
-            (result.bytes(seat, kernel.output())?, [0; LARGEST / size_of::<u64>()]);
+            (result.bytes(glances, kernel.output())?, [0; LARGEST / size_of::<u64>()]);
         let b = repeat(b, second, length, is_row, &mut room)?;
         kernel.run([a, b].map(DenseSide::Elements), out);
         Some(())
@@ -127,10 +127,10 @@ pub fn into(op: i64, a: Input, b: Input, out: Run, length: usize) -> i64 {
         out.0,
         [a.0, b.0],
         #[inline(always)]
-        |seat| {
-            let ((first, a), (second, b)) = (a.side(seat, length)?, b.side(seat, length)?);
+        |glances| {
+            let ((first, a), (second, b)) = (a.side(glances, length)?, b.side(glances, length)?);
             let kernel = find(op, &[first, second], length).filter(|_| length > 0)?;
-            let (dtype, out) = glance_to_write(seat, out, length)?;
+            let (dtype, out) = glances.write(out, length)?;
             let place = out.addresses();
             let at = |side| match side {
                 DenseSide::Elements(bytes) => addresses(bytes),
@@ -154,9 +154,9 @@ pub fn product(a: Run, b: Run, sizes: [u16; 3], policy: i64) -> Result<i64> {
     if length > LARGEST {
         return Ok(DECLINED);
     }
-    fresh([a.0, b.0], length, policy, move |seat, result| {
-        let (dtype, a, b) = factors(seat, a, b, sizes)?;
-        small_product(dtype, a, b, || result.bytes(seat, dtype), sizes)
+    fresh([a.0, b.0], length, policy, move |glances, result| {
+        let (dtype, a, b) = factors(glances, a, b, sizes)?;
+        small_product(dtype, a, b, || result.bytes(glances, dtype), sizes)
     })
 }
 
@@ -168,9 +168,9 @@ pub fn product_into(a: Run, b: Run, out: Run, sizes: [u16; 3]) -> i64 {
         out.0,
         [a.0, b.0],
         #[inline(always)]
-        |seat| {
-            let (dtype, a, b) = factors(seat, a, b, sizes)?;
-            let (wanted, out) = glance_to_write(seat, out, sizes[0] * sizes[2])?;
+        |glances| {
+            let (dtype, a, b) = factors(glances, a, b, sizes)?;
+            let (wanted, out) = glances.write(out, sizes[0] * sizes[2])?;
             let place = out.addresses();
             if dtype != wanted || overlap(&addresses(a), &place) || overlap(&addresses(b), &place) {
                 return None;
@@ -181,9 +181,14 @@ pub fn product_into(a: Run, b: Run, out: Run, sizes: [u16; 3]) -> i64 {
 }
 
 #[inline(always)]
-fn factors(seat: &Seat, a: Run, b: Run, [m, k, n]: [usize; 3]) -> Option<(DType, &[u8], &[u8])> {
-    let (dtype, a) = glance(seat, a, m * k)?;
-    let (other, b) = glance(seat, b, k * n)?;
+fn factors<'s>(
+    glances: &Glances<'s>,
+    a: Run,
+    b: Run,
+    [m, k, n]: [usize; 3],
+) -> Option<(DType, &'s [u8], &'s [u8])> {
+    let (dtype, a) = glances.read(a, m * k)?;
+    let (other, b) = glances.read(b, k * n)?;
     (dtype == other).then_some((dtype, a, b))
 }
 
@@ -199,9 +204,9 @@ fn find(op: i64, types: &[Type], length: usize) -> Option<DenseOp> {
 
 /// Runs `write` in a seat that watches the handles.
 #[inline(always)]
-fn written(out: i64, [a, b]: [i64; 2], write: impl FnOnce(&Seat) -> Option<()>) -> i64 {
+fn written(out: i64, [a, b]: [i64; 2], write: impl FnOnce(&Glances<'_>) -> Option<()>) -> i64 {
     let seat = Seat::watching(Mark::of(out), [Mark::of(a), Mark::of(b)]);
-    write(&seat).map_or(DECLINED, |()| WRITTEN)
+    Glances::during(&seat, write).map_or(DECLINED, |()| WRITTEN)
 }
 
 /// A new result. Nothing may be allocated in a seat, so without a spare its op runs again.
@@ -226,15 +231,20 @@ impl Fresh {
     #[inline(always)]
     fn attempt(&mut self, [a, b]: [i64; 2], fill: impl Fill) -> Result<i64> {
         let seat = Seat::watching(Mark::NONE, [Mark::of(a), Mark::of(b)]);
-        let Some(dtype) = fill(&seat, self).and(self.dtype) else { return Ok(DECLINED) };
+        let filled = Glances::during(
+            &seat,
+            #[inline(always)]
+            |glances| fill(glances, self),
+        );
+        let Some(dtype) = filled.and(self.dtype) else { return Ok(DECLINED) };
         let finish = |mark| self.blank.take().expect("it was filled").finish(mark);
         BUFFERS.insert_at(&seat, dtype.code(), finish)
     }
 }
 
-trait Fill: FnOnce(&Seat, &mut Fresh) -> Option<()> + Copy {}
+trait Fill: FnOnce(&Glances<'_>, &mut Fresh) -> Option<()> + Copy {}
 
-impl<F: FnOnce(&Seat, &mut Fresh) -> Option<()> + Copy> Fill for F {}
+impl<F: FnOnce(&Glances<'_>, &mut Fresh) -> Option<()> + Copy> Fill for F {}
 
 #[inline(always)]
 fn fresh(handles: [i64; 2], length: usize, policy: i64, fill: impl Fill) -> Result<i64> {

@@ -5,6 +5,7 @@ use tandem_base::{DType, Kind, Result, Scalar, bf16, ensure, f16};
 use tandem_slots::{Mark, Seat};
 
 use crate::buffers;
+use crate::glances::Glances;
 
 /// The element, exactly. A uint64 comes as its bits.
 #[inline(always)]
@@ -28,8 +29,16 @@ fn decode(dtype: DType, bytes: &[u8]) -> Scalar {
 #[inline(always)]
 fn get(handle: i64, offset: usize) -> Result<(DType, Scalar)> {
     let seat = Seat::watching(Mark::NONE, [Mark::of(handle), Mark::NONE]);
-    if let Some((dtype, bytes)) = buffers::glance(&seat, (handle, offset), 1) {
-        return Ok((dtype, decode(dtype, bytes)));
+    let element = Glances::during(
+        &seat,
+        #[inline(always)]
+        |glances| {
+            let (dtype, bytes) = glances.read((handle, offset), 1)?;
+            Some((dtype, decode(dtype, bytes)))
+        },
+    );
+    if let Some(element) = element {
+        return Ok(element);
     }
     drop(seat);
     buffers::read_run(handle, offset, 1, |dtype, bytes| Ok((dtype, decode(dtype, bytes))))
@@ -63,8 +72,12 @@ pub fn set(handle: i64, offset: usize, value: Scalar) -> Result<()> {
         Ok(())
     };
     let seat = Seat::watching(Mark::of(handle), [Mark::NONE; 2]);
-    if let Some((dtype, element)) = buffers::glance_to_write(&seat, (handle, offset), 1) {
-        return write(dtype, element.into_bytes());
+    let outcome = Glances::during(&seat, |glances| {
+        let (dtype, element) = glances.write((handle, offset), 1)?;
+        Some(write(dtype, element.into_bytes()))
+    });
+    if let Some(outcome) = outcome {
+        return outcome;
     }
     drop(seat);
     buffers::write_run(handle, offset, 1, write)

@@ -10,7 +10,7 @@ use tandem_view::Context;
 use crate::buffers::{self, PinnedBuffer};
 use crate::frame::{Call, Input, Tensor};
 use crate::handles::BUFFERS;
-use crate::operands::{Destination, Footprint, Source, Target};
+use crate::operands::{Destination, Source, Target};
 use crate::policy;
 
 type Few<T> = SmallVec<[T; 2]>;
@@ -220,8 +220,8 @@ fn compute<'a>(
                     || (targets.is_empty()
                         && operand.dtype == output.dtype
                         && operand.layout.is_dense(Order::C)));
-            if let Some(written) = destination.footprint()?.filter(|_| direct) {
-                set_apart(&mut sources, &inputs.operands, &written, call.op.writes, pad)?;
+            if direct {
+                set_apart(&mut sources, &inputs.operands, &destination, call.op.writes, pad)?;
             }
             target.given = Some(destination);
         }
@@ -247,9 +247,8 @@ fn compute<'a>(
     };
     drop(writes);
     // A file that lost pages explains whatever else the kernel found wrong.
-    let inputs =
-        sources.iter().zip(&inputs.operands).map(|(source, operand)| source.check(operand));
-    inputs.chain(targets.iter().map(Target::check)).fold(Ok(()), Result::and)?;
+    sources.iter().zip(&inputs.operands).try_for_each(|(source, operand)| source.check(operand))?;
+    targets.iter().try_for_each(Target::check)?;
     outcome?;
 
     let mut fresh = Few::new();
@@ -263,18 +262,15 @@ fn compute<'a>(
 fn set_apart(
     sources: &mut [Source<'_>],
     operands: &[Operand],
-    written: &Footprint<'_>,
+    destination: &Destination<'_>,
     writes: Writes,
     pad: Scratchpad<'_>,
 ) -> Result<()> {
     for (source, operand) in sources.iter_mut().zip(operands) {
-        if let Source::Buffer(claim) = source {
-            let read = Footprint::of(claim, operand)?;
-            if read.may_overlap(written)
-                && !(writes == Writes::Elementwise && read.coincides(written))
-            {
-                *source = Source::copy_of(claim, operand, pad.space, pad)?;
-            }
+        if let Source::Buffer(claim) = source
+            && destination.endangers(claim, operand, writes == Writes::Elementwise)?
+        {
+            *source = Source::copy_of(claim, operand, pad.space, pad)?;
         }
     }
     Ok(())

@@ -6,6 +6,7 @@ pub mod dense;
 pub mod elements;
 pub mod execute;
 pub mod frame;
+pub mod glances;
 pub mod handles;
 mod operands;
 pub mod policy;

@@ -19,6 +19,7 @@ pub enum Source<'a> {
 impl<'a> Source<'a> {
     /// The elements where `pad`'s device can read them. An operand on the CPU keeps no special
     /// side, and a shared one is read from the side that its other owner writes.
+    #[inline(always)]
     pub fn of(
         buffer: &'a InteropDataBuffer,
         operand: &Operand,
@@ -94,13 +95,19 @@ impl<'a> Destination<'a> {
         Ok(Self { claim, operand, staged })
     }
 
-    /// Where a kernel's writes land, unless that is a temporary.
+    /// Whether a kernel that writes here could overwrite an element of `input` before it has read
+    /// it. An `elementwise` one reads each element before it writes the same one.
     #[inline]
-    pub fn footprint(&self) -> Result<Option<Footprint<'a>>> {
-        self.staged.is_none().then(|| Footprint::of(&self.claim, self.operand)).transpose()
+    pub fn endangers(&self, claim: &Claim<'_>, input: &Operand, elementwise: bool) -> Result<bool> {
+        if self.staged.is_some() || self.claim.is_apart_from(claim) {
+            return Ok(false);
+        }
+        let (read, written) =
+            (Footprint::of(claim, input)?, Footprint::of(&self.claim, self.operand)?);
+        Ok(read.may_overlap(&written) && !(elementwise && read.coincides(&written)))
     }
 
-    #[inline]
+    #[inline(always)]
     fn view_mut(&mut self) -> Result<ViewMut<'_>> {
         match &mut self.staged {
             Some(staged) => staged.0.view_mut(),
@@ -161,7 +168,7 @@ pub fn overlap(a: &Range<usize>, b: &Range<usize>) -> bool {
 }
 
 /// Where an operand's bytes are: in a file, or else in the address space.
-pub struct Footprint<'a> {
+struct Footprint<'a> {
     file: Option<FileId>,
     bytes: Range<usize>,
     dtype: DType,
@@ -169,17 +176,17 @@ pub struct Footprint<'a> {
 }
 
 impl<'a> Footprint<'a> {
-    pub fn of(claim: &Claim<'_>, operand: &'a Operand) -> Result<Self> {
+    fn of(claim: &Claim<'_>, operand: &'a Operand) -> Result<Self> {
         let (file, bytes) = claim.place(&operand.layout.span(usize::MAX)?);
         Ok(Self { file, bytes, dtype: operand.dtype, layout: &operand.layout })
     }
 
-    pub fn may_overlap(&self, other: &Self) -> bool {
+    fn may_overlap(&self, other: &Self) -> bool {
         self.file == other.file && overlap(&self.bytes, &other.bytes)
     }
 
     /// Whether each index is the same element in both, which overlap.
-    pub fn coincides(&self, other: &Self) -> bool {
+    fn coincides(&self, other: &Self) -> bool {
         let same_step = |(a, b): ((usize, isize), (usize, isize))| a.0 == 1 || a.1 == b.1;
         (&self.bytes, self.dtype, &self.layout.shape)
             == (&other.bytes, other.dtype, &other.layout.shape)

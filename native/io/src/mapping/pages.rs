@@ -66,17 +66,18 @@ impl Sink {
     ///
     /// # Safety
     /// As for [`clear`], and they are no more than it has.
-    #[cfg_attr(not(target_os = "linux"), expect(unused_variables))]
+    #[cfg(target_os = "linux")]
     pub unsafe fn cover(&self, pages: &Range<usize>) -> bool {
+        let (from, to) = ((self.0.end - pages.len()) as *mut c_void, pages.start as *mut c_void);
+        let flags = libc::MREMAP_MAYMOVE | libc::MREMAP_FIXED;
         // SAFETY: the caller's promise. With an old size of 0 the sink itself stays where it is.
-        #[cfg(target_os = "linux")]
-        return unsafe {
-            let (from, to) =
-                ((self.0.end - pages.len()) as *mut c_void, pages.start as *mut c_void);
-            let flags = libc::MREMAP_MAYMOVE | libc::MREMAP_FIXED;
-            libc::mremap(from, 0, pages.len(), flags, to) != MAP_FAILED
-        };
-        #[cfg(not(target_os = "linux"))]
+        unsafe { libc::mremap(from, 0, pages.len(), flags, to) != MAP_FAILED }
+    }
+
+    /// # Safety
+    /// As on Linux.
+    #[cfg(not(target_os = "linux"))]
+    pub unsafe fn cover(&self, _: &Range<usize>) -> bool {
         false
     }
 }

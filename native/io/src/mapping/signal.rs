@@ -84,7 +84,11 @@ unsafe extern "C" fn on_signal(number: c_int, info: *mut siginfo_t, context: *mu
     // stored as that of a function with this signature.
     unsafe {
         let saved = *errno();
-        let is_fault = matches!((*info).si_code, libc::BUS_ADRERR | libc::BUS_OBJERR);
+        let is_fault = match (*info).si_code {
+            libc::BUS_ADRERR | libc::BUS_OBJERR => true,
+            // On ARM, macOS gives this code for any cause.
+            code => cfg!(target_os = "macos") && code == libc::BUS_ADRALN,
+        };
         let java_throws = || match HOOK.load(SeqCst) {
             0 => false,
             hook => transmute::<usize, Hook>(hook)(number, info, context, 0) != 0,

@@ -37,8 +37,6 @@ pub struct Claim<'a> {
     /// Whether the side was stale when claimed.
     skipped_sync: bool,
     committed: bool,
-    /// Whether the side lies in a file.
-    mapped: bool,
 }
 
 impl InteropDataBuffer {
@@ -95,11 +93,10 @@ impl InteropDataBuffer {
         }
         let skip_sync = access == Access::Overwrite(self.length()) && !state.ticks.is_current(side);
         if !skip_sync {
-            state.sync(side, self.bytes())?;
+            self.refresh(&mut state, side)?;
         }
         self.publish(&state);
         (claim.valid, claim.skipped_sync) = (!skip_sync, skip_sync);
-        claim.mapped = side == Side::Primary && state.file.is_some();
         Ok(claim)
     }
 
@@ -181,26 +178,17 @@ impl<'a> Claim<'a> {
         skipped_sync: bool,
     ) -> Self {
         let address = NonNull::new(address).expect("a claimed side is allocated");
-        let (valid, committed, mapped) = (!skipped_sync, false, false);
-        Self { buffer, address, side, writes, valid, skipped_sync, committed, mapped }
+        Self { buffer, address, side, writes, valid: !skipped_sync, skipped_sync, committed: false }
     }
 
     /// Fails if the elements of `layout` are in a mapped file that has lost them. Call it before
     /// they are used, and again after.
     #[inline]
     pub fn check(&self, layout: &Layout) -> Result<()> {
-        if self.mapped { self.check_run(layout.span(usize::MAX)?) } else { Ok(()) }
-    }
-
-    /// As [`Self::check`], for a range of elements.
-    #[inline]
-    pub fn check_run(&self, elements: Range<usize>) -> Result<()> {
-        if !self.mapped {
+        if !self.buffer.is_mapped() {
             return Ok(());
         }
-        let state = self.buffer.state.lock();
-        let file = state.file.as_ref().expect("a claimed side is not replaced");
-        file.check(self.addresses(&elements), self.writes)
+        self.buffer.check_file(layout.span(usize::MAX)?, self.writes)
     }
 
     #[inline]
@@ -236,13 +224,21 @@ impl<'a> Claim<'a> {
         })
     }
 
+    /// Whether no element can be in both. It settles the usual case without a look at a layout.
+    #[inline]
+    pub fn is_apart_from(&self, other: &Claim<'_>) -> bool {
+        let [a, b] = [self, other].map(|claim| claim.addresses(&(0..claim.buffer.length())));
+        (a.end <= b.start || b.end <= a.start)
+            && !(self.buffer.is_mapped() && other.buffer.is_mapped())
+    }
+
     /// Where a range of elements is: in a file, or else in the address space. Two buffers can be
     /// over the same memory, and two mappings over the same file.
     #[inline]
     pub fn place(&self, elements: &Range<usize>) -> (Option<FileId>, Range<usize>) {
         let Range { start, end } = self.addresses(elements);
-        let origin = || self.buffer.state.lock().file.as_ref()?.origin();
-        match self.mapped.then(origin).flatten() {
+        let file = self.buffer.file.get().filter(|_| self.side == Side::Primary);
+        match file.and_then(|file| file.origin()) {
             Some((file, first)) => (Some(file), start - first..end - first),
             None => (None, start..end),
         }

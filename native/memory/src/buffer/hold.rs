@@ -52,7 +52,7 @@ impl Hold {
         }
         if kind == HoldKind::Share {
             ensure!(
-                state.file.is_none(),
+                !buffer.is_mapped(),
                 State,
                 "a mapped file cannot be shared, as only Tandem would notice if it were truncated"
             );
@@ -65,10 +65,10 @@ impl Hold {
         let writes =
             matches!(kind, HoldKind::WritableLease | HoldKind::DevicePointer) && !state.read_only;
         if kind != HoldKind::Lock {
-            state.check_file(buffer.bytes(), writes)?;
-            state.sync(side, buffer.bytes())?;
+            buffer.check_file(0..buffer.length(), writes)?;
+            buffer.refresh(&mut state, side)?;
             buffer.publish(&state);
-            state.file.iter().for_each(|file| file.expose());
+            buffer.file.get().inspect(|file| file.expose());
         }
         state.holds[kind as usize] += 1;
         Ok(Self { buffer: buffer.clone(), kind, side, writes, open: true })
@@ -119,7 +119,7 @@ impl Hold {
         }
         let copied = if self.writes { state.write_through(bytes) } else { Ok(()) };
         self.buffer.publish(&state);
-        copied.and_then(|()| state.check_file(bytes, self.writes))
+        copied.and_then(|()| self.buffer.check_file(0..self.buffer.length(), self.writes))
     }
 }
 

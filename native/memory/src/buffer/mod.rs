@@ -11,9 +11,9 @@ mod state;
 mod transfer;
 
 use std::ptr::NonNull;
-use std::sync::Arc;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64, AtomicUsize};
+use std::sync::{Arc, OnceLock};
 
 pub use claim::{Access, Claim};
 pub use file::{FileId, MappedFile};
@@ -59,6 +59,8 @@ pub struct InteropDataBuffer {
     /// Where a missing primary side is allocated.
     host_space: Space,
     budget: Option<Arc<Budget>>,
+    /// What the primary side lies in. It comes before the state, so that it ends before the memory.
+    file: OnceLock<Box<dyn MappedFile>>,
     state: Mutex<State>,
 }
 
@@ -103,6 +105,7 @@ impl InteropDataBuffer {
             untouched: false.into(),
             host_space,
             budget: budget.cloned(),
+            file: OnceLock::new(),
             state: Mutex::new(state),
         })
     }
@@ -172,7 +175,7 @@ impl InteropDataBuffer {
         }
         // Nobody may see what a block held before, or make a read-only buffer's data differ.
         if state.unfilled[side as usize] || state.read_only {
-            state.sync(side, self.bytes())?;
+            self.refresh(&mut state, side)?;
         }
         state.ticks.tick(side, tick);
         self.publish(&state);
@@ -182,7 +185,7 @@ impl InteropDataBuffer {
     /// Copies to `side` if it is stale, then ticks a read of it.
     pub fn sync(&self, side: Side) -> Result<()> {
         let mut state = self.lock_with(self.device_of(side), Contents::Unspecified)?;
-        state.sync(side, self.bytes())?;
+        self.refresh(&mut state, side)?;
         self.publish(&state);
         Ok(())
     }
@@ -241,6 +244,13 @@ impl InteropDataBuffer {
                 self.primary.store(state.address(Side::Primary), Relaxed);
             }
         }
+    }
+
+    /// Brings an allocated side up to date, and checks a file that the copy read or wrote.
+    fn refresh(&self, state: &mut State, side: Side) -> Result<()> {
+        let written = side == Side::Primary && !state.ticks.is_current(side);
+        state.sync(side, self.bytes())?;
+        self.check_file(0..self.length(), written)
     }
 
     /// Sets the gate's flags from the state, whose lock the caller holds.

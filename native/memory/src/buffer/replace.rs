@@ -65,6 +65,7 @@ impl InteropDataBuffer {
         Self::check_alignment(block.address(), self.dtype)?;
         let (device, length) = (block.space().device(), block.bytes() / self.dtype.size());
         let side = Side::of(device);
+        ensure!(!self.is_mapped(), State, "the memory of a mapped file cannot be replaced");
         self.exclusively(|state| {
             state.check_writable()?;
             state.attach(device)?;

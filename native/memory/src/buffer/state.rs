@@ -1,13 +1,11 @@
 use tandem_base::{Result, ensure};
 
-use super::{HOST_READS, HOST_WRITES, HoldKind, MappedFile};
+use super::{HOST_READS, HOST_WRITES, HoldKind};
 use crate::ticks::Ticks;
 use crate::{Block, Device, Side, Tick, gpu};
 
 /// What a buffer's lock guards. At least one side is current, and a current side has a block.
 pub struct State {
-    /// What the primary side lies in. It comes first, so that it ends before the memory does.
-    pub file: Option<Box<dyn MappedFile>>,
     pub blocks: [Option<Block>; 2],
     /// Sides that were allocated for a sync or a write that has not succeeded yet.
     pub unfilled: [bool; 2],
@@ -36,7 +34,6 @@ impl State {
         ticks.tick(Side::of(device), Tick::Write);
         let blocks = if device == Device::Cpu { [Some(block), None] } else { [None, Some(block)] };
         Self {
-            file: None,
             blocks,
             ticks,
             device,
@@ -54,7 +51,7 @@ impl State {
     #[inline]
     pub fn flags(&self) -> usize {
         match (self.ticks.is_current(Side::Primary), self.ticks.is_current(Side::Special)) {
-            _ if self.shared_with.is_some() || self.file.is_some() => 0,
+            _ if self.shared_with.is_some() => 0,
             _ if self.is_foreign(Side::Special) && !self.is_foreign(Side::Primary) => 0,
             (false, _) => 0,
             (true, false) if !self.read_only => HOST_READS | HOST_WRITES,
@@ -85,7 +82,7 @@ impl State {
             block.make_constant();
         }
         if side == Side::Primary {
-            (self.shared_with, self.file) = (None, None);
+            self.shared_with = None;
         }
         self.blocks[side as usize] = Some(block);
     }
@@ -119,7 +116,6 @@ impl State {
                 // SAFETY: both blocks hold the buffer's bytes. A read-only side is never stale,
                 // because on a read-only buffer only that side is ever ticked as written.
                 unsafe { to.fill_from(from.address(), from.space(), bytes)? };
-                self.check_file(bytes, side == Side::Primary)?;
             }
         }
         self.ticks.tick(side, Tick::Read);

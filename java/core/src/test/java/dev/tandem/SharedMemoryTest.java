@@ -22,6 +22,7 @@ import java.nio.channels.FileChannel;
 import java.nio.channels.FileChannel.MapMode;
 import java.nio.file.Path;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -105,7 +106,7 @@ class SharedMemoryTest extends Counted {
       Tensor x = shared.tensor();
       assertThat(x.mul(10).toIntArray()).containsExactly(0, 10 * request, 0, 0, 0, 0);
       assertThat(x.get("5::-2").cumsum(0).toIntArray()).containsExactly(0, 0, request);
-      assertThat(x.lazy().mul(x.lazy()).eval().sum().getLong()).isEqualTo(request * request);
+      assertThat(x.lazy().mul(x.lazy()).eval().sum().getLong()).isEqualTo((long) request * request);
       assertThat(x.dup(DEVICE).getLong(1)).isEqualTo(request);
       // The copy that this makes must not serve the next request.
       x.buffer().syncToSpecial();
@@ -179,6 +180,10 @@ class SharedMemoryTest extends Counted {
     Path path = saved(Tensors.arange(INT32, 10_000));
     Tensor sums = Npy.map(path, MapMode.READ_WRITE).addi(Npy.map(path).get("::-1"));
     assertThat(sums.toIntArray()).containsOnly(9999);
+    sums.assign(Tensors.arange(INT32, 10_000));
+    sums.get("1:101").addi(Npy.map(path).get(":100"));
+    assertThat(sums.get(":101").toIntArray())
+        .isEqualTo(IntStream.range(0, 101).map(i -> Math.max(0, 2 * i - 1)).toArray());
   }
 
   @Test

@@ -62,7 +62,8 @@ class WrappedOwnersTest extends Counted {
   void aCleanerRunsAtOnceWhenNoTensorIsOpen() throws Exception {
     ByteBuffer buffer = ByteBuffer.allocateDirect(BYTES);
     Tensors.wrap(buffer, INT8).close();
-    assertThatThrownBy(() -> Tensors.wrap(buffer.slice(1, 2).order(ByteOrder.nativeOrder()), DType.INT16))
+    assertThatThrownBy(
+            () -> Tensors.wrap(buffer.slice(1, 2).order(ByteOrder.nativeOrder()), DType.INT16))
         .hasMessageContaining("alignment");
     long before = used("direct");
     invokeCleaner(buffer);

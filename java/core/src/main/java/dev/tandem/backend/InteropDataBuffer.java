@@ -32,7 +32,7 @@ import java.util.function.Consumer;
  *
  * <p>A buffer is an owner of its storage, and joins a scope as a tensor does. Views share the
  * storage and its ticks. The methods that replace memory throw {@link IllegalStateException} while
- * the storage is in use by a call, leased or locked.
+ * the storage is in use by a call, leased or locked, and on a mapped file.
  */
 public final class InteropDataBuffer implements AutoCloseable {
   /** The length of a buffer that is not a view, and so follows its storage's. */

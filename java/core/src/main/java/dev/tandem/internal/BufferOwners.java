@@ -31,7 +31,8 @@ final class BufferOwners {
    * @throws IllegalStateException if it was freed already
    */
   static Runnable hold(ByteBuffer direct) {
-    Runnable release = get(SEGMENT, direct) == null ? DeferredCleaner.hold(direct) : Arenas.acquire(direct);
+    Runnable release =
+        get(SEGMENT, direct) == null ? DeferredCleaner.hold(direct) : Arenas.acquire(direct);
     return () -> {
       release.run();
       Reference.reachabilityFence(direct);

@@ -14,7 +14,8 @@ import java.util.concurrent.FutureTask;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Makes {@code Unsafe.invokeCleaner}, by which Netty and Lucene free a buffer, wait for its tensors.
+ * Makes {@code Unsafe.invokeCleaner}, by which Netty and Lucene free a buffer, wait for its
+ * tensors.
  *
  * <p>Meanwhile the buffer has a cleaner that does nothing, and shows whether it was invoked. That
  * one is made of the JDK's classes alone, so a tensor that is never closed keeps no class loader.
@@ -37,16 +38,21 @@ final class DeferredCleaner {
   /** By the buffer that has the cleaner. The class's lock guards it, and the counts. */
   private static final IdentityHashMap<Object, DeferredCleaner> HELD = new IdentityHashMap<>();
 
+  /** Once it is cancelled it does nothing, and has let go of our lambda. */
+  private static final FutureTask<Boolean> NOTHING = new FutureTask<>(() -> true);
+
+  static {
+    NOTHING.cancel(false);
+  }
+
   private final Object cleaner;
   private final Object standIn;
   private int holds;
 
   private DeferredCleaner(Object cleaner, Constructor<?> make) {
     this.cleaner = cleaner;
-    FutureTask<Boolean> nothing = new FutureTask<>(() -> true);
-    nothing.cancel(false);
     try {
-      this.standIn = make.newInstance(null, nothing);
+      this.standIn = make.newInstance(null, NOTHING);
     } catch (ReflectiveOperationException e) {
       throw new InternalException(e.toString());
     }

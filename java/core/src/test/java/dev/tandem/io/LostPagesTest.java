@@ -41,6 +41,7 @@ import org.junit.jupiter.api.function.ThrowingConsumer;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** A mapped file is truncated, or its disk fills. */
 @EnabledOnOs(OS.LINUX)
@@ -97,7 +98,7 @@ class LostPagesTest extends Counted {
     uses.put("a write of an element", x -> x.setDouble(x.length() - 1, 2));
     uses.put("a copy out", Tensor::toFloatArray);
     uses.put("a copy in", x -> x.get("-2:").copyFrom(new float[2]));
-    uses.put("printing", x -> x.get("-2:").toString());
+    uses.put("printing", x -> assertThat(x.get("-2:").toString()).isEmpty());
     uses.put("a save", x -> Npy.write(x, folder.resolve("copy.npy")));
     uses.put("a save to a stream", x -> Npy.write(x.get("::-1"), new ByteArrayOutputStream()));
     uses.put("a save as text", x -> Csv.write(x, new ByteArrayOutputStream()));
@@ -163,9 +164,10 @@ class LostPagesTest extends Counted {
     }
   }
 
-  @Test
-  void aCutDuringAnOpOnPoolThreadsGivesNoWrongSum() throws Exception {
-    int length = 1 << 22;
+  /** The first takes the small ops' way, and the second the pool's threads. */
+  @ParameterizedTest
+  @ValueSource(ints = {4096, 1 << 22})
+  void aCutDuringAnOpGivesNoWrongValue(int length) throws Exception {
     int threads = Tandem.threads();
     Tandem.setThreads(4);
     try {
@@ -179,15 +181,15 @@ class LostPagesTest extends Counted {
                 () -> {
                   while (true) {
                     try (Scope scope = Scope.open()) {
-                      assertThat((writes ? mapped.muli(1) : mapped).sum().getDouble())
-                          .isEqualTo(length);
+                      Tensor product = writes ? mapped.muli(1) : mapped.mul(1);
+                      assertThat(product.sum().getDouble()).isEqualTo(length);
                     } finally {
                       running.countDown();
                     }
                   }
                 });
         running.await();
-        resize(path, round * 4096L);
+        resize(path, round * 2000L);
         assertTruncated("sum", () -> throwCause(sums));
       }
     } finally {
@@ -207,7 +209,7 @@ class LostPagesTest extends Counted {
     ByteArrayOutputStream cutting =
         new ByteArrayOutputStream() {
           @Override
-          public void write(byte[] bytes, int offset, int count) {
+          public synchronized void write(byte[] bytes, int offset, int count) {
             super.write(bytes, offset, count);
             try {
               resize(path, 0);

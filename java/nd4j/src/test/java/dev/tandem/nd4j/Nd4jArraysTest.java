@@ -81,7 +81,8 @@ class Nd4jArraysTest {
     Map.of(Device.virtual(1), theirs, ours.device(), Nd4jArrays.asINDArray(ours))
         .forEach(
             (device, array) -> {
-              Tensor tensor = device == ours.device() ? ours : Nd4jArrays.asTensor(array).to(device);
+              Tensor tensor =
+                  device == ours.device() ? ours : Nd4jArrays.asTensor(array).to(device);
               for (int request = 1; request <= 3; request++) {
                 array.assign(request);
                 assertThat(tensor.mul(10).toIntArray()).containsOnly(10 * request);

@@ -68,7 +68,7 @@ final class SharedMemoryTest extends OnDouble {
     for (int request = 1; request <= 3; request++) {
       owner.assign(request);
       assertThat(host.getLong(5)).isEqualTo(request);
-      assertThat(host.get("::2").sum().getLong()).isEqualTo(3 * request);
+      assertThat(host.get("::2").sum().getLong()).isEqualTo(3L * request);
     }
     host.setLong(0, 9);
     host.reshape(2, 3).get("::-1, 1:").muli(Tensors.of(new int[] {10, 20, 30, 40}, 2, 2));
