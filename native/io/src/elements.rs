@@ -6,7 +6,7 @@ use tandem_base::{DType, Layout, Order, Result, with_element};
 use tandem_view::{Context, View, ViewMut};
 
 use crate::fault::Checked;
-use crate::{Header, Section, Source, Stream, Target};
+use crate::{Header, Mapping, Section, Source, Stream, Target};
 
 /// The most that is staged at a time. It holds enough rows for a transpose to use whole tiles.
 const CHUNK_BYTES: usize = 4 << 20;
@@ -79,7 +79,8 @@ pub(crate) fn write(
     let dtype = view.dtype();
     let dense: Option<&[u8]> =
         with_element!(dtype, T => view.as_slice::<T>().map(bytemuck::cast_slice));
-    match dense {
+    // What a mapped file gave is checked in a copy, before a stream or an appended file gets it.
+    match dense.filter(|_| Mapping::containing(view.base().addr()).is_none()) {
         // In one piece: the page cache zeroes the rest of each large page that a write ends in.
         Some(bytes) if !big_endian && dtype != DType::Bool => out.write_all(bytes).checked(),
         _ => for_each_chunk(context, view, dtype, &mut |chunk| {
@@ -101,12 +102,15 @@ pub(crate) fn for_each_chunk(
     }
     let capacity = view.length().min(CHUNK_BYTES / dtype.size());
     let mut stage = context.scratch::<u8>(capacity * dtype.size())?;
+    let mapping = Mapping::containing(view.base().addr());
     split(view.layout(), capacity, &mut |part| {
         let dense = Layout::dense(&part.shape, Order::C);
         let bytes = &mut stage[..part.length() * dtype.size()];
         let mut staged =
             with_element!(dtype, T => ViewMut::of::<T>(bytemuck::cast_slice_mut(bytes), dense))?;
-        tandem_copy::copy(context, &view.with_layout(part)?, &mut staged)?;
+        let part = view.with_layout(part)?;
+        tandem_copy::copy(context, &part, &mut staged)?;
+        mapping.iter().try_for_each(|mapping| mapping.check_read(&part))?;
         consume(bytes)
     })
 }

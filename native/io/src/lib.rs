@@ -23,7 +23,7 @@ mod zipped;
 pub use elements::read as read_elements;
 pub use format::Format;
 pub use header::{Fill, Header, Target};
-pub use mapping::{MapMode, Mapping};
+pub use mapping::{ForeignWatch, MapMode, Mapping};
 pub use output::{Output, write};
 pub use source::{Source, Stream};
 pub use store::Section;

@@ -20,7 +20,7 @@ mod ticks;
 pub use array::{Array, Scratchpad};
 pub use block::{Block, Keeper, SharedBacking};
 pub use budget::Budget;
-pub use buffer::{Access, Blank, Claim, Hold, HoldKind, InteropDataBuffer, Writable};
+pub use buffer::*;
 pub use pool::{Pool, PoolInfo};
 pub use space::{Device, Space};
 pub use ticks::{Side, Tick};

@@ -60,17 +60,12 @@ impl Target for Received {
 
     fn adopt(&mut self, header: &Header, mapping: Mapping) -> Result<()> {
         let (address, mode) = (mapping.address(), mapping.mode());
-        // SAFETY: the mapping covers the elements and keeps them mapped. That no other program
-        // truncates the file is the documented duty of whoever maps it.
-        let block = unsafe {
-            Block::foreign(
-                Space::Host,
-                address,
-                header.bytes(),
-                Box::new((mapping, self.writable.take())),
-            )
-        };
+        let keeper = Box::new((mapping, self.writable.take()));
+        // SAFETY: the mapping covers the elements and keeps them mapped. It replaces a page that
+        // the file loses.
+        let block = unsafe { Block::foreign(Space::Host, address, header.bytes(), keeper) };
         let buffer = InteropDataBuffer::adopt(block, header.dtype, mode == MapMode::ReadOnly)?;
+        crate::buffers::mapped::watch(&buffer);
         if mode == MapMode::Writable {
             buffer.make_persistent();
         }
@@ -106,5 +101,9 @@ pub fn with_views<R>(
     let claims = claims.collect::<Result<Vec<_>>>()?;
     let views = claims.iter().zip(&tensors).map(|(claim, (_, layout))| claim.view(layout.clone()));
     let views = views.collect::<Result<Vec<_>>>()?;
-    in_context(policy, |context| write(context, &views))
+    let check =
+        || claims.iter().zip(&views).try_for_each(|(claim, view)| claim.check(view.layout()));
+    check()?;
+    let outcome = in_context(policy, |context| write(context, &views));
+    check().and(outcome)
 }

@@ -106,10 +106,18 @@ public final class Lease implements AutoCloseable {
     return this;
   }
 
-  /** Ends the lease. Closing twice is fine. */
+  /**
+   * Ends the lease. Closing twice is fine.
+   *
+   * @throws IllegalStateException if the elements are in a mapped file that was truncated or whose
+   *     disk failed, so that reads may have been wrong and writes lost
+   */
   @Override
   public void close() {
-    hold.close();
-    storage.close();
+    try {
+      hold.close();
+    } finally {
+      storage.close();
+    }
   }
 }

@@ -160,7 +160,8 @@ public final class Tensor
 
   /**
    * Another owner of the same buffer, whose ops run on {@code target}. Nothing is copied now: the
-   * whole buffer moves when a stale side is read.
+   * whole buffer moves when a stale side is read. Wrapped, adopted, mapped and shared memory moves
+   * in each op instead, and {@link #dup(Device)} makes a copy that stays.
    *
    * @param target where ops are to run
    * @return the new owner

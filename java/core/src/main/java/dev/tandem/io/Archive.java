@@ -66,9 +66,9 @@ public sealed class Archive implements Closeable permits Npz, Safetensors {
   /**
    * {@return a read-only tensor over a member, whose pages are read as they are used}
    *
-   * <p>No checksum is checked, and the JVM crashes if another program truncates the file meanwhile.
-   * A member that is compressed, misaligned, big-endian or not in a local file is read instead, as
-   * by {@link #get(String)}.
+   * <p>No checksum is checked. Once the file has been truncated, each use of the tensor throws. A
+   * member that is compressed, misaligned, big-endian or not in a local file is read instead, as by
+   * {@link #get(String)}.
    */
   public final Tensor map(String name) throws IOException {
     Member member = find(name);

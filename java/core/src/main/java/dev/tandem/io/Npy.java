@@ -59,9 +59,10 @@ public final class Npy {
   /**
    * {@return a tensor over a file of any size, whose pages are read as they are used}
    *
-   * <p>The JVM crashes if another program truncates the file meanwhile. Saving over it with Tandem
-   * is safe: the tensor keeps the old values. A file that cannot be mapped, being big-endian, a
-   * pipe or of another file system, is read instead, unless the mode is {@code READ_WRITE}.
+   * <p>Once the file has been truncated, or its disk has failed or filled under the tensor, each
+   * use throws {@link IllegalStateException}. If Tandem saves over it, the tensor keeps the old
+   * values. A file that cannot be mapped, being big-endian, a pipe or of another file system, is
+   * read instead, unless the mode is {@code READ_WRITE}.
    *
    * @param mode {@code READ_ONLY}; {@code PRIVATE}, where writes change only the tensor; or {@code
    *     READ_WRITE}, where they change the file, and are synced when the storage is freed. Until
