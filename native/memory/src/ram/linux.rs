@@ -1,15 +1,10 @@
-//! How much memory this process may have: the machine's, or its container's if that is less.
+//! From `/proc` and the control groups.
 
 use std::fs;
 use std::path::Path;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Ram {
-    pub total: u64,
-    pub available: u64,
-}
+use super::{Ram, UNKNOWN};
 
-/// Both figures are `i64::MAX` where the system does not say.
 pub fn ram() -> Ram {
     ram_under(Path::new("/"))
 }
@@ -46,7 +41,7 @@ fn ram_under(root: &Path) -> Ram {
     let [meminfo, groups, mounts] = ["meminfo", "self/cgroup", "self/mountinfo"]
         .map(|name| read(&root.join("proc").join(name)));
     let machine = |key| field(&meminfo, key).map(|kib| kib * 1024);
-    let total = machine("MemTotal:").unwrap_or(i64::MAX as u64);
+    let total = machine("MemTotal:").unwrap_or(UNKNOWN);
     let mut ram = Ram { total, available: machine("MemAvailable:").unwrap_or(total) };
     for version in &VERSIONS {
         let Some(group) = version.group_in(&groups) else { continue };
