@@ -1,41 +1,49 @@
 //! Calls into `dev.tandem.internal.Callbacks`, always on the thread of a running export.
 
 use std::borrow::Cow;
-use std::sync::OnceLock;
+use std::sync::Arc;
 
-use jni::objects::{Global, JClass, JLongArray, JStaticMethodID, JThrowable};
+use jni::objects::{JClass, JLongArray, JStaticMethodID, JThrowable};
+use jni::refs::Weak;
 use jni::signature::{Primitive, ReturnType};
 use jni::{Env, JValue, JavaVM, jni_sig, jni_str};
+use parking_lot::RwLock;
 use tandem_base::{Error, Result, error};
 use tandem_memory::Space;
 use tandem_memory::events::{self, Event, Receipt};
-use tandem_memory::host::{self, Grant, Host};
+use tandem_memory::host::{self, Grant, Host, Need};
 use tandem_runtime::handles::STOCK;
 
 use crate::boundary::{Checked, read_longs};
 
 type JniResult<T> = jni::errors::Result<T>;
 
-/// The global reference keeps the class loader, and so this library, loaded: pool threads run its
-/// code for as long as the process lives.
-struct Java {
-    class: Global<JClass<'static>>,
+/// The reference is weak, or no class loader could be collected. A running export keeps the class
+/// alive, so it may use the reference as it is.
+pub struct Java {
+    pub class: Weak<JClass<'static>>,
     event: JStaticMethodID,
 }
 
-static JAVA: OnceLock<Java> = OnceLock::new();
+/// That of the latest class loader.
+static JAVA: RwLock<Option<Arc<Java>>> = RwLock::new(None);
 
 pub fn install(env: &mut Env<'_>) -> JniResult<()> {
     crate::bindings::look_up(env)?;
     let class = env.find_class(jni_str!("dev/tandem/internal/Callbacks"))?;
     let event = env.get_static_method_id(&class, jni_str!("event"), jni_sig!("(IIJZ)V"))?;
-    let class = env.new_global_ref(class)?;
-    host::install(JAVA.get_or_init(|| Java { class, event }));
+    *JAVA.write() = Some(Arc::new(Java { class: env.new_weak_ref(class)?, event }));
+    host::install(&Jvm);
     Ok(())
 }
 
-fn java() -> JniResult<&'static Java> {
-    JAVA.get().ok_or(jni::errors::Error::UninitializedJavaVM)
+/// Until the next class loader installs its own, no call may reach the dead class.
+pub fn uninstall() {
+    *JAVA.write() = None;
+}
+
+pub fn java() -> JniResult<Arc<Java>> {
+    JAVA.read().clone().ok_or(jni::errors::Error::UninitializedJavaVM)
 }
 
 /// Makes Java record `error` as the thread's last, and throw it.
@@ -43,13 +51,13 @@ pub fn raise(env: &mut Env<'_>, error: &Error) -> JniResult<()> {
     let message = env.new_string(shortened(error.message()))?;
     let arguments = [JValue::Int(error.kind() as i32), JValue::Object(&message)];
     let signature = jni_sig!("(ILjava/lang/String;)V");
-    env.call_static_method(&java()?.class, jni_str!("raise"), signature, &arguments).map(drop)
+    env.call_static_method(&*java()?.class, jni_str!("raise"), signature, &arguments).map(drop)
 }
 
 /// Whether the stack has room for a Java method. If not, the JVM has thrown.
 pub fn can_call(env: &mut Env<'_>) -> bool {
-    JAVA.get().is_none_or(|java| {
-        env.call_static_method(&java.class, jni_str!("isReached"), jni_sig!("()Z"), &[]).is_ok()
+    java().ok().is_none_or(|java| {
+        env.call_static_method(&*java.class, jni_str!("isReached"), jni_sig!("()Z"), &[]).is_ok()
     })
 }
 
@@ -88,7 +96,7 @@ pub fn deliver<'l>(
         // SAFETY: the id is of this class's `event`, and the arguments are as its signature says.
         let outcome = unsafe {
             env.call_static_method_unchecked(
-                &java.class,
+                &*java.class,
                 java.event,
                 void,
                 &arguments.map(|a| a.as_jni()),
@@ -106,25 +114,31 @@ pub fn deliver<'l>(
     first
 }
 
-impl Java {
+struct Jvm;
+
+impl Jvm {
     /// Runs `call` once Java has heard of everything that this thread freed.
-    fn ask<T>(&self, call: impl FnOnce(&mut Env<'_>) -> JniResult<Result<T>>) -> Result<T> {
+    fn ask<T>(
+        &self,
+        call: impl FnOnce(&mut Env<'_>, &JClass<'_>) -> JniResult<Result<T>>,
+    ) -> Result<T> {
         let in_frame = |env: &mut Env<'_>| {
             deliver(env, events::take(), false);
-            call(env)
+            call(env, &java()?.class)
         };
         JavaVM::singleton().and_then(|vm| vm.with_local_frame(8, in_frame)).checked()?
     }
 }
 
-impl Host for Java {
-    fn collect(&self, urgent: bool) -> Result<bool> {
-        self.ask(|env| {
+impl Host for Jvm {
+    fn collect(&self, need: Need) -> Result<bool> {
+        let budget = if let Need::Budget(id) = need { id.0 as i64 } else { 0 };
+        self.ask(|env, class| {
             env.call_static_method(
-                &self.class,
+                class,
                 jni_str!("collect"),
-                jni_sig!("(Z)Z"),
-                &[JValue::Bool(urgent)],
+                jni_sig!("(ZJ)Z"),
+                &[JValue::Bool(need != Need::Growth), JValue::Long(budget)],
             )?
             .z()
             .map(Ok)
@@ -132,11 +146,11 @@ impl Host for Java {
     }
 
     fn allocate(&self, space: Space, bytes: usize, user_locked: bool) -> Result<Option<Grant>> {
-        let words = self.ask(|env| {
+        let words = self.ask(|env, class| {
             let arguments =
                 [JValue::Int(space.id()), JValue::Long(bytes as i64), JValue::Bool(user_locked)];
             let answer = env.call_static_method(
-                &self.class,
+                class,
                 jni_str!("allocate"),
                 jni_sig!("(IJZ)[J"),
                 &arguments,

@@ -6,14 +6,17 @@ mod bindings;
 mod boundary;
 mod buffers;
 mod callbacks;
+mod collector;
 mod cuda;
 mod files;
 mod holds;
+mod lifecycle;
 mod memory;
 mod ops;
 mod policies;
 mod process;
 mod raw;
+mod reaper;
 mod shapes;
 mod stack;
 

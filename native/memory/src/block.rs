@@ -2,21 +2,26 @@
 
 use std::ptr::NonNull;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 use tandem_base::{Result, ensure};
 
 use crate::budget::Charge;
 use crate::events::{self, Kind};
 use crate::gpu::{self, Lent, MemoryType};
+use crate::limit::Reservation;
 use crate::provider::Region;
-use crate::{ALIGNMENT, Budget, Device, Pool, Space, counters, host};
+use crate::{ALIGNMENT, Budget, Device, Pool, Space, counters, host, limit};
 
 /// Keeps memory that is not a pool's alive until it drops.
 pub type Keeper = Box<dyn Send + Sync>;
 
+/// While it is set, the owners of foreign blocks may have freed them, so no copy goes there.
+pub(crate) static LENDERS_ARE_GONE: AtomicBool = AtomicBool::new(false);
+
 enum Backing {
     None,
+    Empty(#[expect(dead_code, reason = "held for its drop")] Reservation),
     Cached(Box<Region>, &'static Pool),
     Uncached(Box<Region>, &'static Pool),
     Kept(#[expect(dead_code, reason = "held for its drop")] Keeper),
@@ -39,6 +44,19 @@ pub struct SharedBacking {
     backing: Backing,
     /// What it counts as pending, once its block has dropped.
     pending: AtomicUsize,
+    charge: Option<Charge>,
+}
+
+impl SharedBacking {
+    /// Whether its block has dropped, so that it alone keeps the memory.
+    pub fn is_pending(&self) -> bool {
+        self.pending.load(Relaxed) > 0
+    }
+
+    /// The budget that it counts against until it drops.
+    pub fn budget(&self) -> Option<&Arc<Budget>> {
+        self.charge.as_ref().map(|charge| &charge.budget)
+    }
 }
 
 impl Drop for SharedBacking {
@@ -65,7 +83,8 @@ pub struct Block {
     space: Space,
     tally: Tally,
     backing: Backing,
-    _charge: Option<Charge>,
+    /// A shared backing takes it over.
+    charge: Option<Charge>,
 }
 
 // SAFETY: a block owns or keeps its memory. Races on the elements are between kernels.
@@ -96,9 +115,7 @@ impl Block {
         };
         let (address, backing) = match managed {
             Some(granted) => granted,
-            None if bytes == 0 => {
-                (NonNull::without_provenance(ALIGNMENT.try_into().expect("not 0")), Backing::None)
-            }
+            None if bytes == 0 => nothing()?,
             None => {
                 let region = match space {
                     Space::Device(Device::Cuda(_)) | Space::Pinned(Device::Cuda(_)) => {
@@ -109,8 +126,7 @@ impl Block {
                 (region.address, Backing::Cached(region, pool))
             }
         };
-        Ok(Self { address, bytes, space, tally: Tally::Stock, backing, _charge: charge }
-            .into_live())
+        Ok(Self { address, bytes, space, tally: Tally::Stock, backing, charge }.into_live())
     }
 
     /// A block straight from the system, and straight back. It is not live until [`Self::into_live`].
@@ -118,7 +134,7 @@ impl Block {
         let pool = Pool::of(space);
         let region = pool.take_fresh(bytes.max(1), alignment)?;
         let (address, backing) = (region.address, Backing::Uncached(region, pool));
-        Ok(Self { address, bytes, space, tally: Tally::Stock, backing, _charge: None })
+        Ok(Self { address, bytes, space, tally: Tally::Stock, backing, charge: None })
     }
 
     /// Somebody else's memory. It counts against nothing.
@@ -136,7 +152,7 @@ impl Block {
             Some(ordinal) => Box::new(Lent { ordinal, _keeper: keeper }),
             None => keeper,
         });
-        Self { address, bytes, space, tally: Tally::Foreign, backing, _charge: None }
+        Self { address, bytes, space, tally: Tally::Foreign, backing, charge: None }
     }
 
     #[inline]
@@ -203,7 +219,7 @@ impl Block {
         bytes: usize,
     ) -> Result<()> {
         assert!(bytes <= self.bytes);
-        if bytes > 0 {
+        if bytes > 0 && !(self.is_foreign() && LENDERS_ARE_GONE.load(Relaxed)) {
             // SAFETY: both ranges are valid. External sides may overlap, which `copy_from` allows.
             unsafe {
                 if self.space.gpu().or(space.gpu()).is_some() {
@@ -227,7 +243,7 @@ impl Block {
             space: Space::Host,
             tally: std::mem::replace(&mut self.tally, Tally::Stock),
             backing: Backing::Shared(self.share()),
-            _charge: self._charge.take(),
+            charge: None,
         })
     }
 
@@ -242,7 +258,9 @@ impl Block {
     pub(crate) fn share(&mut self) -> Arc<SharedBacking> {
         let shared = match std::mem::replace(&mut self.backing, Backing::None) {
             Backing::Shared(shared) => shared,
-            backing => Arc::new(SharedBacking { backing, pending: 0.into() }),
+            backing => {
+                Arc::new(SharedBacking { backing, pending: 0.into(), charge: self.charge.take() })
+            }
         };
         self.backing = Backing::Shared(shared.clone());
         shared
@@ -269,12 +287,19 @@ impl Drop for Block {
 }
 
 #[cold]
+fn nothing() -> Result<(NonNull<u8>, Backing)> {
+    let address = NonNull::without_provenance(ALIGNMENT.try_into().expect("not 0"));
+    Ok((address, Backing::Empty(limit::take_overhead()?)))
+}
+
+#[cold]
 fn ask_manager(
     space: Space,
     bytes: usize,
     user_locked: bool,
 ) -> Result<Option<(NonNull<u8>, Backing)>> {
     let Some(host) = host::get() else { return Ok(None) };
+    let overhead = limit::take_overhead()?;
     let Some(grant) = host.allocate(space, bytes, user_locked)? else { return Ok(None) };
     let stock = &grant.block;
     ensure!(
@@ -286,5 +311,5 @@ fn ask_manager(
     );
     // SAFETY: the offset is inside the stock block, as just checked.
     let address = unsafe { stock.address.add(grant.offset) };
-    Ok(Some((address, Backing::Kept(Box::new(grant)))))
+    Ok(Some((address, Backing::Kept(Box::new((grant, overhead))))))
 }

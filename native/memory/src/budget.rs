@@ -3,7 +3,9 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use tandem_base::{Result, error};
 
-/// A named limit on live bytes. What a child holds counts against its ancestors too.
+use crate::host::{self, Need};
+
+/// A named limit on live and pending bytes. What a child holds counts against its ancestors too.
 #[derive(Debug)]
 pub struct Budget {
     name: String,
@@ -12,6 +14,10 @@ pub struct Budget {
     used: AtomicUsize,
     peak: AtomicUsize,
 }
+
+/// Tells a budget from all others that exist. It is not 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct BudgetId(pub usize);
 
 impl Budget {
     pub fn new(name: String, limit: usize, parent: Option<Arc<Budget>>) -> Arc<Self> {
@@ -26,12 +32,24 @@ impl Budget {
         self.peak.load(Relaxed)
     }
 
+    /// Whether it is that budget, or lies under it.
+    pub fn counts_against(&self, id: BudgetId) -> bool {
+        self.lineage().any(|budget| budget.id() == id)
+    }
+
+    fn id(&self) -> BudgetId {
+        BudgetId(std::ptr::from_ref(self).addr())
+    }
+
     /// Lets the collector make room, unless no room that it could make would do.
     pub(crate) fn insist(self: &Arc<Self>, bytes: usize) -> Result<Charge> {
         if self.lineage().any(|budget| bytes > budget.limit) {
             return self.charge(bytes);
         }
-        crate::host::insist(|| self.charge(bytes))
+        let full = || self.lineage().find(|budget| budget.used() > budget.limit - bytes);
+        // If none is full any more, one of them was just now, and the outermost stands for all.
+        let need = || Need::Budget(full().or(self.lineage().last()).unwrap_or(self).id());
+        host::insist(need, || self.charge(bytes))
     }
 
     pub(crate) fn charge(self: &Arc<Self>, bytes: usize) -> Result<Charge> {
@@ -70,7 +88,7 @@ impl Budget {
 
 /// Bytes counted against a budget until the drop.
 pub(crate) struct Charge {
-    budget: Arc<Budget>,
+    pub budget: Arc<Budget>,
     bytes: usize,
 }
 

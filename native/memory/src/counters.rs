@@ -85,6 +85,11 @@ pub fn reset_peak() {
     PEAK.store(stats().live_bytes as isize, Relaxed);
 }
 
+pub(crate) fn reset() {
+    reset_peak();
+    COPIES.iter().flatten().for_each(|count| count.store(0, Relaxed));
+}
+
 pub fn constant_bytes(device: Device) -> usize {
     CONSTANT.lock().get(&device).map_or(0, |&bytes| bytes as usize)
 }

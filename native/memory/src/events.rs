@@ -85,6 +85,13 @@ pub fn requeue_undelivered() {
     events.into_iter().for_each(push);
 }
 
+/// Forgets events that nobody is left to hear of.
+pub(crate) fn reset() {
+    UNDELIVERED.lock().clear();
+    take();
+    set_verbose(false);
+}
+
 /// Stands for memory that Java lent. Its drop tells Java that the memory is free again.
 pub struct Receipt(pub i64);
 

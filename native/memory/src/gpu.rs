@@ -59,6 +59,10 @@ pub struct Provider {
 impl Provider {
     const PORTABLE: u32 = 1;
     const ATTACH_GLOBAL: u32 = 1;
+    const DEFAULTS: [Self; 2] = [
+        Self { memory: MemoryType::Device, flags: 0 },
+        Self { memory: MemoryType::Host, flags: Self::PORTABLE },
+    ];
 
     /// Checks the driver's allocation flags against the type.
     pub fn new(memory: i32, flags: u32) -> Result<Self> {
@@ -86,6 +90,7 @@ impl Provider {
 pub(crate) struct Entry {
     pub gpu: &'static dyn Gpu,
     pub quota: Quota,
+    bytes: usize,
     /// Of the device's own space, then of its pinned one.
     providers: Mutex<[Provider; 2]>,
 }
@@ -94,11 +99,15 @@ static GPUS: [OnceLock<Entry>; MOST_GPUS] = [const { OnceLock::new() }; MOST_GPU
 
 /// Makes `Device::Cuda(ordinal)` a device, with `bytes` of memory.
 pub fn install(ordinal: u8, gpu: &'static dyn Gpu, bytes: usize) {
-    let providers = Mutex::new([
-        Provider { memory: MemoryType::Device, flags: 0 },
-        Provider { memory: MemoryType::Host, flags: Provider::PORTABLE },
-    ]);
-    GPUS[usize::from(ordinal)].get_or_init(|| Entry { gpu, quota: Quota::new(bytes), providers });
+    let (quota, providers) = (Quota::new(bytes), Mutex::new(Provider::DEFAULTS));
+    GPUS[usize::from(ordinal)].get_or_init(|| Entry { gpu, quota, bytes, providers });
+}
+
+pub(crate) fn reset() {
+    for entry in GPUS.iter().filter_map(OnceLock::get) {
+        entry.quota.set_limit(entry.bytes);
+        *entry.providers.lock() = Provider::DEFAULTS;
+    }
 }
 
 /// Has `provider` make the new blocks of its space. Blocks in use stay as they are.

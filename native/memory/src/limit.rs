@@ -1,18 +1,25 @@
-//! The process limit. It bounds what was taken from the system: in use, pending and cached. So a
-//! cache hit, which is the hot path, never looks at it. Each GPU's own memory has a limit apart.
+//! The process limit. It bounds what was taken from the system: in use, pending and cached, and the
+//! overhead of small blocks. So a cache hit, which is the hot path, never looks at it. Each GPU's own
+//! memory has a limit apart.
 
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 use tandem_base::{Error, Result, ensure, error};
 
 use crate::events::{self, Kind};
+use crate::host::Need;
 use crate::{Device, Pool, Space, counters, gpu, host};
 
 /// Below this, abandoned tensors are not worth a full collection.
 const FIRST_COLLECTION: usize = 1 << 30;
+const DEFAULT_THRESHOLD: f64 = 0.75;
+
+/// What a tensor takes beside its elements: its buffer, region and handle, and the C allocator's
+/// headers and padding.
+pub(crate) const OVERHEAD: usize = 512;
 
 static PROCESS: Quota = Quota::new(isize::MAX as usize);
-static THRESHOLD: AtomicU64 = AtomicU64::new(0.75f64.to_bits());
+static THRESHOLD: AtomicU64 = AtomicU64::new(DEFAULT_THRESHOLD.to_bits());
 static NEXT_COLLECTION: AtomicUsize = AtomicUsize::new(FIRST_COLLECTION);
 
 /// A limit, and what is held against it.
@@ -76,6 +83,10 @@ pub fn set_threshold(share: f64) -> Result<()> {
     Ok(())
 }
 
+pub(crate) fn reset() {
+    THRESHOLD.store(DEFAULT_THRESHOLD.to_bits(), Relaxed);
+}
+
 /// Bytes counted against the limit until the drop.
 pub(crate) struct Reservation(&'static Quota, usize);
 
@@ -85,23 +96,30 @@ impl Drop for Reservation {
     }
 }
 
-/// Takes `bytes` from the system through `obtain`, making room first if that is needed.
+/// For a block that has no memory of its own.
+pub(crate) fn take_overhead() -> Result<Reservation> {
+    take(Space::Host, 0, OVERHEAD, Ok)
+}
+
+/// Takes `bytes` from the system through `obtain`, making room first if that is needed. With all
+/// that comes with them they count as `cost`.
 pub(crate) fn take<T>(
     space: Space,
     bytes: usize,
+    cost: usize,
     obtain: impl Fn(Reservation) -> Result<T>,
 ) -> Result<T> {
     let quota = Quota::of(space.device());
-    if bytes > quota.limit() {
+    if cost > quota.limit() {
         return Err(explain(space, bytes, over_limit()));
     }
     if space.gpu().is_none() {
-        relieve(space, bytes)?;
+        relieve(space, cost)?;
     }
     let attempt = || {
-        let fits = |taken: usize| taken.checked_add(bytes).filter(|&sum| sum <= quota.limit());
+        let fits = |taken: usize| taken.checked_add(cost).filter(|&sum| sum <= quota.limit());
         quota.taken.fetch_update(Relaxed, Relaxed, fits).map_err(|_| over_limit())?;
-        obtain(Reservation(quota, bytes))
+        obtain(Reservation(quota, cost))
     };
     host::insist_on_system(attempt).map_err(|cause| explain(space, bytes, cause))
 }
@@ -117,7 +135,7 @@ fn relieve(space: Space, bytes: usize) -> Result<()> {
         }
     } else if wanted > NEXT_COLLECTION.load(Relaxed) {
         // Doubling keeps the cost of collections in proportion to what is allocated.
-        let freed = host::collect(false)?;
+        let freed = host::collect(Need::Growth)?;
         let in_use = taken().saturating_sub(Pool::cached_bytes()) + bytes;
         let next =
             (2 * in_use).max(if freed { taken() + FIRST_COLLECTION / 4 } else { 2 * wanted });
@@ -145,12 +163,13 @@ fn explain(space: Space, bytes: usize, cause: Error) -> Error {
             quota.limit()
         ));
     }
-    let stats = counters::stats();
+    let (stats, cached) = (counters::stats(), Pool::cached_bytes());
+    let (live, pending) = (stats.live_bytes, stats.pending_bytes);
     cause.within(format_args!(
-        "cannot allocate {bytes} bytes in {space} with {} live, {} pending, {} cached and {} allowed",
-        stats.live_bytes,
-        stats.pending_bytes,
-        Pool::cached_bytes(),
-        get()
+        "cannot allocate {bytes} bytes in {space} with {live} live, {pending} pending, {cached} \
+         cached and {} allowed, of which {} buffers and their overhead take {}",
+        get(),
+        stats.live_buffers,
+        taken()
     ))
 }

@@ -191,6 +191,12 @@ impl Pool {
         limit::settle();
     }
 
+    pub(crate) fn reset() {
+        Self::release_all();
+        Self::all().for_each(|pool| pool.set_managed(false));
+        STEP.store(ALIGNMENT, Relaxed);
+    }
+
     /// Frees what nobody took since the last call.
     pub fn release_idle() {
         let freed = Self::sweep(|near| !std::mem::take(&mut near.active), SharedCache::evict_idle);

@@ -40,6 +40,10 @@ pub fn free(space: Space, address: usize) -> Result<()> {
     remove(space, address).map(drop)
 }
 
+pub(crate) fn free_all() {
+    BLOCKS.clear();
+}
+
 pub fn size_of_block(space: Space, address: usize) -> Result<usize> {
     let block = BLOCKS.get(&address).filter(|block| block.space() == space);
     block.map(|block| block.bytes()).ok_or_else(|| unknown(space, address))

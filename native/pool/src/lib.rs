@@ -9,6 +9,8 @@ use std::num::NonZero;
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
+pub use workers::stop;
+
 pub const MAX_THREADS: usize = 1024;
 
 /// 0 until the first use.
@@ -18,7 +20,7 @@ thread_local! {
     static CAP: Cell<usize> = const { Cell::new(usize::MAX) };
 }
 
-/// The size of the pool, the caller included. It starts at the container's CPU quota.
+/// The size of the pool, the caller included. Until it is set, it is the container's CPU quota.
 pub fn size() -> usize {
     if THREADS.load(Relaxed) == 0 {
         set_size(std::thread::available_parallelism().map_or(1, NonZero::get));

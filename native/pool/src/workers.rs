@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
@@ -14,10 +15,12 @@ const SPIN: Duration = Duration::from_micros(80);
 struct Board {
     /// Each job that wants help, with the next worker number it gives out.
     offers: Vec<(Arc<Job>, usize)>,
-    workers: usize,
+    workers: Vec<JoinHandle<()>>,
+    stopping: bool,
 }
 
-static BOARD: Mutex<Board> = Mutex::new(Board { offers: Vec::new(), workers: 0 });
+static BOARD: Mutex<Board> =
+    Mutex::new(Board { offers: Vec::new(), workers: Vec::new(), stopping: false });
 static WAKE: Condvar = Condvar::new();
 /// Changes with each offer, so that a spinning worker needs no lock.
 static OFFERED: AtomicUsize = AtomicUsize::new(0);
@@ -25,13 +28,11 @@ static OFFERED: AtomicUsize = AtomicUsize::new(0);
 pub fn offer(job: &Arc<Job>) {
     let mut board = BOARD.lock();
     board.offers.push((job.clone(), 1));
-    while board.workers + 1 < job.threads {
-        let name = format!("tandem-{}", board.workers + 1);
+    while board.workers.len() + 1 < job.threads {
+        let name = format!("tandem-{}", board.workers.len() + 1);
         // If the system has no thread to give, the caller does the work.
-        if std::thread::Builder::new().name(name).spawn(serve).is_err() {
-            break;
-        }
-        board.workers += 1;
+        let Ok(worker) = thread::Builder::new().name(name).spawn(serve) else { break };
+        board.workers.push(worker);
     }
     drop(board);
     OFFERED.fetch_add(1, Relaxed);
@@ -46,6 +47,18 @@ pub fn withdraw(job: &Arc<Job>) {
     BOARD.lock().offers.retain(|(offered, _)| !Arc::ptr_eq(offered, job));
 }
 
+/// Ends the workers, and waits for them. A later job starts new ones.
+pub fn stop() {
+    let mut board = BOARD.lock();
+    board.stopping = true;
+    while let Some(worker) = board.workers.pop() {
+        WAKE.notify_all();
+        // A task's panic was raised in its caller already.
+        let _ = MutexGuard::unlocked(&mut board, || worker.join());
+    }
+    board.stopping = false;
+}
+
 pub fn spin_until(done: impl Fn() -> bool) {
     if done() {
         return;
@@ -58,11 +71,11 @@ pub fn spin_until(done: impl Fn() -> bool) {
 
 fn serve() {
     let mut board = BOARD.lock();
-    loop {
+    while !board.stopping {
         if board.offers.is_empty() {
             let seen = OFFERED.load(Relaxed);
             MutexGuard::unlocked(&mut board, || spin_until(|| OFFERED.load(Relaxed) != seen));
-            if board.offers.is_empty() && OFFERED.load(Relaxed) == seen {
+            if board.offers.is_empty() && OFFERED.load(Relaxed) == seen && !board.stopping {
                 WAKE.wait(&mut board);
             }
             continue;

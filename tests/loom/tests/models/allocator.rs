@@ -77,7 +77,7 @@ fn two_threads_do_not_share_the_last_room_under_the_limit() {
     explore(|| {
         without_leaks(|| {
             let blocks = Blocks::new(LARGE);
-            limit::set(2 * LARGE);
+            limit::set(2 * limit::taken());
             limit::set_threshold(1.0).unwrap();
             let blocks = race(blocks, [Blocks::allocate, Blocks::allocate]);
             blocks.free();

@@ -1,6 +1,7 @@
 package dev.tandem;
 
 import dev.tandem.internal.Bulk;
+import dev.tandem.internal.HeldFiles;
 import dev.tandem.internal.Holds;
 import dev.tandem.internal.Internals;
 import dev.tandem.internal.NativeOps;
@@ -24,6 +25,12 @@ public final class Lease implements AutoCloseable {
   private final long offset;
   private final long length;
   private final int elementSize;
+
+  /**
+   * What a leased buffer and its views refer to. Being of our class loader, it also keeps the
+   * memory for a buffer that outlives its application.
+   */
+  private static final class Anchor {}
 
   Lease(Tensor tensor, boolean writable) {
     if (writable) {
@@ -49,15 +56,20 @@ public final class Lease implements AutoCloseable {
 
   /**
    * The elements as bytes. The memory is not reused until the buffer, and every view of it, has
-   * been garbage collected, so it is safe to touch even after everything is closed. In a hot loop,
+   * been garbage collected, so it is safe to touch even after everything is closed. Until then it
+   * counts against the limit and its budget, and a full one prompts a collection. In a hot loop,
    * reuse one leased tensor.
    *
    * @return a direct buffer in native order, which is read-only unless the lease is writable
    * @throws IllegalStateException if the elements take 2 GiB or more
    */
   public ByteBuffer bytes() {
-    ByteBuffer bytes = hold.call("bytes", handle -> NativeOps.holdBytes(handle, offset, length));
-    Net.tie(bytes, hold.call("bytes", NativeOps::holdExpose));
+    Anchor anchor = new Anchor();
+    ByteBuffer bytes =
+        hold.call("bytes", handle -> NativeOps.holdBytes(handle, offset, length, anchor));
+    long exposed = hold.call("bytes", NativeOps::holdExpose);
+    Net.tie(anchor, exposed);
+    HeldFiles.share(exposed, storage.identity());
     return (writable ? bytes : bytes.asReadOnlyBuffer()).order(ByteOrder.nativeOrder());
   }
 

@@ -26,8 +26,8 @@ public final class Tandem {
   }
 
   /**
-   * Sets the most threads that an op may use. It starts at the container's CPU quota. Results do
-   * not depend on it.
+   * Sets the most threads that an op may use. It starts at {@link Runtime#availableProcessors}.
+   * Results do not depend on it.
    *
    * @param threads from 1 to 1024
    */

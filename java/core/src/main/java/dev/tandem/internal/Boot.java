@@ -7,6 +7,8 @@ public final class Boot {
   /** Room for the JVM's own stacks, code and metadata, beside its heap. */
   public static final long JVM_RESERVE = 192L << 20;
 
+  private static final int MOST_THREADS = 1024;
+
   private Boot() {}
 
   static void start(long expectedAbi) {
@@ -22,10 +24,12 @@ public final class Boot {
             ? defaultLimit(NativeOps.totalRam(), Runtime.getRuntime().maxMemory())
             : parseSize("tandem.memory.limit", limit));
     String threads = System.getProperty("tandem.threads");
-    if (threads != null) {
-      long count = parseSize("tandem.threads", threads);
-      NativeOps.setThreads((int) Math.min(count, Integer.MAX_VALUE));
-    }
+    // The JVM's count follows the container's quota and -XX:ActiveProcessorCount.
+    long count =
+        threads == null
+            ? Math.min(Runtime.getRuntime().availableProcessors(), MOST_THREADS)
+            : parseSize("tandem.threads", threads);
+    NativeOps.setThreads((int) Math.min(count, Integer.MAX_VALUE));
     String instructionSet = System.getProperty("tandem.instructionSet");
     if (instructionSet != null) {
       NativeOps.selectInstructionSet(instructionSet);
@@ -33,7 +37,12 @@ public final class Boot {
     if (Boolean.getBoolean("tandem.verbose")) {
       Events.setVerbose(true);
     }
-    Collector.start();
+    Reaper.start();
+    if (NativeLibrary.hasOtherLoaders) {
+      // After a redeploy the old application's tensors count against no limit of ours, and nothing
+      // in the Java heap would prompt their collection.
+      Collector.collectNow();
+    }
   }
 
   /** What the Java heap and the JVM leave of the RAM, but at least a sixteenth of it. */

@@ -196,18 +196,31 @@ public final class Call {
   }
 
   private Tensor[] tensors(long[] results, @Nullable Region region) {
-    Device device = Device.byId((int) results[0]);
-    List<Tensor> tensors = new ArrayList<>(2);
-    for (int at = 1; at < results.length; ) {
-      Owner owner = Owner.of(results[at++], region);
-      long facts = results[at++];
-      int rank = (int) results[at++];
-      long[] shape = Arrays.copyOfRange(results, at, at + rank);
-      at += rank;
-      Layout layout = Layout.dense(shape, (facts & F_ORDER) == 0 ? Order.C : Order.F);
-      tensors.add(Internals.tensor(owner, layout, device, false));
-      intermediates += (facts & INTERMEDIATE) == 0 ? 0 : 1;
+    int unowned = 1;
+    try {
+      Device device = Device.byId((int) results[0]);
+      List<Tensor> tensors = new ArrayList<>(2);
+      while (unowned < results.length) {
+        int at = unowned;
+        unowned = after(results, at);
+        Owner owner = Owner.of(results[at], region);
+        long facts = results[at + 1];
+        long[] shape = Arrays.copyOfRange(results, at + 3, unowned);
+        Layout layout = Layout.dense(shape, (facts & F_ORDER) == 0 ? Order.C : Order.F);
+        tensors.add(Internals.tensor(owner, layout, device, false));
+        intermediates += (facts & INTERMEDIATE) == 0 ? 0 : 1;
+      }
+      return tensors.toArray(NO_TENSORS);
+    } catch (OutOfMemoryError e) {
+      for (; unowned < results.length; unowned = after(results, unowned)) {
+        Handles.release(results[unowned]);
+      }
+      throw e;
     }
-    return tensors.toArray(NO_TENSORS);
+  }
+
+  /** A result is its handle, its facts, its rank and its shape. */
+  private static int after(long[] results, int at) {
+    return at + 3 + (int) results[at + 2];
   }
 }

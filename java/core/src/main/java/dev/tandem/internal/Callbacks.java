@@ -1,5 +1,8 @@
 package dev.tandem.internal;
 
+import java.lang.ref.Reference;
+import org.jspecify.annotations.Nullable;
+
 /** The methods that native code calls, by name. No native lock is held while they run. */
 final class Callbacks {
   /** The kind of event that hands lent memory back. The others are in {@link Events}. */
@@ -31,8 +34,12 @@ final class Callbacks {
     }
   }
 
-  static boolean collect(boolean urgent) {
-    return Collector.collect(urgent);
+  static boolean collect(boolean urgent, long budget) {
+    return urgent ? Collector.relieve(budget) : Collector.collect(false);
+  }
+
+  static void reap(@Nullable Reference<?> found) {
+    Reaper.reap(found);
   }
 
   static long[] allocate(int space, long bytes, boolean userLocked) {

@@ -54,15 +54,13 @@ final class Chain {
     holder.set(null);
   }
 
-  /** Whether it was left with owners, or its thread has ended so, since this was last asked. */
+  /** Whether it was left with owners, or its thread has ended so, and no thread has it now. */
   boolean mayBeAbandoned() {
     Thread thread = holder.get();
     if (thread != null && !thread.isAlive() && tryAcquire()) {
       release();
     }
-    boolean answer = parked;
-    parked = false;
-    return answer;
+    return parked && holder.get() == null;
   }
 
   void closeThrough(Region last) {
@@ -87,13 +85,19 @@ final class Chain {
     }
   }
 
-  /** Runs when nobody can close the scopes any more. Their tensors may still be in use. */
-  void abandon() {
+  /**
+   * Runs when nobody can close the scopes any more. Their tensors may still be in use. Returns
+   * whether it had any.
+   */
+  boolean abandon() {
+    boolean hadOwners = false;
     if (tryAcquire()) {
+      hadOwners = innermost != null && innermost.listsOwners();
       for (Region region = innermost; region != null; region = region.parent) {
         region.empty(false);
       }
       release();
     }
+    return hadOwners;
   }
 }

@@ -2,86 +2,139 @@ package dev.tandem.internal;
 
 import java.lang.ref.WeakReference;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.LongPredicate;
 
-/** Gets abandoned native memory back: in the background, and at once when memory is short. */
-public final class Collector implements Runnable {
-  /** A cached block goes back to the system after one to two of these. */
-  private static final long IDLE_MILLIS = 5000;
+/** Asks for a garbage collection when one could give something back, and frees what it finds. */
+public final class Collector {
+  /** In place of a budget's id. */
+  static final long PROCESS = 0;
+
+  /** A thread that has ended, a scope that it had entered and its owners take a collection each. */
+  static final int ROUNDS = 3;
 
   private static final long LONGEST_WAIT_NANOS = TimeUnit.SECONDS.toNanos(1);
   private static final Object LOCK = new Object();
+
+  /** The threads that have asked for a collection, and have yet to free what it found. */
+  private static final AtomicInteger BUSY = new AtomicInteger();
 
   private static volatile long collections;
   private static volatile boolean ignored;
 
   private Collector() {}
 
-  static void start() {
-    Thread thread = new Thread(null, new Collector(), "tandem-cleaner", 0, false);
-    thread.setDaemon(true);
-    thread.setContextClassLoader(null);
-    thread.start();
+  /**
+   * Frees abandoned memory. Returns whether that may have made room.
+   *
+   * @param urgent after a refusal at the process limit, and not just because much was allocated
+   */
+  public static boolean collect(boolean urgent) {
+    return urgent ? relieve(PROCESS) : collectGrowth();
   }
 
-  @Override
-  public void run() {
-    long housekept = System.nanoTime();
-    while (true) {
-      try {
-        if (Net.QUEUE.remove(IDLE_MILLIS) instanceof Net.Catch found) {
-          found.land();
-        }
-        if (TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - housekept) >= IDLE_MILLIS) {
-          housekept = System.nanoTime();
-          Storage.settle();
-          NativeOps.housekeep();
-          if (ModuleLayer.boot().findModule("java.management").isPresent()) {
-            MemoryBean.registerIfJmxRuns();
-          }
-        }
-      } catch (InterruptedException ignoredBecauseNobodyElseWouldFree) {
-        // Keep going.
-      } catch (RuntimeException | Error e) {
-        Events.warn("Releasing native memory failed", e);
-      }
-    }
+  /** Frees abandoned memory after {@code budget} has refused a request. */
+  static boolean relieve(long budget) {
+    return reclaim(
+        handle ->
+            Handles.isArchive(handle)
+                // One that came from a stream holds its bytes.
+                ? !HeldFiles.isHeldBy(handle)
+                : Handles.keepsMemory(handle) && NativeOps.wouldRelieve(handle, budget));
   }
 
   /**
-   * Asks for a garbage collection, but only if something could have been abandoned since the last,
-   * and frees what was found. Returns whether a collection ran meanwhile.
-   *
-   * @param urgent at a limit, where a scope that no thread has is worth a collection too
+   * Collects if a {@code wanted} handle may have been abandoned, even one that outlived the last
+   * collection. Returns whether to try again: something was freed, or the collection was another
+   * thread's and may have begun too early.
    */
-  public static boolean collect(boolean urgent) {
-    long before = collections;
-    synchronized (LOCK) {
-      if ((urgent && Net.mayHaveAbandonedScopes()) || Net.grown) {
-        Net.grown = false;
-        WeakReference<Object> sentinel = new WeakReference<>(new Object());
-        System.gc();
-        ignored = !sentinel.refersTo(null);
-        collections = collections + 1;
+  static boolean reclaim(LongPredicate wanted) {
+    long freed = Net.FREED.get();
+    long seen = collections;
+    if (BUSY.get() > 0) {
+      freeWhatWasFound();
+      if (Net.FREED.get() != freed) {
+        return true;
       }
     }
+    boolean shared = false;
+    if (Net.mayHaveAbandonedScopes() || Net.hasAny(wanted)) {
+      shared = !collectSince(seen, /* insist= */ true);
+    } else {
+      freeWhatWasFound();
+    }
+    return shared || Net.FREED.get() != freed;
+  }
+
+  /** What outlived the last collection is likely to be in use, so only new handles count. */
+  private static boolean collectGrowth() {
+    long seen = collections;
+    if (Net.grown && Net.hasAny(Handles::keepsMemory)) {
+      collectSince(seen, /* insist= */ false);
+    } else {
+      freeWhatWasFound();
+    }
+    return collections != seen;
+  }
+
+  /** Frees all that is abandoned, however long ago it was made. */
+  public static void collectAll() {
+    if (Net.mayHaveAbandonedScopes() || Net.hasAny(Handles::keepsMemory)) {
+      int rounds = 0;
+      do {
+        collectNow();
+      } while (Net.grown && ++rounds < ROUNDS);
+    } else {
+      freeWhatWasFound();
+    }
+  }
+
+  /** Returns after a collection that began after this call. */
+  static void collectNow() {
+    if (!collectSince(collections, /* insist= */ true)) {
+      collectSince(collections, /* insist= */ true);
+    }
+  }
+
+  /** Returns false if another thread's collection has ended since, and was used instead. */
+  private static boolean collectSince(long seen, boolean insist) {
+    BUSY.incrementAndGet();
+    try {
+      boolean own;
+      synchronized (LOCK) {
+        own = collections == seen;
+        if (own) {
+          runGarbageCollector(insist);
+          collections = seen + 1;
+        }
+      }
+      // Not under the lock, since it can run a user's callbacks.
+      freeWhatWasFound();
+      return own;
+    } finally {
+      BUSY.decrementAndGet();
+    }
+  }
+
+  /** {@code insist} overrides {@code -XX:+DisableExplicitGC}: a pause is better than a refusal. */
+  private static void runGarbageCollector(boolean insist) {
+    Net.grown = false;
+    WeakReference<Object> sentinel = new WeakReference<>(new Object());
+    System.gc();
+    if (insist && !sentinel.refersTo(null)) {
+      NativeOps.forceCollection();
+      ignored = !sentinel.refersTo(null);
+    }
+  }
+
+  private static void freeWhatWasFound() {
     Storage.settle();
     Net.sweep();
     long start = System.nanoTime();
     while (Net.IN_FLIGHT.get() > 0 && System.nanoTime() - start < LONGEST_WAIT_NANOS) {
       LockSupport.parkNanos(50_000);
     }
-    return collections != before;
-  }
-
-  /** Frees all that is abandoned, however long ago it was made. */
-  public static void collectAll() {
-    if (Net.sweep()) {
-      Net.grown = true;
-    }
-    // An abandoned scope gives its owners up in one collection, and they go in the next.
-    collect(true);
-    collect(false);
   }
 
   /** How many garbage collections were asked for. */
@@ -91,8 +144,8 @@ public final class Collector implements Runnable {
 
   static String advice() {
     return ignored
-        ? ". Unclosed tensors cannot be reclaimed, because -XX:+DisableExplicitGC turns System.gc()"
-            + " off: close them, or use a Scope"
+        ? ". Unclosed tensors cannot be reclaimed, because this JVM refuses to collect garbage, as"
+            + " Shenandoah does under -XX:+DisableExplicitGC: close them, or use a Scope"
         : "";
   }
 }

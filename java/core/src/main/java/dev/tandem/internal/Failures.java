@@ -8,6 +8,7 @@ import dev.tandem.NativeMemoryException;
 import dev.tandem.ShapeException;
 import dev.tandem.io.FormatException;
 import java.io.IOException;
+import java.util.Map;
 
 /** Turns the backend's errors into exceptions, and remembers each thread's last. */
 public final class Failures {
@@ -17,13 +18,14 @@ public final class Failures {
   /** The code is that of Rust's {@code ErrorKind}, or 0 for none. */
   public record Failure(int code, String message) {}
 
-  private static final ThreadLocal<Failure> LAST = new ThreadLocal<>();
+  /** Of the JDK's classes, so that a thread that outlives the class loader does not keep it. */
+  private static final ThreadLocal<Map.Entry<Integer, String>> LAST = new ThreadLocal<>();
 
   private Failures() {}
 
   public static Failure last() {
-    Failure last = LAST.get();
-    return last == null ? new Failure(0, "") : last;
+    Map.Entry<Integer, String> last = LAST.get();
+    return last == null ? new Failure(0, "") : new Failure(last.getKey(), last.getValue());
   }
 
   public static void clear() {
@@ -57,7 +59,7 @@ public final class Failures {
           case 12 -> new IOException(message);
           default -> new InternalException(message);
         };
-    LAST.set(new Failure(code, String.valueOf(exception.getMessage())));
+    LAST.set(Map.entry(code, String.valueOf(exception.getMessage())));
     return exception;
   }
 }

@@ -31,9 +31,13 @@ public final class Handles {
     return (int) (handle >>> (INDEX_BITS + 5)) & (KINDS - 1);
   }
 
-  /** Whether it is a buffer's, a lease's or a leased block's. */
+  /** Whether it is a buffer's, a lease's, a leased block's or an archive's. */
   static boolean keepsMemory(long handle) {
-    return kind(handle) <= 3;
+    return kind(handle) <= 3 || isArchive(handle);
+  }
+
+  static boolean isArchive(long handle) {
+    return kind(handle) == 7;
   }
 
   /** Whether it is a TAD pack's, which a cleared registry ends without its owner's knowledge. */

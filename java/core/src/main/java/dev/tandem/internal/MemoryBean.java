@@ -7,10 +7,13 @@ import javax.management.InstanceAlreadyExistsException;
 import javax.management.JMException;
 import javax.management.MBeanServerFactory;
 import javax.management.ObjectName;
+import javax.management.StandardMBean;
+import org.jspecify.annotations.Nullable;
 
 /** The JMX bean. */
 public final class MemoryBean implements TandemMemoryMXBean {
-  private static boolean registered;
+  /** It is registered while this field has it. */
+  private static @Nullable WeakBean registered;
 
   private MemoryBean() {}
 
@@ -22,13 +25,15 @@ public final class MemoryBean implements TandemMemoryMXBean {
   }
 
   public static synchronized void register() {
-    for (int copy = 1; !registered; copy++) {
+    for (int copy = 1; registered == null; copy++) {
       try {
         // Each class loader has a Tandem of its own.
         ObjectName name =
             new ObjectName("dev.tandem:type=Memory" + (copy == 1 ? "" : ",copy=" + copy));
-        ManagementFactory.getPlatformMBeanServer().registerMBean(new MemoryBean(), name);
-        registered = true;
+        WeakBean bean =
+            new WeakBean(new StandardMBean(new MemoryBean(), TandemMemoryMXBean.class, true));
+        bean.register(ManagementFactory.getPlatformMBeanServer(), name);
+        registered = bean;
       } catch (InstanceAlreadyExistsException taken) {
         // Try the next name.
       } catch (JMException e) {

@@ -21,6 +21,9 @@ final class NativeLibrary {
   /** The private folder that the library was unpacked into, or an empty string. */
   static volatile String privateFolder = "";
 
+  /** Whether another class loader had the library when this one loaded it. */
+  static volatile boolean hasOtherLoaders;
+
   private NativeLibrary() {}
 
   /** Loads the library for this class loader, or throws {@link UnsatisfiedLinkError}. */
@@ -80,6 +83,7 @@ final class NativeLibrary {
         if (!String.valueOf(e.getMessage()).contains("in another classloader")) {
           throw e;
         }
+        hasOtherLoaders = true;
       }
     }
   }

@@ -1,11 +1,15 @@
 package dev.tandem.internal;
 
+import java.lang.ref.Cleaner;
 import java.lang.ref.PhantomReference;
-import java.lang.ref.ReferenceQueue;
+import java.lang.ref.WeakReference;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.AtomicReferenceArray;
+import java.util.function.LongPredicate;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -25,10 +29,12 @@ public final class Net {
   private static final Set<Entry> LOOSE = ConcurrentHashMap.newKeySet();
 
   private static final Set<Watch> WATCHES = ConcurrentHashMap.newKeySet();
-  static final ReferenceQueue<Object> QUEUE = new ReferenceQueue<>();
 
   /** How many catches are being freed right now. */
   static final AtomicInteger IN_FLIGHT = new AtomicInteger();
+
+  /** How many catches have given memory back, or have left a scope's owners to the collector. */
+  static final AtomicLong FREED = new AtomicLong();
 
   /** Whether an entry that keeps memory was added since the last collection. */
   static volatile boolean grown;
@@ -38,10 +44,16 @@ public final class Net {
   /** Something to do, once, after an object has become unreachable. */
   abstract static class Catch extends PhantomReference<Object> {
     Catch(Object referent) {
-      super(referent, QUEUE);
+      super(referent, Reaper.QUEUE);
     }
 
     abstract void free();
+
+    final void landIfFound() {
+      if (refersTo(null)) {
+        land();
+      }
+    }
 
     final void land() {
       IN_FLIGHT.incrementAndGet();
@@ -68,13 +80,16 @@ public final class Net {
     }
 
     int position() {
-      return Handles.index(handle) & (PAGE_SIZE - 1);
+      return Net.position(handle);
     }
 
     @Override
     void free() {
       if (page == null ? LOOSE.remove(this) : page.compareAndSet(position(), this, null)) {
         Handles.release(handle);
+        if (Handles.keepsMemory(handle)) {
+          FREED.incrementAndGet();
+        }
       }
     }
   }
@@ -82,22 +97,51 @@ public final class Net {
   private static final class Watch extends Catch {
     private final Chain chain;
 
-    Watch(Object referent, Chain chain) {
+    /** Those of the thread whose chain it is, which nothing else keeps. */
+    private @Nullable Scopes scopes;
+
+    Watch(Object referent, Chain chain, @Nullable Scopes scopes) {
       super(referent);
       this.chain = chain;
+      this.scopes = scopes;
     }
 
     @Override
     void free() {
-      if (WATCHES.remove(this)) {
-        chain.abandon();
+      if (!WATCHES.remove(this)) {
+        return;
+      }
+      // What it lets go of here goes in the next collection, even if the queue still has the watch.
+      boolean hadEntered = scopes != null && scopes.hasEntered();
+      scopes = null;
+      if (chain.abandon() || hadEntered) {
+        grown = true;
+        FREED.incrementAndGet();
       }
     }
   }
 
-  /** Ends {@code handle} when {@code referent} is unreachable. */
+  /** Its thread starts at the first use, which most programs never make. */
+  private static final class Pins {
+    static final Cleaner CLEANER = Cleaner.create();
+  }
+
+  /** Ends {@code handle} when {@code referent} is unreachable, and no sooner. */
   public static void tie(Object referent, long handle) {
     add(referent, handle);
+    if (!keepsOurLoader(referent.getClass())) {
+      // All handles end with our class loader, which an action of ours keeps until it has run.
+      Pins.CLEANER.register(referent, () -> {});
+    }
+  }
+
+  private static boolean keepsOurLoader(Class<?> type) {
+    ClassLoader ours = Net.class.getClassLoader();
+    ClassLoader loader = type.getClassLoader();
+    while (loader != null && loader != ours) {
+      loader = loader.getParent();
+    }
+    return loader == ours;
   }
 
   static Entry add(Object referent, long handle) {
@@ -124,7 +168,17 @@ public final class Net {
 
   /** Abandons {@code chain} when {@code referent} is unreachable. */
   static void watch(Object referent, Chain chain) {
-    WATCHES.add(new Watch(referent, chain));
+    WATCHES.add(new Watch(referent, chain, null));
+  }
+
+  /**
+   * A reference for a thread-local, which has {@code scopes} until the thread ends, and then
+   * abandons {@code chain}. With a strong one, a server's thread would keep the class loader.
+   */
+  static WeakReference<Scopes> forThread(Scopes scopes, Chain chain) {
+    WeakReference<Scopes> reference = new WeakReference<>(scopes);
+    WATCHES.add(new Watch(reference, chain, scopes));
+    return reference;
   }
 
   static boolean mayHaveAbandonedScopes() {
@@ -135,34 +189,47 @@ public final class Net {
     return any;
   }
 
-  /**
-   * Frees what the collector has found, without waiting for it to be queued. Returns whether an
-   * entry that keeps memory is left.
-   */
-  static boolean sweep() {
+  /** Frees what the collector has found, without waiting for it to be queued. */
+  static void sweep() {
     for (Watch watch : WATCHES) {
-      if (watch.refersTo(null)) {
-        watch.land();
-      }
+      watch.landIfFound();
     }
     for (Entry entry : LOOSE) {
-      if (entry.refersTo(null)) {
-        entry.land();
-      }
+      entry.landIfFound();
     }
-    boolean left = false;
+    anyEntry(
+        entry -> {
+          entry.landIfFound();
+          return false;
+        });
+  }
+
+  /** Whether the garbage collector may end a {@code wanted} handle, other than a TAD pack's. */
+  static boolean hasAny(LongPredicate wanted) {
+    return anyEntry(entry -> wanted.test(entry.handle));
+  }
+
+  /** Whether the garbage collector may end this handle, which is not a TAD pack's. */
+  static boolean has(long handle) {
+    Entry entry = pageOf(handle).get(position(handle));
+    return entry != null && entry.handle == handle;
+  }
+
+  private static boolean anyEntry(Predicate<Entry> test) {
     for (int i = 0; i < PAGES.length(); i++) {
       AtomicReferenceArray<@Nullable Entry> page = PAGES.get(i);
       for (int position = 0; page != null && position < PAGE_SIZE; position++) {
         Entry entry = page.get(position);
-        if (entry != null && entry.refersTo(null)) {
-          entry.land();
-        } else if (entry != null) {
-          left |= Handles.keepsMemory(entry.handle);
+        if (entry != null && test.test(entry)) {
+          return true;
         }
       }
     }
-    return left;
+    return false;
+  }
+
+  private static int position(long handle) {
+    return Handles.index(handle) & (PAGE_SIZE - 1);
   }
 
   private static AtomicReferenceArray<@Nullable Entry> pageOf(long handle) {

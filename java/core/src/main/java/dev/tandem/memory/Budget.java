@@ -6,9 +6,10 @@ import dev.tandem.internal.Owner;
 import java.util.Objects;
 
 /**
- * A named limit on live bytes, for a request or a task. Storage counts against it if it was made in
- * a scope opened with {@link dev.tandem.ScopeOptions#withBudget}, and until it is freed. What
- * counts against a child counts against its ancestors too. A budget needs no closing.
+ * A named limit on bytes in use, for a request or a task. Storage counts against it if it was made
+ * in a scope opened with {@link dev.tandem.ScopeOptions#withBudget}, and until it is freed, which
+ * for leased bytes is when they are collected. What counts against a child counts against its
+ * ancestors too. A budget needs no closing.
  */
 public final class Budget {
   private static final int DEEPEST = 64;

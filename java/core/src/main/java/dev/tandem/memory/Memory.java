@@ -102,7 +102,8 @@ public final class Memory {
 
   /**
    * {@return the most bytes that may be held from the system} By default it is what the Java heap
-   * and the JVM leave of the machine's or the container's memory.
+   * and the JVM leave of the machine's or the container's memory. A block under 124 KiB counts 512
+   * bytes more than its size, for what keeps track of it.
    */
   public static long limit() {
     return NativeOps.memoryLimit();
@@ -179,7 +180,8 @@ public final class Memory {
    *
    * @param space where the memory is; in a device's own space, ops run on that device
    * @param address aligned for the dtype
-   * @param release runs exactly once, when Tandem has let the memory go; never if this call throws
+   * @param release runs exactly once, when Tandem has let the memory go; never if this call throws,
+   *     or if Tandem's class loader is collected first
    * @param dtype the type of the elements
    * @param shape none for rank 0
    * @return the tensor

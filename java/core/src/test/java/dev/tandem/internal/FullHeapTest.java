@@ -3,7 +3,12 @@ package dev.tandem.internal;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.tandem.DType;
+import dev.tandem.Tensor;
+import dev.tandem.Tensors;
+import dev.tandem.memory.Memory;
 import dev.tandem.testing.ChildJvm;
+import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.api.Test;
 
@@ -13,6 +18,38 @@ class FullHeapTest {
   void aCallThatFailsStillThrows() throws Exception {
     assertThat(ChildJvm.run(Starving.class, "-Xmx8m", "-XX:+UseSerialGC").lines())
         .containsExactly("OutOfMemoryError", "OutOfMemoryError", "OutOfMemoryError");
+  }
+
+  @Test
+  void aResultThatTheHeapHasNoRoomToOwnIsFreed() throws Exception {
+    assertThat(ChildJvm.run(Squeezed.class, "-Xmx8m", "-XX:+UseSerialGC", "-XX:-UseTLAB"))
+        .isEqualTo("0 buffers are left");
+  }
+
+  /** Makes each allocation of a few calls fail in turn, by leaving them a little more each time. */
+  static final class Squeezed {
+    private Squeezed() {}
+
+    public static void main(String[] arguments) {
+      squeeze();
+      Memory.gc();
+      System.out.println(Memory.stats().liveBuffers() + " buffers are left");
+    }
+
+    private static void squeeze() {
+      Tensor a = Tensors.ones(DType.FLOAT32, 4);
+      Runnable[] calls = {() -> a.add(a), () -> a.topK(2, 0), a::transpose};
+      for (Runnable call : calls) {
+        Starving.outcome(call);
+        Object[] crumbs = new Object[400];
+        Arrays.setAll(crumbs, i -> new Object());
+        Starving.fillTheHeap();
+        for (int i = 0; Starving.outcome(call) != null; i++) {
+          crumbs[i] = null;
+        }
+        Starving.ballast = null;
+      }
+    }
   }
 
   @Test

@@ -20,7 +20,7 @@ public final class LoadingProgram {
       return;
     }
     runInLoaders(arguments[0], 3);
-    // The JVM unloads the library of a collected loader, though the pool's threads are still in it.
+    // The JVM unloads the library of a collected loader, and a later one loads the same file.
     for (int i = 0; i < 3; i++) {
       System.gc();
       Thread.sleep(50);

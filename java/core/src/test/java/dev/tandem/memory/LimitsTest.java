@@ -9,16 +9,24 @@ import dev.tandem.Device;
 import dev.tandem.NativeMemoryException;
 import dev.tandem.Scope;
 import dev.tandem.ScopeOptions;
+import dev.tandem.Tandem;
 import dev.tandem.Tensor;
 import dev.tandem.Tensors;
+import dev.tandem.backend.InteropDataBuffer;
 import dev.tandem.internal.Collector;
-import dev.tandem.internal.NativeOps;
 import dev.tandem.testing.ChildJvm;
 import dev.tandem.testing.Counted;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReference;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.EnabledOnOs;
+import org.junit.jupiter.api.condition.OS;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 @SuppressWarnings("UnnecessaryAsync") // A holder can drop its object for certain.
 class LimitsTest extends Counted {
@@ -76,16 +84,70 @@ class LimitsTest extends Counted {
     }
   }
 
-  @Test
-  void aProgramThatClosesNothingCompletesUnderALimit() throws Exception {
-    assertThat(ChildJvm.run(Careless.class, "-Dtandem.memory.limit=1g")).isEqualTo("made 40 GiB");
+  @ParameterizedTest
+  @ValueSource(strings = {"-XX:-DisableExplicitGC", "-XX:+DisableExplicitGC"})
+  void aProgramThatClosesNothingCompletesUnderALimit(String flag) throws Exception {
+    assertThat(ChildJvm.run(Careless.class, "-Dtandem.memory.limit=1g", flag))
+        .isEqualTo("made 40 GiB");
   }
 
   @Test
-  void withoutExplicitGcTheExceptionNamesTheFlagAndTheFigures() throws Exception {
-    assertThat(ChildJvm.run(Careless.class, "-Dtandem.memory.limit=1g", "-XX:+DisableExplicitGC"))
+  void theThreadsFollowTheJvmsCountOfProcessors() throws Exception {
+    assertThat(ChildJvm.run(Threads.class, "-XX:ActiveProcessorCount=1")).isEqualTo("1");
+    assertThat(ChildJvm.run(Threads.class, "-XX:ActiveProcessorCount=7")).isEqualTo("7");
+  }
+
+  static final class Threads {
+    public static void main(String[] args) {
+      System.out.println(Tandem.threads());
+    }
+  }
+
+  @Test
+  @EnabledOnOs(OS.LINUX)
+  void tinyTensorsKeepTheProcessUnderItsLimit() throws Exception {
+    String grown =
+        ChildJvm.run(
+            Hoarding.class,
+            "-Dtandem.memory.limit=128m",
+            "-XX:+UseSerialGC",
+            "-Xms96m",
+            "-Xmx96m",
+            "-XX:+AlwaysPreTouch");
+    // The JVM's compiler takes some too.
+    assertThat(Long.parseLong(grown) >> 20).isBetween(64L, 128L + 24);
+  }
+
+  static final class Hoarding {
+    public static void main(String[] args) throws IOException {
+      Tensors.zeros(DType.INT8, 1).close();
+      long before = resident();
+      try (Scope scope = Scope.open()) {
+        try {
+          while (true) {
+            Tensors.zeros(DType.INT8, 1);
+          }
+        } catch (NativeMemoryException e) {
+          System.out.println(resident() - before);
+        }
+      }
+    }
+
+    private static long resident() throws IOException {
+      return 4096 * Long.parseLong(Files.readString(Path.of("/proc/self/statm")).split(" ", 0)[1]);
+    }
+  }
+
+  @Test
+  void whereNothingIsCollectedTheExceptionSaysSoAndGivesTheFigures() throws Exception {
+    assertThat(
+            ChildJvm.run(
+                Careless.class,
+                "-Dtandem.memory.limit=1g",
+                "-XX:+UnlockExperimentalVMOptions",
+                "-XX:+UseEpsilonGC"))
         .contains(
-            "DisableExplicitGC",
+            "refuses to collect",
             "cannot allocate 67108864 bytes",
             "1073741824 allowed",
             "Largest holders: 67108864 bytes");
@@ -156,23 +218,26 @@ class LimitsTest extends Counted {
   }
 
   @Test
-  void atTheLimitScopedProgramsLoseTheCacheButPayForNoCollection() {
-    Memory.gc();
-    long collections = Collector.collections();
-    long limit = Memory.limit();
-    Memory.setPressureThreshold(1);
-    Memory.setLimit(NativeOps.memoryTaken() + (40 << 20));
-    try {
-      for (int mib : new int[] {9, 35, 7, 38}) {
-        Tensors.zeros(DType.INT8, mib << 20).close();
+  void atTheLimitScopedProgramsLoseTheCacheButPayForNoCollection() throws Exception {
+    assertThat(ChildJvm.run(Scoped.class, "-Dtandem.memory.limit=40m"))
+        .isEqualTo("refused after 0 collections");
+  }
+
+  static final class Scoped {
+    public static void main(String[] args) {
+      Memory.setPressureThreshold(1);
+      try (Scope scope = Scope.open()) {
+        InteropDataBuffer.allocate(16, DType.INT8, false).markConstant();
+        for (int mib : new int[] {9, 35, 7, 38}) {
+          Tensors.zeros(DType.INT8, mib << 20).close();
+        }
+        Tensors.zeros(DType.INT8, 30 << 20);
+        try {
+          Tensors.zeros(DType.INT8, 30 << 20);
+        } catch (NativeMemoryException e) {
+          System.out.println("refused after " + Collector.collections() + " collections");
+        }
       }
-      Tensors.zeros(DType.INT8, 30 << 20);
-      assertThatThrownBy(() -> Tensors.zeros(DType.INT8, 30 << 20))
-          .isInstanceOf(NativeMemoryException.class);
-    } finally {
-      Memory.setLimit(limit);
-      Memory.setPressureThreshold(0.75);
     }
-    assertThat(Collector.collections()).isEqualTo(collections);
   }
 }
