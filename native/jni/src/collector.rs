@@ -32,8 +32,8 @@ extern "system" fn Java_dev_tandem_internal_NativeOps_forceCollection(env: EnvUn
     })
 }
 
-/// Whether the end of a buffer or a leased block may give memory back to the budget that is `full`,
-/// or to the process if that is 0. Any other handle, even one that has ended, would not.
+/// Whether the end of a buffer or a leased block may give memory back to what is `full`: the process
+/// for 0, a user's manager for -1, or else the budget with that id. Any other handle would not.
 #[unsafe(no_mangle)]
 extern "system" fn Java_dev_tandem_internal_NativeOps_wouldRelieve(
     env: EnvUnowned,
@@ -42,12 +42,18 @@ extern "system" fn Java_dev_tandem_internal_NativeOps_wouldRelieve(
     full: jlong,
 ) -> jboolean {
     guard_plain(env, || {
-        let charged = match (BUFFERS.pin(candidate), EXPOSED.pin(candidate)) {
-            (Ok(buffer), _) if !buffer.is_constant() => buffer.budget().cloned(),
-            (_, Ok(block)) if block.is_pending() => block.budget().cloned(),
+        let (budget, is_managed) = match (BUFFERS.pin(candidate), EXPOSED.pin(candidate)) {
+            (Ok(buffer), _) if !buffer.is_constant() => {
+                (buffer.budget().cloned(), buffer.is_managed())
+            }
+            (_, Ok(block)) if block.is_pending() => (block.budget().cloned(), block.is_managed()),
             _ => return Ok(false),
         };
-        Ok(full == 0 || charged.is_some_and(|it| it.counts_against(BudgetId(full as usize))))
+        Ok(match full {
+            0 => true,
+            -1 => is_managed,
+            id => budget.is_some_and(|budget| budget.counts_against(BudgetId(id as usize))),
+        })
     })
 }
 

@@ -25,10 +25,18 @@ enum Backing {
     Cached(Box<Region>, &'static Pool),
     Uncached(Box<Region>, &'static Pool),
     Kept(#[expect(dead_code, reason = "held for its drop")] Keeper),
+    Managed(#[expect(dead_code, reason = "held for its drop")] Keeper),
     Shared(Arc<SharedBacking>),
 }
 
 impl Backing {
+    fn is_managed(&self) -> bool {
+        match self {
+            Self::Shared(shared) => shared.is_managed(),
+            backing => matches!(backing, Self::Managed(_)),
+        }
+    }
+
     #[inline]
     fn release(&mut self) {
         match std::mem::replace(self, Self::None) {
@@ -51,6 +59,11 @@ impl SharedBacking {
     /// Whether its block has dropped, so that it alone keeps the memory.
     pub fn is_pending(&self) -> bool {
         self.pending.load(Relaxed) > 0
+    }
+
+    /// Whether a user's manager lent it.
+    pub fn is_managed(&self) -> bool {
+        self.backing.is_managed()
     }
 
     /// The budget that it counts against until it drops.
@@ -182,6 +195,10 @@ impl Block {
         self.tally == Tally::Foreign
     }
 
+    pub(crate) fn is_managed(&self) -> bool {
+        self.backing.is_managed()
+    }
+
     pub(crate) fn is_cached(&self) -> bool {
         matches!(self.backing, Backing::Cached(..))
     }
@@ -311,5 +328,5 @@ fn ask_manager(
     );
     // SAFETY: the offset is inside the stock block, as just checked.
     let address = unsafe { stock.address.add(grant.offset) };
-    Ok(Some((address, Backing::Kept(Box::new((grant, overhead))))))
+    Ok(Some((address, Backing::Managed(Box::new((grant, overhead))))))
 }

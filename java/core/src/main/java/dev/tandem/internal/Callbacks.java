@@ -35,7 +35,7 @@ final class Callbacks {
   }
 
   static boolean collect(boolean urgent, long budget) {
-    return urgent ? Collector.relieve(budget) : Collector.collect(false);
+    return urgent ? Collector.relieve(budget) : Collector.collectGrowth();
   }
 
   static void reap(@Nullable Reference<?> found) {

@@ -8,8 +8,11 @@ import java.util.function.LongPredicate;
 
 /** Asks for a garbage collection when one could give something back, and frees what it finds. */
 public final class Collector {
-  /** In place of a budget's id. */
+  /** In place of a budget's id, for a refusal by the system or by a limit. */
   static final long PROCESS = 0;
+
+  /** In place of a budget's id, for a refusal by a user's manager. */
+  public static final long MANAGER = -1;
 
   /** A thread that has ended, a scope that it had entered and its owners take a collection each. */
   static final int ROUNDS = 3;
@@ -26,22 +29,16 @@ public final class Collector {
   private Collector() {}
 
   /**
-   * Frees abandoned memory. Returns whether that may have made room.
+   * Frees abandoned memory after a refusal. Returns whether to try again.
    *
-   * @param urgent after a refusal at the process limit, and not just because much was allocated
+   * @param full the id of the budget that refused, {@link #PROCESS} or {@link #MANAGER}
    */
-  public static boolean collect(boolean urgent) {
-    return urgent ? relieve(PROCESS) : collectGrowth();
-  }
-
-  /** Frees abandoned memory after {@code budget} has refused a request. */
-  static boolean relieve(long budget) {
+  public static boolean relieve(long full) {
     return reclaim(
         handle ->
             Handles.isArchive(handle)
-                // One that came from a stream holds its bytes.
-                ? !HeldFiles.isHeldBy(handle)
-                : Handles.keepsMemory(handle) && NativeOps.wouldRelieve(handle, budget));
+                ? OpenArchives.wouldRelieve(handle, full)
+                : Handles.keepsMemory(handle) && NativeOps.wouldRelieve(handle, full));
   }
 
   /**
@@ -67,8 +64,11 @@ public final class Collector {
     return shared || Net.FREED.get() != freed;
   }
 
-  /** What outlived the last collection is likely to be in use, so only new handles count. */
-  private static boolean collectGrowth() {
+  /**
+   * For when much was allocated. What outlived the last collection is likely to be in use, so only
+   * new handles count. Returns whether a collection ran.
+   */
+  static boolean collectGrowth() {
     long seen = collections;
     if (Net.grown && Net.hasAny(Handles::keepsMemory)) {
       collectSince(seen, /* insist= */ false);

@@ -105,7 +105,7 @@ public final class HeldFiles {
   }
 
   /** Notes that a handle keeps a file open. */
-  public static void add(long handle, Path path) {
+  static void add(long handle, Path path) {
     if (path.getFileSystem().provider().getScheme().equals("file")) {
       Held file = Held.at(path);
       HELD.put(handle, file != null ? file : new Held(path, null, 0));

@@ -69,7 +69,12 @@ final class Installation {
       if (bytes > context.maxMemorySize()) {
         throw first;
       }
-      Collector.collect(true);
+      // The first collection may be another thread's, or only free a scope's owners for the next.
+      for (int round = 0; round < 2; round++) {
+        if (!Collector.relieve(Collector.MANAGER)) {
+          break;
+        }
+      }
       cleanUp();
       block = ask(bytes, userLock);
     }

@@ -108,6 +108,42 @@ class ReclaimingTest extends Counted {
   }
 
   @Test
+  void aManagerGetsBackWhatIsDroppedAfterItsRefusal() {
+    MemorySpace space = MemorySpace.device(Device.virtual(0));
+    AtomicInteger free = new AtomicInteger();
+    Memory.setManager(
+        space,
+        new MemoryManager() {
+          @Override
+          public Block alloc(ManagerContext context, long bytes, boolean userLock) {
+            if (!free.compareAndSet(1, 0)) {
+              throw new NativeMemoryException("the one block is taken");
+            }
+            return context.nativeAlloc(bytes);
+          }
+
+          @Override
+          public void unlock(ManagerContext context, Block block, boolean userLock) {
+            MemoryManager.super.unlock(context, block, userLock);
+            free.set(1);
+          }
+        });
+    try (Tensor elsewhere = Tensors.zeros(DType.INT8, 1).detach()) {
+      long collections = Collector.collections();
+      assertThatThrownBy(() -> Tensors.zeros(space, DType.INT8, 1)).hasMessageContaining("taken");
+      assertThat(Collector.collections()).isEqualTo(collections);
+      free.set(1);
+      AtomicReference<Tensor> held =
+          new AtomicReference<>(Tensors.zeros(space, DType.INT8, 1).detach());
+      assertThatThrownBy(() -> Tensors.zeros(space, DType.INT8, 1)).hasMessageContaining("taken");
+      held.set(null);
+      assertThat(Tensors.zeros(space, DType.INT8, 1).length()).isOne();
+    } finally {
+      Memory.unsetManager(space);
+    }
+  }
+
+  @Test
   void aBudgetsRefusalCostsNoCollectionForWhatLiesOutsideIt() {
     collect();
     Budget service = Budget.of("service", 10_000);
