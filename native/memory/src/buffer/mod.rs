@@ -142,6 +142,16 @@ impl InteropDataBuffer {
         self.state.lock().constant
     }
 
+    /// The budget that its blocks count against.
+    pub fn budget(&self) -> Option<&Arc<Budget>> {
+        self.budget.as_ref()
+    }
+
+    /// Whether a user's manager lent one of its blocks.
+    pub fn is_managed(&self) -> bool {
+        self.state.lock().blocks.iter().flatten().any(Block::is_managed)
+    }
+
     /// Its share of the live bytes.
     pub fn live_bytes(&self) -> usize {
         self.state.lock().blocks.iter().flatten().map(Block::live_bytes).sum()

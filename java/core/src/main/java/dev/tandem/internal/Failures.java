@@ -28,6 +28,11 @@ public final class Failures {
     return last == null ? new Failure(0, "") : new Failure(last.getKey(), last.getValue());
   }
 
+  /** Makes a failure that another thread met on this one's behalf this thread's last. */
+  public static void remember(Failure failure) {
+    LAST.set(Map.entry(failure.code(), failure.message()));
+  }
+
   public static void clear() {
     LAST.remove();
   }

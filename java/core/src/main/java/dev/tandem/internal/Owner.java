@@ -58,11 +58,20 @@ public final class Owner {
 
   /** The first owner of a new handle, in no scope. */
   public static Owner unscoped(long handle) {
-    return new Owner(new Storage(handle, true), null);
+    return first(handle, null);
   }
 
   static Owner of(long handle, @Nullable Region region) {
-    return OwnerLog.note(new Owner(new Storage(handle, region == null), region));
+    return OwnerLog.note(first(handle, region));
+  }
+
+  private static Owner first(long handle, @Nullable Region region) {
+    try {
+      return new Owner(new Storage(handle, region == null), region);
+    } catch (OutOfMemoryError e) {
+      Handles.release(handle);
+      throw e;
+    }
   }
 
   /** Another owner of the same handle, in the thread's innermost scope. */
@@ -80,6 +89,9 @@ public final class Owner {
         shared.makeAbandonable();
       }
       return new Owner(shared, home);
+    } catch (OutOfMemoryError e) {
+      shared.release();
+      throw e;
     } catch (StackOverflowError e) {
       synchronized (Storage.OWED_LOCK) {
         Storage.owed = new Object[] {shared, Storage.owed};
@@ -180,6 +192,9 @@ public final class Owner {
       try {
         shared.makeAbandonable();
         shared.release();
+      } catch (OutOfMemoryError e) {
+        shared.release();
+        throw e;
       } catch (StackOverflowError e) {
         synchronized (Storage.OWED_LOCK) {
           Storage.owed = new Object[] {shared, Storage.owed};

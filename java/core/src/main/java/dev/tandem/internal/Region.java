@@ -67,7 +67,7 @@ public final class Region {
     if (!closed) {
       try {
         chain.closeThrough(this);
-      } catch (StackOverflowError e) {
+      } catch (StackOverflowError | OutOfMemoryError e) {
         chain.overdue = this;
         throw e;
       }

@@ -1,12 +1,13 @@
 package dev.tandem.internal;
 
 import dev.tandem.Scope;
+import java.lang.ref.WeakReference;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** One thread's scopes: its own chain, under those of the unbound scopes that it has entered. */
 public final class Scopes {
-  private static final ThreadLocal<Scopes> CURRENT = new ThreadLocal<>();
+  private static final ThreadLocal<WeakReference<Scopes>> CURRENT = new ThreadLocal<>();
 
   private Entry top;
 
@@ -79,19 +80,28 @@ public final class Scopes {
     top = new Entry(new Chain(), null, null, null);
   }
 
+  /** Whether its thread is in a scope from {@link #create}. */
+  boolean hasEntered() {
+    return top.below != null;
+  }
+
+  private static @Nullable Scopes existing() {
+    WeakReference<Scopes> scopes = CURRENT.get();
+    return scopes == null ? null : scopes.get();
+  }
+
   private static Scopes current() {
-    Scopes scopes = CURRENT.get();
+    Scopes scopes = existing();
     if (scopes == null) {
       scopes = new Scopes();
-      CURRENT.set(scopes);
       // A thread can end with scopes open.
-      Net.watch(scopes, scopes.top.chain);
+      CURRENT.set(Net.forThread(scopes, scopes.top.chain));
     }
     return scopes;
   }
 
   public static @Nullable Region innermost() {
-    Scopes scopes = CURRENT.get();
+    Scopes scopes = existing();
     if (scopes == null) {
       return null;
     }

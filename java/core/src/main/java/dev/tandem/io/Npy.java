@@ -1,6 +1,7 @@
 package dev.tandem.io;
 
 import dev.tandem.Tensor;
+import dev.tandem.internal.HeldFiles;
 import dev.tandem.internal.io.Appends;
 import dev.tandem.internal.io.Format;
 import dev.tandem.internal.io.NativeFiles;
@@ -69,7 +70,9 @@ public final class Npy {
    *     then a save that would replace the file is refused.
    */
   public static Tensor map(Path path, MapMode mode) throws IOException {
-    return Source.read(path, source -> NativeFiles.map(source, mode));
+    HeldFiles.beforeMap();
+    Tensor tensor = Source.read(path, source -> NativeFiles.map(source, mode));
+    return HeldFiles.mapped(tensor, path);
   }
 
   /** {@return the header of a file} */

@@ -4,11 +4,13 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.tandem.DType;
+import dev.tandem.Device;
 import dev.tandem.NativeMemoryException;
 import dev.tandem.Scope;
 import dev.tandem.ScopeOptions;
 import dev.tandem.Tensor;
 import dev.tandem.Tensors;
+import dev.tandem.backend.LaunchContext;
 import dev.tandem.io.RoundTripTest.Codec;
 import dev.tandem.memory.Budget;
 import java.io.BufferedInputStream;
@@ -147,6 +149,7 @@ class VirtualThreadsTest extends Fixtures {
           assertThatThrownBy(() -> Npy.read(cut))
               .isInstanceOf(FormatException.class)
               .hasStackTraceContaining(getClass().getName());
+          assertThat(LaunchContext.of(Device.cpu()).lastErrorMessage()).contains("truncated");
 
           Thread.currentThread().interrupt();
           assertThatThrownBy(

@@ -1,6 +1,7 @@
 package dev.tandem.internal.io;
 
 import dev.tandem.Tensor;
+import dev.tandem.internal.HeldFiles;
 import dev.tandem.io.FormatException;
 import java.io.IOException;
 import java.io.InputStream;
@@ -18,6 +19,7 @@ public final class Appends {
     try {
       Destination destination = Destination.of(path);
       Path file = destination.file();
+    HeldFiles.beforeSave(file);
       try (NameLock lock = NameLock.take(file)) {
         boolean done = false;
         while (!done) {
@@ -28,6 +30,7 @@ public final class Appends {
         }
       }
     } catch (IOException failure) {
+      HeldFiles.afterFailedSave();
       throw NativePaths.named(path, failure);
     }
   }

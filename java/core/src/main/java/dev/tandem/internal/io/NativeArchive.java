@@ -2,7 +2,9 @@ package dev.tandem.internal.io;
 
 import dev.tandem.ClosedException;
 import dev.tandem.Tensor;
+import dev.tandem.internal.HeldFiles;
 import dev.tandem.internal.NativeOps;
+import dev.tandem.internal.OpenArchives;
 import dev.tandem.internal.Owner;
 import dev.tandem.internal.Scopes;
 import java.io.IOException;
@@ -29,6 +31,7 @@ public final class NativeArchive {
         Owner.unscoped(
             UnpinnedInput.read(source, from -> NativeOps.archiveOpen(format.code(), from, policy)));
     this.path = path;
+    OpenArchives.add(owner, source.place instanceof byte[] ? path : null);
     this.names = Strings.decode(owner.call("open", NativeOps::archiveNames));
   }
 
@@ -49,9 +52,16 @@ public final class NativeArchive {
   }
 
   public Tensor read(int index, boolean map) throws IOException {
+    if (map) {
+      HeldFiles.beforeMap();
+    }
     long[] facts = Facts.blank();
     long buffer = use(handle -> NativeOps.archiveRead(handle, index, map, Scopes.policy(), facts));
-    return NativeFiles.tensor(buffer, facts);
+    Tensor tensor = NativeFiles.tensor(buffer, facts);
+    if (map) {
+      HeldFiles.share(buffer, owner.identity());
+    }
+    return tensor;
   }
 
   public Facts header(int index) throws IOException {

@@ -73,6 +73,7 @@ final class Relay {
     if (whole.thrown != null && failure.code() != 0) {
       // The backend's error belongs to the caller, who should find its own lines in the trace.
       whole.thrown.fillInStackTrace();
+      Failures.remember(failure);
     }
     return whole.outcome();
   }

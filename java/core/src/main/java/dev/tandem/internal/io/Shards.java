@@ -1,6 +1,7 @@
 package dev.tandem.internal.io;
 
 import dev.tandem.Tensor;
+import dev.tandem.internal.HeldFiles;
 import dev.tandem.io.FormatException;
 import java.io.IOException;
 import java.io.InputStream;
@@ -108,6 +109,7 @@ public final class Shards {
     stem =
         stem.replaceFirst("(\\.safetensors)?(\\.index)?(\\.json)?$", "").replaceAll("[\\\\:]", "_");
     List<Map<String, Tensor>> groups = group(tensors, maxShardBytes);
+    HeldFiles.beforeSave(index);
     List<TemporaryFile> shards = new ArrayList<>();
     try {
       boolean replaces = Files.isRegularFile(index);
@@ -126,6 +128,7 @@ public final class Shards {
         publish(shards, groups, index, stem, lock.companion(".shards"));
       }
     } catch (IOException failure) {
+      HeldFiles.afterFailedSave();
       throw NativePaths.named(index, failure);
     } finally {
       for (TemporaryFile shard : shards) {

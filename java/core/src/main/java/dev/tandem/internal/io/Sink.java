@@ -1,5 +1,6 @@
 package dev.tandem.internal.io;
 
+import dev.tandem.internal.HeldFiles;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.file.Files;
@@ -65,6 +66,7 @@ public final class Sink {
 
   private static void replace(Path path, FileWriter writer, StreamWriter direct)
       throws IOException {
+    HeldFiles.beforeSave(path);
     try {
       Destination destination = Destination.of(path);
       if (destination.kind() == Destination.Kind.FILE) {
@@ -75,6 +77,7 @@ public final class Sink {
         }
       }
     } catch (IOException failure) {
+      HeldFiles.afterFailedSave();
       throw NativePaths.named(path, failure);
     }
   }

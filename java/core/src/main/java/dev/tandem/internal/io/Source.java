@@ -1,5 +1,6 @@
 package dev.tandem.internal.io;
 
+import dev.tandem.internal.HeldFiles;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -45,6 +46,7 @@ public final class Source {
 
   /** Runs {@code reader} on a path of any file system, and names the path in its failures. */
   public static <T> T read(Path path, Reader<T> reader) throws IOException {
+    HeldFiles.beforeOpen();
     try {
       if (NativePaths.isLocalFile(path)) {
         // Java's exception for a missing permission is the one that users can catch by type.
