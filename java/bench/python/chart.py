@@ -1,51 +1,87 @@
-"""The ratios as an SVG chart: a bar a peer on a logarithmic axis, with the rounds' range."""
+"""The results as an SVG chart: a bar a case, for its ratio to the fastest peer, on a log axis."""
 
 import math
+from collections.abc import Callable
 from html import escape
 
 from model import Row
 from report import figure
 
-COLOURS = {"NumPy": "#0072b2", "PyTorch": "#d55e00", "ND4J": "#009e73"}
-TICKS = (0.25, 0.5, 1, 2, 4, 8, 16, 32, 64)
-LEFT, OCTAVE, BAR, GAP, TOP = 340, 60, 12, 10, 60
-WIDTH = LEFT + OCTAVE * (len(TICKS) - 1) + 120
+WIDTH, MARGIN, TOP, LINE, BAR = 800, 16, 76, 17, 11
+AXIS_START, AXIS_END = 392, 690
+
+# The chart brings its own background, so it is legible even where the page's theme is not the
+# reader's system's.
+STYLE = """<style>
+text { font-family: Helvetica, Arial, sans-serif; font-size: 12px; fill: #1f2328 }
+.title { font-size: 15px; font-weight: 600 }
+.note { fill: #59636e; font-size: 11px }
+.page { fill: #fff } .stripe { fill: #f6f8fa }
+.grid { stroke: #d1d9e0 } .level, .range { stroke: #1f2328 }
+.win { fill: #3b8fd9 } .loss { fill: #e8710a }
+@media (prefers-color-scheme: dark) {
+text { fill: #e6edf3 } .note { fill: #9198a1 }
+.page { fill: #0d1117 } .stripe { fill: #151b23 }
+.grid { stroke: #3d444d } .level, .range { stroke: #e6edf3 }
+}
+</style>"""
 
 
-def _x(ratio: float) -> float:
-    return round(LEFT + OCTAVE * math.log2(min(max(ratio, TICKS[0]), TICKS[-1]) / TICKS[0]), 1)
+def _text(x: float, y: float, text: str, anchor: str = "start", kind: str = "label") -> str:
+    return f'<text x="{x}" y="{y}" text-anchor="{anchor}" class="{kind}">{escape(text)}</text>'
 
 
-def _text(x: float, y: float, text: str, anchor: str = "start", size: int = 12) -> str:
-    return f'<text x="{x}" y="{y}" text-anchor="{anchor}" font-size="{size}">{escape(text)}</text>'
+def _rect(x: float, y: float, width: float, height: float, kind: str) -> str:
+    return f'<rect x="{x}" y="{y}" width="{width:.1f}" height="{height}" class="{kind}"/>'
 
 
-def _bar(row: Row, peer: str, y: int) -> list[str]:
-    ratios = row.ratios(peer)
-    start, end = sorted((_x(1), _x(row.ratio(peer))))
-    colour = COLOURS.get(peer, "#8c8c8c")
+def _case(row: Row, peer: str, y: int, x: Callable[[float], float]) -> list[str]:
+    ratio, ratios = row.ratio(peer), row.ratios(peer)
+    start, end = sorted((x(1), x(ratio)))
+    layout = "" if row.case.layout == "contiguous" else f", {row.case.layout}"
     return [
-        f'<rect x="{start}" y="{y}" width="{end - start:.1f}" height="{BAR - 2}" fill="{colour}"/>',
-        f'<path d="M{_x(min(ratios))} {y + BAR / 2 - 1}H{_x(max(ratios))}" stroke="#222"/>',
-        _text(_x(max(1, *ratios)) + 4, y + BAR - 3, f"{figure(row.ratio(peer))} × {peer}", size=10),
+        _text(MARGIN, y + 13, row.case.title + layout),
+        _rect(start, y + 3, max(end - start, 1), BAR, "win" if ratio >= 1 else "loss"),
+        f'<path d="M{x(min(ratios))} {y + LINE / 2}H{x(max(ratios))}" class="range"/>',
+        _text(AXIS_END + 44, y + 13, f"{figure(ratio)}×", "end"),
+        _text(AXIS_END + 50, y + 13, peer.split()[0], kind="note"),
     ]
 
 
-def svg(rows: list[Row], title: str) -> str:
-    marks = []
-    y = TOP
-    for row in rows:
-        layout = "" if row.case.layout == "contiguous" else f", {row.case.layout}"
-        marks.append(_text(LEFT - 10, y + BAR - 2, row.case.title + layout, "end"))
-        for peer in row.peers:
-            marks += _bar(row, peer, y)
-            y += BAR
-        y += GAP
-    axis = [_text(WIDTH / 2, 22, title, "middle", 15)]
-    for tick in TICKS:
-        colour = "#222" if tick == 1 else "#ddd"
-        axis.append(f'<path d="M{_x(tick)} {TOP - 8}V{y}" stroke="{colour}"/>')
-        axis.append(_text(_x(tick), TOP - 14, f"{tick:g}×", "middle"))
-    head = f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{y + GAP}"'
-    page = '<rect width="100%" height="100%" fill="#fff"/>'
-    return "\n".join([f'{head} font-family="sans-serif">', page, *axis, *marks, "</svg>\n"])
+def svg(rows: list[Row], peers: tuple[str, ...], title: str, note: str) -> str:
+    """The rows that raced any of `peers`, from the largest gain down to the largest loss."""
+    bars = [(row, row.fastest(raced)) for row in rows if (raced := set(peers) & set(row.peers))]
+    bars.sort(key=lambda bar: -bar[0].ratio(bar[1]))
+    octaves = [-1, 1, *(math.log2(row.ratio(peer)) for row, peer in bars)]
+    low, high = math.floor(min(octaves)), math.ceil(max(octaves))
+    bottom = TOP + LINE * len(bars)
+
+    def x(ratio: float) -> float:
+        share = (min(max(math.log2(ratio), low), high) - low) / (high - low)
+        return round(AXIS_START + share * (AXIS_END - AXIS_START), 1)
+
+    size = f'width="{WIDTH}" height="{bottom + MARGIN}" viewBox="0 0 {WIDTH} {bottom + MARGIN}"'
+    marks = [
+        f'<svg xmlns="http://www.w3.org/2000/svg" {size} role="img">',
+        f"<title>{escape(title)}</title>",
+        STYLE,
+        _rect(0, 0, WIDTH, bottom + MARGIN, "page"),
+        *(_rect(8, y, WIDTH - 16, LINE, "stripe") for y in range(TOP, bottom, 2 * LINE)),
+        _text(MARGIN, 26, title, kind="title"),
+        _text(MARGIN, 44, note, kind="note"),
+        _text(
+            MARGIN,
+            TOP - 8,
+            "Right of 1× Tandem is faster. Thin lines span the rounds.",
+            kind="note",
+        ),
+    ]
+    for octave in range(low, high + 1):
+        at, label = x(2**octave), f"{2**octave}×" if octave >= 0 else f"1/{2**-octave}"
+        marks.append(
+            f'<path d="M{at} {TOP - 3}V{bottom}" class="{"grid" if octave else "level"}"/>'
+        )
+        marks.append(_text(at, TOP - 8, label, "middle", "note"))
+    for number, (row, peer) in enumerate(bars):
+        marks += _case(row, peer, TOP + LINE * number, x)
+    return "\n".join([*marks, "</svg>\n"])

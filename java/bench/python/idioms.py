@@ -38,5 +38,5 @@ def top(scores: Array, k: int) -> tuple[Array, Array]:
 
 def fold_quads(x: Array, fold: np.ufunc) -> Array:
     """Folds each 2×2 square of pixels into one."""
-    rows = fold(x[::2], x[1::2])
-    return fold(rows[:, ::2], rows[:, 1::2])
+    rows = fold(x[..., ::2, :], x[..., 1::2, :])
+    return fold(rows[..., ::2], rows[..., 1::2])

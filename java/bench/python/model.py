@@ -1,7 +1,7 @@
 """What a benchmark case is, and what measuring one gives."""
 
 import statistics
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 TANDEM = "Tandem"
+SCOPED = "Tandem in a scope"
 FASTEST = "the fastest peer"
 
 Input = Callable[[np.random.Generator], NDArray[Any]]
@@ -51,8 +52,14 @@ class Case:
     callers: int = 1
     """Java threads that call Tandem at once. Peers always have one."""
     layout: str = "contiguous"
+    views: tuple[str, ...] = ()
+    """The view that the contenders take of each input, if any. See workers.py."""
     random: bool = False
     """Each contender draws values of its own, so the results are not compared."""
+    compared: int = 0
+    """Which of several results is compared."""
+    java: str = ""
+    """The source of the methods that `code` names, where loops.py writes them."""
 
 
 @dataclass(frozen=True)
@@ -66,29 +73,32 @@ class Row:
 
     @property
     def peers(self) -> list[str]:
-        return [name for name in self.nanoseconds if name != TANDEM]
+        return [name for name in self.nanoseconds if name not in (TANDEM, SCOPED)]
 
     def time(self, contender: str) -> float:
         return statistics.median(self.nanoseconds[contender])
 
-    def ratios(self, peer: str) -> list[float]:
-        """Tandem's speed over the peer's, round by round."""
-        peer = min(self.peers, key=self.time) if peer == FASTEST else peer
-        pairs = zip(self.nanoseconds[peer], self.nanoseconds[TANDEM], strict=True)
-        return [theirs / ours for theirs, ours in pairs]
+    def fastest(self, peers: Iterable[str]) -> str:
+        return min(peers, key=self.time)
 
-    def ratio(self, peer: str) -> float:
-        return statistics.median(self.ratios(peer))
+    def ratios(self, peer: str, ours: str = TANDEM) -> list[float]:
+        """Tandem's speed over the peer's, round by round."""
+        peer = self.fastest(self.peers) if peer == FASTEST else peer
+        pairs = zip(self.nanoseconds[peer], self.nanoseconds[ours], strict=True)
+        return [their_time / our_time for their_time, our_time in pairs]
+
+    def ratio(self, peer: str, ours: str = TANDEM) -> float:
+        return statistics.median(self.ratios(peer, ours))
 
 
 @dataclass(frozen=True)
 class Finding:
-    """A target that is no race against a peer."""
+    """A figure that is no race against a peer."""
 
     title: str
     measured: str
-    target: str
-    holds: bool
+    target: str = ""
+    holds: bool = True
 
 
 Limits = dict[int, dict[str, float]]

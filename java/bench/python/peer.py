@@ -3,12 +3,20 @@
 import importlib
 import sys
 import timeit
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 import encoders
 import idioms
+
+VIEWS: dict[str, Callable[[Any], Any]] = {
+    "contiguous": lambda array: array,
+    "transposed": lambda array: array if array.ndim < 2 else array.mT,
+    "sliced": lambda array: array[..., 1:-1],
+    "stepped": lambda array: array[::2],
+}
 
 
 class Peer:
@@ -20,20 +28,31 @@ class Peer:
     def version(self) -> str:
         return str(self.library.__version__)
 
-    def load(self, code: str, layout: str, *files: str) -> str:
-        """`code` is statements that prepare, then after the last `;` the expression to time."""
-        arrays = [np.load(file).T if layout == "transposed" else np.load(file) for file in files]
+    def load(self, code: str, *operands: str) -> str:
+        """`code` is statements that prepare, then after the last `;` the expression to time.
+
+        Where the best idiom depends on the operands, `||` separates several, and the fastest runs.
+        """
+        pairs = [operand.split(":", 1) for operand in operands]
+        arrays = [np.load(file) for _, file in pairs]
         if self.library.__name__ == "torch":
             self.library.set_grad_enabled(False)
             # Cloned, so that PyTorch has its own alignment.
             arrays = [self.library.from_numpy(array).clone() for array in arrays]
+        arrays = [VIEWS[view](array) for (view, _), array in zip(pairs, arrays, strict=True)]
         self.names = {"np": np, "idioms": idioms, "encoders": encoders}
         self.names[self.library.__name__] = self.library
         self.names.update(zip("abcde", arrays, strict=False))
         setup, _, expression = code.rpartition(";")
         exec(setup, self.names)
-        self.expression = expression.strip()
+        choices = [choice.strip() for choice in expression.split("||")]
+        self.expression = min(choices, key=self._least_time) if choices[1:] else choices[0]
         return ""
+
+    def _least_time(self, expression: str) -> float:
+        timer = timeit.Timer(expression, globals=self.names)
+        calls = max(1, int(1e-4 / min(timer.repeat(2, 1))))
+        return min(timer.repeat(5, calls)) / calls
 
     def threads(self, count: str) -> str:
         name = self.library.__name__
@@ -45,10 +64,10 @@ class Peer:
             importlib.import_module("threadpoolctl").threadpool_limits(int(count))
         return ""
 
-    def save(self, file: str) -> str:
+    def save(self, file: str, part: str) -> str:
         result = eval(self.expression, self.names)
-        first = result[0] if isinstance(result, tuple) else result
-        np.save(file, first.numpy() if hasattr(first, "numpy") else first)
+        values = result[int(part)] if isinstance(result, tuple) else result
+        np.save(file, values.numpy() if hasattr(values, "numpy") else values)
         return ""
 
     def measure(self, milliseconds: str, _callers: str) -> str:

@@ -14,20 +14,20 @@ STILL_JVM = ("-Xint", "-Xms64m", "-Xmx64m", "-XX:+AlwaysPreTouch", "-XX:+UseSeri
 """No compiler and no growing heap, whose pages would be counted as Tandem's."""
 
 
-def _run(command: list[str]) -> str:
+def output(command: list[str]) -> str:
     return subprocess.run(
         command, check=True, stdout=subprocess.PIPE, text=True, env=ENVIRONMENT
     ).stdout
 
 
 def _probe(tools: Tools, name: str, flags: tuple[str, ...] = STILL_JVM) -> int:
-    return int(_run([*tools.java_command("dev.tandem.bench.Probes", *flags), *name.split()]))
+    return int(output([*tools.java_command("dev.tandem.bench.Probes", *flags), *name.split()]))
 
 
 def startup(tools: Tools) -> Finding:
     def milliseconds(main: str) -> float:
         start = time.perf_counter()
-        _run(tools.java_command(f"dev.tandem.bench.Startup${main}"))
+        output(tools.java_command(f"dev.tandem.bench.Startup${main}"))
         return (time.perf_counter() - start) * 1e3
 
     pairs = [(milliseconds("FirstResult"), milliseconds("OneLine")) for _ in range(9)]

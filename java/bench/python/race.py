@@ -3,16 +3,36 @@
 import tempfile
 import time
 import zlib
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from model import TANDEM, Case, Row
-from workers import PYTHON_PEERS, Tools, Worker, WorkerError
+from model import SCOPED, TANDEM, Case, Row
+from workers import BATCH_COMPILING, PYTHON_PEERS, Tools, Worker, WorkerError
 
 JIT_MATTERS = 5e6
 """Nanoseconds a call, under which uncompiled Java would show."""
+
+WARM_CALLS = 20_000
+"""Enough calls of a loop of loops.py for the JIT to compile it fully."""
+
+REWARM_NANOSECONDS = 5e6
+
+
+def load(case: Case, workers: dict[str, Worker], data: Path) -> None:
+    """Draws the case's inputs into `data`, and has each contender's worker prepare it."""
+    rng = np.random.default_rng(zlib.crc32(case.name.encode()))
+    views = case.views or ("contiguous",) * len(case.inputs)
+    operands = []
+    for number, (draw, view) in enumerate(zip(case.inputs, views, strict=True)):
+        file = data / f"{number}.npy"
+        np.save(file, draw(rng))
+        operands.append(f"{view}:{file}")
+    for name, worker in workers.items():
+        worker.ask("load", case.code[name], *operands)
 
 
 def _settle(worker: Worker, callers: int) -> None:
@@ -26,6 +46,10 @@ def _settle(worker: Worker, callers: int) -> None:
             return
 
 
+class DisagreementError(WorkerError):
+    """The results differ. The workers are sound, and keep their compiled code."""
+
+
 @dataclass(frozen=True)
 class Schedule:
     rounds: int
@@ -34,6 +58,8 @@ class Schedule:
     """Seconds between turns, in which the last contender's threads stop spinning."""
     fresh_jvm: bool
     """Whether each case gets its own JVM, in which the JIT sees one case and has time to settle."""
+    own_loops: bool = False
+    """Whether Java's calls are timed in the loops of loops.py, after `Race.warm`, not by JMH."""
 
 
 class Race:
@@ -46,14 +72,30 @@ class Race:
         self._cold: set[str] = set()
         self.versions: dict[str, str] = {}
 
+    def warm(self, cases: list[Case]) -> None:
+        """Runs every case before any is timed, so that none gains by its place in the order."""
+        layouts = Counter(case.title for case in cases)
+
+        def warm_one(name: str) -> None:
+            worker = self._workers[name] = self._tools.start(name, BATCH_COMPILING)
+            with tempfile.TemporaryDirectory(dir=self._folder) as data:
+                for case in cases:
+                    load(case, {name: worker}, Path(data))
+                    worker.ask("repeat", WARM_CALLS // layouts[case.title])
+
+        with ThreadPoolExecutor() as pool:
+            list(pool.map(warm_one, (TANDEM, SCOPED)))
+
     def run(self, case: Case, contenders: list[str]) -> list[Row]:
         try:
             with tempfile.TemporaryDirectory(dir=self._folder) as data:
                 self._load(case, contenders, Path(data))
                 if not case.random:
-                    self._check(contenders, Path(data))
+                    self._check(case, contenders, Path(data))
             budgets = self._threads if case.threaded else [1]
             rows = [self._measure(case, contenders, n) for n in budgets]
+        except DisagreementError:
+            raise
         except WorkerError:
             self.close()
             raise
@@ -67,44 +109,46 @@ class Race:
             self._workers.popitem()[1].close()
 
     def _load(self, case: Case, contenders: list[str], data: Path) -> None:
-        rng = np.random.default_rng(zlib.crc32(case.name.encode()))
-        files = [data / f"{i}.npy" for i in range(len(case.inputs))]
         for name in contenders:
             if name not in self._workers:
                 self._workers[name] = self._tools.start(name)
                 if name not in PYTHON_PEERS:
                     self._cold.add(name)
-        for file, draw in zip(files, case.inputs, strict=True):
-            np.save(file, draw(rng))
+        load(case, {name: self._workers[name] for name in contenders}, data)
+        self.versions["Instruction set"] = self._workers[TANDEM].ask("instructions")
         for name in contenders:
-            self._workers[name].ask("load", case.code[name], case.layout, *files)
             if name in (TANDEM, *PYTHON_PEERS):
                 self.versions[name] = self._workers[name].ask("version")
 
-    def _check(self, contenders: list[str], data: Path) -> None:
+    def _check(self, case: Case, contenders: list[str], data: Path) -> None:
         """Catches a contender that computes something else. The oracle holds the tight bounds."""
         file = data / "result.npy"
-        self._workers[TANDEM].ask("save", file)
+        self._workers[TANDEM].ask("save", file, case.compared)
         ours = np.load(file).ravel().astype(np.float64)
         scale = np.abs(ours).mean(where=np.isfinite(ours))
         for name in contenders[1:]:
-            self._workers[name].ask("save", file)
+            self._workers[name].ask("save", file, case.compared)
             theirs = np.load(file).ravel()
             if ours.shape != theirs.shape or not np.allclose(
                 ours, theirs, 1e-3, 1e-4 * scale, True
             ):
-                raise WorkerError(f"Tandem's result {ours} differs from {name}'s {theirs}")
+                raise DisagreementError(f"Tandem's result {ours} differs from {name}'s {theirs}")
 
     def _measure(self, case: Case, contenders: list[str], threads: int) -> Row:
         def turn(name: str) -> float:
             time.sleep(self._schedule.pause)
+            if self._schedule.own_loops and name not in PYTHON_PEERS:
+                return float(self._workers[name].ask("loop", self._schedule.milliseconds))
             callers = case.callers if name == TANDEM else 1
             return float(self._workers[name].ask("measure", self._schedule.milliseconds, callers))
 
         for name in contenders:
             self._workers[name].ask("threads", threads)
             first = turn(name)
-            if name in self._cold and first < JIT_MATTERS:
+            if self._schedule.own_loops and name not in PYTHON_PEERS:
+                # A later case of the warm-up may have made the JIT discard this one's code.
+                self._workers[name].ask("repeat", min(WARM_CALLS, int(REWARM_NANOSECONDS / first)))
+            elif name in self._cold and first < JIT_MATTERS:
                 _settle(self._workers[name], case.callers if name == TANDEM else 1)
         self._cold.clear()
         times: dict[str, list[float]] = {name: [] for name in contenders}

@@ -63,7 +63,7 @@ def verdict(results: Results, row: Row) -> str:
     return "holds by bandwidth" if bound else "**missed**"
 
 
-def _table(head: list[str], lines: list[list[str]]) -> str:
+def table(head: list[str], lines: list[list[str]]) -> str:
     return "\n".join(f"| {' | '.join(line)} |" for line in [head, ["---"] * len(head), *lines])
 
 
@@ -85,7 +85,7 @@ def _race_table(results: Results, rows: list[Row]) -> str:
 
     main = ("NumPy", "PyTorch")
     head = ["Case", TANDEM, *(f"× {p}" for p in main), "× others", "Share", "Target", "Result"]
-    return _table(head, [line(row) for row in rows])
+    return table(head, [line(row) for row in rows])
 
 
 def _sweep_table(rows: list[Row]) -> str:
@@ -101,13 +101,30 @@ def _sweep_table(rows: list[Row]) -> str:
     return (
         f"Geometric mean of {len(rows)} cases: **{statistics.geometric_mean(ratios):.2f}** × NumPy"
         f" (target 1.5). Under 0.7: {', '.join(slow) or 'none'}.\n\n"
-        + _table(head, [[title, *line] for title, line in cells.items()])
+        + table(head, [[title, *line] for title, line in cells.items()])
     )
+
+
+def facts(results: Results) -> str:
+    return "\n".join(f"- {name}: {fact}" for name, fact in results.facts.items())
+
+
+def findings_table(findings: list[Finding]) -> str:
+    lines = [
+        [f.title, f.measured, f.target, f.target and ("holds" if f.holds else "**missed**")]
+        for f in findings
+    ]
+    return table(["Case", "Measured", "Target", "Result"], lines)
+
+
+def failures(results: Results) -> list[str]:
+    listed = "\n".join(f"- {error}" for error in results.errors)
+    return ["### Failed", listed] if listed else []
 
 
 def markdown(results: Results, sweep: bool) -> str:
     parts = [
-        "\n".join(f"- {name}: {fact}" for name, fact in results.facts.items()),
+        facts(results),
         "A ratio is Tandem's speed over the peer's: the median of the rounds, then their range.",
     ]
     for threads, rows in results.by_threads().items():
@@ -120,17 +137,8 @@ def markdown(results: Results, sweep: bool) -> str:
             )
         parts.append(_sweep_table(rows) if sweep else _race_table(results, rows))
     if results.findings:
-        lines = [
-            [f.title, f.measured, f.target, "holds" if f.holds else "**missed**"]
-            for f in results.findings
-        ]
-        parts += [
-            "### Start-up, memory and size",
-            _table(["Case", "Measured", "Target", "Result"], lines),
-        ]
-    if results.errors:
-        parts += ["### Failed", "\n".join(f"- {error}" for error in results.errors)]
-    return "\n\n".join(parts) + "\n"
+        parts += ["### Start-up, memory and size", findings_table(results.findings)]
+    return "\n\n".join(parts + failures(results)) + "\n"
 
 
 def as_json(results: Results) -> str:

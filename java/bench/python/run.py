@@ -12,11 +12,15 @@ from pathlib import Path
 import cases
 import chart
 import files
+import loops
 import report
+import small
+import small_report
 import sweep
-from model import TANDEM, Limits
+from model import SCOPED, TANDEM, Case, Limits
 from probes import ENCODER_PROBES, PROBES
 from race import Race, Schedule
+from small_probes import SMALL_PROBES
 from workers import Tools, WorkerError
 
 SCHEDULES = {
@@ -24,6 +28,8 @@ SCHEDULES = {
     ("bench", True): Schedule(2, 50, pause=0.02, fresh_jvm=True),
     ("benchModel", False): Schedule(9, 1000, pause=0.2, fresh_jvm=True),
     ("benchModel", True): Schedule(3, 300, pause=0.2, fresh_jvm=True),
+    ("benchSmall", False): Schedule(5, 8, pause=0, fresh_jvm=False, own_loops=True),
+    ("benchSmall", True): Schedule(3, 1, pause=0, fresh_jvm=False, own_loops=True),
     ("sweep", False): Schedule(3, 20, pause=0.002, fresh_jvm=False),
     ("sweep", True): Schedule(1, 10, pause=0.002, fresh_jvm=False),
 }
@@ -31,17 +37,30 @@ SCHEDULES = {
 SUITES = {
     "bench": (cases.table, PROBES),
     "benchModel": (cases.encoder, ENCODER_PROBES),
+    "benchSmall": (small.cases, SMALL_PROBES),
     "sweep": (sweep.cases, {}),
 }
 
 
 def options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("suite", choices=SUITES)
+    parser.add_argument("suite", choices=[*SUITES, "smallCoverage"])
     parser.add_argument("--short", action="store_true")
     parser.add_argument("--out", type=Path)
-    parser.add_argument("--version", nargs=2, action="append", metavar=("JAVA_PEER", "VERSION"))
-    for name in ("cases", "peers", "threads", "java", "classpath", "nd4j", "torch", "peak"):
+    parser.add_argument(
+        "--version", nargs=2, action="append", default=[], metavar=("JAVA_PEER", "VERSION")
+    )
+    for name in (
+        "cases",
+        "peers",
+        "threads",
+        "java",
+        "classpath",
+        "nd4j",
+        "torch",
+        "numpy",
+        "peak",
+    ):
         parser.add_argument(f"--{name}", default="")
     return parser.parse_args()
 
@@ -62,6 +81,11 @@ def processor() -> str:
     )
 
 
+def require_coverage(all_cases: list[Case], tools: Tools) -> None:
+    if missed := small.unreached(all_cases, tools):
+        sys.exit(f"No case of benchSmall reaches {', '.join(missed)}. Add one to small_ops.py.")
+
+
 def run(given: argparse.Namespace, tools: Tools) -> report.Results:
     results = report.Results({"Machine": processor()})
     wanted = re.compile(given.cases or ".*")
@@ -77,12 +101,18 @@ def run(given: argparse.Namespace, tools: Tools) -> report.Results:
     with_limits = threads if any(case.work for case in chosen) else []
     measure_limits(given.peak, with_limits, results.limits)
     schedule = SCHEDULES[given.suite, given.short]
+    tools = loops.compiled(chosen, tools, given.out / f"{given.suite}-classes")
+    if given.suite == "benchSmall" and not given.cases:
+        require_coverage(chosen, tools)
     race = Race(tools, schedule, threads, given.out)
+    if schedule.own_loops and chosen:
+        race.warm(chosen)
     for case in chosen:
-        peers = [name for name in case.code if name != TANDEM and name not in tools.missing()]
+        ours = [name for name in (TANDEM, SCOPED) if name in case.code]
+        peers = [name for name in case.code if name not in ours + tools.missing()]
         peers = [name for name in peers if re.fullmatch(given.peers or ".*", name)] or peers
         try:
-            for row in race.run(case, [TANDEM, *peers]):
+            for row in race.run(case, ours + peers):
                 results.rows.append(row)
                 ratios = ", ".join(f"{report.spread(row, peer)} × {peer}" for peer in row.peers)
                 took = report.duration(row.time(TANDEM))
@@ -102,9 +132,23 @@ def run(given: argparse.Namespace, tools: Tools) -> report.Results:
     raced = {peer for row in results.rows for peer in row.peers}
     results.facts |= race.versions | {peer: v for peer, v in given.version if peer in raced}
     results.facts["Rounds"] = f"{schedule.rounds} of {schedule.milliseconds} ms, alternating"
-    if given.suite == "bench" and tools.missing():
-        results.facts["Peers that could not be installed"] = ", ".join(tools.missing())
+    if absent := [peer for peer in tools.missing() if any(peer in case.code for case in chosen)]:
+        results.facts["Peers that could not be installed"] = ", ".join(absent)
     return results
+
+
+def draw(suite: str, results: report.Results) -> str:
+    most = max(results.by_threads(), default=1)
+    rows = [row for row in results.rows if row.threads == most or not row.case.threaded]
+    peers = ("NumPy", "PyTorch", "ONNX Runtime")
+    raced = [peer for peer in peers if peer in results.facts]
+    against = " and ".join(f"{peer} {results.facts[peer]}" for peer in raced)
+    title = f"Tandem's speed over {'the faster of ' * (len(raced) > 1)}{against}"
+    if suite == "benchSmall":
+        rows, title = small_report.worst(results), "The worst small ops: speed over the peer's"
+    machine = [results.facts.get(fact) for fact in ("Machine", "Instruction set")]
+    note = ", ".join(filter(None, [*machine, f"up to {report.plural(most)}"]))
+    return chart.svg(rows, peers, title, note)
 
 
 def main() -> None:
@@ -112,13 +156,19 @@ def main() -> None:
     given.out.mkdir(parents=True, exist_ok=True)
     stem = given.out / given.suite
     with stem.with_suffix(".log").open("w", buffering=1) as log:
-        results = run(given, Tools(given.java, given.classpath, given.nd4j, given.torch, log))
-    most = max(results.by_threads(), default=1)
-    shown = [row for row in results.rows if row.threads == most or not row.case.threaded]
-    title = f"Tandem's speed over each peer's, on up to {report.plural(most)}"
-    stem.with_suffix(".md").write_text(report.markdown(results, given.suite == "sweep"), "utf-8")
+        tools = Tools(given.java, given.classpath, given.nd4j, given.torch, given.numpy, log)
+        if given.suite == "smallCoverage":
+            known = small.cases()
+            require_coverage(known, loops.compiled(known, tools, Path(f"{stem}-classes")))
+            return
+        results = run(given, tools)
+    if given.suite == "benchSmall":
+        text = small_report.markdown(results)
+    else:
+        text = report.markdown(results, given.suite == "sweep")
+    stem.with_suffix(".md").write_text(text, "utf-8")
     stem.with_suffix(".json").write_text(report.as_json(results), "utf-8")
-    stem.with_suffix(".svg").write_text(chart.svg(shown, title), "utf-8")
+    stem.with_suffix(".svg").write_text(draw(given.suite, results), "utf-8")
     print(f"Wrote {stem}.md, .json and .svg")
     if results.errors:
         sys.exit("\n".join(results.errors))

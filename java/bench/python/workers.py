@@ -3,10 +3,19 @@
 A command is a line of tab-separated fields, and its answer a line that starts with `=`:
 
     version                     the library's version
-    load CODE LAYOUT FILE...    prepare a case on these npy files
+    load CODE VIEW:FILE...      prepare a case on these views of npy files
     threads COUNT               set the library's thread budget
-    save FILE                   run once, and write the result
+    save FILE PART              run once, and write the result, or that one of several
     measure MILLISECONDS N      time it from N threads at once; answers nanoseconds a call
+
+A view is contiguous, transposed (the last two axes), sliced (`[..., 1:-1]`) or stepped (`[::2]`).
+Java's workers also know:
+
+    instructions                the instruction set of Tandem's kernels
+    ops                         the names in the native op table
+    reach                       run once; answers the ops that ran
+    repeat CALLS                run a case of loops.py that many times
+    loop MILLISECONDS           time it in its own loop, without JMH; answers as `measure` does
 """
 
 import os
@@ -31,16 +40,20 @@ ENVIRONMENT = {k: v for k, v in os.environ.items() if not k.startswith(_UNWANTED
 # A Python peer's malloc then keeps its pages between calls, as Tandem's allocator does.
 _KEEP_PAGES = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(16 << 30)}
 
+# Otherwise a small op would be timed with the first touch of the heap's pages.
+STEADY_HEAP = ("-Xmn64m", "-Xms384m", "-XX:+AlwaysPreTouch")
+
+BATCH_COMPILING = "-Xbatch"
+"""The caller waits for the JIT, so a count of calls warms code up however busy the machine is."""
+
 # JMH runs inside the worker, so the worker gets the flags that JMH gives to a fork.
 _JMH_FLAGS = [
-    # Otherwise a small op would be timed with the first touch of the heap's pages.
-    "-Xmn64m",
-    "-Xms384m",
-    "-XX:+AlwaysPreTouch",
+    *STEADY_HEAP,
     "-XX:+UnlockExperimentalVMOptions",
     "-XX:CompileCommand=quiet",
     "-XX:CompileCommand=dontinline,*::*_jmhStub",
     "-XX:CompileCommand=blackhole,org.openjdk.jmh.infra.Blackhole::consumeCompiler",
+    "-XX:CompileCommand=blackhole,dev.tandem.bench.Loop::consume",
     "-DcompilerBlackholesEnabled=true",
     "-Djmh.blackhole.mode=COMPILER",
     "-Djmh.ignoreLock=true",
@@ -59,21 +72,24 @@ class Tools:
     classpath: str
     nd4j_classpath: str
     torch_python: str
+    numpy_python: str
+    """The Python of the newest NumPy. Without it, the NumPy of this one is the peer."""
     log: IO[str]
 
     def java_command(self, main: str, *flags: str, classpath: str = "") -> list[str]:
         access = "--enable-native-access=ALL-UNNAMED"
         return [self.java, access, *flags, "-cp", classpath or self.classpath, main]
 
-    def start(self, contender: str) -> "Worker":
+    def start(self, contender: str, *java_flags: str) -> "Worker":
         if contender in PYTHON_PEERS:
-            python = (
-                self.torch_python if contender in ("PyTorch", "ONNX Runtime") else sys.executable
-            )
+            torch = self.torch_python
+            own = {"NumPy": self.numpy_python, "PyTorch": torch, "ONNX Runtime": torch}
+            python = own.get(contender) or sys.executable
             script = str(Path(__file__).with_name("peer.py"))
             return Worker([python, script, PYTHON_PEERS[contender]], self.log, _KEEP_PAGES)
         classpath = self.nd4j_classpath if contender == "ND4J" else ""
-        command = self.java_command("dev.tandem.bench.Worker", *_JMH_FLAGS, classpath=classpath)
+        flags = (*_JMH_FLAGS, *java_flags)
+        command = self.java_command("dev.tandem.bench.Worker", *flags, classpath=classpath)
         return Worker(command, self.log, {})
 
     def missing(self) -> list[str]:

@@ -11,7 +11,7 @@ import java.util.List;
 
 /**
  * A call written as {@code Class.method NUMBER...}, whose first arguments are the case's inputs. It
- * names either a method that makes {@link Work}, or, for the sweep, the op itself.
+ * names either a method that makes {@link Work}, or the op itself.
  */
 final class NamedCall implements Work {
   private static final List<String> PACKAGES =

@@ -10,6 +10,7 @@ import dev.tandem.random.Rng;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Arrays;
 
 /** Prints one figure about memory for python/probes.py. Each needs a new JVM, and Linux. */
 final class Probes {
@@ -71,6 +72,10 @@ final class Probes {
     }
     Memory.gc();
     return residentBytes() - before;
+  }
+
+  static double median(double[] values) {
+    return Arrays.stream(values).sorted().toArray()[values.length / 2];
   }
 
   static long residentBytes() throws IOException {

@@ -23,8 +23,7 @@ final class Scaling {
       nanoseconds(large, 1);
       double[] ratios = new double[ROUNDS];
       Arrays.setAll(ratios, round -> nanoseconds(large, 1) / nanoseconds(small, TIMES));
-      Arrays.sort(ratios);
-      return Math.round(100 * ratios[ROUNDS / 2]);
+      return Math.round(100 * Probes.median(ratios));
     }
   }
 

@@ -2,8 +2,8 @@ package dev.tandem.bench;
 
 import dev.tandem.Tandem;
 import dev.tandem.Tensor;
+import dev.tandem.TensorGroup;
 import dev.tandem.Tensors;
-import dev.tandem.TopK;
 import java.util.function.Supplier;
 
 /** One contender's way to do a case. A static method makes it from the case's inputs. */
@@ -16,16 +16,14 @@ interface Work {
   default void release(Object result) {
     if (result instanceof Tensor tensor) {
       tensor.close();
-    } else if (result instanceof TopK best) {
-      best.close();
+    } else if (result instanceof TensorGroup<?> group) {
+      group.close();
     }
   }
 
   /** A result's values, to check them against the other contenders'. */
   default Tensor values(Object result) {
-    if (result instanceof TopK best) {
-      return best.values();
-    } else if (result instanceof float[] floats) {
+    if (result instanceof float[] floats) {
       return Tensors.of(floats);
     }
     return result instanceof Double number ? Tensors.of(new double[] {number}) : (Tensor) result;

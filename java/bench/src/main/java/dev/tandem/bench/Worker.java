@@ -4,6 +4,9 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.tandem.Tandem;
 import dev.tandem.Tensor;
+import dev.tandem.TensorGroup;
+import dev.tandem.internal.Call;
+import dev.tandem.internal.NativeOps;
 import dev.tandem.io.Npy;
 import java.io.BufferedReader;
 import java.io.IOException;
@@ -11,6 +14,8 @@ import java.io.InputStreamReader;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Set;
+import java.util.TreeSet;
 import java.util.concurrent.TimeUnit;
 import org.openjdk.jmh.annotations.Mode;
 import org.openjdk.jmh.runner.Runner;
@@ -41,33 +46,72 @@ final class Worker {
       case "version" -> {
         return Tandem.version() + " on Java " + Runtime.version();
       }
+      case "instructions" -> {
+        return Tandem.instructionSet();
+      }
+      case "ops" -> {
+        return NativeOps.opNames();
+      }
+      case "reach" -> {
+        return reach();
+      }
       case "measure" -> {
         return measure(Long.parseLong(command.get(1)), Integer.parseInt(command.get(2)));
       }
-      case "load" -> load(command.get(1), command.get(2), command.subList(3, command.size()));
+      case "loop" -> {
+        return String.valueOf(loop().measure(Long.parseLong(command.get(1))));
+      }
+      case "repeat" -> loop().repeat(Long.parseLong(command.get(1)));
+      case "load" -> load(command.get(1), command.subList(2, command.size()));
       case "threads" -> Measured.work(0).setThreads(Integer.parseInt(command.get(1)));
-      case "save" -> save(Path.of(command.get(1)));
+      case "save" -> save(Path.of(command.get(1)), Integer.parseInt(command.get(2)));
       default -> throw new IllegalArgumentException("no command " + command.get(0));
     }
     return "";
   }
 
-  private void load(String code, String layout, List<String> files) throws IOException {
+  private void load(String code, List<String> operands) throws IOException {
     inputs.forEach(Tensor::close);
     inputs.clear();
-    for (String file : files) {
-      try (Tensor stored = Npy.read(Path.of(file))) {
-        inputs.add(layout.equals("transposed") ? stored.transpose() : stored.to(stored.device()));
+    for (String operand : operands) {
+      String[] viewAndFile = operand.split(":", 2);
+      try (Tensor stored = Npy.read(Path.of(viewAndFile[1]))) {
+        inputs.add(view(stored, viewAndFile[0]));
       }
     }
     NamedCall call = new NamedCall(code, inputs);
     Measured.load(call.makesWork() ? () -> (Work) call.run() : () -> call);
   }
 
-  private static void save(Path file) throws IOException {
+  private static Tensor view(Tensor stored, String name) {
+    return switch (name) {
+      case "contiguous" -> stored.to(stored.device());
+      case "transposed" -> stored.rank() < 2 ? stored.transpose() : stored.matrixTranspose();
+      case "sliced" -> stored.get("..., 1:-1");
+      case "stepped" -> stored.get("::2");
+      default -> throw new IllegalArgumentException("no view " + name);
+    };
+  }
+
+  private static Loop loop() {
+    return (Loop) Measured.work(0);
+  }
+
+  private static String reach() {
+    Work work = Measured.work(0);
+    Set<String> reached = new TreeSet<>();
+    Call.observe(reached::add);
+    work.release(work.run());
+    Call.observe(null);
+    return String.join(" ", reached);
+  }
+
+  private static void save(Path file, int part) throws IOException {
     Work work = Measured.work(0);
     Object result = work.run();
-    Npy.write(work.values(result), file);
+    Npy.write(
+        result instanceof TensorGroup<?> group ? group.tensors().get(part) : work.values(result),
+        file);
     work.release(result);
   }
 

@@ -1,0 +1,120 @@
+"""The calls that only the small suite makes: with those of ops.py, they reach every op."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from idioms import Array
+from model import Input, normal, uniform
+from ops import FUNCTIONAL, GENERATOR, Op, of_any_size
+
+SIDE = 4
+MATRIX = normal(SIDE, SIDE)
+ROW = normal(SIDE)
+VECTOR = normal(SIDE * SIDE)
+POSITIONS = uniform(0, SIDE, SIDE, SIDE, dtype="int64")
+LABELS = uniform(0, SIDE, SIDE * SIDE, dtype="int64")
+
+
+def _positive_definite(rng: np.random.Generator) -> Array:
+    root = MATRIX(rng)
+    return root @ root.T + np.eye(SIDE, dtype=np.float32)
+
+
+def _elementwise() -> Iterator[Op]:
+    three = [MATRIX] * 3
+    yield Op("addNumber", [MATRIX], "a.add(0.5)", "a + 0.5")
+    yield Op("addInto", three, "a.add(b, c)", "np.add(a, b, c)", in_place=True)
+    yield Op("castTo", [MATRIX], "a.castTo(FLOAT64)", "a.astype(np.float64)")
+    for name, java, numpy in (
+        ("fused", "a.lazy().mul(b).add(c).eval()", "a * b + c"),
+        ("fusedReduce", "a.lazy().mul(b).add(c).sum(-1).eval()", "np.add.reduce(a * b + c, -1)"),
+    ):
+        yield Op(name, three, java, numpy, broadcasts=True, promotes=True)
+
+
+def _summaries() -> Iterator[Op]:
+    quartiles = "new double[] {0.25, 0.75}"
+    ascending: Input = lambda rng: np.sort(VECTOR(rng))  # noqa: E731
+    yield from (
+        Op("sumAll", [MATRIX], "a.sum()", "np.add.reduce(a, None)"),
+        Op("nanQuantile", [MATRIX], "a.nanQuantile(0.25, -1)", "np.nanquantile(a, 0.25, -1)"),
+        Op("searchSorted", [ascending, MATRIX], "a.searchSorted(b)", "a.searchsorted(b)"),
+        Op("isIn", [POSITIONS, uniform(0, 4, 2, dtype="int64")], "a.isIn(b)", "np.isin(a, b)"),
+        Op("uniqueCounts", [POSITIONS], "a.uniqueCounts()", "np.unique_counts(a)", compared=1),
+        Op("histogram", [MATRIX], "a.histogram(4, -2, 2)", "np.histogram(a, 4, (-2, 2))"),
+        Op("bincount", [LABELS], "a.bincount()", "np.bincount(a)"),
+    )
+    for ours, theirs in (("quantiles", "quantile"), ("nanQuantiles", "nanquantile")):
+        yield Op(ours, [MATRIX], f"a.{ours}({quartiles}, -1)", f"np.{theirs}(a, (0.25, 0.75), -1)")
+
+
+def _arranging() -> Iterator[Op]:
+    counts = uniform(1, 3, SIDE, dtype="int64")
+    yield Op("triu", [MATRIX], "a.triu()", "np.triu(a)")
+    yield Op("repeatEach", [MATRIX, counts], "a.repeat(b, 1)", "a.repeat(b, 1)")
+    yield Op("oneHot", [POSITIONS], "a.oneHot(INT64, 4)", torch=FUNCTIONAL + "F.one_hot(a, 4)")
+    yield Op(
+        "scatterAdd",
+        [MATRIX, POSITIONS, MATRIX],
+        "a.scatterAddi(b, c, 1)",
+        torch="a.scatter_add_(1, b, c)",
+        in_place=True,
+    )
+    yield Op(
+        "choice",
+        [uniform(1 / 16, 1 / 16, 16, dtype="float64")],
+        "RNG.choice(16, 16, true, a)",
+        GENERATOR + "rng.choice(16, 16, p=a)",
+        random=True,
+    )
+
+
+def _products() -> Iterator[Op]:
+    pair = [MATRIX, MATRIX]
+    yield Op("mmul", pair, "a.mmul(b)", "a.dot(b) || a @ b", promotes=True)
+    yield Op("mmulVector", [MATRIX, ROW], "a.mmul(b)", "a.dot(b) || a @ b", promotes=True)
+    yield Op("mmulBatch", [normal(2, SIDE, SIDE), MATRIX], "a.mmul(b)", "a.dot(b) || a @ b")
+    for name, inputs, java, torch in (
+        ("linear", [*pair, ROW], "Nn.linear(a, b, c)", "F.linear(a, b, c)"),
+        (
+            "attention",
+            [normal(1, 1, SIDE, SIDE)] * 3,
+            "Nn.attention(a, b, c)",
+            "F.scaled_dot_product_attention(a, b, c)",
+        ),
+        (
+            "conv2d",
+            [normal(1, 1, SIDE, SIDE), normal(1, 1, 3, 3)],
+            "Nn.conv2d(a, b, null, 1, 1)",
+            "F.conv2d(a, b, padding=1)",
+        ),
+        (
+            "layerNorm",
+            [MATRIX, ROW, ROW],
+            "Nn.layerNorm(a, b, c, 1e-5)",
+            "torch.layer_norm(a, (4,), b, c)",
+        ),
+        ("rmsNorm", [MATRIX, ROW], "Nn.rmsNorm(a, b, 1e-5)", "torch.rms_norm(a, (4,), b, 1e-5)"),
+        ("search", pair, "Neighbors.search(a, b, 2, Metric.DOT)", "F.linear(b, a).topk(2)"),
+        ("pairwise", pair, "Neighbors.pairwise(a, b, Metric.EUCLIDEAN)", "torch.cdist(a, b)"),
+    ):
+        yield Op(name, inputs, java, torch=FUNCTIONAL + torch)
+
+
+def _factorizations() -> Iterator[Op]:
+    # The signs of singular vectors are arbitrary, and those of a determinant say little.
+    compared = {"svd": 1, "slogdet": 1}
+    for name in ("inv", "det", "slogdet", "cholesky", "qr", "svd", "svdvals", "eigh", "eigvalsh"):
+        java, numpy = f"Linalg.{name}(a)", f"np.linalg.{name}(a)"
+        yield Op(name, [_positive_definite], java, numpy, compared=compared.get(name, 0))
+    yield Op("pinv", [_positive_definite], "Linalg.pinv(a)", "np.linalg.pinv(a)")
+    yield Op("matrixRank", [MATRIX], "Linalg.matrixRank(a)", "np.linalg.matrix_rank(a)")
+    for name in ("solve", "lstsq"):
+        java, numpy = f"Linalg.{name}(a, b)", f"np.linalg.{name}(a, b)"
+        yield Op(name, [_positive_definite, MATRIX], java, numpy, promotes=True)
+
+
+def every_op() -> list[Op]:
+    families = (_elementwise, _summaries, _arranging, _products, _factorizations)
+    return of_any_size(SIDE) + [op for family in families for op in family()]
