@@ -10,8 +10,8 @@ from report import figure
 WIDTH, MARGIN, TOP, LINE, BAR = 800, 16, 76, 17, 11
 AXIS_START, AXIS_END = 392, 690
 
-# The chart brings its own background, so it is legible even where the page's theme is not the
-# reader's system's.
+# The chart brings its own background, so it is legible even where the page's theme differs from
+# the system's.
 STYLE = """<style>
 text { font-family: Helvetica, Arial, sans-serif; font-size: 12px; fill: #1f2328 }
 .title { font-size: 15px; font-weight: 600 }

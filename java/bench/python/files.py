@@ -84,7 +84,7 @@ def cases() -> list[Case]:
         ),
         _case(
             "npySave",
-            "the same with the sync and the rename",
+            "writing an npy of 1 GB, with the sync and the rename",
             "save 1024",
             f"{gigabyte}; files.save(a).stat().st_size",
             1,

@@ -148,6 +148,8 @@ def draw(suite: str, results: report.Results) -> str:
         rows, title = small_report.worst(results), "The worst small ops: speed over the peer's"
     machine = [results.facts.get(fact) for fact in ("Machine", "Instruction set")]
     note = ", ".join(filter(None, [*machine, f"up to {report.plural(most)}"]))
+    if most > 1 and "NumPy" in raced:
+        note += ". NumPy uses more than one only for matrix products and factorizations."
     return chart.svg(rows, peers, title, note)
 
 

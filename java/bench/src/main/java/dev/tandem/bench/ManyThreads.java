@@ -14,9 +14,12 @@ import java.util.concurrent.Semaphore;
  * python/small_probes.py. Either "all" the threads call at once, or only the "last" to start.
  */
 final class ManyThreads {
-  private static final int ROUNDS = 5;
-  private static final int CALLS_OF_ALL = 1 << 20;
-  private static final int CALLS_OF_LAST = 1 << 17;
+  private static final int ROUNDS = 3;
+  private static final int WARMING_THREADS = 4;
+  private static final int CALLS_IN_ALL = 400_000;
+
+  /** More than a time slice holds, so that threads lose the processor in the middle of a call. */
+  private static final int LEAST_CALLS_EACH = 50_000;
 
   private final Tensor a = Tensors.ones(FLOAT32, 4, 4);
   private final Tensor b = Tensors.ones(FLOAT32, 4, 4);
@@ -35,10 +38,10 @@ final class ManyThreads {
         });
     ManyThreads threads = new ManyThreads(arguments[0].equals("all"));
     double[][] times = new double[arguments.length - 1][ROUNDS];
-    // The first round is a warm-up, which the next overwrites.
-    for (int round = -1; round < ROUNDS; round++) {
+    threads.nanoseconds(WARMING_THREADS);
+    for (int round = 0; round < ROUNDS; round++) {
       for (int i = 0; i < times.length; i++) {
-        times[i][Math.max(round, 0)] = threads.nanoseconds(Integer.parseInt(arguments[i + 1]));
+        times[i][round] = threads.nanoseconds(Integer.parseInt(arguments[i + 1]));
       }
     }
     for (double[] rounds : times) {
@@ -48,7 +51,7 @@ final class ManyThreads {
 
   /** The main thread is the first of them. Each has made a call before the next starts. */
   private double nanoseconds(int count) throws InterruptedException {
-    int each = all ? CALLS_OF_ALL / count : CALLS_OF_LAST;
+    int each = all ? Math.max(CALLS_IN_ALL / count, LEAST_CALLS_EACH) : CALLS_IN_ALL;
     CountDownLatch go = new CountDownLatch(1);
     CountDownLatch done = new CountDownLatch(all ? count - 1 : 1);
     CountDownLatch leave = new CountDownLatch(1);
