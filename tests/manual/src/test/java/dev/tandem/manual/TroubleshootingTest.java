@@ -14,14 +14,18 @@ import dev.tandem.Tensor;
 import dev.tandem.Tensors;
 import dev.tandem.io.Csv;
 import dev.tandem.io.Npy;
+import dev.tandem.io.Safetensors;
 import dev.tandem.junit.ScopeExtension;
 import dev.tandem.linalg.Linalg;
 import dev.tandem.memory.Budget;
+import dev.tandem.nn.Nn;
+import java.nio.channels.FileChannel.MapMode;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -51,6 +55,8 @@ class TroubleshootingTest {
             () -> a.getDouble(),
             () -> Tensors.ones(INT32, 2).divi(2),
             () -> Tensors.ones(INT32, 2).add(1L << 40),
+            () -> Tensors.scalar(Double.NaN).toIntArray(),
+            () -> Nn.attention(a.get(":1"), a, a, null, true),
             () -> a.broadcastTo(2, 2, 3).addi(1),
             () -> a.transpose().lease(),
             () -> Linalg.inv(Tensors.ones(FLOAT32, 2, 2)),
@@ -82,7 +88,22 @@ class TroubleshootingTest {
             () -> Npy.read(pointer),
             () -> Npy.read(cut),
             () -> Csv.read(file("b.csv", "1,2\n3,n/a\n")),
-            () -> Npy.map(whole).addi(1)));
+            () -> Npy.map(whole).addi(1),
+            () -> Csv.read(file("c.csv", "a,b\n1,2\n,\n3,4\n")),
+            () -> Npy.write(Npy.map(whole, MapMode.READ_WRITE), whole),
+            () -> {
+              Tensor mapped = Npy.map(Files.copy(whole, folder.resolve("d.npy")));
+              file("d.npy", "");
+              mapped.sum();
+            },
+            () -> {
+              Path model = folder.resolve("e.safetensors");
+              Safetensors.write(Map.of("w", Tensors.ones(FLOAT32, 2)), model);
+              try (Safetensors archive = Safetensors.open(model)) {
+                Files.write(model, new byte[200]);
+                archive.get("w");
+              }
+            }));
   }
 
   @Test
