@@ -1,23 +1,25 @@
 use tandem_base::Result;
-use tandem_ops::Request;
-use tandem_ops::elementwise::{Elementwise, program, types};
+use tandem_ops::elementwise::{Args, program};
 use tandem_view::{Context, View, ViewMut};
 
 pub(crate) fn run(
     context: Context<'_>,
-    member: Elementwise,
-    request: &Request<'_>,
+    args: &Args,
     inputs: &[View<'_>],
     output: &mut ViewMut<'_>,
 ) -> Result<()> {
-    let Elementwise::Row(row) = member else {
-        if member.checks_range(request) {
-            tandem_copy::check_range(&inputs[0], output.dtype())?;
+    match args {
+        Args::Row { row, types } => {
+            if tandem_map::run_direct(row, &types[..row.arity], inputs, output) {
+                return Ok(());
+            }
+            tandem_map::run(&program(row, types)?, inputs, output)
         }
-        return tandem_copy::copy(context, &inputs[0], output);
-    };
-    if tandem_map::run_direct(row, &types(request)[..row.arity], inputs, output) {
-        return Ok(());
+        Args::Copy { checks_range } => {
+            if *checks_range {
+                tandem_copy::check_range(&inputs[0], output.dtype())?;
+            }
+            tandem_copy::copy(context, &inputs[0], output)
+        }
     }
-    tandem_map::run(&program(row, request)?, inputs, output)
 }

@@ -1,25 +1,22 @@
 use tandem_base::{DType, Layout, Result};
 use tandem_map::{Positions, Sampler};
-use tandem_ops::Request;
-use tandem_ops::fusion::{Closing, Fusion, Part, Plan};
+use tandem_ops::fusion::{Part, Schedule};
 use tandem_reduce::{Block, Source};
 use tandem_view::{Context, View, ViewMut};
 
 pub(crate) fn run(
     context: Context<'_>,
-    member: Fusion,
-    request: &Request<'_>,
+    schedule: &Schedule,
     inputs: &[View<'_>],
     output: &mut ViewMut<'_>,
 ) -> Result<()> {
-    let plan = member.schedule(request)?;
-    run_from(context, &plan, &plan.parts, inputs, output)
+    run_from(context, schedule, &schedule.parts, inputs, output)
 }
 
-/// Stores each of `parts` as one more input, and then runs the plan's own program.
+/// Stores each of `parts` as one more input, and then runs the last pass.
 fn run_from(
     context: Context<'_>,
-    plan: &Plan<'_>,
+    schedule: &Schedule,
     parts: &[Part],
     inputs: &[View<'_>],
     output: &mut ViewMut<'_>,
@@ -27,15 +24,16 @@ fn run_from(
     if let [Part { program, shape }, rest @ ..] = parts {
         return context.with_temporary(program.dtype(), shape, |stored| {
             tandem_map::run(program, inputs, stored)?;
-            run_from(context, plan, rest, &[inputs, &[View::clone(stored)]].concat(), output)
+            run_from(context, schedule, rest, &[inputs, &[View::clone(stored)]].concat(), output)
         });
     }
-    let Some(Closing { reduction, request, .. }) = &plan.closing else {
-        return tandem_map::run(&plan.program, inputs, output);
+    let program = schedule.last_pass();
+    let Some(closing) = &schedule.closing else {
+        return tandem_map::run(program, inputs, output);
     };
-    let sampler = Sampler::new(&plan.program, inputs, &plan.shape, plan.order)?;
-    let source = Expression(sampler, plan.program.dtype());
-    crate::reduction::fold(context, *reduction, request, &source, output)
+    let sampler = Sampler::new(program, inputs, &schedule.shape, schedule.order)?;
+    let source = Expression(sampler, program.dtype());
+    crate::reduction::fold(context, &closing.args, &source, output)
 }
 
 struct Expression<'a>(Sampler<'a>, DType);

@@ -1,42 +1,29 @@
-use tandem_base::{Result, shape};
+use tandem_base::Result;
 use tandem_indexing::{Combine, Subscript, gather, nonzero, one_hot, repeat, scatter};
-use tandem_ops::Request;
-use tandem_ops::indexing::{Indexing, Picking};
+use tandem_ops::indexing::{Args, Picking, Selection};
 use tandem_view::{Context, View, ViewMut};
 
 pub(crate) fn run(
     context: Context<'_>,
-    member: Indexing,
-    request: &Request<'_>,
+    args: &Args,
     inputs: &[View<'_>],
     output: &mut ViewMut<'_>,
 ) -> Result<()> {
     let (first, others) = (&inputs[0], &inputs[1..]);
-    match member {
-        Indexing::Gather(picking) => {
-            let (axis, shape) = picking.select(request, first.shape())?;
-            gather(context, first, subscript(picking, axis, others, &shape), output)
+    match args {
+        Args::Gather(selection) => gather(context, first, subscript(selection, others), output),
+        Args::Scatter { selection, adds } => {
+            let combine = if *adds { Combine::Add } else { Combine::Replace };
+            scatter(context, first, subscript(selection, others), combine, output)
         }
-        Indexing::Scatter { picking, adds } => {
-            let (axis, shape) = picking.select(request, output.shape())?;
-            let combine = if adds { Combine::Add } else { Combine::Replace };
-            scatter(context, first, subscript(picking, axis, others, &shape), combine, output)
-        }
-        Indexing::Repeat => {
-            let axis = shape::axis(request.ints[0], first.shape().len())?;
-            repeat(context, first, &others[0], axis, output)
-        }
-        Indexing::OneHot => one_hot(context, first, output),
-        Indexing::Nonzero => nonzero(context, first, output),
+        Args::Repeat { axis } => repeat(context, first, &others[0], *axis, output),
+        Args::OneHot => one_hot(context, first, output),
+        Args::Nonzero => nonzero(context, first, output),
     }
 }
 
-fn subscript<'a>(
-    picking: Picking,
-    axis: usize,
-    indices: &'a [View<'a>],
-    shape: &'a [usize],
-) -> Subscript<'a> {
+fn subscript<'a>(selection: &'a Selection, indices: &'a [View<'a>]) -> Subscript<'a> {
+    let &Selection { picking, axis, ref shape } = selection;
     let (along_axis, from_end) = (picking == Picking::AlongAxis, picking != Picking::Ids);
     Subscript { axis, indices, shape, along_axis, from_end }
 }

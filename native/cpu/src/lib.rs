@@ -16,37 +16,28 @@ mod sorting;
 
 pub use dense::{DenseOp, DenseSide, repeat, small_product};
 use tandem_base::Result;
-use tandem_ops::{Kernel, Op, Request};
+use tandem_ops::Args;
 use tandem_view::{Context, View, ViewMut};
 
-/// Runs `op`, whose plan accepted `request`, into outputs that are as its `writes` demands.
+/// Runs a call on operands such as it was planned for. The outputs are as its op's `writes` demands.
 pub fn run(
     context: Context<'_>,
-    op: &Op,
-    request: &Request<'_>,
+    args: &Args,
     inputs: &[View<'_>],
     outputs: &mut [ViewMut<'_>],
 ) -> Result<()> {
-    match op.kernel {
-        Kernel::Creation(member) => {
-            creation::run(context, member, request, inputs, &mut outputs[0])
-        }
-        Kernel::Fusion(member) => fusion::run(context, member, request, inputs, &mut outputs[0]),
-        Kernel::Image(member) => image::run(context, member, request, inputs, &mut outputs[0]),
-        Kernel::Linalg(member) => linalg::run(context, member, request, inputs, outputs),
-        Kernel::Product(member) => product::run(context, member, request, inputs, outputs),
-        Kernel::Indexing(member) => {
-            indexing::run(context, member, request, inputs, &mut outputs[0])
-        }
-        Kernel::Line(member) => lines::run(context, member, request, inputs, outputs),
-        Kernel::Reduction(member) => {
-            reduction::run(context, member, request, &inputs[0], &mut outputs[0])
-        }
-        Kernel::Sorting(member) => sorting::run(context, member, request, inputs, outputs),
-        Kernel::Random(member) => random::run(context, member, request, inputs, &mut outputs[0]),
-        Kernel::Shaping(member) => shaping::run(context, member, request, inputs, &mut outputs[0]),
-        Kernel::Elementwise(member) => {
-            elementwise::run(context, member, request, inputs, &mut outputs[0])
-        }
+    match args {
+        Args::Creation(args) => creation::run(context, args, inputs, &mut outputs[0]),
+        Args::Fusion(args) => fusion::run(context, args, inputs, &mut outputs[0]),
+        Args::Image(args) => image::run(context, args, inputs, &mut outputs[0]),
+        Args::Linalg(args) => linalg::run(context, args, inputs, outputs),
+        Args::Product(args) => product::run(context, args, inputs, outputs),
+        Args::Indexing(args) => indexing::run(context, args, inputs, &mut outputs[0]),
+        Args::Line(args) => lines::run(context, args, inputs, outputs),
+        Args::Reduction(args) => reduction::run(context, args, &inputs[0], &mut outputs[0]),
+        Args::Sorting(args) => sorting::run(context, args, inputs, outputs),
+        Args::Random(args) => random::run(context, args, inputs, &mut outputs[0]),
+        Args::Shaping(args) => shaping::run(context, args, inputs, &mut outputs[0]),
+        Args::Elementwise(args) => elementwise::run(context, args, inputs, &mut outputs[0]),
     }
 }

@@ -1,13 +1,11 @@
 use tandem_base::Result;
 use tandem_linalg as kernels;
-use tandem_ops::Request;
-use tandem_ops::linalg::Linalg;
+use tandem_ops::linalg::{Args, Linalg};
 use tandem_view::{Context, View, ViewMut};
 
 pub fn run(
     context: Context<'_>,
-    op: Linalg,
-    request: &Request<'_>,
+    args: &Args,
     inputs: &[View<'_>],
     out: &mut [ViewMut<'_>],
 ) -> Result<()> {
@@ -15,13 +13,13 @@ pub fn run(
     if out.iter().all(|output| output.length() == 0) {
         return Ok(());
     }
-    let (a, tolerance) = (&inputs[0], Linalg::tolerance(request)?);
+    let (a, Args { op, upper, tolerance }) = (&inputs[0], *args);
     match op {
         Linalg::Solve => kernels::solve(context, a, &inputs[1], &out[0]),
         Linalg::Inv => kernels::inv(context, a, &out[0]),
         Linalg::Det => kernels::det(context, a, &out[0]),
         Linalg::Slogdet => kernels::slogdet(context, a, &out[0], &out[1]),
-        Linalg::Cholesky => kernels::cholesky(context, a, request.int(0, "upper")? != 0, &out[0]),
+        Linalg::Cholesky => kernels::cholesky(context, a, upper, &out[0]),
         Linalg::Qr => kernels::qr(context, a, &out[0], &out[1]),
         Linalg::Svd => kernels::svd(context, a, &out[1], Some([&out[0], &out[2]])),
         Linalg::Svdvals => kernels::svd(context, a, &out[0], None),

@@ -1,39 +1,33 @@
 use tandem_base::Result;
-use tandem_ops::Request;
-use tandem_ops::reduction::{Reduction, Statistic::*};
+use tandem_ops::reduction::{Args, Statistic::*};
 use tandem_reduce::{Nans, Source};
 use tandem_view::{Context, View, ViewMut};
 
 pub(crate) fn run(
     context: Context<'_>,
-    member: Reduction,
-    request: &Request<'_>,
+    args: &Args,
     input: &View<'_>,
     out: &mut ViewMut<'_>,
 ) -> Result<()> {
-    let fractions = match member.statistic {
+    let fractions = match args.statistic {
         Median => None,
-        Quantile | Quantiles => Some(request.floats),
-        _ => return fold(context, member, request, input, out),
+        Quantile | Quantiles => Some(&args.fractions[..]),
+        _ => return fold(context, args, input, out),
     };
-    let axes = Reduction::axes(request, input.layout().rank())?;
-    let wanted = tandem_sort::Quantiles { fractions, skip_nans: member.skip_nans };
-    tandem_sort::quantiles(context, input, &axes, wanted, out)
+    let wanted = tandem_sort::Quantiles { fractions, skip_nans: args.skip_nans };
+    tandem_sort::quantiles(context, input, &args.axes, wanted, out)
 }
 
 /// Runs a reduction other than a median or a quantile, which need their elements in memory.
 pub(crate) fn fold(
     context: Context<'_>,
-    member: Reduction,
-    request: &Request<'_>,
+    args: &Args,
     source: &dyn Source,
     out: &mut ViewMut<'_>,
 ) -> Result<()> {
-    let axes = &Reduction::axes(request, source.layout().rank())?;
-    let nans = if member.skip_nans { Nans::Skip } else { Nans::Propagate };
+    let &Args { statistic, skip_nans, ref axes, correction, .. } = args;
+    let nans = if skip_nans { Nans::Skip } else { Nans::Propagate };
     let reduction = tandem_reduce::Reduction { context, source, axes, nans };
-    let (statistic, correction) =
-        (member.statistic, request.floats.first().copied().unwrap_or(0.0));
     match statistic {
         Sum => reduction.sum(out),
         Product => reduction.product(out),

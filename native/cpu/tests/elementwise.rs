@@ -22,8 +22,8 @@ fn run_into(name: &str, inputs: &[View<'_>], output: ViewMut<'_>) -> Result<()> 
     let operands: Vec<_> = inputs.iter().map(|input| operand(input, None)).collect();
     let destination = Some(&operand(&output, None));
     let request = Request { inputs: &operands, destination, ..Request::default() };
-    op(name).plan(&request)?;
-    tandem_cpu::run(CONTEXT, op(name), &request, inputs, &mut [output])
+    let plan = op(name).plan(&request)?;
+    tandem_cpu::run(CONTEXT, &plan.args, inputs, &mut [output])
 }
 
 fn with_number<A: Element, B: Element>(name: &str, a: &[A], number: Scalar) -> Result<Vec<B>> {
@@ -33,10 +33,11 @@ fn with_number<A: Element, B: Element>(name: &str, a: &[A], number: Scalar) -> R
         unsafe { View::new(NonNull::from(&bits).cast(), 1, number.dtype(), Layout::default()) }?;
     let inputs = [operand(&vector(a), None), operand(&b, Some(number))];
     let request = Request { inputs: &inputs, ..Request::default() };
-    assert_eq!(op(name).plan(&request)?[0].dtype, B::DTYPE);
+    let plan = op(name).plan(&request)?;
+    assert_eq!(plan.outputs[0].dtype, B::DTYPE);
     let mut result = vec![B::default(); a.len()];
     let output = ViewMut::of(&mut result, Layout::vector(0, a.len()))?;
-    tandem_cpu::run(CONTEXT, op(name), &request, &[vector(a), b], &mut [output])?;
+    tandem_cpu::run(CONTEXT, &plan.args, &[vector(a), b], &mut [output])?;
     Ok(result)
 }
 

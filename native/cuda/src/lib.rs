@@ -13,5 +13,5 @@ mod transfer;
 
 pub use baseline::Baseline;
 pub use device::CudaDevice;
-pub use kernels::{copy, host_fallbacks, placement, run};
+pub use kernels::{Kernel, copy, fall_back, host_fallbacks, prepare};
 pub use system::{Settings, System};

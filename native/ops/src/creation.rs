@@ -3,7 +3,7 @@
 use tandem_base::{DType, Result, Scalar, ensure, shape};
 
 use crate::elementwise::{Type, type_of};
-use crate::{Kernel, Op, Operand, Output, Outputs, Request, Writes};
+use crate::{Kernel, Op, Operand, Output, Plan, Request, Writes};
 
 #[derive(Clone, Copy)]
 pub enum Creation {
@@ -15,6 +15,14 @@ pub enum Creation {
     Linspace,
     /// Integers: dtype, rows, columns, diagonal.
     Eye,
+}
+
+#[derive(Clone, Copy)]
+pub enum Args {
+    Full,
+    Arange,
+    Linspace { start: f64, stop: f64, endpoint: bool },
+    Eye { diagonal: i64 },
 }
 
 pub(crate) fn rows() -> Vec<Op> {
@@ -31,16 +39,16 @@ pub(crate) fn rows() -> Vec<Op> {
 }
 
 impl Creation {
-    pub(crate) fn plan(self, request: &Request<'_>) -> Result<Outputs> {
+    pub(crate) fn plan(self, request: &Request<'_>) -> Result<Plan> {
         let dtype = DType::from_code(request.int(0, "dtype")?)?;
         request.inputs.iter().try_for_each(|value| check_value(value, dtype))?;
-        let shape = match self {
-            Self::Full => shape::parse(&request.ints[1..])?,
+        let (shape, args) = match self {
+            Self::Full => (shape::parse(&request.ints[1..])?, Args::Full),
             Self::Arange => {
                 ensure!(dtype != DType::Bool, DType, "a range cannot hold bool");
                 let shape = shape::parse(&[request.int(1, "length")?])?;
                 check_last_term(request.inputs, shape[0], dtype)?;
-                shape
+                (shape, Args::Arange)
             }
             Self::Linspace => {
                 let endpoint = request.int(2, "endpoint")? != 0;
@@ -54,14 +62,14 @@ impl Creation {
                 for end in [start, last].into_iter().take(shape[0]) {
                     Type::Weak(Scalar::Float(end.floor())).check_fits(dtype)?;
                 }
-                shape
+                (shape, Args::Linspace { start, stop, endpoint })
             }
             Self::Eye => {
-                request.int(3, "diagonal")?;
-                shape::parse(&request.ints[1..3])?
+                let diagonal = request.int(3, "diagonal")?;
+                (shape::parse(&request.ints[1..3])?, Args::Eye { diagonal })
             }
         };
-        Ok(Output::new(dtype, &shape).alone())
+        Ok(Plan { outputs: Output::new(dtype, &shape).alone(), args: crate::Args::Creation(args) })
     }
 }
 

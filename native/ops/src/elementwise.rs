@@ -4,14 +4,22 @@ use tandem_base::{DType, Order, Result, Shape, ensure, error, shape};
 use tandem_elementwise::Builder;
 pub use tandem_elementwise::{Dense, Program, Row, Type};
 
-use crate::{Kernel, Op, Operand, Output, Outputs, Request, Writes};
+use crate::{Kernel, Op, Operand, Output, Plan, Request, Writes};
 
 #[derive(Clone, Copy)]
 pub enum Elementwise {
     Row(&'static Row),
     /// Casts as `astype` does. A new result's dtype code and order (1 for F) are optional arguments.
-    /// So is a third, which [`Self::checks_range`] reads.
+    /// So is a third, which asks for a check of the range.
     Copy,
+}
+
+#[derive(Clone, Copy)]
+pub enum Args {
+    /// The types past the row's arity mean nothing.
+    Row { row: &'static Row, types: [Type; 3] },
+    /// With `checks_range` it refuses a value outside the range of an integer result.
+    Copy { checks_range: bool },
 }
 
 pub(crate) fn rows() -> Vec<Op> {
@@ -28,29 +36,23 @@ pub(crate) fn rows() -> Vec<Op> {
 }
 
 impl Elementwise {
-    /// Whether it is a copy that refuses a value outside the range of an integer result.
-    pub fn checks_range(self, request: &Request<'_>) -> bool {
-        matches!(self, Self::Copy) && request.flag(2)
-    }
-
-    pub(crate) fn plan(self, request: &Request<'_>) -> Result<Outputs> {
-        let output = match self {
-            Self::Row(row) => result(request, row.signature(&types(request)[..row.arity])?.output),
-            Self::Copy => copy(request),
+    pub(crate) fn plan(self, request: &Request<'_>) -> Result<Plan> {
+        let (output, args) = match self {
+            Self::Row(row) => {
+                let absent = Type::Strong(DType::Bool);
+                let types = [0, 1, 2].map(|i| request.inputs.get(i).map_or(absent, type_of));
+                let dtype = row.signature(&types[..row.arity])?.output;
+                (result(request, dtype)?, Args::Row { row, types })
+            }
+            Self::Copy => (copy(request)?, Args::Copy { checks_range: request.flag(2) }),
         };
-        Ok(output?.alone())
+        Ok(Plan { outputs: output.alone(), args: crate::Args::Elementwise(args) })
     }
-}
-
-/// The types of a row's inputs. Those past its arity mean nothing.
-#[inline]
-pub fn types(request: &Request<'_>) -> [Type; 3] {
-    [0, 1, 2].map(|index| request.inputs.get(index).map_or(Type::Strong(DType::Bool), type_of))
 }
 
 /// What a device computes for each element, before the cast to the output's dtype.
-pub fn program(row: &'static Row, request: &Request<'_>) -> Result<Program> {
-    let (mut builder, types) = (Builder::default(), types(request));
+pub fn program(row: &'static Row, types: &[Type; 3]) -> Result<Program> {
+    let mut builder = Builder::default();
     let operands = [0, 1, 2].map(|index| builder.operand(index, types[index]));
     let result = builder.apply(row, &operands[..row.arity])?;
     Ok(builder.finish(result))

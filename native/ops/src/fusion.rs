@@ -7,14 +7,15 @@
 //! id of an elementwise op and the values that it takes, or a tag below and what the tag says.
 
 use std::fmt;
+use std::sync::Arc;
 
 use tandem_base::{DType, Order, Result, Scalar, Shape, ensure, error};
 pub use tandem_elementwise::Part;
 use tandem_elementwise::{Builder, Program, Value};
 
 use crate::elementwise::{self, Elementwise, type_of};
-use crate::reduction::Reduction;
-use crate::{Kernel, Op, Operand, Outputs, Request, Writes};
+use crate::reduction::{self, Reduction};
+use crate::{Args, Kernel, Op, Operand, Plan, Request, Writes};
 
 /// The number follows.
 const LONG: i64 = -1;
@@ -33,23 +34,23 @@ pub enum Fusion {
 }
 
 /// What a call computes.
-pub struct Plan<'a> {
-    inputs: &'a [Operand],
-    /// Computed first, and read by the program as the inputs after the call's own.
+pub struct Schedule {
+    /// The expression as one program, which stores nothing.
+    pub whole: Program,
+    /// Computed first, and read by [`Self::last_pass`] as the inputs after the call's own.
     pub parts: Vec<Part>,
-    pub program: Program,
-    /// That of the program's result.
+    /// What is left of the expression, if parts were looked for.
+    rest: Option<Program>,
+    /// That of the expression's result.
     pub shape: Shape,
     pub order: Order,
-    pub closing: Option<Closing<'a>>,
+    pub closing: Option<Closing>,
 }
 
-/// A reduction of the program's result.
-pub struct Closing<'a> {
+/// A reduction of the expression's result.
+pub struct Closing {
     name: &'static str,
-    pub reduction: Reduction,
-    /// Its arguments alone.
-    pub request: Request<'a>,
+    pub args: reduction::Args,
 }
 
 pub(crate) fn rows() -> Vec<Op> {
@@ -66,32 +67,10 @@ pub(crate) fn rows() -> Vec<Op> {
 }
 
 impl Fusion {
-    pub(crate) fn plan(self, request: &Request<'_>) -> Result<Outputs> {
-        let Plan { program, shape, closing, .. } = self.decode(request)?;
-        let output = match closing {
-            Some(Closing { name, reduction, request }) => reduction
-                .output(&request, program.dtype(), &shape)
-                .map_err(|error| error.within(name)),
-            None => elementwise::result(request, program.dtype()),
-        };
-        Ok(output?.alone())
-    }
-
-    /// How a device should run a call that was accepted.
-    pub fn schedule<'a>(self, request: &Request<'a>) -> Result<Plan<'a>> {
-        let mut plan = self.decode(request)?;
-        if request.flag(0) && plan.inputs.iter().any(|input| *input.shape() != *plan.shape) {
-            let shapes: Vec<_> = request.inputs.iter().map(Operand::shape).collect();
-            plan.parts = plan.program.take_parts(&shapes, &plan.shape);
-        }
-        Ok(plan)
-    }
-
-    /// A call as one program, with no stored parts.
-    pub fn decode<'a>(self, request: &Request<'a>) -> Result<Plan<'a>> {
+    pub(crate) fn plan(self, request: &Request<'_>) -> Result<Plan> {
         let (inputs, mut words) = (request.inputs, Words(request.ints));
-        words.one()?;
-        let closing = (self == Self::Reduce).then(|| words.closing(request.floats)).transpose()?;
+        let may_store = words.one()? != 0;
+        let closing = (self == Self::Reduce).then(|| words.reduction()).transpose()?;
         let mut builder = Builder::default();
         let mut values = Vec::with_capacity(inputs.len() + words.0.len().min(MOST_VALUES) / 2);
         values
@@ -101,14 +80,25 @@ impl Fusion {
             ensure!(room, Argument, "an expression has at most {MOST_VALUES} operands and ops");
             values.push(words.step(&mut builder, &values)?);
         }
-        Ok(Plan {
-            inputs,
-            parts: Vec::new(),
-            program: builder.finish(values[values.len() - 1]),
-            shape: elementwise::common_shape(inputs)?,
-            order: elementwise::result_order(inputs),
-            closing,
-        })
+        let whole = builder.finish(values[values.len() - 1]);
+        let (shape, order) =
+            (elementwise::common_shape(inputs)?, elementwise::result_order(inputs));
+        let (output, closing) = match closing {
+            Some((name, reduction, ints)) => {
+                let own = Request { ints, floats: request.floats, ..Request::default() };
+                let planned = reduction.over(&own, whole.dtype(), &shape);
+                let (output, args) = planned.map_err(|error| error.within(name))?;
+                (output, Some(Closing { name, args }))
+            }
+            None => (elementwise::result(request, whole.dtype())?, None),
+        };
+        let (mut parts, mut rest) = (Vec::new(), None);
+        if may_store && inputs.iter().any(|input| *input.shape() != *shape) {
+            let shapes: Vec<_> = inputs.iter().map(Operand::shape).collect();
+            parts = rest.insert(whole.clone()).take_parts(&shapes, &shape);
+        }
+        let schedule = Schedule { whole, parts, rest, shape, order, closing };
+        Ok(Plan { outputs: output.alone(), args: Args::Fusion(Arc::new(schedule)) })
     }
 }
 
@@ -131,13 +121,13 @@ impl<'a> Words<'a> {
             .ok_or_else(|| error!(Argument, "value {index} is used before it is made"))
     }
 
-    fn closing(&mut self, floats: &'a [f64]) -> Result<Closing<'a>> {
+    /// A reduction, after its name and before its own arguments.
+    fn reduction(&mut self) -> Result<(&'static str, Reduction, &'a [i64])> {
         let (&Op { name, kernel, .. }, count) = (crate::by_id(self.one()?)?, self.one()?);
         let Kernel::Reduction(reduction) = kernel else {
             return Err(error!(Argument, "{name} is not a reduction"));
         };
-        let request = Request { ints: self.take(count as usize)?, floats, ..Request::default() };
-        Ok(Closing { name, reduction, request })
+        Ok((name, reduction, self.take(count as usize)?))
     }
 
     fn step(&mut self, builder: &mut Builder, values: &[Value]) -> Result<Value> {
@@ -161,14 +151,27 @@ impl<'a> Words<'a> {
     }
 }
 
-impl Plan<'_> {
-    /// The bytes of the intermediates that it stores.
-    pub fn bytes(&self) -> usize {
-        self.parts.iter().map(Part::bytes).fold(0, usize::saturating_add)
+impl Schedule {
+    /// The program that gives the result, once the parts are stored.
+    pub fn last_pass(&self) -> &Program {
+        self.rest.as_ref().unwrap_or(&self.whole)
     }
 }
 
-impl fmt::Display for Plan<'_> {
+/// A schedule as a user is told of it.
+pub struct Explanation<'a> {
+    pub inputs: &'a [Operand],
+    pub schedule: &'a Schedule,
+}
+
+impl Explanation<'_> {
+    /// The bytes of the intermediates that it stores.
+    pub fn bytes(&self) -> usize {
+        self.schedule.parts.iter().map(Part::bytes).fold(0, usize::saturating_add)
+    }
+}
+
+impl fmt::Display for Explanation<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         const SHOWN: usize = 50;
         for (index, input) in self.inputs.iter().enumerate().take(SHOWN) {
@@ -177,7 +180,7 @@ impl fmt::Display for Plan<'_> {
         if self.inputs.len() > SHOWN {
             writeln!(f, "... {} more", self.inputs.len() - SHOWN)?;
         }
-        for (index, part) in (self.inputs.len()..).zip(&self.parts) {
+        for (index, part) in (self.inputs.len()..).zip(&self.schedule.parts) {
             let Part { program, shape } = part;
             write!(
                 f,
@@ -185,10 +188,9 @@ impl fmt::Display for Plan<'_> {
                 part.bytes()
             )?;
         }
-        write!(f, "pass over {:?}:\n{}", self.shape, self.program)?;
-        if let Some(Closing { name, request, .. }) = &self.closing {
-            let axes = Reduction::axes(request, self.shape.len()).unwrap_or_default();
-            writeln!(f, "  {name} over axes {axes:?}")?;
+        write!(f, "pass over {:?}:\n{}", self.schedule.shape, self.schedule.last_pass())?;
+        if let Some(Closing { name, args }) = &self.schedule.closing {
+            writeln!(f, "  {name} over axes {:?}", args.axes)?;
         }
         Ok(())
     }

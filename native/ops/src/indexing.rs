@@ -3,7 +3,7 @@
 use tandem_base::{DType, Result, Shape, ensure, error, shape};
 
 use crate::elementwise::type_of;
-use crate::{Kernel, Op, Operand, Output, Outputs, Request, Writes};
+use crate::{Kernel, Op, Operand, Output, Plan, Request, Writes};
 
 #[derive(Clone, Copy)]
 pub enum Indexing {
@@ -30,6 +30,24 @@ pub enum Picking {
     Ids,
 }
 
+#[derive(Clone)]
+pub enum Args {
+    Gather(Selection),
+    Scatter { selection: Selection, adds: bool },
+    Repeat { axis: usize },
+    OneHot,
+    Nonzero,
+}
+
+/// The elements of a table that indices mean.
+#[derive(Clone)]
+pub struct Selection {
+    pub picking: Picking,
+    /// The first axis that is picked from.
+    pub axis: usize,
+    pub shape: Shape,
+}
+
 pub(crate) fn rows() -> Vec<Op> {
     use Indexing::*;
     use Picking::*;
@@ -53,11 +71,12 @@ pub(crate) fn rows() -> Vec<Op> {
 }
 
 impl Indexing {
-    pub(crate) fn plan(self, request: &Request<'_>) -> Result<Outputs> {
+    pub(crate) fn plan(self, request: &Request<'_>) -> Result<Plan> {
         let first = &request.inputs[0];
-        let output = match self {
+        let (output, args) = match self {
             Self::Gather(picking) => {
-                Output::new(first.dtype, &picking.select(request, first.shape())?.1)
+                let selection = picking.select(request, first.shape())?;
+                (Output::new(first.dtype, &selection.shape), Args::Gather(selection))
             }
             Self::Scatter { picking, adds } => scatter(request, picking, adds)?,
             Self::Repeat => repeat(request)?,
@@ -66,21 +85,20 @@ impl Indexing {
                 let mut shape = Shape::from_slice(first.shape());
                 shape.extend(shape::parse(&[request.int(1, "classes")?])?);
                 shape::length(&shape)?;
-                Output::new(DType::from_code(request.ints[0])?, &shape)
+                (Output::new(DType::from_code(request.ints[0])?, &shape), Args::OneHot)
             }
             Self::Nonzero => {
                 ensure!(first.rank() > 0, Shape, "a tensor of rank 0 has no positions");
                 let sizes = [first.rank() as i64, request.int(0, "count")?];
-                Output::new(DType::I64, &shape::parse(&sizes)?)
+                (Output::new(DType::I64, &shape::parse(&sizes)?), Args::Nonzero)
             }
         };
-        Ok(output.alone())
+        Ok(Plan { outputs: output.alone(), args: crate::Args::Indexing(args) })
     }
 }
 
 impl Picking {
-    /// The first axis that is picked from, and the shape of the elements that are meant.
-    pub fn select(self, request: &Request<'_>, table: &[usize]) -> Result<(usize, Shape)> {
+    fn select(self, request: &Request<'_>, table: &[usize]) -> Result<Selection> {
         let axis = shape::axis(request.int(0, "axis")?, table.len())?;
         let indices = &request.inputs[1..];
         let mut common = Shape::new();
@@ -102,15 +120,15 @@ impl Picking {
             table[..axis].iter().chain(&common).chain(after).copied().collect()
         };
         shape::length(&selected)?;
-        Ok((axis, selected))
+        Ok(Selection { picking: self, axis, shape: selected })
     }
 }
 
-fn scatter(request: &Request<'_>, picking: Picking, adds: bool) -> Result<Output> {
+fn scatter(request: &Request<'_>, picking: Picking, adds: bool) -> Result<(Output, Args)> {
     let table = request.destination.ok_or_else(|| error!(Argument, "needs an output to update"))?;
     let (values, dtype) = (&request.inputs[0], table.dtype);
-    let (_, selected) = picking.select(request, table.shape())?;
-    values.layout.broadcast_to(&selected)?;
+    let selection = picking.select(request, table.shape())?;
+    values.layout.broadcast_to(&selection.shape)?;
     if adds {
         // A Java integer takes on any integer dtype, but is not a truth value.
         let adapts = values.weak.is_some() && values.dtype.is_integer() && dtype.is_integer();
@@ -118,10 +136,10 @@ fn scatter(request: &Request<'_>, picking: Picking, adds: bool) -> Result<Output
         ensure!(keeps_kind, DType, "{} values cannot be added to {dtype}", values.dtype);
     }
     type_of(values).check_fits(dtype)?;
-    Ok(Output::new(dtype, table.shape()))
+    Ok((Output::new(dtype, table.shape()), Args::Scatter { selection, adds }))
 }
 
-fn repeat(request: &Request<'_>) -> Result<Output> {
+fn repeat(request: &Request<'_>) -> Result<(Output, Args)> {
     let (table, counts) = (&request.inputs[0], &request.inputs[1]);
     let axis = shape::axis(request.int(0, "axis")?, table.rank())?;
     check_integers(counts, "counts")?;
@@ -132,7 +150,7 @@ fn repeat(request: &Request<'_>) -> Result<Output> {
     ensure!(total >= 0, Argument, "a count is negative, or their sum is over 2^63 - 1");
     shape[axis] = total as usize;
     shape::length(&shape)?;
-    Ok(Output::new(table.dtype, &shape))
+    Ok((Output::new(table.dtype, &shape), Args::Repeat { axis }))
 }
 
 fn check_integers(operand: &Operand, role: &str) -> Result<()> {

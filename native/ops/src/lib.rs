@@ -9,6 +9,7 @@ pub mod indexing;
 pub mod linalg;
 pub mod lines;
 mod op;
+mod plan;
 pub mod product;
 pub mod random;
 pub mod reduction;
@@ -19,6 +20,7 @@ pub mod sorting;
 use std::sync::LazyLock;
 
 pub use op::{Kernel, Op, Writes};
+pub use plan::{Args, Plan};
 pub use request::{Operand, Output, Outputs, Request};
 use tandem_base::{Result, error};
 

@@ -1,8 +1,9 @@
 //! Solvers and decompositions. Each takes a stack of matrices in its last two axes.
 
+use smallvec::smallvec;
 use tandem_base::{DType, Result, Shape, ensure, error, shape};
 
-use crate::{Kernel, Op, Operand, Output, Outputs, Request, Writes};
+use crate::{Kernel, Op, Operand, Output, Plan, Request, Writes};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Linalg {
@@ -26,6 +27,16 @@ pub enum Linalg {
 }
 
 use Linalg::*;
+
+#[derive(Clone, Copy)]
+pub struct Args {
+    pub op: Linalg,
+    /// Whether a Cholesky factor is the upper one.
+    pub upper: bool,
+    /// The share of the largest singular value at or below which the others count as zero, unless
+    /// that is left to the kernel.
+    pub tolerance: Option<f64>,
+}
 
 pub(crate) fn rows() -> Vec<Op> {
     [
@@ -53,7 +64,7 @@ pub(crate) fn rows() -> Vec<Op> {
 }
 
 impl Linalg {
-    pub(crate) fn plan(self, request: &Request<'_>) -> Result<Outputs> {
+    pub(crate) fn plan(self, request: &Request<'_>) -> Result<Plan> {
         let (batch, [m, n]) = matrices(&request.inputs[0])?;
         let is_square_only =
             matches!(self, Solve | Inv | Det | Slogdet | Cholesky | Eigh | Eigvalsh);
@@ -72,32 +83,36 @@ impl Linalg {
             Qr | Svd => request.int(0, "full")? != 0,
             _ => false,
         };
-        Self::tolerance(request)?;
+        let args =
+            Args { op: self, upper: self == Cholesky && flag, tolerance: tolerance(request)? };
         let [left, right] = if flag { [m, n] } else { [size; 2] };
-        Ok(match self {
-            Solve => vec![solution()],
-            Inv | Cholesky | Pinv => vec![float(&[n, m])],
-            Det => vec![float(&[])],
-            Slogdet => vec![float(&[]), float(&[])],
-            Qr => vec![float(&[m, left]), float(&[left, n])],
-            Svd => vec![float(&[m, left]), float(&[size]), float(&[right, n])],
-            Svdvals | Eigvalsh => vec![float(&[size])],
-            Eigh => vec![float(&[n]), float(&[n, n])],
+        let outputs = match self {
+            Solve => smallvec![solution()],
+            Inv | Cholesky | Pinv => smallvec![float(&[n, m])],
+            Det => smallvec![float(&[])],
+            Slogdet => smallvec![float(&[]), float(&[])],
+            Qr => smallvec![float(&[m, left]), float(&[left, n])],
+            Svd => smallvec![float(&[m, left]), float(&[size]), float(&[right, n])],
+            Svdvals | Eigvalsh => smallvec![float(&[size])],
+            Eigh => smallvec![float(&[n]), float(&[n, n])],
             Lstsq => {
-                vec![solution(), float(columns.as_slice()), of(DType::I64, &[]), float(&[size])]
+                smallvec![
+                    solution(),
+                    float(columns.as_slice()),
+                    of(DType::I64, &[]),
+                    float(&[size])
+                ]
             }
-            MatrixRank => vec![of(DType::I64, &[])],
-        }
-        .into())
+            MatrixRank => smallvec![of(DType::I64, &[])],
+        };
+        Ok(Plan { outputs, args: crate::Args::Linalg(args) })
     }
+}
 
-    /// The share of the largest singular value at or below which the others count as zero, unless
-    /// that is left to the kernel.
-    pub fn tolerance(request: &Request<'_>) -> Result<Option<f64>> {
-        let Some(&given) = request.floats.first() else { return Ok(None) };
-        ensure!(given >= 0.0, Argument, "the tolerance {given} is not zero or more");
-        Ok(Some(given))
-    }
+fn tolerance(request: &Request<'_>) -> Result<Option<f64>> {
+    let Some(&given) = request.floats.first() else { return Ok(None) };
+    ensure!(given >= 0.0, Argument, "the tolerance {given} is not zero or more");
+    Ok(Some(given))
 }
 
 fn floating(dtype: DType) -> DType {

@@ -4,7 +4,7 @@ use smallvec::smallvec;
 use tandem_base::{DType, Result, ensure, shape};
 
 use crate::reduction::{fraction_dtype, total_dtype};
-use crate::{Kernel, Op, Output, Outputs, Request, Writes};
+use crate::{Kernel, Op, Output, Outputs, Plan, Request, Writes};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum LineOp {
@@ -15,6 +15,13 @@ pub enum LineOp {
     /// Takes a weight and a bias as optional inputs, and epsilon. In training it keeps each line's
     /// mean, if `centered`, and its deviation.
     Normalize { centered: bool },
+}
+
+#[derive(Clone, Copy)]
+pub enum Args {
+    Scan { axis: usize, product: bool, skip_nans: bool, starts_empty: bool },
+    Softmax { axis: usize, logarithm: bool },
+    Normalize { centered: bool, epsilon: f64 },
 }
 
 pub(crate) fn rows() -> Vec<Op> {
@@ -38,24 +45,26 @@ pub(crate) fn rows() -> Vec<Op> {
 }
 
 /// The axis of the first input that the first integer argument names.
-pub fn axis(request: &Request<'_>) -> Result<usize> {
+pub(crate) fn axis(request: &Request<'_>) -> Result<usize> {
     shape::axis(request.int(0, "axis")?, request.inputs[0].rank())
 }
 
 impl LineOp {
-    pub(crate) fn plan(self, request: &Request<'_>) -> Result<Outputs> {
+    pub(crate) fn plan(self, request: &Request<'_>) -> Result<Plan> {
         let input = &request.inputs[0];
         let mut result = Output::new(fraction_dtype(input.dtype), input.shape());
         let mut kept = Outputs::new();
-        match self {
-            Self::Scan { .. } => {
-                result.shape[axis(request)?] += usize::from(request.flag(1));
+        let args = match self {
+            Self::Scan { product, skip_nans } => {
+                let (axis, starts_empty) = (axis(request)?, request.flag(1));
+                result.shape[axis] += usize::from(starts_empty);
                 shape::length(&result.shape)?;
                 result.dtype = total_dtype(input.dtype);
+                Args::Scan { axis, product, skip_nans, starts_empty }
             }
-            Self::Softmax { .. } => {
-                axis(request)?;
+            Self::Softmax { logarithm } => {
                 kept.push(result.clone());
+                Args::Softmax { axis: axis(request)?, logarithm }
             }
             Self::Normalize { centered } => {
                 let (last, epsilon) =
@@ -70,12 +79,13 @@ impl LineOp {
                 let mut statistic = Output::new(result.dtype.promote(DType::F32), input.shape());
                 statistic.shape[last] = 1;
                 kept = smallvec![statistic; 1 + usize::from(centered)];
+                Args::Normalize { centered, epsilon }
             }
+        };
+        let mut outputs = result.alone();
+        if request.training {
+            outputs.extend(kept.into_iter().map(|kept| Output { intermediate: true, ..kept }));
         }
-        let kept = kept.into_iter().filter(|_| request.training);
-        Ok([result]
-            .into_iter()
-            .chain(kept.map(|kept| Output { intermediate: true, ..kept }))
-            .collect())
+        Ok(Plan { outputs, args: crate::Args::Line(args) })
     }
 }

@@ -2,7 +2,7 @@ use std::ops::RangeInclusive;
 
 use tandem_base::{Result, ensure};
 
-use crate::{Outputs, Request};
+use crate::{Plan, Request};
 
 /// One row of the table.
 pub struct Op {
@@ -43,8 +43,8 @@ pub enum Kernel {
 }
 
 impl Op {
-    /// Validates a call, and says what it gives.
-    pub fn plan(&self, request: &Request<'_>) -> Result<Outputs> {
+    /// Validates a call, and says what it gives and what a backend must do.
+    pub fn plan(&self, request: &Request<'_>) -> Result<Plan> {
         let (least, most, given) = (self.inputs.start(), self.inputs.end(), request.inputs.len());
         ensure!(given >= *least, Argument, "needs {least} inputs, but got {given}");
         ensure!(given <= *most, Argument, "takes {most} inputs, but got {given}");

@@ -4,7 +4,7 @@ use tandem_base::rounding::{nearest_bf16, nearest_f16};
 use tandem_base::{DType, Result, Scalar, ensure, shape};
 
 use crate::elementwise::Type;
-use crate::{Kernel, Op, Output, Outputs, Request, Writes};
+use crate::{Kernel, Op, Output, Plan, Request, Writes};
 
 #[derive(Clone, Copy)]
 pub enum Random {
@@ -20,6 +20,24 @@ pub enum Random {
     Permutation,
     /// Input: the weights. Further integers: how many to give, whether one may come again.
     Choice,
+}
+
+#[derive(Clone, Copy)]
+pub struct Args {
+    /// Any value of this and of `draw` is valid, and the rest of the plan depends on neither.
+    pub seed: u64,
+    pub draw: u64,
+    pub distribution: Distribution,
+}
+
+#[derive(Clone, Copy)]
+pub enum Distribution {
+    Uniform { low: f64, high: f64 },
+    Normal { mean: f64, deviation: f64 },
+    Integers { low: i64, high: i64 },
+    Bernoulli { probability: f64 },
+    Permutation { population: usize },
+    Choice { replace: bool },
 }
 
 pub(crate) fn rows() -> Vec<Op> {
@@ -40,10 +58,13 @@ pub(crate) fn rows() -> Vec<Op> {
 }
 
 impl Random {
-    pub(crate) fn plan(self, request: &Request<'_>) -> Result<Outputs> {
-        request.int(1, "draw")?;
-        let (dtype, sizes) = match self {
-            Self::Uniform | Self::Normal => (self.check_floats(request)?, &request.ints[3..]),
+    pub(crate) fn plan(self, request: &Request<'_>) -> Result<Plan> {
+        let (draw, seed) = (request.int(1, "draw")? as u64, request.ints[0] as u64);
+        let (dtype, sizes, distribution) = match self {
+            Self::Uniform | Self::Normal => {
+                let (dtype, distribution) = self.of_floats(request)?;
+                (dtype, &request.ints[3..], distribution)
+            }
             Self::Integers => {
                 let dtype = DType::from_code(request.int(4, "dtype")?)?;
                 let (low, high) = (request.ints[2], request.ints[3]);
@@ -51,17 +72,18 @@ impl Random {
                 ensure!(low < high, Argument, "low ({low}) must be below high ({high})");
                 Type::Weak(Scalar::Int(low)).check_fits(dtype)?;
                 Type::Weak(Scalar::Int(high - 1)).check_fits(dtype)?;
-                (dtype, &request.ints[5..])
+                (dtype, &request.ints[5..], Distribution::Integers { low, high })
             }
             Self::Bernoulli => {
                 let p = request.float(0, "probability")?;
                 ensure!((0.0..=1.0).contains(&p), Argument, "probability {p} is not from 0 to 1");
-                (DType::Bool, &request.ints[2..])
+                (DType::Bool, &request.ints[2..], Distribution::Bernoulli { probability: p })
             }
             Self::Permutation => {
                 let (count, population) = (request.int(3, "count")?, request.ints[2]);
                 ensure!(count <= population, Argument, "cannot draw {count} from {population}");
-                (DType::I64, &request.ints[3..4])
+                let population = population as usize;
+                (DType::I64, &request.ints[3..4], Distribution::Permutation { population })
             }
             Self::Choice => {
                 let weights = &request.inputs[0];
@@ -70,13 +92,14 @@ impl Random {
                 let population = weights.shape()[0] as i64;
                 let enough = replace || count <= population;
                 ensure!(enough, Argument, "cannot draw {count} from {population}");
-                (DType::I64, &request.ints[2..3])
+                (DType::I64, &request.ints[2..3], Distribution::Choice { replace })
             }
         };
-        Ok(Output::new(dtype, &shape::parse(sizes)?).alone())
+        let outputs = Output::new(dtype, &shape::parse(sizes)?).alone();
+        Ok(Plan { outputs, args: crate::Args::Random(Args { seed, draw, distribution }) })
     }
 
-    fn check_floats(self, request: &Request<'_>) -> Result<DType> {
+    fn of_floats(self, request: &Request<'_>) -> Result<(DType, Distribution)> {
         let dtype = DType::from_code(request.int(2, "dtype")?)?;
         ensure!(dtype.is_float(), DType, "{dtype} is not a floating-point dtype");
         let (second, first) = (request.float(1, "high or deviation")?, request.floats[0]);
@@ -90,12 +113,13 @@ impl Random {
         ensure!(finite, Argument, "{first:?} and {second:?} must be finite in {dtype}");
         if matches!(self, Self::Normal) {
             ensure!(second >= 0.0, Argument, "the standard deviation {second:?} is negative");
+            Ok((dtype, Distribution::Normal { mean: first, deviation: second }))
         } else {
             ensure!(first <= second, Argument, "low ({first:?}) is above high ({second:?})");
             let largest = if dtype == DType::F64 { f64::MAX } else { f32::MAX.into() };
             let fits = rounded(second) - rounded(first) <= largest;
             ensure!(fits, Argument, "the range from {first:?} to {second:?} overflows {dtype}");
+            Ok((dtype, Distribution::Uniform { low: first, high: second }))
         }
-        Ok(dtype)
     }
 }

@@ -1,8 +1,9 @@
 //! Reductions. The integer arguments are whether to keep the reduced axes, then those axes.
 
+use smallvec::SmallVec;
 use tandem_base::{DType, Kind, Result, Shape, ensure, shape};
 
-use crate::{Kernel, Op, Output, Outputs, Request, Writes};
+use crate::{Kernel, Op, Output, Plan, Request, Writes};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Statistic {
@@ -36,6 +37,18 @@ use Statistic::*;
 pub struct Reduction {
     pub statistic: Statistic,
     pub skip_nans: bool,
+}
+
+#[derive(Clone)]
+pub struct Args {
+    pub statistic: Statistic,
+    pub skip_nans: bool,
+    /// In ascending order.
+    pub axes: Shape,
+    /// What a variance takes off the count.
+    pub correction: f64,
+    /// Those of a quantile, each from 0 to 1.
+    pub fractions: SmallVec<[f64; 2]>,
 }
 
 /// Each statistic's name, and that of its form that skips NaN.
@@ -88,23 +101,26 @@ pub(crate) fn fraction_dtype(dtype: DType) -> DType {
 }
 
 impl Reduction {
-    /// The axes that a call reduces, for an input of `rank`.
-    pub fn axes(request: &Request<'_>, rank: usize) -> Result<Shape> {
-        shape::axes(request.ints.get(1..).unwrap_or_default(), rank)
-    }
-
-    pub(crate) fn plan(self, request: &Request<'_>) -> Result<Outputs> {
+    pub(crate) fn plan(self, request: &Request<'_>) -> Result<Plan> {
         let input = &request.inputs[0];
-        Ok(self.output(request, input.dtype, input.shape())?.alone())
+        let (output, args) = self.over(request, input.dtype, input.shape())?;
+        Ok(Plan { outputs: output.alone(), args: crate::Args::Reduction(args) })
     }
 
-    /// What reducing a tensor of `dtype` and `sizes` gives. It reads the request's arguments alone.
-    pub fn output(self, request: &Request<'_>, dtype: DType, sizes: &[usize]) -> Result<Output> {
+    /// Plans for a tensor of `dtype` and `sizes`. It reads the request's arguments alone.
+    #[inline]
+    pub(crate) fn over(
+        self,
+        request: &Request<'_>,
+        dtype: DType,
+        sizes: &[usize],
+    ) -> Result<(Output, Args)> {
         let keeps = request.flag(0);
-        let axes = Self::axes(request, sizes.len())?;
+        let axes = shape::axes(request.ints.get(1..).unwrap_or_default(), sizes.len())?;
         let size_of =
             |(axis, &size)| if axes.contains(&axis) { keeps.then_some(1) } else { Some(size) };
         let mut result: Shape = sizes.iter().enumerate().filter_map(size_of).collect();
+        let mut fractions = SmallVec::new();
         match self.statistic {
             Min | Max | ArgMin | ArgMax => {
                 let filled = axes.iter().all(|&axis| sizes[axis] > 0);
@@ -115,7 +131,8 @@ impl Reduction {
                     let valid = (0.0..=1.0).contains(fraction);
                     ensure!(valid, Argument, "quantile {fraction} is not between 0 and 1");
                 }
-                let count = request.floats.len();
+                fractions.extend_from_slice(request.floats);
+                let count = fractions.len();
                 if self.statistic == Quantiles {
                     result.insert(0, count);
                     shape::length(&result)?;
@@ -133,6 +150,11 @@ impl Reduction {
             Mean | Variance | Deviation | Median | Quantile | Quantiles | Norm1 | Norm2
             | NormMax | LogSumExp => fraction_dtype(dtype),
         };
-        Ok(Output::new(dtype, &result))
+        let Self { statistic, skip_nans } = self;
+        let correction = request.floats.first().copied().unwrap_or(0.0);
+        Ok((
+            Output::new(dtype, &result),
+            Args { statistic, skip_nans, axes, correction, fractions },
+        ))
     }
 }

@@ -1,10 +1,11 @@
 //! Ops that copy their inputs into a new arrangement.
 
+use smallvec::SmallVec;
 use tandem_base::{DType, Result, Shape, ensure, error, shape};
 
 use crate::creation::check_value;
 use crate::elementwise::result_order;
-use crate::{Kernel, Op, Output, Outputs, Request, Writes};
+use crate::{Kernel, Op, Output, Plan, Request, Writes};
 
 #[derive(Clone, Copy)]
 pub enum Shaping {
@@ -30,11 +31,31 @@ pub enum PadMode {
 }
 
 impl PadMode {
-    pub fn of(request: &Request<'_>) -> Result<Self> {
+    fn of(request: &Request<'_>) -> Result<Self> {
         let code = request.int(0, "mode")?;
         let modes = [Self::Constant, Self::Edge, Self::Reflect, Self::Symmetric, Self::Wrap];
         modes.get(code as usize).copied().ok_or_else(|| error!(Argument, "{code} is not a mode"))
     }
+}
+
+#[derive(Clone)]
+pub enum Args {
+    Concat {
+        axis: usize,
+    },
+    /// One shift for each axis.
+    Roll {
+        shifts: SmallVec<[i64; 4]>,
+    },
+    /// `before` has the width at the start of each axis.
+    Pad {
+        mode: PadMode,
+        before: Shape,
+    },
+    Triangle {
+        upper: bool,
+        diagonal: i64,
+    },
 }
 
 pub(crate) fn rows() -> Vec<Op> {
@@ -54,26 +75,30 @@ pub(crate) fn rows() -> Vec<Op> {
 }
 
 impl Shaping {
-    pub(crate) fn plan(self, request: &Request<'_>) -> Result<Outputs> {
+    pub(crate) fn plan(self, request: &Request<'_>) -> Result<Plan> {
         let input = &request.inputs[0];
-        let output = match self {
+        let (mut output, args) = match self {
             Self::Concat => concat(request)?,
             Self::Pad => pad(request)?,
             Self::Roll => {
                 ensure!(request.ints.len() == input.rank(), Argument, "needs one shift an axis");
-                Output::new(input.dtype, input.shape())
+                let shifts = SmallVec::from_slice(request.ints);
+                (Output::new(input.dtype, input.shape()), Args::Roll { shifts })
             }
             Self::Tril | Self::Triu => {
-                request.int(0, "diagonal")?;
+                let (upper, diagonal) = (matches!(self, Self::Triu), request.int(0, "diagonal")?);
                 ensure!(input.rank() >= 2, Shape, "needs a matrix, or a batch of them");
-                return Ok(Output::new(input.dtype, input.shape()).alone());
+                (Output::new(input.dtype, input.shape()), Args::Triangle { upper, diagonal })
             }
         };
-        Ok(Output { order: result_order(request.inputs), ..output }.alone())
+        if !matches!(args, Args::Triangle { .. }) {
+            output.order = result_order(request.inputs);
+        }
+        Ok(Plan { outputs: output.alone(), args: crate::Args::Shaping(args) })
     }
 }
 
-fn concat(request: &Request<'_>) -> Result<Output> {
+fn concat(request: &Request<'_>) -> Result<(Output, Args)> {
     let first = request.inputs[0].shape();
     let axis = shape::axis(request.int(0, "axis")?, first.len())?;
     let mut shape = Shape::from_slice(first);
@@ -90,10 +115,11 @@ fn concat(request: &Request<'_>) -> Result<Output> {
     shape::length(&shape)?;
     // Promotion by pairs would depend on the order of the parts.
     let holds_all = |to: &DType| request.inputs.iter().all(|part| part.dtype.casts_safely_to(*to));
-    Ok(Output::new(DType::ALL.into_iter().find(holds_all).unwrap_or(DType::F64), &shape))
+    let dtype = DType::ALL.into_iter().find(holds_all).unwrap_or(DType::F64);
+    Ok((Output::new(dtype, &shape), Args::Concat { axis }))
 }
 
-fn pad(request: &Request<'_>) -> Result<Output> {
+fn pad(request: &Request<'_>) -> Result<(Output, Args)> {
     let (input, mode) = (&request.inputs[0], PadMode::of(request)?);
     check_value(&request.inputs[1], input.dtype)?;
     let widths = &request.ints[1..];
@@ -107,5 +133,6 @@ fn pad(request: &Request<'_>) -> Result<Output> {
         *size = size.saturating_add(added);
     }
     shape::length(&shape)?;
-    Ok(Output::new(input.dtype, &shape))
+    let before = widths.chunks(2).map(|pair| pair[0] as usize).collect();
+    Ok((Output::new(input.dtype, &shape), Args::Pad { mode, before }))
 }

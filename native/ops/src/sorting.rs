@@ -4,7 +4,7 @@ use smallvec::smallvec;
 use tandem_base::{DType, Result, ensure};
 
 use crate::lines::axis;
-use crate::{Kernel, Op, Operand, Output, Outputs, Request, Writes};
+use crate::{Kernel, Op, Operand, Output, Outputs, Plan, Request, Writes};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Sorting {
@@ -25,6 +25,31 @@ pub enum Sorting {
     /// Takes values, edges and optional weights.
     Histogram,
     /// Takes values and optional weights, and the number of bins.
+    Bincount,
+}
+
+#[derive(Clone, Copy)]
+pub enum Args {
+    Sort {
+        axis: usize,
+        descending: bool,
+    },
+    ArgSort {
+        axis: usize,
+        descending: bool,
+    },
+    TopK {
+        axis: usize,
+        k: usize,
+    },
+    /// Whether to go right of ties.
+    SearchSorted {
+        right: bool,
+    },
+    ContainsSorted,
+    CountRuns,
+    Runs,
+    Histogram,
     Bincount,
 }
 
@@ -51,26 +76,36 @@ pub(crate) fn rows() -> Vec<Op> {
 }
 
 impl Sorting {
-    pub(crate) fn plan(self, request: &Request<'_>) -> Result<Outputs> {
+    pub(crate) fn plan(self, request: &Request<'_>) -> Result<Plan> {
         let (input, second) = (&request.inputs[0], request.inputs.get(1));
         let indices = |shape: &[usize]| Output::new(DType::I64, shape);
-        Ok(match self {
-            Sort | ArgSort => {
-                axis(request)?;
-                let dtype = if self == Sort { input.dtype } else { DType::I64 };
-                smallvec![Output::new(dtype, input.shape())]
+        let (outputs, args) = match self {
+            Sort => {
+                let args = Args::Sort { axis: axis(request)?, descending: request.flag(1) };
+                (Output::new(input.dtype, input.shape()).alone(), args)
+            }
+            ArgSort => {
+                let args = Args::ArgSort { axis: axis(request)?, descending: request.flag(1) };
+                (indices(input.shape()).alone(), args)
             }
             TopK => {
                 let (axis, mut shape) = (axis(request)?, input.layout.shape.clone());
-                shape[axis] = count(request, 1, "k", shape[axis])?;
-                smallvec![Output::new(input.dtype, &shape), indices(&shape)]
+                let k = count(request, 1, "k", shape[axis])?;
+                shape[axis] = k;
+                ([Output::new(input.dtype, &shape), indices(&shape)].into(), Args::TopK { axis, k })
             }
             SearchSorted | ContainsSorted => {
                 vector_length(input, "the sorted tensor")?;
-                let dtype = if self == SearchSorted { DType::I64 } else { DType::Bool };
-                smallvec![Output::new(dtype, request.inputs[1].shape())]
+                let (dtype, args) = match self {
+                    SearchSorted => (DType::I64, Args::SearchSorted { right: request.flag(0) }),
+                    _ => (DType::Bool, Args::ContainsSorted),
+                };
+                (Output::new(dtype, request.inputs[1].shape()).alone(), args)
             }
-            CountRuns => vector_length(input, "the input").map(|_| smallvec![indices(&[])])?,
+            CountRuns => {
+                vector_length(input, "the input")?;
+                (indices(&[]).alone(), Args::CountRuns)
+            }
             Runs => {
                 let length = vector_length(input, "the input")?;
                 let runs = [count(request, 0, "the count of runs", length)?];
@@ -85,23 +120,21 @@ impl Sorting {
                     );
                     outputs.extend([indices(&runs), indices(order.shape())]);
                 }
-                outputs
+                (outputs, Args::Runs)
             }
             Histogram => {
                 let edges = vector_length(&request.inputs[1], "the edges")?;
                 ensure!(edges >= 2, Shape, "a bin needs 2 edges");
-                smallvec![bins(edges - 1, input, request.inputs.get(2))?]
+                (bins(edges - 1, input, request.inputs.get(2))?.alone(), Args::Histogram)
             }
             Bincount => {
                 vector_length(input, "the input")?;
                 ensure!(!input.dtype.is_float(), DType, "the values must be integers");
-                smallvec![bins(
-                    count(request, 0, "the count of bins", isize::MAX as usize)?,
-                    input,
-                    second
-                )?]
+                let count = count(request, 0, "the count of bins", isize::MAX as usize)?;
+                (bins(count, input, second)?.alone(), Args::Bincount)
             }
-        })
+        };
+        Ok(Plan { outputs, args: crate::Args::Sorting(args) })
     }
 }
 

@@ -3,15 +3,15 @@
 use smallvec::SmallVec;
 use tandem_base::{Error, Layout, Order, Result, Scalar, ensure, error, shape};
 use tandem_memory::{Access, Array, Device, Scratchpad};
-use tandem_ops::fusion::Plan;
-use tandem_ops::{Kernel, Operand, Output, Outputs, Request, Writes};
+use tandem_ops::fusion::Explanation;
+use tandem_ops::{Args, Operand, Output, Plan, Request, Writes};
 use tandem_view::Context;
 
 use crate::buffers::{self, PinnedBuffer};
 use crate::frame::{Call, Input, Tensor};
 use crate::handles::BUFFERS;
-use crate::operands::{Destination, Source, Target};
 use crate::policy;
+use crate::staging::{Footprint, Source, Target};
 
 type Few<T> = SmallVec<[T; 2]>;
 
@@ -64,17 +64,16 @@ pub fn execute<R>(frame: &[i64], deliver: impl FnOnce(&[i64]) -> Result<R>) -> R
 }
 
 /// Shows `read` how the fused call in `frame` would run, without running it.
-pub fn inspect<R>(frame: &[i64], read: impl FnOnce(&Plan<'_>) -> R) -> Result<R> {
+pub fn inspect<R>(frame: &[i64], read: impl FnOnce(&Explanation<'_>) -> R) -> Result<R> {
     let mut call = Call::parse(frame)?;
     let (mut inputs, mut outputs) = (Pins::default(), Pins::default());
     let outcome = pin_all(&mut call, &mut inputs, &mut outputs).and_then(|()| {
-        let Kernel::Fusion(member) = call.op.kernel else {
-            return Err(error!(Argument, "is not a fused op"));
-        };
         let Call { ints, floats, .. } = call;
         let request = Request { inputs: &inputs.operands, ints, floats, ..Request::default() };
-        call.op.plan(&request)?;
-        Ok(read(&member.schedule(&request)?))
+        let Args::Fusion(schedule) = call.op.plan(&request)?.args else {
+            return Err(error!(Argument, "is not a fused op"));
+        };
+        Ok(read(&Explanation { inputs: &inputs.operands, schedule: &schedule }))
     });
     outcome.map_err(|error| describe(error, &call, &inputs.operands))
 }
@@ -110,22 +109,26 @@ fn run(call: &Call<'_>, inputs: &Pins, outputs: &Pins, handles: &mut Few<i64>) -
         floats: call.floats,
         training: call.training,
     };
-    let planned = call.op.plan(&request)?;
-    check_outputs(call, &planned, &outputs.operands)?;
+    let plan = call.op.plan(&request)?;
+    check_outputs(call, &plan.outputs, &outputs.operands)?;
     if device != Device::Cpu {
         // A staged operand, and each one of an op that falls back, is claimed on the host.
         inputs.check_leases(device, false)?;
         outputs.check_leases(device, true)?;
     }
     // An op that a GPU has no kernel for runs on the host, and the ticks move its data.
-    let computer = match device {
-        Device::Cuda(ordinal) => tandem_cuda::placement(ordinal, call.op, &request)?,
-        _ => device,
-    };
+    let (mut computer, mut kernel) = (device, None);
+    if let Device::Cuda(ordinal) = device {
+        kernel = tandem_cuda::prepare(ordinal, &plan, request.inputs, request.destination)?;
+        if kernel.is_none() {
+            tandem_cuda::fall_back(ordinal)?;
+            computer = Device::Cpu;
+        }
+    }
     policy::under(call.policy, computer.space(), |pad| {
         let mut results = Results::new();
         results.push(device.id().into());
-        for (array, output) in compute(call, &request, &planned, inputs, outputs, pad)? {
+        for (array, output) in compute(call, &plan, kernel.as_ref(), inputs, outputs, pad)? {
             let buffer = pad.buffer(array);
             if computer != device {
                 buffer.attach(device)?;
@@ -190,8 +193,8 @@ fn check_outputs(call: &Call<'_>, planned: &[Output], given: &[Operand]) -> Resu
 /// Runs the kernel, and returns the results that the caller gave no tensor for.
 fn compute<'a>(
     call: &Call<'_>,
-    request: &Request<'_>,
-    planned: &'a Outputs,
+    Plan { outputs: planned, args }: &'a Plan,
+    kernel: Option<&tandem_cuda::Kernel>,
     inputs: &Pins,
     outputs: &Pins,
     pad: Scratchpad<'_>,
@@ -214,16 +217,17 @@ fn compute<'a>(
             let updates = call.op.writes == Writes::Update;
             let access =
                 if updates { Access::Update } else { Access::Overwrite(operand.layout.length()) };
-            let destination = Destination::of(buffer, operand, access, pad)?;
+            let claim = buffer.claim(pad.space.device(), access)?;
             direct = !reshapes(call)
                 && (call.op.writes != Writes::Dense
                     || (targets.is_empty()
                         && operand.dtype == output.dtype
                         && operand.layout.is_dense(Order::C)));
             if direct {
-                set_apart(&mut sources, &inputs.operands, &destination, call.op.writes, pad)?;
+                let written = Footprint::of(&claim, operand)?;
+                set_apart(&mut sources, &inputs.operands, &written, call.op.writes, pad)?;
             }
-            target.given = Some(destination);
+            target.given = Some((claim, operand));
         }
         if !direct {
             let array = pad.array(output.dtype, shape::length(&output.shape)?)?;
@@ -241,15 +245,11 @@ fn compute<'a>(
         writes.push(target.view_mut()?);
     }
     let context = Context { workspace: &pad, helpers: call.helpers };
-    let outcome = match pad.space.gpu() {
-        None => tandem_cpu::run(context, call.op, request, &reads, &mut writes),
-        Some(gpu) => tandem_cuda::run(gpu, context, call.op, request, &reads, &mut writes),
-    };
+    match kernel.zip(pad.space.gpu()) {
+        None => tandem_cpu::run(context, args, &reads, &mut writes)?,
+        Some((kernel, gpu)) => kernel.run(gpu, context, &reads, &mut writes)?,
+    }
     drop(writes);
-    // A file that lost pages explains whatever else the kernel found wrong.
-    sources.iter().zip(&inputs.operands).try_for_each(|(source, operand)| source.check(operand))?;
-    targets.iter().try_for_each(Target::check)?;
-    outcome?;
 
     let mut fresh = Few::new();
     for (target, output) in targets.into_iter().zip(planned) {
@@ -262,15 +262,18 @@ fn compute<'a>(
 fn set_apart(
     sources: &mut [Source<'_>],
     operands: &[Operand],
-    destination: &Destination<'_>,
+    written: &Footprint<'_>,
     writes: Writes,
     pad: Scratchpad<'_>,
 ) -> Result<()> {
     for (source, operand) in sources.iter_mut().zip(operands) {
-        if let Source::Buffer(claim) = source
-            && destination.endangers(claim, operand, writes == Writes::Elementwise)?
-        {
-            *source = Source::copy_of(claim, operand, pad.space, pad)?;
+        if let Source::Buffer(claim) = source {
+            let read = Footprint::of(claim, operand)?;
+            if read.may_overlap(written)
+                && !(writes == Writes::Elementwise && read.coincides(written))
+            {
+                *source = Source::copy_of(claim, operand, pad, pad)?;
+            }
         }
     }
     Ok(())

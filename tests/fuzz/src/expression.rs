@@ -3,8 +3,8 @@
 
 use tandem_base::{DType, ErrorKind, Layout, Order, Result};
 use tandem_ops::elementwise::Program;
-use tandem_ops::fusion::{Fusion, Plan};
-use tandem_ops::{Kernel, Operand, Request};
+use tandem_ops::fusion::{Explanation, Fusion, Schedule};
+use tandem_ops::{Args, Kernel, Operand, Request};
 use tandem_view::testing::CONTEXT;
 
 use crate::tensor::Tensor;
@@ -27,15 +27,18 @@ pub fn check(input: &[u8]) -> bool {
     let request = Request { inputs: &inputs, ints: &ints, floats: &[0.5], ..Request::default() };
     let mut ops = tandem_ops::all().iter();
     let op = ops.find(|op| matches!(op.kernel, Kernel::Fusion(m) if m == member)).unwrap();
-    if let Err(error) = op.plan(&request) {
-        assert_ne!(error.kind(), ErrorKind::Internal, "{error}");
-        return false;
-    }
-    let (whole, staged) = (member.decode(&request).unwrap(), member.schedule(&request).unwrap());
-    assert!(staged.to_string().contains("pass over"));
-    let result = evaluate(&whole.program, &tensors, &whole.shape);
-    if let (Ok(result), false) = (result, staged.parts.is_empty()) {
-        assert_same_values(&result, &evaluate_in_parts(&staged, tensors).unwrap());
+    let schedule = match op.plan(&request).map(|plan| plan.args) {
+        Ok(Args::Fusion(schedule)) => schedule,
+        Ok(_) => panic!("{} has another family's arguments", op.name),
+        Err(error) => {
+            assert_ne!(error.kind(), ErrorKind::Internal, "{error}");
+            return false;
+        }
+    };
+    assert!(Explanation { inputs: &inputs, schedule: &schedule }.to_string().contains("pass over"));
+    let result = evaluate(&schedule.whole, &tensors, &schedule.shape);
+    if let (Ok(result), false) = (result, schedule.parts.is_empty()) {
+        assert_same_values(&result, &evaluate_in_parts(&schedule, tensors).unwrap());
     }
     true
 }
@@ -47,11 +50,11 @@ fn evaluate(program: &Program, inputs: &[Tensor], shape: &[usize]) -> Result<Ten
     tandem_map::run(program, &views, &mut result.view_mut()).map(|()| result)
 }
 
-fn evaluate_in_parts(plan: &Plan<'_>, mut inputs: Vec<Tensor>) -> Result<Tensor> {
-    for part in &plan.parts {
+fn evaluate_in_parts(schedule: &Schedule, mut inputs: Vec<Tensor>) -> Result<Tensor> {
+    for part in &schedule.parts {
         inputs.push(evaluate(&part.program, &inputs, &part.shape)?);
     }
-    evaluate(&plan.program, &inputs, &plan.shape)
+    evaluate(schedule.last_pass(), &inputs, &schedule.shape)
 }
 
 /// Any NaN matches any other.

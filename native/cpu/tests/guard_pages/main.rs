@@ -88,7 +88,8 @@ fn run(op: &Op, call: &Call, form: Form, edge: Edge, helpers: bool) -> Result<()
     let destination = outputs.first().map(|output| output.operand.clone());
     let (ints, floats, destination) = (&call.ints, call.floats, destination.as_ref());
     let request = Request { inputs: &operands, destination, ints, floats, training: true };
-    for output in op.plan(&request)?.iter().skip(outputs.len()) {
+    let plan = op.plan(&request)?;
+    for output in plan.outputs.iter().skip(outputs.len()) {
         let layout = match (op.writes, form) {
             (Writes::Elementwise, Form::Reversed | Form::Stepped) => form.layout(&output.shape),
             _ => Layout::dense(&output.shape, output.order),
@@ -100,7 +101,7 @@ fn run(op: &Op, call: &Call, form: Form, edge: Edge, helpers: bool) -> Result<()
     }
     let views: Vec<_> = inputs.iter_mut().map(|input| View::clone(&input.view())).collect();
     let mut targets: Vec<_> = outputs.iter_mut().map(Tensor::view).collect();
-    tandem_cpu::run(Context { workspace: &edge, helpers }, op, &request, &views, &mut targets)
+    tandem_cpu::run(Context { workspace: &edge, helpers }, &plan.args, &views, &mut targets)
 }
 
 /// The kernels that small tensors take instead of `tandem_cpu::run`.

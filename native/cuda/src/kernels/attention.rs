@@ -1,8 +1,8 @@
 //! Scaled dot-product attention, with a thread for each query.
 
 use tandem_base::{DType, Layout, Order, Result};
-use tandem_ops::Request;
-use tandem_ops::product::Attending;
+use tandem_ops::Operand;
+use tandem_ops::product::AttentionArgs;
 
 use super::job::{Arguments, Job};
 use super::map;
@@ -11,13 +11,13 @@ use super::tensor::{Tensor, widened};
 /// The most features of a key or a value: they have to fit a thread's registers.
 const MOST_FEATURES: usize = 128;
 
-pub fn suits(request: &Request<'_>) -> bool {
-    request.inputs[1..3].iter().all(|input| input.shape().last() <= Some(&MOST_FEATURES))
-        && request.inputs.iter().all(|input| input.weak.is_none())
+pub fn suits(inputs: &[Operand]) -> bool {
+    inputs[1..3].iter().all(|input| input.shape().last() <= Some(&MOST_FEATURES))
+        && inputs.iter().all(|input| input.weak.is_none())
 }
 
 /// The inputs are the query, the key, the value and perhaps a mask.
-pub fn run(job: &Job<'_>, request: &Request<'_>, inputs: &[Tensor], out: &Tensor) -> Result<()> {
+pub fn run(job: &Job<'_>, args: AttentionArgs, inputs: &[Tensor], out: &Tensor) -> Result<()> {
     if out.length() == 0 {
         return Ok(());
     }
@@ -28,7 +28,7 @@ pub fn run(job: &Job<'_>, request: &Request<'_>, inputs: &[Tensor], out: &Tensor
     };
     let (query, key, value) = (floats(&inputs[0])?, floats(&inputs[1])?, floats(&inputs[2])?);
     let ([queries, depth], [keys, width]) = (sides(&query), sides(&value));
-    let Attending { diagonal, scale, joins_heads } = Attending::of(request)?;
+    let AttentionArgs { diagonal, scale, joins_heads } = args;
     let out = if joins_heads { split_heads(out, width) } else { out.clone() };
     let heads = &out.layout.shape[..out.layout.rank() - 2];
     let stretched = |tensor: &Tensor, sides: [usize; 2]| -> Result<Tensor> {

@@ -1,8 +1,8 @@
 //! Gathers and scatters.
 
 use tandem_base::{Error, Kind, Layout, Result, Shape};
-use tandem_ops::Request;
-use tandem_ops::indexing::{Indexing, Picking};
+use tandem_ops::Operand;
+use tandem_ops::indexing::{self, Picking};
 
 use super::job::{Arguments, Job, WARP, room_for};
 use super::map;
@@ -29,14 +29,14 @@ struct Selection {
 }
 
 impl Selection {
-    fn new(picking: Picking, request: &Request<'_>, table: &Layout) -> Result<Self> {
-        let (axis, shape) = picking.select(request, &table.shape)?;
-        let mut own = table.select((0..axis).chain(axis + request.inputs.len() - 1..table.rank()));
+    fn new(planned: &indexing::Selection, table: &Layout, indices: usize) -> Result<Self> {
+        let &indexing::Selection { picking, axis, ref shape } = planned;
+        let mut own = table.select((0..axis).chain(axis + indices..table.rank()));
         while own.rank() < shape.len() {
             own.shape.insert(axis, 1);
             own.strides.insert(axis, 0);
         }
-        Ok(Self { axis, strided: own.broadcast_to(&shape)?, picking })
+        Ok(Self { axis, strided: own.broadcast_to(shape)?, picking })
     }
 
     /// The axes that threads share out, and those along which two writes may meet.
@@ -45,49 +45,44 @@ impl Selection {
     }
 }
 
-pub fn suits(member: Indexing, request: &Request<'_>) -> Result<bool> {
-    let (picking, table, writes) = match (member, request.destination) {
-        (Indexing::Gather(picking), _) => (picking, &request.inputs[0], false),
-        (Indexing::Scatter { picking, .. }, Some(table)) => (picking, table, true),
-        _ => return Ok(false),
-    };
-    let selection = Selection::new(picking, request, &table.layout)?;
+pub fn suits(
+    planned: &indexing::Selection,
+    table: &Operand,
+    indices: usize,
+    writes: bool,
+) -> Result<bool> {
+    let selection = Selection::new(planned, &table.layout, indices)?;
     let (parallel, serial) = selection.axes(writes);
     let [parallel, serial] = [parallel, serial].map(|axes| selection.strided.select(axes).length());
-    let words = (2 * room_for(selection.strided.rank()) + 4) * (request.inputs.len() + 2);
+    let words = (2 * room_for(selection.strided.rank()) + 4) * (indices + 3);
     Ok(words <= MOST_WORDS && (parallel >= WARP || serial <= MOST_SERIAL))
 }
 
 pub fn gather(
     job: &Job<'_>,
-    picking: Picking,
-    request: &Request<'_>,
+    planned: &indexing::Selection,
     inputs: &[Tensor],
     out: &Tensor,
 ) -> Result<()> {
-    let selection = Selection::new(picking, request, &inputs[0].layout)?;
+    let selection = Selection::new(planned, &inputs[0].layout, inputs.len() - 1)?;
     pick(job, &selection, Mode::Gather, [&out.bits(), &inputs[0].bits()], &inputs[1..])
 }
 
 pub fn scatter(
     job: &Job<'_>,
-    picking: Picking,
+    planned: &indexing::Selection,
     adds: bool,
-    request: &Request<'_>,
     inputs: &[Tensor],
     table: &Tensor,
 ) -> Result<()> {
-    let selection = Selection::new(picking, request, &table.layout)?;
+    let selection = Selection::new(planned, &table.layout, inputs.len() - 1)?;
     let values = map::cast(job, &inputs[0], table.dtype)?;
     if adds {
         return pick(job, &selection, Mode::Add, [&values, table], &inputs[1..]);
     }
     // A number has no bits in memory.
-    let values = if request.inputs[0].weak.is_some() {
-        map::dense(job, &values, table.dtype)?
-    } else {
-        values
-    };
+    let values =
+        if inputs[0].is_number() { map::dense(job, &values, table.dtype)? } else { values };
     pick(job, &selection, Mode::Replace, [&values.bits(), &table.bits()], &inputs[1..])
 }
 

@@ -1,8 +1,7 @@
 //! Scans, softmax and normalisation.
 
 use tandem_base::{DType, Layout, Result, Scalar};
-use tandem_ops::Request;
-use tandem_ops::lines::{LineOp, axis};
+use tandem_ops::lines::Args;
 
 use super::job::{Arguments, Job, Teams, WARP, lanes_for};
 use super::map;
@@ -32,25 +31,18 @@ impl Lines {
     }
 }
 
-pub fn run(
-    job: &Job<'_>,
-    member: LineOp,
-    request: &Request<'_>,
-    inputs: &[Tensor],
-    outputs: &[Tensor],
-) -> Result<()> {
+pub fn run(job: &Job<'_>, args: Args, inputs: &[Tensor], outputs: &[Tensor]) -> Result<()> {
     let (input, out, kept) = (&inputs[0], &outputs[0], &outputs[1..]);
     if outputs.iter().all(|output| output.length() == 0) {
         return Ok(());
     }
     let float = widened(out.dtype);
-    match member {
-        LineOp::Scan { product, skip_nans } => {
-            scan(job, input, out, axis(request)?, [product, skip_nans, request.flag(1)])
+    match args {
+        Args::Scan { axis, product, skip_nans, starts_empty } => {
+            scan(job, input, out, axis, [product, skip_nans, starts_empty])
         }
-        LineOp::Softmax { logarithm } => {
-            let Lines { starts, count, length, steps, lanes } =
-                Lines::new(input, out, axis(request)?);
+        Args::Softmax { axis, logarithm } => {
+            let Lines { starts, count, length, steps, lanes } = Lines::new(input, out, axis);
             job.launch(
                 template!("softmax"),
                 format_args!("typedef {float} T;"),
@@ -65,7 +57,7 @@ pub fn run(
             )?;
             kept.iter().try_for_each(|kept| map::copy(job, out, kept))
         }
-        LineOp::Normalize { centered } => {
+        Args::Normalize { centered, epsilon } => {
             let Lines { starts, count, length, steps, lanes } =
                 Lines::new(input, out, input.layout.rank() - 1);
             // Adding -0 changes nothing, not even the sign of a zero.
@@ -95,7 +87,7 @@ pub fn run(
                     lanes,
                     centered.into(),
                 ])
-                .float(request.floats[0]),
+                .float(epsilon),
             )
         }
     }

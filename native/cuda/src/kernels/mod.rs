@@ -21,21 +21,17 @@ mod reduction;
 mod search;
 mod tensor;
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use job::Job;
 use smallvec::SmallVec;
-use tandem_base::{Result, error, shape};
-use tandem_memory::Device;
-use tandem_ops::creation::Creation;
-use tandem_ops::elementwise::{self, Elementwise};
-use tandem_ops::fusion::{Fusion, Plan};
-use tandem_ops::indexing::Indexing;
-use tandem_ops::product::Product;
-use tandem_ops::random::Random;
-use tandem_ops::shaping::Shaping;
-use tandem_ops::sorting::Sorting;
-use tandem_ops::{Kernel, Op, Request};
+use tandem_base::{Result, Scalar};
+use tandem_elementwise::Program;
+use tandem_ops::fusion::Schedule;
+use tandem_ops::indexing::Selection;
+use tandem_ops::product::{AttentionArgs, Metric};
+use tandem_ops::{self as ops, Args, Operand, Plan};
 use tandem_view::{Context, View, ViewMut};
 use tensor::Tensor;
 
@@ -48,104 +44,157 @@ pub fn host_fallbacks() -> usize {
     HOST_FALLBACKS.load(Relaxed)
 }
 
-/// Where an accepted call on a GPU computes: there, or for want of a kernel on the host.
-pub fn placement(ordinal: u8, op: &Op, request: &Request<'_>) -> Result<Device> {
+/// To be called before each run on the host of a call that [`prepare`] had no kernel for. It counts
+/// the run, or fails if the GPU has.
+pub fn fall_back(ordinal: u8) -> Result<()> {
+    System::device(ordinal.into())?.ensure_alive()?;
+    HOST_FALLBACKS.fetch_add(1, Relaxed);
+    Ok(())
+}
+
+/// A planned call that a GPU can run.
+pub struct Kernel {
+    work: Work,
+    /// For each input, its value if it is a number.
+    numbers: SmallVec<[Option<Scalar>; 3]>,
+}
+
+#[expect(clippy::large_enum_variant, reason = "a program is the commonest, so it has no box")]
+enum Work {
+    Map(Program),
+    Copy,
+    Fusion(Arc<Schedule>, Option<reduction::Folds>),
+    Concat { axis: usize },
+    Reduction(reduction::Folds),
+    Line(ops::lines::Args),
+    Gather(Selection),
+    Scatter { selection: Selection, adds: bool },
+    Mmul,
+    Linear,
+    Attention(AttentionArgs),
+    Pairwise(Metric),
+    Search(Metric),
+    TopK { axis: usize },
+    Random(random::Draw),
+}
+
+/// The kernel for a call that was planned with these operands, or `None` if it must run on the host.
+///
+/// Either answer holds as long as the plan does, since NVRTC is looked for only once.
+pub fn prepare(
+    ordinal: u8,
+    plan: &Plan,
+    inputs: &[Operand],
+    destination: Option<&Operand>,
+) -> Result<Option<Kernel>> {
     let device = System::device(ordinal.into())?;
     device.ensure_alive()?;
-    if device.ensure_kernels().is_ok() && has_kernel(op, request)? {
-        return Ok(Device::Cuda(ordinal));
+    if device.ensure_kernels().is_err() {
+        return Ok(None);
     }
-    HOST_FALLBACKS.fetch_add(1, Relaxed);
-    Ok(Device::Cpu)
+    let numbers = inputs.iter().map(|input| input.weak).collect();
+    Ok(Work::of(plan, inputs, destination)?.map(|work| Kernel { work, numbers }))
 }
 
-fn has_kernel(op: &Op, request: &Request<'_>) -> Result<bool> {
-    Ok(match op.kernel {
-        Kernel::Elementwise(member) => !member.checks_range(request),
-        Kernel::Line(_)
-        | Kernel::Creation(Creation::Full)
-        | Kernel::Shaping(Shaping::Concat)
-        | Kernel::Product(Product::Mmul | Product::Linear | Product::Pairwise)
-        | Kernel::Random(Random::Uniform | Random::Normal | Random::Integers | Random::Bernoulli) => {
-            true
-        }
-        Kernel::Fusion(member) => {
-            let plan = member.decode(request)?;
-            let shape = request
-                .destination
-                .filter(|_| member == Fusion::Map)
-                .map_or(&plan.shape[..], |out| out.shape());
-            map::fits(&plan.program, shape)
-                && plan.closing.is_none_or(|closing| reduction::is_fold(closing.reduction))
-        }
-        Kernel::Reduction(member) => reduction::is_fold(member) && request.inputs[0].weak.is_none(),
-        Kernel::Product(Product::Attention) => attention::suits(request),
-        Kernel::Indexing(member) => indexing::suits(member, request)?,
-        Kernel::Sorting(Sorting::TopK) | Kernel::Product(Product::Search) => {
-            request.ints[1] <= search::MOST
-        }
-        _ => false,
-    })
+impl Work {
+    fn of(plan: &Plan, inputs: &[Operand], destination: Option<&Operand>) -> Result<Option<Self>> {
+        use ops::{creation, elementwise, indexing::Args::*, product::Args::*, shaping, sorting};
+        Ok(match &plan.args {
+            Args::Elementwise(elementwise::Args::Row { row, types }) => {
+                Some(Self::Map(elementwise::program(row, types)?))
+            }
+            Args::Elementwise(elementwise::Args::Copy { checks_range: false })
+            | Args::Creation(creation::Args::Full) => Some(Self::Copy),
+            Args::Fusion(schedule) => {
+                let work = |folds| Self::Fusion(Arc::clone(schedule), folds);
+                let fits = |shape| map::fits(&schedule.whole, shape);
+                match &schedule.closing {
+                    None => fits(&plan.outputs[0].shape).then(|| work(None)),
+                    Some(closing) => reduction::Folds::of(&closing.args)
+                        .filter(|_| fits(&schedule.shape))
+                        .map(|folds| work(Some(folds))),
+                }
+            }
+            &Args::Shaping(shaping::Args::Concat { axis }) => Some(Self::Concat { axis }),
+            Args::Reduction(args) if inputs[0].weak.is_none() => {
+                reduction::Folds::of(args).map(Self::Reduction)
+            }
+            Args::Line(args) => Some(Self::Line(*args)),
+            Args::Indexing(Gather(selection)) => {
+                indexing::suits(selection, &inputs[0], inputs.len() - 1, false)?
+                    .then(|| Self::Gather(selection.clone()))
+            }
+            &Args::Indexing(Scatter { ref selection, adds }) => {
+                let table = destination.expect("a scatter is planned with its table");
+                indexing::suits(selection, table, inputs.len() - 1, true)?
+                    .then(|| Self::Scatter { selection: selection.clone(), adds })
+            }
+            Args::Product(Mmul) => Some(Self::Mmul),
+            Args::Product(Linear) => Some(Self::Linear),
+            &Args::Product(Attention(args)) if attention::suits(inputs) => {
+                Some(Self::Attention(args))
+            }
+            &Args::Product(Pairwise(metric)) => Some(Self::Pairwise(metric)),
+            &Args::Product(Search { metric, k: ..=search::MOST }) => Some(Self::Search(metric)),
+            &Args::Sorting(sorting::Args::TopK { axis, k: ..=search::MOST }) => {
+                Some(Self::TopK { axis })
+            }
+            Args::Random(args) => random::Draw::of(args, plan.outputs[0].dtype).map(Self::Random),
+            _ => None,
+        })
+    }
 }
 
-/// Queues an op that [`placement`] left on the GPU. The views and the workspace are in its memory,
-/// except for the views of numbers.
-pub fn run(
-    ordinal: u8,
-    context: Context<'_>,
-    op: &Op,
-    request: &Request<'_>,
-    inputs: &[View<'_>],
-    outputs: &mut [ViewMut<'_>],
-) -> Result<()> {
-    let job = &Job { device: System::device(ordinal.into())?, context };
-    let input = |(view, operand): (_, &tandem_ops::Operand)| {
-        operand.weak.map_or_else(|| Tensor::of(view), Tensor::number)
-    };
-    let inputs: &SmallVec<[_; 3]> = &inputs.iter().zip(request.inputs).map(input).collect();
-    let outputs: &SmallVec<[_; 2]> = &outputs.iter().map(|view| Tensor::of(view)).collect();
-    let out = &outputs[0];
-    match op.kernel {
-        Kernel::Elementwise(Elementwise::Row(row)) => {
-            map::run(job, &elementwise::program(row, request)?, inputs, out)
+impl Kernel {
+    /// Queues the call on the GPU that it was prepared for. The views and the workspace are in its
+    /// memory, except for the views of numbers.
+    pub fn run(
+        &self,
+        ordinal: u8,
+        context: Context<'_>,
+        inputs: &[View<'_>],
+        outputs: &mut [ViewMut<'_>],
+    ) -> Result<()> {
+        let job = &Job { device: System::device(ordinal.into())?, context };
+        job.device.ensure_alive()?;
+        let input = |(view, number): (_, &Option<Scalar>)| {
+            number.map_or_else(|| Tensor::of(view), Tensor::number)
+        };
+        let inputs: &SmallVec<[_; 3]> = &inputs.iter().zip(&self.numbers).map(input).collect();
+        let outputs: &SmallVec<[_; 2]> = &outputs.iter().map(|view| Tensor::of(view)).collect();
+        let out = &outputs[0];
+        match &self.work {
+            Work::Map(program) => map::run(job, program, inputs, out),
+            Work::Copy => map::copy(job, &inputs[0], out),
+            Work::Fusion(schedule, None) => map::run(job, &schedule.whole, inputs, out),
+            Work::Fusion(schedule, Some(folds)) => {
+                let stored = job.temporary(schedule.whole.dtype(), &schedule.shape)?;
+                map::run(job, &schedule.whole, inputs, &stored)?;
+                folds.run(job, &stored, out)
+            }
+            &Work::Concat { axis } => {
+                let mut place = out.clone();
+                inputs.iter().try_for_each(|part| {
+                    place.layout.shape[axis] = part.layout.shape[axis];
+                    map::copy(job, part, &place)?;
+                    place.advance(axis, part.layout.shape[axis]);
+                    Ok(())
+                })
+            }
+            Work::Reduction(folds) => folds.run(job, &inputs[0], out),
+            Work::Line(args) => lines::run(job, *args, inputs, outputs),
+            Work::Gather(selection) => indexing::gather(job, selection, inputs, out),
+            Work::Scatter { selection, adds } => {
+                indexing::scatter(job, selection, *adds, inputs, out)
+            }
+            Work::Mmul => product::mmul(job, &inputs[0], &inputs[1], out),
+            Work::Linear => product::linear(job, inputs, out),
+            Work::Attention(args) => attention::run(job, *args, inputs, out),
+            Work::Pairwise(metric) => search::pairwise(job, *metric, &inputs[0], &inputs[1], out),
+            Work::Search(metric) => search::search(job, *metric, inputs, outputs),
+            Work::TopK { axis } => search::top_k(job, *axis, &inputs[0], outputs),
+            Work::Random(draw) => draw.run(job, out),
         }
-        Kernel::Elementwise(Elementwise::Copy) | Kernel::Creation(Creation::Full) => {
-            map::copy(job, &inputs[0], out)
-        }
-        Kernel::Fusion(member) => {
-            let Plan { program, shape, closing, .. } = member.decode(request)?;
-            let Some(closing) = closing else { return map::run(job, &program, inputs, out) };
-            let stored = job.temporary(program.dtype(), &shape)?;
-            map::run(job, &program, inputs, &stored)?;
-            reduction::run(job, closing.reduction, &closing.request, &stored, out)
-        }
-        Kernel::Shaping(Shaping::Concat) => {
-            let (axis, mut place) = (shape::axis(request.ints[0], out.layout.rank())?, out.clone());
-            inputs.iter().try_for_each(|part| {
-                place.layout.shape[axis] = part.layout.shape[axis];
-                map::copy(job, part, &place)?;
-                place.advance(axis, part.layout.shape[axis]);
-                Ok(())
-            })
-        }
-        Kernel::Reduction(member) => reduction::run(job, member, request, &inputs[0], out),
-        Kernel::Line(member) => lines::run(job, member, request, inputs, outputs),
-        Kernel::Indexing(Indexing::Gather(picking)) => {
-            indexing::gather(job, picking, request, inputs, out)
-        }
-        Kernel::Indexing(Indexing::Scatter { picking, adds }) => {
-            indexing::scatter(job, picking, adds, request, inputs, out)
-        }
-        Kernel::Product(Product::Mmul) => product::mmul(job, &inputs[0], &inputs[1], out),
-        Kernel::Product(Product::Linear) => product::linear(job, inputs, out),
-        Kernel::Product(Product::Attention) => attention::run(job, request, inputs, out),
-        Kernel::Product(Product::Pairwise) => {
-            search::pairwise(job, request, &inputs[0], &inputs[1], out)
-        }
-        Kernel::Product(Product::Search) => search::search(job, request, inputs, outputs),
-        Kernel::Sorting(Sorting::TopK) => search::top_k(job, request, &inputs[0], outputs),
-        Kernel::Random(member) => random::run(job, member, request, out),
-        _ => Err(error!(Internal, "has no kernel for a GPU")),
     }
 }
 

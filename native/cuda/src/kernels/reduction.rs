@@ -1,8 +1,7 @@
 //! Reductions, as one or two passes of folds.
 
 use tandem_base::{DType, Error, Layout, Order, Result, Tads};
-use tandem_ops::Request;
-use tandem_ops::reduction::{Reduction, Statistic};
+use tandem_ops::reduction::{Args, Statistic};
 
 use super::job::{Arguments, Job, Teams, lanes_for};
 use super::tensor::{Tensor, stored, widened};
@@ -67,8 +66,11 @@ fn passes(statistic: Statistic) -> Option<(Option<Pass>, Pass)> {
     Some((None, only))
 }
 
-pub fn is_fold(member: Reduction) -> bool {
-    passes(member.statistic).is_some()
+/// A reduction that needs no sort.
+pub struct Folds {
+    first: Option<Pass>,
+    last: Pass,
+    args: Args,
 }
 
 struct Folding<'a> {
@@ -81,43 +83,42 @@ struct Folding<'a> {
     correction: f64,
 }
 
-pub fn run(
-    job: &Job<'_>,
-    member: Reduction,
-    request: &Request<'_>,
-    input: &Tensor,
-    out: &Tensor,
-) -> Result<()> {
-    let (first, last) = passes(member.statistic).expect("it was placed here");
-    if out.length() == 0 {
-        return Ok(());
+impl Folds {
+    pub fn of(args: &Args) -> Option<Self> {
+        passes(args.statistic).map(|(first, last)| Self { first, last, args: args.clone() })
     }
-    let Tads { each, starts } =
-        Tads::keeping(&input.layout, &Reduction::axes(request, input.layout.rank())?);
-    let results = Layout::dense(&starts.shape, Order::C);
-    // Axes are reordered but never flipped, so that the first elements stay the first.
-    let by_stride = |layout: &Layout| {
-        let mut axes: tandem_base::Shape = (0..layout.rank()).collect();
-        axes.sort_by_key(|&axis| std::cmp::Reverse(layout.strides[axis].unsigned_abs()));
-        axes
-    };
-    let mut kept = [&starts, &results].map(|layout| layout.select(by_stride(&starts)));
-    let mut depth = [if last.1 == Finish::Position { each } else { each.select(by_stride(&each)) }];
-    tandem_copy::coalesce(&mut kept);
-    tandem_copy::coalesce(&mut depth);
-    let skips = member.skip_nans && input.dtype.is_float();
-    let correction = request.floats.first().copied().unwrap_or(0.0);
-    let folding = Folding { job, input: input.clone(), kept, depth, skips, correction };
-    if let Some(first) = first {
-        let pivots = job.temporary(DType::F64, &[out.length()])?;
-        folding.pass(first, &pivots, 0, 0)?;
-        return folding.pass(last, out, pivots.address(), 0);
+
+    pub fn run(&self, job: &Job<'_>, input: &Tensor, out: &Tensor) -> Result<()> {
+        let &Self { first, last, args: Args { skip_nans, ref axes, correction, .. } } = self;
+        if out.length() == 0 {
+            return Ok(());
+        }
+        let Tads { each, starts } = Tads::keeping(&input.layout, axes);
+        let results = Layout::dense(&starts.shape, Order::C);
+        // Axes are reordered but never flipped, so that the first elements stay the first.
+        let by_stride = |layout: &Layout| {
+            let mut axes: tandem_base::Shape = (0..layout.rank()).collect();
+            axes.sort_by_key(|&axis| std::cmp::Reverse(layout.strides[axis].unsigned_abs()));
+            axes
+        };
+        let mut kept = [&starts, &results].map(|layout| layout.select(by_stride(&starts)));
+        let mut depth =
+            [if last.1 == Finish::Position { each } else { each.select(by_stride(&each)) }];
+        tandem_copy::coalesce(&mut kept);
+        tandem_copy::coalesce(&mut depth);
+        let skips = skip_nans && input.dtype.is_float();
+        let folding = Folding { job, input: input.clone(), kept, depth, skips, correction };
+        if let Some(first) = first {
+            let pivots = job.temporary(DType::F64, &[out.length()])?;
+            folding.pass(first, &pivots, 0, 0)?;
+            return folding.pass(last, out, pivots.address(), 0);
+        }
+        if !(skips && last.1 == Finish::Position) {
+            return folding.pass(last, out, 0, 0);
+        }
+        let failure = job.watch(|status| folding.pass(last, out, 0, status))?;
+        failure.map_or(Ok(()), |_| Err(Error::only_nan()))
     }
-    if !(skips && last.1 == Finish::Position) {
-        return folding.pass(last, out, 0, 0);
-    }
-    let failure = job.watch(|status| folding.pass(last, out, 0, status))?;
-    failure.map_or(Ok(()), |_| Err(Error::only_nan()))
 }
 
 impl Folding<'_> {

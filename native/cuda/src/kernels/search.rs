@@ -1,8 +1,6 @@
 //! The best few of each line, and the comparison of vectors.
 
 use tandem_base::{DType, Layout, Result};
-use tandem_ops::Request;
-use tandem_ops::lines::axis;
 use tandem_ops::product::Metric;
 
 use super::job::{Arguments, Job, WARP, lanes_for};
@@ -11,19 +9,14 @@ use super::tensor::{Tensor, widened};
 use super::{map, product};
 
 /// The largest k. Each place costs a team one round, so beyond it the host's sort is better.
-pub const MOST: i64 = 256;
+pub const MOST: usize = 256;
 /// A team's share of a line, which stays in the cache while it is read again.
 const CHUNK: usize = 8192;
 /// Bounds the scores that exist at once, unless one query has more.
 const SCORES: usize = 1 << 26;
 
-pub fn top_k(
-    job: &Job<'_>,
-    request: &Request<'_>,
-    input: &Tensor,
-    outputs: &[Tensor],
-) -> Result<()> {
-    select(job, input, axis(request)?, [false, false], outputs)
+pub fn top_k(job: &Job<'_>, axis: usize, input: &Tensor, outputs: &[Tensor]) -> Result<()> {
+    select(job, input, axis, [false, false], outputs)
 }
 
 /// Fills values and indices, which have the same strides. The flags are: whether the least is the
@@ -69,12 +62,11 @@ fn matrix(tensor: &Tensor) -> Tensor {
 /// Fills a dense row of scores for each query.
 pub fn pairwise(
     job: &Job<'_>,
-    request: &Request<'_>,
+    metric: Metric,
     queries: &Tensor,
     corpus: &Tensor,
     out: &Tensor,
 ) -> Result<()> {
-    let metric = Metric::of(request)?;
     if metric == Metric::Dot {
         return product::mmul(job, queries, &corpus.transposed(), out);
     }
@@ -106,16 +98,11 @@ pub fn pairwise(
     )
 }
 
-pub fn search(
-    job: &Job<'_>,
-    request: &Request<'_>,
-    inputs: &[Tensor],
-    outputs: &[Tensor],
-) -> Result<()> {
+pub fn search(job: &Job<'_>, metric: Metric, inputs: &[Tensor], outputs: &[Tensor]) -> Result<()> {
     if outputs[0].length() == 0 {
         return Ok(());
     }
-    let (corpus, ascending) = (&inputs[0], Metric::of(request)? == Metric::Euclidean);
+    let (corpus, ascending) = (&inputs[0], metric == Metric::Euclidean);
     let mut parts = [&inputs[1], &outputs[0], &outputs[1]].map(matrix);
     let (count, rows) = (parts[0].layout.shape[0], corpus.layout.shape[0]);
     let group = (SCORES / rows).max(1);
@@ -123,7 +110,7 @@ pub fn search(
         let size = group.min(count - start);
         parts.iter_mut().for_each(|part| part.layout.shape[0] = size);
         let scores = job.temporary(outputs[0].dtype, &[size, rows])?;
-        pairwise(job, request, &parts[0], corpus, &scores)?;
+        pairwise(job, metric, &parts[0], corpus, &scores)?;
         select(job, &scores, 1, [ascending, true], &parts[1..])?;
         parts.iter_mut().for_each(|part| part.advance(0, size));
     }

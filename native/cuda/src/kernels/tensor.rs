@@ -62,6 +62,10 @@ impl Tensor {
         self.layout.offset = self.layout.offset.wrapping_add_signed(distance);
     }
 
+    pub fn is_number(&self) -> bool {
+        self.number.is_some()
+    }
+
     pub fn length(&self) -> usize {
         self.layout.length()
     }

@@ -2,10 +2,11 @@
 
 use tandem_base::{DType, Result, Shape, ensure, error, shape};
 
-use super::{batch, promoted};
+use super::{Args, batch, promoted};
 use crate::{Operand, Output, Request};
 
 /// How a convolution's kernel moves. Pairs are for the height and the width.
+#[derive(Clone, Copy)]
 pub struct Window {
     pub stride: [usize; 2],
     pub padding: [usize; 2],
@@ -14,7 +15,7 @@ pub struct Window {
 }
 
 impl Window {
-    pub fn of(request: &Request<'_>) -> Result<Self> {
+    fn of(request: &Request<'_>) -> Result<Self> {
         let one = |index: usize, name: &str, least: i64| {
             let (value, most) = (request.int(index, name)?, i64::from(i32::MAX));
             ensure!(
@@ -68,7 +69,8 @@ pub(super) fn linear(inputs: &[Operand]) -> Result<Output> {
 }
 
 /// The arguments of attention: one or two integers, and perhaps a float.
-pub struct Attending {
+#[derive(Clone, Copy)]
+pub struct AttentionArgs {
     /// If attention is causal, query `i` sees the keys up to `i` plus this.
     pub diagonal: Option<isize>,
     /// Whether the result is `[..., l, heads × v]` in place of `[..., heads, l, v]`.
@@ -76,8 +78,8 @@ pub struct Attending {
     pub scale: f64,
 }
 
-impl Attending {
-    pub fn of(request: &Request<'_>) -> Result<Self> {
+impl AttentionArgs {
+    fn of(request: &Request<'_>) -> Result<Self> {
         let depth = request.inputs[0].shape().last().map_or(1, |&depth| depth.max(1)) as f64;
         Ok(Self {
             diagonal: diagonal(request)?,
@@ -106,7 +108,7 @@ fn diagonal(request: &Request<'_>) -> Result<Option<isize>> {
     }
 }
 
-pub(super) fn attention(request: &Request<'_>) -> Result<Output> {
+pub(super) fn attention(request: &Request<'_>) -> Result<(Output, Args)> {
     let (operands, mask) = (&request.inputs[..3], request.inputs.get(3));
     let [&[.., queries, depth], &[.., keys, key_depth], &[.., values, width]] =
         [0, 1, 2].map(|i| operands[i].shape())
@@ -122,17 +124,17 @@ pub(super) fn attention(request: &Request<'_>) -> Result<Output> {
         let scores = [&shape[..], &[queries, keys]].concat();
         mask.layout.broadcast_to(&scores).map_err(|error| error.within("the mask"))?;
     }
-    let mut features = width;
-    if Attending::of(request)?.joins_heads {
+    let (mut features, args) = (width, AttentionArgs::of(request)?);
+    if args.joins_heads {
         let heads =
             shape.pop().ok_or_else(|| error!(Shape, "there is no axis of heads to join"))?;
         features = shape::length(&[heads, width])?;
     }
     shape.extend([queries, features]);
-    Ok(Output::new(promoted_float(operands)?, &shape))
+    Ok((Output::new(promoted_float(operands)?, &shape), Args::Attention(args)))
 }
 
-pub(super) fn conv2d(request: &Request<'_>) -> Result<Output> {
+pub(super) fn conv2d(request: &Request<'_>) -> Result<(Output, Args)> {
     let (inputs, window) = (request.inputs, Window::of(request)?);
     let (&[images, channels, height, width], &[filters, each, tall, wide]) =
         (inputs[0].shape(), inputs[1].shape())
@@ -162,5 +164,5 @@ pub(super) fn conv2d(request: &Request<'_>) -> Result<Output> {
         Ok::<_, tandem_base::Error>((padded - span) / window.stride[axis] + 1)
     };
     let shape = [images, filters, positions(0, height, tall)?, positions(1, width, wide)?];
-    Ok(Output::new(promoted_float(inputs)?, &shape))
+    Ok((Output::new(promoted_float(inputs)?, &shape), Args::Conv2d(window)))
 }

@@ -3,13 +3,13 @@
 mod layers;
 mod search;
 
-pub use layers::{Attending, Window};
+pub use layers::{AttentionArgs, Window};
 use layers::{attention, conv2d, linear};
 pub use search::Metric;
 use search::{scores, search};
 use tandem_base::{DType, Result, ensure, error, shape};
 
-use crate::{Kernel, Op, Operand, Output, Outputs, Request, Writes};
+use crate::{Kernel, Op, Operand, Output, Plan, Request, Writes};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Product {
@@ -17,7 +17,7 @@ pub enum Product {
     Mmul,
     /// Input, weight, and perhaps a bias.
     Linear,
-    /// Query, key, value, and perhaps a mask. The arguments are an [`Attending`].
+    /// Query, key, value, and perhaps a mask. The arguments are [`AttentionArgs`].
     Attention,
     /// Input, weight, and perhaps a bias. The integers are a [`Window`].
     Conv2d,
@@ -25,6 +25,16 @@ pub enum Product {
     Search,
     /// Two matrices. The integer is a [`Metric`].
     Pairwise,
+}
+
+#[derive(Clone, Copy)]
+pub enum Args {
+    Mmul,
+    Linear,
+    Attention(AttentionArgs),
+    Conv2d(Window),
+    Search { metric: Metric, k: usize },
+    Pairwise(Metric),
 }
 
 pub(crate) fn rows() -> Vec<Op> {
@@ -48,17 +58,20 @@ pub(crate) fn rows() -> Vec<Op> {
 
 impl Product {
     #[inline]
-    pub(crate) fn plan(self, request: &Request<'_>) -> Result<Outputs> {
+    pub(crate) fn plan(self, request: &Request<'_>) -> Result<Plan> {
         let inputs = request.inputs;
-        let output = match self {
-            Self::Mmul => mmul(&inputs[0], &inputs[1])?,
-            Self::Linear => linear(inputs)?,
+        let (output, args) = match self {
+            Self::Mmul => (mmul(&inputs[0], &inputs[1])?, Args::Mmul),
+            Self::Linear => (linear(inputs)?, Args::Linear),
             Self::Attention => attention(request)?,
             Self::Conv2d => conv2d(request)?,
             Self::Search => return search(request),
-            Self::Pairwise => scores(request, &inputs[1], &inputs[0])?,
+            Self::Pairwise => {
+                let metric = Metric::of(request)?;
+                (scores(request, &inputs[1], &inputs[0])?, Args::Pairwise(metric))
+            }
         };
-        Ok(Outputs::from_iter([output]))
+        Ok(Plan { outputs: output.alone(), args: crate::Args::Product(args) })
     }
 }
 

@@ -2,8 +2,8 @@
 
 use tandem_base::{DType, Result, ensure, error};
 
-use super::promoted;
-use crate::{Operand, Output, Outputs, Request};
+use super::{Args, promoted};
+use crate::{Operand, Output, Plan, Request};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Metric {
@@ -13,7 +13,7 @@ pub enum Metric {
 }
 
 impl Metric {
-    pub fn of(request: &Request<'_>) -> Result<Self> {
+    pub(super) fn of(request: &Request<'_>) -> Result<Self> {
         let code = request.int(0, "metric")?;
         ([Self::Dot, Self::Cosine, Self::Euclidean].get(code as usize).copied()).ok_or_else(|| {
             error!(Argument, "metric {code} is not 0 (dot), 1 (cosine) or 2 (Euclidean)")
@@ -23,7 +23,6 @@ impl Metric {
 
 /// The score of each query with each row of the corpus.
 pub(super) fn scores(request: &Request<'_>, corpus: &Operand, queries: &Operand) -> Result<Output> {
-    Metric::of(request)?;
     let (&[rows, depth], [leading @ .., length]) = (corpus.shape(), queries.shape()) else {
         return Err(error!(Shape, "{corpus} is not a matrix, or {queries} has no vector"));
     };
@@ -34,12 +33,14 @@ pub(super) fn scores(request: &Request<'_>, corpus: &Operand, queries: &Operand)
     Ok(output)
 }
 
-pub(super) fn search(request: &Request<'_>) -> Result<Outputs> {
+pub(super) fn search(request: &Request<'_>) -> Result<Plan> {
+    let metric = Metric::of(request)?;
     let mut values = scores(request, &request.inputs[0], &request.inputs[1])?;
     let (k, rows) = (request.int(1, "k")?, request.inputs[0].shape()[0]);
     ensure!((0..=rows as i64).contains(&k), Argument, "k is {k}, but the corpus has {rows} rows");
     values.shape.pop();
     values.shape.push(k as usize);
     let indices = Output::new(DType::I64, &values.shape);
-    Ok([values, indices].into())
+    let args = crate::Args::Product(Args::Search { metric, k: k as usize });
+    Ok(Plan { outputs: [values, indices].into(), args })
 }

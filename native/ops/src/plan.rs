@@ -1,0 +1,37 @@
+//! What checking a call gives: its outputs, and its arguments in the form that a backend reads.
+
+use crate::{
+    Outputs, creation, elementwise, fusion, image, indexing, linalg, lines, product, random,
+    reduction, shaping, sorting,
+};
+
+/// An accepted call. It holds for any operands of the same dtypes, shapes, strides and numbers,
+/// wherever they lie in their buffers, so it may be kept and run many times.
+#[derive(Clone)]
+pub struct Plan {
+    pub outputs: Outputs,
+    pub args: Args,
+}
+
+/// Which op a call is, and its arguments, decoded and checked.
+#[derive(Clone)]
+pub enum Args {
+    Elementwise(elementwise::Args),
+    Creation(creation::Args),
+    /// Shared, because an expression can be long.
+    Fusion(std::sync::Arc<fusion::Schedule>),
+    Image(image::Args),
+    Indexing(indexing::Args),
+    Linalg(linalg::Args),
+    Product(product::Args),
+    Line(lines::Args),
+    Reduction(reduction::Args),
+    Sorting(sorting::Args),
+    Random(random::Args),
+    Shaping(shaping::Args),
+}
+
+const _: () = {
+    const fn can_be_cached<T: Send + Sync + 'static>() {}
+    can_be_cached::<Plan>();
+};
