@@ -1,7 +1,6 @@
 //! Runs a validated op on the CPU, by handing it to its family's kernels.
 
 mod creation;
-mod dense;
 mod elementwise;
 mod fusion;
 mod image;
@@ -12,9 +11,10 @@ mod product;
 mod random;
 mod reduction;
 mod shaping;
+mod small;
 mod sorting;
 
-pub use dense::{DenseOp, DenseSide, repeat, small_product};
+pub use small::{MOST_INPUTS, Refusal, Side, SmallKernel, Written, prepare};
 use tandem_base::Result;
 use tandem_ops::Args;
 use tandem_view::{Context, View, ViewMut};

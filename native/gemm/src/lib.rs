@@ -5,6 +5,7 @@
 
 mod kernels;
 mod matrix;
+mod method;
 mod mmul;
 mod outline;
 mod panels;
@@ -27,7 +28,7 @@ pub use panels::Paneling;
 pub use plan::Plan;
 pub use product::Product;
 pub use scratch::{carve, dense_elements, in_lines, run_with_scratch};
-pub use small::mmul_small;
+pub use small::SmallProduct;
 pub use threaded::{TASK_WORK, multiply, work};
 
 /// Cuts `0..length` into ranges of `step` indices, and what is left.

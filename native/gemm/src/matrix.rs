@@ -39,11 +39,20 @@ impl<'a> Matrix<'a> {
         let (columns, column_stride) = axes.next().unwrap_or((1, 0));
         let (rows, row_stride) = axes.next().unwrap_or((1, 0));
         assert!(axes.all(|(size, _)| size > 0), "an empty stack has no matrix");
-        // Nothing has checked a stride that leads to no second element.
-        let used =
-            |size: usize, stride: isize| if size > 1 && rows * columns > 0 { stride } else { 0 };
-        let (row_stride, column_stride) = (used(rows, row_stride), used(columns, column_stride));
+        let outline = Outline::new(view.dtype(), [rows, columns], [row_stride, column_stride]);
+        let [row_stride, column_stride] = outline.strides;
         let panel = Panel::of(view, layout.offset as isize, row_stride, column_stride);
+        Self { panel, rows, columns, memory: PhantomData }
+    }
+
+    /// A matrix that is not empty and has no negative stride, at the start of `elements`.
+    #[inline]
+    pub(crate) fn strided<T: Element>(elements: &'a [T], outline: Outline) -> Self {
+        let Outline { sizes: [rows, columns], strides: [row_stride, column_stride], .. } = outline;
+        let reach = |size: usize, stride: isize| (size - 1) as u128 * stride as usize as u128;
+        assert!(reach(rows, row_stride) + reach(columns, column_stride) < elements.len() as u128);
+        let address = elements.as_ptr().cast_mut().cast();
+        let panel = Panel { address, dtype: T::DTYPE, row_stride, column_stride };
         Self { panel, rows, columns, memory: PhantomData }
     }
 

@@ -9,6 +9,13 @@ pub struct Outline {
 }
 
 impl Outline {
+    /// A stride that leads to no second element counts as 0, since nothing has checked it.
+    #[inline]
+    pub(crate) fn new(dtype: DType, sizes: [usize; 2], strides: [isize; 2]) -> Self {
+        let is_used = |axis: usize| sizes[axis] > 1 && sizes[1 - axis] > 0;
+        Self { dtype, sizes, strides: [0, 1].map(|axis| if is_used(axis) { strides[axis] } else { 0 }) }
+    }
+
     /// Adjacent rows of adjacent `T`s.
     #[inline]
     pub fn dense<T: Element>(rows: usize, columns: usize) -> Self {

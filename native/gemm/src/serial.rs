@@ -197,11 +197,6 @@ impl<T: Number> Kernels<T> {
 #[inline(always)]
 pub(crate) fn operands<T: Number>(product: &Product<'_>) -> Operands<T> {
     let ((a, a_stride), (c, c_stride)) = (product.a.row_parts(), product.c.row_parts());
-    let addend = product.bias.map_or(Addend::NONE, |bias| {
-        let (start, stride, step) = bias.parts();
-        assert!(step == 0 || bias.is_row_major(), "a bias is dense or broadcast");
-        Addend { start, stride, step: usize::from(step == 1) }
-    });
-    let depth = product.a.columns();
+    let (addend, depth) = (Addend::of(product.bias), product.a.columns());
     Operands { a, a_stride, b: std::ptr::null(), b_stride: 0, depth, addend, c, c_stride }
 }

@@ -1,9 +1,9 @@
-//! Products of dense matrices that need no threads, and no scratch space but the stack's. They give
-//! the same bits as [`crate::mmul`].
+//! Products of two matrices that need no threads, and no scratch space but the stack's. They are
+//! planned once, and give the same bits as [`crate::mmul`].
 
 use std::mem::MaybeUninit;
 
-use crate::threaded::{has_one_dot_sizes, has_tiny_sizes, one_dot, tiny};
+use crate::method::{Method, one_dot, tiny};
 use crate::{Matrix, Number, Outline, Plan, Product, TASK_WORK, Target, work};
 
 const SCRATCH_BYTES: usize = 16 << 10;
@@ -11,57 +11,58 @@ const SCRATCH_BYTES: usize = 16 << 10;
 #[repr(C, align(64))]
 struct Scratch([u8; SCRATCH_BYTES]);
 
-/// Multiplies matrices of `m × k` and `k × n`. It asks for `out` only if they are small enough.
-#[inline(always)]
-pub fn mmul_small<'o, T: Number>(
-    a: &[T],
-    b: &[T],
-    out: impl FnOnce() -> Option<&'o mut [T]>,
-    sizes: [usize; 3],
-) -> Option<()> {
-    // The transforms of geometry get loops that are unrolled whole.
-    match sizes {
-        [4, 4, 4] => square::<T, 4>(a, b, out()?),
-        [3, 3, 3] => square::<T, 3>(a, b, out()?),
-        _ => Way::<T>::find(sizes)?.run(product(a, b, out()?, sizes)),
+pub struct SmallProduct<T: 'static> {
+    sides: [Outline; 2],
+    method: Method<T>,
+    /// The side of two dense squares, or 0.
+    square: usize,
+}
+
+impl<T: Number> SmallProduct<T> {
+    /// For a left and a right side of these sizes and strides, if they are small enough.
+    pub fn new([m, k, n]: [usize; 3], [a, b]: [[isize; 2]; 2]) -> Option<Self> {
+        let is_forward = a.iter().chain(&b).all(|&stride| stride >= 0);
+        if !is_forward || m * k * n == 0 || work([m, k, n]) >= 2 * TASK_WORK {
+            return None;
+        }
+        let sides = [Outline::new(T::DTYPE, [m, k], a), Outline::new(T::DTYPE, [k, n], b)];
+        let method = Method::choose(true, [sides[0], sides[1], Outline::dense::<T>(m, n)]);
+        let is_square = m == k && k == n && a == [m as isize, 1] && b == a;
+        match &method {
+            Method::Planned(plan) if plan.scratch_length() > SCRATCH_BYTES / size_of::<T>() => None,
+            _ => Some(Self { sides, method, square: if is_square { m } else { 0 } }),
+        }
     }
-    Some(())
+
+    /// Fills the dense `out`. Each side starts at its first element, and `bias` is one row.
+    #[inline(always)]
+    pub fn run(&self, a: &[T], b: &[T], bias: Option<&[T]>, out: &mut [T]) {
+        // The transforms of geometry get loops that are unrolled whole.
+        match (self.square, bias) {
+            (4, None) => square::<T, 4>(a, b, out),
+            (3, None) => square::<T, 3>(a, b, out),
+            _ => self.run_any(a, b, bias, out),
+        }
+    }
+
+    #[inline(never)]
+    fn run_any(&self, a: &[T], b: &[T], bias: Option<&[T]>, out: &mut [T]) {
+        let (a, b) = (Matrix::strided(a, self.sides[0]), Matrix::strided(b, self.sides[1]));
+        let (m, n) = (a.rows(), b.columns());
+        let bias = bias.map(|bias| Matrix::dense(bias, 1, n).broadcast(m, n));
+        let product = Product { a, b, bias, c: Target::dense(out, m, n) };
+        match &self.method {
+            Method::OneDot => one_dot::<T>(&product),
+            Method::Tiny => tiny::<T>(&product),
+            Method::Planned(plan) => run_on_the_stack(plan, product),
+        }
+    }
 }
 
 #[inline(never)]
 fn square<T: Number, const N: usize>(a: &[T], b: &[T], out: &mut [T]) {
-    tiny::<T>(&product(a, b, out, [N; 3]));
-}
-
-enum Way<T: 'static> {
-    OneDot,
-    Tiny,
-    Planned(Plan<T>),
-}
-
-impl<T: Number> Way<T> {
-    #[inline(never)]
-    fn find(sizes @ [m, k, n]: [usize; 3]) -> Option<Self> {
-        if has_one_dot_sizes(sizes) {
-            return Some(Self::OneDot);
-        } else if has_tiny_sizes(sizes) {
-            return Some(Self::Tiny);
-        } else if sizes.contains(&0) || work(sizes) >= 2 * TASK_WORK {
-            return None;
-        }
-        let dense = Outline::dense::<T>;
-        let plan = Plan::<T>::new(true, [dense(m, k), dense(k, n), dense(m, n)]);
-        (plan.scratch_length() <= SCRATCH_BYTES / size_of::<T>()).then_some(Self::Planned(plan))
-    }
-
-    #[inline(never)]
-    fn run(&self, product: Product<'_>) {
-        match self {
-            Self::OneDot => one_dot::<T>(&product),
-            Self::Tiny => tiny::<T>(&product),
-            Self::Planned(plan) => run_on_the_stack(plan, product),
-        }
-    }
+    let (a, b) = (Matrix::dense(a, N, N), Matrix::dense(b, N, N));
+    tiny::<T>(&Product::new(a, b, Target::dense(out, N, N)));
 }
 
 #[inline(never)]
@@ -75,14 +76,4 @@ fn run_on_the_stack<T: Number>(plan: &Plan<T>, product: Product<'_>) {
         std::slice::from_raw_parts_mut(first, length)
     };
     plan.run(product, scratch);
-}
-
-#[inline(always)]
-fn product<'a, T: Number>(
-    a: &'a [T],
-    b: &'a [T],
-    out: &'a mut [T],
-    [m, k, n]: [usize; 3],
-) -> Product<'a> {
-    Product::new(Matrix::dense(a, m, k), Matrix::dense(b, k, n), Target::dense(out, m, n))
 }

@@ -1,18 +1,15 @@
 //! Shares products among threads.
 
 use tandem_base::Result;
+use tandem_pool::run_ranges;
 use tandem_view::Context;
 
-use crate::kernels::{self, Operands};
+use crate::method::{Method, one_dot, tiny};
 use crate::plan::{Route, even_step};
-use crate::{Matrix, Number, Plan, Product, Target, blocks, run_with_scratch, serial};
+use crate::{Matrix, Number, Plan, Product, Target, blocks, run_with_scratch};
 
 /// The multiply-adds in about 20 µs, which pay for waking a worker.
 pub const TASK_WORK: usize = 1 << 20;
-/// Up to this many multiply-adds, making a plan takes longer than the textbook loop.
-const TINY_WORK: usize = 512;
-/// Longer sums are quicker in vectors.
-const TINY_DEPTH: usize = 32;
 /// Results up to this size are cheap to add up from parts.
 const SMALL_RESULT: usize = 1 << 14;
 
@@ -30,70 +27,16 @@ pub fn multiply<'a, T: Number>(
     product: impl Fn(usize) -> Product<'a> + Sync,
 ) -> Result<()> {
     let first = product(0);
-    if context.helpers && is_one_dot::<T>(&first) {
-        let grain = TASK_WORK / work(first.sizes());
-        tandem_pool::run_ranges(count, grain, |range| {
-            range.for_each(|i| one_dot::<T>(&product(i)))
-        });
-        return Ok(());
-    }
-    if !is_tiny::<T>(&first) {
-        return multiply_planned(
-            context,
-            Plan::<T>::new(context.helpers, first.outlines()),
-            count,
-            &product,
-        );
-    }
-    if count == 1 {
-        tiny::<T>(&first);
-    } else {
-        tandem_pool::run_ranges(count, 1024, |range| range.for_each(|i| tiny::<T>(&product(i))));
+    match Method::<T>::choose(context.helpers, first.outlines()) {
+        Method::OneDot => {
+            let grain = TASK_WORK / work(first.sizes());
+            run_ranges(count, grain, |range| range.for_each(|i| one_dot::<T>(&product(i))));
+        }
+        Method::Tiny if count == 1 => tiny::<T>(&first),
+        Method::Tiny => run_ranges(count, 1024, |range| range.for_each(|i| tiny::<T>(&product(i)))),
+        Method::Planned(plan) => multiply_planned(context, plan, count, &product)?,
     }
     Ok(())
-}
-
-/// Whether it is the product of two vectors that is too short to need a plan.
-#[inline(always)]
-pub(crate) fn has_one_dot_sizes(sizes: [usize; 3]) -> bool {
-    matches!(sizes, [1, 16..=4096, 1])
-}
-
-#[inline(always)]
-fn is_one_dot<T: Number>(product: &Product<'_>) -> bool {
-    has_one_dot_sizes(product.sizes())
-        && product.a.has_rows_of::<T>()
-        && product.b.transposed().has_rows_of::<T>()
-        && product.c.has_rows_of::<T>()
-}
-
-#[inline(always)]
-pub(crate) fn one_dot<T: Number>(product: &Product<'_>) {
-    assert!(is_one_dot::<T>(product));
-    let (b, b_stride) = product.b.transposed().row_parts();
-    // SAFETY: the table suits the CPU, and both sides are one row of the same length.
-    unsafe { T::kernels().dots[0](&Operands { b, b_stride, ..serial::operands(product) }, 1) }
-}
-
-/// Whether packing would take longer than a product of `m × k` and `k × n`.
-#[inline(always)]
-pub(crate) fn has_tiny_sizes([m, k, n]: [usize; 3]) -> bool {
-    m.max(n) <= TINY_WORK && k <= TINY_DEPTH && m * k.max(1) * n <= TINY_WORK
-}
-
-#[inline(always)]
-fn is_tiny<T: Number>(product: &Product<'_>) -> bool {
-    has_tiny_sizes(product.sizes())
-        && product.a.has_rows_of::<T>()
-        && product.b.has_rows_of::<T>()
-        && product.c.has_rows_of::<T>()
-}
-
-#[inline(always)]
-pub(crate) fn tiny<T: Number>(product: &Product<'_>) {
-    let ([m, _, n], (b, b_stride)) = (product.sizes(), product.b.row_parts::<T>());
-    // SAFETY: `sizes` checked that the operands fit together.
-    unsafe { kernels::plain(&Operands { b, b_stride, ..serial::operands(product) }, m, n) }
 }
 
 pub(crate) fn multiply_planned<'a, T: Number>(

@@ -55,6 +55,31 @@ pub fn with_env<'l, T: Default>(
     guard(env, || body(unsafe { AttachGuard::from_unowned(raw) }.borrow_env_mut()))
 }
 
+/// The environment of the running export, for a body that rarely needs it.
+#[derive(Clone, Copy)]
+pub struct OnDemand(*mut JNIEnv);
+
+impl OnDemand {
+    pub fn enter<T>(self, body: impl FnOnce(&mut Env<'_>) -> T) -> T {
+        // SAFETY: the JVM gave this environment to the export that is running on this thread.
+        body(unsafe { AttachGuard::from_unowned(self.0) }.borrow_env_mut())
+    }
+}
+
+/// As [`guard`], for a body that touches Java objects only now and then.
+#[inline(always)]
+pub fn with_env_on_demand<T: Default>(
+    env: EnvUnowned<'_>,
+    body: impl FnOnce(OnDemand) -> Result<T>,
+) -> T {
+    let raw = OnDemand(env.as_raw());
+    guard(
+        env,
+        #[inline(always)]
+        || body(raw),
+    )
+}
+
 #[cold]
 fn conclude(mut env: EnvUnowned<'_>, error: Option<Error>, may_throw: bool) {
     let events = events::take();

@@ -8,7 +8,7 @@ use std::ffi::c_void;
 
 use jni::sys::{JNI_ERR, JNI_VERSION_1_8, JavaVM};
 use tandem_runtime::handles::{ARCHIVES, BUFFERS, EXPOSED, HOLDS, POLICIES, STOCK};
-use tandem_runtime::{handles, tad_packs};
+use tandem_runtime::{calls, handles, tad_packs};
 use tandem_simd::Isa;
 
 use crate::callbacks;
@@ -36,6 +36,7 @@ fn end_all_handles() {
     let open = HOLDS.handles().chain(EXPOSED.handles()).chain(BUFFERS.handles());
     let open = open.chain(ARCHIVES.handles()).chain(STOCK.handles()).chain(POLICIES.handles());
     open.for_each(|handle| drop(handles::release(handle)));
+    calls::forget_all();
     tad_packs::clear_registry();
     tad_packs::clear_cache();
 }

@@ -1,8 +1,10 @@
 //! Every op of the table crosses here.
 
-use tandem_runtime::dense::{self, Input};
-use tandem_runtime::execute;
+use smallvec::SmallVec;
+use tandem_runtime::calls::{self, Argument};
+use tandem_runtime::handles;
 
+use crate::boundary::with_env_on_demand;
 use crate::prelude::*;
 
 #[unsafe(no_mangle)]
@@ -26,163 +28,88 @@ extern "system" fn Java_dev_tandem_internal_NativeOps_opNames<'l>(
     })
 }
 
-/// Runs the call in `frame`, and describes the new tensors. Gives null if there is none.
+/// Checks a call, and describes it as [`calls::prepare`] does.
 #[unsafe(no_mangle)]
-extern "system" fn Java_dev_tandem_internal_NativeOps_execOp<'l>(
+extern "system" fn Java_dev_tandem_internal_NativeOps_prepareCall<'l>(
     env: EnvUnowned<'l>,
     _: JClass,
-    frame: JLongArray,
+    signature: JLongArray,
 ) -> JLongArray<'l> {
+    with_env(env, |env| new_longs(env, &calls::prepare(&read_longs(env, &signature)?)?))
+}
+
+/// Runs a prepared call with one output, and gives the handle of a new one. Each operand is a handle
+/// and an offset, a number's tag and bits, or zeros. An output that the caller gives is `c`.
+///
+/// The signature is read only if the call has to be prepared again.
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_tandem_internal_NativeOps_runCall(
+    env: EnvUnowned,
+    _: JClass,
+    id: jlong,
+    signature: JLongArray,
+    a: jlong,
+    a_offset: jlong,
+    b: jlong,
+    b_offset: jlong,
+    c: jlong,
+    c_offset: jlong,
+    policy: jlong,
+) -> jlong {
+    let arguments = [Argument(a, a_offset), Argument(b, b_offset), Argument(c, c_offset)];
+    with_env_on_demand(
+        env,
+        #[inline(always)]
+        |env| calls::run(id, || env.enter(|env| read_longs(env, &signature)), arguments, policy),
+    )
+}
+
+/// As `runCall` for any call. The operands are in pairs, inputs first, and `results` gets the handles.
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_tandem_internal_NativeOps_runCallWithAll(
+    env: EnvUnowned,
+    _: JClass,
+    id: jlong,
+    signature: JLongArray,
+    operands: JLongArray,
+    results: JLongArray,
+    policy: jlong,
+) -> jint {
     with_env(env, |env| {
-        let frame = read_longs(env, &frame)?;
-        execute::execute(&frame, |results| {
-            if results.len() > 1 { new_longs(env, results) } else { Ok(JLongArray::default()) }
-        })
+        let words = read_longs(env, &operands)?;
+        let pairs = words.as_chunks().0.iter().map(|&[handle, offset]| Argument(handle, offset));
+        let arguments: SmallVec<[Argument; 8]> = pairs.collect();
+        let made = calls::run_with_all(id, || read_longs(env, &signature), &arguments, policy)?;
+        if let Err(error) = results.set_region(env, 0, &made).checked() {
+            made.into_iter().try_for_each(handles::release)?;
+            return Err(error);
+        }
+        Ok(made.len() as jint)
     })
 }
 
-/// The bytes of the intermediates that the fused call in `frame` would store.
+/// The bytes of the intermediates that a fused call would store.
 #[unsafe(no_mangle)]
 extern "system" fn Java_dev_tandem_internal_NativeOps_fusionBytes(
     env: EnvUnowned,
     _: JClass,
-    frame: JLongArray,
+    signature: JLongArray,
 ) -> jlong {
     with_env(env, |env| {
-        let bytes = execute::inspect(&read_longs(env, &frame)?, |plan| plan.bytes())?;
+        let bytes = calls::inspect(&read_longs(env, &signature)?, |plan| plan.bytes())?;
         Ok(bytes.try_into().unwrap_or(jlong::MAX))
     })
 }
 
-/// The plan of the fused call in `frame`, as text.
+/// The plan of a fused call, as text.
 #[unsafe(no_mangle)]
 extern "system" fn Java_dev_tandem_internal_NativeOps_fusionPlan<'l>(
     env: EnvUnowned<'l>,
     _: JClass,
-    frame: JLongArray,
+    signature: JLongArray,
 ) -> JString<'l> {
     with_env(env, |env| {
-        let text = execute::inspect(&read_longs(env, &frame)?, |plan| plan.to_string())?;
+        let text = calls::inspect(&read_longs(env, &signature)?, |plan| plan.to_string())?;
         env.new_string(text).checked()
     })
-}
-
-/// The most elements that the calls below take, and the most bytes in a broadcast.
-#[unsafe(no_mangle)]
-extern "system" fn Java_dev_tandem_internal_NativeOps_denseLimit(
-    _: EnvUnowned,
-    _: JClass,
-) -> jlong {
-    dense::LARGEST as jlong
-}
-
-/// The handle of the result, or 0 if the op needs `execOp`.
-#[unsafe(no_mangle)]
-extern "system" fn Java_dev_tandem_internal_NativeOps_execDenseUnary(
-    env: EnvUnowned,
-    _: JClass,
-    op: jint,
-    a: jlong,
-    a_offset: jlong,
-    length: jlong,
-    policy: jlong,
-) -> jlong {
-    guard(env, || dense::unary(op.into(), Input(a, a_offset), length as usize, policy))
-}
-
-/// As `execDenseUnary`. An input may be a number's tag and bits.
-#[unsafe(no_mangle)]
-extern "system" fn Java_dev_tandem_internal_NativeOps_execDenseBinary(
-    env: EnvUnowned,
-    _: JClass,
-    op: jint,
-    a: jlong,
-    a_offset: jlong,
-    b: jlong,
-    b_offset: jlong,
-    length: jlong,
-    policy: jlong,
-) -> jlong {
-    guard(env, || {
-        dense::binary(op.into(), Input(a, a_offset), Input(b, b_offset), length as usize, policy)
-    })
-}
-
-/// As `execDenseBinary`, where `b` is a row or a column of the matrix `a`.
-#[unsafe(no_mangle)]
-extern "system" fn Java_dev_tandem_internal_NativeOps_execDenseBroadcast(
-    env: EnvUnowned,
-    _: JClass,
-    op: jint,
-    a: jlong,
-    a_offset: jlong,
-    b: jlong,
-    b_offset: jlong,
-    rows: jlong,
-    columns: jlong,
-    is_row: jboolean,
-    policy: jlong,
-) -> jlong {
-    let (a, b) = ((a, a_offset as usize), (b, b_offset as usize));
-    guard(env, || {
-        dense::broadcast(op.into(), a, b, [rows as usize, columns as usize], is_row, policy)
-    })
-}
-
-/// As `execDenseBinary`, but into `buffer`. It gives 1, or 0 if the op needs `execOp`.
-#[unsafe(no_mangle)]
-extern "system" fn Java_dev_tandem_internal_NativeOps_execDenseInto(
-    env: EnvUnowned,
-    _: JClass,
-    op: jint,
-    a: jlong,
-    a_offset: jlong,
-    b: jlong,
-    b_offset: jlong,
-    buffer: jlong,
-    offset: jlong,
-    length: jlong,
-) -> jlong {
-    let (a, b) = (Input(a, a_offset), Input(b, b_offset));
-    guard_plain(env, || {
-        Ok(dense::into(op.into(), a, b, (buffer, offset as usize), length as usize))
-    })
-}
-
-/// A small matrix product, whose `m`, `k` and `n` have 16 bits each, from the highest down.
-#[unsafe(no_mangle)]
-extern "system" fn Java_dev_tandem_internal_NativeOps_execDenseProduct(
-    env: EnvUnowned,
-    _: JClass,
-    a: jlong,
-    a_offset: jlong,
-    b: jlong,
-    b_offset: jlong,
-    mkn: jlong,
-    policy: jlong,
-) -> jlong {
-    let (a, b) = ((a, a_offset as usize), (b, b_offset as usize));
-    guard(env, || dense::product(a, b, unpacked(mkn), policy))
-}
-
-/// As `execDenseProduct`, but it answers as `execDenseInto` does.
-#[unsafe(no_mangle)]
-extern "system" fn Java_dev_tandem_internal_NativeOps_execDenseProductInto(
-    env: EnvUnowned,
-    _: JClass,
-    a: jlong,
-    a_offset: jlong,
-    b: jlong,
-    b_offset: jlong,
-    mkn: jlong,
-    buffer: jlong,
-    offset: jlong,
-) -> jlong {
-    let (a, b) = ((a, a_offset as usize), (b, b_offset as usize));
-    guard_plain(env, || Ok(dense::product_into(a, b, (buffer, offset as usize), unpacked(mkn))))
-}
-
-#[inline(always)]
-fn unpacked(mkn: jlong) -> [u16; 3] {
-    [(mkn >> 32) as u16, (mkn >> 16) as u16, mkn as u16]
 }

@@ -3,7 +3,7 @@
 use tandem_base::{Order, ShapeInfo};
 use tandem_memory::Device;
 use tandem_runtime::buffers::count;
-use tandem_runtime::frame;
+use tandem_runtime::signature;
 use tandem_runtime::handles::TAD_PACKS;
 use tandem_runtime::tad_packs::{self, Part};
 
@@ -50,7 +50,7 @@ extern "system" fn Java_dev_tandem_internal_NativeOps_checkLayout(
     elements: jlong,
 ) {
     with_env(env, |env| {
-        frame::parse_layout(&read_longs(env, &layout)?)?
+        signature::parse_layout(&read_longs(env, &layout)?)?
             .span(count(elements, "elements")?)
             .map(drop)
     })

@@ -4,6 +4,7 @@
 mod code;
 mod direct;
 mod machine;
+mod prepared;
 mod registers;
 mod sampler;
 mod strips;
@@ -11,6 +12,7 @@ mod strips;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 pub use direct::{Side, run_dense, run_direct};
+pub use prepared::Prepared;
 pub use sampler::{Positions, Sampler};
 use tandem_base::{Layout, Order, Result, ensure};
 use tandem_copy::{Streams, Walk};

@@ -1,4 +1,6 @@
 //! Random tensors. The first two integers of each op are the seed and the number of the draw.
+//!
+//! A number as the last input replaces the second, so that one prepared call serves every draw.
 
 use tandem_base::rounding::{nearest_bf16, nearest_f16};
 use tandem_base::{DType, Result, Scalar, ensure, shape};
@@ -43,7 +45,7 @@ pub enum Distribution {
 pub(crate) fn rows() -> Vec<Op> {
     let op = |name, inputs, member| Op {
         name,
-        inputs: inputs..=inputs,
+        inputs: inputs..=inputs + 1,
         writes: Writes::Dense,
         kernel: Kernel::Random(member),
     };
@@ -59,7 +61,11 @@ pub(crate) fn rows() -> Vec<Op> {
 
 impl Random {
     pub(crate) fn plan(self, request: &Request<'_>) -> Result<Plan> {
-        let (draw, seed) = (request.int(1, "draw")? as u64, request.ints[0] as u64);
+        let (mut draw, seed) = (request.int(1, "draw")? as u64, request.ints[0] as u64);
+        if let Some(input) = request.inputs.get(usize::from(matches!(self, Self::Choice))) {
+            ensure!(input.weak.is_some(), Argument, "got an input too many");
+            draw = input.weak.map_or(draw, Scalar::bits);
+        }
         let (dtype, sizes, distribution) = match self {
             Self::Uniform | Self::Normal => {
                 let (dtype, distribution) = self.of_floats(request)?;

@@ -27,15 +27,15 @@ impl Use<'_> {
     }
 }
 
-/// Each `None` sends the op the general way, which has the pins, the claims and the errors.
+/// After a `None` the op runs with pins and claims, which can sync and can tell what is wrong.
 pub struct Glances<'s> {
     seat: &'s Seat,
-    /// Filled from the front. An op has two inputs and an output.
+    /// Filled from the front. An op has three operands at most.
     uses: [Cell<Option<Use<'s>>>; 3],
 }
 
 impl<'s> Glances<'s> {
-    /// Runs `op`, and drops its result if a mapped file lost pages meanwhile. The general way then
+    /// Runs `op`, and drops its result if a mapped file lost pages meanwhile. A run with pins then
     /// meets the same failure before it writes anything.
     #[inline(always)]
     pub fn during<R>(seat: &'s Seat, op: impl FnOnce(&Self) -> Option<R>) -> Option<R> {

@@ -2,13 +2,17 @@
 #![forbid(unsafe_code)]
 
 pub mod buffers;
-pub mod dense;
+mod cache;
+pub mod calls;
+mod constants;
 pub mod elements;
-pub mod execute;
-pub mod frame;
 pub mod glances;
 pub mod handles;
 mod operands;
+mod pinned;
 pub mod policy;
+mod prepared;
+pub mod signature;
 mod staging;
 pub mod tad_packs;
+mod unpinned;

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use tandem_base::{DType, Layout, Order, Result};
+use tandem_base::{Layout, Order, Result};
 use tandem_memory::{Access, Array, Claim, Device, FileId, InteropDataBuffer, Scratchpad, Space};
 use tandem_ops::Operand;
 use tandem_view::{View, ViewMut};
@@ -171,14 +171,13 @@ pub fn overlap(a: &Range<usize>, b: &Range<usize>) -> bool {
 struct Footprint<'a> {
     file: Option<FileId>,
     bytes: Range<usize>,
-    dtype: DType,
-    layout: &'a Layout,
+    operand: &'a Operand,
 }
 
 impl<'a> Footprint<'a> {
     fn of(claim: &Claim<'_>, operand: &'a Operand) -> Result<Self> {
         let (file, bytes) = claim.place(&operand.layout.span(usize::MAX)?);
-        Ok(Self { file, bytes, dtype: operand.dtype, layout: &operand.layout })
+        Ok(Self { file, bytes, operand })
     }
 
     fn may_overlap(&self, other: &Self) -> bool {
@@ -187,9 +186,13 @@ impl<'a> Footprint<'a> {
 
     /// Whether each index is the same element in both, which overlap.
     fn coincides(&self, other: &Self) -> bool {
-        let same_step = |(a, b): ((usize, isize), (usize, isize))| a.0 == 1 || a.1 == b.1;
-        (&self.bytes, self.dtype, &self.layout.shape)
-            == (&other.bytes, other.dtype, &other.layout.shape)
-            && self.layout.axes().zip(other.layout.axes()).all(same_step)
+        self.bytes == other.bytes && lie_alike(self.operand, other.operand)
     }
+}
+
+/// Whether each index would be the same element in both, if they spanned the same bytes.
+pub fn lie_alike(a: &Operand, b: &Operand) -> bool {
+    let same_step = |(a, b): ((usize, isize), (usize, isize))| a.0 == 1 || a.1 == b.1;
+    (a.dtype, a.shape()) == (b.dtype, b.shape())
+        && a.layout.axes().zip(b.layout.axes()).all(same_step)
 }

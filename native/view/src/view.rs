@@ -50,6 +50,15 @@ impl<'a> View<'a> {
         unsafe { Self::new(self.base, self.capacity, self.dtype, layout) }
     }
 
+    /// Keeps the capacity and the layout, which were checked, for other memory.
+    ///
+    /// # Safety
+    /// As [`Self::new`], for as long as the view is used.
+    #[inline]
+    pub unsafe fn move_to(&mut self, base: NonNull<u8>) {
+        self.base = base;
+    }
+
     #[inline]
     pub fn dtype(&self) -> DType {
         self.dtype
@@ -126,6 +135,13 @@ impl<'a> ViewMut<'a> {
     /// Other elements of the same memory.
     pub fn with_layout_mut(&mut self, layout: Layout) -> Result<ViewMut<'_>> {
         self.0.with_layout(layout).map(ViewMut)
+    }
+
+    /// # Safety
+    /// As [`View::move_to`], and the elements are writable.
+    #[inline]
+    pub unsafe fn move_to(&mut self, base: NonNull<u8>) {
+        self.0.base = base;
     }
 
     /// The address that the layout's offset counts from, for threads that write disjoint parts.

@@ -13,9 +13,8 @@ use std::process::ExitStatus;
 use calls::{Call, Input, Values, calls};
 use pages::{Edge, Guarded};
 use tandem_base::{DType, ErrorKind, Layout, Order, Result, bf16, f16};
-use tandem_cpu::{DenseOp, DenseSide};
-use tandem_ops::elementwise::Type;
-use tandem_ops::{Op, Operand, Request, Writes};
+use tandem_cpu::{MOST_INPUTS, Side, Written};
+use tandem_ops::{Op, Operand, Plan, Request, Writes};
 use tandem_simd::Isa;
 use tandem_view::{Context, ScratchBlock, View, ViewMut};
 
@@ -96,8 +95,8 @@ fn run(op: &Op, call: &Call, form: Form, edge: Edge, helpers: bool) -> Result<()
         };
         outputs.push(Tensor::new(output.dtype, layout, edge));
     }
-    if form == Form::Dense {
-        run_the_short_way(op, &mut inputs, &mut outputs[0]);
+    if let [output] = &mut outputs[..] {
+        run_prepared(&plan, &mut inputs, output, helpers);
     }
     let views: Vec<_> = inputs.iter_mut().map(|input| View::clone(&input.view())).collect();
     let mut targets: Vec<_> = outputs.iter_mut().map(Tensor::view).collect();
@@ -105,24 +104,16 @@ fn run(op: &Op, call: &Call, form: Form, edge: Edge, helpers: bool) -> Result<()
 }
 
 /// The kernels that small tensors take instead of `tandem_cpu::run`.
-fn run_the_short_way(op: &Op, inputs: &mut [Tensor], output: &mut Tensor) {
+fn run_prepared(plan: &Plan, inputs: &mut [Tensor], output: &mut Tensor, helpers: bool) {
     let operands: Vec<_> = inputs.iter().map(|input| input.operand.clone()).collect();
-    let types: Vec<_> = operands.iter().map(|operand| Type::Strong(operand.dtype)).collect();
-    let bytes: Vec<&[u8]> = inputs.iter_mut().map(|input| &*input.memory.bytes()).collect();
-    if let Some(dense) = DenseOp::find(op, &types)
-        && operands.iter().all(|operand| operand.shape() == output.operand.shape())
-    {
-        let sides = [bytes[0], bytes[bytes.len() - 1]].map(DenseSide::Elements);
-        dense.run(sides, output.memory.bytes());
-    } else if let ("mmul", [a, b]) = (op.name, &operands[..]) {
-        let sizes = [a.shape()[0], a.shape()[1], b.shape()[1]];
-        tandem_cpu::small_product(
-            a.dtype,
-            bytes[0],
-            bytes[1],
-            || Some(output.memory.bytes()),
-            sizes,
-        );
+    let written = Written { dtype: output.operand.dtype, layout: &output.operand.layout };
+    if let Some(mut kernel) = tandem_cpu::prepare(plan, &operands, written, helpers) {
+        let mut sides = [Side::Absent; MOST_INPUTS];
+        for (side, input) in sides.iter_mut().zip(inputs) {
+            *side = Side::Elements(input.memory.bytes());
+        }
+        // A refusal touches nothing, and the run that follows meets its cause.
+        let _ = kernel.run(sides, output.memory.bytes());
     }
 }
 

@@ -8,7 +8,7 @@ mod plain;
 mod tile;
 
 pub use pack::Packing;
-pub use plain::plain;
+pub use plain::{plain, stepped};
 use tandem_base::Element;
 use tandem_simd::{Isa, pulp};
 pub use tile::Strip;
@@ -63,6 +63,15 @@ pub struct Addend<T> {
 
 impl<T: Number> Addend<T> {
     pub const NONE: Self = Self { start: std::ptr::null(), stride: 0, step: 0 };
+
+    #[inline(always)]
+    pub fn of(bias: Option<crate::Matrix<'_>>) -> Self {
+        bias.map_or(Self::NONE, |bias| {
+            let (start, stride, step) = bias.parts();
+            assert!(step == 0 || bias.is_row_major(), "a bias is dense or broadcast");
+            Self { start, stride, step: usize::from(step == 1) }
+        })
+    }
 
     #[inline(always)]
     pub fn at(&self, row: usize, column: usize) -> *const T {

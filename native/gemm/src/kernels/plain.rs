@@ -7,15 +7,30 @@ use crate::Number;
 /// The operands cover `rows` by `columns`.
 #[inline(always)]
 pub unsafe fn plain<T: Number>(operands: &Operands<T>, rows: usize, columns: usize) {
+    // SAFETY: the caller's promise.
+    unsafe { stepped(operands, [1, 1], rows, columns) }
+}
+
+/// As [`plain`], where the elements in a row of each side are `steps` apart.
+///
+/// # Safety
+/// As [`plain`].
+#[inline(always)]
+pub unsafe fn stepped<T: Number>(
+    operands: &Operands<T>,
+    steps: [isize; 2],
+    rows: usize,
+    columns: usize,
+) {
     // SAFETY: each group of columns ends at or before `columns`.
     unsafe {
         for group in 0..columns / 4 {
-            some_columns::<T, 4>(operands, rows, group * 4);
+            some_columns::<T, 4>(operands, steps, rows, group * 4);
         }
         match columns % 4 {
-            1 => some_columns::<T, 1>(operands, rows, columns - 1),
-            2 => some_columns::<T, 2>(operands, rows, columns - 2),
-            3 => some_columns::<T, 3>(operands, rows, columns - 3),
+            1 => some_columns::<T, 1>(operands, steps, rows, columns - 1),
+            2 => some_columns::<T, 2>(operands, steps, rows, columns - 2),
+            3 => some_columns::<T, 3>(operands, steps, rows, columns - 3),
             _ => {}
         }
     }
@@ -24,6 +39,7 @@ pub unsafe fn plain<T: Number>(operands: &Operands<T>, rows: usize, columns: usi
 #[inline(always)]
 unsafe fn some_columns<T: Number, const N: usize>(
     operands: &Operands<T>,
+    [a_step, b_step]: [isize; 2],
     rows: usize,
     first: usize,
 ) {
@@ -33,8 +49,9 @@ unsafe fn some_columns<T: Number, const N: usize>(
         // SAFETY: the caller vouches for these rows and columns.
         unsafe {
             for p in 0..depth as isize {
-                let left = *a.offset(row as isize * a_stride + p);
-                let right = *b.offset(p * b_stride).add(first).cast::<[T; N]>();
+                let left = *a.offset(row as isize * a_stride + p * a_step);
+                let right: [T; N] =
+ std::array::from_fn(|j| *b.offset(p * b_stride + (first + j) as isize * b_step));
                 sums = std::array::from_fn(|j| sums[j].plus(left.times(right[j])));
             }
             let totals = std::array::from_fn(|j| addend.added_to(sums[j], row, first + j));

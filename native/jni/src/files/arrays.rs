@@ -5,7 +5,7 @@ use tandem_base::Order;
 use tandem_io::disk::WritableMap;
 use tandem_io::{Fill, Header, MapMode, Mapping, Target};
 use tandem_memory::{Access, Block, Device, InteropDataBuffer, Space};
-use tandem_runtime::{buffers, frame, handles, policy};
+use tandem_runtime::{buffers, signature, handles, policy};
 use tandem_view::{Context, View};
 
 use crate::prelude::*;
@@ -91,7 +91,7 @@ pub fn with_views<R>(
 ) -> Result<R> {
     let mut tensors = Vec::new();
     while let [handle, rest @ ..] = words {
-        let layout = frame::parse_layout(rest)?;
+        let layout = signature::parse_layout(rest)?;
         words = &rest[2 + 2 * layout.rank()..];
         let buffer = buffers::pin(*handle)?;
         layout.span(buffer.length())?;

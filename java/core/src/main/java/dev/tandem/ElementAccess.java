@@ -181,7 +181,7 @@ public sealed interface ElementAccess permits Tensor {
   }
 
   private void writeDouble(long offset, double value) {
-    Bulk.checkWritable("setDouble", Internals.layout((Tensor) this));
+    Bulk.beginWrite("setDouble", (Tensor) this);
     try {
       NativeOps.dbSetDouble(handle("setDouble"), offset, value);
     } catch (UnsupportedOperationException unnamed) {
@@ -210,7 +210,7 @@ public sealed interface ElementAccess permits Tensor {
   }
 
   private void writeLong(long offset, long value) {
-    Bulk.checkWritable("setLong", Internals.layout((Tensor) this));
+    Bulk.beginWrite("setLong", (Tensor) this);
     try {
       NativeOps.dbSetLong(handle("setLong"), offset, value);
     } catch (UnsupportedOperationException unnamed) {

@@ -1,7 +1,6 @@
 package dev.tandem;
 
 import dev.tandem.internal.Call;
-import dev.tandem.internal.Dense;
 import dev.tandem.internal.Op;
 
 /**
@@ -16,7 +15,7 @@ record Elementwise(Op op) implements ElementwiseRows {
 
   /** Runs the op if {@code self} is a tensor, and records it if that is an expression. */
   <T> T of(Object self) {
-    return Expr.typed(self instanceof Tensor a ? Dense.unary(op, a) : record(self));
+    return Expr.typed(self instanceof Tensor a ? Call.of(op).input(a).run() : record(self));
   }
 
   <T> T of(Object self, Object other) {
@@ -37,7 +36,7 @@ record Elementwise(Op op) implements ElementwiseRows {
   }
 
   Tensor into(Tensor out, Object first, Object second) {
-    return Dense.into(op, first, second, out);
+    return Call.of(op).operand(first).operand(second).into(out);
   }
 
   Tensor into(Tensor out, Object... operands) {
@@ -50,7 +49,7 @@ record Elementwise(Op op) implements ElementwiseRows {
 
   private <T> T ofPair(Object self, Object first, Object second) {
     return Expr.typed(
-        self instanceof Tensor ? Dense.binary(op, first, second) : record(first, second));
+        self instanceof Tensor ? Call.of(op).operand(first).operand(second).run() : record(first, second));
   }
 
   private Call call(Object[] operands) {

@@ -1,6 +1,6 @@
 package dev.tandem;
 
-import dev.tandem.internal.Dense;
+import dev.tandem.internal.Call;
 import dev.tandem.internal.Failures;
 import java.util.Objects;
 
@@ -18,7 +18,7 @@ public sealed interface Products permits Tensor {
    * @throws ShapeException if the inner sizes differ, or an operand has rank 0
    */
   default Tensor mmul(Tensor other) {
-    return Dense.product(Contractions.MMUL, (Tensor) this, other);
+    return Call.of(Contractions.MMUL).input((Tensor) this).input(other).run();
   }
 
   /**
@@ -29,8 +29,7 @@ public sealed interface Products permits Tensor {
    * @return {@code out}
    */
   default Tensor mmul(Tensor other, Tensor out) {
-    return Dense.product(
-        Contractions.MMUL, (Tensor) this, other, Objects.requireNonNull(out, "out"));
+    return Call.of(Contractions.MMUL).input((Tensor) this).input(other).into(Objects.requireNonNull(out, "out"));
   }
 
   /**

@@ -2,7 +2,6 @@ package dev.tandem;
 
 import dev.tandem.internal.Internals;
 import dev.tandem.internal.Layout;
-import dev.tandem.internal.Owner;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
@@ -67,8 +66,7 @@ final class Reshaping {
   /** A copy of the elements in C order, under a resolved shape that it takes over. */
   static Tensor copy(Tensor tensor, long[] shape) {
     try (Tensor copy = tensor.dup(Order.C)) {
-      Owner owner = Internals.owner(copy).share("reshape");
-      return Internals.tensor(owner, Layout.dense(shape, Order.C), copy.device(), false);
+      return Internals.share("reshape", copy, Layout.dense(shape, Order.C), copy.device(), false);
     }
   }
 

@@ -173,7 +173,7 @@ public final class Tensor
       NativeOps.dbAttach(owner.handle("to"), target.id());
       Reference.reachabilityFence(this);
     }
-    return new Tensor(owner.share("to"), layout, target, view);
+    return Internals.share("to", this, layout, target, view);
   }
 
   /** {@return a new owner of its whole buffer} */

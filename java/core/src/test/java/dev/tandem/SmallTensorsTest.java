@@ -15,7 +15,7 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReference;
 import org.junit.jupiter.api.Test;
 
-/** The short way pins nothing, and must still give what the general way does. */
+/** A small call pins nothing, and must still give what a call with pins does. */
 class SmallTensorsTest extends Counted {
 
   @Test

@@ -165,9 +165,9 @@ public final class OpContext implements AutoCloseable {
     Call call = Call.of(Op.named(op)).ints(ints).floats(floats);
     inputs.forEach(call::input);
     call.flags(
-        (helpers ? 0 : Call.PLAIN_KERNELS)
-            | (mode == ExecutionMode.TRAIN ? Call.TRAINING : 0)
-            | (shapeOverride ? Call.ANY_OUTPUT_SHAPE : 0));
+        (helpers ? 0 : dev.tandem.internal.Constants.PLAIN_KERNELS)
+            | (mode == ExecutionMode.TRAIN ? dev.tandem.internal.Constants.TRAINING : 0)
+            | (shapeOverride ? dev.tandem.internal.Constants.ANY_OUTPUT_SHAPE : 0));
     List<Tensor> made = Arrays.asList(call.runWith(outputs.toArray(Tensor[]::new)));
     int results = made.size() - call.intermediates();
     made.subList(results, made.size()).forEach(kept -> intermediates.add(kept.detach()));

@@ -75,18 +75,19 @@ public final class Bulk {
     return new DTypeException(cause + "; clip first, or castTo, which wraps around");
   }
 
-  /** Refuses a write through a layout that is read-only. */
-  public static void checkWritable(String op, Layout layout) {
-    if (layout.isReadOnly()) {
+  /** Every write begins here. It refuses a read-only layout, and changes the write version. */
+  public static void beginWrite(String op, Tensor tensor) {
+    if (Internals.layout(tensor).isReadOnly()) {
       throw Failures.unchecked(
           Failures.READ_ONLY,
           op + ": the view is read-only, as it is of a broadcast or of windows; dup() is writable");
     }
+    Internals.owner(tensor).noteWrite();
   }
 
   /** Also refuses a read-only buffer, for callers whose native call does not know their name. */
   public static void requireWritable(String op, Tensor tensor) {
-    checkWritable(op, Internals.layout(tensor));
+    beginWrite(op, tensor);
     if (Internals.owner(tensor).call(op, NativeOps::dbIsReadOnly)) {
       throw Failures.unchecked(
           Failures.READ_ONLY, op + ": the buffer is read-only; dup() gives a writable copy");

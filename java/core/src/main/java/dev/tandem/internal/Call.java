@@ -1,7 +1,5 @@
 package dev.tandem.internal;
 
-import dev.tandem.Device;
-import dev.tandem.Order;
 import dev.tandem.Tensor;
 import java.lang.ref.Reference;
 import java.util.ArrayList;
@@ -13,29 +11,27 @@ import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One op with its operands, which crosses JNI once, as the frame that Rust's {@code frame} reads.
+ * One op with its operands and arguments. It finds or prepares its {@link PreparedCall}, and then
+ * crosses JNI once. An operand is a tensor, or a {@link Double} or {@link Long} as a weak number.
  */
 public final class Call {
-  public static final int PLAIN_KERNELS = 1;
-  public static final int TRAINING = 2;
-  public static final int ANY_OUTPUT_SHAPE = 4;
-
-  static final long LONG_TAG = -2;
-  static final long DOUBLE_TAG = -3;
-  private static final int F_ORDER = 1;
-  private static final int INTERMEDIATE = 2;
-
   private static final long[] NONE = {};
   private static final Tensor[] NO_TENSORS = {};
 
   private static @Nullable Consumer<String> observer;
 
-  private final Op op;
-  private int flags;
-  private Object[] inputs = new Object[3];
-  private int inputCount;
-  private long[] ints = NONE;
-  private long[] floats = NONE;
+  final Op op;
+  int flags;
+  int inputCount;
+  long[] ints = NONE;
+  long[] floats = NONE;
+
+  // Most ops have few inputs, which then need no array.
+  @Nullable Object first;
+  @Nullable Object second;
+  @Nullable Object third;
+  private @Nullable List<Object> later;
+
   private int intermediates;
 
   private Call(Op op) {
@@ -49,13 +45,6 @@ public final class Call {
   /** Tells {@code names} of each op that runs from now on, so tests can see what they reach. */
   public static void observe(@Nullable Consumer<String> names) {
     observer = names;
-  }
-
-  static void announce(Op op) {
-    Consumer<String> names = observer;
-    if (names != null) {
-      names.accept(op.name());
-    }
   }
 
   public Call input(Tensor tensor) {
@@ -72,23 +61,51 @@ public final class Call {
     return add(number);
   }
 
-  /** A tensor, or a {@link Double} or {@link Long} as a weak number. */
   public Call operand(Object operand) {
     return add(Objects.requireNonNull(operand, "an operand is null"));
   }
 
   private Call add(Object input) {
-    if (inputCount == inputs.length) {
-      inputs = Arrays.copyOf(inputs, 2 * inputCount);
+    switch (inputCount++) {
+      case 0 -> first = input;
+      case 1 -> second = input;
+      case 2 -> third = input;
+      default -> {
+        later = later == null ? new ArrayList<>() : later;
+        later.add(input);
+      }
     }
-    inputs[inputCount++] = input;
     return this;
+  }
+
+  @SuppressWarnings("NullAway") // Those below the count are set.
+  Object inputAt(int index) {
+    return index == 0 ? first : index == 1 ? second : index == 2 ? third : later.get(index - 3);
+  }
+
+  /** Whether it is no more than its op and at most so many inputs. */
+  boolean isPlain(int inputs) {
+    return inputCount <= inputs && (flags | ints.length | floats.length) == 0;
+  }
+
+  /** Of its flags, its arguments, and its inputs from the third on. */
+  long hashOfTheRest() {
+    long hash = flags;
+    for (int i = 2; i < inputCount; i++) {
+      hash = OperandKey.mix(hash, OperandKey.of(inputAt(i)));
+    }
+    for (long value : ints) {
+      hash = OperandKey.mix(hash + 1, value);
+    }
+    for (long value : floats) {
+      hash = OperandKey.mix(hash + 1, value);
+    }
+    return OperandKey.mix(hash ^ hash >>> Integer.SIZE, 0) >>> Short.SIZE;
   }
 
   /** Appends integer arguments. */
   public Call ints(long... values) {
-    ints = Arrays.copyOf(ints, ints.length + values.length);
-    System.arraycopy(values, 0, ints, ints.length - values.length, values.length);
+    ints = ints.length == 0 ? values : joined(ints, values);
     return this;
   }
 
@@ -99,12 +116,18 @@ public final class Call {
 
   /** Appends floating-point arguments. */
   public Call floats(double... values) {
-    int start = floats.length;
-    floats = Arrays.copyOf(floats, start + values.length);
-    for (int i = 0; i < values.length; i++) {
-      floats[start + i] = Double.doubleToRawLongBits(values[i]);
+    long[] bits = values.length == 0 ? NONE : new long[values.length];
+    for (int i = 0; i < bits.length; i++) {
+      bits[i] = Double.doubleToRawLongBits(values[i]);
     }
+    floats = floats.length == 0 ? bits : joined(floats, bits);
     return this;
+  }
+
+  private static long[] joined(long[] head, long[] tail) {
+    long[] both = Arrays.copyOf(head, head.length + tail.length);
+    System.arraycopy(tail, 0, both, head.length, tail.length);
+    return both;
   }
 
   public Call flags(int set) {
@@ -114,34 +137,42 @@ public final class Call {
 
   /** The op's one result. */
   public Tensor run() {
-    return runAll()[0];
-  }
-
-  public Tensor[] runAll() {
-    return runWith(NO_TENSORS);
+    PreparedCall prepared = PreparedCall.of(this, null);
+    if (!prepared.fitsRegisters) {
+      return runAll(prepared, NO_TENSORS)[0];
+    }
+    Region region = Scopes.innermost();
+    return prepared.result(0, cross(prepared, third, region), region);
   }
 
   /** Writes the op's one result to {@code out}, and returns that. */
   public Tensor into(Tensor out) {
-    runWith(Objects.requireNonNull(out, "the output is null"));
+    Bulk.beginWrite(op.name(), Objects.requireNonNull(out, "the output is null"));
+    PreparedCall prepared = PreparedCall.of(this, out);
+    if (prepared.fitsRegisters) {
+      cross(prepared, out, Scopes.innermost());
+    } else {
+      runAll(prepared, new Tensor[] {out});
+    }
     return out;
+  }
+
+  public Tensor[] runAll() {
+    return runAll(PreparedCall.of(this, null), NO_TENSORS);
   }
 
   /** Writes the first results to {@code outputs}, and returns the others. */
   public Tensor[] runWith(Tensor... outputs) {
-    Region region = Scopes.innermost();
-    long[] results = NativeOps.execOp(frame(outputs, Region.policyOf(region)));
-    Reference.reachabilityFence(inputs);
-    Reference.reachabilityFence(outputs);
-    announce(op);
-    return results == null ? NO_TENSORS : tensors(results, region);
+    for (Tensor output : outputs) {
+      Bulk.beginWrite(op.name(), output);
+    }
+    return runAll(PreparedCall.ofAll(this, outputs), outputs);
   }
 
-  /** Hands the frame to a native function that describes the call, and does not run it. */
+  /** Hands the signature to a native function that describes the call, and does not run it. */
   public <R> R inspect(Function<long[], R> describe) {
-    R description = describe.apply(frame(NO_TENSORS, 0));
-    Reference.reachabilityFence(inputs);
-    return description;
+    checkOpen(NO_TENSORS);
+    return describe.apply(Signature.of(this, NO_TENSORS));
   }
 
   /** How many of the tensors that the run returned, counted from the end, are intermediates. */
@@ -149,78 +180,86 @@ public final class Call {
     return intermediates;
   }
 
-  private long[] frame(Tensor[] outputs, long policy) {
-    int size = 7 + ints.length + floats.length;
-    for (int i = 0; i < inputCount; i++) {
-      size += inputs[i] instanceof Tensor tensor ? 2 + Internals.layout(tensor).words() : 2;
-    }
-    for (Tensor output : outputs) {
-      Bulk.checkWritable(op.name(), Internals.layout(output));
-      size += 2 + Internals.layout(output).words();
-    }
-    long[] frame = new long[size];
-    frame[0] = op.id();
-    frame[1] = flags;
-    frame[2] = policy;
-    frame[3] = inputCount;
-    int at = 4;
-    for (int i = 0; i < inputCount; i++) {
-      if (inputs[i] instanceof Tensor tensor) {
-        at = put(frame, at, tensor);
-      } else if (inputs[i] instanceof Double number) {
-        frame[at++] = DOUBLE_TAG;
-        frame[at++] = Double.doubleToRawLongBits(number);
-      } else {
-        frame[at++] = LONG_TAG;
-        frame[at++] = (Long) inputs[i];
-      }
-    }
-    frame[at++] = outputs.length;
-    for (Tensor output : outputs) {
-      at = put(frame, at, output);
-    }
-    put(frame, put(frame, at, ints), floats);
-    return frame;
+  /** A closed operand explains more than any other fault of a call. */
+  void checkOpen(Tensor[] outputs) {
+    operands(outputs);
   }
 
-  private int put(long[] frame, int at, Tensor tensor) {
-    frame[at] = tensor.device().id();
-    frame[at + 1] = Internals.owner(tensor).handle(op.name());
-    return Internals.layout(tensor).writeTo(frame, at + 2);
+  private long cross(PreparedCall prepared, @Nullable Object last, @Nullable Region region) {
+    long result =
+        NativeOps.runCall(
+            prepared.id,
+            prepared.signature,
+            handle(first),
+            word(first),
+            handle(second),
+            word(second),
+            handle(last),
+            word(last),
+            Region.policyOf(region));
+    Reference.reachabilityFence(first);
+    Reference.reachabilityFence(second);
+    Reference.reachabilityFence(last);
+    announce();
+    return result;
   }
 
-  private static int put(long[] frame, int at, long[] values) {
-    frame[at] = values.length;
-    System.arraycopy(values, 0, frame, at + 1, values.length);
-    return at + 1 + values.length;
-  }
-
-  private Tensor[] tensors(long[] results, @Nullable Region region) {
-    int unowned = 1;
+  private Tensor[] runAll(PreparedCall prepared, Tensor[] outputs) {
+    Region region = Scopes.innermost();
+    // Made first, so that a full heap cannot strand the results.
+    long[] handles = new long[prepared.results()];
+    Tensor[] results = new Tensor[handles.length];
+    NativeOps.runCallWithAll(
+        prepared.id, prepared.signature, operands(outputs), handles, Region.policyOf(region));
+    Reference.reachabilityFence(this);
+    Reference.reachabilityFence(outputs);
+    int owned = 0;
     try {
-      Device device = Device.byId((int) results[0]);
-      List<Tensor> tensors = new ArrayList<>(2);
-      while (unowned < results.length) {
-        int at = unowned;
-        unowned = after(results, at);
-        Owner owner = Owner.of(results[at], region);
-        long facts = results[at + 1];
-        long[] shape = Arrays.copyOfRange(results, at + 3, unowned);
-        Layout layout = Layout.dense(shape, (facts & F_ORDER) == 0 ? Order.C : Order.F);
-        tensors.add(Internals.tensor(owner, layout, device, false));
-        intermediates += (facts & INTERMEDIATE) == 0 ? 0 : 1;
+      while (owned < results.length) {
+        int index = owned++;
+        results[index] = prepared.result(index, handles[index], region);
       }
-      return tensors.toArray(NO_TENSORS);
     } catch (OutOfMemoryError e) {
-      for (; unowned < results.length; unowned = after(results, unowned)) {
-        Handles.release(results[unowned]);
+      while (owned < results.length) {
+        Handles.release(handles[owned++]);
       }
       throw e;
     }
+    intermediates = prepared.intermediates;
+    announce();
+    return results;
   }
 
-  /** A result is its handle, its facts, its rank and its shape. */
-  private static int after(long[] results, int at) {
-    return at + 3 + (int) results[at + 2];
+  private long[] operands(Tensor[] outputs) {
+    long[] words = new long[2 * (inputCount + outputs.length)];
+    for (int i = 0; i < inputCount + outputs.length; i++) {
+      Object operand = i < inputCount ? inputAt(i) : outputs[i - inputCount];
+      words[2 * i] = handle(operand);
+      words[2 * i + 1] = word(operand);
+    }
+    return words;
+  }
+
+  /** A tensor's handle, a number's tag, or 0 for none. */
+  private long handle(@Nullable Object operand) {
+    if (operand instanceof Tensor tensor) {
+      return Internals.owner(tensor).handle(op.name());
+    }
+    return operand == null ? 0 : Signature.tag(operand);
+  }
+
+  /** A tensor's offset, or a number's bits. */
+  private static long word(@Nullable Object operand) {
+    if (operand instanceof Tensor tensor) {
+      return tensor.offset();
+    }
+    return operand == null ? 0 : Signature.bits(operand);
+  }
+
+  private void announce() {
+    Consumer<String> names = observer;
+    if (names != null) {
+      names.accept(op.name());
+    }
   }
 }

@@ -20,7 +20,11 @@ public final class Handles {
 
   /** The dtype of a buffer's handle. */
   public static DType dtype(long handle) {
-    return dtypeOfCode((int) (handle >>> INDEX_BITS) & 31);
+    return dtypeOfCode(dtypeCode(handle));
+  }
+
+  static int dtypeCode(long handle) {
+    return (int) (handle >>> INDEX_BITS) & 31;
   }
 
   public static DType dtypeOfCode(int code) {

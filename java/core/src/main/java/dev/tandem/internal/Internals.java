@@ -102,7 +102,12 @@ public final class Internals {
   /** A new owner of the tensor's buffer, with another layout. */
   public static Tensor view(Tensor tensor, Layout layout) {
     Layout inherited = layout(tensor).isSealed() ? layout.sealed() : layout;
-    return tensor(owner(tensor).share("view"), inherited, tensor.device(), true);
+    return share("view", tensor, inherited, tensor.device(), true);
+  }
+
+  /** Makes every tensor that has another's storage. Errors call the caller {@code use}. */
+  public static Tensor share(String use, Tensor base, Layout layout, Device device, boolean view) {
+    return tensor(owner(base).share(use), layout, device, view);
   }
 
   public static InteropDataBuffer buffer(Owner owner) {

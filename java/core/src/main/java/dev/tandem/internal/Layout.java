@@ -17,7 +17,7 @@ public final class Layout {
   private final long length;
   private final boolean contiguous;
   private final boolean sealed;
-  private long smallShape;
+  private long key;
 
   /** Takes over both arrays. */
   public Layout(long[] shape, long[] strides, long offset) {
@@ -180,14 +180,14 @@ public final class Layout {
     return Arrays.equals(shape, other.shape);
   }
 
-  /** Its {@link SmallShape}. Threads that race to find it all write the same. */
-  long smallShape() {
-    long word = smallShape;
-    if (word == 0) {
-      word = SmallShape.of(this);
-      smallShape = word;
+  /** Its part of an {@link OperandKey}. Threads that race to find it all write the same. */
+  long key() {
+    long known = key;
+    if (known == 0) {
+      known = OperandKey.of(this);
+      key = known;
     }
-    return word;
+    return known;
   }
 
   /** Offset, rank, shape and strides, as the backend reads them. */

@@ -108,6 +108,23 @@ public final class Owner {
     return handle;
   }
 
+  /** Counts a write to the elements, before it is made. */
+  void noteWrite() {
+    Storage open = storage;
+    if (open != null) {
+      open.version++;
+    }
+  }
+
+  /** Differs after a {@link #noteWrite} by any owner of the storage. */
+  public int writeVersion(String use) {
+    Storage open = storageIfOpen();
+    if (open == null) {
+      throw closed(use);
+    }
+    return open.version;
+  }
+
   /** Names the handle for good, also after it has ended. */
   public long identity() {
     return handle;

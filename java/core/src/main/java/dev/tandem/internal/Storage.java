@@ -18,6 +18,9 @@ final class Storage {
 
   final long handle;
 
+  /** Changes with each write that Java asks for. Racing writers may count as one. */
+  int version;
+
   /** One less than the owners, so that a new storage needs no volatile write. */
   private volatile int sharers;
 

@@ -51,7 +51,7 @@ public final class Rng {
    * high}} Both are rounded to the dtype first.
    */
   public Tensor uniform(double low, double high, DType dtype, long... shape) {
-    return Call.of(UNIFORM).floats(low, high).ints(nextDraw(shape, dtype.code())).run();
+    return draw(Call.of(UNIFORM).floats(low, high), shape, dtype.code());
   }
 
   /** {@return floating-point numbers from the normal distribution with mean 0 and variance 1} */
@@ -61,7 +61,7 @@ public final class Rng {
 
   /** {@return floating-point numbers from a normal distribution with that standard deviation} */
   public Tensor normal(double mean, double deviation, DType dtype, long... shape) {
-    return Call.of(NORMAL).floats(mean, deviation).ints(nextDraw(shape, dtype.code())).run();
+    return draw(Call.of(NORMAL).floats(mean, deviation), shape, dtype.code());
   }
 
   /**
@@ -69,12 +69,12 @@ public final class Rng {
    * The values do not depend on the dtype, which must hold the whole range.
    */
   public Tensor integers(long low, long high, DType dtype, long... shape) {
-    return Call.of(INTEGERS).ints(nextDraw(shape, low, high, dtype.code())).run();
+    return draw(Call.of(INTEGERS), shape, low, high, dtype.code());
   }
 
   /** {@return BOOL values, each true with a probability from 0 to 1} */
   public Tensor bernoulli(double probability, long... shape) {
-    return Call.of(BERNOULLI).floats(probability).ints(nextDraw(shape)).run();
+    return draw(Call.of(BERNOULLI).floats(probability), shape);
   }
 
   /** {@return the INT64 numbers from 0 up to but not including {@code size}, in random order} */
@@ -109,7 +109,7 @@ public final class Rng {
     }
     return replace && population > 0
         ? integers(0, population, DType.INT64, count)
-        : Call.of(PERMUTATION).ints(nextDraw(NONE, population, count)).run();
+        : draw(Call.of(PERMUTATION), NONE, population, count);
   }
 
   /**
@@ -125,7 +125,7 @@ public final class Rng {
               "choice: a population of %s needs a vector of as many weights, not shape %s",
               population, Arrays.toString(weights.shape())));
     }
-    return Call.of(CHOICE).input(weights).ints(nextDraw(NONE, count, replace ? 1 : 0)).run();
+    return draw(Call.of(CHOICE).input(weights), NONE, count, replace ? 1 : 0);
   }
 
   /**
@@ -148,13 +148,12 @@ public final class Rng {
   }
 
   /** The integer arguments of the next call: seed, draw, the op's own, and then the shape. */
-  private long[] nextDraw(long[] shape, long... own) {
+  private Tensor draw(Call call, long[] shape, long... own) {
     long[] arguments = new long[2 + own.length + shape.length];
     arguments[0] = seed;
-    arguments[1] = draws.getAndIncrement();
     System.arraycopy(own, 0, arguments, 2, own.length);
     System.arraycopy(shape, 0, arguments, 2 + own.length, shape.length);
-    return arguments;
+    return call.ints(arguments).input(draws.getAndIncrement()).run();
   }
 
   private static long rows(String op, Tensor tensor) {

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.tandem.ClosedException;
 import dev.tandem.DType;
 import dev.tandem.DTypeException;
+import dev.tandem.Device;
 import dev.tandem.Tensor;
 import dev.tandem.Tensors;
 import dev.tandem.memory.Memory;
@@ -20,15 +21,19 @@ import java.util.List;
 import java.util.Map;
 import java.util.Random;
 import java.util.Set;
+import java.util.stream.IntStream;
+import java.util.stream.LongStream;
 import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /** Calls the exports directly, with what the public classes would never pass. */
 class BoundaryTest extends Counted {
   /** Parameters are named for the kind of handle that they take. */
   private static final Set<String> HANDLES =
       Set.of(
-          "buffer", "a", "b", "hold", "pack", "stock", "handle", "archive", "policy", "budget",
+          "buffer", "hold", "pack", "stock", "handle", "archive", "policy", "budget",
           "parent");
 
   /** For these, 0 means none. */
@@ -50,14 +55,13 @@ class BoundaryTest extends Counted {
     int checked = 0;
     for (Method export : NativeOps.class.getDeclaredMethods()) {
       Parameter[] parameters = export.getParameters();
-      // These look at their file first, and would throw whatever the handle.
-      if (Arrays.stream(parameters).anyMatch(p -> p.getName().matches("path|source|sink"))) {
+      // These look at their file or their call first, and would throw whatever the handle.
+      if (Arrays.stream(parameters).anyMatch(p -> p.getName().matches("path|source|sink|signature"))) {
         continue;
       }
       for (int i = 0; i < parameters.length; i++) {
         String name = parameters[i].getName();
-        boolean declines = isShortWay(export) && !OPTIONAL.contains(name);
-        if (declines || !HANDLES.contains(name) || parameters[i].getType() != long.class) {
+        if (!HANDLES.contains(name) || parameters[i].getType() != long.class) {
           continue;
         }
         List<Long> bad = badHandles(closed, buffer);
@@ -80,54 +84,78 @@ class BoundaryTest extends Counted {
         checked++;
       }
     }
-    assertThat(checked).isGreaterThan(36);
+    assertThat(checked).isGreaterThan(32);
     assertThat(Memory.stats()).isEqualTo(before);
   }
 
-  @Test
-  void theShortWayDeclinesBadHandlesAndOffsets() throws Exception {
-    Tensor closed = Tensors.zeros(DType.FLOAT32, 4);
-    closed.close();
-    long buffer = handleOf(Tensors.zeros(DType.FLOAT32, 4));
-    int checked = 0;
-    for (Method export : NativeOps.class.getDeclaredMethods()) {
-      if (!isShortWay(export)) {
-        continue;
-      }
-      List<String> names = Arrays.stream(export.getParameters()).map(Parameter::getName).toList();
-      Object[] good =
-          Arrays.stream(export.getParameters()).map(p -> plausible(p, buffer)).toArray();
-      if (names.contains("buffer")) {
-        good[names.indexOf("offset")] = 1L;
-      } else if (export.getName().endsWith("Unary")) {
-        good[0] = Op.named("exp").id();
-      }
-      long answer = (long) export.invoke(null, good);
-      assertThat(answer).as(export.getName()).isNotZero();
-      if (!names.contains("buffer")) {
-        NativeOps.release(answer);
-      }
-      for (int i = 0; i < good.length; i++) {
-        boolean isHandle = names.get(i).matches("a|b|buffer");
-        if (isHandle || names.get(i).endsWith("offset")) {
-          for (long bad :
-              isHandle ? badHandles(closed, buffer) : List.of(4L, -1L, Long.MAX_VALUE)) {
-            Object[] arguments = good.clone();
-            arguments[i] = bad;
-            assertThat(export.invoke(null, arguments))
-                .as("%s: %s", export, names.get(i))
-                .isEqualTo(0L);
-          }
-          checked++;
-        }
-      }
+  /** A float32 vector on the CPU for each operand, the last of which is the output if it is given. */
+  private static long[] signature(String op, long length, int inputs, int outputs) {
+    long[] tensor = {Device.cpu().id(), DType.FLOAT32.code(), 1, length, 1};
+    LongStream.Builder words = LongStream.builder().add(Op.named(op).id()).add(0);
+    for (int count : new int[] {inputs, outputs}) {
+      words.add(count);
+      IntStream.range(0, count).forEach(i -> Arrays.stream(tensor).forEach(words));
     }
-    assertThat(checked).isEqualTo(2 * (1 + 2 + 2 + 3 + 2 + 3));
+    return words.add(0).add(0).build().toArray();
   }
 
-  /** These leave errors about operands to {@code execOp}. */
-  private static boolean isShortWay(Method export) {
-    return export.getName().startsWith("execDense");
+  private static long run(long id, long[] signature, long[] all) {
+    return NativeOps.runCall(id, signature, all[0], all[1], all[2], all[3], all[4], all[5], all[6]);
+  }
+
+  @ParameterizedTest
+  @CsvSource({"add, 4, 2, 1", "add, 5000, 2, 1", "clip, 4, 3, 0", "clip, 5000, 3, 0"})
+  void aRunRefusesBadHandlesDtypesAndOffsets(String op, long length, int inputs, int outputs) {
+    Tensor closed = Tensors.zeros(DType.FLOAT32, length);
+    closed.close();
+    long buffer = handleOf(Tensors.zeros(DType.FLOAT32, length));
+    long narrow = handleOf(Tensors.zeros(DType.INT8, length));
+    long[] signature = signature(op, length, inputs, outputs);
+    long id = NativeOps.prepareCall(signature)[0];
+    long[] good = {buffer, 0, buffer, 0, buffer, 0, 0};
+    long result = run(id, signature, good);
+    if (outputs == 0) {
+      NativeOps.release(result);
+    }
+    for (int i = 0; i < good.length; i++) {
+      List<Long> bad = new ArrayList<>(List.of(1L, -1L, Long.MAX_VALUE, Long.MIN_VALUE));
+      if (i % 2 == 0) {
+        bad.addAll(badHandles(closed, buffer));
+        bad.addAll(List.of(narrow, Signature.tag(1.0), i < 6 ? 0 : narrow));
+      }
+      for (long word : bad) {
+        long[] arguments = good.clone();
+        arguments[i] = word;
+        assertThatThrownBy(() -> run(id, signature, arguments), "word %d = %x", i, word)
+            .isInstanceOfAny(
+                ClosedException.class,
+                IllegalArgumentException.class,
+                IndexOutOfBoundsException.class);
+      }
+    }
+    assertThat(buffers()).isEqualTo(2);
+  }
+
+  @Test
+  void aCallThatTheBackendDoesNotKnowIsPreparedFromItsSignature() {
+    Tensor ones = Tensors.ones(DType.FLOAT32, 4);
+    long buffer = handleOf(ones);
+    run(-7, signature("add", 4, 2, 1), new long[] {buffer, 0, buffer, 0, buffer, 0, 0});
+    assertThat(ones.toFloatArray()).containsExactly(2, 2, 2, 2);
+  }
+
+  @Test
+  void aRunWithTooFewOperandsOrTooLittleRoomLeavesNothing() {
+    long buffer = handleOf(Tensors.zeros(DType.FLOAT32, 4));
+    long[] signature = signature("add", 4, 2, 0);
+    long id = NativeOps.prepareCall(signature)[0];
+    long[] both = {buffer, 0, buffer, 0};
+    assertThatThrownBy(
+            () -> NativeOps.runCallWithAll(id, signature, new long[] {buffer, 0}, new long[1], 0))
+        .hasMessageContaining("not those that the call was prepared for");
+    assertThatThrownBy(() -> NativeOps.runCallWithAll(id, signature, both, new long[0], 0))
+        .isInstanceOf(RuntimeException.class);
+    assertThat(buffers()).isOne();
   }
 
   private static List<Long> badHandles(Tensor closed, long open) {
@@ -141,8 +169,6 @@ class BoundaryTest extends Counted {
     Class<?> type = parameter.getType();
     if (type.isArray()) {
       return Array.newInstance(type.getComponentType(), 2);
-    } else if (name.equals("mkn")) {
-      return 1L << 32 | 1 << 16 | 1;
     } else if (type == long.class) {
       return OPTIONAL.contains(name)
           ? 0L
@@ -179,17 +205,15 @@ class BoundaryTest extends Counted {
   }
 
   @Test
-  void aFrameWithABadHandleOrCutShortIsRefused() {
-    long buffer = handleOf(Tensors.zeros(DType.FLOAT32, 1));
-    long[] frame = {Op.named("exp").id(), 0, 0, 1, -1, buffer, 0, 1, 1, 1, 0, 0, 0};
-    NativeOps.release(NativeOps.execOp(frame)[1]);
-    for (int length = 0; length < frame.length; length++) {
-      long[] cut = Arrays.copyOf(frame, length);
-      assertThatThrownBy(() -> NativeOps.execOp(cut)).hasMessageContaining("cut short");
+  void aSignatureThatIsCutShortIsRefused() {
+    long[] signature = signature("exp", 1, 1, 0);
+    assertThat(NativeOps.prepareCall(signature)).endsWith(1, 0, 1, 1);
+    for (int length = 0; length < signature.length; length++) {
+      long[] cut = Arrays.copyOf(signature, length);
+      assertThatThrownBy(() -> NativeOps.prepareCall(cut)).hasMessageContaining("cut short");
     }
-    frame[5] = buffer ^ 1L << 40;
-    assertThatThrownBy(() -> NativeOps.execOp(frame)).isInstanceOf(ClosedException.class);
-    assertThatThrownBy(() -> NativeOps.execOp(null)).isInstanceOf(IllegalArgumentException.class);
+    assertThatThrownBy(() -> NativeOps.prepareCall(null))
+        .isInstanceOf(IllegalArgumentException.class);
   }
 
   @Test

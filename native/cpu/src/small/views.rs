@@ -1,0 +1,103 @@
+//! Any kernel, on views that are checked once and then moved to each run's memory.
+
+use std::ptr::NonNull;
+
+use smallvec::SmallVec;
+use tandem_base::{DType, ErrorKind, Layout, Result, Scalar, error};
+use tandem_ops::elementwise::{self, program};
+use tandem_ops::{Args, Operand};
+use tandem_view::{Context, ScratchBlock, View, ViewMut, Workspace};
+
+use super::{MOST_INPUTS, Refusal, Side, Written};
+
+pub struct Views {
+    args: Args,
+    helpers: bool,
+    /// Between runs they point at nothing that may be read.
+    inputs: SmallVec<[View<'static>; MOST_INPUTS]>,
+    output: ViewMut<'static>,
+    /// The bytes that each input spans, and the output.
+    bytes: [usize; MOST_INPUTS + 1],
+    numbers: [Option<Scalar>; MOST_INPUTS],
+    map: Option<tandem_map::Prepared>,
+}
+
+struct NoScratch;
+
+impl Workspace for NoScratch {
+    fn take(&self, _: usize) -> Result<Box<dyn ScratchBlock>> {
+        Err(error!(Memory, "a small kernel takes no counted memory"))
+    }
+}
+
+impl Views {
+    pub fn new(args: &Args, inputs: &[Operand], output: Written<'_>, helpers: bool) -> Result<Self> {
+        let (mut bytes, mut numbers) = ([0; MOST_INPUTS + 1], [None; MOST_INPUTS]);
+        let mut unplaced = |index: usize, dtype: DType, layout: &Layout| {
+            let capacity = layout.span(usize::MAX)?.end;
+            bytes[index] = dtype.bytes(capacity)?;
+            // SAFETY: no element is touched before `run` has moved the view to real memory.
+            unsafe { ViewMut::new(NonNull::<u64>::dangling().cast(), capacity, dtype, layout.clone()) }
+        };
+        let mut views = SmallVec::new();
+        for (index, input) in inputs.iter().enumerate() {
+            views.push(View::clone(&*unplaced(index, input.dtype, &input.layout)?));
+            numbers[index] = input.weak;
+        }
+        let output = unplaced(MOST_INPUTS, output.dtype, output.layout)?;
+        let map = match args {
+            Args::Elementwise(elementwise::Args::Row { row, types }) => {
+                tandem_map::Prepared::new(&program(row, types)?, &views, &output)?
+            }
+            Args::Fusion(schedule) if schedule.parts.is_empty() && schedule.closing.is_none() => {
+                tandem_map::Prepared::new(schedule.last_pass(), &views, &output)?
+            }
+            _ => None,
+        };
+        Ok(Self { args: args.clone(), helpers, inputs: views, output, bytes, numbers, map })
+    }
+
+    #[inline(never)]
+    pub fn run(&mut self, sides: [Side<'_>; MOST_INPUTS], out: &mut [u8]) -> Result<(), Refusal> {
+        if let (Args::Random(random), Some(last)) = (&mut self.args, self.inputs.len().checked_sub(1))
+            && let Side::Number(draw) = sides[last]
+        {
+            (random.draw, self.numbers[last]) = (draw.bits(), Some(draw));
+        }
+        let (written, mut words) = (NonNull::from(out), [0u64; MOST_INPUTS]);
+        for (((view, side), word), index) in self.inputs.iter_mut().zip(sides).zip(&mut words).zip(0..) {
+            let memory = match side {
+                Side::Elements(bytes) => NonNull::from(bytes),
+                Side::Output => written,
+                Side::Number(number) if self.numbers[index].map(Scalar::bits) == Some(number.bits()) => {
+                    *word = number.bits();
+                    NonNull::from(bytemuck::bytes_of(&*word))
+                }
+                Side::Number(_) => return Err(Refusal::Numbers),
+                Side::Absent => return Err(Refusal::Operands),
+            };
+            // SAFETY: the memory holds the view's span, and is borrowed until the kernel returns.
+            unsafe { view.move_to(fitting(memory, self.bytes[index], view.dtype())) };
+        }
+        // SAFETY: as for the inputs, and this memory is writable.
+        unsafe { self.output.move_to(fitting(written, self.bytes[MOST_INPUTS], self.output.dtype())) };
+        if let Some(map) = &self.map {
+            // SAFETY: it was made for these very views.
+            unsafe { map.run(&self.inputs, &mut self.output) };
+            return Ok(());
+        }
+        let context = Context { workspace: &NoScratch, helpers: self.helpers };
+        let outputs = std::slice::from_mut(&mut self.output);
+        let outcome = tandem_pool::capped(1, || crate::run(context, &self.args, &self.inputs, outputs));
+        outcome.map_err(|error| match error.kind() {
+            ErrorKind::Memory => Refusal::Scratch,
+            _ => Refusal::Operands,
+        })
+    }
+}
+
+#[inline(always)]
+fn fitting(memory: NonNull<[u8]>, bytes: usize, dtype: DType) -> NonNull<u8> {
+    assert!(memory.len() == bytes && memory.addr().get() & (dtype.size() - 1) == 0);
+    memory.cast()
+}

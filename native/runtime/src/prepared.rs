@@ -1,0 +1,125 @@
+//! A call that has been checked, and can run on any operands that have its signature.
+
+use tandem_base::{Order, Result, ensure, error, shape};
+use tandem_memory::Device;
+use tandem_ops::{Operand, Output, Plan, Writes};
+
+use crate::signature::{Signature, number};
+use crate::unpinned::Unpinned;
+
+/// One operand of a run: a buffer's handle and an offset, or a number's tag and its bits.
+#[derive(Clone, Copy)]
+pub struct Argument(pub i64, pub i64);
+
+pub struct Prepared {
+    /// Only for a small call on the CPU.
+    pub unpinned: Option<Unpinned>,
+    pub signature: Signature,
+    pub plan: Plan,
+    pub device: Device,
+    /// Whether its signature is short enough for the cache.
+    pub is_kept: bool,
+}
+
+impl Prepared {
+    pub fn new(words: &[i64]) -> Result<Box<Self>> {
+        let signature = Signature::parse(words)?;
+        let (device, plan) = check(&signature).map_err(|error| signature.describe(error))?;
+        let is_kept = words.len() <= crate::constants::LONGEST_CACHED_SIGNATURE;
+        let unpinned = if is_kept { Unpinned::new(&signature, &plan) } else { None };
+        Ok(Box::new(Self { unpinned, signature, plan, device, is_kept }))
+    }
+
+    /// The results that the caller gives no tensor for.
+    #[inline]
+    pub fn results(&self) -> &[Output] {
+        &self.plan.outputs[self.signature.outputs().len()..]
+    }
+
+    /// Plans again if the numbers among `arguments` are not those that it was planned for.
+    pub fn take_numbers(&mut self, arguments: &[Argument]) -> Result<()> {
+        let mut differs = false;
+        for (operand, &Argument(tag, bits)) in self.signature.operands.iter_mut().zip(arguments) {
+            let Some(old) = operand.weak else { continue };
+            let new = number(tag, bits).filter(|new| new.dtype() == old.dtype());
+            let new = new.ok_or_else(other_operands)?;
+            differs |= new.bits() != old.bits();
+            operand.weak = Some(new);
+        }
+        if differs {
+            // A plan that is refused would not match the numbers above.
+            let was_kept = std::mem::take(&mut self.is_kept);
+            let plan = self.signature.op.plan(&self.signature.request())?;
+            ensure!(plan.outputs == self.plan.outputs, Internal, "a number changed the outputs");
+            self.unpinned = self.unpinned.take().and_then(|_| Unpinned::new(&self.signature, &plan));
+            (self.plan, self.is_kept) = (plan, was_kept);
+        }
+        Ok(())
+    }
+}
+
+#[cold]
+pub fn other_operands() -> tandem_base::Error {
+    error!(Argument, "the operands are not those that the call was prepared for")
+}
+
+fn check(signature: &Signature) -> Result<(Device, Plan)> {
+    // Rules may then multiply a stride by its size.
+    for operand in &signature.operands {
+        operand.layout.span(isize::MAX as usize / operand.dtype.size())?;
+    }
+    let device = choose_device(signature)?;
+    let plan = signature.op.plan(&signature.request())?;
+    check_outputs(signature, &plan.outputs)?;
+    Ok((device, plan))
+}
+
+fn choose_device(signature: &Signature) -> Result<Device> {
+    let (inputs, outputs) = signature.devices.split_at(signature.inputs().len());
+    let mut accelerators = outputs.iter().chain(inputs).copied().filter(|&d| d != Device::Cpu);
+    let first = accelerators.next();
+    if let Some((first, other)) = first.zip(accelerators.find(|&device| Some(device) != first)) {
+        return Err(error!(
+            Device,
+            "operands are on {first} and {other}; dup(Device) copies one over"
+        ));
+    }
+    Ok(outputs.first().copied().or(first).unwrap_or(Device::Cpu))
+}
+
+fn check_outputs(signature: &Signature, planned: &[Output]) -> Result<()> {
+    let (given, writes) = (signature.outputs(), signature.op.writes);
+    let most = planned.iter().filter(|output| !output.intermediate).count();
+    ensure!(given.len() <= most, Argument, "gives {most} outputs, but got {}", given.len());
+    ensure!(writes != Writes::Update || !given.is_empty(), Argument, "needs an output to update");
+    for output in &planned[given.len()..] {
+        shape::length(&output.shape)?;
+    }
+    for (Output { dtype, shape, .. }, out) in planned.iter().zip(given) {
+        ensure!(
+            out.layout.is_injective(),
+            ReadOnly,
+            "output {out} is read-only, because its elements overlap as in a broadcast"
+        );
+        let (fits, casts_itself) = match writes {
+            Writes::Update => continue,
+            _ if signature.reshapes => (shape::length(shape)? == out.layout.length(), false),
+            Writes::Elementwise => {
+                (shape::broadcast(shape, out.shape()).is_ok_and(|s| *s == *out.shape()), true)
+            }
+            Writes::Dense => (**shape == *out.shape(), false),
+        };
+        ensure!(fits, Shape, "a result of shape {shape:?} does not fit output {out}");
+        let casts = casts_itself || dtype.casts_in_kind_to(out.dtype);
+        ensure!(casts, DType, "a result of {dtype} cannot be stored in output {out}");
+    }
+    Ok(())
+}
+
+/// Whether the kernel can write its result number `index` straight into the caller's tensor.
+#[inline]
+pub fn writes_directly(signature: &Signature, index: usize, output: &Output, to: &Operand) -> bool {
+    !signature.reshapes
+        && (signature.op.writes != Writes::Dense
+            || (index == 0 && to.dtype == output.dtype && to.layout.is_dense(Order::C)))
+}

@@ -1,0 +1,213 @@
+//! Runs a small call on the CPU under its thread's lock alone, with no pin on any operand.
+//!
+//! Nothing may be allocated, synced or ticked under that lock. A run that would need to says what
+//! stopped it, and has changed nothing.
+
+use std::ops::Range;
+
+use tandem_base::{DType, Layout, Result, shape};
+use tandem_cpu::{MOST_INPUTS, Refusal, Side, SmallKernel, Written};
+use tandem_memory::{Blank, Device};
+use tandem_ops::{Operand, Output, Plan, Writes};
+use tandem_slots::{Mark, Seat};
+
+use crate::constants::{DOUBLE_TAG, LONG_TAG};
+use crate::glances::Glances;
+use crate::handles::BUFFERS;
+use crate::operands::{lie_alike, overlap};
+use crate::policy::budget_of;
+use crate::prepared::{Argument, writes_directly};
+use crate::signature::{Signature, number};
+
+/// The inputs come first, and an output that the caller gives is last.
+pub type Arguments = [Argument; MOST_INPUTS];
+
+/// The handle of a new result, or 0 for a given one.
+pub type Outcome = Result<i64, Obstacle>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Obstacle {
+    /// The cache does not have the call, or the call is not one for this lock.
+    Unprepared,
+    /// The call was planned for other numbers.
+    Numbers,
+    /// No closed result of that size is at hand.
+    Allocation,
+    /// The kernel needs counted scratch space.
+    Scratch,
+    /// An operand is closed, stale, overlapping or wrong.
+    Operands,
+}
+
+pub struct Unpinned {
+    inputs: [Input; MOST_INPUTS],
+    output: Span,
+    is_given: bool,
+    kernel: SmallKernel,
+}
+
+#[derive(Clone, Copy)]
+enum Input {
+    /// The flag says whether the kernel may write it in place.
+    Tensor(Span, bool),
+    /// With its tag.
+    Number(i64),
+    Absent,
+}
+
+impl Input {
+    #[inline(always)]
+    fn side<'s>(&self, glances: &Glances<'s>, argument: Argument) -> Option<Side<'s>> {
+        match *self {
+            Self::Tensor(span, _) => {
+                let (dtype, bytes) = glances.read(span.start(argument), span.length)?;
+                (dtype == span.dtype).then_some(Side::Elements(bytes))
+            }
+            Self::Number(tag) if tag == argument.0 => number(tag, argument.1).map(Side::Number),
+            Self::Number(_) => None,
+            Self::Absent => Some(Side::Absent),
+        }
+    }
+
+    /// The side as a kernel may see it while it writes `output`, unless they overlap harmfully.
+    #[inline(always)]
+    fn beside<'s>(&self, side: Side<'s>, output: &Range<usize>) -> Option<Side<'s>> {
+        let Side::Elements(bytes) = side else { return Some(side) };
+        let read = bytes.as_ptr().addr()..bytes.as_ptr().addr() + bytes.len();
+        if !overlap(&read, output) {
+            return Some(side);
+        }
+        (matches!(self, Self::Tensor(_, true)) && read == *output).then_some(Side::Output)
+    }
+}
+
+/// The elements from a tensor's lowest to its highest.
+#[derive(Clone, Copy)]
+struct Span {
+    dtype: DType,
+    /// How many come before the one that its offset names.
+    below: usize,
+    length: usize,
+}
+
+impl Span {
+    fn of(dtype: DType, layout: &Layout) -> Option<Self> {
+        Some(Self { dtype, below: layout.offset, length: layout.span(usize::MAX).ok()?.end })
+    }
+
+    /// An offset that wraps is outside any buffer.
+    #[inline(always)]
+    fn start(self, Argument(handle, offset): Argument) -> (i64, usize) {
+        (handle, (offset as usize).wrapping_sub(self.below))
+    }
+}
+
+/// Takes the thread's lock, and names the handles in it.
+#[inline(always)]
+pub fn watch([a, b, last]: &Arguments) -> Seat {
+    Seat::watching(Mark::of(last.0), [Mark::of(a.0), Mark::of(b.0)])
+}
+
+impl Unpinned {
+    /// The operands' offsets count from their lowest elements.
+    pub fn new(signature: &Signature, plan: &Plan) -> Option<Self> {
+        let ([result], given) = (&plan.outputs[..], signature.outputs().first()) else { return None };
+        if signature.operands.len() > MOST_INPUTS
+            || signature.devices.iter().any(|&device| device != Device::Cpu)
+            || given.is_some_and(|given| !writes_directly(signature, 0, result, given))
+        {
+            return None;
+        }
+        let dense;
+        let written = match given {
+            Some(Operand { dtype, layout, .. }) => Written { dtype: *dtype, layout },
+            None => {
+                dense = Layout::dense(&result.shape, result.order);
+                Written { dtype: result.dtype, layout: &dense }
+            }
+        };
+        let kernel = tandem_cpu::prepare(plan, signature.inputs(), written, signature.helpers)?;
+        let mut inputs = [Input::Absent; MOST_INPUTS];
+        for (input, operand) in inputs.iter_mut().zip(signature.inputs()) {
+            let in_place = signature.op.writes == Writes::Elementwise
+                && given.is_some_and(|given| lie_alike(operand, given));
+            *input = match operand.weak {
+                Some(_) if operand.dtype.is_float() => Input::Number(DOUBLE_TAG),
+                Some(_) => Input::Number(LONG_TAG),
+                None => Input::Tensor(Span::of(operand.dtype, &operand.layout)?, in_place),
+            };
+        }
+        let output = Span::of(written.dtype, written.layout)?;
+        Some(Self { inputs, output, is_given: given.is_some(), kernel })
+    }
+
+    /// `seat` watches the arguments.
+    #[inline(always)]
+    pub fn run(&mut self, seat: &Seat, arguments: &Arguments, result: &mut Fresh) -> Result<Outcome> {
+        let filled = Glances::during(
+            seat,
+            #[inline(always)]
+            |glances| self.fill(glances, arguments, result),
+        );
+        match filled {
+            None => Ok(Err(Obstacle::Operands)),
+            Some(Err(obstacle)) => Ok(Err(obstacle)),
+            Some(Ok(())) if self.is_given => Ok(Ok(0)),
+            Some(Ok(())) => {
+                let finish = |mark| result.blank.take().expect("it was filled").finish(mark);
+                BUFFERS.insert_at(seat, self.output.dtype.code(), finish).map(Ok)
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn fill(
+        &mut self,
+        glances: &Glances<'_>,
+        arguments: &Arguments,
+        result: &mut Fresh,
+    ) -> Option<Result<(), Obstacle>> {
+        let [a, b, c] = &self.inputs;
+        let mut a = a.side(glances, arguments[0])?;
+        let mut b = b.side(glances, arguments[1])?;
+        let c = c.side(glances, arguments[2])?;
+        let Span { dtype, length, .. } = self.output;
+        let out = if self.is_given {
+            let last = arguments[MOST_INPUTS - 1];
+            let (stored, out) = glances.write(self.output.start(last), length)?;
+            let place = out.addresses();
+            (a, b) = (self.inputs[0].beside(a, &place)?, self.inputs[1].beside(b, &place)?);
+            (stored == dtype).then(|| out.into_bytes())?
+        } else {
+            if result.takes_spares && result.blank.is_none() {
+                result.blank = Blank::spare(glances, dtype, length);
+            }
+            let Some(blank) = &mut result.blank else { return Some(Err(Obstacle::Allocation)) };
+            blank.bytes_mut()
+        };
+        Some(self.kernel.run([a, b, c], out).map_err(|refusal| match refusal {
+            Refusal::Numbers => Obstacle::Numbers,
+            Refusal::Scratch => Obstacle::Scratch,
+            Refusal::Operands => Obstacle::Operands,
+        }))
+    }
+}
+
+/// A new result. It must outlive the lock, under which it cannot be freed.
+pub struct Fresh {
+    takes_spares: bool,
+    blank: Option<Blank>,
+}
+
+impl Fresh {
+    #[inline(always)]
+    pub fn under(policy: i64) -> Result<Self> {
+        Ok(Self { takes_spares: budget_of(policy)?.is_none(), blank: None })
+    }
+
+    pub fn allocate(&mut self, output: &Output, policy: i64) -> Result<()> {
+        let length = shape::length(&output.shape)?;
+        self.blank = Some(Blank::new(budget_of(policy)?.as_ref(), output.dtype, length)?);
+        Ok(())
+    }
+}
