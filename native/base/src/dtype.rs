@@ -1,41 +1,123 @@
+//! The dtypes. A new row of the table makes the compiler name each match that lacks it.
+
 use std::fmt;
 use std::ops::RangeInclusive;
 
-use crate::{Result, error};
+use crate::{Element, Result, abi, error};
 
-/// An element type. The value is ND4J's code.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[repr(u8)]
-pub enum DType {
-    Bool = 1,
-    F16 = 3,
-    F32 = 5,
-    F64 = 6,
-    I8 = 7,
-    I16 = 8,
-    I32 = 9,
-    I64 = 10,
-    U8 = 11,
-    U16 = 12,
-    U32 = 13,
-    U64 = 14,
-    BF16 = 17,
+macro_rules! dtypes {
+    ($($dtype:ident = $code:literal, $name:literal, $kind:ident, $rust:ty;)+) => {
+        /// An element type. The value is ND4J's code.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[repr(u8)]
+        pub enum DType {
+            $($dtype = $code),+
+        }
+
+        impl DType {
+            /// Every dtype, in the order that promotion prefers them.
+            pub const ALL: [DType; [$($code),+].len()] = [$($dtype),+];
+
+            /// NumPy's name.
+            pub const fn name(self) -> &'static str {
+                match self {
+                    $($dtype => $name),+
+                }
+            }
+
+            #[inline]
+            pub const fn kind(self) -> Kind {
+                match self {
+                    $($dtype => Kind::$kind),+
+                }
+            }
+
+            #[inline]
+            pub const fn width(self) -> Width {
+                match self {
+                    $($dtype => const { Width::of::<$rust>() }),+
+                }
+            }
+        }
+
+        $(impl Element for $rust {
+            const DTYPE: DType = $dtype;
+        })+
+    };
 }
 
-/// A family of dtypes, in the order that NumPy's `same_kind` casting allows.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Kind {
-    Bool,
-    Unsigned,
-    Signed,
-    Float,
+dtypes! {
+    Bool = 1, "bool", Bool, crate::Bool;
+    I8 = 7, "int8", Signed, i8;
+    U8 = 11, "uint8", Unsigned, u8;
+    I16 = 8, "int16", Signed, i16;
+    U16 = 12, "uint16", Unsigned, u16;
+    I32 = 9, "int32", Signed, i32;
+    U32 = 13, "uint32", Unsigned, u32;
+    I64 = 10, "int64", Signed, i64;
+    U64 = 14, "uint64", Unsigned, u64;
+    F16 = 3, "float16", Float, half::f16;
+    BF16 = 17, "bfloat16", Float, half::bf16;
+    F32 = 5, "float32", Float, f32;
+    F64 = 6, "float64", Float, f64;
+}
+
+crate::shared_enum! {
+    /// A family of dtypes, in the order that NumPy's `same_kind` casting allows.
+    #[derive(PartialOrd, Ord)]
+    pub enum Kind {
+        Bool = 0,
+        Unsigned = 1,
+        Signed = 2,
+        Float = 3,
+    }
+}
+
+/// The bytes in an element. A kernel that only moves elements matches on this.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Width {
+    One = 1,
+    Two = 2,
+    Four = 4,
+    Eight = 8,
+}
+
+impl Width {
+    /// That of a Rust type. The build fails for a size that has no variant.
+    #[inline(always)]
+    pub const fn of<T>() -> Self {
+        const {
+            match size_of::<T>() {
+                1 => Self::One,
+                2 => Self::Two,
+                4 => Self::Four,
+                8 => Self::Eight,
+                _ => panic!("`Width` needs a variant for this size"),
+            }
+        }
+    }
+}
+
+/// A binary floating-point format, in the terms of Rust's `MANTISSA_DIGITS` and `MAX_EXP`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Precision {
+    pub digits: u32,
+    pub max_exponent: i32,
 }
 
 use DType::*;
 
 impl DType {
-    /// Every dtype, narrowest first.
-    pub const ALL: [DType; 13] = [Bool, I8, U8, I16, U16, I32, U32, I64, U64, F16, BF16, F32, F64];
+    /// One more than the largest code: the length of a table by code.
+    pub const CODES: usize = {
+        let (mut count, mut i) = (0, 0);
+        while i < Self::ALL.len() {
+            let code = Self::ALL[i].code() as usize;
+            assert!(code < 1 << abi::handle::LABEL_BITS, "a buffer's handle holds the code");
+            (count, i) = (if code < count { count } else { code + 1 }, i + 1);
+        }
+        count
+    };
 
     pub fn from_code(code: i64) -> Result<Self> {
         Self::ALL
@@ -52,32 +134,18 @@ impl DType {
     /// Bytes in one element.
     #[inline]
     pub const fn size(self) -> usize {
-        // Two bits for each code. A small op asks a dozen times, and a shift is quicker than a load.
+        // Three bits for each code. A small op asks a dozen times, and a shift is quicker than a load.
         const LOGARITHMS: u64 = {
+            assert!(3 * DType::CODES <= 64);
             let (mut bits, mut i) = (0, 0);
             while i < DType::ALL.len() {
-                let size: u64 = match DType::ALL[i] {
-                    Bool | I8 | U8 => 1,
-                    I16 | U16 | F16 | BF16 => 2,
-                    I32 | U32 | F32 => 4,
-                    I64 | U64 | F64 => 8,
-                };
-                bits |= (size.ilog2() as u64) << (2 * DType::ALL[i].code());
+                let dtype = DType::ALL[i];
+                bits |= ((dtype.width() as u64).ilog2() as u64) << (3 * dtype.code());
                 i += 1;
             }
             bits
         };
-        1 << (LOGARITHMS >> (2 * self.code()) & 3)
-    }
-
-    #[inline]
-    pub const fn kind(self) -> Kind {
-        match self {
-            Bool => Kind::Bool,
-            U8 | U16 | U32 | U64 => Kind::Unsigned,
-            I8 | I16 | I32 | I64 => Kind::Signed,
-            F16 | BF16 | F32 | F64 => Kind::Float,
-        }
+        1 << (LOGARITHMS >> (3 * self.code()) & 7)
     }
 
     #[inline]
@@ -97,23 +165,16 @@ impl DType {
         if self.kind() == Kind::Signed { -count / 2..=count / 2 - 1 } else { 0..=count - 1 }
     }
 
-    /// NumPy's name.
-    pub const fn name(self) -> &'static str {
-        match self {
-            Bool => "bool",
-            I8 => "int8",
-            I16 => "int16",
-            I32 => "int32",
-            I64 => "int64",
-            U8 => "uint8",
-            U16 => "uint16",
-            U32 => "uint32",
-            U64 => "uint64",
-            F16 => "float16",
-            BF16 => "bfloat16",
-            F32 => "float32",
-            F64 => "float64",
-        }
+    /// The format of a floating-point dtype.
+    pub const fn precision(self) -> Option<Precision> {
+        let (digits, max_exponent) = match self {
+            F16 => (half::f16::MANTISSA_DIGITS, half::f16::MAX_EXP),
+            BF16 => (half::bf16::MANTISSA_DIGITS, half::bf16::MAX_EXP),
+            F32 => (f32::MANTISSA_DIGITS, f32::MAX_EXP),
+            F64 => (f64::MANTISSA_DIGITS, f64::MAX_EXP),
+            Bool | I8 | U8 | I16 | U16 | I32 | U32 | I64 | U64 => return None,
+        };
+        Some(Precision { digits, max_exponent })
     }
 
     /// Bytes in `elements` elements, or an error if no allocation can be that large.
@@ -125,28 +186,49 @@ impl DType {
             .ok_or_else(|| error!(Memory, "{elements} elements of {self} exceed the address space"))
     }
 
-    /// NumPy's `can_cast(self, to, "safe")`.
-    pub fn casts_safely_to(self, to: DType) -> bool {
-        self == to
-            || self == Bool
-            || to == F64
-            || (self.kind() <= to.kind() && self.size() < to.size())
+    /// NumPy's `can_cast(self, to, "safe")`, which counts any integer to float64 as safe.
+    pub const fn casts_safely_to(self, to: DType) -> bool {
+        let has_room = self.size() < to.size() || matches!(self, Bool) || matches!(to, F64);
+        self.code() == to.code() || (self.casts_in_kind_to(to) && has_room)
     }
 
     /// NumPy's `can_cast(self, to, "same_kind")`.
     #[inline]
-    pub fn casts_in_kind_to(self, to: DType) -> bool {
-        self.kind() <= to.kind()
+    pub const fn casts_in_kind_to(self, to: DType) -> bool {
+        self.kind() as u8 <= to.kind() as u8
     }
 
-    /// NumPy 2's `result_type`. bfloat16 promotes as float16 does, and the two give float32.
+    /// Bit `i` says whether it casts safely to `ALL[i]`. Java gets its promotion as these bits.
+    #[inline]
+    pub fn safe_casts(self) -> u32 {
+        const BY_CODE: [u32; DType::CODES] = {
+            let (mut table, mut pair, count) = ([0; DType::CODES], 0, DType::ALL.len());
+            while pair < count * count {
+                let (from, to) = (DType::ALL[pair / count], pair % count);
+                let safe = from.casts_safely_to(DType::ALL[to]);
+                assert!(safe || to < count - 1, "promotion needs a last dtype that holds all");
+                table[from.code() as usize] |= (safe as u32) << to;
+                pair += 1;
+            }
+            table
+        };
+        BY_CODE[self.code() as usize]
+    }
+
+    /// NumPy 2's `result_type`: the first dtype that all cast safely to, and bool for none.
+    /// bfloat16 promotes as float16 does, and the two give float32.
+    ///
+    /// Promoting by pairs can give more: int8 and uint8 each fit float16, but int16 does not.
+    #[inline]
+    pub fn common(dtypes: impl IntoIterator<Item = DType>) -> DType {
+        let shared = dtypes.into_iter().fold(u32::MAX, |bits, dtype| bits & dtype.safe_casts());
+        Self::ALL[shared.trailing_zeros() as usize]
+    }
+
+    /// The [common](Self::common) dtype of two.
     #[inline]
     pub fn promote(self, other: DType) -> DType {
-        if self == other {
-            return self;
-        }
-        let holds_both = |to: &DType| self.casts_safely_to(*to) && other.casts_safely_to(*to);
-        [self, other].into_iter().chain(Self::ALL).find(holds_both).unwrap_or(F64)
+        Self::common([self, other])
     }
 }
 
@@ -176,6 +258,23 @@ mod tests {
         ];
         for (a, b, expected) in cases {
             assert_eq!((a.promote(b), b.promote(a)), (expected, expected), "{a} with {b}");
+        }
+    }
+
+    #[test]
+    fn promotes_many_in_any_order() {
+        for dtypes in [[I8, U8, F16], [F16, I8, U8], [U8, F16, I8]] {
+            assert_eq!(DType::common(dtypes), F16);
+        }
+        assert_eq!(DType::common([I16, U16, F32]), F32);
+        assert_eq!(DType::common([]), Bool);
+    }
+
+    #[test]
+    fn each_dtype_is_its_own_promotion_and_has_its_elements_size() {
+        for dtype in DType::ALL {
+            assert_eq!(dtype.promote(dtype), dtype);
+            assert_eq!(dtype.size(), crate::with_element!(dtype, T => size_of::<T>()));
         }
     }
 

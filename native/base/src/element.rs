@@ -1,5 +1,4 @@
 use bytemuck::{Pod, Zeroable};
-use half::{bf16, f16};
 
 use crate::DType;
 
@@ -56,17 +55,6 @@ impl Scalar {
 pub trait Element: Pod + Default + Send + Sync + std::fmt::Debug {
     const DTYPE: DType;
 }
-
-macro_rules! elements {
-    ($($rust:ty => $dtype:ident),+) => {
-        $(impl Element for $rust { const DTYPE: DType = DType::$dtype; })+
-    };
-}
-
-elements!(
-    Bool => Bool, i8 => I8, i16 => I16, i32 => I32, i64 => I64, u8 => U8, u16 => U16, u32 => U32,
-    u64 => U64, f16 => F16, bf16 => BF16, f32 => F32, f64 => F64
-);
 
 /// Evaluates `$body` with `$T` naming the [`Element`] type of `$dtype`.
 #[macro_export]

@@ -2,25 +2,26 @@ use std::fmt;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// What went wrong. The value is the last-error code, and each kind has one Java exception.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum ErrorKind {
-    Argument = 1,
-    Shape = 2,
-    DType = 3,
-    Index = 4,
-    Closed = 5,
-    State = 6,
-    ReadOnly = 7,
-    Memory = 8,
-    Device = 9,
-    /// A singular matrix, or an iteration that did not converge.
-    Arithmetic = 10,
-    Format = 11,
-    Io = 12,
-    /// A Java exception is already pending, and is passed on as it is.
-    Java = 13,
-    Internal = 14,
+crate::shared_enum! {
+    /// What went wrong. The value is the last-error code, and each kind has one Java exception.
+    pub enum ErrorKind {
+        Argument = 1,
+        Shape = 2,
+        DType = 3,
+        Index = 4,
+        Closed = 5,
+        State = 6,
+        ReadOnly = 7,
+        Memory = 8,
+        Device = 9,
+        /// A singular matrix, or an iteration that did not converge.
+        Arithmetic = 10,
+        Format = 11,
+        Io = 12,
+        /// A Java exception is already pending, and is passed on as it is.
+        Java = 13,
+        Internal = 14,
+    }
 }
 
 /// Boxed, so that a `Result` on a hot path stays in registers.

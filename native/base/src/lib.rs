@@ -1,5 +1,6 @@
 //! The vocabulary that every other crate shares.
 
+pub mod abi;
 mod dtype;
 mod element;
 mod error;
@@ -9,7 +10,7 @@ pub mod shape;
 mod shape_info;
 mod tad;
 
-pub use dtype::{DType, Kind};
+pub use dtype::{DType, Kind, Precision, Width};
 pub use element::{Bool, Element, Scalar};
 pub use error::{Error, ErrorKind, Result};
 pub use half::{bf16, f16};

@@ -2,10 +2,8 @@
 
 use smallvec::SmallVec;
 
+pub use crate::abi::limit::MAX_RANK;
 use crate::{Result, ensure, error};
-
-/// ND4J's limit.
-pub const MAX_RANK: usize = 32;
 
 pub type Shape = SmallVec<[usize; 4]>;
 

@@ -87,7 +87,8 @@ impl CudaDevice {
             DType::F16 => CUDA_R_16F,
             DType::BF16 => CUDA_R_16BF,
             DType::F32 => CUDA_R_32F,
-            _ => CUDA_R_64F,
+            DType::F64 => CUDA_R_64F,
+            _ => unreachable!("`has_blas_for` refuses {dtype}"),
         };
         let operation = |m: Matrices| if m.transposed { CUBLAS_OP_T } else { CUBLAS_OP_N };
         let (handle, _current) = (self.blas()?.0.lock(), self.enter()?);

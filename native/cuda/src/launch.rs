@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 use tandem_base::Result;
 
 use crate::device::{Handle, call};
+use crate::kernels::dtypes_macro;
 use crate::{CudaDevice, System};
 
 /// The threads of every block, as in the prelude.
@@ -57,7 +58,7 @@ impl CudaDevice {
         if let Some(function) = find() {
             return Ok(function);
         }
-        let source = [PRELUDE, &key.1, "\n", template.source].concat();
+        let source = [&dtypes_macro(), PRELUDE, &key.1, "\n", template.source].concat();
         let image = System::get()?.compiler()?.compile(&source, self.capability)?;
         let (current, mut module, mut function) = (self.enter()?, null_mut(), null_mut());
         // SAFETY: the image is NVRTC's, and the module stays loaded.

@@ -1,7 +1,6 @@
 //! Reads the `Java_*` exports and declares them for Java, so that the declarations exist once.
 
 use std::error::Error;
-use std::fmt::Write;
 use std::fs;
 use std::path::Path;
 
@@ -25,27 +24,6 @@ pub fn declarations(folder: &Path) -> Result<Vec<String>> {
     }
     all.sort();
     Ok(all)
-}
-
-/// FNV-1a of the declarations. The library and the class compare it at load.
-pub fn abi_hash(declarations: &[String]) -> i64 {
-    let step = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
-    declarations.concat().bytes().fold(0xcbf2_9ce4_8422_2325, step) as i64
-}
-
-/// The source of `NativeOps.java`.
-pub fn java_class(declarations: &[String]) -> Result<String> {
-    let mut java = String::from(
-        "package dev.tandem.internal;\n\n\
-         /** The native library's exports. Generated from the Rust source, which documents them. */\n\
-         public final class NativeOps {\n  static {\n    NativeLibrary.load();\n",
-    );
-    writeln!(java, "    Boot.start({}L);\n  }}\n", abi_hash(declarations))?;
-    writeln!(java, "  private NativeOps() {{}}")?;
-    for declaration in declarations {
-        writeln!(java, "\n  public static native {declaration};")?;
-    }
-    Ok(java + "}\n")
 }
 
 fn declare_source(source: &str) -> Result<Vec<String>> {
@@ -113,10 +91,10 @@ mod tests {
     }
 
     #[test]
-    fn declares_an_export_and_hashes_its_types() {
+    fn declares_an_export_with_its_types() {
         let [long, int] = ["n: jlong", "n: jint"].map(|p| declare_source(&export("f", p)).unwrap());
         assert_eq!(long, ["long[] f(long n)"]);
-        assert_ne!(abi_hash(&long), abi_hash(&int));
+        assert_eq!(int, ["long[] f(int n)"]);
     }
 
     #[test]

@@ -1,3 +1,7 @@
+//! Writes the Java sources that are generated from Rust.
+
+mod java;
+
 use std::error::Error;
 use std::fs;
 use std::path::PathBuf;
@@ -7,8 +11,21 @@ fn main() -> Result<(), Box<dyn Error>> {
     let [exports, out] = &arguments[..] else {
         return Err("usage: EXPORTS_FOLDER OUT_FOLDER".into());
     };
-    let package = out.join("dev/tandem/internal");
-    fs::create_dir_all(&package)?;
-    let java = tandem_declare::java_class(&tandem_declare::declarations(exports)?)?;
-    Ok(fs::write(package.join("NativeOps.java"), java)?)
+    let classes = [
+        (
+            "dev.tandem.internal",
+            "NativeOps",
+            java::natives(&tandem_declare::declarations(exports)?),
+        ),
+        ("dev.tandem.internal", "Abi", java::constants()),
+        ("dev.tandem.internal", "Ops", java::ops()),
+        ("dev.tandem", "ElementwiseRows", java::elementwise_rows()),
+        ("dev.tandem", "DTypeFacts", java::dtype_facts()),
+    ];
+    for (package, class, body) in classes {
+        let folder = out.join(package.replace('.', "/"));
+        fs::create_dir_all(&folder)?;
+        fs::write(folder.join(format!("{class}.java")), format!("package {package};\n\n{body}"))?;
+    }
+    Ok(())
 }

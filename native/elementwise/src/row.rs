@@ -3,15 +3,12 @@ use tandem_base::{DType, Kind, Result};
 use crate::rule::Rule;
 use crate::{Loop, Signature, Type};
 
-/// One more than the largest code of a dtype.
-const CODES: usize = DType::BF16.code() as usize + 1;
-
 /// An elementwise op.
 pub struct Row {
     pub name: &'static str,
     pub arity: usize,
     pub(crate) rule: Rule,
-    loops: [Option<Loop>; CODES],
+    loops: [Option<Loop>; DType::CODES],
     /// By [`Kind`], and last for the bits of a half.
     sources: [&'static str; 5],
 }
@@ -25,7 +22,7 @@ pub struct Dense {
 
 impl Row {
     pub(crate) const fn new(name: &'static str, arity: usize, rule: Rule) -> Self {
-        Self { name, arity, rule, loops: [None; CODES], sources: [""; 5] }
+        Self { name, arity, rule, loops: [None; DType::CODES], sources: [""; 5] }
     }
 
     pub(crate) const fn with(mut self, dtypes: &[DType], source: &'static str, run: Loop) -> Self {

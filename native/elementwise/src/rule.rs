@@ -50,6 +50,10 @@ impl Type {
         }
     }
 
+    fn strong(self) -> Option<DType> {
+        if let Self::Strong(dtype) = self { Some(dtype) } else { None }
+    }
+
     /// Refuses a number that `dtype` cannot hold, even without its fraction.
     pub fn check_fits(self, dtype: DType) -> Result<()> {
         match self {
@@ -103,9 +107,10 @@ impl Rule {
             (Self::Comparison, _) => return Ok(compare(operands[0], operands[1], common)),
             (_, Kind::Float) => common,
             (Self::Quotient, _) => DType::F64,
-            (Self::Float, _) => (operands.iter())
-                .map(|&operand| if let Type::Strong(dtype) = operand { dtype } else { common })
-                .fold(DType::F16, DType::promote),
+            (Self::Float, _) => {
+                let own = |&operand: &Type| operand.strong().unwrap_or(common);
+                DType::common(operands.iter().map(own).chain([DType::F16]))
+            }
             _ => common,
         };
         ensure!(serves(dtype), DType, "is not defined for {dtype}");
@@ -122,13 +127,10 @@ impl Rule {
     }
 }
 
-/// NumPy's `result_type`.
+/// The common dtype of the tensors, unless a number is of a higher kind.
 fn common(operands: &[Type]) -> DType {
-    let strong = operands.iter().filter(|operand| matches!(operand, Type::Strong(_)));
-    let strong = strong.map(|operand| operand.dtype());
-    // Floats go first: int8 and uint8 each fit float16, though their common dtype does not.
-    let first = strong.clone().max_by_key(|dtype| dtype.kind()).unwrap_or(DType::Bool);
-    operands.iter().fold(strong.fold(first, DType::promote), |dtype, operand| match operand {
+    let tensors = DType::common(operands.iter().filter_map(|operand| operand.strong()));
+    operands.iter().fold(tensors, |dtype, operand| match operand {
         Type::Weak(Scalar::Float(_)) if !dtype.is_float() => DType::F64,
         Type::Weak(Scalar::Int(_)) if dtype == DType::Bool => DType::I64,
         _ => dtype,

@@ -2,7 +2,7 @@
 
 use std::io::{Read, Write};
 
-use tandem_base::{DType, Layout, Order, Result, with_element};
+use tandem_base::{DType, Layout, Order, Result, Width, with_element};
 use tandem_view::{Context, View, ViewMut};
 
 use crate::fault::Checked;
@@ -50,12 +50,13 @@ fn convert(bytes: &mut [u8], dtype: DType, big_endian: bool) {
             }
         };
     }
-    match dtype.size() {
+    match dtype.width() {
         _ if dtype == DType::Bool => bytes.iter_mut().for_each(|byte| *byte = (*byte).min(1)),
-        2 if big_endian => swap!(u16),
-        4 if big_endian => swap!(u32),
-        8 if big_endian => swap!(u64),
-        _ => {}
+        _ if !big_endian => {}
+        Width::One => {}
+        Width::Two => swap!(u16),
+        Width::Four => swap!(u32),
+        Width::Eight => swap!(u64),
     }
 }
 

@@ -6,10 +6,10 @@ use tandem_simd::Isa;
 use crate::callbacks;
 use crate::prelude::*;
 
-/// A hash of all the declarations. Its own signature never changes.
+/// A hash of all that Java has generated from Rust. Its own signature never changes.
 #[unsafe(no_mangle)]
 extern "system" fn Java_dev_tandem_internal_NativeOps_abiHash(env: EnvUnowned, _: JClass) -> jlong {
-    guard(env, || env!("TANDEM_ABI").parse().map_err(|cause| error!(Internal, "{cause}")))
+    guard(env, || Ok(tandem_ops::abi::hash(env!("TANDEM_EXPORTS"))))
 }
 
 #[unsafe(no_mangle)]

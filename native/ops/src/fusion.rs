@@ -17,12 +17,17 @@ use crate::elementwise::{self, Elementwise, type_of};
 use crate::reduction::{self, Reduction};
 use crate::{Args, Kernel, Op, Operand, Plan, Request, Writes};
 
-/// The number follows.
-const LONG: i64 = -1;
-/// The number's bits follow.
-const DOUBLE: i64 = -2;
-/// A dtype's code and a value follow.
-const CAST: i64 = -3;
+/// The first word of a step that is not an op.
+pub(crate) mod tag {
+    tandem_base::shared_constants! {
+        /// The number follows.
+        LONG: i64 = -1;
+        /// The number's bits follow.
+        DOUBLE: i64 = -2;
+        /// A dtype's code and a value follow.
+        CAST: i64 = -3;
+    }
+}
 
 /// A plan's memory is not counted, so its size is bounded.
 const MOST_VALUES: usize = 1 << 21;
@@ -132,9 +137,11 @@ impl<'a> Words<'a> {
 
     fn step(&mut self, builder: &mut Builder, values: &[Value]) -> Result<Value> {
         let op = match self.one()? {
-            LONG => return Ok(builder.number(Scalar::Int(self.one()?))),
-            DOUBLE => return Ok(builder.number(Scalar::Float(f64::from_bits(self.one()? as u64)))),
-            CAST => {
+            tag::LONG => return Ok(builder.number(Scalar::Int(self.one()?))),
+            tag::DOUBLE => {
+                return Ok(builder.number(Scalar::Float(f64::from_bits(self.one()? as u64))));
+            }
+            tag::CAST => {
                 let dtype = DType::from_code(self.one()?)?;
                 return Ok(builder.cast(self.value(values)?, dtype));
             }

@@ -1,8 +1,10 @@
 //! The op table: what each op is called, what it takes and what it gives. Devices run the ops.
 #![forbid(unsafe_code)]
 
+pub mod abi;
 pub mod creation;
 pub mod elementwise;
+pub mod frame;
 pub mod fusion;
 pub mod image;
 pub mod indexing;
@@ -42,7 +44,7 @@ static TABLE: LazyLock<Vec<Op>> = LazyLock::new(|| {
     families.iter().flat_map(|family| family()).collect()
 });
 
-/// Every op. Its position is its id, which holds for one build only.
+/// Every op. Its position is its id, which holds for one build only, and which Java is compiled with.
 #[inline]
 pub fn all() -> &'static [Op] {
     &TABLE

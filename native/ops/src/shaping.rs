@@ -113,9 +113,7 @@ fn concat(request: &Request<'_>) -> Result<(Output, Args)> {
         shape[axis] = shape[axis].saturating_add(sizes[axis]);
     }
     shape::length(&shape)?;
-    // Promotion by pairs would depend on the order of the parts.
-    let holds_all = |to: &DType| request.inputs.iter().all(|part| part.dtype.casts_safely_to(*to));
-    let dtype = DType::ALL.into_iter().find(holds_all).unwrap_or(DType::F64);
+    let dtype = DType::common(request.inputs.iter().map(|part| part.dtype));
     Ok((Output::new(dtype, &shape), Args::Concat { axis }))
 }
 

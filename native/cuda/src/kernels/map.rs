@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use smallvec::SmallVec;
-use tandem_base::{DType, Layout, Result, ensure};
+use tandem_base::{DType, Layout, Result, Width, ensure};
 use tandem_elementwise::{Node, Program, Step};
 
 use super::job::{Arguments, Job, room_for};
@@ -145,7 +145,10 @@ fn body(program: &Program, operands: &[Tensor], pack: usize) -> String {
             Step::Apply(row, nodes) => {
                 let dtype = program.nodes[nodes[row.arity - 1]].dtype;
                 let formula = row.formula(dtype).expect("a program has only defined steps").1;
-                let unsigned = if dtype.size() == 8 { "u64" } else { "u32" };
+                let unsigned = match dtype.width() {
+                    Width::One | Width::Two | Width::Four => "u32",
+                    Width::Eight => "u64",
+                };
                 let _ = write!(
                     steps,
                     "{result} v{n}; {{ typedef {} T; typedef {unsigned} U; ",

@@ -34,6 +34,7 @@ use tandem_ops::product::{AttentionArgs, Metric};
 use tandem_ops::{self as ops, Args, Operand, Plan};
 use tandem_view::{Context, View, ViewMut};
 use tensor::Tensor;
+pub(crate) use tensor::dtypes_macro;
 
 use crate::System;
 

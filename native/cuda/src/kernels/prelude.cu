@@ -103,11 +103,9 @@ inline bf16 nextafter(bf16 a, bf16 b) { return next_half(a, b); }
 struct Operand { u64 address; i64 code; };
 constexpr i64 INTEGER = -1, FRACTION = -2;
 
-#define DTYPES(X) X(1, flag) X(3, f16) X(5, f32) X(6, f64) X(7, i8) X(8, i16) X(9, i32) \
-  X(10, i64) X(11, u8) X(12, u16) X(13, u32) X(14, u64) X(17, bf16)
-
 template <class S> S& element(u64 address, i64 at) { return memory<S>(address + at * sizeof(S)); }
 
+// DTYPES comes from the dtype table.
 // All threads take the same branch, so one kernel serves every dtype at little cost.
 template <class T> T load(Operand x, i64 at) {
   switch (x.code) {

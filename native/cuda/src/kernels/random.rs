@@ -1,7 +1,7 @@
 //! Independent random values.
 
 use tandem_base::rounding::{nearest_bf16, nearest_f16};
-use tandem_base::{DType, Result, bf16, f16};
+use tandem_base::{DType, Result};
 use tandem_ops::random::{Args, Distribution::*};
 
 use super::job::{Arguments, Job};
@@ -21,11 +21,11 @@ pub struct Draw {
 impl Draw {
     /// `None` for a distribution whose values depend on each other.
     pub fn of(&Args { seed, draw, distribution }: &Args, dtype: DType) -> Option<Self> {
-        let (digits, rounded): (u32, fn(f64) -> f64) = match dtype {
-            DType::F16 => (f16::MANTISSA_DIGITS, |x| nearest_f16(x).into()),
-            DType::BF16 => (bf16::MANTISSA_DIGITS, |x| nearest_bf16(x).into()),
-            DType::F32 => (f32::MANTISSA_DIGITS, |x| x),
-            _ => (f64::MANTISSA_DIGITS, |x| x),
+        let digits = dtype.precision().map_or(f64::MANTISSA_DIGITS, |format| format.digits);
+        let rounded = |number: f64| match dtype {
+            DType::F16 => nearest_f16(number).into(),
+            DType::BF16 => nearest_bf16(number).into(),
+            _ => number,
         };
         // The modes are those of the template.
         let (mode, parameters) = match distribution {

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use tandem_base::{DType, Kind, Layout, Scalar};
+use tandem_base::{DType, Kind, Layout, Scalar, Width};
 use tandem_view::{ScratchBlock, View};
 
 /// Elements on the device, or one number.
@@ -39,8 +39,13 @@ impl Tensor {
 
     /// The same elements as unsigned integers, which move unchanged.
     pub fn bits(&self) -> Self {
-        let dtypes = [DType::U8, DType::U16, DType::U32, DType::U64];
-        Self { dtype: dtypes[self.dtype.size().ilog2() as usize], ..self.clone() }
+        let dtype = match self.dtype.width() {
+            Width::One => DType::U8,
+            Width::Two => DType::U16,
+            Width::Four => DType::U32,
+            Width::Eight => DType::U64,
+        };
+        Self { dtype, ..self.clone() }
     }
 
     pub fn transposed(&self) -> Self {
@@ -102,6 +107,12 @@ pub fn stored(dtype: DType) -> &'static str {
         DType::F32 => "f32",
         DType::F64 => "f64",
     }
+}
+
+/// Defines the prelude's list of each dtype's code and stored type.
+pub fn dtypes_macro() -> String {
+    let entries = DType::ALL.map(|dtype| format!(" X({}, {})", dtype.code(), stored(dtype)));
+    format!("#define DTYPES(X){}\n", entries.concat())
 }
 
 /// The widest type of a dtype's kind, except that floats below float64 have float32.

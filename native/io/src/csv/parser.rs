@@ -2,7 +2,7 @@
 
 use memchr::memchr_iter;
 use parking_lot::Mutex;
-use tandem_base::{Error, Result, error};
+use tandem_base::{Error, Result, Width, error};
 use tandem_view::{Context, Scratch};
 
 use super::comments::doubtful_comment;
@@ -131,7 +131,7 @@ impl Table<'_> {
             at += match *slot {
                 Some(slot) => {
                     let (bits, length) = cell::parse_plain(&text[at..], dtype)?;
-                    store(row, slot, dtype.size(), bits);
+                    store(row, slot, dtype.width(), bits);
                     length
                 }
                 None => (text[at..].iter())
@@ -155,7 +155,7 @@ impl Table<'_> {
             if let Some(slot) = *slot {
                 let bits = cell::parse(cell, self, plain)
                     .map_err(|flaw| Stop::Cell(column, cell.to_vec(), flaw))?;
-                store(row, slot, self.dtype.size(), bits);
+                store(row, slot, self.dtype.width(), bits);
             }
         }
         Ok(())
@@ -201,12 +201,12 @@ impl Table<'_> {
 }
 
 #[inline]
-fn store(row: &mut [u8], slot: usize, size: usize, bits: u64) {
-    match size {
-        8 => row.as_chunks_mut().0[slot] = bits.to_le_bytes(),
-        4 => row.as_chunks_mut().0[slot] = (bits as u32).to_le_bytes(),
-        2 => row.as_chunks_mut().0[slot] = (bits as u16).to_le_bytes(),
-        _ => row[slot] = bits as u8,
+fn store(row: &mut [u8], slot: usize, width: Width, bits: u64) {
+    match width {
+        Width::Eight => row.as_chunks_mut().0[slot] = bits.to_le_bytes(),
+        Width::Four => row.as_chunks_mut().0[slot] = (bits as u32).to_le_bytes(),
+        Width::Two => row.as_chunks_mut().0[slot] = (bits as u16).to_le_bytes(),
+        Width::One => row[slot] = bits as u8,
     }
 }
 

@@ -1,14 +1,11 @@
 package dev.tandem;
 
 import dev.tandem.internal.Call;
-import dev.tandem.internal.Op;
+import dev.tandem.internal.Ops;
 import org.jspecify.annotations.Nullable;
 
 /** Chooses the bins of histograms. */
 final class Binning {
-  private static final Op HISTOGRAM = Op.named("histogram");
-  private static final Op BINCOUNT = Op.named("bincount");
-
   private Binning() {}
 
   static Histogram overOwnRange(Tensor input, int bins) {
@@ -27,7 +24,7 @@ final class Binning {
 
   static Histogram between(Tensor input, Tensor edges, @Nullable Tensor weights) {
     try (Scope scope = Scope.open()) {
-      Call call = Call.of(HISTOGRAM).input(input).input(edges);
+      Call call = Call.of(Ops.HISTOGRAM).input(input).input(edges);
       Tensor counts = (weights == null ? call : call.input(weights)).run();
       return new Histogram(counts, edges.dup()).keep();
     }
@@ -44,7 +41,7 @@ final class Binning {
         bins = Math.max(bins, (long) (greatest.getDouble() + 1));
       }
     }
-    Call call = Call.of(BINCOUNT).input(input);
+    Call call = Call.of(Ops.BINCOUNT).input(input);
     return (weights == null ? call : call.input(weights)).ints(bins).run();
   }
 

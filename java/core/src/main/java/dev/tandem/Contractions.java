@@ -1,15 +1,12 @@
 package dev.tandem;
 
 import dev.tandem.internal.Layout;
-import dev.tandem.internal.Op;
 import java.util.Arrays;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 
 /** The products that are composed of views, {@code mmul} and arithmetic. */
 final class Contractions {
-  static final Op MMUL = Op.named("mmul");
-
   private Contractions() {}
 
   static Tensor tensordot(Tensor a, Tensor b, int count) {

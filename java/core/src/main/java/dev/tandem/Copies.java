@@ -7,6 +7,7 @@ import dev.tandem.internal.Copy;
 import dev.tandem.internal.Failures;
 import dev.tandem.internal.Internals;
 import dev.tandem.internal.NativeOps;
+import dev.tandem.internal.Ops;
 import java.util.Objects;
 
 /** Copies and casts. */
@@ -61,7 +62,7 @@ public sealed interface Copies permits Tensor {
    * @return this tensor
    */
   default Tensor assign(Tensor source) {
-    return overwrite(Call.of(Copy.OP).input(source));
+    return overwrite(Call.of(Ops.COPY).input(source));
   }
 
   /**
@@ -71,7 +72,7 @@ public sealed interface Copies permits Tensor {
    * @return this tensor
    */
   default Tensor assign(double value) {
-    return overwrite(Call.of(Copy.OP).input(value));
+    return overwrite(Call.of(Ops.COPY).input(value));
   }
 
   /**
@@ -81,7 +82,7 @@ public sealed interface Copies permits Tensor {
    * @return this tensor
    */
   default Tensor assign(long value) {
-    return overwrite(Call.of(Copy.OP).input(value));
+    return overwrite(Call.of(Ops.COPY).input(value));
   }
 
   private Tensor overwrite(Call copy) {

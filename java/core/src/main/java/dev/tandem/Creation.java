@@ -1,23 +1,18 @@
 package dev.tandem;
 
 import dev.tandem.internal.Call;
-import dev.tandem.internal.Op;
+import dev.tandem.internal.Ops;
 
 /** The calls behind the methods of {@link Tensors} that fill a new tensor. */
 final class Creation {
-  private static final Op FULL = Op.named("full");
-  private static final Op ARANGE = Op.named("arange");
-  private static final Op LINSPACE = Op.named("linspace");
-  private static final Op EYE = Op.named("eye");
-
   private Creation() {}
 
   static Tensor full(DType dtype, double value, long[] shape) {
-    return Call.of(FULL).input(value).ints(dtypeAndShape(dtype, shape)).run();
+    return Call.of(Ops.FULL).input(value).ints(dtypeAndShape(dtype, shape)).run();
   }
 
   static Tensor full(DType dtype, long value, long[] shape) {
-    return Call.of(FULL).input(value).ints(dtypeAndShape(dtype, shape)).run();
+    return Call.of(Ops.FULL).input(value).ints(dtypeAndShape(dtype, shape)).run();
   }
 
   /** Closes {@code made}, and gives its elements on the device of {@code model}. */
@@ -38,7 +33,7 @@ final class Creation {
     if (length < 0) {
       throw tooLong(start, end, step);
     }
-    return Call.of(ARANGE)
+    return Call.of(Ops.ARANGE)
         .input(length > 0 ? start : 0)
         .input(length > 1 ? start + step : 0)
         .ints(dtype.code(), length)
@@ -57,7 +52,7 @@ final class Creation {
     // The quotient can underflow to 0 although the start is in the range.
     boolean empty = step > 0 ? end <= start : end >= start;
     long length = empty ? 0 : Math.max((long) Math.ceil(steps), 1);
-    return Call.of(ARANGE)
+    return Call.of(Ops.ARANGE)
         .input(length > 0 ? start : 0)
         .input(length > 1 ? start + step : 0)
         .ints(dtype.code(), length)
@@ -65,11 +60,14 @@ final class Creation {
   }
 
   static Tensor linspace(DType dtype, double start, double stop, long count, boolean endpoint) {
-    return Call.of(LINSPACE).floats(start, stop).ints(dtype.code(), count, endpoint ? 1 : 0).run();
+    return Call.of(Ops.LINSPACE)
+        .floats(start, stop)
+        .ints(dtype.code(), count, endpoint ? 1 : 0)
+        .run();
   }
 
   static Tensor eye(DType dtype, long rows, long columns, long diagonal) {
-    return Call.of(EYE).ints(dtype.code(), rows, columns, diagonal).run();
+    return Call.of(Ops.EYE).ints(dtype.code(), rows, columns, diagonal).run();
   }
 
   private static long[] dtypeAndShape(DType dtype, long[] shape) {

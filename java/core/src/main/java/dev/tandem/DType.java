@@ -1,74 +1,80 @@
 package dev.tandem;
 
+import dev.tandem.internal.Abi;
 import java.math.BigInteger;
 
 /** The type of a tensor's elements. */
 public enum DType {
   /** True or false, in one byte. Any byte but 0 is true. */
-  BOOL(1, 1, "bool"),
+  BOOL(DTypeFacts.BOOL),
   /** A signed 8-bit integer. */
-  INT8(7, 1, "int8"),
+  INT8(DTypeFacts.INT8),
   /** A signed 16-bit integer. */
-  INT16(8, 2, "int16"),
+  INT16(DTypeFacts.INT16),
   /** A signed 32-bit integer. */
-  INT32(9, 4, "int32"),
+  INT32(DTypeFacts.INT32),
   /** A signed 64-bit integer. */
-  INT64(10, 8, "int64"),
+  INT64(DTypeFacts.INT64),
   /** An unsigned 8-bit integer. */
-  UINT8(11, 1, "uint8"),
+  UINT8(DTypeFacts.UINT8),
   /** An unsigned 16-bit integer. */
-  UINT16(12, 2, "uint16"),
+  UINT16(DTypeFacts.UINT16),
   /** An unsigned 32-bit integer. */
-  UINT32(13, 4, "uint32"),
+  UINT32(DTypeFacts.UINT32),
   /** An unsigned 64-bit integer. */
-  UINT64(14, 8, "uint64"),
+  UINT64(DTypeFacts.UINT64),
   /** IEEE 754 half precision. */
-  FLOAT16(3, 2, "float16"),
+  FLOAT16(DTypeFacts.FLOAT16),
   /** The upper 16 bits of a float32. */
-  BFLOAT16(17, 2, "bfloat16"),
+  BFLOAT16(DTypeFacts.BFLOAT16),
   /** IEEE 754 single precision. */
-  FLOAT32(5, 4, "float32"),
+  FLOAT32(DTypeFacts.FLOAT32),
   /** IEEE 754 double precision. */
-  FLOAT64(6, 8, "float64");
+  FLOAT64(DTypeFacts.FLOAT64);
 
-  private final int code;
-  private final int byteSize;
-  private final String numpyName;
+  private static final DType[] BY_POSITION = values();
 
-  DType(int code, int byteSize, String numpyName) {
-    this.code = code;
-    this.byteSize = byteSize;
-    this.numpyName = numpyName;
+  static {
+    for (DType dtype : values()) {
+      BY_POSITION[dtype.facts.position()] = dtype;
+    }
+  }
+
+  @SuppressWarnings("ImmutableEnumChecker") // The facts are a record of a name and numbers.
+  private final DTypeFacts facts;
+
+  DType(DTypeFacts facts) {
+    this.facts = facts;
   }
 
   /** {@return the bytes in one element} */
   public int byteSize() {
-    return byteSize;
+    return facts.byteSize();
   }
 
   /** {@return ND4J's code for this type} */
   public int code() {
-    return code;
+    return facts.code();
   }
 
   /** {@return NumPy's name for this type} */
   public String numpyName() {
-    return numpyName;
+    return facts.name();
   }
 
   /** {@return whether this is one of the four floating-point types} */
   public boolean isFloatingPoint() {
-    return this == FLOAT32 || this == FLOAT64 || this == FLOAT16 || this == BFLOAT16;
+    return facts.kind() == Abi.DTypeKind.FLOAT;
   }
 
   /** {@return whether this is a signed or unsigned integer type} */
   public boolean isInteger() {
-    return this != BOOL && !isFloatingPoint();
+    return facts.kind() == Abi.DTypeKind.SIGNED || isUnsigned();
   }
 
   /** {@return whether this is an unsigned integer type} */
   public boolean isUnsigned() {
-    return this == UINT8 || this == UINT16 || this == UINT32 || this == UINT64;
+    return facts.kind() == Abi.DTypeKind.UNSIGNED;
   }
 
   /**
@@ -78,10 +84,7 @@ public enum DType {
    * @param target the type to convert to
    */
   public boolean canCast(DType target) {
-    return this == target
-        || this == BOOL
-        || target == FLOAT64
-        || (kind() <= target.kind() && byteSize < target.byteSize);
+    return (facts.safeCasts() & (1 << target.facts.position())) != 0;
   }
 
   /**
@@ -91,17 +94,11 @@ public enum DType {
    * @param others the other types
    */
   public static DType resultType(DType first, DType... others) {
-    DType narrowest = FLOAT64;
-    for (DType candidate : values()) {
-      boolean holdsAll = first.canCast(candidate);
-      for (DType other : others) {
-        holdsAll &= other.canCast(candidate);
-      }
-      if (holdsAll && candidate.isNarrowerThan(narrowest)) {
-        narrowest = candidate;
-      }
+    int shared = first.facts.safeCasts();
+    for (DType other : others) {
+      shared &= other.facts.safeCasts();
     }
-    return narrowest;
+    return BY_POSITION[Integer.numberOfTrailingZeros(shared)];
   }
 
   /**
@@ -110,13 +107,10 @@ public enum DType {
    * @throws DTypeException unless this is a floating-point type
    */
   public double epsilon() {
-    return switch (this) {
-      case FLOAT16 -> 0x1p-10;
-      case BFLOAT16 -> 0x1p-7;
-      case FLOAT32 -> 0x1p-23;
-      case FLOAT64 -> 0x1p-52;
-      default -> throw new DTypeException(numpyName + " is not a floating-point type");
-    };
+    if (!isFloatingPoint()) {
+      throw new DTypeException(numpyName() + " is not a floating-point type");
+    }
+    return Math.scalb(1.0, 1 - facts.digits());
   }
 
   /**
@@ -134,7 +128,7 @@ public enum DType {
    * @throws DTypeException unless this is a floating-point type
    */
   public double largestFinite() {
-    return Math.scalb(2 - epsilon(), this == FLOAT16 ? 15 : this == FLOAT64 ? 1023 : 127);
+    return Math.scalb(2 - epsilon(), facts.maxExponent() - 1);
   }
 
   /**
@@ -153,18 +147,9 @@ public enum DType {
    */
   public BigInteger maxInteger() {
     if (!isInteger()) {
-      throw new DTypeException(numpyName + " is not an integer type");
+      throw new DTypeException(numpyName() + " is not an integer type");
     }
-    int bits = byteSize * Byte.SIZE - (isUnsigned() ? 0 : 1);
+    int bits = byteSize() * Byte.SIZE - (isUnsigned() ? 0 : 1);
     return BigInteger.ONE.shiftLeft(bits).subtract(BigInteger.ONE);
-  }
-
-  /** Bool, unsigned, signed, floating-point: no safe conversion goes down this order. */
-  private int kind() {
-    return this == BOOL ? 0 : isUnsigned() ? 1 : isInteger() ? 2 : 3;
-  }
-
-  private boolean isNarrowerThan(DType other) {
-    return byteSize != other.byteSize ? byteSize < other.byteSize : kind() < other.kind();
   }
 }

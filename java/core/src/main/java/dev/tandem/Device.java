@@ -1,5 +1,6 @@
 package dev.tandem;
 
+import dev.tandem.internal.Abi;
 import dev.tandem.internal.Gpus;
 import dev.tandem.internal.NativeOps;
 import dev.tandem.memory.MemorySpace;
@@ -8,15 +9,12 @@ import java.util.List;
 
 /** Where ops run. There is one object for each device, so {@code ==} compares them. */
 public final class Device {
-  /** Lower ids are CUDA's ordinals, as in ND4J. The backend counts the same way. */
-  private static final int FIRST_VIRTUAL_ID = 100;
-
-  private static final Device CPU = new Device(-1, "cpu");
-  private static final Device[] VIRTUAL = new Device[8];
+  private static final Device CPU = new Device(Abi.DeviceId.CPU_ID, "cpu");
+  private static final Device[] VIRTUAL = new Device[Abi.DeviceId.VIRTUAL_DEVICES];
 
   static {
     for (int i = 0; i < VIRTUAL.length; i++) {
-      VIRTUAL[i] = new Device(FIRST_VIRTUAL_ID + i, "virtual:" + i);
+      VIRTUAL[i] = new Device(Abi.DeviceId.FIRST_VIRTUAL_ID + i, "virtual:" + i);
     }
   }
 
@@ -101,7 +99,9 @@ public final class Device {
     if (id == CPU.id) {
       return CPU;
     }
-    return id < FIRST_VIRTUAL_ID ? cuda(id) : virtual(id - FIRST_VIRTUAL_ID);
+    return id < Abi.DeviceId.FIRST_VIRTUAL_ID
+        ? cuda(id)
+        : virtual(id - Abi.DeviceId.FIRST_VIRTUAL_ID);
   }
 
   /**
@@ -113,7 +113,7 @@ public final class Device {
 
   /** {@return whether it is a GPU} */
   public boolean isCuda() {
-    return id >= 0 && id < FIRST_VIRTUAL_ID;
+    return id >= 0 && id < Abi.DeviceId.FIRST_VIRTUAL_ID;
   }
 
   /** {@return a GPU's product name, or else what {@link #toString} gives} */

@@ -1,6 +1,7 @@
 package dev.tandem;
 
 import dev.tandem.internal.Call;
+import dev.tandem.internal.Ops;
 import java.util.List;
 
 /**
@@ -29,7 +30,7 @@ public sealed interface Indexing permits Tensor {
    * @param axis the axis to pick from
    */
   default Tensor take(Tensor indices, int axis) {
-    return Call.of(IndexingOps.TAKE).input(self()).input(indices).ints(axis).run();
+    return Call.of(Ops.TAKE).input(self()).input(indices).ints(axis).run();
   }
 
   /**
@@ -40,7 +41,7 @@ public sealed interface Indexing permits Tensor {
    * @param axis the axis to pick from
    */
   default Tensor takeAlongAxis(Tensor indices, int axis) {
-    return Call.of(IndexingOps.TAKE_ALONG_AXIS).input(self()).input(indices).ints(axis).run();
+    return Call.of(Ops.TAKE_ALONG_AXIS).input(self()).input(indices).ints(axis).run();
   }
 
   /**
@@ -145,7 +146,7 @@ public sealed interface Indexing permits Tensor {
    * @param axis the axis that the positions are on
    */
   default Tensor scatter(Tensor indices, Tensor values, int axis) {
-    return IndexingOps.scatterIntoCopy(IndexingOps.SCATTER, self(), indices, values, axis);
+    return IndexingOps.scatterIntoCopy(Ops.SCATTER, self(), indices, values, axis);
   }
 
   /**
@@ -157,7 +158,7 @@ public sealed interface Indexing permits Tensor {
    * @return this tensor
    */
   default Tensor scatteri(Tensor indices, Tensor values, int axis) {
-    return IndexingOps.scatter(IndexingOps.SCATTER, self(), indices, values, axis);
+    return IndexingOps.scatter(Ops.SCATTER, self(), indices, values, axis);
   }
 
   /**
@@ -168,7 +169,7 @@ public sealed interface Indexing permits Tensor {
    * @param axis the axis that the positions are on
    */
   default Tensor scatterAdd(Tensor indices, Tensor values, int axis) {
-    return IndexingOps.scatterIntoCopy(IndexingOps.SCATTER_ADD, self(), indices, values, axis);
+    return IndexingOps.scatterIntoCopy(Ops.SCATTER_ADD, self(), indices, values, axis);
   }
 
   /**
@@ -180,7 +181,7 @@ public sealed interface Indexing permits Tensor {
    * @return this tensor
    */
   default Tensor scatterAddi(Tensor indices, Tensor values, int axis) {
-    return IndexingOps.scatter(IndexingOps.SCATTER_ADD, self(), indices, values, axis);
+    return IndexingOps.scatter(Ops.SCATTER_ADD, self(), indices, values, axis);
   }
 
   /**
@@ -214,7 +215,7 @@ public sealed interface Indexing permits Tensor {
    * @throws IndexOutOfBoundsException if an element is negative, or not below {@code classes}
    */
   default Tensor oneHot(DType dtype, long classes) {
-    return Call.of(IndexingOps.ONE_HOT).input(self()).ints(dtype.code(), classes).run();
+    return Call.of(Ops.ONE_HOT).input(self()).ints(dtype.code(), classes).run();
   }
 
   private Tensor self() {

@@ -3,26 +3,17 @@ package dev.tandem;
 import dev.tandem.internal.Bulk;
 import dev.tandem.internal.Call;
 import dev.tandem.internal.Op;
+import dev.tandem.internal.Ops;
 import java.util.Arrays;
 import java.util.function.Consumer;
 
 /** The calls behind {@link Indexing}. */
 final class IndexingOps {
-  static final Op TAKE = Op.named("take");
-  static final Op TAKE_ALONG_AXIS = Op.named("takeAlongAxis");
-  static final Op SCATTER = Op.named("scatter");
-  static final Op SCATTER_ADD = Op.named("scatterAdd");
-  static final Op ONE_HOT = Op.named("oneHot");
-  private static final Op PUT = Op.named("put");
-  private static final Op ADD_AT = Op.named("addAt");
-  private static final Op WHERE = Op.named("where");
-  private static final Op NONZERO = Op.named("nonzero");
-
   private IndexingOps() {}
 
   static Tensor get(Tensor tensor, Index[] indices) {
     try (Scope scope = Scope.open()) {
-      return new Selection("get", tensor, indices).read(TAKE, tensor).keep();
+      return new Selection("get", tensor, indices).read(Ops.TAKE, tensor).keep();
     }
   }
 
@@ -47,16 +38,20 @@ final class IndexingOps {
       if (bare.rank() == 0 && isOneFullMask(tensor, indices)) {
         // Choosing for every element is vectorised, and far quicker than listing positions.
         try (Tensor value = bare.castTo(tensor.dtype())) {
-          return Call.of(WHERE).input(indices[0].tensor()).input(value).input(tensor).into(tensor);
+          return Call.of(Ops.WHERE)
+              .input(indices[0].tensor())
+              .input(value)
+              .input(tensor)
+              .into(tensor);
         }
       }
-      return write("put", tensor, indices, Call.of(PUT).input(bare), view -> view.assign(bare));
+      return write("put", tensor, indices, Call.of(Ops.PUT).input(bare), view -> view.assign(bare));
     }
   }
 
   static Tensor addAt(Tensor tensor, Index[] indices, Tensor values) {
     return write(
-        "addAt", tensor, indices, Call.of(ADD_AT).input(values), view -> view.addi(values));
+        "addAt", tensor, indices, Call.of(Ops.ADD_AT).input(values), view -> view.addi(values));
   }
 
   private static boolean isOneFullMask(Tensor tensor, Index[] indices) {
@@ -88,7 +83,7 @@ final class IndexingOps {
   /** The indices of the elements that are not zero, with a row for each axis. */
   static Tensor nonzero(Tensor tensor) {
     try (Tensor count = tensor.countNonzero()) {
-      return Call.of(NONZERO).input(tensor).ints(count.getLong()).run();
+      return Call.of(Ops.NONZERO).input(tensor).ints(count.getLong()).run();
     }
   }
 }

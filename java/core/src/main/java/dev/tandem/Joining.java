@@ -3,20 +3,18 @@ package dev.tandem;
 import dev.tandem.internal.Call;
 import dev.tandem.internal.Internals;
 import dev.tandem.internal.Layout;
-import dev.tandem.internal.Op;
+import dev.tandem.internal.Ops;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 
 /** The calls behind the methods of {@link Tensors} that take several tensors. */
 final class Joining {
-  private static final Op CONCAT = Op.named("concat");
-
   private Joining() {}
 
   static Tensor concat(int axis, List<Tensor> parts) {
     requireSome("concat", parts);
-    Call call = Call.of(CONCAT);
+    Call call = Call.of(Ops.CONCAT);
     for (Tensor part : parts) {
       call = call.input(part);
     }

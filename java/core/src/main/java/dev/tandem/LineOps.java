@@ -3,6 +3,7 @@ package dev.tandem;
 import dev.tandem.internal.Call;
 import dev.tandem.internal.Layout;
 import dev.tandem.internal.Op;
+import dev.tandem.internal.Ops;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
@@ -11,16 +12,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Runs the ops that work on each line along an axis. */
 final class LineOps {
-  static final Op CUMSUM = Op.named("cumsum");
-  static final Op CUMPROD = Op.named("cumprod");
-  static final Op NAN_CUMSUM = Op.named("nanCumsum");
-  static final Op NAN_CUMPROD = Op.named("nanCumprod");
-  static final Op SOFTMAX = Op.named("softmax");
-  static final Op LOG_SOFTMAX = Op.named("logSoftmax");
-  static final Op SORT = Op.named("sort");
-  static final Op ARG_SORT = Op.named("argSort");
-  private static final Op TOP_K = Op.named("topK");
-
   private LineOps() {}
 
   static Tensor run(Op op, Tensor input, int axis, boolean flag) {
@@ -28,7 +19,7 @@ final class LineOps {
   }
 
   static TopK topK(Tensor input, int k, int axis) {
-    Tensor[] outputs = Call.of(TOP_K).input(input).ints(axis, k).runAll();
+    Tensor[] outputs = Call.of(Ops.TOP_K).input(input).ints(axis, k).runAll();
     return new TopK(outputs[0], outputs[1]);
   }
 

@@ -4,7 +4,7 @@ import dev.tandem.internal.Call;
 import dev.tandem.internal.Internals;
 import dev.tandem.internal.Layout;
 import dev.tandem.internal.NativeOps;
-import dev.tandem.internal.Op;
+import dev.tandem.internal.Ops;
 import dev.tandem.internal.Pressure;
 import java.util.Arrays;
 import java.util.List;
@@ -15,9 +15,6 @@ import org.jspecify.annotations.Nullable;
 
 /** One fused call: elementwise steps, and perhaps a reduction of their result. */
 final class Pass {
-  private static final Op FUSED = Op.named("fused");
-  private static final Op FUSED_REDUCE = Op.named("fusedReduce");
-
   final Expr root;
   final List<Expr> inputs;
   private final Node.@Nullable Reduce closing;
@@ -82,7 +79,8 @@ final class Pass {
 
   private Call call(Tensor[] tensors, boolean mayStore) {
     Call call =
-        Call.of(closing != null && closing.folds ? FUSED_REDUCE : FUSED).ints(mayStore ? 1 : 0);
+        Call.of(closing != null && closing.folds ? Ops.FUSED_REDUCE : Ops.FUSED)
+            .ints(mayStore ? 1 : 0);
     if (closing != null && closing.folds) {
       call.ints(closing.op.id(), closing.ints.length).ints(closing.ints).floats(closing.floats);
     }

@@ -2,6 +2,7 @@ package dev.tandem;
 
 import dev.tandem.internal.Call;
 import dev.tandem.internal.Failures;
+import dev.tandem.internal.Ops;
 import java.util.Objects;
 
 /**
@@ -18,7 +19,7 @@ public sealed interface Products permits Tensor {
    * @throws ShapeException if the inner sizes differ, or an operand has rank 0
    */
   default Tensor mmul(Tensor other) {
-    return Call.of(Contractions.MMUL).input((Tensor) this).input(other).run();
+    return Call.of(Ops.MMUL).input((Tensor) this).input(other).run();
   }
 
   /**
@@ -29,7 +30,7 @@ public sealed interface Products permits Tensor {
    * @return {@code out}
    */
   default Tensor mmul(Tensor other, Tensor out) {
-    return Call.of(Contractions.MMUL).input((Tensor) this).input(other).into(Objects.requireNonNull(out, "out"));
+    return Call.of(Ops.MMUL).input((Tensor) this).input(other).into(Objects.requireNonNull(out, "out"));
   }
 
   /**

@@ -2,47 +2,48 @@ package dev.tandem;
 
 import dev.tandem.internal.Call;
 import dev.tandem.internal.Op;
+import dev.tandem.internal.Ops;
 import java.util.EnumSet;
 
 /** The native reductions, which all take their arguments in one way. */
 enum Reduction {
-  SUM("sum"),
-  PROD("prod"),
-  MEAN("mean"),
-  MIN("min"),
-  MAX("max"),
-  ARG_MIN("argMin"),
-  ARG_MAX("argMax"),
-  ANY("any"),
-  ALL("all"),
-  COUNT_NONZERO("countNonzero"),
-  NORM1("norm1"),
-  NORM2("norm2"),
-  NORM_MAX("normMax"),
-  LOG_SUM_EXP("logSumExp"),
-  VARIANCE("variance"),
-  STD("std"),
-  MEDIAN("median"),
-  QUANTILE("quantile"),
-  QUANTILES("quantiles"),
-  NAN_SUM("nanSum"),
-  NAN_PROD("nanProd"),
-  NAN_MEAN("nanMean"),
-  NAN_MIN("nanMin"),
-  NAN_MAX("nanMax"),
-  NAN_ARG_MIN("nanArgMin"),
-  NAN_ARG_MAX("nanArgMax"),
-  NAN_VARIANCE("nanVariance"),
-  NAN_STD("nanStd"),
-  NAN_MEDIAN("nanMedian"),
-  NAN_QUANTILE("nanQuantile"),
-  NAN_QUANTILES("nanQuantiles");
+  SUM(Ops.SUM),
+  PROD(Ops.PROD),
+  MEAN(Ops.MEAN),
+  MIN(Ops.MIN),
+  MAX(Ops.MAX),
+  ARG_MIN(Ops.ARG_MIN),
+  ARG_MAX(Ops.ARG_MAX),
+  ANY(Ops.ANY),
+  ALL(Ops.ALL),
+  COUNT_NONZERO(Ops.COUNT_NONZERO),
+  NORM1(Ops.NORM1),
+  NORM2(Ops.NORM2),
+  NORM_MAX(Ops.NORM_MAX),
+  LOG_SUM_EXP(Ops.LOG_SUM_EXP),
+  VARIANCE(Ops.VARIANCE),
+  STD(Ops.STD),
+  MEDIAN(Ops.MEDIAN),
+  QUANTILE(Ops.QUANTILE),
+  QUANTILES(Ops.QUANTILES),
+  NAN_SUM(Ops.NAN_SUM),
+  NAN_PROD(Ops.NAN_PROD),
+  NAN_MEAN(Ops.NAN_MEAN),
+  NAN_MIN(Ops.NAN_MIN),
+  NAN_MAX(Ops.NAN_MAX),
+  NAN_ARG_MIN(Ops.NAN_ARG_MIN),
+  NAN_ARG_MAX(Ops.NAN_ARG_MAX),
+  NAN_VARIANCE(Ops.NAN_VARIANCE),
+  NAN_STD(Ops.NAN_STD),
+  NAN_MEDIAN(Ops.NAN_MEDIAN),
+  NAN_QUANTILE(Ops.NAN_QUANTILE),
+  NAN_QUANTILES(Ops.NAN_QUANTILES);
 
   @SuppressWarnings("ImmutableEnumChecker") // An op is a record of a name and an id.
   private final Op op;
 
-  Reduction(String name) {
-    op = Op.named(name);
+  Reduction(Op op) {
+    this.op = op;
   }
 
   /** Runs it if {@code self} is a tensor, and records it if that is an expression. */

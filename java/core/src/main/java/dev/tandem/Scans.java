@@ -1,5 +1,6 @@
 package dev.tandem;
 
+import dev.tandem.internal.Ops;
 import org.jspecify.annotations.Nullable;
 
 /** Ops that turn each line along an axis into another line. A negative axis counts from the end. */
@@ -11,7 +12,7 @@ public sealed interface Scans permits Tensor {
 
   /** As {@link #cumsum(int)}; with {@code includeInitial} each line starts with an added 0. */
   default Tensor cumsum(int axis, boolean includeInitial) {
-    return LineOps.run(LineOps.CUMSUM, (Tensor) this, axis, includeInitial);
+    return LineOps.run(Ops.CUMSUM, (Tensor) this, axis, includeInitial);
   }
 
   /** Returns the running products, in the dtype of {@link Reductions#prod(int...)}. */
@@ -21,17 +22,17 @@ public sealed interface Scans permits Tensor {
 
   /** As {@link #cumprod(int)}; with {@code includeInitial} each line starts with an added 1. */
   default Tensor cumprod(int axis, boolean includeInitial) {
-    return LineOps.run(LineOps.CUMPROD, (Tensor) this, axis, includeInitial);
+    return LineOps.run(Ops.CUMPROD, (Tensor) this, axis, includeInitial);
   }
 
   /** As {@link #cumsum(int)}, taking NaN for 0. */
   default Tensor nanCumsum(int axis) {
-    return LineOps.run(LineOps.NAN_CUMSUM, (Tensor) this, axis, false);
+    return LineOps.run(Ops.NAN_CUMSUM, (Tensor) this, axis, false);
   }
 
   /** As {@link #cumprod(int)}, taking NaN for 1. */
   default Tensor nanCumprod(int axis) {
-    return LineOps.run(LineOps.NAN_CUMPROD, (Tensor) this, axis, false);
+    return LineOps.run(Ops.NAN_CUMPROD, (Tensor) this, axis, false);
   }
 
   /** Returns each element less the one before it; for BOOL, whether the two differ. */
@@ -63,11 +64,11 @@ public sealed interface Scans permits Tensor {
    * A line whose greatest element is not finite gives NaNs.
    */
   default Tensor softmax(int axis) {
-    return LineOps.run(LineOps.SOFTMAX, (Tensor) this, axis, false);
+    return LineOps.run(Ops.SOFTMAX, (Tensor) this, axis, false);
   }
 
   /** Returns the logarithm of {@link #softmax(int)}, which stays finite where that underflows. */
   default Tensor logSoftmax(int axis) {
-    return LineOps.run(LineOps.LOG_SOFTMAX, (Tensor) this, axis, false);
+    return LineOps.run(Ops.LOG_SOFTMAX, (Tensor) this, axis, false);
   }
 }

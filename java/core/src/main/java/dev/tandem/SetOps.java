@@ -1,24 +1,19 @@
 package dev.tandem;
 
 import dev.tandem.internal.Call;
-import dev.tandem.internal.Op;
+import dev.tandem.internal.Ops;
 
 /** Builds the set operations from a sort and a pass over its result. */
 final class SetOps {
-  private static final Op SEARCH_SORTED = Op.named("searchSorted");
-  private static final Op CONTAINS_SORTED = Op.named("containsSorted");
-  private static final Op COUNT_RUNS = Op.named("countRuns");
-  private static final Op RUNS = Op.named("runs");
-
   private SetOps() {}
 
   static Tensor searchSorted(Tensor sorted, Tensor values, boolean right) {
-    return Call.of(SEARCH_SORTED).input(sorted).input(values).ints(right ? 1 : 0).run();
+    return Call.of(Ops.SEARCH_SORTED).input(sorted).input(values).ints(right ? 1 : 0).run();
   }
 
   static Tensor isIn(Tensor values, Tensor members) {
     try (Tensor sorted = sortAll(members)) {
-      return Call.of(CONTAINS_SORTED).input(sorted).input(values).run();
+      return Call.of(Ops.CONTAINS_SORTED).input(sorted).input(values).run();
     }
   }
 
@@ -31,7 +26,7 @@ final class SetOps {
   static UniqueCounts uniqueCounts(Tensor input) {
     try (Tensor sorted = sortAll(input)) {
       long count = countRuns(sorted);
-      Tensor[] runs = Call.of(RUNS).input(sorted).ints(count).runAll();
+      Tensor[] runs = Call.of(Ops.RUNS).input(sorted).ints(count).runAll();
       return new UniqueCounts(runs[0], runs[1]);
     }
   }
@@ -42,7 +37,7 @@ final class SetOps {
         Tensor flatOrder = flat.argSort(0);
         Tensor order = flatOrder.reshape(input.shape())) {
       long count = countRuns(sorted);
-      Tensor[] runs = Call.of(RUNS).input(sorted).input(order).ints(count).runAll();
+      Tensor[] runs = Call.of(Ops.RUNS).input(sorted).input(order).ints(count).runAll();
       return new UniqueAll(runs[0], runs[1], runs[2], runs[3]);
     }
   }
@@ -54,7 +49,7 @@ final class SetOps {
   }
 
   private static long countRuns(Tensor sorted) {
-    try (Tensor count = Call.of(COUNT_RUNS).input(sorted).run()) {
+    try (Tensor count = Call.of(Ops.COUNT_RUNS).input(sorted).run()) {
       return count.getLong();
     }
   }

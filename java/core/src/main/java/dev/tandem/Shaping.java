@@ -1,6 +1,7 @@
 package dev.tandem;
 
 import dev.tandem.internal.Call;
+import dev.tandem.internal.Ops;
 
 /** Copies that repeat, shift, pad or mask a tensor's elements. Each keeps the dtype. */
 public sealed interface Shaping permits Tensor {
@@ -126,7 +127,7 @@ public sealed interface Shaping permits Tensor {
    * @param diagonal 0 for the main diagonal, more for one above it, less for one below
    */
   default Tensor tril(long diagonal) {
-    return Call.of(ShapingOps.TRIL).input(self()).ints(diagonal).run();
+    return Call.of(Ops.TRIL).input(self()).ints(diagonal).run();
   }
 
   /** {@return each matrix with zeros below its main diagonal} */
@@ -140,7 +141,7 @@ public sealed interface Shaping permits Tensor {
    * @param diagonal 0 for the main diagonal, more for one above it, less for one below
    */
   default Tensor triu(long diagonal) {
-    return Call.of(ShapingOps.TRIU).input(self()).ints(diagonal).run();
+    return Call.of(Ops.TRIU).input(self()).ints(diagonal).run();
   }
 
   /** {@return a square matrix with this vector on its diagonal, or this matrix's diagonal} */

@@ -3,18 +3,12 @@ package dev.tandem;
 import dev.tandem.internal.Call;
 import dev.tandem.internal.Internals;
 import dev.tandem.internal.Layout;
-import dev.tandem.internal.Op;
+import dev.tandem.internal.Ops;
 import java.util.Arrays;
 import java.util.function.UnaryOperator;
 
 /** The calls behind {@link Shaping}. */
 final class ShapingOps {
-  static final Op TRIL = Op.named("tril");
-  static final Op TRIU = Op.named("triu");
-  private static final Op REPEAT = Op.named("repeat");
-  private static final Op ROLL = Op.named("roll");
-  private static final Op PAD = Op.named("pad");
-
   private ShapingOps() {}
 
   static Tensor tile(Tensor tensor, long[] times) {
@@ -39,7 +33,7 @@ final class ShapingOps {
         Tensor total = each.sum()) {
       // The op refuses counts that are not integers, and names their dtype.
       long length = counts.dtype().isInteger() ? total.getLong() : 0;
-      return Call.of(REPEAT).input(tensor).input(each).ints(axis, length).run();
+      return Call.of(Ops.REPEAT).input(tensor).input(each).ints(axis, length).run();
     }
   }
 
@@ -98,7 +92,7 @@ final class ShapingOps {
       long size = Math.max(tensor.size(axis), 1);
       total[axis] = (total[axis] + shifts[i] % size) % size;
     }
-    return Call.of(ROLL).input(tensor).ints(total).run();
+    return Call.of(Ops.ROLL).input(tensor).ints(total).run();
   }
 
   static Tensor pad(Tensor tensor, long[][] widths, PadMode mode, UnaryOperator<Call> constant) {
@@ -122,7 +116,7 @@ final class ShapingOps {
     for (int axis = 0; axis < rank; axis++) {
       System.arraycopy(widths[axis % widths.length], 0, arguments, 1 + 2 * axis, 2);
     }
-    return constant.apply(Call.of(PAD).input(tensor)).ints(arguments).run();
+    return constant.apply(Call.of(Ops.PAD).input(tensor)).ints(arguments).run();
   }
 
   static Tensor diag(Tensor tensor) {

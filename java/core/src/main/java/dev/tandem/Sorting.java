@@ -1,5 +1,7 @@
 package dev.tandem;
 
+import dev.tandem.internal.Ops;
+
 /**
  * Sorting, searching and sets. The order is NumPy's: NaN comes after every number, and the two
  * zeros tie. Indices are INT64, and a negative axis counts from the end.
@@ -12,7 +14,7 @@ public sealed interface Sorting permits Tensor {
 
   /** As {@link #sort(int)}; a descending line has its NaNs first. Ties still keep their order. */
   default Tensor sort(int axis, boolean descending) {
-    return LineOps.run(LineOps.SORT, (Tensor) this, axis, descending);
+    return LineOps.run(Ops.SORT, (Tensor) this, axis, descending);
   }
 
   /** Returns the indices along {@code axis} that {@link #sort(int)} takes its elements from. */
@@ -22,7 +24,7 @@ public sealed interface Sorting permits Tensor {
 
   /** Returns the indices that {@link #sort(int, boolean)} takes its elements from. */
   default Tensor argSort(int axis, boolean descending) {
-    return LineOps.run(LineOps.ARG_SORT, (Tensor) this, axis, descending);
+    return LineOps.run(Ops.ARG_SORT, (Tensor) this, axis, descending);
   }
 
   /**

@@ -1,5 +1,6 @@
 package dev.tandem;
 
+import dev.tandem.internal.Abi;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
@@ -14,10 +15,6 @@ import java.util.stream.LongStream;
  * become one step. Nothing here recurses, so a chain may be of any length.
  */
 final class Steps {
-  private static final long LONG_TAG = -1;
-  private static final long DOUBLE_TAG = -2;
-  private static final long CAST_TAG = -3;
-
   /** Leaves, and what another pass computes. */
   final List<Expr> inputs = new ArrayList<>();
 
@@ -59,11 +56,11 @@ final class Steps {
       if (step.node() instanceof Node.Apply apply) {
         words.add(apply.op().id());
       } else if (step.node() instanceof Node.Cast cast) {
-        words.add(CAST_TAG).add(cast.dtype().code());
+        words.add(Abi.FusionTag.CAST).add(cast.dtype().code());
       } else if (((Node.Constant) step.node()).value() instanceof Double number) {
-        words.add(DOUBLE_TAG).add(Double.doubleToRawLongBits(number));
+        words.add(Abi.FusionTag.DOUBLE).add(Double.doubleToRawLongBits(number));
       } else {
-        words.add(LONG_TAG).add(((Node.Constant) step.node()).value().longValue());
+        words.add(Abi.FusionTag.LONG).add(((Node.Constant) step.node()).value().longValue());
       }
       for (int value : step.operands()) {
         words.add(value < 0 ? ~value : inputs.size() + value);

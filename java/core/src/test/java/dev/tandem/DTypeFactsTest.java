@@ -9,7 +9,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 final class DTypeFactsTest {
-  /** The oracle holds arithmetic to NumPy's promotion, so this holds Java's rule to it too. */
+  /** The oracle holds arithmetic to NumPy's promotion, so this holds Java's table to it too. */
   @Test
   void promotionIsThatOfArithmetic() {
     try (Scope scope = Scope.open()) {

@@ -6,7 +6,7 @@ import org.jspecify.annotations.Nullable;
 /** The methods that native code calls, by name. No native lock is held while they run. */
 final class Callbacks {
   /** The kind of event that hands lent memory back. The others are in {@link Events}. */
-  private static final int RETURNED = 0;
+  private static final int RETURNED = Abi.EventKind.RETURNED;
 
   private Callbacks() {}
 

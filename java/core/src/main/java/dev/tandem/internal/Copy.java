@@ -6,19 +6,17 @@ import dev.tandem.Tensor;
 
 /** The op behind {@code dup}, {@code castTo} and {@code assign}. */
 public final class Copy {
-  public static final Op OP = Op.named("copy");
-
   private Copy() {}
 
   public static Tensor of(Tensor source, DType dtype, Order order) {
-    return Call.of(OP).input(source).ints(dtype.code(), order == Order.F ? 1 : 0).run();
+    return Call.of(Ops.COPY).input(source).ints(dtype.code(), order == Order.F ? 1 : 0).run();
   }
 
   /**
    * A copy to {@code dtype} in C order, which refuses a value that is out of an integer's range.
    */
   static Call checked(Tensor source, DType dtype) {
-    return Call.of(OP)
+    return Call.of(Ops.COPY)
         .input(source)
         .ints(dtype.code(), 0, keepsBits(source.dtype(), dtype) ? 0 : 1);
   }

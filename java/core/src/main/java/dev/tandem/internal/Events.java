@@ -6,11 +6,11 @@ import java.lang.System.Logger.Level;
 
 /** Passes the backend's allocations, transfers and pressure to the log and to Flight Recorder. */
 public final class Events {
-  static final int ALLOCATED = 1;
-  static final int RELEASED = 2;
-  static final int TO_DEVICE = 3;
-  static final int TO_HOST = 4;
-  static final int PRESSURE = 5;
+  static final int ALLOCATED = Abi.EventKind.ALLOCATED;
+  static final int RELEASED = Abi.EventKind.RELEASED;
+  static final int TO_DEVICE = Abi.EventKind.TO_DEVICE;
+  static final int TO_HOST = Abi.EventKind.TO_HOST;
+  static final int PRESSURE = Abi.EventKind.PRESSURE;
 
   private static volatile boolean verbose;
 

@@ -12,8 +12,8 @@ import java.util.Map;
 
 /** Turns the backend's errors into exceptions, and remembers each thread's last. */
 public final class Failures {
-  static final int CLOSED = 5;
-  static final int READ_ONLY = 7;
+  static final int CLOSED = Abi.ErrorKind.CLOSED;
+  static final int READ_ONLY = Abi.ErrorKind.READ_ONLY;
 
   /** The code is that of Rust's {@code ErrorKind}, or 0 for none. */
   public record Failure(int code, String message) {}
@@ -50,18 +50,19 @@ public final class Failures {
   static Exception record(int code, String message) {
     Exception exception =
         switch (code) {
-          case 1 -> new IllegalArgumentException(message);
-          case 2 -> new ShapeException(message);
-          case 3 -> new DTypeException(message);
-          case 4 -> new IndexOutOfBoundsException(message);
+          case Abi.ErrorKind.ARGUMENT -> new IllegalArgumentException(message);
+          case Abi.ErrorKind.SHAPE -> new ShapeException(message);
+          case Abi.ErrorKind.DTYPE -> new DTypeException(message);
+          case Abi.ErrorKind.INDEX -> new IndexOutOfBoundsException(message);
           case CLOSED -> new ClosedException(message);
-          case 6 -> new IllegalStateException(message);
+          case Abi.ErrorKind.STATE -> new IllegalStateException(message);
           case READ_ONLY -> new UnsupportedOperationException(message);
-          case 8 -> new NativeMemoryException(message + Collector.advice() + Holders.largest());
-          case 9 -> new DeviceException(message);
-          case 10 -> new ArithmeticException(message);
-          case 11 -> new FormatException(message);
-          case 12 -> new IOException(message);
+          case Abi.ErrorKind.MEMORY ->
+              new NativeMemoryException(message + Collector.advice() + Holders.largest());
+          case Abi.ErrorKind.DEVICE -> new DeviceException(message);
+          case Abi.ErrorKind.ARITHMETIC -> new ArithmeticException(message);
+          case Abi.ErrorKind.FORMAT -> new FormatException(message);
+          case Abi.ErrorKind.IO -> new IOException(message);
           default -> new InternalException(message);
         };
     LAST.set(Map.entry(code, String.valueOf(exception.getMessage())));

@@ -5,10 +5,11 @@ import dev.tandem.DType;
 
 /** Reads the fields that the backend packs into a handle. */
 public final class Handles {
-  static final int INDEX_BITS = 26;
-  static final int KINDS = 16;
+  static final int INDEX_BITS = Abi.Handle.INDEX_BITS;
+  static final int KINDS = 1 << Abi.Handle.KIND_BITS;
+  private static final int LABELS = 1 << Abi.Handle.LABEL_BITS;
 
-  private static final DType[] DTYPES = new DType[32];
+  private static final DType[] DTYPES = new DType[LABELS];
 
   static {
     for (DType dtype : DType.values()) {
@@ -24,7 +25,7 @@ public final class Handles {
   }
 
   static int dtypeCode(long handle) {
-    return (int) (handle >>> INDEX_BITS) & 31;
+    return (int) (handle >>> INDEX_BITS) & (LABELS - 1);
   }
 
   public static DType dtypeOfCode(int code) {
@@ -32,21 +33,21 @@ public final class Handles {
   }
 
   static int kind(long handle) {
-    return (int) (handle >>> (INDEX_BITS + 5)) & (KINDS - 1);
+    return (int) (handle >>> (INDEX_BITS + Abi.Handle.LABEL_BITS)) & (KINDS - 1);
   }
 
   /** Whether it is a buffer's, a lease's, a leased block's or an archive's. */
   static boolean keepsMemory(long handle) {
-    return kind(handle) <= 3 || isArchive(handle);
+    return kind(handle) <= Abi.HandleKind.LEASED_BLOCK || isArchive(handle);
   }
 
   static boolean isArchive(long handle) {
-    return kind(handle) == 7;
+    return kind(handle) == Abi.HandleKind.ARCHIVE;
   }
 
   /** Whether it is a TAD pack's, which a cleared registry ends without its owner's knowledge. */
   static boolean mayEndEarly(long handle) {
-    return kind(handle) == 4;
+    return kind(handle) == Abi.HandleKind.TAD_PACK;
   }
 
   /** No two open handles of a kind have the same index. */

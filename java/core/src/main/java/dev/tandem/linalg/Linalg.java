@@ -2,7 +2,7 @@ package dev.tandem.linalg;
 
 import dev.tandem.Tensor;
 import dev.tandem.internal.Call;
-import dev.tandem.internal.Op;
+import dev.tandem.internal.Ops;
 
 /**
  * NumPy's {@code linalg}. The last two axes of an operand hold an {@code m × n} matrix, and any
@@ -13,20 +13,6 @@ import dev.tandem.internal.Op;
  * determinants; every decomposition refuses it with an {@link ArithmeticException}.
  */
 public final class Linalg {
-  private static final Op SOLVE = Op.named("solve");
-  private static final Op INV = Op.named("inv");
-  private static final Op DET = Op.named("det");
-  private static final Op SLOGDET = Op.named("slogdet");
-  private static final Op CHOLESKY = Op.named("cholesky");
-  private static final Op QR = Op.named("qr");
-  private static final Op SVD = Op.named("svd");
-  private static final Op SVDVALS = Op.named("svdvals");
-  private static final Op EIGH = Op.named("eigh");
-  private static final Op EIGVALSH = Op.named("eigvalsh");
-  private static final Op LSTSQ = Op.named("lstsq");
-  private static final Op PINV = Op.named("pinv");
-  private static final Op MATRIX_RANK = Op.named("matrixRank");
-
   private Linalg() {}
 
   /**
@@ -38,7 +24,7 @@ public final class Linalg {
    * @throws ArithmeticException if a matrix is singular
    */
   public static Tensor solve(Tensor a, Tensor b) {
-    return Call.of(SOLVE).input(a).input(b).run();
+    return Call.of(Ops.SOLVE).input(a).input(b).run();
   }
 
   /**
@@ -48,7 +34,7 @@ public final class Linalg {
    * @throws ArithmeticException if a matrix is singular
    */
   public static Tensor inv(Tensor a) {
-    return Call.of(INV).input(a).run();
+    return Call.of(Ops.INV).input(a).run();
   }
 
   /**
@@ -57,7 +43,7 @@ public final class Linalg {
    * @param a square matrices
    */
   public static Tensor det(Tensor a) {
-    return Call.of(DET).input(a).run();
+    return Call.of(Ops.DET).input(a).run();
   }
 
   /**
@@ -66,7 +52,7 @@ public final class Linalg {
    * @param a square matrices
    */
   public static Slogdet slogdet(Tensor a) {
-    return new Slogdet(Call.of(SLOGDET).input(a).runAll());
+    return new Slogdet(Call.of(Ops.SLOGDET).input(a).runAll());
   }
 
   /**
@@ -87,7 +73,7 @@ public final class Linalg {
    * @throws ArithmeticException if a matrix is not positive definite
    */
   public static Tensor cholesky(Tensor a, boolean upper) {
-    return Call.of(CHOLESKY).input(a).ints(upper ? 1 : 0).run();
+    return Call.of(Ops.CHOLESKY).input(a).ints(upper ? 1 : 0).run();
   }
 
   /**
@@ -106,7 +92,7 @@ public final class Linalg {
    * @param complete whether Q is square
    */
   public static Qr qr(Tensor a, boolean complete) {
-    return new Qr(Call.of(QR).input(a).ints(complete ? 1 : 0).runAll());
+    return new Qr(Call.of(Ops.QR).input(a).ints(complete ? 1 : 0).runAll());
   }
 
   /**
@@ -126,7 +112,7 @@ public final class Linalg {
    * @param fullMatrices whether the factors are square, or have only {@code min(m, n)} vectors
    */
   public static Svd svd(Tensor a, boolean fullMatrices) {
-    return new Svd(Call.of(SVD).input(a).ints(fullMatrices ? 1 : 0).runAll());
+    return new Svd(Call.of(Ops.SVD).input(a).ints(fullMatrices ? 1 : 0).runAll());
   }
 
   /**
@@ -135,7 +121,7 @@ public final class Linalg {
    * @param a any matrices
    */
   public static Tensor svdvals(Tensor a) {
-    return Call.of(SVDVALS).input(a).run();
+    return Call.of(Ops.SVDVALS).input(a).run();
   }
 
   /**
@@ -144,7 +130,7 @@ public final class Linalg {
    * @param a symmetric matrices, of which only the lower triangle is read
    */
   public static Eigh eigh(Tensor a) {
-    return new Eigh(Call.of(EIGH).input(a).runAll());
+    return new Eigh(Call.of(Ops.EIGH).input(a).runAll());
   }
 
   /**
@@ -153,7 +139,7 @@ public final class Linalg {
    * @param a symmetric matrices, of which only the lower triangle is read
    */
   public static Tensor eigvalsh(Tensor a) {
-    return Call.of(EIGVALSH).input(a).run();
+    return Call.of(Ops.EIGVALSH).input(a).run();
   }
 
   /**
@@ -165,7 +151,7 @@ public final class Linalg {
    *     that of {@code a}
    */
   public static Lstsq lstsq(Tensor a, Tensor b) {
-    return new Lstsq(Call.of(LSTSQ).input(a).input(b).runAll());
+    return new Lstsq(Call.of(Ops.LSTSQ).input(a).input(b).runAll());
   }
 
   /**
@@ -177,7 +163,7 @@ public final class Linalg {
    * @param rtol singular values up to this share of the largest count as zero
    */
   public static Lstsq lstsq(Tensor a, Tensor b, double rtol) {
-    return new Lstsq(Call.of(LSTSQ).input(a).input(b).floats(rtol).runAll());
+    return new Lstsq(Call.of(Ops.LSTSQ).input(a).input(b).floats(rtol).runAll());
   }
 
   /**
@@ -187,7 +173,7 @@ public final class Linalg {
    * @param a any matrices
    */
   public static Tensor pinv(Tensor a) {
-    return Call.of(PINV).input(a).run();
+    return Call.of(Ops.PINV).input(a).run();
   }
 
   /**
@@ -197,7 +183,7 @@ public final class Linalg {
    * @param rtol singular values up to this share of the largest count as zero
    */
   public static Tensor pinv(Tensor a, double rtol) {
-    return Call.of(PINV).input(a).floats(rtol).run();
+    return Call.of(Ops.PINV).input(a).floats(rtol).run();
   }
 
   /**
@@ -208,7 +194,7 @@ public final class Linalg {
    * @param a any matrices
    */
   public static Tensor matrixRank(Tensor a) {
-    return Call.of(MATRIX_RANK).input(a).run();
+    return Call.of(Ops.MATRIX_RANK).input(a).run();
   }
 
   /**
@@ -218,7 +204,7 @@ public final class Linalg {
    * @param rtol singular values up to this share of the largest count as zero
    */
   public static Tensor matrixRank(Tensor a, double rtol) {
-    return Call.of(MATRIX_RANK).input(a).floats(rtol).run();
+    return Call.of(Ops.MATRIX_RANK).input(a).floats(rtol).run();
   }
 
   /**

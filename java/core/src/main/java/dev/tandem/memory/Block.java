@@ -1,5 +1,6 @@
 package dev.tandem.memory;
 
+import dev.tandem.internal.Abi;
 import java.util.Objects;
 
 /**
@@ -8,7 +9,7 @@ import java.util.Objects;
  */
 public final class Block {
   /** A slice starts at a multiple of this. */
-  public static final int ALIGNMENT = 64;
+  public static final int ALIGNMENT = Abi.Limit.ALIGNMENT;
 
   final Stock.Root root;
   final long offset;

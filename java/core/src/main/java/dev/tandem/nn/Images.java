@@ -2,23 +2,19 @@ package dev.tandem.nn;
 
 import dev.tandem.Tensor;
 import dev.tandem.internal.Call;
-import dev.tandem.internal.Op;
+import dev.tandem.internal.Ops;
 import java.util.Arrays;
 
 /** The calls behind the pooling and resizing of {@link Nn}. */
 final class Images {
-  private static final Op MAX_POOL = Op.named("maxPool2d");
-  private static final Op AVG_POOL = Op.named("avgPool2d");
-  private static final Op RESIZE = Op.named("resize");
-
   private Images() {}
 
   static Tensor maxPool(Tensor images, long[] windows) {
-    return Call.of(MAX_POOL).input(images).ints(windows).run();
+    return Call.of(Ops.MAX_POOL2D).input(images).ints(windows).run();
   }
 
   static Tensor avgPool(Tensor images, long[] windows) {
-    return Call.of(AVG_POOL).input(images).ints(windows).run();
+    return Call.of(Ops.AVG_POOL2D).input(images).ints(windows).run();
   }
 
   static long[] square(int window, int stride, int padding) {
@@ -42,6 +38,6 @@ final class Images {
           case BILINEAR_ANTIALIASED -> 3;
           case BICUBIC_ANTIALIASED -> 4;
         };
-    return Call.of(RESIZE).input(images).ints(height, width, code).run();
+    return Call.of(Ops.RESIZE).input(images).ints(height, width, code).run();
   }
 }

@@ -3,22 +3,19 @@ package dev.tandem.nn;
 import dev.tandem.ShapeException;
 import dev.tandem.Tensor;
 import dev.tandem.internal.Call;
-import dev.tandem.internal.Op;
+import dev.tandem.internal.Ops;
 import java.util.Arrays;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** The calls of the layers that are built on matrix products. */
 final class Layers {
-  private static final Op LINEAR = Op.named("linear");
-  private static final Op ATTENTION = Op.named("attention");
-  private static final Op CONV2D = Op.named("conv2d");
   private static final long JOIN_HEADS = 1;
 
   private Layers() {}
 
   static Tensor linear(Tensor input, Tensor weight, @Nullable Tensor bias) {
-    return optional(Call.of(LINEAR).input(input).input(weight), bias).run();
+    return optional(Call.of(Ops.LINEAR).input(input).input(weight), bias).run();
   }
 
   /** The op's code for no causal mask, or for one that needs as many queries as keys. */
@@ -32,7 +29,7 @@ final class Layers {
 
   static Call attention(
       Tensor query, Tensor key, Tensor value, @Nullable Tensor mask, long causal) {
-    return optional(Call.of(ATTENTION).input(query).input(key).input(value), mask).ints(causal);
+    return optional(Call.of(Ops.ATTENTION).input(query).input(key).input(value), mask).ints(causal);
   }
 
   static Tensor multiHeadAttention(
@@ -88,7 +85,7 @@ final class Layers {
 
   static Tensor conv2d(
       Tensor input, Tensor weight, @Nullable Tensor bias, int[][] pairs, int groups) {
-    Call call = optional(Call.of(CONV2D).input(input).input(weight), bias);
+    Call call = optional(Call.of(Ops.CONV2D).input(input).input(weight), bias);
     for (int[] pair : pairs) {
       if (pair.length != 2) {
         throw new IllegalArgumentException(

@@ -3,15 +3,11 @@ package dev.tandem.nn;
 import dev.tandem.DType;
 import dev.tandem.Tensor;
 import dev.tandem.internal.Call;
-import dev.tandem.internal.Op;
+import dev.tandem.internal.Ops;
 import org.jspecify.annotations.Nullable;
 
 /** The blocks of neural networks, for inference. They have PyTorch's meaning. */
 public final class Nn {
-  private static final Op EMBEDDING = Op.named("embedding");
-  private static final Op LAYER_NORM = Op.named("layerNorm");
-  private static final Op RMS_NORM = Op.named("rmsNorm");
-
   private Nn() {}
 
   /** {@return {@link Tensor#relu()} of each element} */
@@ -194,7 +190,7 @@ public final class Nn {
 
   /** Returns {@link #layerNorm(Tensor, Tensor, Tensor, double)} without a weight or a bias. */
   public static Tensor layerNorm(Tensor input, double epsilon) {
-    return Call.of(LAYER_NORM).floats(epsilon).input(input).run();
+    return Call.of(Ops.LAYER_NORM).floats(epsilon).input(input).run();
   }
 
   /**
@@ -204,13 +200,13 @@ public final class Nn {
    */
   public static Tensor layerNorm(
       Tensor input, Tensor weight, @Nullable Tensor bias, double epsilon) {
-    Call call = Call.of(LAYER_NORM).floats(epsilon).input(input).input(weight);
+    Call call = Call.of(Ops.LAYER_NORM).floats(epsilon).input(input).input(weight);
     return (bias == null ? call : call.input(bias)).run();
   }
 
   /** Returns {@link #rmsNorm(Tensor, Tensor, double)} without a weight. */
   public static Tensor rmsNorm(Tensor input, double epsilon) {
-    return Call.of(RMS_NORM).floats(epsilon).input(input).run();
+    return Call.of(Ops.RMS_NORM).floats(epsilon).input(input).run();
   }
 
   /**
@@ -218,7 +214,7 @@ public final class Nn {
    * the last axis, and {@code weight} is a vector of its size.
    */
   public static Tensor rmsNorm(Tensor input, Tensor weight, double epsilon) {
-    return Call.of(RMS_NORM).floats(epsilon).input(input).input(weight).run();
+    return Call.of(Ops.RMS_NORM).floats(epsilon).input(input).input(weight).run();
   }
 
   /**
@@ -246,7 +242,7 @@ public final class Nn {
    * @throws IndexOutOfBoundsException if an id is negative, or the table has no such row
    */
   public static Tensor embedding(Tensor ids, Tensor table) {
-    return Call.of(EMBEDDING).input(table).input(ids).ints(0).run();
+    return Call.of(Ops.EMBEDDING).input(table).input(ids).ints(0).run();
   }
 
   /** {@return the largest pixel of each square window, where the windows tile the last two axes} */

@@ -4,7 +4,7 @@ import dev.tandem.DType;
 import dev.tandem.ShapeException;
 import dev.tandem.Tensor;
 import dev.tandem.internal.Call;
-import dev.tandem.internal.Op;
+import dev.tandem.internal.Ops;
 import java.util.Arrays;
 import java.util.concurrent.atomic.AtomicLong;
 
@@ -17,12 +17,6 @@ import java.util.concurrent.atomic.AtomicLong;
  * that throws may count too. Threads may share a generator; each call then gets values of its own.
  */
 public final class Rng {
-  private static final Op UNIFORM = Op.named("uniform");
-  private static final Op NORMAL = Op.named("normal");
-  private static final Op INTEGERS = Op.named("integers");
-  private static final Op BERNOULLI = Op.named("bernoulli");
-  private static final Op PERMUTATION = Op.named("permutation");
-  private static final Op CHOICE = Op.named("choice");
   private static final long[] NONE = {};
 
   private final long seed;
@@ -51,7 +45,7 @@ public final class Rng {
    * high}} Both are rounded to the dtype first.
    */
   public Tensor uniform(double low, double high, DType dtype, long... shape) {
-    return draw(Call.of(UNIFORM).floats(low, high), shape, dtype.code());
+    return draw(Call.of(Ops.UNIFORM).floats(low, high), shape, dtype.code());
   }
 
   /** {@return floating-point numbers from the normal distribution with mean 0 and variance 1} */
@@ -61,7 +55,7 @@ public final class Rng {
 
   /** {@return floating-point numbers from a normal distribution with that standard deviation} */
   public Tensor normal(double mean, double deviation, DType dtype, long... shape) {
-    return draw(Call.of(NORMAL).floats(mean, deviation), shape, dtype.code());
+    return draw(Call.of(Ops.NORMAL).floats(mean, deviation), shape, dtype.code());
   }
 
   /**
@@ -69,12 +63,12 @@ public final class Rng {
    * The values do not depend on the dtype, which must hold the whole range.
    */
   public Tensor integers(long low, long high, DType dtype, long... shape) {
-    return draw(Call.of(INTEGERS), shape, low, high, dtype.code());
+    return draw(Call.of(Ops.INTEGERS), shape, low, high, dtype.code());
   }
 
   /** {@return BOOL values, each true with a probability from 0 to 1} */
   public Tensor bernoulli(double probability, long... shape) {
-    return draw(Call.of(BERNOULLI).floats(probability), shape);
+    return draw(Call.of(Ops.BERNOULLI).floats(probability), shape);
   }
 
   /** {@return the INT64 numbers from 0 up to but not including {@code size}, in random order} */
@@ -109,7 +103,7 @@ public final class Rng {
     }
     return replace && population > 0
         ? integers(0, population, DType.INT64, count)
-        : draw(Call.of(PERMUTATION), NONE, population, count);
+        : draw(Call.of(Ops.PERMUTATION), NONE, population, count);
   }
 
   /**
@@ -125,7 +119,7 @@ public final class Rng {
               "choice: a population of %s needs a vector of as many weights, not shape %s",
               population, Arrays.toString(weights.shape())));
     }
-    return draw(Call.of(CHOICE).input(weights), NONE, count, replace ? 1 : 0);
+    return draw(Call.of(Ops.CHOICE).input(weights), NONE, count, replace ? 1 : 0);
   }
 
   /**

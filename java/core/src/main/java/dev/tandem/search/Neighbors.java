@@ -4,7 +4,7 @@ import dev.tandem.Tensor;
 import dev.tandem.TopK;
 import dev.tandem.internal.Call;
 import dev.tandem.internal.Internals;
-import dev.tandem.internal.Op;
+import dev.tandem.internal.Ops;
 
 /**
  * Exact comparisons between vectors, which are the rows of matrices of any dtype and layout.
@@ -13,9 +13,6 @@ import dev.tandem.internal.Op;
  * FLOAT32. Distances are accurate for near-duplicates, and are exactly 0 for duplicates.
  */
 public final class Neighbors {
-  private static final Op SEARCH = Op.named("search");
-  private static final Op PAIRWISE = Op.named("pairwise");
-
   private Neighbors() {}
 
   /**
@@ -30,7 +27,7 @@ public final class Neighbors {
    *     nearest comes first, a tie goes to the lower row, and a score of NaN comes last.
    */
   public static TopK search(Tensor corpus, Tensor queries, int k, Metric metric) {
-    Tensor[] best = Call.of(SEARCH).input(corpus).input(queries).ints(metric.code, k).runAll();
+    Tensor[] best = Call.of(Ops.SEARCH).input(corpus).input(queries).ints(metric.code, k).runAll();
     return Internals.topK(best[0], best[1]);
   }
 
@@ -43,6 +40,6 @@ public final class Neighbors {
    * @param metric the score
    */
   public static Tensor pairwise(Tensor a, Tensor b, Metric metric) {
-    return Call.of(PAIRWISE).input(a).input(b).ints(metric.code).run();
+    return Call.of(Ops.PAIRWISE).input(a).input(b).ints(metric.code).run();
   }
 }

@@ -1,0 +1,20 @@
+//! The tags and flags of a call as it crosses from Java, and of its results.
+
+tandem_base::shared_constants! {
+    /// Stands for an input that is a `long`.
+    LONG_TAG: i64 = -2;
+    /// Stands for an input that is the bits of a `double`.
+    DOUBLE_TAG: i64 = -3;
+
+    /// A call's flag: do without tuned kernels and vendors' libraries.
+    PLAIN_KERNELS: i64 = 1;
+    /// A call's flag: also give what a backward pass needs.
+    TRAINING: i64 = 2;
+    /// A call's flag: an output may have any shape with the planned number of elements.
+    ANY_OUTPUT_SHAPE: i64 = 4;
+
+    /// A result's flag: it is dense in F order, not in C order.
+    F_ORDER: i64 = 1;
+    /// A result's flag: it is for a backward pass.
+    INTERMEDIATE: i64 = 2;
+}
