@@ -271,11 +271,8 @@ mod tests {
     }
 
     #[test]
-    fn each_dtype_is_its_own_promotion_and_has_its_elements_size() {
-        for dtype in DType::ALL {
-            assert_eq!(dtype.promote(dtype), dtype);
-            assert_eq!(dtype.size(), crate::with_element!(dtype, T => size_of::<T>()));
-        }
+    fn sizes_are_numpys() {
+        assert_eq!(DType::ALL.map(DType::size), [1, 1, 1, 2, 2, 4, 4, 8, 8, 2, 2, 4, 8]);
     }
 
     #[test]

@@ -60,7 +60,6 @@ pub struct Kernel {
     numbers: SmallVec<[Option<Scalar>; 3]>,
 }
 
-#[expect(clippy::large_enum_variant, reason = "a program is the commonest, so it has no box")]
 enum Work {
     Map(Program),
     Copy,
