@@ -3,7 +3,7 @@
 //! C leaves a float that an integer cannot hold undefined. Here it gives what NumPy does on x86-64.
 
 use tandem_base::rounding::{for_half, signed_for_half, unsigned_for_half};
-use tandem_base::{Bool, DType, Kind};
+use tandem_base::{Bool, DType};
 use tandem_simd::pulp::{Simd, WithSimd};
 
 use crate::{Panel, halves};
@@ -19,14 +19,15 @@ pub(crate) unsafe fn run(from: Panel, to: Panel, length: usize) {
     let run = Run { from: from.address, to: to.address, length };
     macro_rules! from_integer {
         ($T:ty, $read:expr) => {
-            match (to.dtype.kind(), to.dtype.size()) {
-                (Kind::Bool, _) => run.map(|x: $T| Bool::new($read(x) != 0)),
-                (Kind::Float, 4) => run.map(|x: $T| $read(x) as f32),
-                (Kind::Float, _) => run.map(|x: $T| $read(x) as f64),
-                (_, 1) => run.map(|x: $T| $read(x) as u8),
-                (_, 2) => run.map(|x: $T| $read(x) as u16),
-                (_, 4) => run.map(|x: $T| $read(x) as u32),
-                _ => run.map(|x: $T| $read(x) as u64),
+            match to.dtype {
+                DType::Bool => run.map(|x: $T| Bool::new($read(x) != 0)),
+                DType::F32 => run.map(|x: $T| $read(x) as f32),
+                DType::F64 => run.map(|x: $T| $read(x) as f64),
+                DType::I8 | DType::U8 => run.map(|x: $T| $read(x) as u8),
+                DType::I16 | DType::U16 => run.map(|x: $T| $read(x) as u16),
+                DType::I32 | DType::U32 => run.map(|x: $T| $read(x) as u32),
+                DType::I64 | DType::U64 => run.map(|x: $T| $read(x) as u64),
+                DType::F16 | DType::BF16 => through_f32(from, to, length),
             }
         };
     }
@@ -49,11 +50,11 @@ pub(crate) unsafe fn run(from: Panel, to: Panel, length: usize) {
                 DType::U64 => run.map(|x: $T| {
                     if x >= TOP { truncate!(x - TOP, i64) ^ i64::MIN } else { truncate!(x, i64) }
                 }),
-                _ => run.map(|x: $T| x as $Other),
+                DType::F32 | DType::F64 => run.map(|x: $T| x as $Other),
+                DType::F16 | DType::BF16 => through_f32(from, to, length),
             }
         }};
     }
-    let is_half = |dtype| matches!(dtype, DType::F16 | DType::BF16);
     // SAFETY: each loop has the types of the two dtypes, and truncates only values in range.
     unsafe {
         match (from.dtype, to.dtype) {
@@ -61,7 +62,7 @@ pub(crate) unsafe fn run(from: Panel, to: Panel, length: usize) {
             (DType::F32, DType::F16) => halves::narrow_f16(run),
             (DType::BF16, DType::F32) => run.map(halves::widen_bf16),
             (DType::F32, DType::BF16) => run.map(halves::narrow_bf16),
-            (a, b) if is_half(a) || is_half(b) => through_f32(from, to, length),
+            (DType::F16 | DType::BF16, _) => through_f32(from, to, length),
             (DType::Bool, _) => from_integer!(Bool, |x: Bool| u8::from(x.get())),
             (DType::I8, _) => from_integer!(i8, same),
             (DType::U8, _) => from_integer!(u8, same),
@@ -72,7 +73,7 @@ pub(crate) unsafe fn run(from: Panel, to: Panel, length: usize) {
             (DType::I64, _) => from_integer!(i64, same),
             (DType::U64, _) => from_integer!(u64, same),
             (DType::F32, _) => from_float!(f32 => f64),
-            _ => from_float!(f64 => f32),
+            (DType::F64, _) => from_float!(f64 => f32),
         }
     }
 }

@@ -10,11 +10,11 @@ use crate::{LINE, Panel};
 
 macro_rules! by_size {
     ($dtype:expr, $function:ident $arguments:tt) => {
-        match $dtype.size() {
-            1 => $function::<u8> $arguments,
-            2 => $function::<u16> $arguments,
-            4 => $function::<u32> $arguments,
-            _ => $function::<u64> $arguments,
+        match $dtype.width() {
+            tandem_base::Width::One => $function::<u8> $arguments,
+            tandem_base::Width::Two => $function::<u16> $arguments,
+            tandem_base::Width::Four => $function::<u32> $arguments,
+            tandem_base::Width::Eight => $function::<u64> $arguments,
         }
     };
 }

@@ -93,11 +93,11 @@ fn interleave<T>(a: Vector, b: Vector) -> [Vector; 2] {
     use std::arch::x86_64::*;
     // SAFETY: every x86-64 CPU has SSE2.
     unsafe {
-        match size_of::<T>() {
-            1 => [_mm_unpacklo_epi8(a, b), _mm_unpackhi_epi8(a, b)],
-            2 => [_mm_unpacklo_epi16(a, b), _mm_unpackhi_epi16(a, b)],
-            4 => [_mm_unpacklo_epi32(a, b), _mm_unpackhi_epi32(a, b)],
-            _ => [_mm_unpacklo_epi64(a, b), _mm_unpackhi_epi64(a, b)],
+        match tandem_base::Width::of::<T>() {
+            tandem_base::Width::One => [_mm_unpacklo_epi8(a, b), _mm_unpackhi_epi8(a, b)],
+            tandem_base::Width::Two => [_mm_unpacklo_epi16(a, b), _mm_unpackhi_epi16(a, b)],
+            tandem_base::Width::Four => [_mm_unpacklo_epi32(a, b), _mm_unpackhi_epi32(a, b)],
+            tandem_base::Width::Eight => [_mm_unpacklo_epi64(a, b), _mm_unpackhi_epi64(a, b)],
         }
     }
 }

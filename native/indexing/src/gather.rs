@@ -38,7 +38,7 @@ fn gather_directly(
     subscript: Subscript<'_>,
     output: &ViewMut<'_>,
 ) -> Result<()> {
-    let read = by_size!(table.dtype().size(), read);
+    let read = by_size!(table.dtype().width(), read);
     subscript.resolve(context, table.layout(), |selection| {
         let (strided, positions) =
             (selection.strided.clone(), selection.positions.layout().clone());

@@ -95,14 +95,14 @@ impl Axis {
     }
 }
 
-/// The instance of a generic [`PairLoop`] for elements of `$size` bytes.
+/// The instance of a generic [`PairLoop`] for elements of a `Width`.
 macro_rules! by_size {
     ($size:expr, $function:ident) => {
         match $size {
-            1 => $function::<u8> as $crate::pairs::PairLoop,
-            2 => $function::<u16>,
-            4 => $function::<u32>,
-            _ => $function::<u64>,
+            tandem_base::Width::One => $function::<u8> as $crate::pairs::PairLoop,
+            tandem_base::Width::Two => $function::<u16>,
+            tandem_base::Width::Four => $function::<u32>,
+            tandem_base::Width::Eight => $function::<u64>,
         }
     };
 }

@@ -105,13 +105,13 @@ fn plane(view: &View<'_>, layout: &Layout, offset: isize) -> Panel {
 
 fn pair_loop(combine: Combine, dtype: DType) -> PairLoop {
     match (combine, dtype) {
-        (Combine::Replace, _) => by_size!(dtype.size(), replace),
+        (Combine::Replace, _) => by_size!(dtype.width(), replace),
         (Combine::Add, DType::Bool) => add_truth,
         (Combine::Add, DType::F16) => add::<f16>,
         (Combine::Add, DType::BF16) => add::<bf16>,
         (Combine::Add, DType::F32) => add::<f32>,
         (Combine::Add, DType::F64) => add::<f64>,
-        (Combine::Add, _) => by_size!(dtype.size(), add_wrapping),
+        (Combine::Add, _) => by_size!(dtype.width(), add_wrapping),
     }
 }
 

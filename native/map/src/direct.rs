@@ -101,11 +101,11 @@ unsafe fn run_with_number(
 /// A word full of `number`.
 #[inline]
 fn repeated(number: Scalar, dtype: DType) -> u64 {
-    let ones = match dtype.size() {
-        1 => u64::MAX / 0xff,
-        2 => u64::MAX / 0xffff,
-        4 => u64::MAX / 0xffff_ffff,
-        _ => 1,
+    let ones = match dtype.width() {
+        tandem_base::Width::One => u64::MAX / 0xff,
+        tandem_base::Width::Two => u64::MAX / 0xffff,
+        tandem_base::Width::Four => u64::MAX / 0xffff_ffff,
+        tandem_base::Width::Eight => 1,
     };
     cast_word(number.bits(), number.dtype(), dtype) * ones
 }

@@ -127,10 +127,10 @@ unsafe fn has_negative(first: *const u8, dtype: DType, length: usize) -> bool {
                 < 0
         };
     }
-    match dtype {
-        DType::I8 => any!(i8),
-        DType::I16 => any!(i16),
-        DType::I32 => any!(i32),
-        _ => any!(i64),
+    match dtype.width() {
+        tandem_base::Width::One => any!(i8),
+        tandem_base::Width::Two => any!(i16),
+        tandem_base::Width::Four => any!(i32),
+        tandem_base::Width::Eight => any!(i64),
     }
 }

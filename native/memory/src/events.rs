@@ -5,19 +5,9 @@ use std::cell::RefCell;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use parking_lot::Mutex;
+pub use tandem_base::abi::EventKind as Kind;
 
 use crate::Space;
-
-/// The values are shared with `Callbacks` in Java.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
-    Returned = 0,
-    Allocated = 1,
-    Released = 2,
-    ToDevice = 3,
-    ToHost = 4,
-    Pressure = 5,
-}
 
 /// A kind, a space's id, and a size in bytes or a receipt's token.
 pub type Event = [i64; 3];

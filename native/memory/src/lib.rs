@@ -31,7 +31,7 @@ pub use space::{Device, Space};
 pub use ticks::{Side, Tick};
 
 /// Every block starts on a cache line, which is also the widest vector.
-pub const ALIGNMENT: usize = 64;
+pub const ALIGNMENT: usize = tandem_base::abi::limit::ALIGNMENT;
 
 /// Frees everything, and returns each setting and counter to its first value. No call is running,
 /// and whoever lent memory is gone.

@@ -1,5 +1,6 @@
 use std::fmt;
 
+use tandem_base::abi::device_id::{CPU_ID, FIRST_VIRTUAL_ID, VIRTUAL_DEVICES};
 use tandem_base::{Result, error};
 
 use crate::gpu::{self, MOST_GPUS};
@@ -13,11 +14,6 @@ pub enum Device {
     /// A GPU that was [installed](gpu::install), by its ordinal.
     Cuda(u8),
 }
-
-const CPU_ID: i32 = -1;
-/// Lower ids are CUDA's ordinals, as in ND4J.
-const FIRST_VIRTUAL_ID: i32 = 100;
-const VIRTUAL_DEVICES: u8 = 8;
 
 impl Device {
     /// Where a special side goes when nobody chose.

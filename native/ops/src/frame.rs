@@ -17,4 +17,7 @@ tandem_base::shared_constants! {
     F_ORDER: i64 = 1;
     /// A result's flag: it is for a backward pass.
     INTERMEDIATE: i64 = 2;
+
+    /// In words. A longer signature is prepared for each call, which bounds the caches' memory.
+    LONGEST_CACHED_SIGNATURE: usize = 128;
 }

@@ -8,7 +8,7 @@ use tandem_ops::Args;
 use tandem_ops::fusion::Explanation;
 
 use crate::cache::CALLS;
-use crate::constants::{F_ORDER, INTERMEDIATE};
+use tandem_ops::frame::{F_ORDER, INTERMEDIATE};
 use crate::pinned;
 pub use crate::pinned::Handles;
 pub use crate::prepared::Argument;

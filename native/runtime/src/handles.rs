@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use tandem_base::abi::handle_kind;
 use tandem_base::{Result, error};
 use tandem_io::archive::Archive;
 use tandem_memory::{Block, Exposure, Hold, InteropDataBuffer};
@@ -11,13 +12,13 @@ use crate::policy::Policy;
 use crate::tad_packs::Registered;
 
 macro_rules! tables {
-    ($($(#[$doc:meta])* $kind:literal $name:ident: $value:ty = $noun:literal;)+) => {
-        $($(#[$doc])* pub static $name: Table<$value> = Table::new($kind, $noun);)+
+    ($($(#[$doc:meta])* $kind:ident $name:ident: $value:ty = $noun:literal;)+) => {
+        $($(#[$doc])* pub static $name: Table<$value> = Table::new(handle_kind::$kind, $noun);)+
 
         /// Ends a handle of any kind, and drops its value.
         fn close(handle: i64) -> Result<()> {
             match kind_of(handle) {
-                $($kind => $name.close(handle),)+
+                $(handle_kind::$kind => $name.close(handle),)+
                 _ => Err(error!(Argument, "{handle:#x} is not a handle")),
             }
         }
@@ -26,16 +27,16 @@ macro_rules! tables {
 
 tables! {
     /// A handle's label is the code of its dtype.
-    1 BUFFERS: Arc<InteropDataBuffer> = "buffer";
-    2 HOLDS: Hold = "lease";
+    BUFFER BUFFERS: Arc<InteropDataBuffer> = "buffer";
+    LEASE HOLDS: Hold = "lease";
     /// Memory that a `ByteBuffer` can still reach.
-    3 EXPOSED: Exposure = "leased block";
+    LEASED_BLOCK EXPOSED: Exposure = "leased block";
     /// The registry: it keeps a pack alive for Java after the cache has dropped it.
-    4 TAD_PACKS: Registered = "TAD pack";
-    5 POLICIES: Policy = "budget";
+    TAD_PACK TAD_PACKS: Registered = "TAD pack";
+    BUDGET POLICIES: Policy = "budget";
     /// What users' managers took from the system.
-    6 STOCK: Arc<Block> = "manager's block";
-    7 ARCHIVES: Archive = "archive";
+    MANAGED_BLOCK STOCK: Arc<Block> = "manager's block";
+    ARCHIVE ARCHIVES: Archive = "archive";
 }
 
 /// As [`close`], but a small result is kept for reuse. The handle ends even if this reports that

@@ -4,7 +4,6 @@
 pub mod buffers;
 mod cache;
 pub mod calls;
-mod constants;
 pub mod elements;
 pub mod glances;
 pub mod handles;

@@ -25,7 +25,7 @@ impl Prepared {
     pub fn new(words: &[i64]) -> Result<Box<Self>> {
         let signature = Signature::parse(words)?;
         let (device, plan) = check(&signature).map_err(|error| signature.describe(error))?;
-        let is_kept = words.len() <= crate::constants::LONGEST_CACHED_SIGNATURE;
+        let is_kept = words.len() <= tandem_ops::frame::LONGEST_CACHED_SIGNATURE;
         let unpinned = if is_kept { Unpinned::new(&signature, &plan) } else { None };
         Ok(Box::new(Self { unpinned, signature, plan, device, is_kept }))
     }

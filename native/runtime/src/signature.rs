@@ -8,7 +8,7 @@ use tandem_base::{DType, Layout, Result, Scalar, error, shape};
 use tandem_memory::Device;
 use tandem_ops::{Op, Operand, Request, Writes};
 
-use crate::constants::{ANY_OUTPUT_SHAPE, DOUBLE_TAG, LONG_TAG, PLAIN_KERNELS, TRAINING};
+use tandem_ops::frame::{ANY_OUTPUT_SHAPE, DOUBLE_TAG, LONG_TAG, PLAIN_KERNELS, TRAINING};
 
 pub struct Signature {
     pub op: &'static Op,

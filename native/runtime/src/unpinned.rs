@@ -11,7 +11,7 @@ use tandem_memory::{Blank, Device};
 use tandem_ops::{Operand, Output, Plan, Writes};
 use tandem_slots::{Mark, Seat};
 
-use crate::constants::{DOUBLE_TAG, LONG_TAG};
+use tandem_ops::frame::{DOUBLE_TAG, LONG_TAG};
 use crate::glances::Glances;
 use crate::handles::BUFFERS;
 use crate::operands::{lie_alike, overlap};

@@ -9,14 +9,14 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
 
 use parking_lot::Mutex;
+use tandem_base::abi::handle::{INDEX_BITS, KIND_BITS, LABEL_BITS};
 use tandem_base::{Error, Result, ensure, error};
 
 use crate::seat::SEATS;
 use crate::{Mark, Seat, Shards};
 
-const INDEX_BITS: u32 = 26;
-const KIND_SHIFT: u32 = INDEX_BITS + 5;
-const GENERATION_SHIFT: u32 = KIND_SHIFT + 4;
+const KIND_SHIFT: u32 = INDEX_BITS + LABEL_BITS;
+const GENERATION_SHIFT: u32 = KIND_SHIFT + KIND_BITS;
 const LAST_GENERATION: u64 = u64::MAX >> GENERATION_SHIFT;
 const INDEX: u64 = (1 << INDEX_BITS) - 1;
 const OPEN: u64 = 1 << (INDEX_BITS - 1);
@@ -31,7 +31,7 @@ const CHUNKS: usize = (INDEX_BITS - FIRST.ilog2()) as usize;
 /// The kind of table that a handle claims to be from.
 #[inline]
 pub fn kind_of(handle: i64) -> u8 {
-    (handle >> KIND_SHIFT) as u8 & 0xf
+    (handle >> KIND_SHIFT) as u8 & ((1 << KIND_BITS) - 1)
 }
 
 struct Slot<T> {
@@ -124,7 +124,7 @@ impl<T> Table<T> {
         let generation = (slot.state.load(Relaxed) >> GENERATION_SHIFT) + 1;
         let stamp = generation << GENERATION_SHIFT
             | u64::from(self.kind) << KIND_SHIFT
-            | u64::from(label & 0x1f) << INDEX_BITS;
+            | u64::from(label & ((1 << LABEL_BITS) - 1)) << INDEX_BITS;
         let handle = (stamp | u64::from(index)) as i64;
         // Its maker is the likeliest to use it.
         for (word, watchers) in slot.watchers.iter().enumerate() {

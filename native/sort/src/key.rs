@@ -107,7 +107,8 @@ macro_rules! with_sortable {
             tandem_base::DType::I32 => { type $T = i32; $body }
             tandem_base::DType::U32 => { type $T = u32; $body }
             tandem_base::DType::I64 => { type $T = i64; $body }
-            _ => { type $T = u64; $body }
+            tandem_base::DType::U64 => { type $T = u64; $body }
+            other => unreachable!("{other} has no sort key"),
         }
     };
 }

@@ -9,10 +9,6 @@ import dev.tandem.internal.Op;
  */
 @SuppressWarnings("TypeParameterUnusedInFormals") // See Expr.typed.
 record Elementwise(Op op) implements ElementwiseRows {
-  Elementwise(String name) {
-    this(Op.named(name));
-  }
-
   /** Runs the op if {@code self} is a tensor, and records it if that is an expression. */
   <T> T of(Object self) {
     return Expr.typed(self instanceof Tensor a ? Call.of(op).input(a).run() : record(self));

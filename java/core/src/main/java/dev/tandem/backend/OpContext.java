@@ -2,6 +2,7 @@ package dev.tandem.backend;
 
 import dev.tandem.ClosedException;
 import dev.tandem.Tensor;
+import dev.tandem.internal.Abi;
 import dev.tandem.internal.Call;
 import dev.tandem.internal.Internals;
 import dev.tandem.internal.NativeOps;
@@ -165,9 +166,9 @@ public final class OpContext implements AutoCloseable {
     Call call = Call.of(Op.named(op)).ints(ints).floats(floats);
     inputs.forEach(call::input);
     call.flags(
-        (helpers ? 0 : dev.tandem.internal.Constants.PLAIN_KERNELS)
-            | (mode == ExecutionMode.TRAIN ? dev.tandem.internal.Constants.TRAINING : 0)
-            | (shapeOverride ? dev.tandem.internal.Constants.ANY_OUTPUT_SHAPE : 0));
+        (helpers ? 0 : Abi.Frame.PLAIN_KERNELS)
+            | (mode == ExecutionMode.TRAIN ? Abi.Frame.TRAINING : 0)
+            | (shapeOverride ? Abi.Frame.ANY_OUTPUT_SHAPE : 0));
     List<Tensor> made = Arrays.asList(call.runWith(outputs.toArray(Tensor[]::new)));
     int results = made.size() - call.intermediates();
     made.subList(results, made.size()).forEach(kept -> intermediates.add(kept.detach()));

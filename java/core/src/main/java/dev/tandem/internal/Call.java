@@ -21,7 +21,7 @@ public final class Call {
   private static @Nullable Consumer<String> observer;
 
   final Op op;
-  int flags;
+  long flags;
   int inputCount;
   long[] ints = NONE;
   long[] floats = NONE;
@@ -130,7 +130,7 @@ public final class Call {
     return both;
   }
 
-  public Call flags(int set) {
+  public Call flags(long set) {
     flags = set;
     return this;
   }

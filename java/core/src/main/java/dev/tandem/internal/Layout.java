@@ -9,7 +9,7 @@ import java.util.Arrays;
  * arrays that it is given or gives out. The native side checks it against the buffer on each use.
  */
 public final class Layout {
-  public static final int MAX_RANK = 32;
+  public static final int MAX_RANK = Abi.Limit.MAX_RANK;
 
   private final long[] shape;
   private final long[] strides;

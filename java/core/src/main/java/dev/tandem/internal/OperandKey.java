@@ -8,7 +8,7 @@ import org.jspecify.annotations.Nullable;
  * is not negative is exact: operands that have it can share a prepared call. A negative one is a hash.
  */
 final class OperandKey {
-  private static final int DTYPE_BITS = 5;
+  private static final int DTYPE_BITS = Abi.Handle.LABEL_BITS;
   private static final int DEVICE_BITS = 8;
   private static final int GEOMETRY_BITS = Long.SIZE - 1 - DEVICE_BITS - DTYPE_BITS;
   private static final long INEXACT = Long.MIN_VALUE;

@@ -61,8 +61,8 @@ final class PreparedCall {
       long facts = answer[at];
       int end = at + 2 + (int) answer[at + 1];
       long[] shape = Arrays.copyOfRange(answer, at + 2, end);
-      results[i] = Layout.dense(shape, (facts & Constants.F_ORDER) == 0 ? Order.C : Order.F);
-      kept += (facts & Constants.INTERMEDIATE) == 0 ? 0 : 1;
+      results[i] = Layout.dense(shape, (facts & Abi.Frame.F_ORDER) == 0 ? Order.C : Order.F);
+      kept += (facts & Abi.Frame.INTERMEDIATE) == 0 ? 0 : 1;
       at = end;
     }
     intermediates = kept;
@@ -106,7 +106,7 @@ final class PreparedCall {
       Call call, @Nullable Tensor out, long head, long first, long second, long third) {
     Tensor[] outputs = out == null ? NO_TENSORS : new Tensor[] {out};
     PreparedCall prepared = new PreparedCall(call, outputs, head, first, second, third);
-    if (prepared.signature.length <= Constants.LONGEST_CACHED_SIGNATURE) {
+    if (prepared.signature.length <= Abi.Frame.LONGEST_CACHED_SIGNATURE) {
       int set = setOf(head, first, second, third);
       CACHE[set + 1] = CACHE[set];
       CACHE[set] = prepared;

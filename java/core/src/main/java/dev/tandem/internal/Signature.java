@@ -57,7 +57,7 @@ final class Signature {
   }
 
   static long tag(Object number) {
-    return number instanceof Double ? Constants.DOUBLE_TAG : Constants.LONG_TAG;
+    return number instanceof Double ? Abi.Frame.DOUBLE_TAG : Abi.Frame.LONG_TAG;
   }
 
   static long bits(Object number) {
