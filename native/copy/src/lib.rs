@@ -3,6 +3,7 @@
 mod axes;
 mod cast;
 mod halves;
+mod joint;
 mod large;
 mod panel;
 mod range;
@@ -12,21 +13,97 @@ mod transpose;
 mod walk;
 
 pub use axes::{coalesce, sort_axes};
+pub use joint::{Axes, Axis, broadcast_strides};
 pub use panel::{Panel, cast_word, transfer};
 pub use range::check_range;
 use smallvec::smallvec;
 pub use stream::{LINE, Streams};
-use tandem_base::{Element, Result};
+use tandem_base::{DType, Element, Layout, Result};
 use tandem_view::{Context, View, ViewMut};
 pub use walk::{Block, Layouts, Walk};
 
 /// The bytes in one task: enough to pay for waking a worker.
 const TASK_BYTES: usize = 256 << 10;
 
+/// Up to this many elements are in the L1 cache in any order, so they need no blocks.
+pub const FEW: usize = 256;
+
 /// Copies `source`, broadcast to the shape of `destination`, with the values of NumPy's `astype`.
 ///
 /// The two are apart, or are the very same elements.
 pub fn copy(_: Context<'_>, source: &View<'_>, destination: &mut ViewMut<'_>) -> Result<()> {
+    if !(1..=FEW).contains(&destination.length()) {
+        return copy_in_blocks(source, destination);
+    }
+    let (to, from) = (destination.layout(), source.layout());
+    let step = broadcast_strides(from, &to.shape)?;
+    let mut axes = Axes::new([to.offset as isize, from.offset as isize]);
+    for (axis, (size, stride)) in to.axes().enumerate() {
+        axes.push(size, [stride, step(axis)]);
+    }
+    // SAFETY: the axes reach the elements of the two views.
+    unsafe { transfer_axes(source, destination.base_mut(), destination.dtype(), &mut axes) };
+    Ok(())
+}
+
+/// Copies `source` into the positions of `axis` from `start` on. Their other axes are equal.
+pub fn copy_to_part(
+    source: &View<'_>,
+    destination: &mut ViewMut<'_>,
+    axis: usize,
+    start: usize,
+) -> Result<()> {
+    let (to, from) = (destination.layout(), source.layout());
+    let offset = to.offset.wrapping_add_signed(to.strides[axis].wrapping_mul(start as isize));
+    if !(1..=FEW).contains(&from.length()) {
+        let mut part = Layout { offset, ..to.clone() };
+        part.shape[axis] = from.shape[axis];
+        return copy_in_blocks(source, &mut destination.with_layout_mut(part)?);
+    }
+    assert_eq!(to.rank(), from.rank());
+    let mut axes = Axes::new([offset as isize, from.offset as isize]);
+    for (i, ((room, stride), (size, step))) in to.axes().zip(from.axes()).enumerate() {
+        assert!(if i == axis { room.saturating_sub(start) >= size } else { room == size });
+        axes.push(size, [stride, step]);
+    }
+    // SAFETY: the axes reach the source's elements, and were checked against the destination's.
+    unsafe { transfer_axes(source, destination.base_mut(), destination.dtype(), &mut axes) };
+    Ok(())
+}
+
+/// Fills `values`, which are as many, with the elements of `source` in C order, cast to `T`.
+#[inline]
+pub fn load_all<T: Element>(source: &View<'_>, values: &mut [T]) -> Result<()> {
+    assert_eq!(source.length(), values.len());
+    if !(1..=FEW).contains(&values.len()) {
+        return copy_in_blocks(source, &mut ViewMut::dense(values, source.shape()));
+    }
+    let mut axes = Axes::new([0, source.layout().offset as isize]);
+    source.layout().axes().for_each(|(size, step)| axes.push(size, [0, step]));
+    axes.make_dense(0);
+    // SAFETY: the axes reach the elements of the view and of the slice.
+    unsafe { transfer_axes(source, values.as_mut_ptr().cast(), T::DTYPE, &mut axes) };
+    Ok(())
+}
+
+/// # Safety
+/// The first operand of `axes` reaches writable elements of `dtype` from `base`, and the second
+/// elements of `source`. The two are as [`transfer`] asks.
+#[inline(always)]
+unsafe fn transfer_axes(source: &View<'_>, base: *mut u8, dtype: DType, axes: &mut Axes<2>) {
+    axes.sort();
+    axes.coalesce();
+    axes.visit_planes(|[to, from], rows, columns| {
+        let (row_stride, column_stride) = (rows.strides[0], columns.strides[0]);
+        let to = Panel { address: base, dtype, row_stride, column_stride }.moved(to);
+        let from = Panel::of(source, from, rows.strides[1], columns.strides[1]);
+        // SAFETY: the caller's promise, for one plane.
+        unsafe { transfer(from, to, rows.size, columns.size) }
+    });
+}
+
+#[inline(never)]
+fn copy_in_blocks(source: &View<'_>, destination: &mut ViewMut<'_>) -> Result<()> {
     let size = source.dtype().size().max(destination.dtype().size());
     if let Some((from, to)) = Panel::whole(source).zip(Panel::whole(destination))
         && source.shape() == destination.shape()
@@ -74,10 +151,7 @@ pub fn store<T: Element>(values: &[T], destination: &ViewMut<'_>, offset: isize,
     unsafe { transfer(from, run(destination, offset, stride, values.len()), 1, values.len()) }
 }
 
+#[inline]
 fn run(view: &View<'_>, offset: isize, stride: isize, length: usize) -> Panel {
-    let capacity = tandem_base::with_element!(view.dtype(), T => view.memory::<T>().len());
-    let inside = |offset: i128| (0..capacity as i128).contains(&offset);
-    let last = offset as i128 + (length as i128 - 1) * stride as i128;
-    assert!(length == 0 || (inside(offset as i128) && inside(last)), "a run leaves its buffer");
-    Panel::of(view, offset, 0, stride)
+    Panel::checked(view, offset, (1, 0), (length, stride))
 }

@@ -40,6 +40,25 @@ impl Panel {
         Self { address, dtype, row_stride, column_stride }.moved(offset)
     }
 
+    /// As [`Self::of`], for rows and columns given as `(count, stride)`.
+    ///
+    /// It panics if one of their elements is outside the view's memory.
+    #[inline]
+    pub fn checked(
+        view: &View<'_>,
+        offset: isize,
+        rows: (usize, isize),
+        columns: (usize, isize),
+    ) -> Self {
+        let [down, across] =
+            [rows, columns].map(|(count, step)| (count as i128 - 1) * step as i128);
+        let low = (offset as i128).saturating_add(down.min(0)).saturating_add(across.min(0));
+        let high = (offset as i128).saturating_add(down.max(0)).saturating_add(across.max(0));
+        let inside = low >= 0 && high < view.capacity() as i128;
+        assert!(inside || rows.0 == 0 || columns.0 == 0, "a run leaves its buffer");
+        Self::of(view, offset, rows.1, columns.1)
+    }
+
     /// All the elements of `view` as one row, if they are adjacent in C order.
     #[inline]
     pub fn whole(view: &View<'_>) -> Option<Self> {
@@ -61,7 +80,8 @@ impl Panel {
     /// Whether a block of this size is one run of adjacent elements.
     #[inline]
     pub fn is_dense(&self, rows: usize, columns: usize) -> bool {
-        self.column_stride == 1 && (rows == 1 || self.row_stride == columns as isize)
+        (self.column_stride == 1 || columns == 1)
+            && (rows == 1 || self.row_stride == columns as isize)
     }
 
     /// The panel that starts at another row and column.
@@ -75,8 +95,9 @@ impl Panel {
         Self { row_stride: self.column_stride, column_stride: self.row_stride, ..self }
     }
 
+    /// The panel that starts this many elements further on in memory.
     #[inline]
-    fn moved(self, elements: isize) -> Self {
+    pub fn moved(self, elements: isize) -> Self {
         let bytes = elements.wrapping_mul(self.dtype.size() as isize);
         Self { address: self.address.wrapping_offset(bytes), ..self }
     }
@@ -87,7 +108,38 @@ impl Panel {
 /// # Safety
 /// Both panels are aligned and hold that many elements, and those of `to` are writable. The two
 /// are apart, or are the very same elements.
+#[inline]
 pub unsafe fn transfer(from: Panel, to: Panel, rows: usize, columns: usize) {
+    // SAFETY: the caller's promise is passed on.
+    unsafe {
+        if rows * columns > strided::TINY || !transfer_tiny(&from, &to, rows, columns) {
+            transfer_any(&from, &to, rows, columns);
+        }
+    }
+}
+
+/// Moves one element at a time if there is no cast, or one of the usual ones, and says if it did.
+///
+/// # Safety
+/// As [`transfer`].
+unsafe fn transfer_tiny(from: &Panel, to: &Panel, rows: usize, columns: usize) -> bool {
+    use DType::{F32, F64, I32, I64};
+    // SAFETY: the caller's promise is passed on, with the types of the two dtypes.
+    unsafe {
+        match (from.dtype, to.dtype) {
+            (a, b) if a == b => strided::copy_tiny(from, to, rows, columns),
+            (F64, F32) => strided::map_tiny(from, to, rows, columns, |x: f64| x as f32),
+            (F32, F64) => strided::map_tiny(from, to, rows, columns, |x: f32| f64::from(x)),
+            (I32, I64) => strided::map_tiny(from, to, rows, columns, |x: i32| i64::from(x)),
+            _ => return false,
+        }
+    }
+    true
+}
+
+/// # Safety
+/// As [`transfer`].
+unsafe fn transfer_any(&from: &Panel, &to: &Panel, rows: usize, columns: usize) {
     if rows == 0 || columns == 0 {
         return;
     }
@@ -157,6 +209,9 @@ pub(crate) fn in_parts(
     room: usize,
     mut work: impl FnMut(Panel, Panel, usize, usize),
 ) {
+    if rows * columns <= room {
+        return work(from, to, rows, columns);
+    }
     let width = columns.min(room);
     let height = room / width;
     for row in (0..rows).step_by(height) {

@@ -5,9 +5,9 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use smallvec::smallvec;
 use tandem_base::{DType, Element, Kind, Result, error};
 use tandem_simd::pulp::{Simd, WithSimd};
-use tandem_view::View;
+use tandem_view::{StackBuffer, View};
 
-use crate::{Block, Panel, TASK_BYTES, Walk, transfer};
+use crate::{Block, FEW, Panel, TASK_BYTES, Walk, load_all, transfer};
 
 /// The most elements in a block, whose copy is on the stack.
 const BLOCK: usize = 512;
@@ -37,6 +37,15 @@ fn check<T: Element>(
     to: DType,
     fits: impl Fn(T) -> bool + Copy + Sync,
 ) -> Result<()> {
+    if source.length() <= FEW {
+        let mut buffer = StackBuffer::<T, FEW>::new();
+        let values = buffer.filled(source.length(), T::default());
+        load_all(source, values)?;
+        // The walk below chooses which misfit to name.
+        if values.iter().all(|&value| fits(value)) {
+            return Ok(());
+        }
+    }
     let walk = Walk::new(smallvec![source.layout().clone()], BLOCK, BLOCK);
     let first_misfit = |blocks| {
         let (mut buffer, mut misfit) = ([T::default(); BLOCK], None);

@@ -19,9 +19,62 @@ macro_rules! by_size {
     };
 }
 
+/// Up to this many elements are moved sooner than a vector loop is chosen.
+pub(crate) const TINY: usize = 32;
+
+/// # Safety
+/// As [`crate::transfer`], for dtypes of one size.
+#[inline]
+pub(crate) unsafe fn copy_tiny(from: &Panel, to: &Panel, rows: usize, columns: usize) {
+    // SAFETY: the caller's promise is passed on, with a type of the elements' size.
+    unsafe { by_size!(to.dtype, copy_tiny_as(from, to, rows, columns)) }
+}
+
+/// # Safety
+/// As [`copy_tiny`], and `T` has the elements' size.
+#[inline(always)]
+unsafe fn copy_tiny_as<T: Copy>(from: &Panel, to: &Panel, rows: usize, columns: usize) {
+    // SAFETY: the caller's promise is passed on.
+    unsafe {
+        if rows == 1 && columns > 4 && from.column_stride == 1 && to.column_stride == 1 {
+            from.address.cast::<T>().copy_to(to.address.cast(), columns);
+        } else {
+            map_tiny(from, to, rows, columns, |x: T| x);
+        }
+    }
+}
+
+/// # Safety
+/// As [`crate::transfer`], for elements of `A` and of `B`.
+#[inline(always)]
+pub(crate) unsafe fn map_tiny<A: Copy, B>(
+    from: &Panel,
+    to: &Panel,
+    rows: usize,
+    columns: usize,
+    cast: impl Fn(A) -> B,
+) {
+    let (mut source, mut target) = (from.address.cast::<A>(), to.address.cast::<B>());
+    for _ in 0..rows {
+        for i in 0..columns as isize {
+            // SAFETY: the element lies in both panels. A volatile read keeps the loop a plain one.
+            unsafe {
+                let value = source.offset(i * from.column_stride).read_volatile();
+                target.offset(i * to.column_stride).write(cast(value));
+            }
+        }
+        source = source.wrapping_offset(from.row_stride);
+        target = target.wrapping_offset(to.row_stride);
+    }
+}
+
 /// # Safety
 /// As [`crate::transfer`], for a block that is not empty and dtypes of one size.
 pub(crate) unsafe fn copy(from: Panel, to: Panel, rows: usize, columns: usize) {
+    if rows * columns <= TINY {
+        // SAFETY: the caller's promise is passed on.
+        return unsafe { copy_tiny(&from, &to, rows, columns) };
+    }
     // SAFETY: the caller's promise is passed on, with a type of the elements' size.
     unsafe { by_size!(to.dtype, copy_as(from, to, rows, columns)) }
 }

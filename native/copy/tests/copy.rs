@@ -1,5 +1,5 @@
-use tandem_base::{Bool, Element, Layout, Order, bf16, f16};
-use tandem_copy::{Streams, copy, load};
+use tandem_base::{Bool, DType, Element, Layout, Order, bf16, f16};
+use tandem_copy::{Streams, check_range, copy, load};
 use tandem_simd::Isa;
 use tandem_view::testing::CONTEXT;
 use tandem_view::{View, ViewMut};
@@ -27,7 +27,8 @@ fn check_layouts<A: Element, B: Element + PartialEq>(make: fn(u8) -> A, expect: 
     let value = |offset: isize| (offset % 251) as u8;
     let odd = [[1, 1, 1], [2, 0, 3], [3, 67, 131], [1, 300, 290], [700, 2, 3], [3, 1, 9000]];
     let near_a_square = [[1, 7, 8], [1, 8, 9], [2, 15, 16], [1, 16, 17], [1, 20, 1024]];
-    for shape in odd.into_iter().chain(near_a_square) {
+    let near_a_small_case = [[2, 2, 3], [1, 4, 8], [1, 3, 11], [4, 8, 8], [1, 1, 257]];
+    for shape in odd.into_iter().chain(near_a_square).chain(near_a_small_case) {
         let capacity = 2 * shape.iter().product::<usize>();
         let source: Vec<A> = (0..capacity as isize).map(|i| make(value(i))).collect();
         let mut sources = layouts(shape);
@@ -54,6 +55,9 @@ fn copies_between_any_layouts() {
     check_layouts::<f32, f32>(f32::from, f32::from);
     check_layouts::<f64, f64>(f64::from, f64::from);
     check_layouts::<u8, f32>(|x| x, f32::from);
+    check_layouts::<f64, f32>(f64::from, f32::from);
+    check_layouts::<f32, f64>(f32::from, f64::from);
+    check_layouts::<i32, i64>(i32::from, i64::from);
     check_layouts::<f16, i64>(f16::from, i64::from);
 }
 
@@ -114,6 +118,17 @@ fn integers_truncate_and_wrap() {
     assert_eq!(cast::<f64, u64>(&[1e19, 3.5]), [10_000_000_000_000_000_000, 3]);
     assert_eq!(cast::<i8, u64>(&[-1, 5]), [u64::MAX, 5]);
     assert_eq!(cast::<Bool, i32>(&[Bool(0), Bool(7)]), [0, 1]);
+}
+
+#[test]
+fn finds_a_misfit_among_few_and_among_many() {
+    for length in [1, 256, 257] {
+        let mut values = vec![255.5f32; length];
+        assert_eq!(check_range(&ViewMut::dense(&mut values, &[length]), DType::U8), Ok(()));
+        values[length - 1] = 256.0;
+        let error = check_range(&ViewMut::dense(&mut values, &[length]), DType::U8).unwrap_err();
+        assert_eq!(error.message(), "256.0 is outside the range of uint8");
+    }
 }
 
 #[test]

@@ -37,6 +37,7 @@ impl Real for f64 {
 }
 
 /// The last two sizes.
+#[inline]
 pub(crate) fn sides(view: &View<'_>) -> [usize; 2] {
     *view.shape().last_chunk().expect("the plan asks for two axes or more")
 }
@@ -61,7 +62,14 @@ pub(crate) fn for_rows<T: Real>(
     };
     assert!(output.layout().is_dense(Order::C));
     let rows = output.length() / sides(output)[1];
-    let grain = TASK_LENGTH.div_ceil(input.length().max(output.length()) / rows);
+    let length = input.length().max(output.length());
+    if length <= TASK_LENGTH {
+        return context.with_scratch(room_length, |room| {
+            work(pixels, 0..rows, room);
+            Ok(())
+        });
+    }
+    let grain = TASK_LENGTH.div_ceil(length / rows);
     let tasks = rows.div_ceil(grain);
     let rooms = (0..tandem_pool::threads().min(tasks))
         .map(|_| context.scratch(room_length).map(Mutex::new))

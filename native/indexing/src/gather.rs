@@ -1,11 +1,10 @@
 //! Reads picked elements.
 
-use smallvec::smallvec;
 use tandem_base::{Layout, Result, ensure};
-use tandem_copy::Walk;
+use tandem_copy::{FEW, Walk};
 use tandem_view::{Context, View, ViewMut};
 
-use crate::pairs::{Pairs, Strayed, by_size};
+use crate::pairs::{Pairs, by_size};
 use crate::{Combine, Subscript, TASK_LENGTH, scatter};
 
 /// Copies the elements of `table` under `subscript` to an output of their shape and dtype.
@@ -15,7 +14,7 @@ pub fn gather(
     subscript: Subscript<'_>,
     output: &mut ViewMut<'_>,
 ) -> Result<()> {
-    assert!(table.dtype() == output.dtype() && subscript.shape == output.shape());
+    assert!(table.dtype() == output.dtype() && subscript.shape.iter().eq(output.shape()));
     if !is_worth_reordering(table.layout(), output.length()) {
         return gather_directly(context, table, subscript, output);
     }
@@ -27,9 +26,12 @@ pub fn gather(
 
 /// Each pick from a transposed table misses the cache, which costs more than a tiled copy of it.
 fn is_worth_reordering(table: &Layout, picked: usize) -> bool {
+    if picked < TASK_LENGTH {
+        return false;
+    }
     let mut steps = table.axes().filter(|&(size, _)| size > 1).map(|(_, stride)| stride.abs());
     let last = steps.next_back().unwrap_or(0);
-    picked >= TASK_LENGTH.max(table.length() / 2) && steps.any(|step| (1..last).contains(&step))
+    picked >= table.length() / 2 && steps.any(|step| (1..last).contains(&step))
 }
 
 fn gather_directly(
@@ -39,28 +41,21 @@ fn gather_directly(
     output: &ViewMut<'_>,
 ) -> Result<()> {
     let read = by_size!(table.dtype().width(), read);
-    subscript.resolve(context, table.layout(), |selection| {
-        let (strided, positions) =
-            (selection.strided.clone(), selection.positions.layout().clone());
-        let layouts = smallvec![output.layout().clone(), strided, positions];
+    subscript.resolve(context, table, output, &|selection, axes| {
+        if axes.length() <= FEW {
+            axes.coalesce();
+            // SAFETY: the axes are the selection's, and the output is writable.
+            return unsafe { selection.run_planes(read, axes) };
+        }
+        let layouts = (0..selection.views.len()).map(|i| axes.layout(i)).collect();
         let walk = Walk::new(layouts, TASK_LENGTH, TASK_LENGTH / 8);
-        let strayed = Strayed::default();
         tandem_pool::run_ranges(walk.blocks(), TASK_LENGTH / walk.block_length(), |blocks| {
             walk.visit(blocks, |block| {
-                let pairs = Pairs {
-                    rows: block.rows,
-                    columns: block.columns,
-                    other: block.panel(0, output),
-                    table: block.panel(1, table),
-                    positions: block.panel(2, &selection.positions),
-                    axis: selection.axis,
-                    strayed: &strayed,
-                };
-                // SAFETY: the panels are one block of the selection and of the writable output.
-                unsafe { read(&pairs) }
+                let panel = |i: usize| block.panel(i, selection.views[i]);
+                // SAFETY: the panels are one block of the selection, whose output is writable.
+                unsafe { selection.run(read, [block.rows, block.columns], panel) }
             });
         });
-        strayed.into_result()
     })
 }
 
@@ -84,7 +79,7 @@ pub fn repeat(
     let shape = output.layout().shape.clone();
     let total = shape[axis];
     let mut times = context.scratch::<i64>(counts.length())?;
-    tandem_copy::copy(context, counts, &mut ViewMut::of(&mut times, vector(counts.length()))?)?;
+    tandem_copy::load_all(counts, &mut times)?;
     let mut positions = context.scratch::<i64>(total + RUN)?;
     ensure!(times.iter().all(|&count| count >= 0), Argument, "a count is negative");
     let sum: i128 = times.iter().map(|&count| i128::from(count)).sum();
@@ -97,7 +92,7 @@ pub fn repeat(
         }
         filled += count as usize;
     }
-    let indices = &[View::of(&positions, vector(total))?];
+    let indices = &[View::of(&positions, Layout::vector(0, total))?];
     let subscript = Subscript { axis, indices, shape: &shape, along_axis: false, from_end: false };
     gather(context, table, subscript, output)
 }
@@ -110,12 +105,9 @@ pub fn one_hot(context: Context<'_>, classes: &View<'_>, output: &mut ViewMut<'_
     let indices = &[classes.with_layout(column)?];
     let (axis, shape) = (classes.layout().rank(), indices[0].shape());
     let subscript = Subscript { axis, indices, shape, along_axis: true, from_end: false };
+    let one = View::of(&[1u8], Layout::default())?;
     // Nothing may be written if a class is out of range.
-    subscript.resolve(context, output.layout(), |_| Ok(()))?;
+    subscript.resolve(context, output, &one, &|_, _| {})?;
     tandem_shaping::fill(context, &View::of(&[0u8], Layout::default())?, output)?;
-    scatter(context, &View::of(&[1u8], Layout::default())?, subscript, Combine::Replace, output)
-}
-
-fn vector(length: usize) -> Layout {
-    Layout::vector(0, length)
+    scatter(context, &one, subscript, Combine::Replace, output)
 }

@@ -1,6 +1,6 @@
 //! Lists where a tensor is not zero.
 
-use tandem_base::{DType, Result, ensure};
+use tandem_base::{Bool, Result, ensure};
 use tandem_simd::pulp::{Simd, WithSimd};
 use tandem_view::{Context, View, ViewMut};
 
@@ -26,15 +26,29 @@ static PLACES: [[u8; 8]; 256] = {
 ///
 /// The output has a column for each element that is not zero, or this is an error.
 pub fn nonzero(context: Context<'_>, input: &View<'_>, output: &mut ViewMut<'_>) -> Result<()> {
-    let Some(mask) = (input.dtype().size() == 1).then(|| input.as_slice::<u8>()).flatten() else {
-        return context.with_temporary(DType::Bool, input.shape(), |mask| {
-            tandem_copy::copy(context, input, mask)?;
-            nonzero(context, mask, output)
-        });
+    let list = |mask: &[u8]| {
+        context.with_scratch(mask.len().div_ceil(BLOCK) + 1, |starts| {
+            list_indices(mask, input.shape(), starts, output)
+        })
     };
+    if let Some(mask) = (input.dtype().size() == 1).then(|| input.as_slice::<u8>()).flatten() {
+        return list(mask);
+    }
+    context.with_scratch::<Bool, _>(input.length(), |mask| {
+        tandem_copy::load_all(input, mask)?;
+        list(bytemuck::cast_slice(mask))
+    })
+}
+
+/// `starts` has a place for each block of the mask, and one more.
+fn list_indices(
+    mask: &[u8],
+    shape: &[usize],
+    starts: &mut [usize],
+    output: &ViewMut<'_>,
+) -> Result<()> {
     let total = output.shape()[1];
-    assert!(output.shape()[0] == input.layout().rank() && output.as_slice::<i64>().is_some());
-    let mut starts = context.scratch::<usize>(mask.len().div_ceil(BLOCK) + 1)?;
+    assert!(output.shape()[0] == shape.len() && output.as_slice::<i64>().is_some());
     starts[0] = 0;
     for (i, block) in mask.chunks(BLOCK).enumerate() {
         starts[i + 1] = starts[i] + tandem_simd::dispatch(Count(block));
@@ -44,7 +58,6 @@ pub fn nonzero(context: Context<'_>, input: &View<'_>, output: &mut ViewMut<'_>)
     if total == 0 {
         return Ok(());
     }
-    let output = &*output;
     tandem_pool::run_ranges(mask.len(), BLOCK, |range| {
         let (start, end) = (starts[range.start / BLOCK], starts[range.start / BLOCK + 1]);
         let row = |axis: usize| {
@@ -57,7 +70,7 @@ pub fn nonzero(context: Context<'_>, input: &View<'_>, output: &mut ViewMut<'_>)
         };
         let flat = row(0);
         tandem_simd::dispatch(List { first: range.start as i64, mask: &mask[range], found: flat });
-        for (axis, &size) in input.shape().iter().enumerate().skip(1).rev() {
+        for (axis, &size) in shape.iter().enumerate().skip(1).rev() {
             divide(flat, size as i64, row(axis));
         }
     });

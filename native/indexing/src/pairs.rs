@@ -24,6 +24,7 @@ pub(crate) struct Pairs<'a> {
 pub(crate) struct Strayed(AtomicBool);
 
 impl Strayed {
+    #[inline]
     pub fn into_result(self) -> Result<()> {
         ensure!(!self.0.into_inner(), Index, "an index left its range while the op was running");
         Ok(())

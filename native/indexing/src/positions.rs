@@ -2,9 +2,10 @@
 
 use std::sync::OnceLock;
 
-use tandem_base::{DType, Error, Kind, Layout, Order, Result};
+use tandem_base::{DType, Error, Kind, Layout, Result};
+use tandem_copy::{Axes, Axis, broadcast_strides};
 use tandem_simd::pulp::{Simd, WithSimd};
-use tandem_view::{View, ViewMut};
+use tandem_view::{StackBuffer, View, ViewMut};
 
 use crate::TASK_LENGTH;
 
@@ -13,7 +14,7 @@ const CHUNK: usize = 512;
 
 /// An index tensor, and the axis that it picks from.
 pub(crate) struct Picker<'a> {
-    pub index: View<'a>,
+    pub index: &'a View<'a>,
     pub axis: usize,
     pub size: usize,
     pub stride: isize,
@@ -21,6 +22,17 @@ pub(crate) struct Picker<'a> {
 }
 
 impl Picker<'_> {
+    /// The index's layout without its repeats, so that a broadcast one is read once.
+    #[inline]
+    pub fn distinct(&self) -> Layout {
+        let mut layout = self.index.layout().clone();
+        for (size, &stride) in layout.shape.iter_mut().zip(&layout.strides) {
+            *size = if stride == 0 { 1 } else { *size };
+        }
+        layout
+    }
+
+    #[inline]
     pub fn check(&self) -> Result<()> {
         let dense = (self.index.dtype() == DType::I64).then(|| self.index.as_slice()).flatten();
         if let Some(positions) = dense {
@@ -30,15 +42,14 @@ impl Picker<'_> {
             });
             return self.verdict(&failure);
         }
-        let shape = self.index.shape();
-        self.for_each_chunk(&Layout::dense(shape, Order::C), false, |_, _| {})
+        self.for_each_chunk(&self.distinct().shape, false, |_, _| {})
     }
 
     /// Checks each position, and adds its distance from the start of the axis to `sums`.
     pub fn add_offsets(&self, sums: &mut ViewMut<'_>) -> Result<()> {
         let sums = &*sums;
         let (size, stride) = (self.size as i64, self.stride as i64);
-        self.for_each_chunk(sums.layout(), true, |offset, positions| {
+        self.for_each_chunk(sums.shape(), true, |offset, positions| {
             for (position, &sum) in positions.iter_mut().zip(&sums.memory::<i64>()[offset..]) {
                 let wrapped = *position + (size & (*position >> 63));
                 *position = sum.wrapping_add(wrapped.wrapping_mul(stride));
@@ -47,25 +58,30 @@ impl Picker<'_> {
         })
     }
 
-    /// Gives `work` runs of checked positions, broadcast to `dense`. If `ordered`, each run is
-    /// adjacent there and comes with its offset.
+    /// Gives `work` runs of checked positions, broadcast to `shape`. If `ordered`, each run is
+    /// adjacent in C order and comes with its place there.
     fn for_each_chunk(
         &self,
-        dense: &Layout,
+        shape: &[usize],
         ordered: bool,
         work: impl Fn(usize, &mut [i64]) + Sync,
     ) -> Result<()> {
-        let mut layouts = [self.index.layout().broadcast_to(&dense.shape)?];
+        let layout = self.distinct();
+        let step = broadcast_strides(&layout, shape)?;
+        let mut rows = Axes::new([layout.offset as isize]);
+        shape.iter().enumerate().for_each(|(axis, &size)| rows.push(size, [step(axis)]));
         if !ordered {
-            tandem_copy::sort_axes(&mut layouts);
+            rows.sort();
         }
-        tandem_copy::coalesce(&mut layouts);
+        rows.coalesce();
+        let (length, columns) = (rows.length(), rows.pop());
         let failure = OnceLock::new();
-        tandem_pool::run_ranges(dense.length(), 2 * TASK_LENGTH, |range| {
-            let mut chunk = [0; CHUNK];
+        tandem_pool::run_ranges(length, 2 * TASK_LENGTH, |range| {
+            let mut buffer = StackBuffer::<i64, CHUNK>::new();
+            let chunk = buffer.filled(range.len(), 0);
             for start in range.clone().step_by(CHUNK) {
                 let chunk = &mut chunk[..CHUNK.min(range.end - start)];
-                load_range(&self.index, &layouts[0], start, chunk);
+                load_range(self.index, &rows, columns, start, chunk);
                 match self.first_outside(chunk) {
                     None => work(start, chunk),
                     Some(position) => {
@@ -78,7 +94,8 @@ impl Picker<'_> {
         self.verdict(&failure)
     }
 
-    fn first_outside(&self, positions: &[i64]) -> Option<i64> {
+    #[inline]
+    pub fn first_outside(&self, positions: &[i64]) -> Option<i64> {
         // A uint64 above 2^63 reads as a negative number, and must not count from the end.
         let lowest = if self.from_end && self.is_signed() { -(self.size as i64) } else { 0 };
         let highest = self.size as i64 - 1;
@@ -92,22 +109,25 @@ impl Picker<'_> {
         self.index.dtype().kind() == Kind::Signed
     }
 
+    #[inline]
     fn verdict(&self, failure: &OnceLock<i64>) -> Result<()> {
         let Some(&position) = failure.get() else { return Ok(()) };
         Err(Error::outside_axis(position, self.is_signed(), self.axis, self.size))
     }
 }
 
-/// Fills `values` with the elements of `layout` from the C-order position `start` on.
-fn load_range(view: &View<'_>, layout: &Layout, start: usize, mut values: &mut [i64]) {
-    let (width, stride) = layout.axes().next_back().unwrap_or((1, 0));
-    let rows = layout.select(0..layout.rank().saturating_sub(1));
-    let mut column = start % width;
-    for row in rows.offsets_in(start / width..(start + values.len()).div_ceil(width)) {
-        let (run, rest) = values.split_at_mut(values.len().min(width - column));
-        tandem_copy::load(view, row + column as isize * stride, stride, run);
-        (values, column) = (rest, 0);
-    }
+/// Fills `values` with the elements of some rows and columns from the C-order position `start` on.
+#[inline]
+fn load_range(view: &View<'_>, rows: &Axes<1>, columns: Axis<1>, start: usize, values: &mut [i64]) {
+    let Axis { size: width, strides: [stride] } = columns;
+    let (first, mut column) =
+        if start < width { (0, start) } else { (start / width, start % width) };
+    let mut filled = 0;
+    rows.visit(first..tandem_pool::pieces(start + values.len(), width), |[row]| {
+        let end = values.len().min(filled + width - column);
+        tandem_copy::load(view, row + column as isize * stride, stride, &mut values[filled..end]);
+        (filled, column) = (end, 0);
+    });
 }
 
 struct AllWithin<'a> {

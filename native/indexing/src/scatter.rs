@@ -3,16 +3,15 @@
 //! Each element meets its values in their C order. Threads share out an axis of the table that is
 //! not picked from, so no two reach one element and the result never depends on their number.
 
-use std::cmp::Reverse;
 use std::num::Wrapping;
 use std::ops::Add;
 
-use tandem_base::{Bool, DType, Layout, Result, Shape, bf16, f16};
-use tandem_copy::Panel;
-use tandem_shaping::narrow;
+use tandem_base::{Bool, DType, Result, bf16, f16};
+use tandem_copy::Axes;
 use tandem_view::{Context, View, ViewMut};
 
-use crate::pairs::{PairLoop, Pairs, Strayed, by_size};
+use crate::pairs::{PairLoop, Pairs, by_size};
+use crate::selection::TABLE;
 use crate::{Subscript, TASK_LENGTH};
 
 /// Threads that write closer together than this fight over cache lines.
@@ -40,67 +39,34 @@ pub fn scatter(
     }
     let table: &View<'_> = table;
     let write = pair_loop(combine, table.dtype());
-    let spread = values.layout().broadcast_to(subscript.shape)?;
-    subscript.resolve(context, table.layout(), |selection| {
-        let order = memory_order(&selection.strided, table.layout().strides[subscript.axis]);
-        let mut layouts = [&selection.strided, selection.positions.layout(), &spread]
-            .map(|layout| layout.select(order.iter().copied()));
-        tandem_copy::coalesce(&mut layouts);
-        for layout in &mut layouts {
-            while layout.rank() < 2 {
-                layout.shape.insert(0, 1);
-                layout.strides.insert(0, 0);
-            }
-        }
-        let strayed = Strayed::default();
-        let (axis, share) = share_out(&layouts[0], table.dtype());
-        tandem_pool::run_ranges(layouts[0].shape[axis], share, |range| {
-            let parts =
-                layouts.each_ref().map(|layout| narrow(layout, axis, range.start, range.len()));
-            let [.., rows, columns] = parts[0].shape[..] else { unreachable!() };
-            let planes = parts.each_ref().map(|part| part.select(0..part.rank() - 2));
-            let offsets = planes[0].offsets().zip(planes[1].offsets()).zip(planes[2].offsets());
-            for ((in_table, in_positions), in_values) in offsets {
-                let pairs = Pairs {
-                    rows,
-                    columns,
-                    table: plane(table, &parts[0], in_table),
-                    positions: plane(&selection.positions, &parts[1], in_positions),
-                    other: plane(values, &parts[2], in_values),
-                    axis: selection.axis,
-                    strayed: &strayed,
-                };
-                // SAFETY: the panels are one plane of the values and of the writable selection.
-                unsafe { write(&pairs) }
-            }
+    subscript.resolve(context, table, values, &|selection, axes| {
+        // The axes that positions decide share one width, so they stay in the order that settles
+        // which of two values comes last.
+        let picked = table.layout().strides[subscript.axis];
+        axes.sort_by_width(|axis| match axis.strides[TABLE] {
+            0 => picked.unsigned_abs(),
+            stride => stride.unsigned_abs(),
         });
-        strayed.into_result()
+        axes.coalesce();
+        let Some((axis, share)) = share_out(axes, table.dtype()) else {
+            // SAFETY: the axes are the selection's, and the table is writable.
+            return unsafe { selection.run_planes(write, axes) };
+        };
+        tandem_pool::run_ranges(axes[axis].size, share, |range| {
+            // SAFETY: as above, and no two ranges reach one element of the table.
+            unsafe { selection.run_planes(write, &axes.narrowed(axis, range)) }
+        });
     })
 }
 
-/// The axes from the table's widest stride to its narrowest. Those that positions decide share
-/// one stride, so they stay in the order that settles which of two values comes last.
-fn memory_order(strided: &Layout, picked_stride: isize) -> Shape {
-    let mut order: Shape = (0..strided.rank()).collect();
-    order.sort_by_key(|&axis| {
-        let stride = strided.strides[axis];
-        Reverse(if stride == 0 { picked_stride } else { stride }.unsigned_abs())
-    });
-    order
-}
-
-/// The axis to cut into tasks, and how much of it each takes.
-fn share_out(strided: &Layout, dtype: DType) -> (usize, usize) {
-    let reach = |axis: &usize| strided.strides[*axis].unsigned_abs() * (strided.shape[*axis] - 1);
-    let axis = (0..strided.rank()).max_by_key(reach).unwrap_or(0);
+/// The axis to cut into tasks and how much of it each takes, if there is work for several.
+#[inline]
+fn share_out(axes: &Axes<3>, dtype: DType) -> Option<(usize, usize)> {
+    let worth = Some(axes.length() / TASK_LENGTH).filter(|&tasks| tasks > 1)?;
+    let reach = |&axis: &usize| axes[axis].strides[TABLE].unsigned_abs() * (axes[axis].size - 1);
+    let axis = (0..axes.len()).max_by_key(reach)?;
     let most = (reach(&axis) + 1) * dtype.size() / SHARE_BYTES;
-    let tasks = most.min(strided.length() / TASK_LENGTH).clamp(1, tandem_pool::threads());
-    (axis, strided.shape[axis].div_ceil(tasks))
-}
-
-fn plane(view: &View<'_>, layout: &Layout, offset: isize) -> Panel {
-    let [.., row, column] = layout.strides[..] else { unreachable!() };
-    Panel::of(view, offset, row, column)
+    Some((axis, axes[axis].size.div_ceil(most.min(worth).clamp(1, tandem_pool::threads()))))
 }
 
 fn pair_loop(combine: Combine, dtype: DType) -> PairLoop {

@@ -1,9 +1,10 @@
 //! Brings every kind of subscript to one form: a strided part, plus one position an element.
 
-use smallvec::SmallVec;
-use tandem_base::{DType, Layout, Order, Result, Shape, shape};
-use tandem_view::{Context, View, ViewMut};
+use tandem_base::{DType, Layout, Order, Result, shape};
+use tandem_copy::{Axes, FEW, Panel, broadcast_strides, load_all};
+use tandem_view::{Context, StackBuffer, View, ViewMut};
 
+use crate::pairs::{PairLoop, Pairs, Strayed};
 use crate::positions::Picker;
 
 /// Which elements of a table are meant.
@@ -22,12 +23,52 @@ pub struct Subscript<'a> {
     pub from_end: bool,
 }
 
-/// Element `i` lies at `strided[i] + positions[i] * stride` in the table's memory.
+/// The operands of a selection's axes.
+pub(crate) const OTHER: usize = 0;
+pub(crate) const TABLE: usize = 1;
+pub(crate) const POSITIONS: usize = 2;
+
+/// Pairs each element of another view with one of the table, which lies `position * stride` beyond
+/// the table's own offset in the axes.
 pub(crate) struct Selection<'a> {
-    pub strided: Layout,
-    /// Of int64, and of the same shape as `strided`.
-    pub positions: View<'a>,
+    /// The other view, the table, and the positions, which are of int64.
+    pub views: [&'a View<'a>; 3],
     pub axis: Axis,
+    pub strayed: Strayed,
+}
+
+impl Selection<'_> {
+    /// Runs `action` on one rectangle, given each operand's panel.
+    ///
+    /// # Safety
+    /// The panels are the same rectangle of the selection's axes, and suit `action`.
+    #[inline(always)]
+    pub unsafe fn run(
+        &self,
+        action: PairLoop,
+        [rows, columns]: [usize; 2],
+        panel: impl Fn(usize) -> Panel,
+    ) {
+        let (other, table, positions) = (panel(OTHER), panel(TABLE), panel(POSITIONS));
+        let (axis, strayed) = (self.axis, &self.strayed);
+        // SAFETY: the caller's promise is passed on.
+        unsafe { action(&Pairs { rows, columns, table, positions, other, axis, strayed }) }
+    }
+
+    /// Runs `action` on every pair, in the C order of `axes`.
+    ///
+    /// # Safety
+    /// The axes are the selection's or a part of them, and its views suit `action`.
+    #[inline(always)]
+    pub unsafe fn run_planes(&self, action: PairLoop, axes: &Axes<3>) {
+        axes.visit_planes(|offsets, rows, columns| {
+            let panel = |i: usize| {
+                Panel::of(self.views[i], offsets[i], rows.strides[i], columns.strides[i])
+            };
+            // SAFETY: the caller's promise, for one plane.
+            unsafe { self.run(action, [rows.size, columns.size], panel) }
+        });
+    }
 }
 
 /// Any position below `size` gives an element of the table.
@@ -39,77 +80,92 @@ pub(crate) struct Axis {
 
 impl Subscript<'_> {
     /// Checks every position, and then calls `work` unless no element is meant.
+    ///
+    /// `other` broadcasts to the shape of the elements that are meant.
+    #[inline]
     pub(crate) fn resolve(
         &self,
         context: Context<'_>,
-        table: &Layout,
-        work: impl FnOnce(&Selection<'_>) -> Result<()>,
+        table: &View<'_>,
+        other: &View<'_>,
+        work: &dyn Fn(&Selection<'_>, &mut Axes<3>),
     ) -> Result<()> {
-        if self.indices.iter().any(|index| index.length() == 0) {
-            return Ok(());
+        let layout = table.layout();
+        let pickers = || self.pickers(layout);
+        let has_positions = self.indices.iter().all(|index| index.length() > 0);
+        if !has_positions || self.shape.contains(&0) || table.length() == 0 {
+            other.layout().broadcast_to(self.shape)?;
+            return pickers().filter(|_| has_positions).try_for_each(|picker| picker.check());
         }
-        let pickers = self.pickers(table)?;
-        if self.shape.contains(&0) || table.length() == 0 {
-            return pickers.iter().try_for_each(Picker::check);
-        }
-        let mut strided = self.strided(table)?;
-        if let [only] = &pickers[..]
-            && only.index.dtype() == DType::I64
-        {
-            only.check()?;
+        if let ([index], Some(only)) = (self.indices, pickers().next()) {
             let axis = Axis { size: only.size, stride: only.stride };
-            return work(&Selection { strided, positions: self.spread(table, &only.index)?, axis });
+            let is_int64 = index.dtype() == DType::I64;
+            if index.length() <= FEW && !(is_int64 && index.layout().is_dense(Order::C)) {
+                let mut buffer = StackBuffer::<i64, FEW>::new();
+                let positions = buffer.filled(index.length(), 0);
+                load_all(index, positions)?;
+                // The checks below choose which bad position to name.
+                if only.first_outside(positions).is_none() {
+                    let positions = ViewMut::dense(positions, index.shape());
+                    return self.select([other, table, &positions], axis, 0, work);
+                }
+            }
+            if is_int64 {
+                only.check()?;
+                return self.select([other, table, index], axis, 0, work);
+            }
         }
-        let common = (pickers.iter()).try_fold(Shape::new(), |common, picker| {
-            shape::broadcast(&common, picker.index.shape())
-        })?;
-        let reaches = || pickers.iter().map(|picker| (picker.size as isize - 1) * picker.stride);
+        let mut common = pickers().next().map(|first| first.distinct().shape).unwrap_or_default();
+        for picker in pickers().skip(1) {
+            common = shape::broadcast(&common, &picker.distinct().shape)?;
+        }
+        let reaches = || pickers().map(|picker| (picker.size as isize - 1) * picker.stride);
         // Offsets count from the lowest address, because a negative one would count from the end.
         let lowest: isize = reaches().map(|reach| reach.min(0)).sum();
-        strided.offset = strided.offset.wrapping_add_signed(lowest);
         let axis = Axis { size: reaches().map(isize::unsigned_abs).sum::<usize>() + 1, stride: 1 };
-        let mut offsets = context.scratch::<i64>(shape::length(&common)?)?;
-        offsets.fill(-lowest as i64);
-        let mut offsets = ViewMut::of(&mut offsets, Layout::dense(&common, Order::C))?;
-        pickers.iter().try_for_each(|picker| picker.add_offsets(&mut offsets))?;
-        work(&Selection { strided, positions: self.spread(table, &offsets)?, axis })
+        context.with_scratch(shape::length(&common)?, |offsets| {
+            offsets.fill(-lowest as i64);
+            let mut offsets = ViewMut::dense(offsets, &common);
+            pickers().try_for_each(|picker| picker.add_offsets(&mut offsets))?;
+            self.select([other, table, &offsets], axis, lowest, work)
+        })
     }
 
-    fn pickers(&self, table: &Layout) -> Result<SmallVec<[Picker<'_>; 2]>> {
-        let mut pickers = SmallVec::new();
-        for (index, axis) in self.indices.iter().zip(self.axis..) {
-            // A broadcast index is read once, however often it repeats.
-            let mut layout = index.layout().clone();
-            for (size, &stride) in layout.shape.iter_mut().zip(&layout.strides) {
-                *size = if stride == 0 { 1 } else { *size };
-            }
-            let (index, from_end) = (index.with_layout(layout)?, self.from_end);
+    #[inline]
+    fn pickers(&self, table: &Layout) -> impl Iterator<Item = Picker<'_>> {
+        self.indices.iter().zip(self.axis..).map(move |(index, axis)| {
             let (size, stride) = (table.shape[axis], table.strides[axis]);
-            pickers.push(Picker { index, axis, size, stride, from_end });
-        }
-        Ok(pickers)
+            Picker { index, axis, size, stride, from_end: self.from_end }
+        })
     }
 
-    /// The table's own axes, with a stride of 0 on those that positions decide.
-    fn strided(&self, table: &Layout) -> Result<Layout> {
+    /// Lines the views up, with the table moved by `shift`, and calls `work`.
+    fn select(
+        &self,
+        views: [&View<'_>; 3],
+        axis: Axis,
+        shift: isize,
+        work: &dyn Fn(&Selection<'_>, &mut Axes<3>),
+    ) -> Result<()> {
+        let [other, table, positions] = views.map(View::layout);
+        // The positions decide the axes from `self.axis` to `end`, and the table's own follow.
         let after = self.axis + self.indices.len();
-        let mut layout = table.select((0..self.axis).chain(after..table.rank()));
-        while layout.rank() < self.shape.len() {
-            layout.shape.insert(self.axis, 1);
-            layout.strides.insert(self.axis, 0);
+        let end = self.shape.len() - (table.rank() - after);
+        let in_other = broadcast_strides(other, self.shape)?;
+        let spanned = if self.along_axis { self.shape } else { &self.shape[..end] };
+        let in_positions = broadcast_strides(positions, spanned)?;
+        let mut axes = Axes::new([other, table, positions].map(|layout| layout.offset as isize));
+        axes.offsets[TABLE] += shift;
+        for (i, &size) in self.shape.iter().enumerate() {
+            let own = if i < self.axis { Some(i) } else { i.checked_sub(end).map(|i| after + i) };
+            let in_table = own.filter(|&own| table.shape[own] != 1).map_or(0, |own| {
+                assert_eq!(table.shape[own], size);
+                table.strides[own]
+            });
+            axes.push(size, [in_other(i), in_table, in_positions(i)]);
         }
-        layout.broadcast_to(self.shape)
-    }
-
-    /// Repeats `positions` over the table's own axes.
-    fn spread<'p>(&self, table: &Layout, positions: &View<'p>) -> Result<View<'p>> {
-        let mut layout = positions.layout().clone();
-        if !self.along_axis {
-            for _ in self.axis + self.indices.len()..table.rank() {
-                layout.shape.push(1);
-                layout.strides.push(0);
-            }
-        }
-        positions.with_layout(layout.broadcast_to(self.shape)?)
+        let selection = Selection { views, axis, strayed: Strayed::default() };
+        work(&selection, &mut axes);
+        selection.strayed.into_result()
     }
 }

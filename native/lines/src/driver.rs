@@ -3,11 +3,12 @@
 //! A line that is stored in another way goes through a buffer. Its neighbours go with it, so that a
 //! line across memory is moved by a tiled transposition.
 
+use std::array::from_fn;
 use std::slice;
 
-use smallvec::SmallVec;
-use tandem_base::{DType, Layout, Result};
-use tandem_copy::{Panel, coalesce, sort_axes, transfer};
+use tandem_base::{DType, Result};
+use tandem_copy::{Axes, Axis, Panel, transfer};
+use tandem_pool::pieces;
 use tandem_reduce::tasks::run_with_room;
 use tandem_view::{Context, View, ViewMut};
 
@@ -20,6 +21,7 @@ const TILE: usize = 64;
 /// and the most elements that a batch may grow to for their sake.
 const LARGEST_BATCH: usize = 1 << 20;
 const MOST_OUTPUTS: usize = 3;
+const MOST_OPERANDS: usize = 1 + MOST_OUTPUTS;
 
 pub struct Lines<'a> {
     pub context: Context<'a>,
@@ -38,13 +40,11 @@ pub struct Line<'a> {
     pub spare: &'a mut [u64],
 }
 
-struct Operand<'a> {
-    view: &'a View<'a>,
+struct Operand {
+    /// Its rows are the lines of a batch. The address is that of the view's memory.
+    stored: Panel,
     dtype: DType,
     length: usize,
-    stride: isize,
-    /// From one line of a batch to the next.
-    line_stride: isize,
     /// Where its buffer starts in a thread's room, if it needs one.
     buffer: Option<usize>,
 }
@@ -52,44 +52,74 @@ struct Operand<'a> {
 impl Lines<'_> {
     /// Runs `kernel` on every line. It has the pool to itself when there is a single task.
     pub fn run(&self, kernel: &(dyn Fn(Line<'_>) + Sync)) -> Result<()> {
-        if self.outputs.iter().all(|(view, _)| view.length() == 0) {
+        match self.outputs.len() {
+            1 => self.run_with::<2>(kernel),
+            2 => self.run_with::<3>(kernel),
+            _ => self.run_with::<MOST_OPERANDS>(kernel),
+        }
+    }
+
+    /// `N` counts the input and the outputs.
+    fn run_with<const N: usize>(&self, kernel: &(dyn Fn(Line<'_>) + Sync)) -> Result<()> {
+        assert_eq!(N, 1 + self.outputs.len());
+        let views: [(&View<'_>, DType); N] = from_fn(|i| match i.checked_sub(1) {
+            Some(i) => (&**self.outputs[i].0, self.outputs[i].1),
+            None => self.input,
+        });
+        let empty: [bool; N] = from_fn(|i| views[i].0.length() == 0);
+        if empty[1..].iter().all(|&empty| empty) {
             return Ok(());
         }
-        let views = || [self.input].into_iter().chain(self.outputs.iter().map(|&(v, t)| (&**v, t)));
-        let mut starts: SmallVec<[Layout; 4]> = views().map(|(v, _)| self.starts(v)).collect();
-        sort_axes(&mut starts);
-        coalesce(&mut starts);
-        let neighbours = starts[0].shape.last().copied().unwrap_or(1);
-        let mut operands = SmallVec::<[Operand<'_>; 4]>::new();
-        for ((view, dtype), starts) in views().zip(&mut starts) {
-            let length = view.shape()[self.axis];
-            let stride = if length > 1 { view.layout().strides[self.axis] } else { 1 };
-            let line_stride = starts.shape.pop().and(starts.strides.pop()).unwrap_or(0);
-            operands.push(Operand { view, dtype, length, stride, line_stride, buffer: None });
-        }
-        let longest = operands.iter().map(|operand| operand.length).fold(1, usize::max);
-        let least = if operands.iter().all(|operand| operand.stride == 1) { 1 } else { TILE };
-        let batch = (BATCH / longest).max(least.min(LARGEST_BATCH / longest)).clamp(1, neighbours);
-        let (spare, mut words) = (self.spare, self.spare);
-        for operand in &mut operands {
-            if operand.stride != 1 || operand.dtype != operand.view.dtype() || operand.length == 0 {
-                let start = words.saturating_add(7) & !7;
-                operand.buffer = Some(start);
-                words =
-                    start.saturating_add(operand.dtype.bytes(batch * operand.length)?.div_ceil(8));
+        // Nothing has checked the strides of an empty view.
+        let stride = |i: usize, axis| if empty[i] { 0 } else { views[i].0.layout().strides[axis] };
+        let mut starts = Axes::<N>::new(from_fn(|i| views[i].0.layout().offset as isize));
+        for (axis, &size) in self.input.0.shape().iter().enumerate() {
+            if axis != self.axis {
+                starts.push(size, from_fn(|i| stride(i, axis)));
             }
         }
-        let per_run = neighbours.div_ceil(batch);
-        let (batches, grain) = (starts[0].length() * per_run, TASK.div_ceil(batch * longest));
-        run_with_room(self.context, batches.div_ceil(grain), words, &|room, task| {
+        starts.sort();
+        starts.coalesce();
+        let Axis { size: neighbours, strides: line_strides } = starts.pop();
+        let mut operands: [Operand; N] = from_fn(|i| {
+            let (view, dtype) = views[i];
+            let length = view.shape()[self.axis];
+            let stride = if length > 1 { stride(i, self.axis) } else { 1 };
+            Operand {
+                stored: Panel::of(view, 0, line_strides[i], stride),
+                dtype,
+                length,
+                buffer: None,
+            }
+        });
+        let longest = operands.iter().map(|operand| operand.length).fold(1, usize::max);
+        let batch = if neighbours.saturating_mul(longest) <= BATCH {
+            neighbours
+        } else {
+            let adjacent = operands.iter().all(|operand| operand.stored.column_stride == 1);
+            let least = if adjacent { 1 } else { TILE.min(LARGEST_BATCH / longest) };
+            (BATCH / longest).max(least).clamp(1, neighbours)
+        };
+        let (spare, mut words) = (self.spare, self.spare);
+        for Operand { stored, dtype, length, buffer } in &mut operands {
+            if stored.column_stride != 1 || *dtype != stored.dtype || *length == 0 {
+                let start = words.saturating_add(7) & !7;
+                *buffer = Some(start);
+                words = start.saturating_add(dtype.bytes(batch * *length)?.div_ceil(8));
+            }
+        }
+        let per_run = pieces(neighbours, batch);
+        let batches = starts.length() * per_run;
+        let grain = if batches == 1 { 1 } else { TASK.div_ceil(batch * longest) };
+        run_with_room(self.context, pieces(batches, grain), words, &|room, task| {
             for index in task * grain..batches.min((task + 1) * grain) {
-                let (run, first) = (index / per_run, index % per_run * batch);
-                let panels = operands.iter().zip(&starts).map(|(operand, starts)| {
-                    let offset = starts.offsets_in(run..run + 1).sum();
-                    Panel::of(operand.view, offset, operand.line_stride, operand.stride)
-                        .at(first, 0)
-                });
-                let panels: SmallVec<[Panel; 4]> = panels.collect();
+                let (run, first) = if per_run == 1 {
+                    (index, 0)
+                } else {
+                    (index / per_run, index % per_run * batch)
+                };
+                let offsets = starts.offsets_at(run);
+                let panels = from_fn(|i| operands[i].stored.moved(offsets[i]).at(first, 0));
                 let count = batch.min(neighbours - first);
                 // SAFETY: the lines are in their views, and no other batch has them. The room was
                 // measured for the spare words and a batch in each buffer.
@@ -97,50 +127,43 @@ impl Lines<'_> {
             }
         })
     }
-
-    /// Where the lines of `view` start.
-    fn starts(&self, view: &View<'_>) -> Layout {
-        let layout = view.layout();
-        let mut starts = layout.select((0..layout.rank()).filter(|&axis| axis != self.axis));
-        if layout.length() == 0 {
-            // Nothing has checked these.
-            starts.strides.fill(0);
-        }
-        starts
-    }
 }
+
+// SAFETY: it only says where elements are. `run_batch` states who may reach them.
+unsafe impl Sync for Operand {}
 
 /// # Safety
 /// Each panel has `count` lines of its operand, which no other thread uses if they are an
 /// output's, and `room` holds the spare words and each buffer.
-unsafe fn run_batch(
+#[inline(always)]
+unsafe fn run_batch<const N: usize>(
     spare: usize,
-    operands: &[Operand<'_>],
-    stored: &[Panel],
+    operands: &[Operand; N],
+    stored: &[Panel; N],
     count: usize,
     room: &mut [u64],
     kernel: &dyn Fn(Line<'_>),
 ) {
     let room = room.as_mut_ptr();
-    let seen = operands.iter().zip(stored).map(|(operand, &stored)| match operand.buffer {
-        Some(start) => Panel::dense(room.wrapping_add(start).cast(), operand.dtype, operand.length),
-        None => stored,
+    let seen: [Panel; N] = from_fn(|i| match operands[i] {
+        Operand { buffer: Some(start), dtype, length, .. } => {
+            Panel::dense(room.wrapping_add(start).cast(), dtype, length)
+        }
+        _ => stored[i],
     });
-    let seen: SmallVec<[Panel; 4]> = seen.collect();
-    let seen = &seen[..];
+    let bytes: [usize; N] = from_fn(|i| operands[i].length * operands[i].dtype.size());
     // SAFETY: the caller's promise. The slices of one line are apart, and end with its call.
     unsafe {
         if operands[0].buffer.is_some() {
             transfer(stored[0], seen[0], count, operands[0].length);
         }
         for line in 0..count {
-            let bytes = |i: usize| operands[i].length * operands[i].dtype.size();
             let output = |i: usize| match seen.get(i) {
-                Some(panel) => slice::from_raw_parts_mut(panel.at(line, 0).address, bytes(i)),
+                Some(panel) => slice::from_raw_parts_mut(panel.at(line, 0).address, bytes[i]),
                 None => &mut [],
             };
             kernel(Line {
-                input: slice::from_raw_parts(seen[0].at(line, 0).address, bytes(0)),
+                input: slice::from_raw_parts(seen[0].at(line, 0).address, bytes[0]),
                 outputs: [output(1), output(2), output(3)],
                 spare: slice::from_raw_parts_mut(room, spare),
             });

@@ -1,6 +1,6 @@
 use bytemuck::{cast_slice, cast_slice_mut};
 use smallvec::SmallVec;
-use tandem_base::{DType, Element, Layout, Result};
+use tandem_base::{DType, Element, Result};
 use tandem_math::{Real, mul_add};
 use tandem_reduce::{PAGE, Squares, Sum, line, prefetch};
 use tandem_simd::pulp::{Simd, WithSimd};
@@ -36,32 +36,37 @@ impl Normalization<'_> {
         input: &View<'_>,
         outputs: &[ViewMut<'_>],
     ) -> Result<()> {
-        let axis = input.shape().len() - 1;
-        let length = if input.length() == 0 { 0 } else { input.shape()[axis] };
-        let filled = |given: Option<&View<'_>>, default: T| {
-            let mut values = context.scratch::<T>(length)?;
-            match given.filter(|_| length > 0) {
-                Some(given) => {
-                    let mut to = ViewMut::of(&mut values, Layout::vector(0, length))?;
-                    tandem_copy::copy(context, given, &mut to)?;
-                }
-                None => values.fill(default),
-            }
-            Result::<_>::Ok(values)
+        let length = if input.length() == 0 { 0 } else { input.shape()[input.shape().len() - 1] };
+        let fill = |values: &mut [T], given: Option<&View<'_>>, default: T| {
+            let Some(given) = given.filter(|_| length > 0) else {
+                values.fill(default);
+                return Ok(());
+            };
+            tandem_copy::copy(context, given, &mut ViewMut::dense(values, &[length]))
         };
-        // Adding -0 changes nothing, not even the sign of a zero.
-        let (weight, bias) = (filled(self.weight, T::ONE)?, filled(self.bias, -T::ZERO)?);
+        context.with_scratch(length, |weight| {
+            fill(weight, self.weight, T::ONE)?;
+            context.with_scratch(length, |bias| {
+                // Adding -0 changes nothing, not even the sign of a zero.
+                fill(bias, self.bias, -T::ZERO)?;
+                self.run_lines(context, input, [weight, bias], outputs)
+            })
+        })
+    }
+
+    fn run_lines<T: Real + Element>(
+        &self,
+        context: Context<'_>,
+        input: &View<'_>,
+        [weight, bias]: [&[T]; 2],
+        outputs: &[ViewMut<'_>],
+    ) -> Result<()> {
+        let axis = input.shape().len() - 1;
         let outputs: SmallVec<[_; 3]> = outputs.iter().map(|out| (out, T::DTYPE)).collect();
         let lines = Lines { context, axis, input: (input, T::DTYPE), outputs: &outputs, spare: 0 };
         lines.run(&|Line { input, outputs: [out, statistics @ ..], .. }| {
             let (input, out) = (cast_slice(input), cast_slice_mut(out));
-            let found = tandem_simd::dispatch(Normalize {
-                rule: self,
-                input,
-                weight: &weight,
-                bias: &bias,
-                out,
-            });
+            let found = tandem_simd::dispatch(Normalize { rule: self, input, weight, bias, out });
             let wanted = statistics.into_iter().filter(|statistic| !statistic.is_empty());
             for (statistic, value) in wanted.rev().zip(found.into_iter().rev()) {
                 cast_slice_mut(statistic)[0] = T::of(value);
@@ -125,7 +130,8 @@ fn moments<S: Simd, T: Real>(simd: S, input: &[T], centered: bool, out: &[T]) ->
     }
     // Seen from here, these sums would make the compiler choose narrow vectors above.
     let total = |lanes| std::hint::black_box::<[f64; LANES]>(lanes).iter().sum::<f64>();
-    let (mut sum, mut squares) = (total(sums), total(squares));
+    let (mut sum, mut squares) =
+        if rounds.is_empty() { (0.0, 0.0) } else { (total(sums), total(squares)) };
     for x in rest {
         let distance = x.to_f64() - origin;
         (sum, squares) = (sum + distance, squares + distance * distance);

@@ -104,7 +104,7 @@ impl Operands<'_> {
     /// Runs down neighbouring lines together, if they are adjacent in memory, and says if it did.
     fn across<A: Element>(&self, rule: &Rule<A, impl Fn(A, A) -> A + Sync>) -> bool {
         let Self { input, axis, out, .. } = *self;
-        if input.length() == 0 {
+        if input.length() / NEIGHBOURS.0 < input.shape()[axis].max(1) {
             return false;
         }
         let layouts = [input.layout(), out.layout()];

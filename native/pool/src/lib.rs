@@ -67,7 +67,7 @@ pub fn run_on(threads: usize, tasks: usize, task: &(dyn Fn(usize, usize) + Sync)
 /// Runs `task(index)` for each index below `tasks`.
 #[inline]
 pub fn run(tasks: usize, task: impl Fn(usize) + Sync) {
-    run_on(usize::MAX, tasks, &|_, index| task(index));
+    if tasks == 1 { task(0) } else { run_on(usize::MAX, tasks, &|_, index| task(index)) }
 }
 
 /// Runs `task` on each range of `grain` indices below `length`. The ranges do not depend on the
@@ -75,7 +75,13 @@ pub fn run(tasks: usize, task: impl Fn(usize) + Sync) {
 #[inline]
 pub fn run_ranges(length: usize, grain: usize, task: impl Fn(Range<usize>) + Sync) {
     let grain = grain.max(1);
-    run(length.div_ceil(grain), |index| task(index * grain..length.min((index + 1) * grain)));
+    run(pieces(length, grain), |index| task(index * grain..length.min((index + 1) * grain)));
+}
+
+/// `length.div_ceil(size)`. Small tensors are one piece, and would feel the division.
+#[inline]
+pub fn pieces(length: usize, size: usize) -> usize {
+    if length <= size { length.min(1) } else { length.div_ceil(size) }
 }
 
 #[cfg(test)]

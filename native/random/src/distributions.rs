@@ -5,7 +5,7 @@ use tandem_base::rounding::{nearest_bf16, nearest_f16};
 use tandem_base::{Bool, DType, Element, bf16, f16};
 use tandem_shaping::{CHUNK, generate};
 use tandem_simd::pulp::{Simd, WithSimd};
-use tandem_view::ViewMut;
+use tandem_view::{StackBuffer, ViewMut};
 
 use crate::normal::{double, single};
 use crate::{GRAIN, Stream};
@@ -93,9 +93,10 @@ fn short_integers(stream: Stream, low: i64, bound: u32, output: &mut ViewMut<'_>
     let threshold = bound.wrapping_neg() % bound;
     let is_biased = move |word: u32| word.wrapping_mul(bound) < threshold;
     generate(output, GRAIN, |start, values: &mut [i64]| {
-        let mut bits = [0; CHUNK / 2];
-        stream.fill(start / 2, &mut bits[..values.len().div_ceil(2)]);
-        let words: &mut [u32] = &mut bytemuck::cast_slice_mut(&mut bits)[..values.len()];
+        let mut buffer = StackBuffer::<u64, { CHUNK / 2 }>::new();
+        let bits = buffer.filled(values.len().div_ceil(2), 0);
+        stream.fill(start / 2, bits);
+        let words: &mut [u32] = &mut bytemuck::cast_slice_mut(bits)[..values.len()];
         if tandem_simd::dispatch(Any(words, is_biased)) {
             for (word, position) in words.iter_mut().zip(start..) {
                 let mut retry = stream;
@@ -140,8 +141,8 @@ fn draw<Word: Pod, T: Element, const N: usize>(
 ) {
     let words_a_value = size_of::<u64>() / size_of::<Word>();
     generate(output, GRAIN, |start, values| {
-        let mut bits = [0; CHUNK];
-        let bits = &mut bits[..values.len().next_multiple_of(N).div_ceil(words_a_value)];
+        let mut buffer = StackBuffer::<u64, CHUNK>::new();
+        let bits = buffer.filled(values.len().next_multiple_of(N).div_ceil(words_a_value), 0);
         stream.fill(start / words_a_value, bits);
         let words = bytemuck::cast_slice(bits).as_chunks().0;
         let (groups, rest) = values.as_chunks_mut();

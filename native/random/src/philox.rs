@@ -9,6 +9,8 @@ const LOW: u64 = 0xffff_ffff;
 
 /// Counters in flight. One vector of them would wait on its own multiplications.
 const LANES: usize = 16;
+/// Up to this many counters are quicker one by one than as part of a whole group.
+const SINGLY: usize = 3;
 
 /// A retry reads the same place of the stream this many draws on.
 const RETRY_STEP: u64 = 1 << 56;
@@ -106,6 +108,11 @@ impl WithSimd for Fill<'_> {
             stream.pairs(first, group);
             first += LANES as u64;
         }
+        if rest.len() > SINGLY {
+            let mut group = [[0; 2]; LANES];
+            stream.pairs(first, &mut group);
+            return rest.copy_from_slice(&group[..rest.len()]);
+        }
         rest.iter_mut().zip(first..).for_each(|(pair, number)| *pair = stream.pair(number));
     }
 }
@@ -140,9 +147,12 @@ mod tests {
         let (stream, start) = (Stream { seed: 1 << 40 | 7, draw: 1 << 33 | 5 }, (1 << 33) - 50);
         for isa in Isa::available() {
             isa.select();
-            let mut values = [0; 101];
-            stream.fill(start, &mut values);
-            assert_eq!(values, std::array::from_fn(|i| stream.value(start + i)), "{isa:?}");
+            let wanted: [u64; 101] = std::array::from_fn(|i| stream.value(start + i));
+            for length in 0..=wanted.len() {
+                let mut values = vec![0; length];
+                stream.fill(start, &mut values);
+                assert_eq!(values, wanted[..length], "{isa:?}");
+            }
         }
     }
 }

@@ -1,8 +1,8 @@
 //! Draws positions from a population, into an int64 vector.
 
-use tandem_base::{Layout, Result, ensure};
+use tandem_base::{Result, ensure};
 use tandem_shaping::{CHUNK, generate};
-use tandem_view::{Context, Scratch, View, ViewMut};
+use tandem_view::{Context, Scratch, StackBuffer, View, ViewMut};
 
 use crate::distributions::unit;
 use crate::normal::double;
@@ -51,7 +51,8 @@ fn shuffle(
     mut exchange: impl FnMut(usize, i64) -> i64,
 ) {
     output.iter_mut().zip(0..).for_each(|(slot, number)| *slot = number);
-    let mut places = [0; CHUNK];
+    let mut buffer = StackBuffer::<u64, CHUNK>::new();
+    let places = buffer.filled(output.len(), 0);
     for start in (0..output.len()).step_by(CHUNK) {
         let places = &mut places[..CHUNK.min(output.len() - start)];
         stream.fill(start, places);
@@ -96,8 +97,7 @@ pub fn choice(
 /// The weights as fractions of the largest, so that their sum cannot overflow.
 fn scaled(context: Context<'_>, weights: &View<'_>) -> Result<Scratch<f64>> {
     let mut copy = context.scratch::<f64>(weights.length())?;
-    let layout = Layout::vector(0, copy.len());
-    tandem_copy::copy(context, weights, &mut ViewMut::of(&mut copy, layout)?)?;
+    tandem_copy::load_all(weights, &mut copy)?;
     let mut largest = 0.0;
     for (i, &weight) in copy.iter().enumerate() {
         let valid = (0.0..f64::INFINITY).contains(&weight);
@@ -139,10 +139,11 @@ fn race(
     output: &mut ViewMut<'_>,
 ) -> Result<()> {
     let mut times = context.scratch::<[u64; 2]>(weights.len())?;
-    let (mut bits, mut runners) = ([0; CHUNK], 0);
+    let mut buffer = StackBuffer::<u64, CHUNK>::new();
+    let (bits, mut runners) = (buffer.filled(weights.len(), 0), 0);
     for (weights, start) in weights.chunks(CHUNK).zip((0..).step_by(CHUNK)) {
         stream.fill(start, &mut bits[..weights.len()]);
-        for ((&weight, &bits), position) in weights.iter().zip(&bits).zip(start as u64..) {
+        for ((&weight, &bits), position) in weights.iter().zip(&*bits).zip(start as u64..) {
             // Numbers that are not negative sort as their bits do.
             let time = double::ln(double::open_unit(bits)) / weight;
             times[runners] = [time.abs().to_bits(), position];

@@ -4,6 +4,7 @@ use std::marker::PhantomData;
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use tandem_simd::pulp::{Simd, WithSimd};
+use tandem_view::StackBuffer;
 
 use crate::extremes::{Choice, Ordered};
 use crate::fold;
@@ -84,16 +85,19 @@ impl<F: Choice> WithSimd for Searching<'_, F> {
             return;
         }
         for (i, totals) in totals.chunks_mut(STRIP).enumerate() {
-            let (mut leaders, mut found) = ([F::START; STRIP], [0u32; STRIP]);
+            let mut leaders = StackBuffer::<_, STRIP>::new();
+            let mut found = StackBuffer::<_, STRIP>::new();
+            let (leaders, found) =
+                (leaders.filled(totals.len(), F::START), found.filled(totals.len(), 0u32));
             for r in 0..rows.count {
                 let row = &rows.row(r)[i * STRIP..][..totals.len()];
                 // The CPU does not foresee the jump from one row's strip to the next one's.
                 let ahead = &rows.row((r + ROWS_AHEAD).min(rows.count - 1))[i * STRIP..];
                 let lines = ahead[..totals.len()].chunks(tandem_copy::LINE / size_of::<F::Item>());
                 lines.for_each(|line| tandem_simd::prefetch(line.as_ptr()));
-                challenge::<F>(row, r as u32, &mut leaders, &mut found);
+                challenge::<F>(row, r as u32, leaders, found);
             }
-            for ((total, &leader), &r) in totals.iter_mut().zip(&leaders).zip(&found) {
+            for ((total, &leader), &r) in totals.iter_mut().zip(&*leaders).zip(&*found) {
                 offer::<F>(total, position(r as usize), leader);
             }
         }

@@ -31,6 +31,7 @@ pub(crate) struct Kernel {
 }
 
 impl Kernel {
+    #[inline]
     pub fn of<F: Fold>() -> Self {
         Self {
             total_size: size_of::<F::Total>(),

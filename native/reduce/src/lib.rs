@@ -13,6 +13,7 @@ mod reduction;
 mod source;
 mod sums;
 pub mod tasks;
+mod totals;
 
 pub use extremes::{Max, Ordered};
 pub use fold::{Fold, PAGE, line, prefetch};

@@ -3,18 +3,17 @@
 //! The results are cut into tiles, and the elements of each result into parts. A unit folds one
 //! part of one tile into totals of its own, and the parts are then merged pairwise.
 
-use std::cmp::Reverse;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use bytemuck::cast_slice_mut;
-use tandem_base::{DType, Layout, Order, Result, Shape};
-use tandem_copy::{coalesce, sort_axes};
-use tandem_view::{Context, Scratch};
+use tandem_base::{DType, Layout, Order, Result};
+use tandem_copy::{Axes, Axis};
+use tandem_view::{Context, StackBuffer};
 
 use crate::fold::ROW_GROUP;
 use crate::kernel::{Kernel, Work};
 use crate::tasks::{GRAIN, Shared, run_with_room};
+use crate::totals::Totals;
 use crate::{Block, Rows, Source};
 
 /// An axis this short wastes vectors, so the loop runs along another even if that needs a gather.
@@ -29,6 +28,8 @@ const TILE: (usize, usize) = (512, 4096);
 const PART_ROWS: usize = 128;
 /// Bounds the memory of the parts' totals.
 const MOST_PARTS: usize = 1024;
+/// A source of up to this many elements is cut nowhere by the limits above.
+const UNCUT: usize = PART_ROWS;
 
 /// In what order the elements of a result may be visited.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -43,16 +44,40 @@ pub(crate) enum Visit {
 pub(crate) struct Plan<'a> {
     source: &'a dyn Source,
     /// The kept axes in the source, but for the last.
-    outer: Layout,
+    outer: &'a Axes<2>,
     /// The size and stride of the last kept axis, which is cut into tiles.
     kept: (usize, isize),
     /// The reduced axes in the source, and as positions among a result's elements.
-    reduced: [Layout; 2],
-    /// Where each total belongs in a C-ordered output.
-    pub places: Layout,
+    reduced: &'a Axes<2>,
+    /// How many elements each result has.
+    depth: usize,
     /// Whether the vector loop runs along the last reduced axis, and not the last kept one.
     along: bool,
     visit: Visit,
+}
+
+/// Splits `layout` into its kept axes, in the order of the totals, and its reduced `axes`. The
+/// second operand of the kept ones is a C-ordered output.
+#[inline(always)]
+fn split(layout: &Layout, axes: &[usize], kept: &mut Axes<2>, reduced: &mut Axes<2>) {
+    kept.offsets[0] = layout.offset as isize;
+    let mut axes = axes.iter().peekable();
+    for (axis, (size, stride)) in layout.axes().enumerate() {
+        match axes.next_if_eq(&&axis) {
+            Some(_) => reduced.push(size, [stride, 0]),
+            None => kept.push(size, [stride, 0]),
+        }
+    }
+    kept.make_dense(1);
+    kept.sort();
+    kept.coalesce();
+}
+
+/// Where each total belongs in a C-ordered output.
+pub(crate) fn places(layout: &Layout, axes: &[usize]) -> Layout {
+    let mut kept = Axes::new([0; 2]);
+    split(layout, axes, &mut kept, &mut Axes::new([0; 2]));
+    kept.layout(1)
 }
 
 /// The sizes of one pass.
@@ -65,69 +90,94 @@ struct Cuts<'a> {
 }
 
 impl<'a> Plan<'a> {
-    /// `axes` are distinct and ascending.
-    pub fn new(source: &'a dyn Source, axes: &[usize], visit: Visit) -> Self {
-        let layout = source.layout();
-        let with_positions = |layout: Layout| {
-            let positions = Layout::dense(&layout.shape, Order::C);
-            [layout, positions]
-        };
-        let mut kept =
-            with_positions(layout.select((0..layout.rank()).filter(|a| !axes.contains(a))));
-        let mut reduced = with_positions(layout.select(axes.iter().copied()));
-        reduced[0].offset = 0;
-        if layout.length() > 0 {
-            sort_axes(&mut kept);
-            match visit {
-                Visit::Any => sort_axes(&mut reduced[..1]),
-                Visit::Rising | Visit::InOrder => {
-                    let mut order: Shape = (0..axes.len()).collect();
-                    order.sort_by_key(|&axis| Reverse(reduced[0].strides[axis].unsigned_abs()));
-                    reduced = reduced.map(|layout| layout.select(order.iter().copied()));
-                }
-            }
-            if visit != Visit::Rising {
-                reduced[1] = Layout::dense(&reduced[0].shape, Order::C);
-            }
-            coalesce(&mut kept[..]);
-            coalesce(&mut reduced);
+    /// Folds `axes` of the source, read as `item`. They are distinct and ascending.
+    pub fn fold(
+        context: Context<'_>,
+        source: &dyn Source,
+        axes: &[usize],
+        visit: Visit,
+        (kernel, item): (&Kernel, DType),
+        pivots: &[f64],
+        totals: &mut Totals,
+    ) -> Result<()> {
+        let mut outer = Axes::new([0; 2]);
+        let mut reduced = Axes::new([0; 2]);
+        split(source.layout(), axes, &mut outer, &mut reduced);
+        if visit == Visit::Rising {
+            reduced.make_dense(1);
         }
-        let [mut outer, places] = kept;
-        let kept = outer.shape.pop().zip(outer.strides.pop()).unwrap_or((1, 0));
-        let (size, stride) = last_axis(&reduced[0]);
+        match visit {
+            Visit::Any => reduced.sort(),
+            _ => reduced.sort_by_width(|axis| axis.strides[0].unsigned_abs()),
+        }
+        reduced.coalesce();
+        let (length, depth) = (outer.length(), reduced.length());
+        totals.length = length;
+        totals.in_order = outer.offsets[1] == 0 && outer.is_sorted_by_key(|axis| -axis.strides[1]);
+        let (kept, (size, stride)) = (in_source(outer.pop()), in_source(reduced.innermost()));
         let along = if size.min(kept.0) < SHORT {
             size >= kept.0
         } else {
             stride.unsigned_abs() <= kept.1.unsigned_abs()
         };
-        Self { source, outer, kept, reduced, places, along, visit }
+        let plan = Plan { source, outer: &outer, kept, reduced: &reduced, depth, along, visit };
+        if length * depth > UNCUT {
+            return plan.run(context, kernel, item, pivots, totals);
+        }
+        let totals = totals.reserve(context, length.saturating_mul(kernel.total_size))?;
+        (kernel.start)(totals);
+        if length * depth > 0 {
+            plan.run_uncut(kernel, item, pivots, totals);
+        }
+        Ok(())
     }
 
-    /// How many elements each result has.
-    pub fn depth(&self) -> usize {
-        self.reduced[0].length()
+    /// Folds the same blocks as [`Self::run`] would, without working out where to cut.
+    #[inline(always)]
+    fn run_uncut(&self, kernel: &Kernel, item: DType, pivots: &[f64], totals: &mut [u8]) {
+        let (memory, width) = (self.memory(item), self.kept.0);
+        let Axis { size: depth, strides: [_, step] } = self.reduced.innermost();
+        let mut buffer = StackBuffer::<u64, UNCUT>::new();
+        let buffer = if memory.is_some() { &mut [] } else { buffer.filled(width * depth, 0) };
+        let mut result = 0;
+        self.outer.visit(0..self.outer.length(), |[offset, _]| {
+            let totals = &mut totals[result * kernel.total_size..][..width * kernel.total_size];
+            let pivots = pivots.get(result..result + width).unwrap_or(&[]);
+            let mut element = 0;
+            while element < self.depth {
+                let [start, position] = self.reduced.offsets_at(element);
+                let rows = rows_of(
+                    self.source,
+                    self.block(offset + start, width, depth),
+                    memory,
+                    item,
+                    buffer,
+                );
+                let (position, step) = (position as usize, step as usize);
+                (kernel.fold)(Work { rows, along: self.along, totals, pivots, position, step });
+                element += depth;
+            }
+            result += width;
+        });
     }
 
-    /// Folds the source, read as `item`. The totals come first in the result, as [`Self::places`].
-    pub fn run(
+    /// Folds a source that is not empty.
+    #[inline(never)]
+    fn run(
         &self,
         context: Context<'_>,
         kernel: &Kernel,
         item: DType,
         pivots: &[f64],
-    ) -> Result<Scratch<u64>> {
-        let (results, size) = (self.places.length(), kernel.total_size);
+        totals: &mut Totals,
+    ) -> Result<()> {
+        let (results, size) = (self.outer.length() * self.kept.0, kernel.total_size);
         let cuts = self.cuts(item);
-        let parts = self.depth().div_ceil(cuts.part).max(1);
-        let mut memory = context.scratch((results * parts).saturating_mul(size).div_ceil(8))?;
-        let totals = &mut cast_slice_mut::<u64, u8>(&mut memory)[..results * parts * size];
-        if results == 0 || self.depth() == 0 {
-            (kernel.start)(totals);
-            return Ok(memory);
-        }
+        let parts = self.depth.div_ceil(cuts.part);
+        let totals = totals.reserve(context, (results * parts).saturating_mul(size))?;
         let tiles = self.kept.0.div_ceil(cuts.tile);
         let units = self.outer.length() * parts * tiles;
-        let grain = GRAIN.div_ceil(cuts.tile * cuts.part.min(self.depth()));
+        let grain = GRAIN.div_ceil(cuts.tile * cuts.part.min(self.depth));
         let room = if cuts.memory.is_some() { 0 } else { LOADED };
         let (shared, settled) = (Shared::new(totals), AtomicBool::new(false));
         run_with_room(context, units.div_ceil(grain), room, &|buffer, task| {
@@ -140,19 +190,15 @@ impl<'a> Plan<'a> {
                 // SAFETY: each unit has another part or other results.
                 let totals = unsafe { shared.part((part * results + result) * size, width * size) };
                 (kernel.start)(totals);
-                let offset = offset_at(&self.outer, outer) + first as isize * self.kept.1;
+                let offset = self.outer.offsets_at(outer)[0] + first as isize * self.kept.1;
                 let pivots = pivots.get(result..result + width).unwrap_or(&[]);
-                let elements = part * cuts.part..self.depth().min((part + 1) * cuts.part);
+                let elements = part * cuts.part..self.depth.min((part + 1) * cuts.part);
                 self.blocks(elements, cuts.depth, offset, width, &mut |block, position| {
                     if settled.load(Relaxed) {
                         return false;
                     }
-                    let rows = cuts.memory.map(|memory| Rows::within(memory, block));
-                    let rows = rows.unwrap_or_else(|| {
-                        self.source.load(block, item, buffer);
-                        Rows::loaded(buffer, block)
-                    });
-                    let step = last_axis(&self.reduced[1]).1 as usize;
+                    let rows = rows_of(self.source, block, cuts.memory, item, buffer);
+                    let step = self.reduced.innermost().strides[1] as usize;
                     (kernel.fold)(Work { rows, along: self.along, totals, pivots, position, step });
                     if results == 1 && (kernel.is_settled)(totals) {
                         settled.store(true, Relaxed);
@@ -162,14 +208,30 @@ impl<'a> Plan<'a> {
             }
         })?;
         merge_pairwise(kernel, totals, parts);
-        Ok(memory)
+        Ok(())
+    }
+
+    /// The source's memory, if the vector loop can read it where it is.
+    #[inline(always)]
+    fn memory(&self, item: DType) -> Option<&'a [u8]> {
+        let (columns, step) =
+            if self.along { in_source(self.reduced.innermost()) } else { self.kept };
+        memory_as(self.source, item).filter(|_| step == 1 || columns == 1)
+    }
+
+    /// `depth` elements of each of `width` results.
+    #[inline(always)]
+    fn block(&self, offset: isize, width: usize, depth: usize) -> Block {
+        let (results, depths) =
+            ((width, self.kept.1), (depth, self.reduced.innermost().strides[0]));
+        let ((rows, row_stride), (columns, column_stride)) =
+            if self.along { (results, depths) } else { (depths, results) };
+        Block { offset, rows, row_stride, columns, column_stride }
     }
 
     fn cuts(&self, item: DType) -> Cuts<'a> {
-        let (size, stride) = last_axis(&self.reduced[0]);
-        let (columns, step) = if self.along { (size, stride) } else { self.kept };
-        let memory = memory_as(self.source, item).filter(|_| step == 1 || columns == 1);
-        let (kept, size) = (self.kept.0.max(1), size.max(1));
+        let (size, stride) = in_source(self.reduced.innermost());
+        let (memory, kept) = (self.memory(item), self.kept.0);
         let (tile, depth, part) = if self.along {
             // Interleaved results share their cache lines, so they share a unit.
             let least = if self.kept.1.unsigned_abs() < stride.unsigned_abs() {
@@ -178,11 +240,11 @@ impl<'a> Plan<'a> {
                 1
             };
             let depth = size.min(if memory.is_some() { ROW } else { LOADED / least });
-            let tile = if memory.is_some() { GRAIN / self.depth().max(1) } else { LOADED / depth };
+            let tile = if memory.is_some() { GRAIN / self.depth } else { LOADED / depth };
             (tile.max(least), depth, GRAIN / least)
         } else if memory.is_some() {
             // A column's total does not depend on its tile, so the tiles may follow the threads.
-            let parts = self.outer.length().max(1) * self.depth().div_ceil(PART_ROWS).max(1);
+            let parts = self.outer.length() * self.depth.div_ceil(PART_ROWS);
             let tiles = (4 * tandem_pool::threads()).div_ceil(parts);
             ((kept / tiles).clamp(TILE.0, TILE.1).next_multiple_of(64), PART_ROWS, PART_ROWS)
         } else {
@@ -190,7 +252,7 @@ impl<'a> Plan<'a> {
             (tile, (LOADED / tile).min(PART_ROWS), PART_ROWS)
         };
         let parts = if self.visit == Visit::InOrder { 1 } else { MOST_PARTS };
-        Cuts { memory, tile: tile.min(kept), part: part.max(self.depth().div_ceil(parts)), depth }
+        Cuts { memory, tile: tile.min(kept), part: part.max(self.depth.div_ceil(parts)), depth }
     }
 
     /// Calls `work(block, position)` for some `elements` of `width` results, while it says to.
@@ -202,15 +264,11 @@ impl<'a> Plan<'a> {
         width: usize,
         work: &mut dyn FnMut(Block, usize) -> bool,
     ) {
-        let (size, stride) = last_axis(&self.reduced[0]);
+        let size = self.reduced.innermost().size;
         while !elements.is_empty() {
             let depth = most.min(elements.len()).min(size - elements.start % size);
-            let [start, position] = self.reduced.each_ref().map(|l| offset_at(l, elements.start));
-            let (results, depths) = ((width, self.kept.1), (depth, stride));
-            let ((rows, row_stride), (columns, column_stride)) =
-                if self.along { (results, depths) } else { (depths, results) };
-            let block = Block { offset: offset + start, rows, row_stride, columns, column_stride };
-            if !work(block, position as usize) {
+            let [start, position] = self.reduced.offsets_at(elements.start);
+            if !work(self.block(offset + start, width, depth), position as usize) {
                 return;
             }
             elements.start += depth;
@@ -219,45 +277,62 @@ impl<'a> Plan<'a> {
 }
 
 /// Folds a short contiguous source into one total, as a plan would, but without the cost of one.
+/// It says whether the source suited.
+#[inline(always)]
 pub(crate) fn fold_short(
     context: Context<'_>,
     source: &dyn Source,
-    kernel: &Kernel,
-    item: DType,
+    visit: Visit,
+    (kernel, item): (&Kernel, DType),
     pivots: &[f64],
-) -> Result<Option<Scratch<u64>>> {
-    let (layout, columns) = (source.layout(), source.layout().length());
-    let is_short = (1..=ROW).contains(&columns) && layout.is_dense(Order::C);
-    let Some(stored) = memory_as(source, item).filter(|_| is_short) else { return Ok(None) };
+    totals: &mut Totals,
+) -> Result<bool> {
+    let (layout, memory) = (source.layout(), memory_as(source, item));
+    let (columns, longest) = (layout.length(), if memory.is_some() { ROW } else { UNCUT });
+    let is_row = || layout.is_dense(Order::C) || (visit == Visit::Any && layout.is_dense(Order::F));
+    if !(1..=longest).contains(&columns) || !is_row() {
+        return Ok(false);
+    }
     let block =
         Block { offset: layout.offset as isize, rows: 1, row_stride: 0, columns, column_stride: 1 };
-    let mut memory = context.scratch(kernel.total_size.div_ceil(8))?;
-    let (rows, totals) =
-        (Rows::within(stored, block), &mut cast_slice_mut(&mut memory)[..kernel.total_size]);
+    let mut buffer = StackBuffer::<u64, UNCUT>::new();
+    let buffer = if memory.is_some() { &mut [] } else { buffer.filled(columns, 0) };
+    let rows = rows_of(source, block, memory, item, buffer);
+    (totals.length, totals.in_order) = (1, true);
+    let totals = totals.reserve(context, kernel.total_size)?;
     (kernel.start)(totals);
     (kernel.fold)(Work { rows, along: true, totals, pivots, position: 0, step: 1 });
-    Ok(Some(memory))
+    Ok(true)
+}
+
+/// A block where it lies in `memory` or, without that, in `buffer`.
+#[inline(always)]
+fn rows_of<'a>(
+    source: &dyn Source,
+    block: Block,
+    memory: Option<&'a [u8]>,
+    item: DType,
+    buffer: &'a mut [u64],
+) -> Rows<'a> {
+    if let Some(memory) = memory {
+        return Rows::within(memory, block);
+    }
+    source.load(block, item, buffer);
+    Rows::loaded(buffer, block)
 }
 
 /// The source's memory, if reading its elements as `item` changes no bit.
+#[inline]
 fn memory_as(source: &dyn Source, item: DType) -> Option<&[u8]> {
     let dtype = source.dtype();
     let integers = dtype.is_integer() && item.is_integer() && dtype.size() == item.size();
     source.memory().filter(|_| dtype == item || integers)
 }
 
-fn last_axis(layout: &Layout) -> (usize, isize) {
-    layout.axes().next_back().unwrap_or((1, 0))
-}
-
-/// The offset of the element at a C-order position.
-fn offset_at(layout: &Layout, mut position: usize) -> isize {
-    let mut offset = layout.offset as isize;
-    for (size, stride) in layout.axes().rev() {
-        offset += (position % size) as isize * stride;
-        position /= size;
-    }
-    offset
+/// The size of an axis, and its stride in the source.
+#[inline(always)]
+fn in_source(axis: Axis<2>) -> (usize, isize) {
+    (axis.size, axis.strides[0])
 }
 
 fn merge_pairwise(kernel: &Kernel, totals: &mut [u8], mut parts: usize) {

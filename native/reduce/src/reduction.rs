@@ -1,15 +1,15 @@
 //! Each reduction, as one or more passes of folds.
 
-use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use tandem_base::{DType, Error, Layout, Order, Result, with_element};
-use tandem_view::{Context, Scratch, View, ViewMut};
+use tandem_copy::{FEW, Panel, transfer};
+use tandem_view::{Context, View, ViewMut};
 
 use crate::arg::{self, Best};
 use crate::extremes::{AbsMax, Extreme};
 use crate::kernel::Kernel;
-use crate::plan::{Plan, Visit, fold_short};
+use crate::plan::{Plan, Visit, fold_short, places};
 use crate::sums::*;
-use crate::tasks::{GRAIN, run_chunks};
+use crate::totals::Totals;
 use crate::{Fold, Source};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,26 +27,6 @@ pub struct Reduction<'a> {
     pub source: &'a dyn Source,
     pub axes: &'a [usize],
     pub nans: Nans,
-}
-
-/// One total for each result, in the plan's order.
-struct Totals {
-    memory: Scratch<u64>,
-    places: Layout,
-}
-
-impl Totals {
-    fn of<T: Pod>(&self) -> &[T] {
-        &cast_slice(&self.memory)[..self.places.length()]
-    }
-
-    fn map(mut self, change: impl Fn(usize, f64) -> f64 + Sync) -> Self {
-        let totals = &mut cast_slice_mut(&mut self.memory)[..self.places.length()];
-        run_chunks(totals, GRAIN / 4, |start, totals| {
-            (start..).zip(totals).for_each(|(i, total)| *total = change(i, *total));
-        });
-        self
-    }
 }
 
 /// Evaluates `$body` with `$T` naming the float type that holds the values of `$dtype`.
@@ -87,99 +67,110 @@ impl Reduction<'_> {
     pub fn sum(&self, out: &mut ViewMut<'_>) -> Result<()> {
         match self.source.dtype() {
             DType::Bool => self.count_nonzero(out),
-            dtype if dtype.is_float() => self.write(&self.float_sum()?, DType::F64, out),
-            _ => self.write(&self.fold::<IntegerSum>(DType::I64)?, DType::I64, out),
+            dtype if dtype.is_float() => self.in_one_pass(&self.float_sum(), DType::F64, out),
+            _ => self.fold::<IntegerSum>(DType::I64, DType::I64, out),
         }
     }
 
     pub fn product(&self, out: &mut ViewMut<'_>) -> Result<()> {
         if !self.source.dtype().is_float() {
-            return self.write(&self.fold::<IntegerProduct>(DType::I64)?, DType::I64, out);
+            return self.fold::<IntegerProduct>(DType::I64, DType::I64, out);
         }
         let in_lanes =
             with_float!(self.source.dtype(), T => self.unless_nan::<Product<T, false>>());
-        let mut totals = self.pass(in_lanes, Visit::Any, &[])?;
+        let totals = &mut Totals::default();
+        self.pass(&in_lanes, Visit::Any, &[], totals)?;
         // A lane may overflow where the running product would not, as in 0 × 1 × 2 × … × 999.
         if !totals.of::<f64>().iter().all(|total| total.is_finite()) {
             let in_order = (self.unless_nan::<Product<f64, true>>(), DType::F64);
-            totals = self.pass(in_order, Visit::InOrder, &[])?;
+            self.pass(&in_order, Visit::InOrder, &[], totals)?;
         }
-        self.write(&totals, DType::F64, out)
+        self.write(totals, DType::F64, out)
     }
 
     pub fn mean(&self, out: &mut ViewMut<'_>) -> Result<()> {
-        let count = self.counter()?;
-        self.write(&self.float_sum()?.map(|i, sum| sum / count(i)), DType::F64, out)
+        let (counts, means) = (&mut Totals::default(), &mut Totals::default());
+        let count = self.counter(counts)?;
+        self.pass(&self.float_sum(), Visit::Any, &[], means)?;
+        means.map(|i, sum| sum / count(i));
+        self.write(means, DType::F64, out)
     }
 
     /// Two passes, because the mean of the squares less the squared mean cancels badly.
     pub fn variance(&self, correction: f64, root: bool, out: &mut ViewMut<'_>) -> Result<()> {
-        let (count, skips) = (self.counter()?, self.skips());
-        let means = self.float_sum()?.map(|i, sum| sum / count(i));
+        let (counts, means) = (&mut Totals::default(), &mut Totals::default());
+        let (count, skips) = (self.counter(counts)?, self.skips());
+        self.pass(&self.float_sum(), Visit::Any, &[], means)?;
+        means.map(|i, sum| sum / count(i));
         let squares = with_float!(self.source.dtype(), T => self.unless_nan::<Squares<T>>());
-        let totals = self.pass(squares, Visit::Any, means.of())?.map(|i, squares| {
+        let totals = &mut Totals::default();
+        self.pass(&squares, Visit::Any, means.of(), totals)?;
+        totals.map(|i, squares| {
             let freedom = (count(i) - correction).max(0.0);
             let undefined = correction.is_nan() || (skips && freedom == 0.0);
             let variance = if undefined { f64::NAN } else { squares / freedom };
             if root { variance.sqrt() } else { variance }
         });
-        self.write(&totals, DType::F64, out)
+        self.write(totals, DType::F64, out)
     }
 
     pub fn norm1(&self, out: &mut ViewMut<'_>) -> Result<()> {
         let kernel = with_float!(self.source.dtype(), T => Kernel::of::<AbsSum<T>>());
-        self.write(&self.pass(kernel, Visit::Any, &[])?, DType::F64, out)
+        self.in_one_pass(&kernel, DType::F64, out)
     }
 
     pub fn norm2(&self, out: &mut ViewMut<'_>) -> Result<()> {
         let kernel = with_float!(self.source.dtype(), T => Kernel::of::<SquareSum<T>>());
-        self.write(&self.pass(kernel, Visit::Any, &[])?.map(|_, sum| sum.sqrt()), DType::F64, out)
+        let totals = &mut Totals::default();
+        self.pass(&kernel, Visit::Any, &[], totals)?;
+        totals.map(|_, sum| sum.sqrt());
+        self.write(totals, DType::F64, out)
     }
 
     pub fn norm_max(&self, out: &mut ViewMut<'_>) -> Result<()> {
         let (kernel, dtype) = with_float!(self.source.dtype(), T => Kernel::of::<AbsMax<T>>());
-        self.write(&self.pass((kernel, dtype), Visit::Any, &[])?, dtype, out)
+        self.in_one_pass(&(kernel, dtype), dtype, out)
     }
 
     pub fn log_sum_exp(&self, out: &mut ViewMut<'_>) -> Result<()> {
         let dtype = self.source.dtype();
-        let (max, item) = with_float!(dtype, T => Kernel::of::<crate::Max<T>>());
-        let max = self.pass((max, item), Visit::Any, &[])?;
-        let shifts = Totals {
-            memory: self.context.scratch(max.places.length())?,
-            places: max.places.clone(),
-        };
+        let (kernel, item) = with_float!(dtype, T => Kernel::of::<crate::Max<T>>());
+        let (max, shifts) = (&mut Totals::default(), &mut Totals::default());
+        self.pass(&(kernel, item), Visit::Any, &[], max)?;
+        shifts.length = max.length;
+        shifts.reserve(self.context, max.length * size_of::<f64>())?;
         let (singles, doubles) = if item == DType::F32 {
             (max.of::<f32>(), &[][..])
         } else {
             (&[][..], max.of::<f64>())
         };
         // An infinite shift would turn an infinite result into NaN.
-        let shifts = shifts.map(|i, _| {
+        shifts.map(|i, _| {
             let max = singles.get(i).map_or_else(|| doubles[i], |&max| max.into());
             if max.is_finite() { max } else { 0.0 }
         });
         let (kernel, shifts) = (with_float!(dtype, T => Kernel::of::<ExpSum<T>>()), shifts.of());
-        let totals = self.pass(kernel, Visit::Any, shifts)?.map(|i, sum| sum.ln() + shifts[i]);
-        self.write(&totals, DType::F64, out)
+        let totals = &mut Totals::default();
+        self.pass(&kernel, Visit::Any, shifts, totals)?;
+        totals.map(|i, sum| sum.ln() + shifts[i]);
+        self.write(totals, DType::F64, out)
     }
 
     pub fn count_nonzero(&self, out: &mut ViewMut<'_>) -> Result<()> {
-        let counts = match self.source.dtype() {
-            DType::I8 | DType::U8 => self.fold::<Count<u8>>(DType::U8),
-            DType::I32 | DType::U32 => self.fold::<Count<i32>>(DType::I32),
-            DType::I64 | DType::U64 => self.fold::<Count<i64>>(DType::I64),
-            _ => self.fold::<Count<u8>>(DType::Bool),
-        };
-        self.write(&counts?, DType::I64, out)
+        match self.source.dtype() {
+            DType::I8 | DType::U8 => self.fold::<Count<u8>>(DType::U8, DType::I64, out),
+            DType::I32 | DType::U32 => self.fold::<Count<i32>>(DType::I32, DType::I64, out),
+            DType::I64 | DType::U64 => self.fold::<Count<i64>>(DType::I64, DType::I64, out),
+            _ => self.fold::<Count<u8>>(DType::Bool, DType::I64, out),
+        }
     }
 
     pub fn any(&self, out: &mut ViewMut<'_>) -> Result<()> {
-        self.write(&self.fold::<Any>(DType::Bool)?, DType::U8, out)
+        self.fold::<Any>(DType::Bool, DType::U8, out)
     }
 
     pub fn all(&self, out: &mut ViewMut<'_>) -> Result<()> {
-        self.write(&self.fold::<All>(DType::Bool)?, DType::U8, out)
+        self.fold::<All>(DType::Bool, DType::U8, out)
     }
 
     pub fn extreme(&self, greatest: bool, out: &mut ViewMut<'_>) -> Result<()> {
@@ -189,7 +180,7 @@ impl Reduction<'_> {
         let (kernel, dtype) = with_extreme!(self, F => {
             if greatest { Kernel::of::<F<true>>() } else { Kernel::of::<F<false>>() }
         });
-        self.write(&self.pass((kernel, dtype), Visit::Any, &[])?, dtype, out)
+        self.in_one_pass(&(kernel, dtype), dtype, out)
     }
 
     /// The first position of the extreme, counted in C order over the reduced axes.
@@ -201,9 +192,10 @@ impl Reduction<'_> {
                 if greatest { arg::kernel::<F<true>>() } else { arg::kernel::<F<false>>() }
             }),
         };
-        let mut totals = self.pass((kernel, dtype), Visit::Rising, &[])?;
-        let words = &mut totals.memory[..];
-        for i in 0..totals.places.length() {
+        let totals = &mut Totals::default();
+        self.pass(&(kernel, dtype), Visit::Rising, &[], totals)?;
+        let (length, words) = (totals.length, totals.words_mut());
+        for i in 0..length {
             let best: Best = [words[2 * i], words[2 * i + 1]];
             let is_nan = || match dtype {
                 DType::F32 => arg::value::<f32>(&best).is_nan(),
@@ -214,7 +206,7 @@ impl Reduction<'_> {
             }
             words[i] = best[0];
         }
-        self.write(&totals, DType::I64, out)
+        self.write(totals, DType::I64, out)
     }
 
     fn skips(&self) -> bool {
@@ -225,51 +217,78 @@ impl Reduction<'_> {
         if self.skips() { Kernel::of::<SkipNans<F>>() } else { Kernel::of::<F>() }
     }
 
-    fn float_sum(&self) -> Result<Totals> {
-        self.pass(
-            with_float!(self.source.dtype(), T => self.unless_nan::<Sum<T>>()),
-            Visit::Any,
-            &[],
-        )
+    #[inline(always)]
+    fn float_sum(&self) -> (Kernel, DType) {
+        with_float!(self.source.dtype(), T => self.unless_nan::<Sum<T>>())
     }
 
-    /// Gives the number of elements that count in each total.
-    fn counter(&self) -> Result<impl Fn(usize) -> f64 + Sync + use<>> {
-        let depth: usize = self.axes.iter().map(|&axis| self.source.layout().shape[axis]).product();
-        let kernel = with_float!(self.source.dtype(), T => Kernel::of::<Numbers<T>>());
-        let counts = self.skips().then(|| self.pass(kernel, Visit::Any, &[])).transpose()?;
-        Ok(move |i: usize| {
-            counts.as_ref().map_or(depth as f64, |counts| f64::from_bits(counts.memory[i]))
-        })
+    /// Gives the number of elements that count in each total. It may keep them in `counts`.
+    #[inline(always)]
+    fn counter<'c>(
+        &self,
+        counts: &'c mut Totals,
+    ) -> Result<impl Fn(usize) -> f64 + Sync + use<'c>> {
+        let shape = &self.source.layout().shape;
+        let depth: usize = self.axes.iter().map(|&axis| shape[axis]).product();
+        if self.skips() {
+            let kernel = with_float!(self.source.dtype(), T => Kernel::of::<Numbers<T>>());
+            self.pass(&kernel, Visit::Any, &[], counts)?;
+        }
+        let counts = counts.of::<f64>();
+        Ok(move |i: usize| counts.get(i).copied().unwrap_or(depth as f64))
     }
 
-    fn fold<F: Fold>(&self, item: DType) -> Result<Totals> {
-        self.pass((Kernel::of::<F>(), item), Visit::Any, &[])
+    /// Reads the source as `item`, and writes the totals, which are of `total`.
+    fn fold<F: Fold>(&self, item: DType, total: DType, out: &mut ViewMut<'_>) -> Result<()> {
+        self.in_one_pass(&(Kernel::of::<F>(), item), total, out)
+    }
+
+    fn in_one_pass(
+        &self,
+        kernel: &(Kernel, DType),
+        total: DType,
+        out: &mut ViewMut<'_>,
+    ) -> Result<()> {
+        let totals = &mut Totals::default();
+        self.pass(kernel, Visit::Any, &[], totals)?;
+        self.write(totals, total, out)
     }
 
     fn pass(
         &self,
-        (kernel, item): (Kernel, DType),
+        (kernel, item): &(Kernel, DType),
         visit: Visit,
         pivots: &[f64],
-    ) -> Result<Totals> {
-        if self.axes.len() == self.source.layout().rank()
-            && let Some(memory) = fold_short(self.context, self.source, &kernel, item, pivots)?
+        totals: &mut Totals,
+    ) -> Result<()> {
+        let (Self { context, source, axes, .. }, kernel) = (*self, (kernel, *item));
+        if axes.len() == source.layout().rank()
+            && fold_short(context, source, visit, kernel, pivots, totals)?
         {
-            return Ok(Totals { memory, places: Layout::default() });
+            return Ok(());
         }
-        let plan = Plan::new(self.source, self.axes, visit);
-        Ok(Totals { memory: plan.run(self.context, &kernel, item, pivots)?, places: plan.places })
+        Plan::fold(context, source, axes, visit, kernel, pivots, totals)
     }
 
     /// Casts totals of `dtype` into their places.
+    #[inline]
     fn write(&self, totals: &Totals, dtype: DType, out: &mut ViewMut<'_>) -> Result<()> {
-        if totals.places.length() == 1 {
-            let offset = out.layout().offset as isize;
-            with_element!(dtype, T => tandem_copy::store(totals.of::<T>(), out, offset, 1));
-            return Ok(());
+        let (length, words) = (totals.length, totals.words());
+        if !totals.in_order || length > FEW {
+            return self.write_apart(totals, dtype, out);
         }
-        let mut places = totals.places.clone();
+        assert!(length * dtype.size() <= size_of_val(words));
+        let from = Panel::dense(words.as_ptr().cast_mut().cast(), dtype, length);
+        let to = Panel::checked(out, out.layout().offset as isize, (1, 0), (length, 1));
+        // SAFETY: both sides were checked above, and the output is writable.
+        unsafe { transfer(from, to, 1, length) };
+        Ok(())
+    }
+
+    /// As [`Self::write`], for totals that are many or out of order.
+    #[inline(never)]
+    fn write_apart(&self, totals: &Totals, dtype: DType, out: &mut ViewMut<'_>) -> Result<()> {
+        let mut places = places(self.source.layout(), self.axes);
         let dense = Layout::dense(&places.shape, Order::C);
         places.offset = places.offset.wrapping_add(out.layout().offset);
         let from = with_element!(dtype, T => View::of(totals.of::<T>(), dense))?;

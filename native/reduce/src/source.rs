@@ -1,7 +1,7 @@
 //! Where a reduction's elements come from.
 
 use bytemuck::Pod;
-use tandem_base::{DType, Layout, with_element};
+use tandem_base::{DType, Layout};
 use tandem_copy::{Panel, transfer};
 use tandem_view::View;
 
@@ -41,18 +41,16 @@ impl Source for View<'_> {
     }
 
     fn memory(&self) -> Option<&[u8]> {
-        Some(with_element!(self.dtype(), T => bytemuck::cast_slice(self.memory::<T>())))
+        Some(self.bytes())
     }
 
     fn load(&self, block: Block, dtype: DType, buffer: &mut [u64]) {
         let Block { offset, rows, row_stride, columns, column_stride } = block;
         assert!(rows * columns * dtype.size() <= size_of_val(buffer));
-        let (shape, strides) = ([rows, columns][..].into(), [row_stride, column_stride][..].into());
-        let inside = self.with_layout(Layout { shape, strides, offset: offset as usize });
-        assert!(inside.is_ok(), "{block:?} leaves its buffer");
+        let from = Panel::checked(self, offset, (rows, row_stride), (columns, column_stride));
         let to = Panel::dense(buffer.as_mut_ptr().cast(), dtype, columns);
         // SAFETY: both sides were checked above, and the buffer is borrowed alone.
-        unsafe { transfer(Panel::of(self, offset, row_stride, column_stride), to, rows, columns) }
+        unsafe { transfer(from, to, rows, columns) }
     }
 }
 
@@ -68,12 +66,14 @@ pub struct Rows<'a, T = u8> {
 
 impl<'a> Rows<'a> {
     /// A block whose columns are adjacent in `memory`.
+    #[inline]
     pub fn within(memory: &'a [u8], block: Block) -> Self {
         let Block { offset, rows, row_stride, columns, .. } = block;
         Self { memory, first: offset, stride: row_stride, count: rows, length: columns }
     }
 
     /// A block that [`Source::load`] has put in `buffer`.
+    #[inline]
     pub fn loaded(buffer: &'a [u64], block: Block) -> Self {
         let dense = Block { offset: 0, row_stride: block.columns as isize, ..block };
         Self::within(bytemuck::cast_slice(buffer), dense)

@@ -8,6 +8,7 @@ use tandem_view::Context;
 pub const GRAIN: usize = 1 << 16;
 
 /// Runs `task(room, index)` for each index below `tasks`. Each thread has `words` of room.
+#[inline]
 pub fn run_with_room(
     context: Context<'_>,
     tasks: usize,
@@ -17,6 +18,12 @@ pub fn run_with_room(
     if words == 0 {
         tandem_pool::run(tasks, |index| task(&mut [], index));
         return Ok(());
+    }
+    if tasks == 1 {
+        return context.with_scratch(words, |room| {
+            task(room, 0);
+            Ok(())
+        });
     }
     let threads = tandem_pool::threads().min(tasks);
     // Whole cache lines, so that threads share none.

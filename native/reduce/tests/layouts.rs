@@ -65,7 +65,9 @@ fn layouts(shape: &[usize]) -> [Layout; 5] {
 #[test]
 fn every_layout_and_axis_agrees_with_a_loop() {
     let stored: Vec<f32> = (0..400_000).map(|offset| value(offset).into()).collect();
-    for shape in [[2, 3, 4], [3, 300, 70], [1, 2, 70_001], [30_001, 1, 3], [13, 14, 600]] {
+    let near_uncut = [[2, 3, 4], [2, 4, 16], [3, 1, 43], [1, 17, 2], [2, 16, 17]];
+    let cut = [[3, 300, 70], [1, 2, 70_001], [30_001, 1, 3], [13, 14, 600]];
+    for shape in near_uncut.into_iter().chain(cut) {
         for layout in layouts(&shape) {
             for axes in [&[0][..], &[1], &[2], &[0, 1], &[0, 2], &[1, 2], &[0, 1, 2]] {
                 let Tads { mut each, starts } = Tads::keeping(&layout, axes);
@@ -87,6 +89,25 @@ fn every_layout_and_axis_agrees_with_a_loop() {
                     assert!(found == firsts, "argMax over {axes:?} of {layout:?}");
                 }
             }
+        }
+    }
+}
+
+/// 128 elements are folded uncut, and one more line goes through the general plan.
+#[test]
+fn a_small_source_rounds_as_a_larger_one() {
+    let stored: Vec<f64> = (0..5000).map(|offset| 1.0 / (f64::from(value(offset)) + 0.3)).collect();
+    for (lines, depth) in [(2, 64), (8, 16), (32, 4)] {
+        for strides in [[70, 1], [1, 70], [-1, 70], [140, 2]] {
+            let sums = |lines: usize| {
+                let shape = [lines, depth][..].into();
+                let layout = Layout { shape, strides: strides[..].into(), offset: 40 };
+                let source = &View::of(&stored, layout).unwrap();
+                let reduction =
+                    Reduction { context: CONTEXT, source, axes: &[1], nans: Nans::Propagate };
+                results::<f64>(lines, |out| reduction.sum(out))
+            };
+            assert_eq!(sums(lines), sums(lines + 1)[..lines], "{lines} lines at {strides:?}");
         }
     }
 }

@@ -13,6 +13,7 @@ pub use sequences::{arange, eye, fill, linspace};
 use tandem_base::Layout;
 
 /// `length` positions of one axis, from `start` on.
+#[inline]
 pub fn narrow(layout: &Layout, axis: usize, start: usize, length: usize) -> Layout {
     let mut part = layout.clone();
     part.shape[axis] = length;

@@ -32,6 +32,18 @@ pub fn pad(
         return Ok(());
     }
     let whole = output.layout().clone();
+    if let Border::Constant(value) = border
+        && output.length() <= tandem_copy::FEW
+    {
+        // Writing the middle twice takes less time than finding each side.
+        fill(context, value, output)?;
+        let mut middle = Layout { shape: input.shape().into(), ..whole };
+        for (&stride, &skipped) in middle.strides.iter().zip(before) {
+            middle.offset =
+                middle.offset.wrapping_add_signed(stride.wrapping_mul(skipped as isize));
+        }
+        return tandem_copy::copy(context, input, &mut output.with_layout_mut(middle)?);
+    }
     let filled_from = |first: usize| {
         (first..whole.rank()).fold(whole.clone(), |part, axis| {
             narrow(&part, axis, before[axis], input.shape()[axis])

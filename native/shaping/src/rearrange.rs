@@ -7,15 +7,14 @@ use crate::narrow;
 
 /// Lays `parts` side by side along `axis`, cast to the output's dtype.
 pub fn concat(
-    context: Context<'_>,
+    _: Context<'_>,
     parts: &[View<'_>],
     axis: usize,
     output: &mut ViewMut<'_>,
 ) -> Result<()> {
     let mut start = 0;
     for part in parts {
-        let place = narrow(output.layout(), axis, start, part.shape()[axis]);
-        tandem_copy::copy(context, part, &mut output.with_layout_mut(place)?)?;
+        tandem_copy::copy_to_part(part, output, axis, start)?;
         start += part.shape()[axis];
     }
     Ok(())
@@ -36,8 +35,12 @@ pub fn roll(
     for (from, to, length) in [(size - wrapped, 0, wrapped), (0, wrapped, size - wrapped)] {
         if length > 0 {
             let source = input.with_layout(narrow(input.layout(), axis, from, length))?;
-            let place = narrow(output.layout(), axis, to, length);
-            roll(context, &source, others, &mut output.with_layout_mut(place)?)?;
+            if others.iter().all(|&shift| shift == 0) {
+                tandem_copy::copy_to_part(&source, output, axis, to)?;
+            } else {
+                let place = narrow(output.layout(), axis, to, length);
+                roll(context, &source, others, &mut output.with_layout_mut(place)?)?;
+            }
         }
     }
     Ok(())

@@ -1,6 +1,7 @@
 //! Constants, evenly spaced numbers and identity matrices, with NumPy's arithmetic so that the bits agree.
 
 use tandem_base::{DType, Element, Layout, Result, with_element};
+use tandem_copy::{FEW, Panel, cast_word, transfer};
 use tandem_simd::pulp::{Simd, WithSimd};
 use tandem_view::{Context, View, ViewMut};
 
@@ -10,43 +11,60 @@ const GRAIN: usize = 1 << 16;
 
 /// Writes the one element of a rank-0 view everywhere. It is cast once, not for each element.
 pub fn fill(context: Context<'_>, value: &View<'_>, output: &mut ViewMut<'_>) -> Result<()> {
-    with_element!(output.dtype(), T => {
-        let mut cast = [T::default()];
-        tandem_copy::load(value, value.layout().offset as isize, 0, &mut cast);
-        tandem_copy::copy(context, &View::of(&cast, Layout::default())?, output)
+    fill_with(context, first_as(value, output.dtype()), output)
+}
+
+/// The first element of `view`, cast to `dtype`, at the start of a word.
+#[inline]
+fn first_as(view: &View<'_>, dtype: DType) -> u64 {
+    assert!(view.length() > 0);
+    let mut word = 0;
+    // SAFETY: the view has an element, and a word holds one of any dtype.
+    unsafe { transfer(Panel::first(view), Panel::repeating(&mut word, dtype), 1, 1) };
+    word
+}
+
+/// The element at the start of a word.
+#[inline]
+fn element<T: Element>(word: u64) -> T {
+    // SAFETY: any bits are a valid element, and the call checks that one fits a word.
+    unsafe { std::mem::transmute_copy(&word) }
+}
+
+/// Writes the element at the start of `word` everywhere.
+fn fill_with(context: Context<'_>, mut word: u64, output: &mut ViewMut<'_>) -> Result<()> {
+    let (dtype, length) = (output.dtype(), output.length());
+    if let Some(whole) = Panel::whole(output).filter(|_| length <= FEW) {
+        // SAFETY: the panel is all the elements of the output.
+        unsafe { transfer(Panel::repeating(&mut word, dtype), whole, 1, length) };
+        return Ok(());
+    }
+    with_element!(dtype, T => {
+        tandem_copy::copy(context, &View::of(&[element::<T>(word)], Layout::default())?, output)
     })
 }
 
 /// Continues the progression that two rank-0 views begin, once they are cast to the output's dtype.
-pub fn arange(context: Context<'_>, heads: &[View<'_>], output: &mut ViewMut<'_>) -> Result<()> {
-    context.with_temporary(output.dtype(), &[2], |cast| {
-        for (offset, head) in heads.iter().enumerate() {
-            tandem_copy::copy(
-                context,
-                head,
-                &mut cast.with_layout_mut(Layout::vector(offset, 1))?,
-            )?;
+pub fn arange(_: Context<'_>, heads: &[View<'_>], output: &mut ViewMut<'_>) -> Result<()> {
+    let cast = [0, 1].map(|i| first_as(&heads[i], output.dtype()));
+    match output.dtype() {
+        DType::F64 => progress(cast, output, |a: f64, b, i, _| a + i * (b - a)),
+        DType::F32 | DType::F16 | DType::BF16 => {
+            progress(cast, output, |a: f32, b, i, _| a + i as f32 * (b - a));
         }
-        match output.dtype() {
-            DType::F64 => progress(cast, output, |a: f64, b, i, _| a + i * (b - a)),
-            DType::F32 | DType::F16 | DType::BF16 => {
-                progress(cast, output, |a: f32, b, i, _| a + i as f32 * (b - a));
-            }
-            _ => progress(cast, output, |a: i64, b, _, i| {
-                a.wrapping_add(i.wrapping_mul(b.wrapping_sub(a)))
-            }),
-        }
-        Ok(())
-    })
+        _ => progress(cast, output, |a: i64, b, _, i| {
+            a.wrapping_add(i.wrapping_mul(b.wrapping_sub(a)))
+        }),
+    }
+    Ok(())
 }
 
 fn progress<T: Element>(
-    heads: &View<'_>,
+    heads: [u64; 2],
     output: &mut ViewMut<'_>,
     term: impl Fn(T, T, f64, i64) -> T + Sync + Copy,
 ) {
-    let mut first = [T::default(); 2];
-    tandem_copy::load(heads, 0, 1, &mut first);
+    let first = heads.map(|head| element::<T>(cast_word(head, output.dtype(), T::DTYPE)));
     generate(output, GRAIN, |start, values| {
         let term = move |real, whole| term(first[0], first[1], real, whole);
         tandem_simd::dispatch(Terms { start, values: &mut *values, term });
@@ -77,17 +95,19 @@ pub fn linspace(start: f64, stop: f64, endpoint: bool, output: &mut ViewMut<'_>)
 
 /// Writes a matrix of zeros with ones on a diagonal, which is above the main one if positive.
 pub fn eye(context: Context<'_>, diagonal: i64, output: &mut ViewMut<'_>) -> Result<()> {
-    fill(context, &View::of(&[0u8], Layout::default())?, output)?;
+    fill_with(context, 0, output)?;
     let (rows, columns) = (output.shape()[0], output.shape()[1]);
     let (row, column) = (diagonal.min(0).unsigned_abs() as usize, diagonal.max(0) as usize);
     if row >= rows || column >= columns {
         return Ok(());
     }
     let offset = output.layout().offset + row * columns + column;
-    let mut ones = Layout::vector(offset, (rows - row).min(columns - column));
-    ones.strides[0] += columns as isize;
-    let one = View::of(&[1u8], Layout::default())?;
-    tandem_copy::copy(context, &one, &mut output.with_layout_mut(ones)?)
+    let (length, dtype) = ((rows - row).min(columns - column), output.dtype());
+    let ones = Panel::checked(output, offset as isize, (1, 0), (length, columns as isize + 1));
+    let mut one = cast_word(1, DType::U64, dtype);
+    // SAFETY: the diagonal was checked, and the output is writable.
+    unsafe { transfer(Panel::repeating(&mut one, dtype), ones, 1, length) };
+    Ok(())
 }
 
 /// Gives `term` each position as a float and as an integer: converting 64 bits does not vectorise.

@@ -3,14 +3,13 @@
 use std::ops::AddAssign;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use tandem_base::{DType, Element, Layout, Result, ensure};
-use tandem_copy::Block;
+use tandem_base::{DType, Element, Result, ensure};
 use tandem_reduce::tasks::{GRAIN, run_chunks};
-use tandem_view::{Context, View, ViewMut};
+use tandem_view::{Context, StackBuffer, View, ViewMut};
 
-use crate::blocks::{BLOCK, Blocks, with_slice};
+use crate::blocks::{BLOCK, Block, Blocks, with_slice};
 use crate::key::Sortable;
-use crate::search::{Comparison, count_before};
+use crate::search::{Comparison, TEAM, count_before};
 
 /// Each part has bins of its own. Their number follows from the sizes, not from the threads.
 const MOST_PARTS: usize = 32;
@@ -19,7 +18,7 @@ const MOST_PARTS: usize = 32;
 const INEXACT: f64 = (1u64 << f64::MANTISSA_DIGITS) as f64;
 
 /// Writes the bin of each value in a block. A number that is no bin leaves the value out.
-type Classify<'a> = dyn Fn(&Blocks<'_>, &Block<'_>, &mut [i64]) + Sync + 'a;
+type Classify<'a> = dyn Fn(&Block<'_>, &mut [i64]) + Sync + 'a;
 
 /// A bin holds its lower edge, and the last bin its upper edge too. Other values are left out.
 pub fn histogram(
@@ -43,19 +42,19 @@ pub fn histogram(
         let scale = bins as f64 / (high - low);
         let near = |(i, edge): (usize, &f64)| ((edge - low) * scale - i as f64).abs() < 0.25;
         let even = edges.iter().enumerate().all(near);
-        tally(context, values, weights, out, &|blocks, block, found| {
-            let mut buffer = [0.0; BLOCK];
-            blocks.read(block, 0, &mut buffer);
+        tally(context, values, weights, out, &|block, found| {
+            let mut buffer = StackBuffer::new();
+            let buffer = read_padded::<f64>(block, &mut buffer);
             if even {
                 // Scaling finds the nearest edge, and one comparison the side of it.
-                for (found, &x) in found.iter_mut().zip(&buffer) {
+                for (found, &x) in found.iter_mut().zip(buffer) {
                     let edge = (((x - low) * scale + 0.5) as i64).clamp(0, bins as i64);
                     *found = edge + i64::from(edges[edge as usize] <= x);
                 }
             } else {
-                count_before(edges, &buffer, true, found);
+                count_before(edges, buffer, true, found);
             }
-            name_bins(edges, &buffer, found);
+            name_bins(edges, buffer, found);
         })
     })
 }
@@ -71,14 +70,25 @@ fn of_integers<T: Sortable>(
     let comparison = Comparison::of(edges.dtype(), values.dtype());
     with_slice::<T, _>(context, edges, |edges| {
         check_order(edges)?;
-        tally(context, values, weights, out, &|blocks, block, found| {
-            let mut buffer = [T::default(); BLOCK];
-            blocks.read(block, 0, &mut buffer);
-            count_before(edges, &buffer, true, found);
-            name_bins(edges, &buffer, found);
-            comparison.answer_wrapped(&buffer, found, [-1; 2]);
+        tally(context, values, weights, out, &|block, found| {
+            let mut buffer = StackBuffer::new();
+            let buffer = read_padded::<T>(block, &mut buffer);
+            count_before(edges, buffer, true, found);
+            name_bins(edges, buffer, found);
+            comparison.answer_wrapped(buffer, found, [-1; 2]);
         })
     })
+}
+
+/// The values of a block, padded for [`count_before`].
+#[inline]
+fn read_padded<'a, T: Element>(
+    block: &Block<'_>,
+    buffer: &'a mut StackBuffer<T, BLOCK>,
+) -> &'a [T] {
+    let values = buffer.filled(block.length().next_multiple_of(TEAM), T::default());
+    block.read(0, values);
+    values
 }
 
 fn check_order<T: PartialOrd>(edges: &[T]) -> Result<()> {
@@ -103,8 +113,8 @@ pub fn bincount(
     out: &mut ViewMut<'_>,
 ) -> Result<()> {
     let (bins, outside) = (out.length(), AtomicBool::new(false));
-    tally(context, values, weights, out, &|blocks, block, found| {
-        let found = blocks.read(block, 0, found);
+    tally(context, values, weights, out, &|block, found| {
+        block.read(0, found);
         // The sign bit is set by a value below 0, or above the last bin.
         if found.iter().fold(0, |bits, &bin| bits | bin | (bins as i64 - 1).wrapping_sub(bin)) < 0 {
             outside.store(true, Relaxed);
@@ -123,36 +133,40 @@ fn tally(
 ) -> Result<()> {
     debug_assert_eq!(out.dtype(), if weights.is_some() { DType::F64 } else { DType::I64 });
     match weights {
-        Some(weights) => tally_in(context, &[values, weights], 0.0, out, classify),
-        None => tally_in(context, &[values], 1i64, out, classify),
+        Some(_) => tally_in(context, values, weights, 0.0, out, classify),
+        None => tally_in(context, values, None, 1i64, out, classify),
     }
 }
 
-/// Each value adds its weight from the second view, or `unit` if there is none.
+/// Each value adds its weight, or `unit` if there is none.
 fn tally_in<T: Element + AddAssign>(
     context: Context<'_>,
-    views: &[&View<'_>],
+    values: &View<'_>,
+    weights: Option<&View<'_>>,
     unit: T,
     out: &mut ViewMut<'_>,
     classify: &Classify<'_>,
 ) -> Result<()> {
-    let (blocks, bins) = (Blocks::new(views), out.length());
+    let (blocks, bins) = (Blocks::new(values, weights), out.length());
     // A cache line between parts, so that threads share none.
     let pitch = bins + 8;
-    let parts = (views[0].length() / GRAIN.max(pitch.saturating_mul(4))).clamp(1, MOST_PARTS);
-    let (count, mut totals) = (blocks.walk.blocks(), context.scratch::<T>(parts * pitch)?);
+    let parts = (values.length() / GRAIN.max(pitch.saturating_mul(4))).clamp(1, MOST_PARTS);
+    let (count, mut totals) = (blocks.count(), context.scratch::<T>(parts * pitch)?);
     run_chunks(&mut totals, pitch, |start, totals| {
         let totals = &mut totals[..bins];
         totals.fill(T::default());
-        let (mut found, mut weights) = ([0; BLOCK], [unit; BLOCK]);
-        let first = |part: usize| count.min(part * count.div_ceil(parts));
-        blocks.walk.visit(first(start / pitch)..first(start / pitch + 1), |block| {
-            let found = &mut found[..block.rows * block.columns];
-            classify(&blocks, block, found);
-            if views.len() > 1 {
-                blocks.read(block, 1, &mut weights);
+        let mut found = StackBuffer::<i64, BLOCK>::new();
+        let mut shares = StackBuffer::<T, BLOCK>::new();
+        let (found, shares) =
+            (found.filled(blocks.block_length(), 0), shares.filled(blocks.block_length(), unit));
+        let first = |part: usize| count.min(part * tandem_pool::pieces(count, parts));
+        blocks.visit(first(start / pitch)..first(start / pitch + 1), |block| {
+            let found = &mut found[..block.length()];
+            classify(block, found);
+            if weights.is_some() {
+                block.read(1, shares);
             }
-            for (&bin, &weight) in found.iter().zip(&weights) {
+            for (&bin, &weight) in found.iter().zip(&*shares) {
                 if let Some(total) = totals.get_mut(bin as usize) {
                     *total += weight;
                 }
@@ -163,5 +177,5 @@ fn tally_in<T: Element + AddAssign>(
     for later in later.chunks(pitch) {
         sums.iter_mut().zip(&later[..bins]).for_each(|(sum, &total)| *sum += total);
     }
-    tandem_copy::copy(context, &View::of(sums, Layout::vector(0, bins))?, out)
+    tandem_copy::copy(context, &ViewMut::dense(sums, &[bins]), out)
 }

@@ -1,7 +1,7 @@
 //! The runs of tying values in a vector. In a sorted one, they are its distinct values.
 
 use tandem_base::{Result, ensure, error};
-use tandem_view::{Context, View, ViewMut};
+use tandem_view::{Context, StackBuffer, View, ViewMut};
 
 use crate::blocks::{BLOCK, with_slice};
 use crate::key::{Sortable, with_sortable};
@@ -61,7 +61,8 @@ fn find_starts<T: Sortable>(values: &[T], starts: &mut [i64], firsts: &ViewMut<'
         count += usize::from(differ(pair[0], pair[1]));
     }
     ensure!(count == starts.len(), Argument, "there are {count} runs, not {}", starts.len());
-    let mut buffer = [T::default(); BLOCK];
+    let mut buffer = StackBuffer::<T, BLOCK>::new();
+    let buffer = buffer.filled(starts.len(), T::default());
     for (i, starts) in starts.chunks(BLOCK).enumerate() {
         for (first, &start) in buffer.iter_mut().zip(starts) {
             *first = values.get(start as usize).copied().unwrap_or_default();

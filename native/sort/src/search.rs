@@ -3,13 +3,13 @@
 use std::hint::select_unpredictable;
 
 use tandem_base::{DType, Kind, Result};
-use tandem_view::{Context, Scratch, View, ViewMut};
+use tandem_view::{Context, Scratch, StackBuffer, View, ViewMut};
 
 use crate::blocks::{BLOCK, Blocks, with_slice};
 use crate::key::{Sortable, with_sortable};
 
 /// Searches that advance together.
-const TEAM: usize = 8;
+pub(crate) const TEAM: usize = 8;
 /// Searches in a task: enough to pay for waking a worker.
 const TASK: usize = 8192;
 
@@ -87,18 +87,22 @@ impl Comparison {
     }
 }
 
-/// Fills the answers to the values at the start of a buffer.
-type Answer<'a, T> = dyn Fn(&[T; BLOCK], &mut [i64]) + Sync + 'a;
+/// Fills the answers to the values at the start of a buffer, which is padded to whole teams.
+type Answer<'a, T> = dyn Fn(&[T], &mut [i64]) + Sync + 'a;
 
 fn answer_blocks<T: Sortable>(values: &View<'_>, out: &ViewMut<'_>, answer: &Answer<'_, T>) {
-    let views = [&**out, values];
-    let blocks = Blocks::new(&views);
-    tandem_pool::run_ranges(blocks.walk.blocks(), TASK / blocks.walk.block_length(), |range| {
-        let (mut buffer, mut answers) = ([T::default(); BLOCK], [0; BLOCK]);
-        blocks.walk.visit(range, |block| {
-            let answers = &mut answers[..blocks.read(block, 1, &mut buffer).len()];
-            answer(&buffer, answers);
-            blocks.write(block, answers, out);
+    let blocks = Blocks::new(out, Some(values));
+    let longest = blocks.block_length();
+    tandem_pool::run_ranges(blocks.count(), TASK / longest, |range| {
+        let mut buffer = StackBuffer::<T, BLOCK>::new();
+        let mut answers = StackBuffer::<i64, BLOCK>::new();
+        let buffer = buffer.filled(longest.next_multiple_of(TEAM), T::default());
+        let answers = answers.filled(longest, 0);
+        blocks.visit(range, |block| {
+            let answers = &mut answers[..block.length()];
+            block.read(1, buffer);
+            answer(buffer, answers);
+            block.write(answers, out);
         });
     });
 }
@@ -147,7 +151,7 @@ impl Table {
 fn bisect<T: Sortable>(
     sorted: &[T],
     numbers: usize,
-    values: &[T; BLOCK],
+    values: &[T],
     question: Search,
     answers: &mut [i64],
 ) {
@@ -163,9 +167,11 @@ fn bisect<T: Sortable>(
 }
 
 /// Counts the elements below each value or, if `ties`, not above it.
+///
+/// The values are padded to whole teams.
 pub(crate) fn count_before<T: Sortable>(
     sorted: &[T],
-    values: &[T; BLOCK],
+    values: &[T],
     ties: bool,
     counts: &mut [i64],
 ) {

@@ -11,6 +11,9 @@ use tandem_view::{Context, View, ViewMut};
 
 use crate::key::{Sortable, direction, sortable, with_sortable};
 
+/// Lines up to this long are sorted by comparing every pair, which needs no vectors to be set up.
+const PAIRWISE: usize = 6;
+
 pub fn sort(
     context: Context<'_>,
     input: &View<'_>,
@@ -62,7 +65,38 @@ pub(crate) fn encode<T: Sortable>(values: &[T], direction: T::Key, keys: &mut [T
     any_lost.into_inner()
 }
 
+/// Calls `place(rank, index, value)` for each of at most [`PAIRWISE`] values.
+#[inline(always)]
+fn rank_pairwise<T: Sortable>(values: &[T], descending: bool, place: impl FnMut(usize, usize, T)) {
+    #[inline(always)]
+    fn rank<T: Sortable, const N: usize>(
+        values: &[T],
+        direction: T::Key,
+        mut place: impl FnMut(usize, usize, T),
+    ) {
+        let values: [T; N] = std::array::from_fn(|i| values[i]);
+        let keys: [T::Key; N] = std::array::from_fn(|i| values[i].key() ^ direction);
+        for i in 0..N {
+            let precedes = |j: usize| if j < i { keys[j] <= keys[i] } else { keys[j] < keys[i] };
+            place((0..N).map(|j| usize::from(precedes(j))).sum(), i, values[i]);
+        }
+    }
+    let direction = direction::<T>(descending);
+    match values.len() {
+        0 => {}
+        1 => rank::<T, 1>(values, direction, place),
+        2 => rank::<T, 2>(values, direction, place),
+        3 => rank::<T, 3>(values, direction, place),
+        4 => rank::<T, 4>(values, direction, place),
+        5 => rank::<T, 5>(values, direction, place),
+        _ => rank::<T, PAIRWISE>(values, direction, place),
+    }
+}
+
 fn sort_line<T: Sortable>(values: &[T], descending: bool, out: &mut [T]) {
+    if values.len() <= PAIRWISE {
+        return rank_pairwise(values, descending, |rank, _, value| out[rank] = value);
+    }
     let (direction, keys) = (direction::<T>(descending), cast_slice_mut::<T, T::Key>(out));
     let lost = encode(values, direction, keys);
     tandem_quicksort::sort(keys);
@@ -95,6 +129,9 @@ fn sort_line<T: Sortable>(values: &[T], descending: bool, out: &mut [T]) {
 /// Each index is packed under as many of its key's top bits as fit, and the words are sorted. Only
 /// words that tie on those bits, which few keys overflow, are packed again with the next bits.
 pub(crate) fn order<T: Sortable>(values: &[T], descending: bool, words: &mut [i64]) {
+    if values.len() <= PAIRWISE {
+        return rank_pairwise(values, descending, |rank, index, _| words[rank] = index as i64);
+    }
     let direction = direction::<T>(descending);
     let key = move |value: &T| -> i64 { (value.key() ^ direction).into() };
     let (least, greatest) = match size_of::<T>() {

@@ -32,4 +32,8 @@ impl Workspace for Heap {
         let mut lines = vec![Line([0xff; 64]); bytes.div_ceil(64)];
         Ok(Box::new(Lines { address: lines.as_mut_ptr() as usize, _lines: lines }))
     }
+
+    fn supplies_small(&self) -> bool {
+        true
+    }
 }

@@ -39,12 +39,14 @@ impl<'a> View<'a> {
         Ok(Self { base, capacity, dtype, layout, memory: PhantomData })
     }
 
+    #[inline]
     pub fn of<T: Element>(elements: &'a [T], layout: Layout) -> Result<Self> {
         // SAFETY: a slice is aligned and readable while it is borrowed.
         unsafe { Self::new(NonNull::from(elements).cast(), elements.len(), T::DTYPE, layout) }
     }
 
     /// Other elements of the same memory.
+    #[inline]
     pub fn with_layout(&self, layout: Layout) -> Result<View<'a>> {
         // SAFETY: the memory and its capacity are unchanged.
         unsafe { Self::new(self.base, self.capacity, self.dtype, layout) }
@@ -83,6 +85,19 @@ impl<'a> View<'a> {
     #[inline]
     pub fn base(&self) -> *const u8 {
         self.base.as_ptr()
+    }
+
+    /// The number of elements at [`Self::base`].
+    #[inline]
+    pub fn capacity(&self) -> usize {
+        self.capacity
+    }
+
+    /// All the memory that the layout's offsets index.
+    #[inline]
+    pub fn bytes(&self) -> &'a [u8] {
+        // SAFETY: `new` was promised `capacity` elements.
+        unsafe { std::slice::from_raw_parts(self.base(), self.capacity * self.dtype.size()) }
     }
 
     /// All the memory that the layout's offsets index, as any type of the dtype's size.
@@ -126,13 +141,24 @@ impl<'a> ViewMut<'a> {
         unsafe { View::new(base, capacity, dtype, layout) }.map(Self)
     }
 
+    #[inline]
     pub fn of<T: Element>(elements: &'a mut [T], layout: Layout) -> Result<Self> {
         let capacity = elements.len();
         // SAFETY: a mutable slice is aligned and writable while it is borrowed.
         unsafe { Self::new(NonNull::from(elements).cast(), capacity, T::DTYPE, layout) }
     }
 
+    /// The start of `elements` in C order, for a shape that [`tandem_base::shape::length`] accepts.
+    #[inline]
+    pub fn dense<T: Element>(elements: &'a mut [T], shape: &[usize]) -> Self {
+        let capacity = elements.len();
+        assert!(tandem_base::shape::length(shape).is_ok_and(|length| length <= capacity));
+        let (base, layout) = (NonNull::from(elements).cast(), Layout::dense(shape, Order::C));
+        Self(View { base, capacity, dtype: T::DTYPE, layout, memory: PhantomData })
+    }
+
     /// Other elements of the same memory.
+    #[inline]
     pub fn with_layout_mut(&mut self, layout: Layout) -> Result<ViewMut<'_>> {
         self.0.with_layout(layout).map(ViewMut)
     }
