@@ -8,7 +8,7 @@ use tandem_view::StackBuffer;
 
 use crate::extremes::{Choice, Ordered};
 use crate::fold;
-use crate::kernel::{Kernel, Work};
+use crate::kernel::{Grouping, Kernel, Work};
 
 /// A position, and the bytes of the value there.
 pub(crate) type Best = [u64; 2];
@@ -66,11 +66,13 @@ impl<F: Choice> WithSimd for Searching<'_, F> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
-        let Work { rows, along, totals, position, step, .. } = self.0;
+        let Work { rows, grouping, totals, position, step, .. } = self.0;
         let (rows, totals) = (rows.of::<F::Item>(), cast_slice_mut::<_, Best>(totals));
         let position = |index: usize| (position + index * step) as u64;
-        if along {
-            for (r, total) in totals.iter_mut().enumerate() {
+        if !matches!(grouping, Grouping::Columns) {
+            for r in 0..rows.count {
+                let (i, later) = grouping.of_row(r);
+                let (total, position) = (&mut totals[i], |index| position(index) + later as u64);
                 for (i, stretch) in rows.row(r).chunks(STRETCH).enumerate() {
                     if F::is_settled(value(total)) && total[0] < position(i * STRETCH) {
                         break;

@@ -8,11 +8,32 @@ use tandem_simd::pulp::{Simd, WithSimd};
 use crate::Rows;
 use crate::fold::{self, Fold};
 
+/// Which elements of a block share a total.
+#[derive(Clone, Copy)]
+pub(crate) enum Grouping {
+    Rows,
+    Columns,
+    /// All of them, a row at a time. Each row's positions start this far after the one before.
+    All {
+        row_step: usize,
+    },
+}
+
+impl Grouping {
+    /// The total that row `r` belongs to, and how far its positions are from the block's first.
+    #[inline(always)]
+    pub fn of_row(self, r: usize) -> (usize, usize) {
+        match self {
+            Self::All { row_step } => (0, r * row_step),
+            _ => (r, 0),
+        }
+    }
+}
+
 /// A block, and the totals that it belongs to.
 pub(crate) struct Work<'a> {
     pub rows: Rows<'a>,
-    /// Whether there is a total for each row. If not, there is one for each column.
-    pub along: bool,
+    pub grouping: Grouping,
     pub totals: &'a mut [u8],
     /// One for each total, or none.
     pub pivots: &'a [f64],
@@ -53,14 +74,15 @@ impl<F: Fold> WithSimd for Folding<'_, F> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
-        let Work { rows, along, totals, pivots, .. } = self.0;
+        let Work { rows, grouping, totals, pivots, .. } = self.0;
         let (rows, totals) = (rows.of::<F::Item>(), cast_slice_mut::<_, F::Total>(totals));
-        if !along {
+        if let Grouping::Columns = grouping {
             return fold::columns::<F, S>(simd, rows, totals, pivots);
         }
-        for (r, total) in totals.iter_mut().enumerate() {
-            let pivot = if F::PIVOTED { pivots[r] } else { 0.0 };
-            *total = F::row(simd, *total, rows.row(r), pivot);
+        for r in 0..rows.count {
+            let (i, _) = grouping.of_row(r);
+            let pivot = if F::PIVOTED { pivots[i] } else { 0.0 };
+            totals[i] = F::row(simd, totals[i], rows.row(r), pivot);
         }
     }
 }

@@ -11,7 +11,7 @@ use tandem_copy::{Axes, Axis};
 use tandem_view::{Context, StackBuffer};
 
 use crate::fold::ROW_GROUP;
-use crate::kernel::{Kernel, Work};
+use crate::kernel::{Grouping, Kernel, Work};
 use crate::tasks::{GRAIN, Shared, run_with_room};
 use crate::totals::Totals;
 use crate::{Block, Rows, Source};
@@ -126,7 +126,9 @@ impl<'a> Plan<'a> {
         }
         let totals = totals.reserve(context, length.saturating_mul(kernel.total_size))?;
         (kernel.start)(totals);
-        if length * depth > 0 {
+        if length == 1 && depth > 0 {
+            plan.run_into_one(kernel, item, pivots, totals);
+        } else if length * depth > 0 {
             plan.run_uncut(kernel, item, pivots, totals);
         }
         Ok(())
@@ -154,11 +156,41 @@ impl<'a> Plan<'a> {
                     buffer,
                 );
                 let (position, step) = (position as usize, step as usize);
-                (kernel.fold)(Work { rows, along: self.along, totals, pivots, position, step });
+                (kernel.fold)(Work {
+                    rows,
+                    grouping: self.grouping(),
+                    totals,
+                    pivots,
+                    position,
+                    step,
+                });
                 element += depth;
             }
             result += width;
         });
+    }
+
+    /// As [`Self::run_uncut`] for a single result, whose blocks are rows and so can go together.
+    #[inline(always)]
+    fn run_into_one(&self, kernel: &Kernel, item: DType, pivots: &[f64], totals: &mut [u8]) {
+        let memory = self.memory(item);
+        let mut buffer = StackBuffer::<u64, UNCUT>::new();
+        let buffer = if memory.is_some() { &mut [] } else { buffer.filled(self.depth, 0) };
+        self.reduced.visit_planes(|[start, position], down, across| {
+            let ((rows, row_stride), (columns, column_stride)) =
+                (in_source(*down), in_source(*across));
+            let offset = self.outer.offsets[0] + start;
+            let block = Block { offset, rows, row_stride, columns, column_stride };
+            let rows = rows_of(self.source, block, memory, item, buffer);
+            let grouping = Grouping::All { row_step: down.strides[1] as usize };
+            let (position, step) = (position as usize, across.strides[1] as usize);
+            (kernel.fold)(Work { rows, grouping, totals, pivots, position, step });
+        });
+    }
+
+    #[inline(always)]
+    fn grouping(&self) -> Grouping {
+        if self.along { Grouping::Rows } else { Grouping::Columns }
     }
 
     /// Folds a source that is not empty.
@@ -199,7 +231,14 @@ impl<'a> Plan<'a> {
                     }
                     let rows = rows_of(self.source, block, cuts.memory, item, buffer);
                     let step = self.reduced.innermost().strides[1] as usize;
-                    (kernel.fold)(Work { rows, along: self.along, totals, pivots, position, step });
+                    (kernel.fold)(Work {
+                        rows,
+                        grouping: self.grouping(),
+                        totals,
+                        pivots,
+                        position,
+                        step,
+                    });
                     if results == 1 && (kernel.is_settled)(totals) {
                         settled.store(true, Relaxed);
                     }
@@ -301,7 +340,7 @@ pub(crate) fn fold_short(
     (totals.length, totals.in_order) = (1, true);
     let totals = totals.reserve(context, kernel.total_size)?;
     (kernel.start)(totals);
-    (kernel.fold)(Work { rows, along: true, totals, pivots, position: 0, step: 1 });
+    (kernel.fold)(Work { rows, grouping: Grouping::Rows, totals, pivots, position: 0, step: 1 });
     Ok(true)
 }
 

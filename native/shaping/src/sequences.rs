@@ -18,6 +18,9 @@ pub fn fill(context: Context<'_>, value: &View<'_>, output: &mut ViewMut<'_>) ->
 #[inline]
 fn first_as(view: &View<'_>, dtype: DType) -> u64 {
     assert!(view.length() > 0);
+    if view.dtype().size() == size_of::<u64>() {
+        return cast_word(view.memory()[view.layout().offset], view.dtype(), dtype);
+    }
     let mut word = 0;
     // SAFETY: the view has an element, and a word holds one of any dtype.
     unsafe { transfer(Panel::first(view), Panel::repeating(&mut word, dtype), 1, 1) };
