@@ -32,6 +32,9 @@ pub const FEW: usize = 256;
 ///
 /// The two are apart, or are the very same elements.
 pub fn copy(_: Context<'_>, source: &View<'_>, destination: &mut ViewMut<'_>) -> Result<()> {
+    if copy_run(source, destination) {
+        return Ok(());
+    }
     if !(1..=FEW).contains(&destination.length()) {
         return copy_in_blocks(source, destination);
     }
@@ -102,15 +105,25 @@ unsafe fn transfer_axes(source: &View<'_>, base: *mut u8, dtype: DType, axes: &m
     });
 }
 
+/// Copies if each side is one run that a single task takes, and says if it did.
+#[inline(always)]
+fn copy_run(source: &View<'_>, destination: &mut ViewMut<'_>) -> bool {
+    let size = source.dtype().size().max(destination.dtype().size());
+    let Some(from) = Panel::whole(source) else { return false };
+    let Some(to) = Panel::whole(destination) else { return false };
+    let length = source.length();
+    let suits = source.shape().iter().eq(destination.shape()) && length <= TASK_BYTES / size;
+    if suits {
+        // SAFETY: each panel is all the elements of its view.
+        unsafe { transfer(from, to, 1, length) };
+    }
+    suits
+}
+
 #[inline(never)]
 fn copy_in_blocks(source: &View<'_>, destination: &mut ViewMut<'_>) -> Result<()> {
     let size = source.dtype().size().max(destination.dtype().size());
-    if let Some((from, to)) = Panel::whole(source).zip(Panel::whole(destination))
-        && source.shape() == destination.shape()
-        && source.length() <= TASK_BYTES / size
-    {
-        // SAFETY: each panel is all the elements of its view.
-        unsafe { transfer(from, to, 1, source.length()) };
+    if copy_run(source, destination) {
         return Ok(());
     }
     let from = source.layout().broadcast_to(destination.shape())?;
