@@ -3,6 +3,9 @@
 use std::mem::MaybeUninit;
 
 /// Room for `N` elements. Filling a whole array would take longer than an op on a small tensor.
+///
+/// It starts on a cache line, so that no vector straddles two.
+#[repr(align(64))]
 pub struct StackBuffer<T, const N: usize>([MaybeUninit<T>; N]);
 
 impl<T: Copy, const N: usize> StackBuffer<T, N> {
