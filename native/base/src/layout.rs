@@ -13,31 +13,57 @@ pub enum Order {
 }
 
 /// Where a tensor's elements lie in a buffer. Strides and offset count elements.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Debug, Default, PartialEq, Eq, Hash)]
 pub struct Layout {
     pub shape: Shape,
     pub strides: Strides,
     pub offset: usize,
 }
 
+impl Clone for Layout {
+    #[inline]
+    fn clone(&self) -> Self {
+        Self { shape: copied(&self.shape), strides: copied(&self.strides), offset: self.offset }
+    }
+}
+
+/// `SmallVec`'s own copies push one element at a time, or call `memcpy`.
+#[inline(always)]
+fn copied<T: Copy + Default>(values: &[T]) -> SmallVec<[T; 4]> {
+    if values.len() > 4 {
+        return SmallVec::from_slice(values);
+    }
+    let inline = std::array::from_fn(|i| values.get(i).copied().unwrap_or_default());
+    SmallVec::from_buf_and_len(inline, values.len())
+}
+
+#[inline(always)]
+fn zeros<T: Copy + Default>(length: usize) -> SmallVec<[T; 4]> {
+    match length {
+        ..=4 => SmallVec::from_buf_and_len([T::default(); 4], length),
+        _ => smallvec![T::default(); length],
+    }
+}
+
 impl Layout {
     /// A dense layout at offset 0, for a shape that [`shape::length`] accepts.
+    #[inline]
     pub fn dense(shape: &[usize], order: Order) -> Self {
         let rank = shape.len();
-        let mut strides: Strides = smallvec![0; rank];
+        let mut strides: Strides = zeros(rank);
         let mut step = 1;
         for i in 0..rank {
             let axis = if order == Order::C { rank - 1 - i } else { i };
             strides[axis] = step as isize;
             step *= shape[axis].max(1);
         }
-        Self { shape: Shape::from_slice(shape), strides, offset: 0 }
+        Self { shape: copied(shape), strides, offset: 0 }
     }
 
     /// `length` adjacent elements from `offset` on.
     #[inline]
     pub fn vector(offset: usize, length: usize) -> Self {
-        Self { shape: smallvec![length], strides: smallvec![1], offset }
+        Self { shape: copied(&[length]), strides: copied(&[1]), offset }
     }
 
     #[inline]
@@ -115,7 +141,7 @@ impl Layout {
     pub fn broadcast_to(&self, shape: &[usize]) -> Result<Self> {
         let mismatch = || error!(Shape, "shape {:?} does not broadcast to {shape:?}", self.shape);
         let added = shape.len().checked_sub(self.rank()).ok_or_else(mismatch)?;
-        let mut strides: Strides = smallvec![0; shape.len()];
+        let mut strides: Strides = zeros(shape.len());
         for (axis, (size, stride)) in self.axes().enumerate() {
             if size == shape[added + axis] {
                 strides[added + axis] = stride;
@@ -123,25 +149,31 @@ impl Layout {
                 return Err(mismatch());
             }
         }
-        Ok(Self { shape: Shape::from_slice(shape), strides, offset: self.offset })
+        Ok(Self { shape: copied(shape), strides, offset: self.offset })
     }
 
     /// The given axes alone, in the given order, with every other index at 0.
     pub fn select(&self, axes: impl IntoIterator<Item = usize>) -> Self {
-        let (shape, strides) = axes.into_iter().map(|a| (self.shape[a], self.strides[a])).unzip();
+        let (mut shape, mut strides) = (Shape::new(), Strides::new());
+        for axis in axes {
+            shape.push(self.shape[axis]);
+            strides.push(self.strides[axis]);
+        }
         Self { shape, strides, offset: self.offset }
     }
 
     /// The offset of every element, in C order.
+    #[inline]
     pub fn offsets(&self) -> Offsets<'_> {
         self.offsets_in(0..self.length())
     }
 
     /// The offsets of the elements whose C-order positions are in `range`.
+    #[inline]
     pub fn offsets_in(&self, range: Range<usize>) -> Offsets<'_> {
-        let mut index: Shape = smallvec![0; self.rank()];
+        let mut index: Shape = zeros(self.rank());
         let mut next = self.offset as isize;
-        if !range.is_empty() {
+        if range.start > 0 && !range.is_empty() {
             let mut rest = range.start;
             for (i, (size, stride)) in index.iter_mut().zip(self.axes()).rev() {
                 (*i, rest) = (rest % size, rest / size);

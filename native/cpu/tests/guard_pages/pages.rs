@@ -73,6 +73,10 @@ impl Workspace for Edge {
     fn take(&self, bytes: usize) -> Result<Box<dyn ScratchBlock>> {
         Ok(Box::new(Guarded::new(bytes, 64, *self)))
     }
+
+    fn supplies_small(&self) -> bool {
+        true
+    }
 }
 
 fn map_room() -> usize {
