@@ -274,7 +274,7 @@ fn refuses_what_is_doubtful_and_names_the_option() {
         ("a,b\nx,2\n3,4\n5,6\n", &["line 2, column 1 ('a')", "'x'"]),
         ("a,b\n1,2\n3,n/a\n", &["line 3, column 2", "withMissing("]),
         ("?,?\n1,2\n", &["line 1, column 1", "withMissing("]),
-        ("True,False\n1,2\n", &["line 1", "withHeader(true)"]),
+        ("True,NA\n1,2\n", &["line 1", "withHeader(true)"]),
         ("EU,NA\n1,2\n", &["line 1", "withHeader(true)"]),
         ("1,2\n#N/A,4\n", &["line 2, column 1"]),
         ("a,b\nkg,m\n1,2\n", &["lines 1 and 2", "withSkipLines(2)"]),

@@ -50,6 +50,10 @@ impl Row {
         self.width() > 1 && self.count(Look::Empty) + 1 == self.width()
     }
 
+    pub fn is_title(&self) -> bool {
+        self.is_padded() && self.ends_empty()
+    }
+
     /// How many cells are numbers, or could be meant as such.
     pub fn values(&self) -> usize {
         self.count(Look::Number) + self.count(Look::Value)
@@ -152,6 +156,7 @@ impl<'a> Sample<'a> {
             }
             (line, start) = (line + count_lines(&text[start..][..length]), start + length);
         }
+        name_truth_words(&mut rows);
         let of = |width| rows.iter().filter(move |row| row.width() == width);
         let weight =
             |&width: &usize| (of(width).map(Row::values).sum::<usize>(), of(width).count());
@@ -177,6 +182,26 @@ impl<'a> Sample<'a> {
         (cells.filter(|(_, look)| **look == Look::Number))
             .map(|(cell, _)| cell.iter().filter(|byte| byte.is_ascii_digit()).count())
             .sum()
+    }
+}
+
+/// In `true,predicted` above numbers, `true` is a name. A row of truth values is like those below.
+fn name_truth_words(rows: &mut [Row]) {
+    let first = rows.iter().position(|row| row.values() > 0).unwrap_or(rows.len());
+    let (above, [row, below @ ..]) = rows.split_at_mut(first) else { return };
+    let is_truth = |cell: &[u8]| cell != b"NA" && cell::word(cell).is_some();
+    let is_unlike = |(column, cell): (usize, &[u8])| {
+        let numbers = below.iter().filter(|row| row.looks.get(column) == Some(&Look::Number));
+        let mut cells = numbers.map(|row| row.record.cell(column)).filter(|&cell| cell != b"NA");
+        !cell.is_empty()
+            && cells.clone().next().is_some()
+            && !(is_truth(cell) && cells.any(is_truth))
+    };
+    if above.last().is_none_or(|header| header.width() < row.width() || header.is_title())
+        && row.record.cells().filter(|cell| is_truth(cell)).count() == row.values()
+        && row.record.cells().enumerate().any(is_unlike)
+    {
+        row.looks.iter_mut().filter(|it| **it == Look::Number).for_each(|it| *it = Look::Name);
     }
 }
 

@@ -106,8 +106,10 @@ pub fn read(
     ensure!(differ, Argument, "the decimal and thousands marks must be distinct");
     let start = format::sample(&[], reader)?;
     let (what, format) = format::identify(&start);
-    ensure!(format == Some(Format::Csv), Format, "not CSV: it looks like {what}");
-    ensure!(!start.contains(&0), Format, "not UTF-8: it looks like {what}; use withCharset(...)");
+    let may_be_wide = start.contains(&0) && format.is_none_or(|format| format == Format::Csv);
+    let hint = if may_be_wide { "; if it is UTF-16 or UTF-32, use withCharset(...)" } else { "" };
+    let is_text = format == Some(Format::Csv) && !may_be_wide;
+    ensure!(is_text, Format, "not CSV: it looks like {what}{hint}");
 
     let mut whole = start.chain(reader);
     let mut text = Text::new(context, &mut whole)?;

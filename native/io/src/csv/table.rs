@@ -42,15 +42,14 @@ impl<'a> Table<'a> {
         let (header, first) = sample.find_header()?;
         let body = &sample.rows[first..];
         let (gap, comment) = body.first().map_or((0, None), |row| sample.comment_above(row));
-        let is_title = |row: &Row| row.is_padded() && row.ends_empty();
         let comment = comment
             .filter(|row| row.values() == 0 || !options.names.is_empty())
-            .filter(|row| header.is_none_or(|above| is_title(above) && !is_title(row)))
+            .filter(|row| header.is_none_or(|above| above.is_title() && !row.is_title()))
             .filter(|_| options.header != Some(false));
         let is_told = options.header.is_some() || !options.names.is_empty();
         let stands_apart = |row: &Row| !is_told && row.span.end == gap && gap < body[0].span.start;
         let header =
-            header.filter(|row| comment.is_none() && !(is_title(row) && stands_apart(row)));
+            header.filter(|row| comment.is_none() && !(row.is_title() && stands_apart(row)));
         let mut names: Vec<_> =
             header.or(comment.as_ref()).iter().flat_map(|row| row.record.cells()).collect();
         sample.check_two_columns(body, names.len(), first)?;

@@ -15,7 +15,7 @@ import java.util.List;
  * Tables of numbers as text. A table is read as a float64 matrix, with empty cells and {@code NA}
  * as NaN, and {@code True} and {@code False} as 1 and 0.
  *
- * <p>Text is UTF-8 unless a byte-order mark says otherwise, and may be gzipped. The delimiter,
+ * <p>Text is UTF-8, UTF-16, or UTF-32 with a byte-order mark, and may be gzipped. The delimiter,
  * decimal mark, header and title lines are told from the content. What is ambiguous or not a number
  * throws a {@link FormatException} with the line, the column and the member of {@link CsvOptions}
  * that settles it.

@@ -37,7 +37,7 @@ class CsvTest extends Fixtures {
 
   @ParameterizedTest
   @ValueSource(strings = {"UTF-8", "UTF-16LE", "UTF-16BE", "UTF-32LE", "UTF-32BE"})
-  void aByteOrderMarkOrTheOptionNamesTheEncoding(String name) throws IOException {
+  void tellsTheEncoding(String name) throws IOException {
     Charset charset = Charset.forName(name);
     byte[] marked = ("\ufeff" + TEXT).getBytes(charset);
     assertIsTheTable(Csv.readTable(file("a", marked), AUTO));
@@ -45,8 +45,45 @@ class CsvTest extends Fixtures {
     Path unmarked = file("a", TEXT.getBytes(charset));
     assertIsTheTable(Csv.readTable(unmarked, AUTO.withCharset(charset)));
     if (name.startsWith("UTF-16")) {
-      assertRefused(() -> Csv.read(unmarked), "UTF-16", "withCharset");
+      assertIsTheTable(Csv.readTable(unmarked));
     }
+    if (!name.equals("UTF-8")) {
+      Path untold = file("b", "身長,b\n1,2\n".getBytes(charset));
+      assertRefused(() -> Csv.read(untold), "withCharset");
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "true,pred\n1,0\n0,0\n",
+        "true,false\nNaN,NaN\n10,3\n",
+        "True\n1.5\n2\n",
+        "id,true,pred\n0,True,False\n1,False,False\n",
+        ",True,False\n0,5,6\n1,7,8\n"
+      })
+  void aHeaderMayNameAColumnTrue(String text) throws IOException {
+    List<String> names = List.of(text.lines().findFirst().orElseThrow().split(","));
+    // Above one column, a title would be the header.
+    for (String title : List.of("", names.size() > 1 ? "Results\n\n" : "\n")) {
+      CsvTable table = Csv.readTable(file("a", title + text));
+      assertThat(table.columnNames()).isEqualTo(names);
+      assertThat(table.values().shape()).containsExactly(2, names.size());
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "True,False\nFalse,False\n",
+        "TRUE,FALSE\nNA,NA\n",
+        "True,\n,1\n",
+        "a,b\nTrue,False\n1,2\n"
+      })
+  void aFirstRowOfTruthValuesIsNoHeader(String text) throws IOException {
+    Tensor table = Csv.read(file("a", text));
+    assertThat(table.shape()).containsExactly(2, 2);
+    assertThat(table.getDouble(0, 0)).isEqualTo(1);
   }
 
   @ParameterizedTest

@@ -75,7 +75,7 @@ public final class CsvText {
     return startsWith(start, Gunzip.MAGIC);
   }
 
-  /** A byte-order mark overrules the given charset. Nothing is guessed. */
+  /** A byte-order mark overrules the given charset. Without either, zeros give away UTF-16. */
   private static Charset charsetOf(byte[] start, @Nullable Charset given) {
     if (startsWith(start, 0xff, 0xfe, 0, 0) || startsWith(start, 0, 0, 0xfe, 0xff)) {
       return Charset.forName("UTF-32");
@@ -85,8 +85,16 @@ public final class CsvText {
       return UTF_16BE;
     } else if (startsWith(start, 0xef, 0xbb, 0xbf)) {
       return UTF_8;
+    } else if (given != null) {
+      return given;
     }
-    return given == null ? UTF_8 : given;
+    return isWideAscii(start, 0) ? UTF_16LE : isWideAscii(start, 1) ? UTF_16BE : UTF_8;
+  }
+
+  private static boolean isWideAscii(byte[] start, int low) {
+    return start.length == PEEK_BYTES
+        && Math.min(start[low], start[low + 2]) >= '\t'
+        && (start[1 - low] | start[3 - low]) == 0;
   }
 
   private static boolean startsWith(byte[] bytes, int... prefix) {
