@@ -4,6 +4,7 @@ import dev.tandem.internal.io.NativePaths;
 import java.awt.image.BufferedImage;
 import java.awt.image.IndexColorModel;
 import java.awt.image.WritableRaster;
+import java.io.ByteArrayInputStream;
 import java.io.EOFException;
 import java.io.IOException;
 import java.io.InputStream;
@@ -29,7 +30,7 @@ record PictureFile(Samples samples, int orientation) {
   private static final int PNG_END = 0x49454e44;
 
   static PictureFile read(Path path) throws IOException {
-    try (InputStream in = Files.newInputStream(path);
+    try (InputStream in = open(path);
         ImageInputStream stream = new MemoryCacheImageInputStream(in)) {
       Iterator<ImageReader> readers = ImageIO.getImageReaders(stream);
       if (!readers.hasNext()) {
@@ -43,6 +44,13 @@ record PictureFile(Samples samples, int orientation) {
     } catch (IOException failure) {
       throw NativePaths.named(path, failure);
     }
+  }
+
+  /** A virtual thread would keep its carrier if a remote file blocked the native JPEG decoder. */
+  private static InputStream open(Path path) throws IOException {
+    return NativePaths.isLocalFile(path)
+        ? Files.newInputStream(path)
+        : new ByteArrayInputStream(Files.readAllBytes(path));
   }
 
   /** The JPEG decoder only warns of a file that is cut short, and makes up the rest. */

@@ -85,16 +85,24 @@ final class Samples {
     }
     int[] bits = raster.getSampleModel().getSampleSize();
     int[] line = new int[width * channels];
+    int used = 0;
     for (int y = 0; y < raster.getHeight(); y++) {
       raster.getPixels(0, y, width, 1, line);
       for (int channel = 0; channel < channels; channel++) {
         int excess = bits[channel] - Byte.SIZE;
         int most = (1 << bits[channel]) - 1;
         for (int i = channel; i < line.length; i += channels) {
+          used |= line[i];
           bytes[y * line.length + i] =
               (byte) (excess < 0 ? line[i] * 255 / most : line[i] >> excess);
         }
       }
+    }
+    if (channels == 1 && bits[0] == Short.SIZE && used > 0 && used <= 0xff) {
+      // Pillow would show these levels as they are, and their high bytes are all black.
+      throw new FormatException(
+          "16-bit grey with no level over 255 could be black or 8-bit: take the levels from"
+              + " Pictures.toTensor(ImageIO.read(file))");
     }
     return new Samples(bytes, raster, channels);
   }

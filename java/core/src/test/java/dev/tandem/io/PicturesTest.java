@@ -11,9 +11,13 @@ import dev.tandem.Tensors;
 import dev.tandem.junit.ScopeExtension;
 import java.awt.image.BufferedImage;
 import java.io.IOException;
+import java.io.OutputStream;
+import java.nio.file.FileSystem;
+import java.nio.file.FileSystems;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
+import java.util.Map;
 import java.util.Random;
 import java.util.stream.IntStream;
 import javax.imageio.ImageIO;
@@ -60,6 +64,31 @@ class PicturesTest {
       assertThat(read.shape()).containsExactly(2, 5, 3);
       assertThat(read.isReadOnly()).isFalse();
       assertThat(read.get("1, 4").toIntArray()).isEqualTo(expected);
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"png", "tiff"})
+  void wideGreyIsNotReadAsAllBlack(String format) throws IOException {
+    Path file = folder.resolve("grey");
+    Tensor levels = Tensors.of(new int[][] {{0, 100, 255}}).castTo(DType.UINT16);
+    ImageIO.write(Pictures.toImage(levels), format, file.toFile());
+    assertThatThrownBy(() -> Pictures.readRgb(file))
+        .isInstanceOf(FormatException.class)
+        .hasMessageContainingAll("16-bit grey", "toTensor");
+    assertThat(Pictures.toTensor(ImageIO.read(file.toFile())).toIntArray())
+        .containsExactly(0, 100, 255);
+  }
+
+  @Test
+  void readsAPictureOnAnotherFileSystem() throws IOException {
+    try (FileSystem zip =
+        FileSystems.newFileSystem(folder.resolve("a.zip"), Map.of("create", true))) {
+      Path file = zip.getPath("grey.jpg");
+      try (OutputStream out = Files.newOutputStream(file)) {
+        ImageIO.write(Pictures.toImage(Tensors.full(DType.UINT8, 100, 8, 8)), "jpeg", out);
+      }
+      assertThat(Pictures.readRgb(file).toIntArray()).hasSize(8 * 8 * 3).containsOnly(100);
     }
   }
 
