@@ -19,7 +19,7 @@ public final class Appends {
     try {
       Destination destination = Destination.of(path);
       Path file = destination.file();
-    HeldFiles.beforeSave(file);
+      HeldFiles.beforeSave(file);
       try (NameLock lock = NameLock.take(file)) {
         boolean done = false;
         while (!done) {
