@@ -1,11 +1,15 @@
 //! What rests on LU and Cholesky factors.
 
+use std::f64::consts::LN_2;
+use std::ops::RangeInclusive;
+
 use tandem_base::Result;
 use tandem_factor as factor;
 use tandem_gemm::Matrix;
 use tandem_view::{Context, View, ViewMut};
 
 use crate::columns::{keep_lower, load};
+use crate::scales::{self, Scales, scale_column, shifted};
 use crate::stack::{Fault, Stack, words};
 
 /// A matrix's LU factors.
@@ -14,6 +18,8 @@ struct Lu<'a> {
     /// Which row of the matrix each row of the factors came from.
     order: &'a [usize],
     is_odd: bool,
+    /// Set if the factors are those of a scaled matrix.
+    scales: Option<Scales>,
 }
 
 impl<'a> Lu<'a> {
@@ -23,8 +29,13 @@ impl<'a> Lu<'a> {
 
     fn new(a: Matrix<'_>, [factors, order, scratch]: [&'a mut [f64]; 3]) -> Self {
         let (n, factors, order) = (a.rows(), load(a, factors), bytemuck::cast_slice_mut(order));
-        let is_odd = n > 0 && factor::lu(factors, n, order, scratch);
-        Self { factors, order: &order[..n], is_odd }
+        let (mut is_odd, mut scales) = (n > 0 && factor::lu(factors, n, order, scratch), None);
+        if !stayed_in_range(factors, n) {
+            let is_finite = load(a, factors).iter().all(|element| element.is_finite());
+            scales = is_finite.then(|| Scales::apply(factors, n));
+            is_odd = factor::lu(factors, n, order, scratch);
+        }
+        Self { factors, order: &order[..n], is_odd, scales }
     }
 
     /// As far as the first zero, after which the factors mean nothing.
@@ -48,30 +59,60 @@ impl<'a> Lu<'a> {
         for column in 0..columns {
             x[column * n..].iter_mut().zip(self.order).for_each(|(x, &row)| *x = b(row, column));
         }
-        factor::lu_solve(self.factors, n, x, columns);
+        match &self.scales {
+            None => factor::lu_solve(self.factors, n, x, columns),
+            Some(scales) => x[..n * columns].chunks_mut(n).for_each(|x| {
+                let own = scale_column(x, |row| scales.rows[self.order[row]]);
+                factor::lu_solve(self.factors, n, x, 1);
+                x.iter_mut().zip(&scales.columns).for_each(|(x, of)| *x = shifted(*x, own - of));
+            }),
+        }
         Ok(())
+    }
+
+    fn sign(&self) -> f64 {
+        if self.is_odd { -1.0 } else { 1.0 }
+    }
+
+    /// The power of two that the product of the pivots lacks.
+    fn shift(&self) -> i64 {
+        self.scales.as_ref().map_or(0, Scales::total)
     }
 
     /// The sign of the determinant, and the logarithm of its magnitude.
     fn log_determinant(&self) -> (f64, f64) {
-        let start = (if self.is_odd { -1.0 } else { 1.0 }, 0.0);
+        let start = (self.sign(), self.shift() as f64 * LN_2);
         self.pivots().fold(start, |(sign, sum), pivot| {
             (if pivot == 0.0 { 0.0 } else { sign * pivot.signum() }, sum + pivot.abs().ln())
         })
     }
 
     fn determinant(&self) -> f64 {
-        let mut product = if self.is_odd { -1.0 } else { 1.0 };
+        let mut product = self.sign();
         for pivot in self.pivots() {
             product *= pivot;
             // A partial product can leave the range although the whole does not.
-            if !product.is_normal() {
-                let (sign, logarithm) = self.log_determinant();
-                return sign * logarithm.exp();
+            if !product.is_normal() || self.scales.is_some() {
+                // Adding zero leaves a singular matrix's zero without a sign.
+                return self.sign() * scales::product(self.pivots(), self.shift()) + 0.0;
             }
         }
         product
     }
+}
+
+/// Whether the pivots before any zero show that an elimination neither overflowed nor underflowed.
+fn stayed_in_range(factors: &[f64], n: usize) -> bool {
+    // faer multiplies by the reciprocal of a pivot, so both must be normal.
+    const RANGE: RangeInclusive<f64> = f64::MIN_POSITIVE..=1.0 / f64::MIN_POSITIVE;
+    // The multiple of one row that is taken from another can be as small as their pivots' ratio.
+    const MAX_RATIO: f64 = 1e270;
+    let (mut least, mut most) = (f64::INFINITY, 0.0);
+    let pivots = factors.iter().step_by(n + 1).map(|pivot| pivot.abs());
+    pivots.take_while(|&pivot| pivot != 0.0).all(|pivot| {
+        (least, most) = (pivot.min(least), pivot.max(most));
+        RANGE.contains(&pivot) && most <= least * MAX_RATIO
+    })
 }
 
 /// `b` is one vector, or a stack of matrices that broadcasts with `a`.

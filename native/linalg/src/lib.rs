@@ -13,6 +13,7 @@ mod iteration;
 mod orthogonal;
 mod rank;
 mod reduction;
+mod scales;
 mod secular;
 mod singular;
 mod stack;

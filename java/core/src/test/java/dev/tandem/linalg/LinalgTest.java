@@ -39,6 +39,51 @@ class LinalgTest {
     assertNear(q.matrixTranspose().mmul(q), Tensors.eye(q.dtype(), q.size(-1)), 1);
   }
 
+  /** Small integers times powers of two are exact, even where they are subnormal. */
+  @ParameterizedTest
+  @CsvSource({
+    "3, -1060, 0",
+    "70, -1040, 0",
+    "3, -1060, 1000",
+    "70, -1060, 900",
+    "3, 1020, 1020",
+    "4, -600, 600"
+  })
+  void eliminationTakesAnyScale(int n, int first, int others) {
+    // Each column is ones from the diagonal up and minus ones below, times its scale.
+    Tensor ones = Tensors.ones(DType.FLOAT64, n, n);
+    Tensor base = ones.triu().mul(2).sub(1).mul(15);
+    Tensor scales = Tensors.full(DType.FLOAT64, Math.scalb(1.0, others == 0 ? first : others), n);
+    scales.setDouble(0, Math.scalb(1.0, first));
+    Tensor byRows = base.mul(scales.reshape(n, 1));
+    Tensor x = Tensors.eye(DType.FLOAT64, n).get(":, 1");
+    assertThat(Linalg.solve(byRows, byRows.mmul(x)).sub(x).normMax().getDouble()).isLessThan(1e-14);
+
+    // The pivots of the unscaled matrix are 15, and then 30.
+    double logarithm = n * Math.log(30) - Math.log(2) + scales.log().sum().getDouble();
+    for (Tensor a : List.of(byRows, base.mul(scales))) {
+      Slogdet found = Linalg.slogdet(a);
+      assertThat(found.sign().getDouble()).isEqualTo(1);
+      assertThat(found.logAbsDet().getDouble()).isCloseTo(logarithm, within(1e-9));
+    }
+  }
+
+  @Test
+  void aSubnormalPivotSpoilsNoOtherElement() {
+    double tiny = 0x1p-1060;
+    Tensor a = Tensors.of(new double[][] {{tiny, 0x1p1000}, {2 * tiny, 0x5p1000}});
+    assertThat(Linalg.det(a).getDouble()).isEqualTo(0x3p-60);
+    assertThat(Linalg.inv(Tensors.of(new double[][] {{tiny, 0}, {0, 2}})).toDoubleArray())
+        .containsExactly(Double.POSITIVE_INFINITY, 0, 0, 0.5);
+    // Its columns are those of a matrix of determinant 5, far apart in scale.
+    Tensor columns = Tensors.of(new double[][] {{1, 1, 0}, {1, 2, 1}, {3, 0, 2}});
+    Tensor scales = Tensors.of(new double[] {0x1p-700, 0x1p-300, 0x1p1000});
+    assertThat(Linalg.det(columns.mul(scales)).getDouble()).isCloseTo(5, within(1e-14));
+    Tensor chain = Tensors.of(new double[][] {{tiny, 1, 0}, {0, tiny, 1}, {0, 0, tiny}});
+    assertThat(Linalg.slogdet(chain).logAbsDet().getDouble())
+        .isCloseTo(3 * Math.log(tiny), within(1e-11));
+  }
+
   @ParameterizedTest
   @CsvSource({"FLOAT64, 40, 9, 10", "FLOAT64, 9, 40, 1e13", "FLOAT32, 33, 30, 1e5"})
   void factorsRebuildTheMatrix(DType dtype, int rows, int columns, double condition) {

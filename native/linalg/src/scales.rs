@@ -1,0 +1,79 @@
+//! Powers of two that keep an elimination within the range of float64. They are held as exponents,
+//! since the product of a row's and a column's may be out of range itself.
+
+use std::cmp::min_by_key;
+
+/// The exponent of each column's largest element, which leaves even subnormal ones normal.
+const TOP: i32 = 256;
+
+/// What each row and each column of a matrix has been divided by.
+pub struct Scales {
+    pub rows: Vec<i32>,
+    pub columns: Vec<i32>,
+}
+
+impl Scales {
+    /// Evens out the largest elements of the rows and of the columns. A zero can mislead whichever
+    /// come first, so it takes the order that leaves the smallest element larger.
+    #[cold]
+    pub fn apply(elements: &mut [f64], n: usize) -> Self {
+        let at = |row: usize, column: usize| exponent(elements[column * n + row]);
+        let rows_after = |columns: &[i32]| greatest(n, |i, j| Some(at(i, j)? - columns[j]));
+        let columns_after = |rows: &[i32]| greatest(n, |j, i| Some(at(i, j)? - rows[i]));
+        let spread = |rows: &Vec<i32>| {
+            let columns = columns_after(rows);
+            greatest(n, |j, i| Some(rows[i] + columns[j] - at(i, j)?)).into_iter().max()
+        };
+        let none = vec![0; n];
+        let rows = min_by_key(rows_after(&none), rows_after(&columns_after(&none)), spread);
+        let columns = elements.chunks_mut(n).map(|column| scale_column(column, |row| rows[row]));
+        Self { columns: columns.collect(), rows }
+    }
+
+    /// What the determinant has been divided by.
+    pub fn total(&self) -> i64 {
+        self.rows.iter().chain(&self.columns).map(|&exponent| i64::from(exponent)).sum()
+    }
+}
+
+/// For each line of a square, the greatest of `at(line, place)`.
+fn greatest(n: usize, at: impl Fn(usize, usize) -> Option<i32>) -> Vec<i32> {
+    (0..n).map(|line| (0..n).filter_map(|place| at(line, place)).max().unwrap_or(0)).collect()
+}
+
+/// Divides each element by its row's scale, and all by the column's, which it returns.
+pub fn scale_column(column: &mut [f64], of_row: impl Fn(usize) -> i32) -> i32 {
+    let exponents = column.iter().enumerate().filter_map(|(i, &x)| Some(exponent(x)? - of_row(i)));
+    let own = exponents.max().unwrap_or(0) - TOP;
+    column.iter_mut().enumerate().for_each(|(i, x)| *x = shifted(*x, -own - of_row(i)));
+    own
+}
+
+/// The product of `factors` and 2 to the power `shift`, whatever range the partial products need.
+pub fn product(factors: impl Iterator<Item = f64>, mut shift: i64) -> f64 {
+    let mut reduced = |x: f64| {
+        let exponent = exponent(x).unwrap_or(0);
+        shift += i64::from(exponent);
+        shifted(x, -exponent)
+    };
+    let fraction = factors.fold(1.0, |so_far, factor| {
+        let next = so_far * reduced(factor);
+        reduced(next)
+    });
+    shifted(fraction, shift.clamp(-2000, 2000) as i32)
+}
+
+/// `x` times 2 to the power `shift`.
+pub fn shifted(mut x: f64, mut shift: i32) -> f64 {
+    while shift != 0 {
+        let step = shift.clamp(-1022, 1023);
+        x *= f64::from_bits(((1023 + step) as u64) << 52);
+        shift -= step;
+    }
+    x
+}
+
+/// To within one. Zero, infinity and NaN have none.
+fn exponent(x: f64) -> Option<i32> {
+    (x != 0.0 && x.is_finite()).then(|| x.abs().log2() as i32)
+}
