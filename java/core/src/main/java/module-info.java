@@ -1,6 +1,8 @@
 /** Tensors for the JVM, with NumPy's results, on a native backend. */
-@SuppressWarnings("module") // The friends of the internal package are compiled after it.
+// The friends of the internal package are compiled after it, and Kryo has no descriptor.
+@SuppressWarnings({"module", "requires-automatic"})
 module dev.tandem {
+  requires static com.esotericsoftware.kryo;
   requires static java.desktop;
   requires static java.management;
   requires static jdk.jfr;
@@ -9,6 +11,7 @@ module dev.tandem {
   exports dev.tandem;
   exports dev.tandem.backend;
   exports dev.tandem.io;
+  exports dev.tandem.kryo;
   exports dev.tandem.linalg;
   exports dev.tandem.memory;
   exports dev.tandem.nn;

@@ -1,9 +1,9 @@
 package dev.tandem;
 
+import dev.tandem.internal.Framework;
 import dev.tandem.internal.io.Format;
 import dev.tandem.internal.io.NativeFiles;
 import dev.tandem.internal.io.Sink;
-import dev.tandem.internal.io.Source;
 import dev.tandem.io.FormatException;
 import java.io.IOException;
 import java.io.InvalidObjectException;
@@ -35,7 +35,7 @@ final class SerialTensor implements Serializable {
   private void readObject(ObjectInputStream in) throws IOException, ClassNotFoundException {
     in.defaultReadObject();
     try {
-      tensor = NativeFiles.read(Format.SERIAL, Source.of(in));
+      tensor = Framework.PRESENT.deserialize(in);
     } catch (FormatException failure) {
       throw new InvalidObjectException("a serialized tensor is not valid: " + failure.getMessage());
     }

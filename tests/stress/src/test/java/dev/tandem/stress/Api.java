@@ -56,6 +56,8 @@ final class Api {
         module.descriptor().exports().stream()
             .filter(exports -> !exports.isQualified())
             .map(Exports::source)
+            // Kryo calls that one, and is not here.
+            .filter(name -> !name.equals("dev.tandem.kryo"))
             .collect(Collectors.toSet());
     List<Class<?>> classes = new ArrayList<>();
     try (ModuleReader reader = module.open()) {
