@@ -17,6 +17,9 @@ record BlockSize(long bytes) implements Serializable {
   /** Leaves room in a task's budget for float64 copies and other temporaries. */
   private static final int BLOCKS_IN_BUDGET = 8;
 
+  /** Leaves it to a task's budget. */
+  static final BlockSize ANY = new BlockSize(LARGEST);
+
   static BlockSize of(SparkSession spark) {
     String text = spark.conf().get(SETTING, DEFAULT);
     long bytes = parse(SETTING, text);

@@ -2,7 +2,8 @@ package dev.tandem.spark;
 
 import dev.tandem.DType;
 import dev.tandem.DTypeException;
-import java.util.Arrays;
+import java.nio.ByteBuffer;
+import java.nio.DoubleBuffer;
 import java.util.Set;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.util.ArrayData;
@@ -15,9 +16,15 @@ import org.apache.spark.sql.types.UserDefinedType;
 enum Cell {
   FLOATS(DType.FLOAT32) {
     @Override
-    void copy(InternalRow row, Object block, int at) {
-      float[] values = values(row).toFloatArray();
-      System.arraycopy(values, 0, block, at, values.length);
+    void copy(InternalRow row, ByteBuffer place) {
+      place.asFloatBuffer().put(values(row).toFloatArray());
+    }
+  },
+
+  LONGS(DType.INT64) {
+    @Override
+    void copy(InternalRow row, ByteBuffer place) {
+      place.asLongBuffer().put(values(row).toLongArray());
     }
   },
 
@@ -36,17 +43,19 @@ enum Cell {
     }
 
     @Override
-    void copy(InternalRow row, Object block, int at) {
+    void copy(InternalRow row, ByteBuffer place) {
       if (!isSparse(row)) {
-        super.copy(row, block, at);
+        super.copy(row, place);
         return;
       }
-      double[] elements = (double[]) block;
-      Arrays.fill(elements, at, at + width(row), 0);
+      DoubleBuffer elements = place.asDoubleBuffer();
+      while (elements.hasRemaining()) {
+        elements.put(0);
+      }
       ArrayData indices = struct(row).getArray(2);
       ArrayData values = values(row);
       for (int i = 0; i < indices.numElements(); i++) {
-        elements[at + indices.getInt(i)] = values.getDouble(i);
+        elements.put(indices.getInt(i), values.getDouble(i));
       }
     }
 
@@ -74,13 +83,15 @@ enum Cell {
     } else if (type instanceof ArrayType array
         && array.elementType().equals(DataTypes.DoubleType)) {
       return DOUBLES;
+    } else if (type instanceof ArrayType array && array.elementType().equals(DataTypes.LongType)) {
+      return LONGS;
     } else if (type instanceof UserDefinedType<?> own
         && own.userClass() != null
         && VECTORS.contains(own.userClass().getName())) {
       return VECTOR;
     }
     throw new DTypeException(
-        "column '%s' is %s, not array<float>, array<double> or an MLlib vector"
+        "column '%s' is %s, not array<float>, array<double>, array<bigint> or an MLlib vector"
             .formatted(column, type.simpleString()));
   }
 
@@ -92,9 +103,8 @@ enum Cell {
     return values(row).numElements();
   }
 
-  /** Copies the elements to an array of {@link #dtype}, from {@code at} on. */
-  void copy(InternalRow row, Object block, int at) {
-    double[] values = values(row).toDoubleArray();
-    System.arraycopy(values, 0, block, at, values.length);
+  /** Fills what remains of a buffer with the elements, as {@link #dtype}. */
+  void copy(InternalRow row, ByteBuffer place) {
+    place.asDoubleBuffer().put(values(row).toDoubleArray());
   }
 }

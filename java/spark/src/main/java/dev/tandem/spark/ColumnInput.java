@@ -2,30 +2,34 @@ package dev.tandem.spark;
 
 import static org.apache.spark.sql.functions.col;
 
-import dev.tandem.DType;
 import dev.tandem.DTypeException;
 import dev.tandem.Scope;
 import dev.tandem.ShapeException;
-import dev.tandem.Tensor;
 import dev.tandem.Tensors;
 import java.io.Serializable;
 import java.util.Iterator;
 import java.util.List;
-import java.util.NoSuchElementException;
 import java.util.Set;
+import java.util.stream.IntStream;
+import org.apache.spark.HashPartitioner;
+import org.apache.spark.SparkContext;
+import org.apache.spark.TaskContext;
 import org.apache.spark.api.java.JavaRDD;
+import org.apache.spark.rdd.DeterministicLevel;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.catalyst.InternalRow;
-import org.apache.spark.sql.catalyst.util.ArrayData;
 import org.apache.spark.sql.types.ArrayType;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DataTypes;
+import org.apache.spark.storage.StorageLevel;
 import org.jspecify.annotations.Nullable;
+import scala.Tuple2;
 
 /**
- * Gathers the rows of a column into blocks. A first job counts and checks them, which gives each
- * its number.
+ * Evaluates a column once, into Spark's storage. That fixes its rows, their ids and their order,
+ * any of which can differ in a second evaluation. Should Spark lose a partition and evaluate it
+ * again, checksums show whether it is the same.
  *
  * @param mayHoldNulls whether the schema allows null elements
  */
@@ -34,8 +38,25 @@ record ColumnInput(String name, Cell cell, boolean mayHoldNulls, boolean hasIds)
   private static final Set<DataType> INTEGERS =
       Set.of(DataTypes.ByteType, DataTypes.ShortType, DataTypes.IntegerType, DataTypes.LongType);
 
-  /** A partition's good rows and their width, and what is wrong with the next row, if any. */
-  private record Survey(long rows, int width, @Nullable String fault) implements Serializable {}
+  /** A partition's good rows, and what is wrong with the next row, if any. */
+  @SuppressWarnings("ArrayRecordComponent") // It is never compared.
+  private record Survey(long rows, long width, int[] checksums, @Nullable String fault)
+      implements Serializable {
+    static Survey of(Iterator<ColumnPart> parts) {
+      long rows = 0;
+      long width = 0;
+      String fault = null;
+      IntStream.Builder checksums = IntStream.builder();
+      while (parts.hasNext()) {
+        ColumnPart part = parts.next();
+        rows += part.count();
+        width = part.rows.form().rowLength();
+        fault = part.fault;
+        checksums.add(part.checksum);
+      }
+      return new Survey(rows, width, checksums.build().toArray(), fault);
+    }
+  }
 
   static Rows read(Dataset<?> dataset, String column, @Nullable String idColumn) {
     Dataset<Row> selected = dataset.select(col(column));
@@ -55,140 +76,109 @@ record ColumnInput(String name, Cell cell, boolean mayHoldNulls, boolean hasIds)
 
   private Rows read(Dataset<Row> selected) {
     BlockSize size = BlockSize.of(selected.sparkSession());
-    JavaRDD<InternalRow> rows = selected.queryExecution().toRdd().toJavaRDD();
-    List<Survey> surveys =
-        rows.mapPartitions(own -> List.of(new Shipped<>(survey(own))).iterator()).collect().stream()
-            .map(Shipped::open)
-            .toList();
-    Split split = Split.ofCounts(surveys.stream().mapToLong(Survey::rows).toArray());
-    int width = surveys.isEmpty() ? 0 : surveys.get(split.first()).width;
-    for (int partition = 0; partition < surveys.size(); partition++) {
-      Survey survey = surveys.get(partition);
-      if (survey.rows > 0 && survey.width != width) {
-        throw refusal(split.start(partition), ragged(survey.width, width));
-      } else if (survey.fault != null) {
-        throw refusal(split.end(partition), survey.fault);
-      }
+    JavaRDD<ColumnPart> parts = store(selected, size);
+    List<Survey> surveys;
+    Split split;
+    try {
+      surveys =
+          parts
+              .mapPartitions(own -> List.of(new Shipped<>(Survey.of(own))).iterator())
+              .collect()
+              .stream()
+              .map(Shipped::open)
+              .toList();
+      split = Split.ofCounts(surveys.stream().mapToLong(Survey::rows).toArray());
+      check(surveys, split);
+    } catch (Exception failure) { // Scala throws checked exceptions undeclared.
+      parts.unpersist(false);
+      throw failure;
     }
     if (split.rows() == 0) {
       try (Scope scope = Scope.open()) {
         return Rows.of(selected.sparkSession(), Tensors.zeros(cell.dtype, 0, 0), 1);
       }
     }
-    Form form = Form.of(cell.dtype, 0, width);
+    int[][] checksums = surveys.stream().map(Survey::checksums).toArray(int[][]::new);
     JavaRDD<Block> blocks =
-        rows.mapPartitionsWithIndex(
-            (index, own) -> new Blocks(own, form, size, split.start(index), split.end(index)),
-            false);
-    return new Rows(blocks, split, form);
+        parts
+            .mapPartitionsWithIndex(
+                (index, own) -> new Numbered(own, checksums[index], split.start(index)), false)
+            .flatMap(block -> block.toBlocks(size).iterator());
+    return new Rows(blocks, split, Form.of(cell.dtype, 0, surveys.get(split.first()).width));
   }
 
-  private Survey survey(Iterator<InternalRow> rows) {
-    long count = 0;
-    int width = 0;
-    for (; rows.hasNext(); count++) {
-      InternalRow row = rows.next();
-      width = count == 0 && !row.isNullAt(0) ? cell.width(row) : width;
-      String fault = fault(row, width);
-      if (fault != null) {
-        return new Survey(count, width, fault);
+  private JavaRDD<ColumnPart> store(Dataset<Row> selected, BlockSize size) {
+    JavaRDD<InternalRow> rows = selected.queryExecution().toRdd().toJavaRDD();
+    JavaRDD<ColumnPart> parts = rows.mapPartitions(own -> new ColumnGatherer(own, this, size));
+    SparkContext context = rows.context();
+    if (context.getConf().getBoolean("spark.speculation", false)) {
+      // Two attempts would each cache rows of their own. A shuffle keeps only one's.
+      parts =
+          parts
+              .mapToPair(part -> new Tuple2<>(TaskContext.getPartitionId(), part))
+              .partitionBy(new HashPartitioner(parts.getNumPartitions()))
+              .values();
+    }
+    boolean repeats =
+        rows.rdd().outputDeterministicLevel().equals(DeterministicLevel.DETERMINATE())
+            && selected.queryExecution().analyzed().deterministic();
+    // What cannot be made again has to outlive an executor.
+    return parts.persist(
+        repeats || context.isLocal()
+            ? StorageLevel.MEMORY_AND_DISK()
+            : StorageLevel.MEMORY_AND_DISK_2());
+  }
+
+  private void check(List<Survey> surveys, Split split) {
+    for (int partition = 0; partition < surveys.size(); partition++) {
+      Survey survey = surveys.get(partition);
+      long width = surveys.get(split.first()).width;
+      if (survey.rows > 0 && survey.width != width) {
+        throw refusal(split.start(partition), ColumnGatherer.ragged(survey.width, width));
+      } else if (survey.fault != null) {
+        throw refusal(split.end(partition), survey.fault);
       }
     }
-    return new Survey(count, width, null);
-  }
-
-  private @Nullable String fault(InternalRow row, int width) {
-    if (row.isNullAt(0)) {
-      return "is null";
-    } else if (hasIds && row.isNullAt(1)) {
-      return "has a null id";
-    } else if (cell.width(row) != width) {
-      return ragged(cell.width(row), width);
-    } else if (mayHoldNulls) {
-      ArrayData values = cell.values(row);
-      for (int i = 0; i < width; i++) {
-        if (values.isNullAt(i)) {
-          return "has a null at index " + i;
-        }
-      }
-    }
-    return null;
-  }
-
-  private static String ragged(int found, int width) {
-    return "has %d elements, but the rows before it have %d".formatted(found, width);
   }
 
   private ShapeException refusal(long row, String fault) {
     return new ShapeException("row %d of column '%s' %s".formatted(row, name, fault));
   }
 
-  private final class Blocks implements Iterator<Block> {
-    private final Iterator<InternalRow> rows;
-    private final int width;
-    private final int step;
-    private final long end;
+  /** Gives the parts of a partition their row numbers, if they are the ones that were counted. */
+  private final class Numbered implements Iterator<StoredBlock> {
+    private final Iterator<ColumnPart> parts;
+    private final int[] checksums;
+    private int index;
     private long position;
 
-    /** A {@code float[]} or a {@code double[]}, which serves every full block. */
-    private Object elements = new float[0];
-
-    private int capacity = -1;
-
-    Blocks(Iterator<InternalRow> rows, Form form, BlockSize size, long start, long end) {
-      this.rows = rows;
-      this.width = (int) form.rowLength();
-      this.step = size.within(TandemTask.current()).rows(form);
+    Numbered(Iterator<ColumnPart> parts, int[] checksums, long start) {
+      this.parts = parts;
+      this.checksums = checksums;
       this.position = start;
-      this.end = end;
     }
 
     @Override
     public boolean hasNext() {
-      if (position == end && rows.hasNext()) {
+      if (parts.hasNext() != (index < checksums.length)) {
         throw changed();
       }
-      return position < end;
+      return index < checksums.length;
     }
 
     @Override
-    public Block next() {
-      if (!hasNext()) {
-        throw new NoSuchElementException();
+    public StoredBlock next() {
+      ColumnPart part = parts.next();
+      if (part.checksum != checksums[index++] || part.fault != null) {
+        throw changed();
       }
-      int count = (int) Math.min(step, end - position);
-      if (count != capacity) {
-        elements =
-            cell.dtype == DType.FLOAT32 ? new float[count * width] : new double[count * width];
-        capacity = count;
-      }
-      long[] ids = hasIds ? new long[count] : null;
-      for (int i = 0; i < count; i++, position++) {
-        if (!rows.hasNext()) {
-          throw changed();
-        }
-        InternalRow row = rows.next();
-        String fault = fault(row, width);
-        if (fault != null) {
-          throw refusal(position, fault);
-        }
-        cell.copy(row, elements, i * width);
-        if (ids != null) {
-          ids[i] = row.getLong(1);
-        }
-      }
-      return new Block(position - count, count, ids, () -> toTensor(count));
-    }
-
-    private Tensor toTensor(int count) {
-      return elements instanceof float[] floats
-          ? Tensors.of(floats, count, width)
-          : Tensors.of((double[]) elements, count, width);
+      position += part.count();
+      return new StoredBlock(position - part.count(), part.ids, part.rows);
     }
 
     private IllegalStateException changed() {
       return new IllegalStateException(
-          "the rows of column '%s' have changed near row %d since they were counted; checkpoint a dataset that is not deterministic"
+          "Spark lost the stored rows of column '%s', and they have changed near row %d since they were counted; call fromColumn again, or checkpoint the dataset before"
               .formatted(name, position));
     }
   }

@@ -1,6 +1,8 @@
 package dev.tandem.spark;
 
+import dev.tandem.Tandem;
 import dev.tandem.internal.Boot;
+import dev.tandem.internal.NativeOps;
 import dev.tandem.memory.Memory;
 import java.util.Map;
 import java.util.WeakHashMap;
@@ -8,7 +10,6 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.apache.spark.SparkConf;
 import org.apache.spark.SparkEnv;
-import org.apache.spark.TaskContext;
 
 /**
  * The native memory that an executor has for Tandem, and the cores that share it.
@@ -18,11 +19,14 @@ import org.apache.spark.TaskContext;
 record ExecutorLimits(long bytes, int cores, String setting) {
   private static final String OVERHEAD = "spark.executor.memoryOverhead";
   private static final String OWN_LIMIT = "tandem.memory.limit";
+  private static final String OWN_THREADS = "tandem.threads";
 
   private static final Pattern LOCAL_THREADS = Pattern.compile("local\\[(\\d+).*");
 
   /** In local mode, one JVM can see one Spark after another. */
   private static final Map<SparkEnv, ExecutorLimits> IN_FORCE = new WeakHashMap<>();
+
+  private static volatile boolean enforced;
 
   /** This executor's limits, which the first call puts in force. */
   static ExecutorLimits inForce() {
@@ -31,21 +35,39 @@ record ExecutorLimits(long bytes, int cores, String setting) {
     }
   }
 
-  /** For code that makes tensors on the driver or in a task, outside any {@link TandemTask}. */
-  static void enforceInTask() {
-    if (TaskContext.get() != null) {
-      inForce();
+  /** Puts them in force if this JVM is an executor and nothing else. It costs a read after that. */
+  static void enforceOnExecutor() {
+    if (!enforced) {
+      SparkEnv env = SparkEnv.get();
+      if (env != null && isExecutor(env)) {
+        inForce();
+      }
     }
   }
 
+  /** In local mode the process is the driver too, so only the tasks' budgets bind. */
+  private static boolean isExecutor(SparkEnv env) {
+    return !env.executorId().equals("driver");
+  }
+
   private static ExecutorLimits enforce(SparkEnv env) {
-    ExecutorLimits limits = of(env.conf(), Runtime.getRuntime().availableProcessors());
+    // An executor's settings are those of its resource profile, where that has any.
+    int processors = Runtime.getRuntime().availableProcessors();
+    ExecutorLimits limits = of(env.conf(), processors);
     if (System.getProperty(OWN_LIMIT) != null) {
-      return new ExecutorLimits(Memory.limit(), limits.cores, "-D" + OWN_LIMIT);
+      limits = new ExecutorLimits(Memory.limit(), limits.cores, "-D" + OWN_LIMIT);
     }
-    // In local mode the process is the driver too, so only the tasks' budgets bind.
-    if (!env.executorId().equals("driver")) {
+    if (isExecutor(env)) {
       Memory.setLimit(limits.bytes);
+      if (System.getProperty(OWN_THREADS) == null) {
+        Tandem.setThreads(Math.min(limits.cores, processors));
+      }
+      // Spark would encrypt what it spills, and a mapped file cannot be.
+      if (!env.serializerManager().encryptionEnabled()) {
+        String folder = env.blockManager().diskBlockManager().localDirs()[0].getPath();
+        NativeOps.overflowTo(folder, Runtime.getRuntime().maxMemory());
+      }
+      enforced = true;
     }
     return limits;
   }

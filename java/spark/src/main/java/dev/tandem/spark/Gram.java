@@ -11,7 +11,7 @@ final class Gram implements Aggregation {
 
   @Override
   public List<Tensor> summarize(Block block) throws Exception {
-    return List.of(of(inFloats(block.load())));
+    return List.of(of(widen(block.load())));
   }
 
   @Override
@@ -19,18 +19,13 @@ final class Gram implements Aggregation {
     return List.of(earlier.get(0).addi(later.get(0)));
   }
 
-  /** Multiplies in the block's own precision, for speed. Blocks are then added in float64. */
   static Tensor of(Tensor rows) {
-    return as(DType.FLOAT64, Symmetric.timesTranspose(rows.transpose()));
+    return Symmetric.timesTranspose(rows.transpose());
   }
 
-  static Tensor inFloats(Tensor rows) {
-    DType own = rows.dtype();
-    return as(own.isFloatingPoint() && own != DType.FLOAT64 ? DType.FLOAT32 : DType.FLOAT64, rows);
-  }
-
-  static Tensor as(DType dtype, Tensor tensor) {
-    return tensor.dtype() == dtype ? tensor : tensor.castTo(dtype);
+  /** Float32 products would drown the small variances of columns that move together. */
+  static Tensor widen(Tensor rows) {
+    return rows.dtype() == DType.FLOAT64 ? rows : rows.castTo(DType.FLOAT64);
   }
 
   static double bytes(long width) {

@@ -1,7 +1,5 @@
 package dev.tandem.spark;
 
-import static dev.tandem.DType.FLOAT64;
-
 import dev.tandem.Tensor;
 import dev.tandem.Tensors;
 import java.util.List;
@@ -17,7 +15,7 @@ enum Moments implements Aggregation {
     @Override
     public List<Tensor> summarize(Block block) throws Exception {
       Tensor rows = block.load();
-      Tensor wide = Gram.as(FLOAT64, rows);
+      Tensor wide = Gram.widen(rows);
       Tensor squares = wide.variance(0).muli(block.rows);
       return List.of(Tensors.scalar(block.rows), wide.sum(0), squares, rows.min(0), rows.max(0));
     }
@@ -35,11 +33,13 @@ enum Moments implements Aggregation {
   PAIRS {
     @Override
     public List<Tensor> summarize(Block block) throws Exception {
-      Tensor rows = Gram.inFloats(block.load());
-      Tensor nearMean = rows.mean(0);
-      Tensor centred = rows.sub(nearMean);
-      // What rounding the mean to the block's precision left over.
-      Tensor rest = Gram.as(FLOAT64, centred.mean(0));
+      Tensor rows = block.load();
+      Tensor wide = Gram.widen(rows);
+      Tensor nearMean = wide.mean(0);
+      // A block can be a tensor that a function captured, so only a copy is overwritten.
+      Tensor centred = wide == rows ? wide.sub(nearMean) : wide.subi(nearMean);
+      // What rounding the mean left over.
+      Tensor rest = centred.mean(0);
       Tensor products = Gram.of(centred).subi(rest.outer(rest).muli(block.rows));
       return List.of(Tensors.scalar(block.rows), rest.add(nearMean).muli(block.rows), products);
     }

@@ -49,7 +49,7 @@ final class NpyInput {
   /** Follows Spark SQL's settings for files, and fills the last wave of tasks. */
   private static int partitionsFor(SparkSession spark, List<Shards.Located> shards) {
     long openCost = bytes(spark, "spark.sql.files.openCostInBytes");
-    long cost = shards.stream().mapToLong(own -> own.shard().length() + openCost).sum();
+    long cost = shards.stream().mapToLong(own -> own.shard().version().length() + openCost).sum();
     long needed = Split.partsOf(cost, bytes(spark, "spark.sql.files.maxPartitionBytes"));
     int wave = spark.sparkContext().defaultParallelism();
     return Math.toIntExact(Split.partsOf(needed, wave) * wave);
@@ -118,11 +118,13 @@ final class NpyInput {
       long from = piece.from + done;
       long rows = Math.min(size.rows(piece.shard.form()), piece.to - from);
       done += rows;
-      if (from + rows == piece.to) {
+      boolean last = from + rows == piece.to;
+      if (last) {
         index++;
         done = 0;
       }
-      return new Block(piece.base + from, rows, null, () -> reader.read(piece.shard, from, rows));
+      return new Block(
+          piece.base + from, rows, null, () -> reader.read(piece.shard, from, rows, last));
     }
   }
 }

@@ -17,6 +17,7 @@ import java.util.Objects;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.api.java.function.Function;
 import org.apache.spark.api.java.function.Function2;
+import org.apache.spark.resource.ResourceProfile;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
@@ -55,7 +56,8 @@ public final class RowTensor {
 
   /**
    * {@return the rows of npy files, in partitions of at most {@code
-   * spark.sql.files.maxPartitionBytes}} Only the headers are read now.
+   * spark.sql.files.maxPartitionBytes}} Only the headers are read now. A job fails if a file has
+   * changed since.
    *
    * @param spark the session to run in
    * @param path a file, a folder of {@code .npy} shards, or a glob, in any store that Hadoop reads.
@@ -93,12 +95,14 @@ public final class RowTensor {
   }
 
   /**
-   * {@return the matrix of a column, in the dataset's partitions} A job counts and checks the rows
-   * now, and later jobs evaluate the dataset again. No rows give the shape {@code [0, 0]}.
+   * {@return the matrix of a column, in the dataset's partitions} A job evaluates the dataset once,
+   * now, which fixes the rows, their ids and their order. Spark keeps them in memory and on disk
+   * for as long as the result, or anything made from it, is reachable. No rows give the shape
+   * {@code [0, 0]}.
    *
-   * @param dataset which must give the same rows in the same order each time
-   * @param column of {@code array<float>}, which gives FLOAT32, or of {@code array<double>} or
-   *     MLlib vectors, which give FLOAT64
+   * @param dataset any, also one that would give other rows the next time
+   * @param column of {@code array<float>}, which gives FLOAT32, of {@code array<bigint>}, which
+   *     gives INT64, or of {@code array<double>} or MLlib vectors, which give FLOAT64
    * @throws ShapeException if a row is null, holds a null or differs in length, naming the row
    * @throws dev.tandem.DTypeException if the column has another type
    */
@@ -209,8 +213,8 @@ public final class RowTensor {
   }
 
   /**
-   * {@return the transpose of this matrix times the matrix, in FLOAT64} A block of FLOAT32 or
-   * narrower floats is multiplied in FLOAT32, and any other in FLOAT64.
+   * {@return the transpose of this matrix times the matrix, in FLOAT64} Every product and sum is in
+   * FLOAT64 too.
    *
    * @throws ShapeException if the rank is not 2
    */
@@ -296,8 +300,9 @@ public final class RowTensor {
   }
 
   /**
-   * {@return this matrix as a column of ids and a column of arrays} FLOAT32 and narrower floats
-   * give {@code array<float>}, and any other dtype {@code array<double>}.
+   * {@return this matrix as a column of ids and a column of arrays} No value is rounded: FLOAT32
+   * and narrower floats give {@code array<float>}, INT64 {@code array<bigint>}, UINT64 {@code
+   * array<decimal(20,0)>}, and any other dtype {@code array<double>}.
    *
    * @param column the name for the rows
    * @param idColumn the name for their ids
@@ -308,7 +313,8 @@ public final class RowTensor {
   }
 
   /**
-   * {@return this matrix as a column of ids and a column of MLlib's dense vectors}
+   * {@return this matrix as a column of ids and a column of MLlib's dense vectors} A task fails at
+   * an integer that a double cannot hold.
    *
    * @param column the name for the rows
    * @param idColumn the name for their ids
@@ -329,6 +335,18 @@ public final class RowTensor {
    */
   public void writeNpy(String folder) throws IOException {
     NpyOutput.write(spark, rows(), folder);
+  }
+
+  /**
+   * {@return the same rows, whose tasks run with a resource profile} So do those of the tensors
+   * made from the result. Their threads, budget and device follow it.
+   *
+   * @param profile as for {@code RDD.withResources}, which local mode does not support
+   */
+  public RowTensor withResources(ResourceProfile profile) {
+    Objects.requireNonNull(profile, "profile");
+    // An RDD of its own, since Spark sets the profile in place.
+    return new RowTensor(spark, blocks().map(block -> block).withResources(profile), split, form);
   }
 
   /**
@@ -367,7 +385,7 @@ public final class RowTensor {
 
   private JavaRDD<Block> blocks() {
     JavaRDD<StoredBlock> kept = stored;
-    return kept == null ? recipe : kept.map(StoredBlock::toBlock);
+    return kept == null ? recipe : kept.flatMap(block -> block.toBlocks(BlockSize.ANY).iterator());
   }
 
   private Form form() {

@@ -17,17 +17,25 @@ import org.apache.hadoop.fs.Path;
 /**
  * One npy file, as its header describes it.
  *
- * @param length the bytes in the file
+ * @param version what the file was when its header was read
  * @param start the position of the first element
  * @param byColumns whether it is in F order
  */
 record Shard(
-    URI uri, long length, long start, long rows, Form form, boolean byColumns, boolean bigEndian)
+    URI uri,
+    FileVersion version,
+    long start,
+    long rows,
+    Form form,
+    boolean byColumns,
+    boolean bigEndian)
     implements Serializable {
 
   /** Reads the header, and checks that all the elements follow it. */
-  static Shard of(FileSystem store, FileStatus file) throws IOException {
-    try (FSDataInputStream in = store.open(file.getPath())) {
+  static Shard of(FileSystem store, Path path) throws IOException {
+    // As a task will ask: a listing can be stale, or give times of another precision.
+    FileStatus file = store.getFileStatus(path);
+    try (FSDataInputStream in = store.open(path)) {
       Facts facts = NativeFiles.header(Format.NPY, Source.of(in));
       long[] shape = facts.layout().shape();
       if (shape.length == 0) {
@@ -35,18 +43,18 @@ record Shard(
       }
       Form form = Form.of(facts.dtype(), shape);
       long needed = shape[0] * form.rowBytes();
-      long present = file.getLen() - in.getPos();
+      long start = in.getPos();
+      long present = file.getLen() - start;
       if (present < needed) {
         throw new FormatException(
             "the data is truncated: %d rows of %s need %d bytes, but %d follow the header"
                 .formatted(shape[0], form, needed, present));
       }
       boolean byColumns = facts.order() == Order.F && form.rowLength() > 1;
-      URI uri = file.getPath().toUri();
-      return new Shard(
-          uri, file.getLen(), in.getPos(), shape[0], form, byColumns, facts.bigEndian());
+      FileVersion version = FileVersion.of(file, in, start);
+      return new Shard(path.toUri(), version, start, shape[0], form, byColumns, facts.bigEndian());
     } catch (IOException failure) {
-      throw named(file.getPath(), failure);
+      throw named(path, failure);
     }
   }
 

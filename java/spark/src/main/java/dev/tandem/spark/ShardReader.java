@@ -3,7 +3,6 @@ package dev.tandem.spark;
 import dev.tandem.DType;
 import dev.tandem.Tensor;
 import dev.tandem.internal.io.Elements;
-import dev.tandem.io.FormatException;
 import java.io.IOException;
 import java.io.InputStream;
 import java.util.stream.IntStream;
@@ -28,41 +27,45 @@ final class ShardReader implements AutoCloseable {
     this.hadoop = hadoop;
   }
 
-  Tensor read(Shard shard, long from, long rows) throws IOException {
+  /** {@code last} says that the task wants no later rows of this shard. */
+  Tensor read(Shard shard, long from, long rows, boolean last) throws IOException {
     try {
       FSDataInputStream in = stream != null && shard.equals(current) ? stream : open(shard);
-      DType dtype = shard.form().dtype();
-      long[] shape = shard.form().shape(rows);
-      if (shard.byColumns()) {
-        long[] reversed =
-            IntStream.range(0, shape.length).mapToLong(i -> shape[shape.length - 1 - i]).toArray();
-        InputStream columns = new Columns(in, shard, from, rows);
-        return Elements.read(columns, dtype, reversed, shard.bigEndian()).transpose();
+      Tensor block = read(in, shard, from, rows);
+      // A local file is opened anew for each block. A remote store is too slow to ask that often.
+      if (last || "file".equals(shard.uri().getScheme())) {
+        shard.version().check(shard.path().getFileSystem(hadoop).getFileStatus(shard.path()));
       }
-      long position = shard.start() + from * shard.form().rowBytes();
-      if (local != null) {
-        return Elements.read(local, position, dtype, shape, shard.bigEndian());
-      }
-      // Some stores refuse to seek to the end, where an empty block lies.
-      if (rows * shard.form().rowBytes() > 0) {
-        in.seek(position);
-      }
-      return Elements.read(in, dtype, shape, shard.bigEndian());
+      return block;
     } catch (IOException failure) {
       throw Shard.named(shard.path(), failure);
     }
+  }
+
+  private Tensor read(FSDataInputStream in, Shard shard, long from, long rows) throws IOException {
+    DType dtype = shard.form().dtype();
+    long[] shape = shard.form().shape(rows);
+    if (shard.byColumns()) {
+      long[] reversed =
+          IntStream.range(0, shape.length).mapToLong(i -> shape[shape.length - 1 - i]).toArray();
+      InputStream columns = new Columns(in, shard, from, rows);
+      return Elements.read(columns, dtype, reversed, shard.bigEndian()).transpose();
+    }
+    long position = shard.start() + from * shard.form().rowBytes();
+    if (local != null) {
+      return Elements.read(local, position, dtype, shape, shard.bigEndian());
+    }
+    // Some stores refuse to seek to the end, where an empty block lies.
+    if (rows * shard.form().rowBytes() > 0) {
+      in.seek(position);
+    }
+    return Elements.read(in, dtype, shape, shard.bigEndian());
   }
 
   private FSDataInputStream open(Shard shard) throws IOException {
     close();
     Path path = shard.path();
     FileSystem store = path.getFileSystem(hadoop);
-    long length = store.getFileStatus(path).getLen();
-    if (length != shard.length()) {
-      throw new FormatException(
-          "it had %d bytes when its header was read, and now has %d"
-              .formatted(shard.length(), length));
-    }
     // A file with checksums goes through Hadoop, which verifies them.
     local =
         store instanceof LocalFileSystem disk
@@ -70,9 +73,11 @@ final class ShardReader implements AutoCloseable {
                 && !disk.exists(disk.getChecksumFile(path))
             ? disk.pathToFile(path).toPath()
             : null;
-    stream = store.open(path);
+    FSDataInputStream in = store.open(path);
+    stream = in;
+    shard.version().check(store.getFileStatus(path), in, shard.start());
     current = shard;
-    return stream;
+    return in;
   }
 
   @Override
@@ -80,6 +85,7 @@ final class ShardReader implements AutoCloseable {
     // All that was wanted has been read, so a failure to close loses nothing.
     IOUtils.closeStream(stream);
     stream = null;
+    current = null;
   }
 
   /** The part of each column that lies in some rows of a file in F order, one after the other. */

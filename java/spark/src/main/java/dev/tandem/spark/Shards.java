@@ -131,6 +131,7 @@ final class Shards {
 
   private static Located locate(FileSystem store, FileStatus file) throws IOException {
     return new Located(
-        Shard.of(store, file), List.of(store.getFileBlockLocations(file, 0, file.getLen())));
+        Shard.of(store, file.getPath()),
+        List.of(store.getFileBlockLocations(file, 0, file.getLen())));
   }
 }

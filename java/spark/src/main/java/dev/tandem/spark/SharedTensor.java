@@ -3,6 +3,7 @@ package dev.tandem.spark;
 import dev.tandem.Device;
 import dev.tandem.Scope;
 import dev.tandem.Tensor;
+import dev.tandem.internal.Internals;
 import java.io.Serializable;
 import java.util.HashMap;
 import java.util.Map;
@@ -49,7 +50,8 @@ final class SharedTensor implements Serializable, AutoCloseable {
   public synchronized void close() {
     dropped = true;
     if (copies != null) {
-      copies.values().forEach(Tensor::close);
+      // A tensor itself ignores a close by the memory store. Each reader has an owner of its own.
+      copies.values().forEach(copy -> Internals.owner(copy).close());
       copies = null;
     }
   }

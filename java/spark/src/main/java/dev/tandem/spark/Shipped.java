@@ -1,10 +1,14 @@
 package dev.tandem.spark;
 
+import java.io.ByteArrayInputStream;
+import java.io.IOException;
 import java.io.NotSerializableException;
+import java.io.ObjectInputStream;
 import java.io.Serializable;
 import java.nio.ByteBuffer;
+import org.apache.commons.io.input.ClassLoaderObjectInputStream;
 import org.apache.spark.SparkEnv;
-import org.apache.spark.serializer.SerializerInstance;
+import org.apache.spark.util.Utils;
 import org.jspecify.annotations.Nullable;
 import scala.reflect.ClassTag;
 
@@ -31,10 +35,16 @@ final class Shipped<T> implements Serializable {
     buffer.get(bytes);
   }
 
-  /** A new copy, whose tensors join the current scope. */
+  /** A new copy. Its tensors join the current scope, as they would not with Spark's own stream. */
   @SuppressWarnings("unchecked") // The bytes are of a T.
   T open() {
-    return (T) serializer().deserialize(ByteBuffer.wrap(bytes), tag());
+    ClassLoader loader = Utils.getContextOrSparkClassLoader();
+    try (ObjectInputStream in =
+        new ClassLoaderObjectInputStream(loader, new ByteArrayInputStream(bytes))) {
+      return (T) in.readObject();
+    } catch (IOException | ClassNotFoundException failure) {
+      throw TandemTask.unchecked(failure);
+    }
   }
 
   static <T> ClassTag<T> tag() {
@@ -43,7 +53,7 @@ final class Shipped<T> implements Serializable {
 
   private static ByteBuffer serialize(Object value) {
     try {
-      return serializer().serialize(value, tag());
+      return SparkEnv.get().closureSerializer().newInstance().serialize(value, tag());
     } catch (Exception failure) { // Scala throws checked exceptions undeclared.
       if (failure instanceof NotSerializableException) {
         throw new IllegalArgumentException(
@@ -51,9 +61,5 @@ final class Shipped<T> implements Serializable {
       }
       throw failure;
     }
-  }
-
-  private static SerializerInstance serializer() {
-    return SparkEnv.get().closureSerializer().newInstance();
   }
 }

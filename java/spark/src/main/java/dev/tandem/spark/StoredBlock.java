@@ -1,6 +1,7 @@
 package dev.tandem.spark;
 
 import java.io.Serializable;
+import java.util.Arrays;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -24,11 +25,11 @@ final class StoredBlock implements Serializable {
         .inScope(() -> new StoredBlock(block.firstRow, block.ids, PackedTensor.of(block.load())));
   }
 
-  /** Cuts it to suit the task's budget, which the driver that stored it did not know. */
+  /** Cuts it to suit the task's budget, which whoever stored it may not have had. */
   Stream<Block> toBlocks(BlockSize size) {
     long count = rows.shape()[0];
     long step = size.within(TandemTask.current()).rows(rows.form());
-    if (count <= step || ids != null) {
+    if (count <= step) {
       return Stream.of(toBlock());
     }
     return LongStream.iterate(0, from -> from < count, from -> from + step)
@@ -36,10 +37,11 @@ final class StoredBlock implements Serializable {
   }
 
   private Block part(long from, long count) {
-    return new Block(firstRow + from, count, null, () -> rows.unpack(from, count));
+    long[] own = ids == null ? null : Arrays.copyOfRange(ids, (int) from, (int) (from + count));
+    return new Block(firstRow + from, count, own, () -> rows.unpack(from, count));
   }
 
-  Block toBlock() {
+  private Block toBlock() {
     return new Block(firstRow, rows.shape()[0], ids, rows::unpack);
   }
 }

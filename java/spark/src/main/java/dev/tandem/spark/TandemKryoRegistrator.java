@@ -1,17 +1,9 @@
 package dev.tandem.spark;
 
 import com.esotericsoftware.kryo.Kryo;
-import com.esotericsoftware.kryo.KryoException;
-import com.esotericsoftware.kryo.Serializer;
-import com.esotericsoftware.kryo.io.Input;
-import com.esotericsoftware.kryo.io.Output;
 import dev.tandem.DType;
 import dev.tandem.Tensor;
-import dev.tandem.internal.io.Format;
-import dev.tandem.internal.io.NativeFiles;
-import dev.tandem.internal.io.Sink;
-import dev.tandem.internal.io.Source;
-import java.io.IOException;
+import dev.tandem.kryo.TensorSerializer;
 import java.util.List;
 import org.apache.spark.serializer.KryoRegistrator;
 
@@ -42,35 +34,8 @@ public final class TandemKryoRegistrator implements KryoRegistrator {
             Shipped.class,
             StoredBlock.class,
             TensorType.class,
-            StoredBlock[].class)
+            StoredBlock[].class,
+            ColumnPart.class)
         .forEach(kryo::register);
-  }
-
-  /** Streams the bytes that Java's serialization holds. */
-  private static final class TensorSerializer extends Serializer<Tensor> {
-    @Override
-    public void write(Kryo kryo, Output output, Tensor tensor) {
-      try {
-        NativeFiles.writer(Format.SERIAL, tensor).write(Sink.of(output));
-      } catch (IOException failure) {
-        throw new KryoException(failure);
-      }
-    }
-
-    @Override
-    public Tensor read(Kryo kryo, Input input, Class<Tensor> type) {
-      ExecutorLimits.enforceInTask();
-      try {
-        return NativeFiles.read(Format.SERIAL, Source.of(input));
-      } catch (IOException failure) {
-        throw new KryoException(
-            "a serialized tensor is not valid: " + failure.getMessage(), failure);
-      }
-    }
-
-    @Override
-    public Tensor copy(Kryo kryo, Tensor original) {
-      return original.dup();
-    }
   }
 }

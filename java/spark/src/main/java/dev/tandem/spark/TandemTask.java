@@ -4,6 +4,8 @@ import dev.tandem.Device;
 import dev.tandem.NativeMemoryException;
 import dev.tandem.Scope;
 import dev.tandem.ScopeOptions;
+import dev.tandem.Tensor;
+import dev.tandem.internal.Internals;
 import dev.tandem.memory.Budget;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -66,6 +68,12 @@ public final class TandemTask {
     return task;
   }
 
+  /** Whether this thread runs a task for which {@link #current} has been called. */
+  static boolean hasStarted() {
+    TaskContext context = TaskContext.get();
+    return context != null && RUNNING.containsKey(context);
+  }
+
   /** {@return the GPU that Spark assigned, or the first of several, or else the CPU} */
   public Device device() {
     return device;
@@ -77,9 +85,10 @@ public final class TandemTask {
   }
 
   /**
-   * Runs some work in a scope of its own, on the task's budget and {@code spark.task.cpus} threads.
-   * A tensor on which it calls {@code keep()} lives until the task ends. Spark serializes a task's
-   * result after that, so call {@code detach()} on a tensor that goes to Spark.
+   * Runs some work in a scope of its own, on the task's budget and as many threads as the task has
+   * cores. A tensor that the work makes and returns comes back in no scope and on no budget, ready
+   * to go to Spark. Call {@code detach()} for the same on those inside another result. One on which
+   * it calls {@code keep()} is closed when the task ends, which is before Spark sends a result.
    *
    * @param <T> the type of the result
    * @param work what to run; a checked exception from it is wrapped in an unchecked one
@@ -87,12 +96,27 @@ public final class TandemTask {
    * @throws NativeMemoryException if memory ran out, naming the setting to raise
    * @throws TaskKilledException without running it, if Spark has killed the task
    */
+  @SuppressWarnings("unchecked") // The result was a tensor too.
   public <T> T inScope(Callable<T> work) {
     return inTaskScope(
         () -> {
+          T result;
+          Tensor survivor;
           try (Scope inner = Scope.open()) {
-            return work.call();
+            result = work.call();
+            if (!(result instanceof Tensor tensor) || tensor.isClosed()) {
+              return result;
+            }
+            // A second owner, in case the scope is about to close the first.
+            survivor = tensor.to(tensor.device());
+            Internals.owner(survivor).detach();
           }
+          if (((Tensor) result).isClosed()) {
+            return (T) survivor.detach();
+          }
+          // It was kept or detached, or is someone else's.
+          survivor.close();
+          return result;
         });
   }
 

@@ -108,7 +108,6 @@ public final class TensorType extends UserDefinedType<Tensor> {
           "a stored tensor has %d bytes, which is wrong for %s of shape %s"
               .formatted(data.length, dtype.numpyName(), Arrays.toString(shape)));
     }
-    ExecutorLimits.enforceInTask();
     return new PackedTensor(dtype, shape, data).unpack();
   }
 

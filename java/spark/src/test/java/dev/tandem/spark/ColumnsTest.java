@@ -8,15 +8,18 @@ import static org.apache.spark.sql.functions.expr;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.tandem.DType;
 import dev.tandem.DTypeException;
 import dev.tandem.ShapeException;
 import dev.tandem.Tensor;
 import dev.tandem.Tensors;
 import dev.tandem.random.Rng;
 import dev.tandem.search.Metric;
+import java.math.BigDecimal;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
+import org.apache.spark.SparkEnv;
 import org.apache.spark.api.java.function.FilterFunction;
 import org.apache.spark.ml.linalg.SQLDataTypes;
 import org.apache.spark.ml.linalg.Vector;
@@ -25,6 +28,7 @@ import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.RowFactory;
 import org.apache.spark.sql.types.StructType;
+import org.apache.spark.storage.StorageLevel;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -110,14 +114,58 @@ class ColumnsTest extends OnSpark {
   }
 
   @Test
-  void rowsThatChangeAfterTheCountAreNoticed() {
-    KEPT.set(8);
-    FilterFunction<Row> kept = row -> row.getLong(0) < KEPT.get();
-    RowTensor rows = RowTensor.fromColumn(column("array(1F)").filter(kept), "v");
-    for (long count : new long[] {7, 9}) {
-      KEPT.set(count);
-      assertThatThrownBy(rows::gram).hasMessageContaining("have changed near row");
+  void rowsAreFixedOnceAndOthersNeverTakeTheirPlace() {
+    KEPT.set(7);
+    FilterFunction<Row> kept = row -> row.getLong(0) != KEPT.get();
+    RowTensor rows = RowTensor.fromColumn(column("array(float(id))").filter(kept), "v");
+    Tensor first = Tensors.of(new float[] {0, 1, 2, 3, 4, 5, 6, 8}, 8, 1);
+    // As many rows but other ones, then more rows, and then the same.
+    for (long left : new long[] {8, 9, 7}) {
+      KEPT.set(left);
+      if (left == 8) {
+        assertEqual(first, rows.persist(StorageLevel.MEMORY_ONLY()).unpersist().collect());
+      }
+      for (int rdd : context.getPersistentRDDs().keySet()) {
+        SparkEnv.get().blockManager().master().removeRdd(rdd, true);
+      }
+      if (left != 7) {
+        assertThatThrownBy(rows::gram).hasMessageContaining("have changed near row 6");
+      }
     }
+    assertEqual(first, rows.collect());
+  }
+
+  @Test
+  void idsStayWithTheirRowsWhenBlocksAreCutToTheBudget() {
+    spark.conf().set(BlockSize.SETTING, "1g");
+    // 12 MiB, in blocks of 8.
+    Dataset<Row> frame =
+        spark.range(0, 12, 1, 1).selectExpr("array_repeat(float(id), 262144) AS v", "-id AS key");
+    RowTensor firsts = RowTensor.fromColumn(frame, "v", "key").map(block -> block.get(":, :1"));
+    Tensor found = firsts.search(Tensors.of(new float[] {9.9f}), 3, Metric.EUCLIDEAN).indices();
+    assertThat(found.toLongArray()).containsExactly(-10, -9, -11);
+    assertThat(firsts.reduce(block -> Tensors.scalar(1L), Tensor::addi).getLong()).isEqualTo(2);
+  }
+
+  @Test
+  void noIntegerIsRounded() {
+    long odd = (1L << 53) + 1;
+    Tensor x = Tensors.of(new long[] {odd, -1, Long.MAX_VALUE, Long.MIN_VALUE}, 2, 2);
+    Dataset<Row> signed = RowTensor.of(spark, x, 2).toDataFrame("v", "id");
+    assertThat(signed.first().<Long>getList(1)).containsExactly(odd, -1L);
+    assertEqual(x, RowTensor.fromColumn(signed, "v").collect());
+
+    RowTensor unsigned = RowTensor.of(spark, x.castTo(DType.UINT64), 1);
+    assertThat(unsigned.toDataFrame("v", "id").first().<BigDecimal>getList(1))
+        .containsExactly(new BigDecimal(odd), new BigDecimal("18446744073709551615"));
+
+    for (RowTensor rows : List.of(RowTensor.of(spark, x, 1), unsigned)) {
+      assertThatThrownBy(() -> rows.toVectorDataFrame("v", "id").first())
+          .hasMessageContaining("cannot hold " + odd);
+    }
+    Tensor exact = Tensors.of(new long[] {0, 1 - (1L << 53), odd + 1, Long.MIN_VALUE}, 1, 4);
+    assertThat(RowTensor.of(spark, exact, 1).toVectorDataFrame("v", "id").first().<Vector>getAs(1))
+        .isEqualTo(Vectors.dense(0, 1 - 0x1p53, 0x1p53 + 2, -0x1p63));
   }
 
   /** Nine rows in three partitions. */

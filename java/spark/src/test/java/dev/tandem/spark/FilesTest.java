@@ -13,6 +13,7 @@ import static java.nio.file.StandardOpenOption.WRITE;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.tandem.DType;
 import dev.tandem.DTypeException;
 import dev.tandem.Index;
 import dev.tandem.Order;
@@ -30,9 +31,11 @@ import java.nio.channels.FileChannel;
 import java.nio.file.FileAlreadyExistsException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.attribute.FileTime;
 import java.util.List;
 import java.util.stream.Stream;
 import org.apache.spark.TaskContext;
+import org.apache.spark.api.java.function.Function;
 import org.apache.spark.rdd.RDD;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
@@ -146,6 +149,44 @@ class FilesTest extends OnSpark {
       assertThatThrownBy(planned::gram).hasMessageContaining("b.npy: it had 152 bytes");
       channel.truncate(20);
       assertRefused("b.npy: ", "truncated");
+    }
+  }
+
+  @Test
+  void aFileThatIsReplacedByOneOfItsLengthIsRefused() throws IOException {
+    Tensor old = Tensors.zeros(FLOAT32, 4000, 2);
+    Tensor lateChange = old.dup();
+    lateChange.get("3000").assign(1);
+    for (Tensor next :
+        List.of(old.castTo(DType.INT32), old.reshape(2, 4000), old.add(1), lateChange)) {
+      for (String path : bothWays(folder.resolve("x.npy"))) {
+        FileTime time = FileTime.fromMillis(1_000_000_000_000L);
+        Path file = Files.setLastModifiedTime(save("x.npy", old), time);
+        RowTensor rows = RowTensor.readNpy(spark, path, 1);
+        save("x.npy", next);
+        if (next != lateChange) {
+          // As after a copy that keeps times.
+          Files.setLastModifiedTime(file, time);
+        }
+        assertThatThrownBy(rows::collect).hasMessageContaining("x.npy: it has changed");
+      }
+    }
+  }
+
+  @Test
+  void soIsOneThatIsReplacedBetweenTwoBlocks() throws IOException {
+    String name = folder.resolve("x.npy").toString();
+    for (String path : bothWays(Path.of(name))) {
+      Path file = save("x.npy", Tensors.zeros(FLOAT32, 10_000));
+      Files.setLastModifiedTime(file, FileTime.fromMillis(1_000_000_000_000L));
+      RowTensor rows = RowTensor.readNpy(spark, path, 1);
+      Function<Tensor, Tensor> replacing =
+          block -> {
+            Npy.write(Tensors.ones(FLOAT32, 10_000), Path.of(name));
+            return block.sum();
+          };
+      assertThatThrownBy(() -> rows.reduce(replacing, Tensor::add))
+          .hasMessageContaining("x.npy: it has changed");
     }
   }
 

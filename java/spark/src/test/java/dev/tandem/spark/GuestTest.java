@@ -122,6 +122,25 @@ class GuestTest extends OnSpark {
   }
 
   @Test
+  void whatGoesToSparkOutlivesTheTaskAndLeavesItsBudget() {
+    needsCollector = true;
+    List<Tensor> made =
+        context
+            .parallelize(List.of(5), 1)
+            .flatMap(
+                value -> {
+                  TandemTask task = TandemTask.current();
+                  Tensor returned = task.inScope(() -> Tensors.full(INT8, value, 4096));
+                  List<Tensor> inside =
+                      task.inScope(() -> List.of(Tensors.full(INT8, value, 4096).detach()));
+                  return List.of(returned, inside.get(0), Tensors.scalar(used())).iterator();
+                })
+            .collect();
+    assertThat(made).extracting(tensor -> tensor.max().getLong()).containsExactly(5L, 5L, 0L);
+    made.forEach(Tensor::close);
+  }
+
+  @Test
   void aCapturedTensorIsCopiedAtOnceAndChargedToItsTask() {
     RowTensor rows = RowTensor.of(spark, Tensors.zeros(INT64, 4), 4);
     RowTensor charged;

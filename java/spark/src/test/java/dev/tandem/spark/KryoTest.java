@@ -12,8 +12,11 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import org.apache.spark.SparkConf;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
+import org.apache.spark.serializer.KryoSerializer;
+import org.apache.spark.serializer.SerializerInstance;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -36,6 +39,13 @@ class KryoTest extends TravelTest {
     assertThatThrownBy(
             () -> SparkEnv.get().serializer().newInstance().serialize(large, Shipped.tag()))
         .hasMessageContaining("spark.kryoserializer.buffer.max");
+  }
+
+  @Test
+  void withoutTheRegistratorKryoRefusesAndNamesIt() {
+    SerializerInstance plain = new KryoSerializer(new SparkConf(false)).newInstance();
+    assertThatThrownBy(() -> plain.serialize(Tensors.scalar(1), Shipped.tag()))
+        .hasMessageContaining("spark.kryo.registrator=dev.tandem.spark.TandemKryoRegistrator");
   }
 
   @Test

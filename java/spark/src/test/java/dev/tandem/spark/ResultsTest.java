@@ -8,6 +8,7 @@ import static dev.tandem.DType.INT8;
 import static dev.tandem.junit.TensorAssertions.assertClose;
 import static dev.tandem.junit.TensorAssertions.assertEqual;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.withinPercentage;
 
 import dev.tandem.DType;
 import dev.tandem.Tensor;
@@ -22,6 +23,7 @@ import dev.tandem.search.Neighbors;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Random;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -115,8 +117,37 @@ class ResultsTest extends OnSpark {
     Tensor wide = x.castTo(FLOAT64);
     Tensor centred = wide.sub(wide.mean(0));
     RowTensor rows = RowTensor.of(spark, x, 3);
-    assertClose(centred.transpose().mmul(centred).div(4999), rows.covariance(), 1e-5, 1e-6);
+    assertClose(centred.transpose().mmul(centred).div(4999), rows.covariance(), 1e-10, 1e-11);
     assertStatistics(x, rows.columnStatistics());
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"256", "8m"})
+  void float32ColumnsThatMoveTogetherKeepTheirSmallVariance(String blockSize) {
+    spark.conf().set(BlockSize.SETTING, blockSize);
+    // Whole numbers, so that the exact sums fit a long.
+    int n = 4000;
+    Random random = new Random(1);
+    float[] rows = new float[2 * n];
+    long fees = 0;
+    long squares = 0;
+    for (int i = 0; i < n; i++) {
+      long fee = 40L + random.nextInt(20);
+      rows[2 * i] = random.nextInt(600_000);
+      rows[2 * i + 1] = rows[2 * i] + (float) fee;
+      fees += fee;
+      squares += fee * fee;
+    }
+    RowTensor x = RowTensor.of(spark, Tensors.of(rows, n, 2), 3);
+    Tensor difference = Tensors.of(new double[] {-1, 1});
+    double variance = (double) (n * squares - fees * fees) / n / (n - 1);
+
+    assertThat(difference.mmul(x.gram()).mmul(difference).getDouble()).isEqualTo((double) squares);
+    assertThat(difference.mmul(x.covariance()).mmul(difference).getDouble())
+        .isCloseTo(variance, withinPercentage(1e-3));
+    // The sample's slight correlation of fee and price takes about 1/n of it.
+    assertThat(x.pca(2).explainedVariance().getDouble(1))
+        .isCloseTo(variance / 2, withinPercentage(0.5));
   }
 
   @Test

@@ -5,22 +5,29 @@ import static dev.tandem.DType.INT32;
 import static dev.tandem.junit.TensorAssertions.assertEqual;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.withinPercentage;
 
 import dev.tandem.DType;
+import dev.tandem.Scope;
 import dev.tandem.Tensor;
 import dev.tandem.Tensors;
 import dev.tandem.memory.Memory;
 import dev.tandem.search.Metric;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import org.apache.spark.SparkEnv;
+import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.api.java.function.MapFunction;
+import org.apache.spark.serializer.SerializerInstance;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.catalyst.expressions.GenericInternalRow;
 import org.apache.spark.storage.StorageLevel;
 import org.apache.spark.unsafe.types.UTF8String;
 import org.apache.spark.util.LongAccumulator;
+import org.apache.spark.util.SizeEstimator;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -40,6 +47,47 @@ class TravelTest extends OnSpark {
   void tensorsCrossAShuffle() {
     List<Tensor> sent = samples();
     assertArrived(sent, context.parallelize(sent, 1).repartition(1).collect());
+  }
+
+  @Test
+  void sparkClosesNoTensorThatItDrops() {
+    needsCollector = true;
+    Tensor own = Tensors.ones(FLOAT32, 4);
+    context.broadcast(own).destroy(true);
+    assertThat(own.isClosed()).isFalse();
+
+    JavaRDD<Tensor> all =
+        context.parallelize(List.of(1, 2, 3), 2).map(i -> Tensors.full(INT32, i, 2)).cache();
+    JavaRDD<Tensor> odd = all.filter(tensor -> tensor.getLong(0) != 2).cache();
+    odd.count();
+    all.unpersist(true);
+    assertThat(odd.map(tensor -> tensor.getLong(1)).collect()).containsExactly(1L, 3L);
+    odd.unpersist(true);
+  }
+
+  @Test
+  void whatSparkDeserializesJoinsNoScope() {
+    SerializerInstance serializer = SparkEnv.get().serializer().newInstance();
+    ByteBuffer bytes = serializer.serialize(Tensors.scalar(7), Shipped.tag());
+    Tensor read;
+    try (Scope scope = Scope.open()) {
+      read = serializer.deserialize(bytes, Shipped.tag());
+    }
+    try (read) {
+      assertThat(read.getLong()).isEqualTo(7);
+    }
+  }
+
+  @Test
+  void sparkSeesATensorsShareOfTheLimit() {
+    long bytes = 32 << 20;
+    double expected = (double) bytes / Memory.limit() * Runtime.getRuntime().maxMemory();
+    Tensor whole = Tensors.zeros(DType.INT8, bytes);
+    assertThat(SizeEstimator.estimate(whole)).isGreaterThanOrEqualTo((long) expected);
+    Footprint view = new Footprint(whole.get(":1"));
+    whole.close();
+    assertThat((double) view.estimatedSize()).isCloseTo(expected, withinPercentage(1));
+    assertThat(new Footprint(whole).estimatedSize()).isLessThan((long) expected / 1000);
   }
 
   @Test

@@ -3,6 +3,7 @@ package dev.tandem.cluster;
 import static dev.tandem.DType.FLOAT32;
 
 import dev.ludovic.netlib.blas.BLAS;
+import dev.tandem.DType;
 import dev.tandem.Scope;
 import dev.tandem.Tandem;
 import dev.tandem.Tensor;
@@ -136,11 +137,14 @@ public final class Benchmark {
   }
 
   private Tensor gram() {
-    return tall.transpose().mmul(tall);
+    try (Tensor wide = tall.castTo(DType.FLOAT64)) {
+      return wide.transpose().mmul(wide);
+    }
   }
 
   private Tensor pca() {
-    try (Tensor centred = tall.sub(tall.mean(0))) {
+    try (Tensor centred = tall.castTo(DType.FLOAT64)) {
+      centred.subi(centred.mean(0));
       Tensor covariance = centred.transpose().mmul(centred).div(TALL_ROWS - 1);
       return Linalg.eigh(covariance).eigenvalues().flip(0).get(":" + K);
     }

@@ -1,5 +1,9 @@
 package dev.tandem.cluster;
 
+import static dev.tandem.cluster.Reports.onEach;
+import static dev.tandem.cluster.Reports.outcome;
+import static dev.tandem.cluster.Reports.report;
+
 import dev.tandem.DType;
 import dev.tandem.Scope;
 import dev.tandem.Tensor;
@@ -14,15 +18,8 @@ import dev.tandem.spark.RowTensor;
 import dev.tandem.spark.TandemTask;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.Collections;
-import java.util.List;
-import java.util.Map;
-import java.util.TreeMap;
 import java.util.TreeSet;
-import java.util.concurrent.Callable;
-import org.apache.spark.SparkEnv;
 import org.apache.spark.TaskContext;
-import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.api.java.function.Function;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.storage.StorageLevel;
@@ -90,8 +87,10 @@ public final class Drill {
     report(
         "same column",
         RowTensor.fromColumn(kept.toDataFrame("v", "id"), "v").gram().contentEquals(gram));
-    report("devices", new TreeSet<>(onEach(unused -> "" + TandemTask.current().device()).values()));
-    report("limits", onEach(unused -> "" + (Memory.limit() >> 20)).values());
+    report(
+        "devices",
+        new TreeSet<>(onEach(spark, unused -> "" + TandemTask.current().device()).values()));
+    report("limits", onEach(spark, unused -> "" + (Memory.limit() >> 20)).values());
 
     try (BroadcastTensor shared = BroadcastTensor.of(spark, pixels.transpose())) {
       kept.mmul(shared).columnStatistics();
@@ -101,47 +100,15 @@ public final class Drill {
                       .inScope(() -> shared.value().device() == TandemTask.current().device())
                   + " "
                   + Memory.stats().liveBuffers();
-      report("broadcast", onEach(read).values());
+      report("broadcast", onEach(spark, read).values());
     }
 
     report(
-        "exhaustion", failureOf(() -> kept.map(block -> Tensors.ones(DType.INT8, 1 << 30)).gram()));
+        "exhaustion", outcome(() -> kept.map(block -> Tensors.ones(DType.INT8, 1 << 30)).gram()));
     Function<Integer, String> counters =
         unused -> Memory.stats().liveBuffers() + " " + Memory.stats().liveBytes();
-    Standalone.await("zeros", () -> onEach(counters).values().stream().allMatch("0 0"::equals));
-    report("counters", onEach(counters).values());
-  }
-
-  /** The answer of each of the two executors. */
-  private Map<String, String> onEach(Function<Integer, String> question) throws Exception {
-    JavaSparkContext context = JavaSparkContext.fromSparkContext(spark.sparkContext());
-    Map<String, String> answers = new TreeMap<>();
     Standalone.await(
-        "two executors",
-        () -> {
-          List<String> lines =
-              context
-                  .parallelize(Collections.nCopies(2, 0), 2)
-                  .map(item -> SparkEnv.get().executorId() + "=" + question.call(item))
-                  .collect();
-          answers.clear();
-          lines.stream()
-              .map(line -> line.split("=", 2))
-              .forEach(pair -> answers.put(pair[0], pair[1]));
-          return answers.size() == 2;
-        });
-    return answers;
-  }
-
-  private static String failureOf(Callable<?> job) {
-    try {
-      return "none, but " + job.call();
-    } catch (Exception failure) {
-      return String.valueOf(failure.getCause());
-    }
-  }
-
-  private static void report(String name, Object value) {
-    System.out.println(name + ": " + value);
+        "zeros", () -> onEach(spark, counters).values().stream().allMatch("0 0"::equals));
+    report("counters", onEach(spark, counters).values());
   }
 }

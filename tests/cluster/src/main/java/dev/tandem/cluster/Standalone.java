@@ -17,7 +17,7 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.stream.Stream;
 import org.apache.spark.launcher.JavaModuleOptions;
 
-/** A Spark master and two workers of one core each, as JVMs of their own on loopback. */
+/** A Spark master and two workers of two cores each, as JVMs of their own on loopback. */
 final class Standalone implements AutoCloseable {
   private static final String LOOPBACK = "127.0.0.1";
   private static final Duration PATIENCE = Duration.ofMinutes(30);
@@ -65,7 +65,7 @@ final class Standalone implements AutoCloseable {
         "worker.Worker",
         List.of(
             "-Dspark.worker.resource.gpu.amount=1", "-Dspark.worker.resourcesFile=" + resources),
-        List.of("--cores", "1", "--memory", "4g", "--work-dir", "" + folder.resolve(name), url));
+        List.of("--cores", "2", "--memory", "4g", "--work-dir", "" + folder.resolve(name), url));
   }
 
   private void daemon(String name, String type, List<String> options, List<String> arguments)
@@ -79,8 +79,9 @@ final class Standalone implements AutoCloseable {
   }
 
   /**
-   * Runs spark-submit with Tandem's published jars, and no other set-up for them. What the program
-   * prints is in {@link #output}.
+   * Runs spark-submit with Tandem's published jars, and no other set-up for them. Unless {@code
+   * settings} say otherwise, each worker gives it an executor of one core. What the program prints
+   * is in {@link #output}.
    */
   Process submit(String name, String program, Map<String, String> settings, List<String> arguments)
       throws IOException {
@@ -88,14 +89,14 @@ final class Standalone implements AutoCloseable {
     command.addAll(List.of("org.apache.spark.deploy.SparkSubmit", "--master", url));
     command.addAll(List.of("--jars", property("jars"), "--class", "dev.tandem.cluster." + program));
     Stream.of(
-            settings,
             Map.of(
                 "spark.driver.host", LOOPBACK,
                 "spark.ui.enabled", "false",
                 "spark.executor.cores", "1",
                 "spark.cores.max", "2",
                 "spark.scheduler.minRegisteredResourcesRatio", "1",
-                "spark.scheduler.maxRegisteredResourcesWaitingTime", PATIENCE.toSeconds() + "s"))
+                "spark.scheduler.maxRegisteredResourcesWaitingTime", PATIENCE.toSeconds() + "s"),
+            settings)
         .flatMap(some -> some.entrySet().stream())
         .forEach(setting -> command.addAll(List.of("--conf", setting.toString())));
     command.add(property("application"));
