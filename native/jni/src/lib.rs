@@ -9,6 +9,7 @@ mod callbacks;
 mod collector;
 mod cuda;
 mod files;
+mod framework;
 mod holds;
 mod lifecycle;
 mod memory;

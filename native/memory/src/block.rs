@@ -1,5 +1,7 @@
 //! Memory in use, with everything that it counts against.
 
+pub mod overflow;
+
 use std::ptr::NonNull;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
@@ -129,6 +131,7 @@ impl Block {
         let (address, backing) = match managed {
             Some(granted) => granted,
             None if bytes == 0 => nothing()?,
+            None if overflow::serves(space) => overflow::take(pool, bytes)?,
             None => {
                 let region = match space {
                     Space::Device(Device::Cuda(_)) | Space::Pinned(Device::Cuda(_)) => {
@@ -206,6 +209,10 @@ impl Block {
     /// For a block whose bytes have left the live counter already.
     pub(crate) fn uncount(&mut self) {
         self.tally = Tally::Stock;
+    }
+
+    pub(crate) fn leave_budget(&mut self) {
+        self.charge = None;
     }
 
     /// Its share of the live bytes.

@@ -23,7 +23,7 @@ mod ticks;
 use std::sync::atomic::Ordering::Relaxed;
 
 pub use array::{Array, Scratchpad};
-pub use block::{Block, Keeper, SharedBacking};
+pub use block::{Block, Keeper, SharedBacking, overflow};
 pub use budget::{Budget, BudgetId};
 pub use buffer::*;
 pub use pool::{Pool, PoolInfo};

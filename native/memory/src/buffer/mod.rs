@@ -152,6 +152,11 @@ impl InteropDataBuffer {
         self.state.lock().blocks.iter().flatten().any(Block::is_managed)
     }
 
+    /// Takes the blocks that it has now off its budget.
+    pub fn leave_budget(&self) {
+        self.state.lock().blocks.iter_mut().flatten().for_each(Block::leave_budget);
+    }
+
     /// Its share of the live bytes.
     pub fn live_bytes(&self) -> usize {
         self.state.lock().blocks.iter().flatten().map(Block::live_bytes).sum()

@@ -2,10 +2,12 @@ package dev.tandem;
 
 import dev.tandem.backend.InteropDataBuffer;
 import dev.tandem.backend.Locality;
+import dev.tandem.internal.Framework;
 import dev.tandem.internal.Handles;
 import dev.tandem.internal.Internals;
 import dev.tandem.internal.Layout;
 import dev.tandem.internal.NativeOps;
+import dev.tandem.internal.NeedsTensorSerializer;
 import dev.tandem.internal.Owner;
 import dev.tandem.internal.Printer;
 import java.io.InvalidObjectException;
@@ -79,11 +81,16 @@ public final class Tensor
   private final transient Device device;
   private final transient boolean view;
 
+  /** For code that walks fields. Kryo goes by name, and must meet this one before any other. */
+  @SuppressWarnings("UnusedVariable")
+  private final NeedsTensorSerializer barrier;
+
   private Tensor(Owner owner, Layout layout, Device device, boolean view) {
     this.owner = owner;
     this.layout = layout;
     this.device = device;
     this.view = view;
+    this.barrier = Framework.PRESENT.barrierOf(this);
   }
 
   /** {@return the type of the elements} */
@@ -238,6 +245,7 @@ public final class Tensor
    */
   public Tensor detach() {
     owner.detach();
+    Framework.PRESENT.detached(this);
     return this;
   }
 
@@ -254,7 +262,9 @@ public final class Tensor
   /** Ends this owner. Views and other owners are not affected, and closing twice is fine. */
   @Override
   public void close() {
-    owner.close();
+    if (!Framework.PRESENT.isDroppingCache()) {
+      owner.close();
+    }
   }
 
   @Override
