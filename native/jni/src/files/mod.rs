@@ -101,6 +101,9 @@ extern "system" fn Java_dev_tandem_internal_NativeOps_fileWrite(
 ) {
     with_env(env, |env| {
         let (format, tensors) = (Format::from_code(format)?, read_longs(env, &tensors)?);
+        if let Format::Npz | Format::CompressedNpz = format {
+            crate::stack::ensure_room_for_zip(env)?;
+        }
         let (names, metadata) = (read_strings(env, &names)?, pairs(read_strings(env, &metadata)?));
         with_views(&tensors, policy, |context, views| {
             with_output(env, &sink, |output| {
