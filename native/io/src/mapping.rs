@@ -73,7 +73,7 @@ impl Mapping {
         };
         let map: MmapRaw = map.checked()?;
         // SAFETY: the map is of this file, holds its header, and drops after the watch.
-        let watch = unsafe { Watch::new(file, &map)? };
+        let watch = unsafe { Watch::new(file, &map, mode == MapMode::Writable)? };
         let pages = Arc::new(Pages { watch, map, mode });
         MAPPED.lock().insert(pages.map.as_ptr().addr(), Arc::downgrade(&pages));
         Ok(Self { pages, position: 0 })

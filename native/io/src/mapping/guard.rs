@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, fence};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use super::pages::{self, Sink, page_size};
-use super::signal::Handler;
+use super::signal;
 
 /// One fault replaces the rest of a window, which bounds both the faults and the process's maps.
 const MOST_WINDOWS: usize = 1024;
@@ -44,20 +44,19 @@ impl Region {
 struct Registry {
     /// By their own addresses. Their pages may overlap, as one buffer can be wrapped twice.
     regions: BTreeMap<usize, Arc<Region>>,
-    handler: Option<Handler>,
     has_faulted: bool,
 }
 
 /// The handler may wait for this lock, because no guarded page is touched under it. The standard
 /// mutex allocates nothing to wait.
 static REGISTRY: Mutex<Registry> =
-    Mutex::new(Registry { regions: BTreeMap::new(), handler: None, has_faulted: false });
+    Mutex::new(Registry { regions: BTreeMap::new(), has_faulted: false });
 
 fn registry() -> MutexGuard<'static, Registry> {
     REGISTRY.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// SIGBUS is handled while any guard lives.
+/// A fault in its pages is survived while it lives.
 pub struct Guard(Arc<Region>);
 
 impl Guard {
@@ -71,8 +70,8 @@ impl Guard {
             exposed: false.into(),
             sink: OnceLock::new(),
         });
+        signal::install();
         let mut registry = registry();
-        registry.handler.get_or_insert_with(Handler::install);
         if registry.has_faulted {
             registry.regions.values().for_each(|other| region.lose(&other.lost()));
         }
@@ -113,7 +112,6 @@ impl Drop for Guard {
         let mut registry = registry();
         registry.regions.remove(&Arc::as_ptr(&self.0).addr());
         if registry.regions.is_empty() {
-            registry.handler = registry.handler.take().and_then(Handler::remove);
             (registry.regions, registry.has_faulted) = (BTreeMap::new(), false);
         }
     }

@@ -4,7 +4,8 @@
 
 use std::ffi::{CStr, c_int, c_void};
 use std::mem::{MaybeUninit, transmute};
-use std::ptr::{null, null_mut};
+use std::ptr::{from_ref, null};
+use std::sync::Once;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
@@ -27,51 +28,37 @@ static NEXT: AtomicUsize = AtomicUsize::new(libc::SIG_DFL);
 static NEXT_TAKES_INFO: AtomicBool = AtomicBool::new(false);
 static HOOK: AtomicUsize = AtomicUsize::new(0);
 
-/// Our handler, while it is installed.
-pub struct Handler {
-    previous: sigaction,
-}
-
-impl Handler {
-    pub fn install() -> Self {
-        let previous = current();
-        NEXT_TAKES_INFO.store(previous.sa_flags & libc::SA_SIGINFO != 0, SeqCst);
-        NEXT.store(previous.sa_sigaction, SeqCst);
+/// Installs it once, and for good. Each class loader has a copy of the library, and no copy could
+/// take its handler out without racing those that put theirs in.
+pub fn install() {
+    static INSTALLED: Once = Once::new();
+    INSTALLED.call_once(|| {
         // With libjsig the JVM stays first, and has declined a fault before it comes here.
         let is_behind_jvm = symbol(c"JVM_get_signal_action") != 0;
         HOOK.store(if is_behind_jvm { 0 } else { symbol(HOOK_NAME) }, SeqCst);
+        let next = exchange(None);
+        pass_on_to(&next);
         // The next handler runs inside ours, so it needs its mask and its stack.
-        let flags = libc::SA_SIGINFO | libc::SA_RESTART | (previous.sa_flags & libc::SA_ONSTACK);
-        set(&sigaction { sa_sigaction: address(), sa_flags: flags, ..previous });
-        Self { previous }
-    }
-
-    /// Gives itself back if a later handler passes signals to it.
-    pub fn remove(self) -> Option<Self> {
-        if current().sa_sigaction != address() {
-            return Some(self);
-        }
-        set(&self.previous);
-        None
-    }
+        let sa_flags = libc::SA_SIGINFO | libc::SA_RESTART | (next.sa_flags & libc::SA_ONSTACK);
+        let ours = sigaction { sa_sigaction: on_signal as Action as usize, sa_flags, ..next };
+        // Another copy may have come in between.
+        pass_on_to(&exchange(Some(&ours)));
+    });
 }
 
-fn address() -> usize {
-    on_signal as Action as usize
+fn pass_on_to(next: &sigaction) {
+    NEXT_TAKES_INFO.store(next.sa_flags & libc::SA_SIGINFO != 0, SeqCst);
+    NEXT.store(next.sa_sigaction, SeqCst);
 }
 
-fn current() -> sigaction {
-    let mut action = MaybeUninit::zeroed();
-    // SAFETY: the call only fills its last argument, of which zeros are a valid value.
+/// Gives the process's action, and replaces it if there is a `new` one.
+fn exchange(new: Option<&sigaction>) -> sigaction {
+    let mut old = MaybeUninit::zeroed();
+    // SAFETY: a new handler is ours, whose code stays mapped. Zeros are a valid action.
     unsafe {
-        sigaction(SIGBUS, null(), action.as_mut_ptr());
-        action.assume_init()
+        sigaction(SIGBUS, new.map_or(null(), from_ref), old.as_mut_ptr());
+        old.assume_init()
     }
-}
-
-fn set(action: &sigaction) {
-    // SAFETY: the handler is ours, or the one that ours replaced.
-    unsafe { sigaction(SIGBUS, action, null_mut()) };
 }
 
 fn symbol(name: &CStr) -> usize {

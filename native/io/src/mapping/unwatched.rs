@@ -11,7 +11,7 @@ pub struct Watch;
 impl Watch {
     /// # Safety
     /// As on other systems.
-    pub unsafe fn new(_: &File, _: &MmapRaw) -> Result<Self> {
+    pub unsafe fn new(_: &File, _: &MmapRaw, _: bool) -> Result<Self> {
         Ok(Self)
     }
 

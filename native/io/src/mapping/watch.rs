@@ -23,6 +23,8 @@ pub struct Watch {
     canary: Option<Canary>,
     addresses: Range<usize>,
     last_page: usize,
+    /// A cut within the last page clears its rest, so while this byte is not 0 there was none.
+    witness: usize,
     /// A descriptor would serve better, but a process may have far fewer of those than of maps.
     path: PathBuf,
     id: (u64, u64),
@@ -32,13 +34,18 @@ pub struct Watch {
 impl Watch {
     /// # Safety
     /// `map` is of `file`, is not empty, and outlives the result.
-    pub unsafe fn new(file: &File, map: &MmapRaw) -> Result<Self> {
+    pub unsafe fn new(file: &File, map: &MmapRaw, writable: bool) -> Result<Self> {
         let (start, metadata) = (map.as_ptr().addr(), file.metadata().checked()?);
         let (addresses, last) = (start..start + map.len(), (map.len() - 1) & !(page_size() - 1));
+        let canary =
+            cfg!(target_os = "linux").then(|| Canary::new(file, last..map.len())).transpose()?;
+        // A small integer ends in zeros. Unless they are written, their loss changes no value.
+        let zeros = canary.as_ref().filter(|_| !writable).map_or(0, Canary::closing_zeros);
         Ok(Self {
             // SAFETY: the caller's promise.
             guard: unsafe { Guard::new(addresses.clone()) },
-            canary: cfg!(target_os = "linux").then(|| Canary::new(file, last)).transpose()?,
+            canary,
+            witness: addresses.end - 1 - zeros,
             addresses,
             last_page: start + last,
             path: path_of(file).unwrap_or_default(),
@@ -79,9 +86,11 @@ impl Watch {
         match &self.canary {
             Some(canary) if !canary.is_alive() => true,
             Some(_) if end <= self.last_page => false,
-            // A cut within the last page clears its rest, so most reads need no system call.
+            // This spares most uses a system call. One that wrote the witness cannot rely on it.
             // SAFETY: the byte is mapped and guarded.
-            Some(_) if !written && unsafe { last_byte(&self.addresses) } != 0 => false,
+            Some(_) if (!written || end <= self.witness) && unsafe { byte(self.witness) } != 0 => {
+                false
+            }
             _ => self.path.metadata().is_ok_and(|now| {
                 (now.dev(), now.ino()) == self.id && now.len() < self.addresses.len() as u64
             }),
@@ -99,10 +108,10 @@ impl Watch {
 }
 
 /// # Safety
-/// The last of `addresses` is mapped and guarded.
-unsafe fn last_byte(addresses: &Range<usize>) -> u8 {
+/// `address` is mapped and guarded.
+unsafe fn byte(address: usize) -> u8 {
     // SAFETY: the caller's promise.
-    unsafe { ((addresses.end - 1) as *const u8).read_volatile() }
+    unsafe { (address as *const u8).read_volatile() }
 }
 
 /// Watches part of somebody else's mapping, whose file is not known.
@@ -124,7 +133,7 @@ impl ForeignWatch {
     /// Fails, for good, once the file has ended before the last page, or has lost another.
     pub fn check(&self) -> Result<()> {
         // SAFETY: the byte is mapped and guarded.
-        unsafe { last_byte(&self.addresses) };
+        unsafe { byte(self.addresses.end - 1) };
         if !self.guard.has_faulted() {
             return Ok(());
         }
@@ -146,9 +155,10 @@ struct Canary {
 impl Canary {
     const MARK: u64 = u64::from_le_bytes(*b"\x93Tandem\xa5");
 
-    fn new(file: &File, position: usize) -> Result<Self> {
+    /// `bytes` of the file begin a page, and do not go past it.
+    fn new(file: &File, bytes: Range<usize>) -> Result<Self> {
         let mut options = MmapOptions::new();
-        options.offset(position as u64).len(size_of::<u64>());
+        options.offset(bytes.start as u64).len(bytes.len());
         // SAFETY: only a raw pointer is kept, so a change to the file breaks no reference.
         let page = MmapRaw::from(unsafe { options.map_copy(file) }.checked()?);
         let start = page.as_ptr().addr();
@@ -157,6 +167,15 @@ impl Canary {
         // SAFETY: the page is aligned, guarded, and this process's own copy.
         unsafe { canary.page.as_mut_ptr().cast::<u64>().write_volatile(Self::MARK) };
         Ok(canary)
+    }
+
+    /// How many zeros the bytes end in, if that is less than a word and the mark hides none of it.
+    fn closing_zeros(&self) -> usize {
+        let start = self.page.as_ptr().addr();
+        let mut last =
+            (start + size_of::<u64>()..start + self.page.len()).rev().take(size_of::<u64>());
+        // SAFETY: the page is guarded.
+        last.position(|address| unsafe { byte(address) } != 0).unwrap_or(0)
     }
 
     fn is_alive(&self) -> bool {

@@ -20,6 +20,8 @@ import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.io.RandomAccessFile;
+import java.net.URL;
+import java.net.URLClassLoader;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.channels.FileChannel;
@@ -30,8 +32,10 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.FutureTask;
 import java.util.zip.Deflater;
 import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
 import org.junit.jupiter.api.Test;
@@ -138,6 +142,18 @@ class LostPagesTest extends Counted {
       assertTruncated(mode.toString(), () -> mapped.getDouble(0));
       assertThat(Npy.map(path).getLong(after - 1)).isEqualTo(after - 1);
     }
+  }
+
+  @Test
+  void aSmallIntegerAtTheEndIsWatchedToo() throws IOException {
+    Path path = rewrite(folder.resolve("a.npy"), Tensors.of(new long[] {1, 0x0102}));
+    Tensor readOnly = Npy.map(path);
+    resize(path, HEADER + 9);
+    assertTruncated("read", () -> readOnly.getLong(1));
+    Tensor writable = Npy.map(rewrite(path, Tensors.of(new long[] {1, 2})), MapMode.READ_WRITE);
+    writable.setLong(1, -1);
+    resize(path, HEADER + 15);
+    assertTruncated("write", () -> writable.setLong(0, 3));
   }
 
   @Test
@@ -267,6 +283,49 @@ class LostPagesTest extends Counted {
       assertJvmThrows(() -> bare.get(199_999));
       assertJvmThrows(() -> bytes.get(199_999));
       assertThat(bytes.getFloat(0)).isOne();
+    }
+  }
+
+  @Test
+  void classLoadersThatMapAtOnceAreAllGuarded() throws Exception {
+    assertThat(ChildJvm.run(Loaders.class, "-Dfolder=" + folder).lines())
+        .hasSize(3)
+        .allMatch(line -> line.contains("truncated"));
+  }
+
+  /** Each loader has its own copy of the library, and all share the process's one handler. */
+  public static final class Loaders implements Callable<String> {
+    public static void main(String[] arguments) throws Exception {
+      URL[] path = {locationOf(Tensor.class), locationOf(Loaders.class)};
+      List<FutureTask<?>> tasks = new ArrayList<>();
+      for (int i = 0; i < 3; i++) {
+        ClassLoader loader = new URLClassLoader(path, ClassLoader.getPlatformClassLoader());
+        Object copy = loader.loadClass(Loaders.class.getName()).getConstructor().newInstance();
+        tasks.add(new FutureTask<>((Callable<?>) copy));
+        new Thread(tasks.get(i)).start();
+      }
+      for (FutureTask<?> task : tasks) {
+        System.out.println(task.get());
+      }
+    }
+
+    private static URL locationOf(Class<?> type) {
+      return type.getProtectionDomain().getCodeSource().getLocation();
+    }
+
+    @Override
+    public String call() throws IOException {
+      Path path = Files.createTempFile(Path.of(System.getProperty("folder")), "ones", ".npy");
+      Npy.write(Tensors.ones(FLOAT32, 5000), path);
+      for (int i = 0; i < 10_000; i++) {
+        Npy.map(path).close();
+      }
+      try (Tensor mapped = Npy.map(path)) {
+        Files.write(path, new byte[0]);
+        return mapped.sum().toString();
+      } catch (IllegalStateException e) {
+        return e.toString();
+      }
     }
   }
 

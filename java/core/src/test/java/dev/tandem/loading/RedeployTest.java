@@ -46,7 +46,9 @@ import org.junit.jupiter.api.io.TempDir;
 class RedeployTest {
   @Test
   void anApplicationThatIsGoneLeavesNothing(@TempDir Path folder) throws Exception {
-    List<String> command = ChildJvm.command(Server.class, "-Xcheck:jni", "-Xmx64m");
+    // Without the second flag, the first reports the handler that guards mapped files.
+    List<String> command =
+        ChildJvm.command(Server.class, "-Xcheck:jni", "-XX:+AllowUserSignalHandlers", "-Xmx64m");
     command.addAll(List.of(System.getProperty("tandem.test.jar"), folder.toString()));
     String fresh = "starts with 0 buffers, 0 bytes held and a step of 64";
     assertThat(ChildJvm.run(command).lines().filter(line -> !line.contains("jfr")))
