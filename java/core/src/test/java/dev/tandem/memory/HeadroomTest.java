@@ -20,6 +20,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledOnOs;
 import org.junit.jupiter.api.condition.OS;
@@ -47,9 +48,10 @@ class HeadroomTest {
   @Test
   void unclosedMapsAreCollectedAndLiveOnesEndInAnException() throws Exception {
     assumeTheUsualLimitOnMappings();
+    // A file takes two mappings.
     assertThat(run("exec", Mapping.class, "-XX:+DisableExplicitGC").lines())
         .containsExactly(
-            "70000 unclosed", "over 60000 held: true, names the limit: true", "1048576", "7");
+            "70000 unclosed", "over 30000 held: true, names the limit: true", "1048576", "7");
   }
 
   static final class Mapping {
@@ -68,8 +70,8 @@ class HeadroomTest {
         }
       } catch (IOException e) {
         System.out.printf(
-            "over 60000 held: %b, names the limit: %b%n",
-            held.size() > 60_000, String.valueOf(e.getMessage()).contains("vm.max_map_count"));
+            "over 30000 held: %b, names the limit: %b%n",
+            held.size() > 30_000, String.valueOf(e.getMessage()).contains("vm.max_map_count"));
       }
       // A thread and a large block each need a mapping.
       Thread thread =
@@ -250,7 +252,9 @@ class HeadroomTest {
         Files.move(next, file, REPLACE_EXISTING);
         Npy.map(file);
         List<String> maps = Files.readAllLines(Path.of("/proc/self/maps"));
-        most = Math.max(most, maps.stream().filter(map -> map.endsWith("npy (deleted)")).count());
+        Stream<String> replaced = maps.stream().filter(map -> map.endsWith("npy (deleted)"));
+        // A file has more than one mapping, so this counts inodes.
+        most = Math.max(most, replaced.map(map -> map.split(" +", 0)[4]).distinct().count());
       }
       System.out.println(most);
     }
