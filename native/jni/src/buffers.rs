@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use jni::{JValue, jni_sig, jni_str};
 use tandem_memory::events::Receipt;
-use tandem_memory::{Block, Device, Hold, HoldKind, InteropDataBuffer, Keeper, Side, Space, Tick};
+use tandem_memory::{Block, Device, Hold, HoldKind, InteropDataBuffer, Side, Space, Tick, limit};
 use tandem_runtime::buffers::{self, count, pin};
 use tandem_runtime::handles;
 
@@ -329,7 +329,8 @@ fn external(
         .or((bytes == 0).then(|| NonNull::<u64>::dangling().cast()))
         .ok_or_else(|| error!(Argument, "the address of {elements} elements cannot be 0"))?;
     InteropDataBuffer::check_alignment(address, dtype)?;
-    let keeper: Keeper = if receipt == 0 { Box::new(()) } else { Box::new(Receipt(receipt)) };
+    let overhead = limit::take_overhead()?;
+    let keeper = Box::new(((receipt != 0).then(|| Receipt(receipt)), overhead));
     // SAFETY: this is the promise of a `@RawAddress` call, or of a `ByteBuffer` that Java holds
     // until the receipt is returned.
     Ok(unsafe { Block::foreign(space, address, bytes, keeper) })

@@ -153,7 +153,7 @@ impl Block {
         Ok(Self { address, bytes, space, tally: Tally::Stock, backing, charge: None })
     }
 
-    /// Somebody else's memory. It counts against nothing.
+    /// Somebody else's memory, whose bytes count against nothing.
     ///
     /// # Safety
     /// `bytes` at `address` stay readable until `keeper` drops, and writable unless the buffer

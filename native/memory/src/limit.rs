@@ -88,7 +88,7 @@ pub(crate) fn reset() {
 }
 
 /// Bytes counted against the limit until the drop.
-pub(crate) struct Reservation(&'static Quota, usize);
+pub struct Reservation(&'static Quota, usize);
 
 impl Drop for Reservation {
     fn drop(&mut self) {
@@ -97,7 +97,7 @@ impl Drop for Reservation {
 }
 
 /// For a block that has no memory of its own.
-pub(crate) fn take_overhead() -> Result<Reservation> {
+pub fn take_overhead() -> Result<Reservation> {
     take(Space::Host, 0, OVERHEAD, Ok)
 }
 

@@ -217,7 +217,7 @@ class ReclaimingTest extends Counted {
   }
 
   @ParameterizedTest
-  @ValueSource(strings = {"empty", "tiny", "result", "pinned", "device"})
+  @ValueSource(strings = {"empty", "tiny", "result", "pinned", "device", "wrapped"})
   void aTinyTensorCountsWithItsOverhead(String kind) throws Exception {
     Tensor one = Tensors.ones(DType.INT8, 1);
     Callable<Tensor> make =
@@ -225,12 +225,13 @@ class ReclaimingTest extends Counted {
             switch (kind) {
               case "empty" -> Tensors.zeros(DType.INT8, 0);
               case "tiny" -> Tensors.zeros(DType.INT8, 1);
+              case "wrapped" -> Tensors.wrap(ByteBuffer.allocateDirect(1), DType.INT8);
               case "result" -> one.add(one);
               case "pinned" -> Tensors.zeros(MemorySpace.pinnedHost(Device.cpu()), DType.INT8, 1);
               default -> Tensors.zeros(MemorySpace.device(Device.virtual(0)), DType.INT8, 1);
             };
     collect();
-    long cost = 512L + Map.of("empty", 0, "pinned", 4096).getOrDefault(kind, 64);
+    long cost = 512L + Map.of("empty", 0, "wrapped", 0, "pinned", 4096).getOrDefault(kind, 64);
     long limit = Memory.limit();
     Memory.setLimit(NativeOps.memoryTaken() + 10 * cost);
     try {
