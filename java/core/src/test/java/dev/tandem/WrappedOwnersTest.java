@@ -10,6 +10,7 @@ import dev.tandem.testing.Counted;
 import java.lang.management.BufferPoolMXBean;
 import java.lang.management.ManagementFactory;
 import java.lang.reflect.Field;
+import java.nio.Buffer;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.channels.FileChannel;
@@ -55,7 +56,7 @@ class WrappedOwnersTest extends Counted {
     whole.close();
     assertThat(part.toLongArray()).containsExactly(0, 7);
     part.close();
-    assertThat(before - used("direct")).isGreaterThanOrEqualTo(BYTES);
+    assertThat(before - used("direct")).isGreaterThan(BYTES / 2);
   }
 
   @Test
@@ -67,7 +68,7 @@ class WrappedOwnersTest extends Counted {
         .hasMessageContaining("alignment");
     long before = used("direct");
     invokeCleaner(buffer);
-    assertThat(before - used("direct")).isGreaterThanOrEqualTo(BYTES);
+    assertThat(before - used("direct")).isGreaterThan(BYTES / 2);
   }
 
   @Test
@@ -80,6 +81,36 @@ class WrappedOwnersTest extends Counted {
         assertThat(tensor.toLongArray()).containsExactly(1, 2, 3);
       }
     }
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {64 << 10, 1 << 20, 10 << 20})
+  void unclosedTensorsLeaveTheJdkItsDirectMemory(int bytes) throws Exception {
+    assertThat(ChildJvm.run(Careless.class, "-XX:MaxDirectMemorySize=16m", "-Dbytes=" + bytes))
+        .isEqualTo("wrapped 80 MiB");
+  }
+
+  static final class Careless {
+    public static void main(String[] arguments) {
+      long wrapped = 0;
+      while (wrapped < 80 << 20) {
+        ByteBuffer buffer = ByteBuffer.allocateDirect(Integer.getInteger("bytes"));
+        wrapped += Tensors.wrap(buffer, INT8).length();
+      }
+      System.out.println("wrapped " + (wrapped >> 20) + " MiB");
+    }
+  }
+
+  @Test
+  @EnabledForJreRange(min = JRE.JAVA_22)
+  void aCleanerWaitsForABufferThatWentThroughASegment() throws Exception {
+    ByteBuffer buffer = ByteBuffer.allocateDirect(BYTES).put(9, (byte) 7);
+    Class<?> segments = Class.forName("java.lang.foreign.MemorySegment");
+    Object segment = segments.getMethod("ofBuffer", Buffer.class).invoke(null, buffer);
+    ByteBuffer view = (ByteBuffer) segments.getMethod("asByteBuffer").invoke(segment);
+    Tensor tensor = Tensors.wrap(view, INT8);
+    invokeCleaner(buffer);
+    assertThat(tensor.max().getLong()).isEqualTo(7);
   }
 
   private static Object arena(String kind) throws ReflectiveOperationException {

@@ -50,6 +50,10 @@ final class BufferOwners {
 
     static final @Nullable Method RELEASE = ofSession("release");
 
+    /** The buffer whose memory it is, in the session of {@code MemorySegment.ofBuffer}. */
+    static final @Nullable Field SOURCE =
+        field(JdkMembers.type("jdk.internal.foreign.GlobalSession$HeapSession"), "ref");
+
     static @Nullable Method ofSession(String name) {
       String suffix = Runtime.version().feature() == 17 ? "" : "0";
       return SESSION == null ? null : method(SESSION.getReturnType(), name + suffix);
@@ -62,6 +66,11 @@ final class BufferOwners {
       }
       Method release = RELEASE;
       Object session = call(SESSION, direct);
+      if (SOURCE != null
+          && SOURCE.getDeclaringClass().isInstance(session)
+          && get(SOURCE, session) instanceof ByteBuffer source) {
+        return hold(source);
+      }
       Object handle = call(ACQUIRE, session);
       Object[] arguments = release.getParameterCount() == 0 ? new Object[0] : new Object[] {handle};
       return () -> call(release, session, arguments);

@@ -60,7 +60,7 @@ final class DeferredCleaner {
 
   /** Defers the cleaner of a buffer, or of the one that it is a view of, until the result runs. */
   static synchronized Runnable hold(ByteBuffer direct) {
-    Object root = get(PARENT, direct) instanceof ByteBuffer parent ? parent : direct;
+    ByteBuffer root = get(PARENT, direct) instanceof ByteBuffer parent ? parent : direct;
     Object current = get(SLOT, root);
     if (current == null || SLOT == null || MAKE == null || CLEAN == null) {
       return () -> {};
@@ -79,8 +79,12 @@ final class DeferredCleaner {
     Field slot = SLOT;
     Method clean = CLEAN;
     return () -> {
-      if (release(held, root, slot) && hasRun(held.standIn)) {
-        JdkMembers.call(clean, held.cleaner);
+      if (release(held, root, slot)) {
+        if (hasRun(held.standIn)) {
+          JdkMembers.call(clean, held.cleaner);
+        } else if (!BufferOwners.isMapped(root)) {
+          Reaper.unwrapped(root.capacity());
+        }
       }
     };
   }

@@ -14,10 +14,15 @@ import org.jspecify.annotations.Nullable;
 final class JdkMembers {
   private JdkMembers() {}
 
+  /** Null if this JDK has no such class. */
+  static @Nullable Class<?> type(String name) {
+    return Class.forName(Object.class.getModule(), name);
+  }
+
   /** Null if this JDK has no such field. */
-  static @Nullable Field field(Class<?> owner, String name) {
+  static @Nullable Field field(@Nullable Class<?> owner, String name) {
     try {
-      return accessible(owner.getDeclaredField(name));
+      return owner == null ? null : accessible(owner.getDeclaredField(name));
     } catch (NoSuchFieldException absent) {
       return null;
     }
