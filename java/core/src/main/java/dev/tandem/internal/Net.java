@@ -128,7 +128,12 @@ public final class Net {
 
   /** Ends {@code handle} when {@code referent} is unreachable, and no sooner. */
   public static void tie(Object referent, long handle) {
-    add(referent, handle);
+    try {
+      add(referent, handle);
+    } catch (OutOfMemoryError e) {
+      Handles.release(handle);
+      throw e;
+    }
     if (!keepsOurLoader(referent.getClass())) {
       // All handles end with our class loader, which an action of ours keeps until it has run.
       Pins.CLEANER.register(referent, () -> {});

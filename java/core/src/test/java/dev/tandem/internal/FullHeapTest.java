@@ -6,9 +6,14 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.tandem.DType;
 import dev.tandem.Tensor;
 import dev.tandem.Tensors;
+import dev.tandem.io.Npz;
 import dev.tandem.memory.Memory;
 import dev.tandem.testing.ChildJvm;
+import java.io.ByteArrayInputStream;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
 import java.util.Arrays;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.api.Test;
 
@@ -30,15 +35,18 @@ class FullHeapTest {
   static final class Squeezed {
     private Squeezed() {}
 
-    public static void main(String[] arguments) {
+    public static void main(String[] arguments) throws IOException {
       squeeze();
       Memory.gc();
       System.out.println(Memory.stats().liveBuffers() + " buffers are left");
     }
 
-    private static void squeeze() {
+    private static void squeeze() throws IOException {
       Tensor a = Tensors.ones(DType.FLOAT32, 4);
-      Runnable[] calls = {() -> a.add(a), () -> a.topK(2, 0), a::transpose};
+      ByteArrayOutputStream bytes = new ByteArrayOutputStream();
+      Npz.write(Map.of("a", a), bytes);
+      Npz archive = Npz.open(new ByteArrayInputStream(bytes.toByteArray()));
+      Runnable[] calls = {() -> a.add(a), () -> a.topK(2, 0), a::transpose, () -> read(archive)};
       for (Runnable call : calls) {
         Starving.outcome(call);
         Object[] crumbs = new Object[400];
@@ -48,6 +56,14 @@ class FullHeapTest {
           crumbs[i] = null;
         }
         Starving.ballast = null;
+      }
+    }
+
+    private static void read(Npz archive) {
+      try {
+        archive.get(0);
+      } catch (IOException e) {
+        throw new AssertionError(e);
       }
     }
   }

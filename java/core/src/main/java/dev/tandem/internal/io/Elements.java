@@ -30,12 +30,14 @@ public final class Elements {
   private static Tensor read(
       Source source, long position, DType dtype, long[] shape, boolean bigEndian)
       throws IOException {
-    long[] facts = Facts.blank();
+    Arrival array = new Arrival();
     long policy = Scopes.policy();
-    UnpinnedInput.Reader<Long> reader =
+    UnpinnedInput.Reader<Arrival> reader =
         from ->
-            NativeOps.elementsRead(from, position, dtype.code(), shape, bigEndian, policy, facts);
-    return NativeFiles.tensor(UnpinnedInput.read(source, reader), facts);
+            array.receive(
+                NativeOps.elementsRead(
+                    from, position, dtype.code(), shape, bigEndian, policy, array.facts));
+    return UnpinnedInput.read(source, reader).tensor();
   }
 
   /** Writes any view, little-endian. The stream is not flushed. */

@@ -27,9 +27,10 @@ public final class NativeArchive {
 
   private NativeArchive(Format format, Source source, @Nullable Path path) throws IOException {
     long policy = Scopes.policy();
-    this.owner =
-        Owner.unscoped(
-            UnpinnedInput.read(source, from -> NativeOps.archiveOpen(format.code(), from, policy)));
+    Arrival archive = new Arrival();
+    UnpinnedInput.read(
+        source, from -> archive.receive(NativeOps.archiveOpen(format.code(), from, policy)));
+    this.owner = Owner.unscoped(archive.handle());
     this.path = path;
     OpenArchives.add(owner, source.place instanceof byte[] ? path : null);
     this.names = Strings.decode(owner.call("open", NativeOps::archiveNames));
@@ -55,11 +56,13 @@ public final class NativeArchive {
     if (map) {
       HeldFiles.beforeMap();
     }
-    long[] facts = Facts.blank();
-    long buffer = use(handle -> NativeOps.archiveRead(handle, index, map, Scopes.policy(), facts));
-    Tensor tensor = NativeFiles.tensor(buffer, facts);
+    Arrival array = new Arrival();
+    use(
+        handle ->
+            array.receive(NativeOps.archiveRead(handle, index, map, Scopes.policy(), array.facts)));
+    Tensor tensor = array.tensor();
     if (map) {
-      HeldFiles.share(buffer, owner.identity());
+      HeldFiles.share(array.handle(), owner.identity());
     }
     return tensor;
   }

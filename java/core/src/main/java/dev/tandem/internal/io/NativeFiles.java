@@ -33,12 +33,13 @@ public final class NativeFiles {
   }
 
   public static Tensor read(Format format, Source source) throws IOException {
-    long[] facts = Facts.blank();
+    Arrival array = new Arrival();
     long policy = Scopes.policy();
-    return tensor(
-        UnpinnedInput.read(
-            source, from -> NativeOps.fileRead(format.code(), from, source.length, policy, facts)),
-        facts);
+    UnpinnedInput.Reader<Arrival> reader =
+        from ->
+            array.receive(
+                NativeOps.fileRead(format.code(), from, source.length, policy, array.facts));
+    return UnpinnedInput.read(source, reader).tensor();
   }
 
   /** Each npy array up to the end of a stream. */
@@ -73,9 +74,10 @@ public final class NativeFiles {
     if (code < 0) {
       throw new IllegalArgumentException("the mode is one of " + MODES + ", not " + mode);
     } else if (source.place instanceof byte[] path) {
-      long[] facts = Facts.blank();
-      Relay.Call<Long> map = () -> NativeOps.npyMap(path, code, Scopes.policy(), facts);
-      return tensor(mode == MapMode.READ_WRITE ? WritableMaps.map(map) : map.run(), facts);
+      Arrival array = new Arrival();
+      Relay.Call<Arrival> map =
+          () -> array.receive(NativeOps.npyMap(path, code, Scopes.policy(), array.facts));
+      return (mode == MapMode.READ_WRITE ? WritableMaps.map(map) : map.run()).tensor();
     } else if (mode == MapMode.READ_WRITE) {
       throw new IOException("only a file of the default file system can be mapped for writing");
     }
@@ -101,13 +103,13 @@ public final class NativeFiles {
 
   /** {@code settings} holds keys, each followed by its value. */
   public static Table readCsv(Source source, List<String> settings) throws IOException {
-    long[] facts = Facts.blank();
+    Arrival array = new Arrival();
     byte[][] labels = new byte[1][];
     byte[] options = Strings.encode(settings);
     long policy = Scopes.policy();
-    long handle =
-        UnpinnedInput.read(source, from -> NativeOps.csvRead(from, options, policy, facts, labels));
-    Tensor values = tensor(handle, facts);
+    UnpinnedInput.Reader<Arrival> reader =
+        from -> array.receive(NativeOps.csvRead(from, options, policy, array.facts, labels));
+    Tensor values = UnpinnedInput.read(source, reader).tensor();
     List<String> text = List.copyOf(Strings.decode(labels[0]));
     int preamble = 1 + Integer.parseInt(text.get(0));
     return new Table(values, text.subList(1, preamble), text.subList(preamble, text.size()));
@@ -164,10 +166,6 @@ public final class NativeFiles {
         Reference.reachabilityFence(tensors);
       }
     };
-  }
-
-  static Tensor tensor(long handle, long[] facts) {
-    return Internals.tensor(handle, Facts.parse(facts).layout());
   }
 
   /** The handle and the layout of each tensor. */
