@@ -5,6 +5,7 @@
 //! that it held is freed here, and the next loader of the same file finds the library as new.
 
 use std::ffi::c_void;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use jni::sys::{JNI_ERR, JNI_VERSION_1_8, JavaVM};
 use tandem_runtime::handles::{ARCHIVES, BUFFERS, EXPOSED, HOLDS, POLICIES, STOCK};
@@ -13,6 +14,8 @@ use tandem_simd::Isa;
 
 use crate::callbacks;
 use crate::prelude::*;
+
+static WAS_UNLOADED: AtomicBool = AtomicBool::new(false);
 
 #[unsafe(no_mangle)]
 extern "system" fn JNI_OnLoad(_: *mut JavaVM, _: *mut c_void) -> jint {
@@ -23,6 +26,7 @@ extern "system" fn JNI_OnLoad(_: *mut JavaVM, _: *mut c_void) -> jint {
 /// class loader.
 #[unsafe(no_mangle)]
 extern "system" fn JNI_OnUnload(_: *mut JavaVM, _: *mut c_void) {
+    WAS_UNLOADED.store(true, Relaxed);
     // There is nobody to tell of a failure.
     let _ = std::panic::catch_unwind(|| {
         callbacks::uninstall();
@@ -30,6 +34,15 @@ extern "system" fn JNI_OnUnload(_: *mut JavaVM, _: *mut c_void) {
         tandem_pool::stop();
         Isa::available().last().map(Isa::select);
     });
+}
+
+/// Whether an earlier class loader had this copy of the library.
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_tandem_internal_NativeOps_wasUnloaded(
+    env: EnvUnowned,
+    _: JClass,
+) -> jboolean {
+    guard_plain(env, || Ok(WAS_UNLOADED.load(Relaxed)))
 }
 
 fn end_all_handles() {

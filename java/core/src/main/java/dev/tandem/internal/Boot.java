@@ -38,9 +38,10 @@ public final class Boot {
       Events.setVerbose(true);
     }
     Reaper.start();
-    if (NativeLibrary.hasOtherLoaders) {
+    if (NativeLibrary.hasOtherLoaders || NativeOps.wasUnloaded()) {
       // After a redeploy the old application's tensors count against no limit of ours, and nothing
-      // in the Java heap would prompt their collection.
+      // in the Java heap would prompt their collection. Redeploys take turns with two copies of the
+      // library.
       Collector.collectNow();
     }
   }
