@@ -12,19 +12,26 @@ import kotlinx.coroutines.CompletableDeferred
 import kotlinx.coroutines.CoroutineName
 import kotlinx.coroutines.Dispatchers
 import kotlinx.coroutines.Job
+import kotlinx.coroutines.NonCancellable
 import kotlinx.coroutines.async
 import kotlinx.coroutines.awaitAll
+import kotlinx.coroutines.awaitCancellation
 import kotlinx.coroutines.delay
 import kotlinx.coroutines.flow.buffer
 import kotlinx.coroutines.flow.catch
+import kotlinx.coroutines.flow.channelFlow
+import kotlinx.coroutines.flow.emitAll
 import kotlinx.coroutines.flow.first
 import kotlinx.coroutines.flow.flow
+import kotlinx.coroutines.flow.flowOf
 import kotlinx.coroutines.flow.flowOn
 import kotlinx.coroutines.flow.map
 import kotlinx.coroutines.flow.toList
+import kotlinx.coroutines.flow.transform
 import kotlinx.coroutines.launch
 import kotlinx.coroutines.runBlocking
 import kotlinx.coroutines.withContext
+import kotlinx.coroutines.withTimeoutOrNull
 import org.assertj.core.api.Assertions.assertThat
 import org.junit.jupiter.api.Test
 import org.junit.jupiter.api.Timeout
@@ -115,6 +122,19 @@ class SuspendingScopesTest {
             assertThat(total.getLong()).isEqualTo(16)
         }
         assertClosed(36)
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    fun `a scope works in an operator, in a channel's producer and under a timeout`(caller: Caller) = caller.run {
+        val numbers = channelFlow { repeat(2) { send(suspendingTensorScope { temporary(it).also { delay(1) } + 1 }) } }
+        val tens = numbers.transform { suspendingTensorScope { emitAll(flowOf(temporary(10) * it).flowOn(CoroutineName("x"))) } }
+        assertThat(tens.flowOn(CoroutineName("y")).toList().map { it.getLong() }).containsExactly(10, 20)
+        assertClosed(4)
+        assertThat(withTimeoutOrNull(20) { suspendingTensorScope { temporary().also { awaitCancellation() } } }).isNull()
+        assertThat(temporaries).allMatch(Tensor::isClosed)
+        val outcome = withContext(NonCancellable) { suspendingTensorScope { runCatching { withContext(Dispatchers.IO) { tensorOf(3) } } } }
+        assertThat(outcome.getOrThrow().getLong()).isEqualTo(3)
     }
 
     @Test
