@@ -35,7 +35,7 @@ import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
 final class Faults {
   /** Settings, and what ends an owner or a scope, or keeps one for good. */
   private static final String NOT_SWEPT =
-      "(Memory|Manager|Block|Cuda|Tandem|Scope|Binding).*|.*\\.(close|detach|keep|markConstant)\\(\\)";
+      "(Memory|Manager|Block|Cuda|Tandem|Scope|Binding).*|.*\\.(close|detach|keep|markConstant)\\(.*";
 
   private Faults() {}
 
