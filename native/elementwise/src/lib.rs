@@ -16,6 +16,6 @@ pub use builder::{Builder, Value};
 pub use formula::Loop;
 pub use parts::Part;
 pub use program::{Node, Program, Step};
-pub use row::{Dense, Row};
+pub use row::{Row, UniformLoop};
 pub use rows::rows;
 pub use rule::{Signature, Type};

@@ -15,7 +15,7 @@ pub struct Row {
 
 /// A loop on operands of one dtype, which needs no cast and cannot fail.
 #[derive(Clone, Copy)]
-pub struct Dense {
+pub struct UniformLoop {
     run: Loop,
     output: DType,
 }
@@ -51,15 +51,15 @@ impl Row {
     }
 
     #[inline(always)]
-    pub fn dense(&self, dtype: DType) -> Option<Dense> {
+    pub fn uniform_loop(&self, dtype: DType) -> Option<UniformLoop> {
         let run = self.loops[dtype.code() as usize]?;
         let fails = self.rule == Rule::Power && dtype.kind() == Kind::Signed;
-        (self.arity < 3 && !fails).then_some(Dense { run, output: self.rule.output(dtype) })
+        (self.arity < 3 && !fails).then_some(UniformLoop { run, output: self.rule.output(dtype) })
     }
 
-    /// As [`Self::dense`], where some operands may be numbers. It gives their dtype too.
+    /// As [`Self::uniform_loop`], where some operands may be numbers. It gives their dtype too.
     #[inline]
-    pub fn dense_with(&self, operands: &[Type]) -> Option<(Dense, DType)> {
+    pub fn uniform_loop_with(&self, operands: &[Type]) -> Option<(UniformLoop, DType)> {
         let mut strong = operands.iter().filter(|operand| matches!(operand, Type::Strong(_)));
         let dtype = strong.next()?.dtype();
         let uniform = match strong.next() {
@@ -71,7 +71,7 @@ impl Row {
             None if dtype.is_float() && self.rule != Rule::Logical => true,
             None => self.signature(operands).ok()?.operands == [dtype; 3],
         };
-        self.dense(dtype).filter(|_| uniform).map(|dense| (dense, dtype))
+        self.uniform_loop(dtype).filter(|_| uniform).map(|dense| (dense, dtype))
     }
 
     /// Roughly how many additions one element takes as long as.
@@ -86,7 +86,7 @@ impl Row {
     }
 }
 
-impl Dense {
+impl UniformLoop {
     #[inline]
     pub fn output(&self) -> DType {
         self.output

@@ -12,7 +12,7 @@ use tandem_base::{Error, Result, error};
 use tandem_memory::Space;
 use tandem_memory::events::{self, Event, Receipt};
 use tandem_memory::host::{self, Grant, Host, Need};
-use tandem_runtime::handles::STOCK;
+use tandem_runtime::handles::MANAGED;
 
 use crate::boundary::{Checked, read_longs};
 
@@ -160,10 +160,10 @@ impl Host for Jvm {
         })?;
         match words[..] {
             [] => Ok(None),
-            [stock, offset, token] => {
+            [managed, offset, token] => {
                 let receipt = Receipt(token);
                 Ok(Some(Grant {
-                    block: STOCK.pin(stock)?.clone(),
+                    block: MANAGED.pin(managed)?.clone(),
                     offset: offset as usize,
                     receipt,
                 }))

@@ -1,10 +1,10 @@
-//! Memory by address, and the stock of users' managers.
+//! Memory by address, and the blocks that users' managers take.
 
 use std::sync::Arc;
 
 use tandem_memory::{ALIGNMENT, Block, Pool, Space, raw};
 use tandem_runtime::buffers::count;
-use tandem_runtime::handles::STOCK;
+use tandem_runtime::handles::MANAGED;
 use tandem_runtime::policy;
 
 use crate::prelude::*;
@@ -76,14 +76,14 @@ extern "system" fn Java_dev_tandem_internal_NativeOps_setManaged(
 
 /// A block for a user's manager, straight from the system.
 #[unsafe(no_mangle)]
-extern "system" fn Java_dev_tandem_internal_NativeOps_stockAllocate(
+extern "system" fn Java_dev_tandem_internal_NativeOps_managedAllocate(
     env: EnvUnowned,
     _: JClass,
     space: jint,
     bytes: jlong,
 ) -> jlong {
     guard(env, || {
-        STOCK.insert(Arc::new(Block::stock(
+        MANAGED.insert(Arc::new(Block::managed(
             Space::from_id(space)?,
             count(bytes, "bytes")?,
             ALIGNMENT,
@@ -92,10 +92,10 @@ extern "system" fn Java_dev_tandem_internal_NativeOps_stockAllocate(
 }
 
 #[unsafe(no_mangle)]
-extern "system" fn Java_dev_tandem_internal_NativeOps_stockAddress(
+extern "system" fn Java_dev_tandem_internal_NativeOps_managedAddress(
     env: EnvUnowned,
     _: JClass,
-    stock: jlong,
+    managed: jlong,
 ) -> jlong {
-    guard(env, || Ok(STOCK.pin(stock)?.address().as_ptr() as jlong))
+    guard(env, || Ok(MANAGED.pin(managed)?.address().as_ptr() as jlong))
 }

@@ -3,8 +3,8 @@
 use tandem_base::{Order, ShapeInfo};
 use tandem_memory::Device;
 use tandem_runtime::buffers::count;
-use tandem_runtime::signature;
 use tandem_runtime::handles::TAD_PACKS;
+use tandem_runtime::signature;
 use tandem_runtime::tad_packs::{self, Part};
 
 use crate::prelude::*;

@@ -86,8 +86,8 @@ impl Drop for SharedBacking {
 enum Tally {
     Live,
     Constant,
-    /// A manager's stock, which counts as live only in the parts that are lent out.
-    Stock,
+    /// A manager's block, which counts as live only in the parts that are lent out.
+    ManagerHeap,
     /// Mapped, wrapped or external: somebody else's.
     Foreign,
 }
@@ -142,15 +142,15 @@ impl Block {
                 (region.address, Backing::Cached(region, pool))
             }
         };
-        Ok(Self { address, bytes, space, tally: Tally::Stock, backing, charge }.into_live())
+        Ok(Self { address, bytes, space, tally: Tally::ManagerHeap, backing, charge }.into_live())
     }
 
     /// A block straight from the system, and straight back. It is not live until [`Self::into_live`].
-    pub fn stock(space: Space, bytes: usize, alignment: usize) -> Result<Self> {
+    pub fn managed(space: Space, bytes: usize, alignment: usize) -> Result<Self> {
         let pool = Pool::of(space);
         let region = pool.take_fresh(bytes.max(1), alignment)?;
         let (address, backing) = (region.address, Backing::Uncached(region, pool));
-        Ok(Self { address, bytes, space, tally: Tally::Stock, backing, charge: None })
+        Ok(Self { address, bytes, space, tally: Tally::ManagerHeap, backing, charge: None })
     }
 
     /// Somebody else's memory, whose bytes count against nothing.
@@ -208,7 +208,7 @@ impl Block {
 
     /// For a block whose bytes have left the live counter already.
     pub(crate) fn uncount(&mut self) {
-        self.tally = Tally::Stock;
+        self.tally = Tally::ManagerHeap;
     }
 
     pub(crate) fn leave_budget(&mut self) {
@@ -265,7 +265,7 @@ impl Block {
             address: self.address,
             bytes: self.bytes,
             space: Space::Host,
-            tally: std::mem::replace(&mut self.tally, Tally::Stock),
+            tally: std::mem::replace(&mut self.tally, Tally::ManagerHeap),
             backing: Backing::Shared(self.share()),
             charge: None,
         })
@@ -304,7 +304,7 @@ impl Drop for Block {
                 }
             }
             Tally::Constant => counters::add_constant(self.space.device(), -(self.bytes as isize)),
-            Tally::Stock | Tally::Foreign => {}
+            Tally::ManagerHeap | Tally::Foreign => {}
         }
         self.backing.release();
     }
@@ -325,15 +325,15 @@ fn ask_manager(
     let Some(host) = host::get() else { return Ok(None) };
     let overhead = limit::take_overhead()?;
     let Some(grant) = host.allocate(space, bytes, user_locked)? else { return Ok(None) };
-    let stock = &grant.block;
+    let managed = &grant.block;
     ensure!(
-        stock.space == space
+        managed.space == space
             && grant.offset.is_multiple_of(ALIGNMENT)
-            && grant.offset.checked_add(bytes).is_some_and(|end| end <= stock.bytes),
+            && grant.offset.checked_add(bytes).is_some_and(|end| end <= managed.bytes),
         State,
         "the manager of {space} gave a block that cannot hold {bytes} bytes"
     );
-    // SAFETY: the offset is inside the stock block, as just checked.
-    let address = unsafe { stock.address.add(grant.offset) };
+    // SAFETY: the offset is inside the managed block, as just checked.
+    let address = unsafe { managed.address.add(grant.offset) };
     Ok(Some((address, Backing::Managed(Box::new((grant, overhead))))))
 }

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use std::sync::atomic::{AtomicIsize, AtomicUsize, Ordering::Relaxed};
 
 use parking_lot::Mutex;
-use tandem_slots::{Seat, Shards};
+use tandem_slots::{Shards, ThreadLock};
 
 use crate::buffer::spare::Spares;
 use crate::events::{self, Kind};
@@ -115,13 +115,13 @@ pub(crate) fn add_live(bytes: isize) {
 
 /// Counts the spare that `take` finds, if any, as a live buffer of `bytes` again.
 #[inline(always)]
-pub(crate) fn revive<T>(
-    seat: &Seat,
+pub(crate) fn take_spare<T>(
+    lock: &ThreadLock,
     bytes: usize,
     take: impl FnOnce(&mut Spares) -> Option<T>,
 ) -> Option<T> {
     SHARDS.at(
-        seat,
+        lock,
         #[inline(always)]
         |shard| {
             let spare = take(&mut shard.spares)?;
@@ -135,9 +135,13 @@ pub(crate) fn revive<T>(
 
 /// Takes a buffer of `bytes`, which `put` makes a spare, off the counters.
 #[inline(always)]
-pub(crate) fn bury<T>(seat: &Seat, bytes: usize, put: impl FnOnce(&mut Spares) -> T) -> T {
+pub(crate) fn put_spare<T>(
+    lock: &ThreadLock,
+    bytes: usize,
+    put: impl FnOnce(&mut Spares) -> T,
+) -> T {
     SHARDS.at(
-        seat,
+        lock,
         #[inline(always)]
         |shard| {
             shard.buffers -= 1;

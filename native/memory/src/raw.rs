@@ -23,13 +23,13 @@ pub fn malloc(bytes: usize, alignment: usize) -> Result<usize> {
         "an alignment must be a power of two from 8 to 2^30, not {}",
         alignment as isize
     );
-    Ok(register(Block::stock(Space::Host, bytes, alignment)?.into_live()))
+    Ok(register(Block::managed(Space::Host, bytes, alignment)?.into_live()))
 }
 
 /// Moves host memory to a block of another size. On failure the old block is untouched.
 pub fn realloc(address: usize, bytes: usize) -> Result<usize> {
     size_of_block(Space::Host, address)?;
-    let new = Block::stock(Space::Host, bytes, ALIGNMENT)?.into_live();
+    let new = Block::managed(Space::Host, bytes, ALIGNMENT)?.into_live();
     let old = remove(Space::Host, address)?;
     // SAFETY: both blocks are ours, and hold that many bytes.
     unsafe { new.fill_from(old.address(), Space::Host, bytes.min(old.bytes()))? };

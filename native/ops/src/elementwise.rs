@@ -2,7 +2,7 @@
 
 use tandem_base::{DType, Order, Result, Shape, ensure, error, shape};
 use tandem_elementwise::Builder;
-pub use tandem_elementwise::{Dense, Program, Row, Type};
+pub use tandem_elementwise::{Program, Row, Type, UniformLoop};
 
 use crate::{Kernel, Op, Operand, Output, Plan, Request, Writes};
 

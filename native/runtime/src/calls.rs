@@ -8,12 +8,12 @@ use tandem_ops::Args;
 use tandem_ops::fusion::Explanation;
 
 use crate::cache::CALLS;
-use tandem_ops::frame::{F_ORDER, INTERMEDIATE};
 use crate::pinned;
 pub use crate::pinned::Handles;
 pub use crate::prepared::Argument;
 use crate::prepared::{Prepared, other_operands};
 use crate::unpinned::{self, Arguments, Obstacle, Outcome};
+use tandem_ops::frame::{F_ORDER, INTERMEDIATE};
 
 pub type Words = SmallVec<[i64; 32]>;
 
@@ -46,16 +46,16 @@ pub fn run(
     policy: i64,
 ) -> Result<i64> {
     let mut result = unpinned::Fresh::under(policy)?;
-    let seat = unpinned::watch(&arguments);
+    let lock = unpinned::watch(&arguments);
     let outcome = CALLS.at(
-        &seat,
+        &lock,
         #[inline(always)]
         |calls| match calls.get(id).and_then(|call| call.unpinned.as_mut()) {
-            Some(call) => call.run(&seat, &arguments, &mut result),
+            Some(call) => call.run(&lock, &arguments, &mut result),
             None => Ok(Err(Obstacle::Unprepared)),
         },
     );
-    drop(seat);
+    drop(lock);
     match outcome? {
         Ok(handle) => Ok(handle),
         Err(obstacle) => {

@@ -2,10 +2,10 @@
 
 use bytemuck::pod_read_unaligned as read;
 use tandem_base::{DType, Kind, Result, Scalar, bf16, ensure, f16};
-use tandem_slots::{Mark, Seat};
+use tandem_slots::{Mark, ThreadLock};
 
+use crate::borrows::Borrows;
 use crate::buffers;
-use crate::glances::Glances;
 
 /// The element, exactly. A uint64 comes as its bits.
 #[inline(always)]
@@ -28,19 +28,19 @@ fn decode(dtype: DType, bytes: &[u8]) -> Scalar {
 
 #[inline(always)]
 fn get(handle: i64, offset: usize) -> Result<(DType, Scalar)> {
-    let seat = Seat::watching(Mark::NONE, [Mark::of(handle), Mark::NONE]);
-    let element = Glances::during(
-        &seat,
+    let lock = ThreadLock::watching(Mark::NONE, [Mark::of(handle), Mark::NONE]);
+    let element = Borrows::during(
+        &lock,
         #[inline(always)]
-        |glances| {
-            let (dtype, bytes) = glances.read((handle, offset), 1)?;
+        |borrows| {
+            let (dtype, bytes) = borrows.read((handle, offset), 1)?;
             Some((dtype, decode(dtype, bytes)))
         },
     );
     if let Some(element) = element {
         return Ok(element);
     }
-    drop(seat);
+    drop(lock);
     buffers::read_run(handle, offset, 1, |dtype, bytes| Ok((dtype, decode(dtype, bytes))))
 }
 
@@ -71,15 +71,15 @@ pub fn set(handle: i64, offset: usize, value: Scalar) -> Result<()> {
         bytes.copy_from_slice(&word.to_le_bytes()[..bytes.len()]);
         Ok(())
     };
-    let seat = Seat::watching(Mark::of(handle), [Mark::NONE; 2]);
-    let outcome = Glances::during(&seat, |glances| {
-        let (dtype, element) = glances.write((handle, offset), 1)?;
+    let lock = ThreadLock::watching(Mark::of(handle), [Mark::NONE; 2]);
+    let outcome = Borrows::during(&lock, |borrows| {
+        let (dtype, element) = borrows.write((handle, offset), 1)?;
         Some(write(dtype, element.into_bytes()))
     });
     if let Some(outcome) = outcome {
         return outcome;
     }
-    drop(seat);
+    drop(lock);
     buffers::write_run(handle, offset, 1, write)
 }
 

@@ -35,7 +35,7 @@ tables! {
     TAD_PACK TAD_PACKS: Registered = "TAD pack";
     BUDGET POLICIES: Policy = "budget";
     /// What users' managers took from the system.
-    MANAGED_BLOCK STOCK: Arc<Block> = "manager's block";
+    MANAGED_BLOCK MANAGED: Arc<Block> = "manager's block";
     ARCHIVE ARCHIVES: Archive = "archive";
 }
 
@@ -50,7 +50,7 @@ pub fn release(handle: i64) -> Result<()> {
     let unkept = BUFFERS.remove(
         handle,
         #[inline(always)]
-        |seat, buffer| InteropDataBuffer::retire(seat, buffer),
+        |lock, buffer| InteropDataBuffer::retire(lock, buffer),
     )?;
     unkept.flatten().map_or(Ok(()), |buffer| buffer.flush())
 }

@@ -1,11 +1,11 @@
 //! What the exports call: the handle tables, and the way of an op from handles to a kernel.
 #![forbid(unsafe_code)]
 
+pub mod borrows;
 pub mod buffers;
 mod cache;
 pub mod calls;
 pub mod elements;
-pub mod glances;
 pub mod handles;
 mod operands;
 mod pinned;

@@ -51,7 +51,8 @@ impl Prepared {
             let was_kept = std::mem::take(&mut self.is_kept);
             let plan = self.signature.op.plan(&self.signature.request())?;
             ensure!(plan.outputs == self.plan.outputs, Internal, "a number changed the outputs");
-            self.unpinned = self.unpinned.take().and_then(|_| Unpinned::new(&self.signature, &plan));
+            self.unpinned =
+                self.unpinned.take().and_then(|_| Unpinned::new(&self.signature, &plan));
             (self.plan, self.is_kept) = (plan, was_kept);
         }
         Ok(())

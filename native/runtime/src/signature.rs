@@ -39,7 +39,9 @@ impl Signature {
                 let weak = number(first, second).filter(|_| is_input);
                 let (device, dtype, layout) = match weak {
                     Some(number) => (Device::Cpu, number.dtype(), Layout::default()),
-                    None => (Device::from_id(first)?, DType::from_code(second)?, reader.geometry()?),
+                    None => {
+                        (Device::from_id(first)?, DType::from_code(second)?, reader.geometry()?)
+                    }
                 };
                 operands.push(Operand { dtype, layout, weak });
                 devices.push(device);

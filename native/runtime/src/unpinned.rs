@@ -9,15 +9,15 @@ use tandem_base::{DType, Layout, Result, shape};
 use tandem_cpu::{MOST_INPUTS, Refusal, Side, SmallKernel, Written};
 use tandem_memory::{Blank, Device};
 use tandem_ops::{Operand, Output, Plan, Writes};
-use tandem_slots::{Mark, Seat};
+use tandem_slots::{Mark, ThreadLock};
 
-use tandem_ops::frame::{DOUBLE_TAG, LONG_TAG};
-use crate::glances::Glances;
+use crate::borrows::Borrows;
 use crate::handles::BUFFERS;
 use crate::operands::{lie_alike, overlap};
 use crate::policy::budget_of;
 use crate::prepared::{Argument, writes_directly};
 use crate::signature::{Signature, number};
+use tandem_ops::frame::{DOUBLE_TAG, LONG_TAG};
 
 /// The inputs come first, and an output that the caller gives is last.
 pub type Arguments = [Argument; MOST_INPUTS];
@@ -57,10 +57,10 @@ enum Input {
 
 impl Input {
     #[inline(always)]
-    fn side<'s>(&self, glances: &Glances<'s>, argument: Argument) -> Option<Side<'s>> {
+    fn side<'s>(&self, borrows: &Borrows<'s>, argument: Argument) -> Option<Side<'s>> {
         match *self {
             Self::Tensor(span, _) => {
-                let (dtype, bytes) = glances.read(span.start(argument), span.length)?;
+                let (dtype, bytes) = borrows.read(span.start(argument), span.length)?;
                 (dtype == span.dtype).then_some(Side::Elements(bytes))
             }
             Self::Number(tag) if tag == argument.0 => number(tag, argument.1).map(Side::Number),
@@ -104,14 +104,16 @@ impl Span {
 
 /// Takes the thread's lock, and names the handles in it.
 #[inline(always)]
-pub fn watch([a, b, last]: &Arguments) -> Seat {
-    Seat::watching(Mark::of(last.0), [Mark::of(a.0), Mark::of(b.0)])
+pub fn watch([a, b, last]: &Arguments) -> ThreadLock {
+    ThreadLock::watching(Mark::of(last.0), [Mark::of(a.0), Mark::of(b.0)])
 }
 
 impl Unpinned {
     /// The operands' offsets count from their lowest elements.
     pub fn new(signature: &Signature, plan: &Plan) -> Option<Self> {
-        let ([result], given) = (&plan.outputs[..], signature.outputs().first()) else { return None };
+        let ([result], given) = (&plan.outputs[..], signature.outputs().first()) else {
+            return None;
+        };
         if signature.operands.len() > MOST_INPUTS
             || signature.devices.iter().any(|&device| device != Device::Cpu)
             || given.is_some_and(|given| !writes_directly(signature, 0, result, given))
@@ -141,13 +143,18 @@ impl Unpinned {
         Some(Self { inputs, output, is_given: given.is_some(), kernel })
     }
 
-    /// `seat` watches the arguments.
+    /// `lock` watches the arguments.
     #[inline(always)]
-    pub fn run(&mut self, seat: &Seat, arguments: &Arguments, result: &mut Fresh) -> Result<Outcome> {
-        let filled = Glances::during(
-            seat,
+    pub fn run(
+        &mut self,
+        lock: &ThreadLock,
+        arguments: &Arguments,
+        result: &mut Fresh,
+    ) -> Result<Outcome> {
+        let filled = Borrows::during(
+            lock,
             #[inline(always)]
-            |glances| self.fill(glances, arguments, result),
+            |borrows| self.fill(borrows, arguments, result),
         );
         match filled {
             None => Ok(Err(Obstacle::Operands)),
@@ -155,7 +162,7 @@ impl Unpinned {
             Some(Ok(())) if self.is_given => Ok(Ok(0)),
             Some(Ok(())) => {
                 let finish = |mark| result.blank.take().expect("it was filled").finish(mark);
-                BUFFERS.insert_at(seat, self.output.dtype.code(), finish).map(Ok)
+                BUFFERS.insert_at(lock, self.output.dtype.code(), finish).map(Ok)
             }
         }
     }
@@ -163,24 +170,24 @@ impl Unpinned {
     #[inline(always)]
     fn fill(
         &mut self,
-        glances: &Glances<'_>,
+        borrows: &Borrows<'_>,
         arguments: &Arguments,
         result: &mut Fresh,
     ) -> Option<Result<(), Obstacle>> {
         let [a, b, c] = &self.inputs;
-        let mut a = a.side(glances, arguments[0])?;
-        let mut b = b.side(glances, arguments[1])?;
-        let c = c.side(glances, arguments[2])?;
+        let mut a = a.side(borrows, arguments[0])?;
+        let mut b = b.side(borrows, arguments[1])?;
+        let c = c.side(borrows, arguments[2])?;
         let Span { dtype, length, .. } = self.output;
         let out = if self.is_given {
             let last = arguments[MOST_INPUTS - 1];
-            let (stored, out) = glances.write(self.output.start(last), length)?;
+            let (stored, out) = borrows.write(self.output.start(last), length)?;
             let place = out.addresses();
             (a, b) = (self.inputs[0].beside(a, &place)?, self.inputs[1].beside(b, &place)?);
             (stored == dtype).then(|| out.into_bytes())?
         } else {
             if result.takes_spares && result.blank.is_none() {
-                result.blank = Blank::spare(glances, dtype, length);
+                result.blank = Blank::spare(borrows, dtype, length);
             }
             let Some(blank) = &mut result.blank else { return Some(Err(Obstacle::Allocation)) };
             blank.bytes_mut()

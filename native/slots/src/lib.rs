@@ -1,9 +1,9 @@
 //! The lock-free structures under the small-tensor path.
 
-mod seat;
 mod shards;
 mod table;
+mod thread_lock;
 
-pub use seat::{Mark, Seat};
 pub use shards::Shards;
 pub use table::{Pinned, Table, kind_of};
+pub use thread_lock::{Mark, ThreadLock};

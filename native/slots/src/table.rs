@@ -12,8 +12,8 @@ use parking_lot::Mutex;
 use tandem_base::abi::handle::{INDEX_BITS, KIND_BITS, LABEL_BITS};
 use tandem_base::{Error, Result, ensure, error};
 
-use crate::seat::SEATS;
-use crate::{Mark, Seat, Shards};
+use crate::thread_lock::LOCKS;
+use crate::{Mark, Shards, ThreadLock};
 
 const KIND_SHIFT: u32 = INDEX_BITS + LABEL_BITS;
 const GENERATION_SHIFT: u32 = KIND_SHIFT + KIND_BITS;
@@ -36,8 +36,8 @@ pub fn kind_of(handle: i64) -> u8 {
 
 struct Slot<T> {
     state: AtomicU64,
-    /// A bit for each seat that may have glanced at the value. A close looks at no other.
-    watchers: [AtomicU64; SEATS.div_ceil(64)],
+    /// A bit for each lock that may have borrowed the value. A close looks at no other.
+    watchers: [AtomicU64; LOCKS.div_ceil(64)],
     value: UnsafeCell<Option<T>>,
 }
 
@@ -53,11 +53,11 @@ impl<T> Slot<T> {
         for (word, watchers) in self.watchers.iter().enumerate() {
             let mut left = watchers.load(SeqCst);
             while left != 0 {
-                Mark::of(handle).outwait(64 * word + left.trailing_zeros() as usize);
+                Mark::of(handle).wait_for(64 * word + left.trailing_zeros() as usize);
                 left &= left - 1;
             }
         }
-        // SAFETY: no pin or glance is left, none can begin, and only one thread gets here.
+        // SAFETY: no pin or borrow is left, none can begin, and only one thread gets here.
         unsafe { (*self.value.get()).take() }.expect("an open slot has a value")
     }
 }
@@ -107,18 +107,23 @@ impl<T> Table<T> {
     /// Inserts with a `label` below 32 that Java can read from the handle without a call.
     #[inline]
     pub fn insert_labelled(&self, value: T, label: u8) -> Result<i64> {
-        // A value that finds no slot drops only after the seat.
+        // A value that finds no slot drops only after the lock.
         let mut value = Some(value);
-        let seat = Seat::take();
-        self.insert_at(&seat, label, |_| value.take().expect("it is made once"))
+        let lock = ThreadLock::take();
+        self.insert_at(&lock, label, |_| value.take().expect("it is made once"))
     }
 
     /// As [`Self::insert_labelled`], for a value that is made knowing its mark.
     #[inline(always)]
-    pub fn insert_at(&self, seat: &Seat, label: u8, make: impl FnOnce(Mark) -> T) -> Result<i64> {
-        let index = match self.nearby.at(seat, Vec::pop) {
+    pub fn insert_at(
+        &self,
+        lock: &ThreadLock,
+        label: u8,
+        make: impl FnOnce(Mark) -> T,
+    ) -> Result<i64> {
+        let index = match self.nearby.at(lock, Vec::pop) {
             Some(index) => index,
-            None => self.refill(seat)?,
+            None => self.refill(lock)?,
         };
         let slot = self.slot(index.into()).expect("a free index has a slot");
         let generation = (slot.state.load(Relaxed) >> GENERATION_SHIFT) + 1;
@@ -128,7 +133,7 @@ impl<T> Table<T> {
         let handle = (stamp | u64::from(index)) as i64;
         // Its maker is the likeliest to use it.
         for (word, watchers) in slot.watchers.iter().enumerate() {
-            watchers.store(u64::from(word == seat.index() / 64) << (seat.index() % 64), Relaxed);
+            watchers.store(u64::from(word == lock.index() / 64) << (lock.index() % 64), Relaxed);
         }
         // SAFETY: the slot came off a free list, so it is empty and ours alone.
         unsafe { slot.value.get().write(Some(make(Mark::of(handle)))) };
@@ -136,24 +141,24 @@ impl<T> Table<T> {
         Ok(handle)
     }
 
-    /// The value of an open handle that `seat` watches. It writes nothing that threads share.
+    /// The value of an open handle that `lock` watches. It writes nothing that threads share.
     #[inline(always)]
-    pub fn glance<'s>(&'s self, seat: &'s Seat, handle: i64) -> Option<&'s T> {
-        assert!(seat.watches(Mark::of(handle)));
+    pub fn borrow<'s>(&'s self, lock: &'s ThreadLock, handle: i64) -> Option<&'s T> {
+        assert!(lock.watches(Mark::of(handle)));
         let slot = self.slot(handle)?;
         let is_open = || is_open_as(slot.state.load(SeqCst), handle);
         if !is_open() {
             return None;
         }
-        // Only this seat sets its bit, so one that is set now was set before that look.
-        let (watchers, bit) = (&slot.watchers[seat.index() / 64], 1 << (seat.index() % 64));
+        // Only this lock sets its bit, so one that is set now was set before that look.
+        let (watchers, bit) = (&slot.watchers[lock.index() / 64], 1 << (lock.index() % 64));
         if watchers.load(SeqCst) & bit == 0 {
             watchers.fetch_or(bit, SeqCst);
             if !is_open() {
                 return None;
             }
         }
-        // SAFETY: it was open with this seat among its watchers, so `vacate` waits for the seat.
+        // SAFETY: it was open with this lock among its watchers, so `vacate` waits for the lock.
         unsafe { &*slot.value.get() }.as_ref()
     }
 
@@ -171,15 +176,19 @@ impl<T> Table<T> {
         self.remove(handle, |_, value| value).map(drop)
     }
 
-    /// As [`Self::close`], but `dispose` gets the value in this thread's seat, unless it is pinned.
+    /// As [`Self::close`], but `dispose` gets the value under this thread's lock, unless it is pinned.
     #[inline(always)]
-    pub fn remove<R>(&self, handle: i64, dispose: impl FnOnce(&Seat, T) -> R) -> Result<Option<R>> {
+    pub fn remove<R>(
+        &self,
+        handle: i64,
+        dispose: impl FnOnce(&ThreadLock, T) -> R,
+    ) -> Result<Option<R>> {
         let (slot, before) =
             self.update(handle, |state| state & !OPEN).ok_or_else(|| self.refuse(handle))?;
         Ok(if before & PINS == 0 {
-            let (value, seat) = (slot.vacate(handle), Seat::take());
-            self.recycle(&seat, handle);
-            Some(dispose(&seat, value))
+            let (value, lock) = (slot.vacate(handle), ThreadLock::take());
+            self.recycle(&lock, handle);
+            Some(dispose(&lock, value))
         } else {
             None
         })
@@ -216,10 +225,10 @@ impl<T> Table<T> {
 
     /// Frees the slot of a handle that has ended.
     #[inline(always)]
-    fn recycle(&self, seat: &Seat, handle: i64) {
+    fn recycle(&self, lock: &ThreadLock, handle: i64) {
         // A slot whose generations are spent is retired, so no handle is ever valid twice.
         if handle as u64 >> GENERATION_SHIFT < LAST_GENERATION {
-            self.nearby.at(seat, |free| {
+            self.nearby.at(lock, |free| {
                 free.push((handle as u64 & INDEX) as u32);
                 if free.len() > 2 * BATCH {
                     self.give_back(free);
@@ -234,7 +243,7 @@ impl<T> Table<T> {
     }
 
     #[cold]
-    fn refill(&self, seat: &Seat) -> Result<u32> {
+    fn refill(&self, lock: &ThreadLock) -> Result<u32> {
         let mut reserve = self.reserve.lock();
         if reserve.free.is_empty() {
             let first = reserve.issued;
@@ -258,7 +267,7 @@ impl<T> Table<T> {
         let mut batch = reserve.free.split_off(rest);
         drop(reserve);
         let index = batch.pop().expect("the reserve was not empty");
-        self.nearby.at(seat, |free| free.append(&mut batch));
+        self.nearby.at(lock, |free| free.append(&mut batch));
         Ok(index)
     }
 
@@ -288,7 +297,7 @@ impl<T> Pinned<'_, T> {
     #[cold]
     fn leave_last(&self) {
         let value = self.slot.vacate(self.handle);
-        self.table.recycle(&Seat::take(), self.handle);
+        self.table.recycle(&ThreadLock::take(), self.handle);
         drop(value);
     }
 }
@@ -338,11 +347,11 @@ mod tests {
         let table = Table::new(1, "thing");
         let stale = table.insert(1).unwrap();
         table.close(stale).unwrap();
-        let handle = table.insert_at(&Seat::take(), 5, |_| 2).unwrap();
+        let handle = table.insert_at(&ThreadLock::take(), 5, |_| 2).unwrap();
         for wrong in (0..64).map(|bit| handle ^ (1 << bit)).chain([0, -1, stale]) {
             assert!(table.pin(wrong).is_err() && table.close(wrong).is_err(), "{wrong:#x}");
-            let seat = Seat::watching(Mark::NONE, [Mark::of(wrong), Mark::of(handle)]);
-            assert_eq!([wrong, handle].map(|at| table.glance(&seat, at)), [None, Some(&2)]);
+            let lock = ThreadLock::watching(Mark::NONE, [Mark::of(wrong), Mark::of(handle)]);
+            assert_eq!([wrong, handle].map(|at| table.borrow(&lock, at)), [None, Some(&2)]);
         }
         assert_eq!(*table.pin(handle).unwrap(), 2);
     }

@@ -1,8 +1,8 @@
 //! One array of elements with a primary (host) and a special (device) side.
 
+mod borrow;
 mod claim;
 mod file;
-mod glance;
 mod hold;
 mod replace;
 mod shared;
@@ -15,9 +15,9 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64, AtomicUsize};
 use std::sync::{Arc, OnceLock};
 
+pub use borrow::Writable;
 pub use claim::{Access, Claim};
 pub use file::{FileId, MappedFile};
-pub use glance::Writable;
 pub use hold::{Hold, HoldKind};
 use parking_lot::{Mutex, MutexGuard};
 pub use shared::Exposure;
@@ -52,9 +52,9 @@ pub struct InteropDataBuffer {
     /// Copies of the state's, which change only while the gate is shut and unpinned.
     primary: AtomicPtr<u8>,
     length: AtomicUsize,
-    /// The one mark under which seats may glance at it, once it has one.
+    /// The one mark under which locks may borrow it, once it has one.
     mark: AtomicU64,
-    /// True for a small result until anything but a claim or a glance on the host uses it.
+    /// True for a small result until anything but a claim or a borrow on the host uses it.
     untouched: AtomicBool,
     /// Where a missing primary side is allocated.
     host_space: Space,
@@ -242,7 +242,7 @@ impl InteropDataBuffer {
                 } else {
                     // A copy may follow. A host write that ends during it must wait and tick.
                     let before = self.gate.fetch_and(!HOST_WRITES, SeqCst);
-                    self.outwait_writers_if(before & HOST_WRITES != 0);
+                    self.wait_for_writers_if(before & HOST_WRITES != 0);
                 }
                 return Ok(state);
             }
@@ -275,13 +275,13 @@ impl InteropDataBuffer {
         let before = self.gate.fetch_update(SeqCst, Relaxed, |gate| {
             (gate % PIN != flags).then_some(gate - gate % PIN + flags)
         });
-        self.outwait_writers_if(before.is_ok_and(|gate| gate & !flags & HOST_WRITES != 0));
+        self.wait_for_writers_if(before.is_ok_and(|gate| gate & !flags & HOST_WRITES != 0));
     }
 
-    /// A write in a seat never ticks, so whoever shuts the gate to writes sees it out.
-    fn outwait_writers_if(&self, just_shut: bool) {
+    /// A write under a lock never ticks, so whoever shuts the gate to writes sees it out.
+    fn wait_for_writers_if(&self, just_shut: bool) {
         if just_shut {
-            self.mark().outwait_writers();
+            self.mark().wait_for_writers();
         }
     }
 }

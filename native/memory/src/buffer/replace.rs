@@ -119,13 +119,13 @@ impl InteropDataBuffer {
         Ok(())
     }
 
-    /// Runs `change` with the gate shut, so that no claim or glance exists or can begin.
+    /// Runs `change` with the gate shut, so that no claim or borrow exists or can begin.
     fn exclusively<T>(&self, change: impl FnOnce(&mut State) -> Result<T>) -> Result<T> {
         let mut state = self.state.lock();
         ensure!(state.holds.iter().all(|&open| open == 0), State, "the buffer is leased or locked");
         let shut = self.gate.fetch_update(SeqCst, Relaxed, |gate| (gate < PIN).then_some(0));
         ensure!(shut.is_ok(), State, "the buffer is in use by another call");
-        self.mark().outwait_all();
+        self.mark().wait_for_all();
         let outcome = change(&mut state);
         self.primary.store(state.address(Side::Primary), Relaxed);
         self.publish(&state);

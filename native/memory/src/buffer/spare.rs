@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed};
 use std::sync::atomic::fence;
 
 use tandem_base::{DType, Result};
-use tandem_slots::{Mark, Seat};
+use tandem_slots::{Mark, ThreadLock};
 
 use super::InteropDataBuffer;
 use crate::{Block, Budget, Pool, Scratchpad, Space, counters, events};
@@ -43,15 +43,15 @@ impl Blank {
         Ok(Self(buffer))
     }
 
-    /// One of the seat's spares, which count against no budget.
+    /// One of the lock's spares, which count against no budget.
     #[inline(always)]
-    pub fn spare(seat: &Seat, dtype: DType, length: usize) -> Option<Self> {
+    pub fn spare(lock: &ThreadLock, dtype: DType, length: usize) -> Option<Self> {
         let bytes = length.min(LARGEST_SPARE + 1) * dtype.size();
         if !may_be_spare(bytes) {
             return None;
         }
-        counters::revive(
-            seat,
+        counters::take_spare(
+            lock,
             bytes,
             #[inline(always)]
             |spares| {
@@ -82,9 +82,9 @@ impl Blank {
 
 impl InteropDataBuffer {
     /// Keeps the last reference to a buffer as a spare, if it can. The caller drops what comes
-    /// back, once it has left its seat.
+    /// back, once it has released its lock.
     #[inline(always)]
-    pub fn retire(seat: &Seat, buffer: Arc<Self>) -> Option<Arc<Self>> {
+    pub fn retire(lock: &ThreadLock, buffer: Arc<Self>) -> Option<Arc<Self>> {
         if Arc::strong_count(&buffer) > 1 {
             return Some(buffer);
         }
@@ -94,8 +94,8 @@ impl InteropDataBuffer {
         if !buffer.untouched.load(Relaxed) || events::is_reported(bytes) {
             return Some(buffer);
         }
-        let evicted = counters::bury(
-            seat,
+        let evicted = counters::put_spare(
+            lock,
             bytes,
             #[inline(always)]
             |spares| {

@@ -1,7 +1,7 @@
 //! Runs a model: one thread sets it up, several race, and one checks the outcome.
 //!
 //! Loom's atomics and locks cannot be made in constants, and last for one execution. So a race makes
-//! a stock of them first, and each of ours takes one when the race first touches it.
+//! a supply of them first, and each of ours takes one when the race first touches it.
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
@@ -21,14 +21,14 @@ const PREEMPTIONS: usize = 2;
 static ALONE: Mutex<()> = Mutex::new(());
 static EXECUTION: AtomicUsize = AtomicUsize::new(0);
 
-struct Stock {
+struct Supply {
     atomics: Vec<Rc<AtomicU64>>,
     locks: Vec<Rc<loom::sync::Mutex<()>>>,
 }
 
 std::thread_local! {
     /// `None` outside a race.
-    static STOCK: RefCell<Option<Stock>> = const { RefCell::new(None) };
+    static SUPPLY: RefCell<Option<Supply>> = const { RefCell::new(None) };
 }
 
 /// Runs `model` once for each order of its race. It must leave the statics as it found them, but
@@ -40,7 +40,7 @@ pub fn explore(model: fn()) {
     builder.max_branches = 100_000;
     let first = execution();
     builder.check(move || {
-        STOCK.set(None);
+        SUPPLY.set(None);
         EXECUTION.fetch_add(1, Relaxed);
         spawn(model).join().unwrap();
     });
@@ -52,7 +52,7 @@ pub fn explore(model: fn()) {
 /// Runs each of `threads` on `shared` at once, and gives it back. A model has one race.
 pub fn race<S: 'static, const N: usize>(shared: S, threads: [fn(&S); N]) -> S {
     let shared = Arc::new(shared);
-    STOCK.set(Some(Stock {
+    SUPPLY.set(Some(Supply {
         atomics: (0..ATOMICS).map(|_| Rc::default()).collect(),
         locks: (0..LOCKS).map(|_| Rc::default()).collect(),
     }));
@@ -61,7 +61,7 @@ pub fn race<S: 'static, const N: usize>(shared: S, threads: [fn(&S); N]) -> S {
         spawn(move || work(shared.get()))
     });
     started.into_iter().for_each(|thread| thread.join().unwrap());
-    STOCK.set(None);
+    SUPPLY.set(None);
     Arc::into_inner(shared).expect("the threads have ended")
 }
 
@@ -92,12 +92,14 @@ pub(crate) fn execution() -> usize {
 }
 
 pub(crate) fn is_racing() -> bool {
-    STOCK.with_borrow(Option::is_some)
+    SUPPLY.with_borrow(Option::is_some)
 }
 
 /// One that holds 0.
 pub(crate) fn take_atomic() -> Rc<AtomicU64> {
-    STOCK.with_borrow_mut(|stock| stock.as_mut()?.atomics.pop()).expect("ATOMICS is too small")
+    SUPPLY
+        .with_borrow_mut(|supply| supply.as_mut()?.atomics.pop())
+        .expect("ATOMICS is too small")
 }
 
 /// The lock of a mutex, without its value.
@@ -122,7 +124,9 @@ impl Lock {
         }
         let is_current = self.execution.replace(execution()) == execution();
         let twin = self.twin.take().filter(|_| is_current).unwrap_or_else(|| {
-            STOCK.with_borrow_mut(|stock| stock.as_mut()?.locks.pop()).expect("LOCKS is too small")
+            SUPPLY
+                .with_borrow_mut(|supply| supply.as_mut()?.locks.pop())
+                .expect("LOCKS is too small")
         });
         let address = Rc::as_ptr(&twin);
         self.twin.set(Some(twin));

@@ -8,7 +8,7 @@ use tandem_base::DType;
 use tandem_loom_memory::{
     Access, Blank, Block, Budget, Device, InteropDataBuffer, Pool, Space, counters, limit,
 };
-use tandem_loom_slots::{Mark, Seat, Table};
+use tandem_loom_slots::{Mark, Table, ThreadLock};
 use tandem_loom_std::model::{explore, race};
 
 use crate::{block, without_leaks};
@@ -114,7 +114,7 @@ fn dropping_a_spare_never_moves_the_counters() {
     explore(|| {
         without_leaks(|| {
             let result = Blank::new(None, DType::U8, 4).unwrap().finish(Mark::NONE);
-            assert!(InteropDataBuffer::retire(&Seat::take(), result).is_none());
+            assert!(InteropDataBuffer::retire(&ThreadLock::take(), result).is_none());
             race((), [count, |_| Pool::release_idle()]);
         });
     });
@@ -125,10 +125,10 @@ fn dropping_a_spare_never_moves_the_counters() {
 fn a_small_result_is_reused_only_after_its_last_reader() {
     type Shared = (Box<Table<Arc<InteropDataBuffer>>>, i64);
     fn small(table: &Table<Arc<InteropDataBuffer>>, value: u8) -> i64 {
-        let spare = Blank::spare(&Seat::take(), DType::U8, 4);
+        let spare = Blank::spare(&ThreadLock::take(), DType::U8, 4);
         let mut blank = spare.unwrap_or_else(|| Blank::new(None, DType::U8, 4).unwrap());
         blank.bytes_mut().fill(value);
-        table.insert_at(&Seat::take(), 0, |mark| blank.finish(mark)).unwrap()
+        table.insert_at(&ThreadLock::take(), 0, |mark| blank.finish(mark)).unwrap()
     }
     fn close_and_compute((table, handle): &Shared) {
         table.remove(*handle, InteropDataBuffer::retire).unwrap();
@@ -143,11 +143,11 @@ fn a_small_result_is_reused_only_after_its_last_reader() {
             read_slowly(buffer.claim(Device::Cpu, Access::Read).unwrap().bytes(0, 4).unwrap());
         }
     }
-    fn glance((table, handle): &Shared) {
+    fn borrow((table, handle): &Shared) {
         let mark = Mark::of(*handle);
-        let seat = Seat::watching(Mark::NONE, [mark, Mark::NONE]);
-        if let Some(buffer) = table.glance(&seat, *handle) {
-            read_slowly(buffer.glance(&seat, mark, 0, 4).unwrap());
+        let lock = ThreadLock::watching(Mark::NONE, [mark, Mark::NONE]);
+        if let Some(buffer) = table.borrow(&lock, *handle) {
+            read_slowly(buffer.borrow(&lock, mark, 0, 4).unwrap());
         }
     }
     fn model(other: fn(&Shared)) {
@@ -158,6 +158,6 @@ fn a_small_result_is_reused_only_after_its_last_reader() {
         });
     }
     explore(|| model(read));
-    explore(|| model(glance));
+    explore(|| model(borrow));
     explore(|| model(|_| Pool::release_all()));
 }

@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::sync::atomic::Ordering::Relaxed;
 
 use loom::cell::UnsafeCell;
-use tandem_loom_slots::{Mark, Seat, Shards, Table};
+use tandem_loom_slots::{Mark, Shards, Table, ThreadLock};
 use tandem_loom_std::model::{explore, race};
 use tandem_loom_std::sync::atomic::AtomicU64;
 
@@ -30,9 +30,9 @@ impl Open {
         }
     }
 
-    fn glance(&self) {
-        let seat = Seat::watching(Mark::NONE, [Mark::of(self.handle), Mark::NONE]);
-        if let Some(value) = self.table.glance(&seat, self.handle) {
+    fn borrow(&self) {
+        let lock = ThreadLock::watching(Mark::NONE, [Mark::of(self.handle), Mark::NONE]);
+        if let Some(value) = self.table.borrow(&lock, self.handle) {
             loom::thread::yield_now();
             assert_eq!(value.0.read(), 7);
         }
@@ -55,13 +55,13 @@ fn the_last_of_two_pins_and_a_close_drops_the_value() {
 }
 
 #[test]
-fn a_value_outlasts_every_glance_at_it() {
-    fn glance_twice(open: &Open) {
-        open.glance();
-        open.glance();
+fn a_value_outlasts_every_borrow_of_it() {
+    fn borrow_twice(open: &Open) {
+        open.borrow();
+        open.borrow();
     }
-    explore(|| race(Open::new(), [glance_twice, Open::close]).assert_ended_once());
-    explore(|| race(Open::new(), [Open::glance, Open::read, Open::close]).assert_ended_once());
+    explore(|| race(Open::new(), [borrow_twice, Open::close]).assert_ended_once());
+    explore(|| race(Open::new(), [Open::borrow, Open::read, Open::close]).assert_ended_once());
 }
 
 #[test]
@@ -81,7 +81,7 @@ fn a_stale_handle_never_reaches_the_next_value_of_its_slot() {
         assert_eq!(open.table.handles().count(), 1);
     }
     explore(|| model(Open::read));
-    explore(|| model(Open::glance));
+    explore(|| model(Open::borrow));
 }
 
 /// Java may pass a handle to another thread through a plain field.
@@ -89,8 +89,8 @@ fn a_stale_handle_never_reaches_the_next_value_of_its_slot() {
 fn a_handle_that_arrives_without_order_has_a_whole_value() {
     type Shared = (Box<Table<Watched>>, AtomicU64);
     fn publish((table, field): &Shared) {
-        let seat = Seat::take();
-        field.store(table.insert_at(&seat, 0, |_| Watched::new(7)).unwrap() as u64, Relaxed);
+        let lock = ThreadLock::take();
+        field.store(table.insert_at(&lock, 0, |_| Watched::new(7)).unwrap() as u64, Relaxed);
     }
     fn read((table, field): &Shared) {
         if let Ok(pinned) = table.pin(field.load(Relaxed) as i64) {

@@ -9,7 +9,7 @@ use tandem_loom_memory::Device::Cpu;
 use tandem_loom_memory::{
     Access, Block, Device, Hold, HoldKind, InteropDataBuffer, Scratchpad, Side, Space,
 };
-use tandem_loom_slots::{Mark, Seat};
+use tandem_loom_slots::{Mark, ThreadLock};
 use tandem_loom_std::model::{explore, race};
 
 use crate::{DEVICE, Watched, Witness, block, without_leaks};
@@ -42,12 +42,12 @@ fn fill_slowly(half: &mut [u8]) {
 }
 
 /// As a small op does, which takes a claim only if it must.
-fn write_in_a_seat(buffer: &Buffer) {
-    let seat = Seat::watching(Mark::of(1), [Mark::NONE; 2]);
-    if let Some(half) = buffer.glance_to_write(&seat, 0, 2) {
+fn write_under_a_lock(buffer: &Buffer) {
+    let lock = ThreadLock::watching(Mark::of(1), [Mark::NONE; 2]);
+    if let Some(half) = buffer.borrow_to_write(&lock, 0, 2) {
         return fill_slowly(half.into_bytes());
     }
-    drop(seat);
+    drop(lock);
     write_on_host(buffer);
 }
 
@@ -82,16 +82,16 @@ fn a_copy_to_the_device_hides_no_write_on_the_host() {
 }
 
 #[test]
-fn the_device_hides_no_write_in_a_seat() {
-    explore(|| ends_as(&[Cpu], [write_in_a_seat, |b| drop(read(b, DEVICE))], [1, 1, 0, 0]));
-    explore(|| ends_as(&[Cpu], [write_in_a_seat, write_on_device], [1; 4]));
+fn the_device_hides_no_write_under_a_lock() {
+    explore(|| ends_as(&[Cpu], [write_under_a_lock, |b| drop(read(b, DEVICE))], [1, 1, 0, 0]));
+    explore(|| ends_as(&[Cpu], [write_under_a_lock, write_on_device], [1; 4]));
 }
 
 #[test]
 fn a_buffer_that_becomes_constant_has_the_same_elements_on_both_sides() {
     fn write(buffer: &Buffer) {
-        let seat = Seat::watching(Mark::of(1), [Mark::NONE; 2]);
-        if let Some(half) = buffer.glance_to_write(&seat, 0, 2) {
+        let lock = ThreadLock::watching(Mark::of(1), [Mark::NONE; 2]);
+        if let Some(half) = buffer.borrow_to_write(&lock, 0, 2) {
             fill_slowly(half.into_bytes());
         }
     }
@@ -108,8 +108,8 @@ fn a_buffer_that_becomes_constant_has_the_same_elements_on_both_sides() {
 }
 
 #[test]
-fn expanding_loses_no_write_in_a_seat() {
-    explore(|| ends_as(&[Cpu], [write_in_a_seat, |b| drop(b.expand(100))], [1, 1, 0, 0]));
+fn expanding_loses_no_write_under_a_lock() {
+    explore(|| ends_as(&[Cpu], [write_under_a_lock, |b| drop(b.expand(100))], [1, 1, 0, 0]));
 }
 
 #[test]
@@ -156,9 +156,9 @@ fn a_block_is_not_replaced_under_a_call() {
             old.read();
         }
     }
-    fn glance((buffer, old): &(Buffer, Witness)) {
-        let seat = Seat::watching(Mark::NONE, [Mark::of(1), Mark::NONE]);
-        if buffer.glance(&seat, Mark::of(1), 0, 4).is_some_and(|b| b.as_ptr() == ELEMENTS.as_ptr())
+    fn borrow((buffer, old): &(Buffer, Witness)) {
+        let lock = ThreadLock::watching(Mark::NONE, [Mark::of(1), Mark::NONE]);
+        if buffer.borrow(&lock, Mark::of(1), 0, 4).is_some_and(|b| b.as_ptr() == ELEMENTS.as_ptr())
         {
             old.read();
         }
@@ -174,5 +174,5 @@ fn a_block_is_not_replaced_under_a_call() {
         });
     }
     explore(|| model(use_elements));
-    explore(|| model(glance));
+    explore(|| model(borrow));
 }

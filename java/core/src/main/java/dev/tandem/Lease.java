@@ -5,7 +5,7 @@ import dev.tandem.internal.HeldFiles;
 import dev.tandem.internal.Holds;
 import dev.tandem.internal.Internals;
 import dev.tandem.internal.NativeOps;
-import dev.tandem.internal.Net;
+import dev.tandem.internal.Cleanables;
 import dev.tandem.internal.Owner;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
@@ -68,7 +68,7 @@ public final class Lease implements AutoCloseable {
     ByteBuffer bytes =
         hold.call("bytes", handle -> NativeOps.holdBytes(handle, offset, length, anchor));
     long exposed = hold.call("bytes", NativeOps::holdExpose);
-    Net.tie(anchor, exposed);
+    Cleanables.tie(anchor, exposed);
     HeldFiles.share(exposed, storage.identity());
     return (writable ? bytes : bytes.asReadOnlyBuffer()).order(ByteOrder.nativeOrder());
   }

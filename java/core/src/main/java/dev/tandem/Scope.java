@@ -20,8 +20,8 @@ import java.lang.ref.Reference;
 public final class Scope implements AutoCloseable {
   static {
     Internals.install(
-        Internals.ScopeDoor.class,
-        new Internals.ScopeDoor() {
+        Internals.ScopeAccess.class,
+        new Internals.ScopeAccess() {
           @Override
           public Region region(Scope scope) {
             return scope.region;

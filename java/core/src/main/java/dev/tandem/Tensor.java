@@ -55,8 +55,8 @@ public final class Tensor
 
   static {
     Internals.install(
-        Internals.TensorDoor.class,
-        new Internals.TensorDoor() {
+        Internals.TensorAccess.class,
+        new Internals.TensorAccess() {
           @Override
           public Tensor make(Owner owner, Layout layout, Device device, boolean view) {
             return new Tensor(owner, layout, device, view);

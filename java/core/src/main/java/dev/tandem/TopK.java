@@ -6,7 +6,7 @@ import java.util.List;
 /** The best few along an axis: best first, with ties going to the lower index. */
 public final class TopK extends TensorGroup<TopK> {
   static {
-    Internals.install(Internals.TopKDoor.class, TopK::new);
+    Internals.install(Internals.TopKAccess.class, TopK::new);
   }
 
   TopK(Tensor values, Tensor indices) {

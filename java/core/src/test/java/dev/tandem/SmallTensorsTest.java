@@ -125,7 +125,7 @@ class SmallTensorsTest extends Counted {
     assertThat(counts.toLongArray()).containsOnly(rounds);
   }
 
-  /** There are more threads than seats. A reused result would mix two threads' values. */
+  /** There are more threads than locks. A reused result would mix two threads' values. */
   @Test
   void anOperandThatAnotherThreadClosesIsReadWholeOrRefused() throws Exception {
     Tensor zeros = Tensors.zeros(FLOAT32, 1024);

@@ -42,7 +42,7 @@ public final class InteropDataBuffer implements AutoCloseable {
   private static final Set<Owner> CONSTANTS = ConcurrentHashMap.newKeySet();
 
   static {
-    Internals.install(Internals.BufferDoor.class, owner -> new InteropDataBuffer(owner, 0, WHOLE));
+    Internals.install(Internals.BufferAccess.class, owner -> new InteropDataBuffer(owner, 0, WHOLE));
   }
 
   private final Owner owner;

@@ -47,21 +47,21 @@ public final class Collector {
    * thread's and may have begun too early.
    */
   static boolean reclaim(LongPredicate wanted) {
-    long freed = Net.FREED.get();
+    long freed = Cleanables.FREED.get();
     long seen = collections;
     if (BUSY.get() > 0) {
       freeWhatWasFound();
-      if (Net.FREED.get() != freed) {
+      if (Cleanables.FREED.get() != freed) {
         return true;
       }
     }
     boolean shared = false;
-    if (Net.mayHaveAbandonedScopes() || Net.hasAny(wanted)) {
+    if (Cleanables.mayHaveAbandonedScopes() || Cleanables.hasAny(wanted)) {
       shared = !collectSince(seen, /* insist= */ true);
     } else {
       freeWhatWasFound();
     }
-    return shared || Net.FREED.get() != freed;
+    return shared || Cleanables.FREED.get() != freed;
   }
 
   /**
@@ -70,7 +70,7 @@ public final class Collector {
    */
   static boolean collectGrowth() {
     long seen = collections;
-    if (Net.grown && Net.hasAny(Handles::keepsMemory)) {
+    if (Cleanables.grown && Cleanables.hasAny(Handles::keepsMemory)) {
       collectSince(seen, /* insist= */ false);
     } else {
       freeWhatWasFound();
@@ -80,11 +80,11 @@ public final class Collector {
 
   /** Frees all that is abandoned, however long ago it was made. */
   public static void collectAll() {
-    if (Net.mayHaveAbandonedScopes() || Net.hasAny(Handles::keepsMemory)) {
+    if (Cleanables.mayHaveAbandonedScopes() || Cleanables.hasAny(Handles::keepsMemory)) {
       int rounds = 0;
       do {
         collectNow();
-      } while (Net.grown && ++rounds < ROUNDS);
+      } while (Cleanables.grown && ++rounds < ROUNDS);
     } else {
       freeWhatWasFound();
     }
@@ -119,7 +119,7 @@ public final class Collector {
 
   /** {@code insist} overrides {@code -XX:+DisableExplicitGC}: a pause is better than a refusal. */
   private static void runGarbageCollector(boolean insist) {
-    Net.grown = false;
+    Cleanables.grown = false;
     WeakReference<Object> sentinel = new WeakReference<>(new Object());
     System.gc();
     if (insist && !sentinel.refersTo(null)) {
@@ -130,9 +130,9 @@ public final class Collector {
 
   private static void freeWhatWasFound() {
     Storage.settle();
-    Net.sweep();
+    Cleanables.sweep();
     long start = System.nanoTime();
-    while (Net.IN_FLIGHT.get() > 0 && System.nanoTime() - start < LONGEST_WAIT_NANOS) {
+    while (Cleanables.IN_FLIGHT.get() > 0 && System.nanoTime() - start < LONGEST_WAIT_NANOS) {
       LockSupport.parkNanos(50_000);
     }
   }

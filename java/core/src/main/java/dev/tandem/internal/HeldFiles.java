@@ -186,7 +186,7 @@ public final class HeldFiles {
     Set<Held> files = new HashSet<>();
     HELD.forEach(
         (handle, file) -> {
-          if (Net.has(handle)) {
+          if (Cleanables.has(handle)) {
             files.add(file);
           }
         });

@@ -15,15 +15,15 @@ import java.util.concurrent.ConcurrentHashMap;
 
 /**
  * Lets Tandem's packages reach into each other's classes, without making that public. Each class
- * installs its door when it is initialised.
+ * installs its access when it is initialised.
  */
 public final class Internals {
-  private static final Map<Class<?>, Object> DOORS = new ConcurrentHashMap<>();
+  private static final Map<Class<?>, Object> ACCESSES = new ConcurrentHashMap<>();
 
   private Internals() {}
 
   /** Into {@link Tensor}. */
-  public interface TensorDoor {
+  public interface TensorAccess {
     Tensor make(Owner owner, Layout layout, Device device, boolean view);
 
     Owner owner(Tensor tensor);
@@ -32,30 +32,30 @@ public final class Internals {
   }
 
   /** Into {@link InteropDataBuffer}. */
-  public interface BufferDoor {
+  public interface BufferAccess {
     InteropDataBuffer make(Owner owner);
   }
 
   /** Into {@link Scope}. */
-  public interface ScopeDoor {
+  public interface ScopeAccess {
     Region region(Scope scope);
 
     Scope shared(ScopeOptions options);
   }
 
   /** Into {@link TopK}. */
-  public interface TopKDoor {
+  public interface TopKAccess {
     TopK make(Tensor values, Tensor indices);
   }
 
   /** Into {@link Budget}. */
-  public interface BudgetDoor {
+  public interface BudgetAccess {
     Owner policy(Budget budget);
   }
 
   /** Into the managers that {@link Memory} has installed. */
-  public interface ManagersDoor {
-    /** A stock handle, an offset and a receipt; or nothing if the space has no manager. */
+  public interface ManagersAccess {
+    /** A managed handle, an offset and a receipt; or nothing if the space has no manager. */
     long[] allocate(int space, long bytes, boolean userLocked);
 
     /** Whether a plan should avoid {@code bytes} of intermediates on {@code device}. */
@@ -64,26 +64,26 @@ public final class Internals {
 
   /** A constant, so that the compiler sees through it. */
   private static final class Tensors {
-    static final TensorDoor DOOR = door(Tensor.class, TensorDoor.class);
+    static final TensorAccess ACCESS = access(Tensor.class, TensorAccess.class);
   }
 
-  public static <T> void install(Class<T> type, T door) {
-    DOORS.put(type, door);
+  public static <T> void install(Class<T> type, T access) {
+    ACCESSES.put(type, access);
   }
 
-  private static <T> T door(Class<?> host, Class<T> type) {
-    if (!DOORS.containsKey(type)) {
+  private static <T> T access(Class<?> host, Class<T> type) {
+    if (!ACCESSES.containsKey(type)) {
       try {
         MethodHandles.lookup().ensureInitialized(host);
       } catch (IllegalAccessException e) {
         throw new LinkageError(host + " is not public", e);
       }
     }
-    return type.cast(Objects.requireNonNull(DOORS.get(type)));
+    return type.cast(Objects.requireNonNull(ACCESSES.get(type)));
   }
 
   public static Tensor tensor(Owner owner, Layout layout, Device device, boolean view) {
-    return Tensors.DOOR.make(owner, layout, device, view);
+    return Tensors.ACCESS.make(owner, layout, device, view);
   }
 
   /** The first owner of a new buffer on the host. */
@@ -92,11 +92,11 @@ public final class Internals {
   }
 
   public static Owner owner(Tensor tensor) {
-    return Tensors.DOOR.owner(tensor);
+    return Tensors.ACCESS.owner(tensor);
   }
 
   public static Layout layout(Tensor tensor) {
-    return Tensors.DOOR.layout(tensor);
+    return Tensors.ACCESS.layout(tensor);
   }
 
   /** A new owner of the tensor's buffer, with another layout. */
@@ -111,27 +111,27 @@ public final class Internals {
   }
 
   public static InteropDataBuffer buffer(Owner owner) {
-    return door(InteropDataBuffer.class, BufferDoor.class).make(owner);
+    return access(InteropDataBuffer.class, BufferAccess.class).make(owner);
   }
 
   static Region region(Scope scope) {
-    return door(Scope.class, ScopeDoor.class).region(scope);
+    return access(Scope.class, ScopeAccess.class).region(scope);
   }
 
   /** A scope of {@link Scopes#createShared}. */
   public static Scope sharedScope(ScopeOptions options) {
-    return door(Scope.class, ScopeDoor.class).shared(options);
+    return access(Scope.class, ScopeAccess.class).shared(options);
   }
 
   public static TopK topK(Tensor values, Tensor indices) {
-    return door(TopK.class, TopKDoor.class).make(values, indices);
+    return access(TopK.class, TopKAccess.class).make(values, indices);
   }
 
   public static Owner policy(Budget budget) {
-    return door(Budget.class, BudgetDoor.class).policy(budget);
+    return access(Budget.class, BudgetAccess.class).policy(budget);
   }
 
-  public static ManagersDoor managers() {
-    return door(Memory.class, ManagersDoor.class);
+  public static ManagersAccess managers() {
+    return access(Memory.class, ManagersAccess.class);
   }
 }

@@ -31,7 +31,7 @@ public final class OpenArchives {
       return true;
     } else if (full == Collector.MANAGER) {
       // Whose blocks it has is not known, and a manager may refuse often.
-      return Net.grown;
+      return Cleanables.grown;
     }
     synchronized (BUDGETED) {
       return BUDGETED.containsValue(handle);

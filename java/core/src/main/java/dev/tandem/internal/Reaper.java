@@ -34,7 +34,7 @@ final class Reaper {
     Reference<?> found = first;
     do {
       try {
-        if (found instanceof Net.Catch abandoned) {
+        if (found instanceof Cleanables.Catch abandoned) {
           abandoned.land();
         }
         if (TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - housekept) >= IDLE_MILLIS) {

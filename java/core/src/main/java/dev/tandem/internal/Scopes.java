@@ -57,7 +57,7 @@ public final class Scopes {
         entry.left = true;
         if (entry.shared != null && entry.scope != null && entry.chain.innermost != null) {
           // The stay's own chain ends here, with scopes open that may never be closed.
-          Net.watch(entry.scope, entry.chain);
+          Cleanables.watch(entry.scope, entry.chain);
         }
         if (entry.acquired) {
           entry.chain.release();
@@ -95,7 +95,7 @@ public final class Scopes {
     if (scopes == null) {
       scopes = new Scopes();
       // A thread can end with scopes open.
-      CURRENT.set(Net.forThread(scopes, scopes.top.chain));
+      CURRENT.set(Cleanables.forThread(scopes, scopes.top.chain));
     }
     return scopes;
   }
@@ -139,7 +139,7 @@ public final class Scopes {
 
   private static Chain watchedChain(Object scope) {
     Chain chain = new Chain();
-    Net.watch(scope, chain);
+    Cleanables.watch(scope, chain);
     return chain;
   }
 

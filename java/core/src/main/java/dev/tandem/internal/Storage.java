@@ -25,14 +25,14 @@ final class Storage {
   private volatile int sharers;
 
   /** Null while only scopes have held it. An owner sets it, so the last release sees it. */
-  private Net.@Nullable Entry entry;
+  private Cleanables.@Nullable Entry entry;
 
   /** {@code abandonable} says that its first owner is in no scope. */
   Storage(long handle, boolean abandonable) {
     this.handle = handle;
     Tracing.remember(handle);
     if (abandonable) {
-      entry = Net.add(this, handle);
+      entry = Cleanables.add(this, handle);
     }
   }
 
@@ -55,7 +55,7 @@ final class Storage {
     if (SHARERS.getAndDecrement(this) == 0) {
       try {
         if (entry != null) {
-          Net.remove(entry);
+          Cleanables.remove(entry);
         }
         Handles.release(handle);
       } catch (StackOverflowError e) {
@@ -95,7 +95,7 @@ final class Storage {
     if (entry == null) {
       synchronized (this) {
         if (entry == null) {
-          entry = Net.add(this, handle);
+          entry = Cleanables.add(this, handle);
         }
       }
     }

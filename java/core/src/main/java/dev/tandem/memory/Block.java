@@ -11,11 +11,11 @@ public final class Block {
   /** A slice starts at a multiple of this. */
   public static final int ALIGNMENT = Abi.Limit.ALIGNMENT;
 
-  final Stock.Root root;
+  final ManagerHeap.Root root;
   final long offset;
   private final long size;
 
-  Block(Stock.Root root, long offset, long size) {
+  Block(ManagerHeap.Root root, long offset, long size) {
     this.root = root;
     this.offset = offset;
     this.size = size;

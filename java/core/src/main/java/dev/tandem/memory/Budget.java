@@ -15,7 +15,7 @@ public final class Budget {
   private static final int DEEPEST = 64;
 
   static {
-    Internals.install(Internals.BudgetDoor.class, budget -> budget.policy);
+    Internals.install(Internals.BudgetAccess.class, budget -> budget.policy);
   }
 
   private final Owner policy;

@@ -9,14 +9,14 @@ import java.util.concurrent.atomic.AtomicInteger;
 final class Installation {
   final MemoryManager manager;
   final ManagerContext context;
-  final Stock stock = new Stock();
+  final ManagerHeap heap = new ManagerHeap();
 
   /** One for being installed, and one for each block in use and each callback that runs. */
   private final AtomicInteger uses = new AtomicInteger(1);
 
   Installation(MemorySpace space, MemoryManager manager) {
     this.manager = manager;
-    this.context = new ManagerContext(space, stock);
+    this.context = new ManagerContext(space, heap);
   }
 
   void start() {
@@ -27,7 +27,7 @@ final class Installation {
             manager.addMemoryManagement(context.activeDevice());
           });
     } catch (RuntimeException e) {
-      stock.shut();
+      heap.shut();
       throw e;
     }
   }
@@ -50,13 +50,13 @@ final class Installation {
       try {
         CallbackGuard.run(() -> manager.shutdown(context));
       } finally {
-        stock.shut();
+        heap.shut();
         Managers.forget(this);
       }
     }
   }
 
-  /** The stock's handle, an offset and a receipt. The caller has retained this installation. */
+  /** The heap's handle, an offset and a receipt. The caller has retained this installation. */
   long[] allocate(long bytes, boolean userLock) {
     if (CallbackGuard.call(() -> manager.getMemoryPressure(context))
         >= context.pressureThreshold()) {
@@ -89,11 +89,11 @@ final class Installation {
   }
 
   private Block ask(long bytes, boolean userLock) {
-    return stock.lend(CallbackGuard.call(() -> manager.alloc(context, bytes, userLock)), bytes);
+    return heap.lend(CallbackGuard.call(() -> manager.alloc(context, bytes, userLock)), bytes);
   }
 
   private void giveBack(Block block, boolean userLock) {
-    stock.takeBack(block);
+    heap.takeBack(block);
     try {
       CallbackGuard.run(() -> manager.unlock(context, block, userLock));
     } finally {

@@ -88,7 +88,7 @@ final class Locks {
     Managers.each(
         installation -> {
           for (int i = 0; i < blocks.length; i += 2) {
-            Block block = installation.stock.lentAt(blocks[i + 1]);
+            Block block = installation.heap.lentAt(blocks[i + 1]);
             if (block != null && installation.context.space().id() == blocks[i]) {
               CallbackGuard.run(() -> callback.accept(installation.manager, block));
             }

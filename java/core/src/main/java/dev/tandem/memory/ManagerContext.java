@@ -5,11 +5,11 @@ import dev.tandem.Device;
 /** What Tandem offers a {@link MemoryManager}. Any thread may use it. */
 public final class ManagerContext {
   private final MemorySpace space;
-  private final Stock stock;
+  private final ManagerHeap heap;
 
-  ManagerContext(MemorySpace space, Stock stock) {
+  ManagerContext(MemorySpace space, ManagerHeap heap) {
     this.space = space;
-    this.stock = stock;
+    this.heap = heap;
   }
 
   /**
@@ -18,7 +18,7 @@ public final class ManagerContext {
    * @param bytes its size
    */
   public Block nativeAlloc(long bytes) {
-    return stock.allocate(space, bytes);
+    return heap.allocate(space, bytes);
   }
 
   /**
@@ -28,7 +28,7 @@ public final class ManagerContext {
    * @throws IllegalStateException while any part of it is in use
    */
   public void nativeFree(Block block) {
-    stock.free(block);
+    heap.free(block);
   }
 
   /** {@return the space that the manager serves} */

@@ -11,7 +11,7 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** The managers that users have installed. */
-final class Managers implements Internals.ManagersDoor {
+final class Managers implements Internals.ManagersAccess {
   private static final Map<Integer, Installation> CURRENT = new ConcurrentHashMap<>();
 
   /** Also those that were replaced, but still have blocks in use. */

@@ -17,7 +17,7 @@ import java.util.Objects;
 /** Sees, bounds and controls all of Tandem's native memory. */
 public final class Memory {
   static {
-    Internals.install(Internals.ManagersDoor.class, new Managers());
+    Internals.install(Internals.ManagersAccess.class, new Managers());
   }
 
   private Memory() {}

@@ -31,12 +31,12 @@ final class Reports {
         count(inUse, row.size, row.inUse);
       }
     }
-    // To the system a manager's whole stock is in use; here only what it has lent out is.
+    // To the system a manager's whole heap is in use; here only what it has lent out is.
     Managers.each(
         installation -> {
           if (installation.context.space() == space) {
-            installation.stock.roots().forEach(root -> count(inUse, Math.max(root.size, 1), -1));
-            for (Block block : installation.stock.lent()) {
+            installation.heap.roots().forEach(root -> count(inUse, Math.max(root.size, 1), -1));
+            for (Block block : installation.heap.lent()) {
               count(inUse, CallbackGuard.call(() -> installation.manager.allocated(block)), 1);
             }
           }

@@ -33,7 +33,7 @@ class BoundaryTest extends Counted {
   /** Parameters are named for the kind of handle that they take. */
   private static final Set<String> HANDLES =
       Set.of(
-          "buffer", "hold", "pack", "stock", "handle", "archive", "policy", "budget",
+          "buffer", "hold", "pack", "managed", "handle", "archive", "policy", "budget",
           "parent");
 
   /** For these, 0 means none. */

@@ -26,7 +26,7 @@ import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 
 /** The cache, limits, managers and providers of a GPU's spaces. */
-final class AllocatorTest extends OnDouble {
+final class AllocatorTest extends OnMock {
   private static final MemorySpace SPACE = MemorySpace.device(GPU);
   private static final int MIB = 1 << 20;
 

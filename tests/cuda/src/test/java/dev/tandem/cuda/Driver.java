@@ -1,6 +1,6 @@
 package dev.tandem.cuda;
 
-/** The controls of the driver's double. */
+/** The controls of the driver's mock. */
 public final class Driver {
   public enum Counter {
     BREACHES,
@@ -19,7 +19,7 @@ public final class Driver {
   }
 
   static {
-    System.load(System.getProperty("cuda.double") + "/double.so");
+    System.load(System.getProperty("cuda.mock") + "/mock.so");
   }
 
   private Driver() {}

@@ -19,7 +19,7 @@ import java.util.stream.LongStream;
 import org.junit.jupiter.api.Test;
 
 /** What the oracle does not reach. */
-final class KernelTest extends OnDouble {
+final class KernelTest extends OnMock {
   @Test
   void theSelfTestPasses() {
     assertThat(SelfTest.run(GPU, List.of(DType.FLOAT32, DType.INT32)).failures()).isEmpty();

@@ -21,7 +21,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** Runs the {@link Scenarios}, and the bundle, with some of the libraries or a faulty driver. */
 final class ProcessTest {
-  private static final String DOUBLE = System.getProperty("cuda.double");
+  private static final String MOCK = System.getProperty("cuda.mock");
   private static final String ALL = "cuda nvrtc cublas";
 
   private record Outcome(int status, String output) {}
@@ -99,10 +99,10 @@ final class ProcessTest {
         "cuEventRecord",
         "cuEventSynchronize"
       })
-  void theDoubleNoticesAMissingCall(String call) throws Exception {
+  void theMockNoticesAMissingCall(String call) throws Exception {
     Outcome outcome = run(ALL, Map.of("DOUBLE_SKIP", call), "transfers");
     assertThat(outcome.status).isOne();
-    assertThat(outcome.output).containsAnyOf("the first wrong element", "CUDA double: breach");
+    assertThat(outcome.output).containsAnyOf("the first wrong element", "CUDA mock: breach");
   }
 
   @Test
@@ -155,7 +155,7 @@ final class ProcessTest {
     List<String> command = new ArrayList<>();
     command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
     command.addAll(List.of("-XX:TieredStopAtLevel=1", "--enable-native-access=ALL-UNNAMED"));
-    command.addAll(List.of("-Dcuda.double=" + DOUBLE, "-Dtandem.cacheDir=" + cache));
+    command.addAll(List.of("-Dcuda.mock=" + MOCK, "-Dtandem.cacheDir=" + cache));
     command.addAll(
         List.of("-cp", System.getProperty("java.class.path"), Scenarios.class.getName()));
     command.addAll(List.of(arguments));
@@ -167,7 +167,7 @@ final class ProcessTest {
         .put(
             "LD_LIBRARY_PATH",
             Arrays.stream(libraries.split(" ", 0))
-                .map(name -> DOUBLE + "/" + name)
+                .map(name -> MOCK + "/" + name)
                 .collect(Collectors.joining(":")));
     return finish(process);
   }

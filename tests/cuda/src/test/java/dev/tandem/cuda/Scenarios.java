@@ -122,7 +122,7 @@ final class Scenarios {
   }
 
   /**
-   * The double cannot run NVIDIA's code, so results are wrong: only the compiler may not object.
+   * The mock cannot run NVIDIA's code, so results are wrong: only the compiler may not object.
    */
   private static void realCompiler() {
     assertThat(Tandem.report()).contains("NVRTC: 13.0 from", "sm_75", "sm_90");

@@ -22,7 +22,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /** Memory that another owner reads and writes, on either side of the bus. */
-final class SharedMemoryTest extends OnDouble {
+final class SharedMemoryTest extends OnMock {
   private static void assertShared(Tensor x, ByteBuffer bytes) {
     long launches = Counter.LAUNCHES.get();
     for (int request = 1; request <= 3; request++) {

@@ -29,12 +29,12 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Devices, buffers and ticks. */
-final class TransferTest extends OnDouble {
+final class TransferTest extends OnMock {
   @Test
   void devicesAreListedWithTheirFacts() {
     assertThat(Device.all()).containsExactly(Device.cpu(), Device.virtual(0), GPU, OTHER);
     assertThat(Device.best()).isSameAs(GPU);
-    assertThat(OTHER.name()).isEqualTo("Double 1");
+    assertThat(OTHER.name()).isEqualTo("Mock 1");
     assertThat(OTHER.computeCapability()).isEqualTo(90);
     assertThat(OTHER.totalMemory()).isEqualTo(4L << 30);
     assertThatThrownBy(() -> Device.cuda(2))

@@ -56,7 +56,7 @@ interface Fault {
     }
   }
 
-  /** Copies to, from and between the GPUs of the double. A virtual device's cannot fail. */
+  /** Copies to, from and between the GPUs of the mock. A virtual device's cannot fail. */
   final class Copies implements Fault {
     @Override
     public void arm(int successes) {

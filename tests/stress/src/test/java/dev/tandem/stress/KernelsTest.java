@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import org.junit.jupiter.api.Test;
 
-/** On the double of CUDA's driver, with its compiler. */
+/** On the mock of CUDA's driver, with its compiler. */
 class KernelsTest {
   @Test
   void randomProgramsBreachNoRuleOfTheDriver() throws Exception {

@@ -6,8 +6,8 @@ import dev.tandem.Device;
 import java.io.IOException;
 import org.junit.jupiter.api.Test;
 
-/** On the double of CUDA's driver. Each new kernel runs a compiler, so this has none. */
-class DoubleTest {
+/** On the mock of CUDA's driver. Each new kernel runs a compiler, so this has none. */
+class MockTest {
   @Test
   void randomProgramsBreachNoRuleOfTheDriver() throws Exception {
     assertThat(RandomPrograms.run("cuda", 40_000).returns.sum()).isGreaterThan(15_000);

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use tandem_base::{DType, Scalar};
 use tandem_copy::{Panel, cast_word};
-use tandem_elementwise::{Dense, Row, Type};
+use tandem_elementwise::{Row, Type, UniformLoop};
 use tandem_view::{View, ViewMut};
 
 use crate::{TASK_COST, is_flat, is_streamed};
@@ -21,7 +21,7 @@ pub fn run_direct(
     inputs: &[View<'_>],
     output: &mut ViewMut<'_>,
 ) -> bool {
-    let Some((dense, dtype)) = row.dense_with(types) else { return false };
+    let Some((dense, dtype)) = row.uniform_loop_with(types) else { return false };
     let first = Panel::first;
     let is_number = |position: usize| matches!(types[position], Type::Weak(_));
     let suits = dense.output() == output.dtype()
@@ -37,7 +37,7 @@ pub fn run_direct(
         });
         // SAFETY: each side has these elements of the loop's types, no other task has them, and
         // only `a` can be the output.
-        unsafe { run_dense(dense, dtype, sides, start(output), range.len()) };
+        unsafe { run_uniform(dense, dtype, sides, start(output), range.len()) };
     };
     if suits {
         // A narrow element is less work, because a vector holds more of them.
@@ -47,7 +47,7 @@ pub fn run_direct(
     suits
 }
 
-/// One input of [`run_dense`].
+/// One input of [`run_uniform`].
 #[derive(Clone, Copy)]
 pub enum Side {
     Elements(*const u8),
@@ -57,9 +57,15 @@ pub enum Side {
 /// Runs a loop whose inputs are of `dtype`. One of them may be a number.
 ///
 /// # Safety
-/// As [`Dense::run`], for the sides that are elements.
+/// As [`UniformLoop::run`], for the sides that are elements.
 #[inline(always)]
-pub unsafe fn run_dense(dense: Dense, dtype: DType, sides: [Side; 2], out: *mut u8, length: usize) {
+pub unsafe fn run_uniform(
+    dense: UniformLoop,
+    dtype: DType,
+    sides: [Side; 2],
+    out: *mut u8,
+    length: usize,
+) {
     // SAFETY: the caller's promise.
     unsafe {
         match sides {
@@ -70,7 +76,7 @@ pub unsafe fn run_dense(dense: Dense, dtype: DType, sides: [Side; 2], out: *mut 
 }
 
 unsafe fn run_with_number(
-    dense: Dense,
+    dense: UniformLoop,
     dtype: DType,
     sides: [Side; 2],
     out: *mut u8,

@@ -11,7 +11,7 @@ mod strips;
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-pub use direct::{Side, run_dense, run_direct};
+pub use direct::{Side, run_direct, run_uniform};
 pub use prepared::Prepared;
 pub use sampler::{Positions, Sampler};
 use tandem_base::{Layout, Order, Result, ensure};

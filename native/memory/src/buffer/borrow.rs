@@ -1,19 +1,19 @@
-//! How a small op gets at elements that are current on the host: under its seat, with no pin.
+//! How a small op gets at elements that are current on the host: under its lock, with no pin.
 
 use std::marker::PhantomData;
 use std::ops::Range;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
-use tandem_slots::{Mark, Seat};
+use tandem_slots::{Mark, ThreadLock};
 
 use super::InteropDataBuffer;
 use super::claim::admits_host;
 
-/// Elements that a seat may write. They are no slice yet, because they may overlap its inputs.
+/// Elements that a lock may write. They are no slice yet, because they may overlap its inputs.
 pub struct Writable<'s> {
     first: *mut u8,
     bytes: usize,
-    _seat: PhantomData<&'s Seat>,
+    _lock: PhantomData<&'s ThreadLock>,
 }
 
 impl<'s> Writable<'s> {
@@ -24,37 +24,37 @@ impl<'s> Writable<'s> {
 
     #[inline(always)]
     pub fn into_bytes(self) -> &'s mut [u8] {
-        // SAFETY: the bytes are inside a writable block, which stays until the seat is left.
+        // SAFETY: the bytes are inside a writable block, which stays until the lock is released.
         unsafe { std::slice::from_raw_parts_mut(self.first, self.bytes) }
     }
 }
 
 impl InteropDataBuffer {
-    /// A run of elements, for a seat that watches `mark`. `None` says to ask for a claim.
+    /// A run of elements, for a lock that watches `mark`. `None` says to ask for a claim.
     #[inline(always)]
-    pub fn glance<'s>(
+    pub fn borrow<'s>(
         &'s self,
-        seat: &'s Seat,
+        lock: &'s ThreadLock,
         mark: Mark,
         offset: usize,
         length: usize,
     ) -> Option<&'s [u8]> {
-        assert!(seat.watches(mark));
+        assert!(lock.watches(mark));
         let (first, bytes) = self.open_run(mark, false, offset, length)?;
-        // SAFETY: the bytes are inside a block that stays until the seat is left.
+        // SAFETY: the bytes are inside a block that stays until the lock is released.
         Some(unsafe { std::slice::from_raw_parts(first, bytes) })
     }
 
-    /// As [`Self::glance`], under the mark that the seat writes.
+    /// As [`Self::borrow`], under the mark that the lock writes.
     #[inline(always)]
-    pub fn glance_to_write<'s>(
+    pub fn borrow_to_write<'s>(
         &'s self,
-        seat: &'s Seat,
+        lock: &'s ThreadLock,
         offset: usize,
         length: usize,
     ) -> Option<Writable<'s>> {
-        let (first, bytes) = self.open_run(seat.written(), true, offset, length)?;
-        Some(Writable { first, bytes, _seat: PhantomData })
+        let (first, bytes) = self.open_run(lock.written(), true, offset, length)?;
+        Some(Writable { first, bytes, _lock: PhantomData })
     }
 
     /// What to wait for after shutting the gate.

@@ -31,13 +31,20 @@ impl Workspace for NoScratch {
 }
 
 impl Views {
-    pub fn new(args: &Args, inputs: &[Operand], output: Written<'_>, helpers: bool) -> Result<Self> {
+    pub fn new(
+        args: &Args,
+        inputs: &[Operand],
+        output: Written<'_>,
+        helpers: bool,
+    ) -> Result<Self> {
         let (mut bytes, mut numbers) = ([0; MOST_INPUTS + 1], [None; MOST_INPUTS]);
         let mut unplaced = |index: usize, dtype: DType, layout: &Layout| {
             let capacity = layout.span(usize::MAX)?.end;
             bytes[index] = dtype.bytes(capacity)?;
             // SAFETY: no element is touched before `run` has moved the view to real memory.
-            unsafe { ViewMut::new(NonNull::<u64>::dangling().cast(), capacity, dtype, layout.clone()) }
+            unsafe {
+                ViewMut::new(NonNull::<u64>::dangling().cast(), capacity, dtype, layout.clone())
+            }
         };
         let mut views = SmallVec::new();
         for (index, input) in inputs.iter().enumerate() {
@@ -59,17 +66,22 @@ impl Views {
 
     #[inline(never)]
     pub fn run(&mut self, sides: [Side<'_>; MOST_INPUTS], out: &mut [u8]) -> Result<(), Refusal> {
-        if let (Args::Random(random), Some(last)) = (&mut self.args, self.inputs.len().checked_sub(1))
+        if let (Args::Random(random), Some(last)) =
+            (&mut self.args, self.inputs.len().checked_sub(1))
             && let Side::Number(draw) = sides[last]
         {
             (random.draw, self.numbers[last]) = (draw.bits(), Some(draw));
         }
         let (written, mut words) = (NonNull::from(out), [0u64; MOST_INPUTS]);
-        for (((view, side), word), index) in self.inputs.iter_mut().zip(sides).zip(&mut words).zip(0..) {
+        for (((view, side), word), index) in
+            self.inputs.iter_mut().zip(sides).zip(&mut words).zip(0..)
+        {
             let memory = match side {
                 Side::Elements(bytes) => NonNull::from(bytes),
                 Side::Output => written,
-                Side::Number(number) if self.numbers[index].map(Scalar::bits) == Some(number.bits()) => {
+                Side::Number(number)
+                    if self.numbers[index].map(Scalar::bits) == Some(number.bits()) =>
+                {
                     *word = number.bits();
                     NonNull::from(bytemuck::bytes_of(&*word))
                 }
@@ -80,7 +92,9 @@ impl Views {
             unsafe { view.move_to(fitting(memory, self.bytes[index], view.dtype())) };
         }
         // SAFETY: as for the inputs, and this memory is writable.
-        unsafe { self.output.move_to(fitting(written, self.bytes[MOST_INPUTS], self.output.dtype())) };
+        unsafe {
+            self.output.move_to(fitting(written, self.bytes[MOST_INPUTS], self.output.dtype()))
+        };
         if let Some(map) = &self.map {
             // SAFETY: it was made for these very views.
             unsafe { map.run(&self.inputs, &mut self.output) };
@@ -88,7 +102,8 @@ impl Views {
         }
         let context = Context { workspace: &NoScratch, helpers: self.helpers };
         let outputs = std::slice::from_mut(&mut self.output);
-        let outcome = tandem_pool::capped(1, || crate::run(context, &self.args, &self.inputs, outputs));
+        let outcome =
+            tandem_pool::capped(1, || crate::run(context, &self.args, &self.inputs, outputs));
         outcome.map_err(|error| match error.kind() {
             ErrorKind::Memory => Refusal::Scratch,
             _ => Refusal::Operands,

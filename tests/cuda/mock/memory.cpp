@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "double.h"
+#include "mock.h"
 
 // A device address is this bit, which no host address has, a number and an offset.
 constexpr u64 DEVICE_BIT = 1ull << 62;

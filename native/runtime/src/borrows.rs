@@ -1,11 +1,11 @@
-//! A small op's access to its operands, in its thread's seat.
+//! A small op's access to its operands, under its thread's lock.
 
 use std::cell::Cell;
 use std::ops::Deref;
 
 use tandem_base::DType;
 use tandem_memory::{InteropDataBuffer, Writable};
-use tandem_slots::{Mark, Seat};
+use tandem_slots::{Mark, ThreadLock};
 
 use crate::handles::BUFFERS;
 
@@ -28,38 +28,38 @@ impl Use<'_> {
 }
 
 /// After a `None` the op runs with pins and claims, which can sync and can tell what is wrong.
-pub struct Glances<'s> {
-    seat: &'s Seat,
+pub struct Borrows<'s> {
+    lock: &'s ThreadLock,
     /// Filled from the front. An op has three operands at most.
     uses: [Cell<Option<Use<'s>>>; 3],
 }
 
-impl<'s> Glances<'s> {
+impl<'s> Borrows<'s> {
     /// Runs `op`, and drops its result if a mapped file lost pages meanwhile. A run with pins then
     /// meets the same failure before it writes anything.
     #[inline(always)]
-    pub fn during<R>(seat: &'s Seat, op: impl FnOnce(&Self) -> Option<R>) -> Option<R> {
-        let glances = Self { seat, uses: Default::default() };
-        let result = op(&glances)?;
-        (glances.uses[0].get().is_none() || glances.are_sound()).then_some(result)
+    pub fn during<R>(lock: &'s ThreadLock, op: impl FnOnce(&Self) -> Option<R>) -> Option<R> {
+        let borrows = Self { lock, uses: Default::default() };
+        let result = op(&borrows)?;
+        (borrows.uses[0].get().is_none() || borrows.are_sound()).then_some(result)
     }
 
-    /// Elements that the seat watches.
+    /// Elements that the lock watches.
     #[inline(always)]
     pub fn read(&self, (handle, offset): Run, length: usize) -> Option<(DType, &'s [u8])> {
-        let buffer = BUFFERS.glance(self.seat, handle)?;
-        let bytes = buffer.glance(self.seat, Mark::of(handle), offset, length)?;
+        let buffer = BUFFERS.borrow(self.lock, handle)?;
+        let bytes = buffer.borrow(self.lock, Mark::of(handle), offset, length)?;
         if buffer.is_mapped() {
             self.note(buffer, offset, length, false)?;
         }
         Some((buffer.dtype(), bytes))
     }
 
-    /// Elements of the buffer that the seat writes. Ask for them after the inputs.
+    /// Elements of the buffer that the lock writes. Ask for them after the inputs.
     #[inline(always)]
     pub fn write(&self, (handle, offset): Run, length: usize) -> Option<(DType, Writable<'s>)> {
-        let buffer = BUFFERS.glance(self.seat, handle)?;
-        let elements = buffer.glance_to_write(self.seat, offset, length)?;
+        let buffer = BUFFERS.borrow(self.lock, handle)?;
+        let elements = buffer.borrow_to_write(self.lock, offset, length)?;
         if buffer.is_mapped() {
             self.note(buffer, offset, length, true)?;
         }
@@ -91,11 +91,11 @@ impl<'s> Glances<'s> {
     }
 }
 
-impl Deref for Glances<'_> {
-    type Target = Seat;
+impl Deref for Borrows<'_> {
+    type Target = ThreadLock;
 
     #[inline(always)]
-    fn deref(&self) -> &Seat {
-        self.seat
+    fn deref(&self) -> &ThreadLock {
+        self.lock
     }
 }

@@ -12,7 +12,7 @@
 #include <string>
 #include <vector>
 
-#include "double.h"
+#include "mock.h"
 #include "runtime.h"
 
 constexpr unsigned WARP = 32, MOST_THREADS = 256, STACK_BYTES = 256 << 10;

@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
  * What one manager has taken from the system, and which parts of that are in use. Its lock is never
  * held across a callback or a native call.
  */
-final class Stock {
+final class ManagerHeap {
   /** One native allocation. */
   static final class Root {
     final long handle;
@@ -22,7 +22,7 @@ final class Stock {
 
     Root(long handle, long size) {
       this.handle = handle;
-      this.address = NativeOps.stockAddress(handle);
+      this.address = NativeOps.managedAddress(handle);
       this.size = size;
     }
   }
@@ -35,7 +35,7 @@ final class Stock {
   private boolean shut;
 
   Block allocate(MemorySpace space, long bytes) {
-    Root root = new Root(NativeOps.stockAllocate(space.id(), bytes), bytes);
+    Root root = new Root(NativeOps.managedAllocate(space.id(), bytes), bytes);
     synchronized (this) {
       if (!shut) {
         roots.add(root);

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <vector>
 
-#include "double.h"
+#include "mock.h"
 
 enum DataType { R_32F = 0, R_64F = 1, R_16F = 2, R_16BF = 14 };
 constexpr int COMPUTE_32F = 68, COMPUTE_64F = 70, TF32_MATH = 3;

@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
  * handle has, so adding and removing one take no lock: a {@code Cleaner} costs more than a small
  * op.
  */
-public final class Net {
+public final class Cleanables {
   private static final int PAGE_BITS = 14;
   private static final int PAGE_SIZE = 1 << PAGE_BITS;
 
@@ -39,7 +39,7 @@ public final class Net {
   /** Whether an entry that keeps memory was added since the last collection. */
   static volatile boolean grown;
 
-  private Net() {}
+  private Cleanables() {}
 
   /** Something to do, once, after an object has become unreachable. */
   abstract static class Catch extends PhantomReference<Object> {
@@ -80,7 +80,7 @@ public final class Net {
     }
 
     int position() {
-      return Net.position(handle);
+      return Cleanables.position(handle);
     }
 
     @Override
@@ -141,7 +141,7 @@ public final class Net {
   }
 
   private static boolean keepsOurLoader(Class<?> type) {
-    ClassLoader ours = Net.class.getClassLoader();
+    ClassLoader ours = Cleanables.class.getClassLoader();
     ClassLoader loader = type.getClassLoader();
     while (loader != null && loader != ours) {
       loader = loader.getParent();

@@ -1,14 +1,14 @@
 //! One elementwise loop over operands that have one dtype and lie alike, without gaps.
 
 use tandem_base::{DType, Order, Scalar};
-use tandem_ops::elementwise::{self, Dense, Row, Type};
+use tandem_ops::elementwise::{self, Row, Type, UniformLoop};
 use tandem_ops::{Args, Operand};
 
 use super::{MOST_INPUTS, Refusal, Side, Written};
 
 pub struct Flat {
     row: &'static Row,
-    kernel: Dense,
+    kernel: UniformLoop,
     input: DType,
     length: usize,
     /// The bytes of each input that is a tensor, and of the output.
@@ -22,8 +22,9 @@ pub struct Flat {
 impl Flat {
     pub fn new(args: &Args, inputs: &[Operand], output: Written<'_>) -> Option<Self> {
         let &Args::Elementwise(elementwise::Args::Row { row, types }) = args else { return None };
-        let (kernel, input) = row.dense_with(&types[..row.arity])?;
-        let order = [Order::C, Order::F].into_iter().find(|&order| output.layout.is_dense(order))?;
+        let (kernel, input) = row.uniform_loop_with(&types[..row.arity])?;
+        let order =
+            [Order::C, Order::F].into_iter().find(|&order| output.layout.is_dense(order))?;
         let lies_alike = |operand: &Operand| {
             operand.weak.is_some()
                 || (operand.layout.shape == output.layout.shape && operand.layout.is_dense(order))
@@ -48,10 +49,13 @@ impl Flat {
             Side::Output if self.bytes[0] == self.bytes[1] => tandem_map::Side::Elements(out),
             _ => self.start(a)?,
         };
-        let second = if matches!(b, Side::Absent) && self.row.arity == 1 { first } else { self.start(b)? };
+        let second =
+            if matches!(b, Side::Absent) && self.row.arity == 1 { first } else { self.start(b)? };
         // SAFETY: each side holds `length` aligned elements, and only the first can be the output.
         // A unary loop ignores the second.
-        unsafe { tandem_map::run_dense(self.kernel, self.input, [first, second], out, self.length) };
+        unsafe {
+            tandem_map::run_uniform(self.kernel, self.input, [first, second], out, self.length)
+        };
         Ok(())
     }
 
@@ -73,7 +77,7 @@ impl Flat {
     fn takes(&self, number: Scalar) -> bool {
         let mut types = [Type::Strong(self.input); 2];
         types[self.number] = Type::Weak(number);
-        self.row.dense_with(&types).is_some()
+        self.row.uniform_loop_with(&types).is_some()
     }
 }
 

@@ -50,8 +50,9 @@ unsafe fn some_columns<T: Number, const N: usize>(
         unsafe {
             for p in 0..depth as isize {
                 let left = *a.offset(row as isize * a_stride + p * a_step);
-                let right: [T; N] =
- std::array::from_fn(|j| *b.offset(p * b_stride + (first + j) as isize * b_step));
+                let right: [T; N] = std::array::from_fn(|j| {
+                    *b.offset(p * b_stride + (first + j) as isize * b_step)
+                });
                 sums = std::array::from_fn(|j| sums[j].plus(left.times(right[j])));
             }
             let totals = std::array::from_fn(|j| addend.added_to(sums[j], row, first + j));

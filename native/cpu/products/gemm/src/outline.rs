@@ -13,7 +13,11 @@ impl Outline {
     #[inline]
     pub(crate) fn new(dtype: DType, sizes: [usize; 2], strides: [isize; 2]) -> Self {
         let is_used = |axis: usize| sizes[axis] > 1 && sizes[1 - axis] > 0;
-        Self { dtype, sizes, strides: [0, 1].map(|axis| if is_used(axis) { strides[axis] } else { 0 }) }
+        Self {
+            dtype,
+            sizes,
+            strides: [0, 1].map(|axis| if is_used(axis) { strides[axis] } else { 0 }),
+        }
     }
 
     /// Adjacent rows of adjacent `T`s.

@@ -14,7 +14,7 @@ import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 
 /** A test that must breach no rule of the driver, and leave nothing behind. */
-abstract class OnDouble {
+abstract class OnMock {
   static final Device GPU = Device.cuda(0);
   static final Device OTHER = Device.cuda(1);
 

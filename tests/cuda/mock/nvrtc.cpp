@@ -8,7 +8,7 @@
 #include <iterator>
 #include <string>
 
-#include "double.h"
+#include "mock.h"
 
 constexpr int INVALID_OPTION = 5, COMPILATION = 6;
 

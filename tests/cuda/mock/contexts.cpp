@@ -4,7 +4,7 @@
 #include <cstdlib>
 #include <vector>
 
-#include "double.h"
+#include "mock.h"
 
 constexpr long long MEMORY = 4ll << 30;
 
@@ -28,7 +28,7 @@ static int setting(const char* name, int otherwise) {
 
 int breach(int code, const char* rule) {
   counters[BREACHES]++;
-  fprintf(stderr, "CUDA double: breach: %s\n", rule);
+  fprintf(stderr, "CUDA mock: breach: %s\n", rule);
   return code;
 }
 
@@ -41,7 +41,7 @@ Context* current() { return stack.empty() ? nullptr : stack.back(); }
 
 int admit(const char* call, const Stream* stream) {
   if (!current() || (stream && stream->context != current())) {
-    fprintf(stderr, "CUDA double: in %s\n", call);
+    fprintf(stderr, "CUDA mock: in %s\n", call);
     return breach(INVALID_CONTEXT, "the right context is current");
   }
   return current()->failure;
@@ -82,7 +82,7 @@ API int cuDeviceGet(int* handle, int ordinal) { return *handle = FIRST_HANDLE + 
 API int cuDeviceTotalMem_v2(size_t* bytes, int) { return *bytes = MEMORY, SUCCESS; }
 
 API int cuDeviceGetName(char* name, int room, int handle) {
-  return snprintf(name, room, "Double %d", handle - FIRST_HANDLE), SUCCESS;
+  return snprintf(name, room, "Mock %d", handle - FIRST_HANDLE), SUCCESS;
 }
 
 API int cuDeviceGetAttribute(int* value, int attribute, int handle) {

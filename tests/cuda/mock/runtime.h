@@ -1,4 +1,4 @@
-// What a kernel that was compiled for the host asks of the double.
+// What a kernel that was compiled for the host asks of the mock.
 #pragma once
 
 struct Runtime {

@@ -1,8 +1,8 @@
 //! The one lock that a small op takes. It opens the thread's share of every [`crate::Shards`], and it
 //! announces the handles that the op uses, which spares it a pin on each.
 //!
-//! A watcher takes its seat and then looks whether a value is open. Whoever shuts a value then looks
-//! at the seats. All four steps are `SeqCst`, so at least one of the two sees the other.
+//! A watcher takes its lock and then looks whether a value is open. Whoever shuts a value then looks
+//! at the locks. All four steps are `SeqCst`, so at least one of the two sees the other.
 
 use std::cell::Cell;
 use std::marker::PhantomData;
@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicU64, AtomicUsize};
 
 use crossbeam_utils::{Backoff, CachePadded};
 
-pub(crate) const SEATS: usize = if cfg!(feature = "few-seats") { 4 } else { 128 };
+pub(crate) const LOCKS: usize = if cfg!(feature = "few-locks") { 4 } else { 128 };
 const MARK_BITS: u32 = 21;
 const FREE: u64 = 0;
 const TAKEN: u64 = 1 << 63;
@@ -23,9 +23,9 @@ struct Place {
     visitors: AtomicUsize,
 }
 
-static PLACES: [CachePadded<Place>; SEATS] = [const {
+static PLACES: [CachePadded<Place>; LOCKS] = [const {
     CachePadded::new(Place { word: AtomicU64::new(FREE), visitors: AtomicUsize::new(0) })
-}; SEATS];
+}; LOCKS];
 static MOVES: AtomicUsize = AtomicUsize::new(0);
 
 thread_local! {
@@ -45,26 +45,26 @@ impl Mark {
         Self(handle as u64 & (present - 1) | present)
     }
 
-    /// Waits for each seat that watches it. The caller has shut the value, and watches nothing.
-    pub fn outwait_all(self) {
-        (0..SEATS).for_each(|seat| self.outwait(seat));
+    /// Waits for each lock that watches it. The caller has shut the value, and watches nothing.
+    pub fn wait_for_all(self) {
+        (0..LOCKS).for_each(|lock| self.wait_for(lock));
     }
 
-    /// As [`Self::outwait_all`], for the seats that write it.
-    pub fn outwait_writers(self) {
-        (0..SEATS).for_each(|seat| self.outwait_among::<1>(seat));
-    }
-
-    #[inline(always)]
-    pub(crate) fn outwait(self, seat: usize) {
-        self.outwait_among::<3>(seat);
+    /// As [`Self::wait_for_all`], for the locks that write it.
+    pub fn wait_for_writers(self) {
+        (0..LOCKS).for_each(|lock| self.wait_among::<1>(lock));
     }
 
     #[inline(always)]
-    fn outwait_among<const FIELDS: u32>(self, seat: usize) {
+    pub(crate) fn wait_for(self, lock: usize) {
+        self.wait_among::<3>(lock);
+    }
+
+    #[inline(always)]
+    fn wait_among<const FIELDS: u32>(self, lock: usize) {
         let backoff = Backoff::new();
         loop {
-            let word = PLACES[seat].word.load(SeqCst);
+            let word = PLACES[lock].word.load(SeqCst);
             let mark = |field| Self(word >> (field * MARK_BITS) & ((1 << MARK_BITS) - 1));
             if word == FREE || self == Self::NONE || (0..FIELDS).all(|field| mark(field) != self) {
                 return;
@@ -74,16 +74,16 @@ impl Mark {
     }
 }
 
-/// A thread keeps to one seat, and moves on if it meets another there. No seat belongs to a thread,
-/// so a thread that ends strands nothing. Others may wait for a seat, so its work is short, and
+/// A thread keeps to one lock, and moves on if it meets another there. No lock belongs to a thread,
+/// so a thread that ends strands nothing. Others may wait for a lock, so its work is short, and
 /// waits for no lock that they can hold.
-pub struct Seat {
+pub struct ThreadLock {
     index: usize,
     marks: [Mark; 3],
     _on_one_thread: PhantomData<*const ()>,
 }
 
-impl Seat {
+impl ThreadLock {
     #[inline(always)]
     pub fn take() -> Self {
         Self::watching(Mark::NONE, [Mark::NONE; 2])
@@ -93,11 +93,11 @@ impl Seat {
     pub fn watching(written: Mark, [a, b]: [Mark; 2]) -> Self {
         let word = TAKEN | written.0 | a.0 << MARK_BITS | b.0 << (2 * MARK_BITS);
         let home = HOME.get();
-        let index = if home < SEATS && try_sit(home, word) { home } else { move_home(word) };
+        let index = if home < LOCKS && try_as_home(home, word) { home } else { move_home(word) };
         Self { index, marks: [written, a, b], _on_one_thread: PhantomData }
     }
 
-    /// Takes each seat in turn. The caller has no other.
+    /// Takes each lock in turn. The caller has no other.
     pub(crate) fn visit_all(mut visit: impl FnMut(&Self)) {
         let mut try_visit = |index: usize| {
             let taken = try_take(index, TAKEN);
@@ -108,17 +108,17 @@ impl Seat {
         };
         // Their threads may be descheduled, so they are all waited for at once.
         let mut awaited: Vec<_> =
-            (0..SEATS).filter(|&index| !try_visit(index)).map(Awaited::new).collect();
+            (0..LOCKS).filter(|&index| !try_visit(index)).map(Awaited::new).collect();
         let backoff = Backoff::new();
         while !awaited.is_empty() {
             backoff.snooze();
-            awaited.retain(|seat| !try_visit(seat.0));
+            awaited.retain(|lock| !try_visit(lock.0));
         }
     }
 
     #[inline(always)]
     pub(crate) fn index(&self) -> usize {
-        self.index % SEATS
+        self.index % LOCKS
     }
 
     #[inline(always)]
@@ -132,7 +132,7 @@ impl Seat {
     }
 }
 
-impl Drop for Seat {
+impl Drop for ThreadLock {
     #[inline(always)]
     fn drop(&mut self) {
         PLACES[self.index()].word.store(FREE, Release);
@@ -160,15 +160,15 @@ fn try_take(index: usize, word: u64) -> bool {
 }
 
 #[inline(always)]
-fn try_sit(index: usize, word: u64) -> bool {
+fn try_as_home(index: usize, word: u64) -> bool {
     PLACES[index].visitors.load(Relaxed) == 0 && try_take(index, word)
 }
 
 #[cold]
 fn move_home(word: u64) -> usize {
-    let (backoff, first) = (Backoff::new(), MOVES.fetch_add(1, Relaxed) % SEATS);
+    let (backoff, first) = (Backoff::new(), MOVES.fetch_add(1, Relaxed) % LOCKS);
     loop {
-        if let Some(index) = (first..SEATS).chain(0..first).find(|&index| try_sit(index, word)) {
+        if let Some(index) = (first..LOCKS).chain(0..first).find(|&index| try_as_home(index, word)) {
             HOME.set(index);
             return index;
         }
