@@ -12,7 +12,7 @@ pub fn natives(declarations: &[String]) -> String {
         "/** The native library's exports. Generated from the Rust source, which documents them. */
 public final class NativeOps {{
   static {{
-    NativeLibrary.load();
+    dev.tandem.internal.loader.NativeLibrary.load();
     Boot.start({hash}L);
   }}
 

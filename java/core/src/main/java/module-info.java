@@ -22,6 +22,13 @@ module dev.tandem {
       dev.tandem.kotlin,
       dev.tandem.nd4j,
       dev.tandem.spark;
+  exports dev.tandem.internal.lifetime to
+      dev.tandem.junit,
+      dev.tandem.kotlin,
+      dev.tandem.nd4j,
+      dev.tandem.spark;
+  exports dev.tandem.internal.ops to
+      dev.tandem.spark;
   exports dev.tandem.internal.io to
       dev.tandem.spark;
 }

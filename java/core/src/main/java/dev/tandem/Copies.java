@@ -2,8 +2,8 @@ package dev.tandem;
 
 import dev.tandem.backend.Locality;
 import dev.tandem.internal.Bulk;
-import dev.tandem.internal.Call;
-import dev.tandem.internal.Copy;
+import dev.tandem.internal.call.Call;
+import dev.tandem.internal.ops.Copy;
 import dev.tandem.internal.Failures;
 import dev.tandem.internal.Internals;
 import dev.tandem.internal.NativeOps;

@@ -1,5 +1,6 @@
 package dev.tandem;
 
+import dev.tandem.internal.ops.Reshaping;
 import java.util.Arrays;
 
 /** Compares tensors by value, in one pass and with no temporary of their size. */

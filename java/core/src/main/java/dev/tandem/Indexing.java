@@ -1,6 +1,6 @@
 package dev.tandem;
 
-import dev.tandem.internal.Call;
+import dev.tandem.internal.call.Call;
 import dev.tandem.internal.Ops;
 import java.util.List;
 

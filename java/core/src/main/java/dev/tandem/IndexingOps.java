@@ -1,7 +1,7 @@
 package dev.tandem;
 
 import dev.tandem.internal.Bulk;
-import dev.tandem.internal.Call;
+import dev.tandem.internal.call.Call;
 import dev.tandem.internal.Op;
 import dev.tandem.internal.Ops;
 import java.util.Arrays;

@@ -1,6 +1,7 @@
 package dev.tandem;
 
-import dev.tandem.internal.Call;
+import dev.tandem.internal.ops.Contractions;
+import dev.tandem.internal.call.Call;
 import dev.tandem.internal.Failures;
 import dev.tandem.internal.Ops;
 import java.util.Objects;

@@ -1,8 +1,8 @@
 package dev.tandem;
 
 import dev.tandem.internal.Internals;
-import dev.tandem.internal.Region;
-import dev.tandem.internal.Scopes;
+import dev.tandem.internal.lifetime.Region;
+import dev.tandem.internal.lifetime.Scopes;
 import java.lang.ref.Reference;
 
 /**

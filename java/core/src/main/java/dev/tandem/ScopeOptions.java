@@ -1,7 +1,7 @@
 package dev.tandem;
 
 import dev.tandem.internal.Internals;
-import dev.tandem.internal.Owner;
+import dev.tandem.internal.lifetime.Owner;
 import dev.tandem.memory.Budget;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;

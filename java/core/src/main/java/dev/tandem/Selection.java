@@ -1,6 +1,8 @@
 package dev.tandem;
 
-import dev.tandem.internal.Call;
+import dev.tandem.internal.ops.AxisMoves;
+import dev.tandem.internal.ops.Reshaping;
+import dev.tandem.internal.call.Call;
 import dev.tandem.internal.Internals;
 import dev.tandem.internal.Layout;
 import dev.tandem.internal.Op;

@@ -1,6 +1,7 @@
 package dev.tandem;
 
-import dev.tandem.internal.Call;
+import dev.tandem.internal.ops.ShapingOps;
+import dev.tandem.internal.call.Call;
 import dev.tandem.internal.Ops;
 
 /** Copies that repeat, shift, pad or mask a tensor's elements. Each keeps the dtype. */

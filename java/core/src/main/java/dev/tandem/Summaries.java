@@ -1,5 +1,6 @@
 package dev.tandem;
 
+import dev.tandem.internal.ops.Covariance;
 import static java.util.Objects.requireNonNull;
 
 /** Histograms, covariance and correlation. */

@@ -3,7 +3,7 @@ package dev.tandem;
 import dev.tandem.internal.Events;
 import dev.tandem.internal.Gpus;
 import dev.tandem.internal.NativeOps;
-import dev.tandem.internal.Scopes;
+import dev.tandem.internal.lifetime.Scopes;
 import dev.tandem.memory.Memory;
 
 /** Facts and settings of the whole library. */

@@ -1,5 +1,7 @@
 package dev.tandem;
 
+import dev.tandem.internal.ops.AxisMoves;
+import dev.tandem.internal.ops.Reshaping;
 import dev.tandem.internal.Internals;
 import dev.tandem.internal.Layout;
 import java.util.List;

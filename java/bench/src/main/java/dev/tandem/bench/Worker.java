@@ -5,7 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.tandem.Tandem;
 import dev.tandem.Tensor;
 import dev.tandem.TensorGroup;
-import dev.tandem.internal.Call;
+import dev.tandem.internal.call.Call;
 import dev.tandem.internal.NativeOps;
 import dev.tandem.io.Npy;
 import java.io.BufferedReader;

@@ -3,7 +3,7 @@ package dev.tandem.backend;
 import dev.tandem.ClosedException;
 import dev.tandem.Tensor;
 import dev.tandem.internal.Abi;
-import dev.tandem.internal.Call;
+import dev.tandem.internal.call.Call;
 import dev.tandem.internal.Internals;
 import dev.tandem.internal.NativeOps;
 import dev.tandem.internal.Op;

@@ -3,7 +3,7 @@ package dev.tandem.backend;
 import dev.tandem.DType;
 import dev.tandem.Order;
 import dev.tandem.Tensor;
-import dev.tandem.internal.Handles;
+import dev.tandem.internal.lifetime.Handles;
 import dev.tandem.internal.Internals;
 import dev.tandem.internal.Layout;
 import dev.tandem.internal.NativeOps;

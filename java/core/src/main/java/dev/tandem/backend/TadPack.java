@@ -7,8 +7,8 @@ import dev.tandem.internal.Bulk;
 import dev.tandem.internal.Internals;
 import dev.tandem.internal.Layout;
 import dev.tandem.internal.NativeOps;
-import dev.tandem.internal.Owner;
-import dev.tandem.internal.Tracing;
+import dev.tandem.internal.lifetime.Owner;
+import dev.tandem.internal.lifetime.Tracing;
 
 /**
  * The shape info and the offsets of an array's tensors along dimensions (TADs).

@@ -1,5 +1,9 @@
 package dev.tandem.internal;
 
+import dev.tandem.internal.lifetime.Owner;
+import dev.tandem.internal.lifetime.Receipts;
+import dev.tandem.internal.lifetime.Region;
+import dev.tandem.internal.lifetime.Scopes;
 import dev.tandem.DType;
 import dev.tandem.Device;
 import dev.tandem.Order;

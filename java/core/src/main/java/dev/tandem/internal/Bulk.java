@@ -1,5 +1,6 @@
 package dev.tandem.internal;
 
+import dev.tandem.internal.ops.Copy;
 import dev.tandem.DType;
 import dev.tandem.DTypeException;
 import dev.tandem.Device;

@@ -1,5 +1,8 @@
 package dev.tandem.internal;
 
+import dev.tandem.internal.lifetime.Collector;
+import dev.tandem.internal.lifetime.Reaper;
+import dev.tandem.internal.lifetime.Receipts;
 import java.lang.ref.Reference;
 import org.jspecify.annotations.Nullable;
 

@@ -1,5 +1,6 @@
 package dev.tandem.internal;
 
+import dev.tandem.internal.lifetime.Reaper;
 import static dev.tandem.internal.JdkMembers.field;
 import static dev.tandem.internal.JdkMembers.get;
 import static dev.tandem.internal.JdkMembers.set;

@@ -21,7 +21,7 @@ public final class Events {
     NativeOps.setVerbose(on);
   }
 
-  static boolean isVerbose() {
+  public static boolean isVerbose() {
     return verbose;
   }
 

@@ -1,5 +1,7 @@
 package dev.tandem.internal;
 
+import dev.tandem.internal.lifetime.Collector;
+import dev.tandem.internal.lifetime.Holders;
 import dev.tandem.ClosedException;
 import dev.tandem.DTypeException;
 import dev.tandem.DeviceException;
@@ -12,7 +14,7 @@ import java.util.Map;
 
 /** Turns the backend's errors into exceptions, and remembers each thread's last. */
 public final class Failures {
-  static final int CLOSED = Abi.ErrorKind.CLOSED;
+  public static final int CLOSED = Abi.ErrorKind.CLOSED;
   static final int READ_ONLY = Abi.ErrorKind.READ_ONLY;
 
   /** The code is that of Rust's {@code ErrorKind}, or 0 for none. */
@@ -43,7 +45,7 @@ public final class Failures {
   }
 
   /** For a check that Java makes on the backend's behalf. */
-  static RuntimeException unchecked(int code, String message) {
+  public static RuntimeException unchecked(int code, String message) {
     return (RuntimeException) record(code, message);
   }
 

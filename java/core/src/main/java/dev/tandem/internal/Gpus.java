@@ -1,5 +1,6 @@
 package dev.tandem.internal;
 
+import dev.tandem.internal.loader.NativeLibrary;
 import dev.tandem.Device;
 import dev.tandem.memory.Memory;
 import java.io.File;

@@ -1,5 +1,8 @@
 package dev.tandem.internal;
 
+import dev.tandem.internal.lifetime.Cleanables;
+import dev.tandem.internal.lifetime.Collector;
+import dev.tandem.internal.lifetime.Headroom;
 import dev.tandem.Tensor;
 import java.io.File;
 import java.io.IOException;

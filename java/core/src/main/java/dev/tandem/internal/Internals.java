@@ -1,5 +1,8 @@
 package dev.tandem.internal;
 
+import dev.tandem.internal.lifetime.Owner;
+import dev.tandem.internal.lifetime.Region;
+import dev.tandem.internal.lifetime.Scopes;
 import dev.tandem.Device;
 import dev.tandem.Scope;
 import dev.tandem.ScopeOptions;
@@ -38,7 +41,7 @@ public final class Internals {
 
   /** Into {@link Scope}. */
   public interface ScopeAccess {
-    Region region(Scope scope);
+    public Region region(Scope scope);
 
     Scope shared(ScopeOptions options);
   }
@@ -114,7 +117,7 @@ public final class Internals {
     return access(InteropDataBuffer.class, BufferAccess.class).make(owner);
   }
 
-  static Region region(Scope scope) {
+  public static Region region(Scope scope) {
     return access(Scope.class, ScopeAccess.class).region(scope);
   }
 

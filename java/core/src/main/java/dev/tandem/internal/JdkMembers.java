@@ -11,16 +11,16 @@ import org.jspecify.annotations.Nullable;
  * Reaches the private members of the JDK's buffers. The JDK holds a buffer's memory open for its
  * own native calls, but has no public way to do so.
  */
-final class JdkMembers {
+public final class JdkMembers {
   private JdkMembers() {}
 
   /** Null if this JDK has no such class. */
-  static @Nullable Class<?> type(String name) {
+  public static @Nullable Class<?> type(String name) {
     return Class.forName(Object.class.getModule(), name);
   }
 
   /** Null if this JDK has no such field. */
-  static @Nullable Field field(@Nullable Class<?> owner, String name) {
+  public static @Nullable Field field(@Nullable Class<?> owner, String name) {
     try {
       return owner == null ? null : accessible(owner.getDeclaredField(name));
     } catch (NoSuchFieldException absent) {
@@ -44,7 +44,7 @@ final class JdkMembers {
   }
 
   /** Null if the field is. */
-  static @Nullable Object get(@Nullable Field field, Object holder) {
+  public static @Nullable Object get(@Nullable Field field, Object holder) {
     try {
       return field == null ? null : field.get(holder);
     } catch (IllegalAccessException e) {

@@ -1,5 +1,6 @@
 package dev.tandem.internal;
 
+import dev.tandem.internal.call.OperandKey;
 import dev.tandem.Order;
 import dev.tandem.ShapeException;
 import java.util.Arrays;
@@ -181,7 +182,7 @@ public final class Layout {
   }
 
   /** Its part of an {@link OperandKey}. Threads that race to find it all write the same. */
-  long key() {
+  public long key() {
     long known = key;
     if (known == 0) {
       known = OperandKey.of(this);

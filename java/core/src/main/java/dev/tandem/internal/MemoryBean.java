@@ -18,7 +18,7 @@ public final class MemoryBean implements TandemMemoryMXBean {
   private MemoryBean() {}
 
   /** Starting JMX takes longer than starting Tandem, so this waits until somebody else has. */
-  static void registerIfJmxRuns() {
+  public static void registerIfJmxRuns() {
     if (!MBeanServerFactory.findMBeanServer(null).isEmpty()) {
       register();
     }

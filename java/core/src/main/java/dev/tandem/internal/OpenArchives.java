@@ -1,5 +1,9 @@
 package dev.tandem.internal;
 
+import dev.tandem.internal.lifetime.Cleanables;
+import dev.tandem.internal.lifetime.Collector;
+import dev.tandem.internal.lifetime.Owner;
+import dev.tandem.internal.lifetime.Scopes;
 import java.nio.file.Path;
 import java.util.Map;
 import java.util.WeakHashMap;
@@ -24,7 +28,7 @@ public final class OpenArchives {
   }
 
   /** {@code full} is as for {@link Collector#relieve}. */
-  static boolean wouldRelieve(long handle, long full) {
+  public static boolean wouldRelieve(long handle, long full) {
     if (HeldFiles.isHeldBy(handle)) {
       return false;
     } else if (full == Collector.PROCESS) {

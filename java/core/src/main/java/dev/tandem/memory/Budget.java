@@ -2,7 +2,7 @@ package dev.tandem.memory;
 
 import dev.tandem.internal.Internals;
 import dev.tandem.internal.NativeOps;
-import dev.tandem.internal.Owner;
+import dev.tandem.internal.lifetime.Owner;
 import java.util.Objects;
 
 /**

@@ -1,8 +1,8 @@
 package dev.tandem.memory;
 
 import dev.tandem.NativeMemoryException;
-import dev.tandem.internal.Collector;
-import dev.tandem.internal.Receipts;
+import dev.tandem.internal.lifetime.Collector;
+import dev.tandem.internal.lifetime.Receipts;
 import java.util.concurrent.atomic.AtomicInteger;
 
 /** One manager on one space, from its {@code initialize} to its {@code shutdown}. */

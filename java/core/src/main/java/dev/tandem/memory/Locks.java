@@ -5,7 +5,7 @@ import dev.tandem.Tensor;
 import dev.tandem.internal.Holds;
 import dev.tandem.internal.Internals;
 import dev.tandem.internal.NativeOps;
-import dev.tandem.internal.Owner;
+import dev.tandem.internal.lifetime.Owner;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;

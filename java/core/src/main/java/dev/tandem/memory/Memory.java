@@ -5,13 +5,13 @@ import dev.tandem.Device;
 import dev.tandem.RawAddress;
 import dev.tandem.Tensor;
 import dev.tandem.internal.Buffers;
-import dev.tandem.internal.Collector;
-import dev.tandem.internal.Holders;
+import dev.tandem.internal.lifetime.Collector;
+import dev.tandem.internal.lifetime.Holders;
 import dev.tandem.internal.Internals;
 import dev.tandem.internal.MemoryBean;
 import dev.tandem.internal.NativeOps;
-import dev.tandem.internal.Scopes;
-import dev.tandem.internal.Tracing;
+import dev.tandem.internal.lifetime.Scopes;
+import dev.tandem.internal.lifetime.Tracing;
 import java.util.Objects;
 
 /** Sees, bounds and controls all of Tandem's native memory. */

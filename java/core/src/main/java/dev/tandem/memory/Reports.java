@@ -1,8 +1,8 @@
 package dev.tandem.memory;
 
-import dev.tandem.internal.Holders;
+import dev.tandem.internal.lifetime.Holders;
 import dev.tandem.internal.NativeOps;
-import dev.tandem.internal.Tracing;
+import dev.tandem.internal.lifetime.Tracing;
 import java.util.ArrayList;
 import java.util.List;
 

@@ -1,7 +1,7 @@
 package dev.tandem.nn;
 
 import dev.tandem.Tensor;
-import dev.tandem.internal.Call;
+import dev.tandem.internal.call.Call;
 import dev.tandem.internal.Ops;
 import java.util.Arrays;
 

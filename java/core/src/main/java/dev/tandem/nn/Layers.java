@@ -2,7 +2,7 @@ package dev.tandem.nn;
 
 import dev.tandem.ShapeException;
 import dev.tandem.Tensor;
-import dev.tandem.internal.Call;
+import dev.tandem.internal.call.Call;
 import dev.tandem.internal.Ops;
 import java.util.Arrays;
 import java.util.Objects;

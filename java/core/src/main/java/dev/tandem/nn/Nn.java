@@ -2,7 +2,7 @@ package dev.tandem.nn;
 
 import dev.tandem.DType;
 import dev.tandem.Tensor;
-import dev.tandem.internal.Call;
+import dev.tandem.internal.call.Call;
 import dev.tandem.internal.Ops;
 import org.jspecify.annotations.Nullable;
 

@@ -3,7 +3,7 @@ package dev.tandem.random;
 import dev.tandem.DType;
 import dev.tandem.ShapeException;
 import dev.tandem.Tensor;
-import dev.tandem.internal.Call;
+import dev.tandem.internal.call.Call;
 import dev.tandem.internal.Ops;
 import java.util.Arrays;
 import java.util.concurrent.atomic.AtomicLong;

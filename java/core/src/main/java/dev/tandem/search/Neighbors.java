@@ -2,7 +2,7 @@ package dev.tandem.search;
 
 import dev.tandem.Tensor;
 import dev.tandem.TopK;
-import dev.tandem.internal.Call;
+import dev.tandem.internal.call.Call;
 import dev.tandem.internal.Internals;
 import dev.tandem.internal.Ops;
 

@@ -1,5 +1,7 @@
 package dev.tandem.internal;
 
+import dev.tandem.internal.lifetime.Owner;
+import dev.tandem.internal.call.Signature;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 

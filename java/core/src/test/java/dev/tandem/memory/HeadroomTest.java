@@ -8,7 +8,7 @@ import dev.tandem.DType;
 import dev.tandem.Scope;
 import dev.tandem.Tensor;
 import dev.tandem.Tensors;
-import dev.tandem.internal.Collector;
+import dev.tandem.internal.lifetime.Collector;
 import dev.tandem.io.Npy;
 import dev.tandem.io.Npz;
 import dev.tandem.io.Safetensors;

@@ -13,7 +13,7 @@ import dev.tandem.Tandem;
 import dev.tandem.Tensor;
 import dev.tandem.Tensors;
 import dev.tandem.backend.InteropDataBuffer;
-import dev.tandem.internal.Collector;
+import dev.tandem.internal.lifetime.Collector;
 import dev.tandem.testing.ChildJvm;
 import dev.tandem.testing.Counted;
 import java.io.IOException;

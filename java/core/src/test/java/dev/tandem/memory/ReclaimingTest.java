@@ -10,7 +10,7 @@ import dev.tandem.Scope;
 import dev.tandem.ScopeOptions;
 import dev.tandem.Tensor;
 import dev.tandem.Tensors;
-import dev.tandem.internal.Collector;
+import dev.tandem.internal.lifetime.Collector;
 import dev.tandem.internal.NativeOps;
 import dev.tandem.io.Npz;
 import dev.tandem.testing.ChildJvm;

@@ -1,6 +1,6 @@
 package dev.tandem.junit;
 
-import dev.tandem.internal.OwnerLog;
+import dev.tandem.internal.lifetime.OwnerLog;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;

@@ -6,7 +6,7 @@ package dev.tandem.kotlin
 import dev.tandem.Scope
 import dev.tandem.ScopeOptions
 import dev.tandem.internal.Internals
-import dev.tandem.internal.Scopes
+import dev.tandem.internal.lifetime.Scopes
 import kotlinx.coroutines.CoroutineDispatcher
 import kotlinx.coroutines.CoroutineScope
 import kotlinx.coroutines.CoroutineStart

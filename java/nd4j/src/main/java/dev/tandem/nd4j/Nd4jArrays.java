@@ -10,7 +10,7 @@ import dev.tandem.Tensors;
 import dev.tandem.internal.Internals;
 import dev.tandem.internal.Layout;
 import dev.tandem.internal.NativeOps;
-import dev.tandem.internal.Owner;
+import dev.tandem.internal.lifetime.Owner;
 import dev.tandem.memory.Memory;
 import dev.tandem.memory.MemorySpace;
 import java.lang.ref.Cleaner;

@@ -2,7 +2,7 @@ package dev.tandem.spark;
 
 import dev.tandem.DType;
 import dev.tandem.Tensor;
-import dev.tandem.internal.Symmetric;
+import dev.tandem.internal.ops.Symmetric;
 import java.util.List;
 
 /** The product of a matrix's transpose with the matrix. */

@@ -6,7 +6,7 @@ import dev.tandem.internal.Framework;
 import dev.tandem.internal.Internals;
 import dev.tandem.internal.NativeOps;
 import dev.tandem.internal.NeedsTensorSerializer;
-import dev.tandem.internal.Scopes;
+import dev.tandem.internal.lifetime.Scopes;
 import java.io.IOException;
 import java.io.InputStream;
 import org.apache.spark.SparkEnv;

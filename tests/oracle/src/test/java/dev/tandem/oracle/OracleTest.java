@@ -7,7 +7,7 @@ import static org.junit.jupiter.api.DynamicTest.dynamicTest;
 import dev.tandem.Device;
 import dev.tandem.Scope;
 import dev.tandem.Tandem;
-import dev.tandem.internal.Call;
+import dev.tandem.internal.call.Call;
 import dev.tandem.internal.NativeOps;
 import dev.tandem.memory.Memory;
 import dev.tandem.memory.MemoryStats;

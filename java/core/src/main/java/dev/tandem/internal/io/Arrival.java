@@ -3,7 +3,7 @@ package dev.tandem.internal.io;
 import dev.tandem.Device;
 import dev.tandem.Tensor;
 import dev.tandem.internal.Internals;
-import dev.tandem.internal.Owner;
+import dev.tandem.internal.lifetime.Owner;
 
 /**
  * Takes what a native reader makes. It is made beforehand, so that nothing is allocated, not even a

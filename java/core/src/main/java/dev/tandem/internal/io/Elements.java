@@ -5,7 +5,7 @@ import dev.tandem.Scope;
 import dev.tandem.Tensor;
 import dev.tandem.Tensors;
 import dev.tandem.internal.NativeOps;
-import dev.tandem.internal.Scopes;
+import dev.tandem.internal.lifetime.Scopes;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;

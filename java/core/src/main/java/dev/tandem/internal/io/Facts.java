@@ -2,7 +2,7 @@ package dev.tandem.internal.io;
 
 import dev.tandem.DType;
 import dev.tandem.Order;
-import dev.tandem.internal.Handles;
+import dev.tandem.internal.lifetime.Handles;
 import dev.tandem.internal.Layout;
 import java.util.Arrays;
 

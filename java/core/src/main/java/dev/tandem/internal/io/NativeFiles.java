@@ -4,7 +4,7 @@ import dev.tandem.Tensor;
 import dev.tandem.internal.Internals;
 import dev.tandem.internal.Layout;
 import dev.tandem.internal.NativeOps;
-import dev.tandem.internal.Scopes;
+import dev.tandem.internal.lifetime.Scopes;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.PushbackInputStream;

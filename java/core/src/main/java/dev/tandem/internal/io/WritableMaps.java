@@ -1,6 +1,6 @@
 package dev.tandem.internal.io;
 
-import dev.tandem.internal.Collector;
+import dev.tandem.internal.lifetime.Collector;
 import dev.tandem.internal.NativeOps;
 import java.io.IOException;
 import java.nio.file.Path;

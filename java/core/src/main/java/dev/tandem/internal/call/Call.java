@@ -1,0 +1,273 @@
+package dev.tandem.internal.call;
+
+import dev.tandem.internal.Bulk;
+import dev.tandem.internal.lifetime.Handles;
+import dev.tandem.internal.Internals;
+import dev.tandem.internal.Layout;
+import dev.tandem.internal.NativeOps;
+import dev.tandem.internal.Op;
+import dev.tandem.internal.lifetime.Region;
+import dev.tandem.internal.lifetime.Scopes;
+import dev.tandem.Tensor;
+import java.lang.ref.Reference;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Objects;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One op with its operands and arguments. It finds or prepares its {@link PreparedCall}, and then
+ * crosses JNI once. An operand is a tensor, or a {@link Double} or {@link Long} as a weak number.
+ */
+public final class Call {
+  private static final long[] NONE = {};
+  private static final Tensor[] NO_TENSORS = {};
+
+  private static @Nullable Consumer<String> observer;
+
+  final Op op;
+  long flags;
+  int inputCount;
+  long[] ints = NONE;
+  long[] floats = NONE;
+
+  // Most ops have few inputs, which then need no array.
+  @Nullable Object first;
+  @Nullable Object second;
+  @Nullable Object third;
+  private @Nullable List<Object> later;
+
+  private int intermediates;
+
+  private Call(Op op) {
+    this.op = op;
+  }
+
+  public static Call of(Op op) {
+    return new Call(op);
+  }
+
+  /** Tells {@code names} of each op that runs from now on, so tests can see what they reach. */
+  public static void observe(@Nullable Consumer<String> names) {
+    observer = names;
+  }
+
+  public Call input(Tensor tensor) {
+    return add(Objects.requireNonNull(tensor, "a tensor is null"));
+  }
+
+  /** A weak number. */
+  public Call input(double number) {
+    return add(number);
+  }
+
+  /** A weak number. */
+  public Call input(long number) {
+    return add(number);
+  }
+
+  public Call operand(Object operand) {
+    return add(Objects.requireNonNull(operand, "an operand is null"));
+  }
+
+  private Call add(Object input) {
+    switch (inputCount++) {
+      case 0 -> first = input;
+      case 1 -> second = input;
+      case 2 -> third = input;
+      default -> {
+        later = later == null ? new ArrayList<>() : later;
+        later.add(input);
+      }
+    }
+    return this;
+  }
+
+  @SuppressWarnings("NullAway") // Those below the count are set.
+  Object inputAt(int index) {
+    return index == 0 ? first : index == 1 ? second : index == 2 ? third : later.get(index - 3);
+  }
+
+  /** Whether it is no more than its op and at most so many inputs. */
+  boolean isPlain(int inputs) {
+    return inputCount <= inputs && (flags | ints.length | floats.length) == 0;
+  }
+
+  /** Of its flags, its arguments, and its inputs from the third on. */
+  long hashOfTheRest() {
+    long hash = flags;
+    for (int i = 2; i < inputCount; i++) {
+      hash = OperandKey.mix(hash, OperandKey.of(inputAt(i)));
+    }
+    for (long value : ints) {
+      hash = OperandKey.mix(hash + 1, value);
+    }
+    for (long value : floats) {
+      hash = OperandKey.mix(hash + 1, value);
+    }
+    return OperandKey.mix(hash ^ hash >>> Integer.SIZE, 0) >>> Short.SIZE;
+  }
+
+  /** Appends integer arguments. */
+  public Call ints(long... values) {
+    ints = ints.length == 0 ? values : joined(ints, values);
+    return this;
+  }
+
+  /** Appends integer arguments. */
+  public Call ints(int... values) {
+    return ints(Layout.widen(values));
+  }
+
+  /** Appends floating-point arguments. */
+  public Call floats(double... values) {
+    long[] bits = values.length == 0 ? NONE : new long[values.length];
+    for (int i = 0; i < bits.length; i++) {
+      bits[i] = Double.doubleToRawLongBits(values[i]);
+    }
+    floats = floats.length == 0 ? bits : joined(floats, bits);
+    return this;
+  }
+
+  private static long[] joined(long[] head, long[] tail) {
+    long[] both = Arrays.copyOf(head, head.length + tail.length);
+    System.arraycopy(tail, 0, both, head.length, tail.length);
+    return both;
+  }
+
+  public Call flags(long set) {
+    flags = set;
+    return this;
+  }
+
+  /** The op's one result. */
+  public Tensor run() {
+    PreparedCall prepared = PreparedCall.of(this, null);
+    if (!prepared.fitsRegisters) {
+      return runAll(prepared, NO_TENSORS)[0];
+    }
+    Region region = Scopes.innermost();
+    return prepared.result(0, cross(prepared, third, region), region);
+  }
+
+  /** Writes the op's one result to {@code out}, and returns that. */
+  public Tensor into(Tensor out) {
+    Bulk.beginWrite(op.name(), Objects.requireNonNull(out, "the output is null"));
+    PreparedCall prepared = PreparedCall.of(this, out);
+    if (prepared.fitsRegisters) {
+      cross(prepared, out, Scopes.innermost());
+    } else {
+      runAll(prepared, new Tensor[] {out});
+    }
+    return out;
+  }
+
+  public Tensor[] runAll() {
+    return runAll(PreparedCall.of(this, null), NO_TENSORS);
+  }
+
+  /** Writes the first results to {@code outputs}, and returns the others. */
+  public Tensor[] runWith(Tensor... outputs) {
+    for (Tensor output : outputs) {
+      Bulk.beginWrite(op.name(), output);
+    }
+    return runAll(PreparedCall.ofAll(this, outputs), outputs);
+  }
+
+  /** Hands the signature to a native function that describes the call, and does not run it. */
+  public <R> R inspect(Function<long[], R> describe) {
+    checkOpen(NO_TENSORS);
+    return describe.apply(Signature.of(this, NO_TENSORS));
+  }
+
+  /** How many of the tensors that the run returned, counted from the end, are intermediates. */
+  public int intermediates() {
+    return intermediates;
+  }
+
+  /** A closed operand explains more than any other fault of a call. */
+  void checkOpen(Tensor[] outputs) {
+    operands(outputs);
+  }
+
+  private long cross(PreparedCall prepared, @Nullable Object last, @Nullable Region region) {
+    long result =
+        NativeOps.runCall(
+            prepared.id,
+            prepared.signature,
+            handle(first),
+            word(first),
+            handle(second),
+            word(second),
+            handle(last),
+            word(last),
+            Region.policyOf(region));
+    Reference.reachabilityFence(first);
+    Reference.reachabilityFence(second);
+    Reference.reachabilityFence(last);
+    announce();
+    return result;
+  }
+
+  private Tensor[] runAll(PreparedCall prepared, Tensor[] outputs) {
+    Region region = Scopes.innermost();
+    // Made first, so that a full heap cannot strand the results.
+    long[] handles = new long[prepared.results()];
+    Tensor[] results = new Tensor[handles.length];
+    NativeOps.runCallWithAll(
+        prepared.id, prepared.signature, operands(outputs), handles, Region.policyOf(region));
+    Reference.reachabilityFence(this);
+    Reference.reachabilityFence(outputs);
+    int owned = 0;
+    try {
+      while (owned < results.length) {
+        int index = owned++;
+        results[index] = prepared.result(index, handles[index], region);
+      }
+    } catch (OutOfMemoryError e) {
+      while (owned < results.length) {
+        Handles.release(handles[owned++]);
+      }
+      throw e;
+    }
+    intermediates = prepared.intermediates;
+    announce();
+    return results;
+  }
+
+  private long[] operands(Tensor[] outputs) {
+    long[] words = new long[2 * (inputCount + outputs.length)];
+    for (int i = 0; i < inputCount + outputs.length; i++) {
+      Object operand = i < inputCount ? inputAt(i) : outputs[i - inputCount];
+      words[2 * i] = handle(operand);
+      words[2 * i + 1] = word(operand);
+    }
+    return words;
+  }
+
+  /** A tensor's handle, a number's tag, or 0 for none. */
+  private long handle(@Nullable Object operand) {
+    if (operand instanceof Tensor tensor) {
+      return Internals.owner(tensor).handle(op.name());
+    }
+    return operand == null ? 0 : Signature.tag(operand);
+  }
+
+  /** A tensor's offset, or a number's bits. */
+  private static long word(@Nullable Object operand) {
+    if (operand instanceof Tensor tensor) {
+      return tensor.offset();
+    }
+    return operand == null ? 0 : Signature.bits(operand);
+  }
+
+  private void announce() {
+    Consumer<String> names = observer;
+    if (names != null) {
+      names.accept(op.name());
+    }
+  }
+}

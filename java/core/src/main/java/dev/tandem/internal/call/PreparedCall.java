@@ -1,0 +1,131 @@
+package dev.tandem.internal.call;
+
+import dev.tandem.internal.Abi;
+import dev.tandem.internal.Internals;
+import dev.tandem.internal.Layout;
+import dev.tandem.internal.NativeOps;
+import dev.tandem.internal.lifetime.Owner;
+import dev.tandem.internal.lifetime.Region;
+import dev.tandem.Device;
+import dev.tandem.Order;
+import dev.tandem.Tensor;
+import java.util.Arrays;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A call that the backend has checked, and the layouts of its results. It owns nothing native: the
+ * backend caches its side by the id, and prepares that again from the signature if it has to.
+ */
+final class PreparedCall {
+  private static final int SET_BITS = 10;
+  private static final int HAS_OUTPUT = 1;
+
+  /** The call has arguments, flags, or operands that have no key of their own. */
+  private static final int HAS_MORE = 2;
+
+  private static final Tensor[] NO_TENSORS = {};
+
+  /** Two to a set, the newer first. Races are harmless, since every field is final. */
+  private static final @Nullable PreparedCall[] CACHE = new PreparedCall[2 << SET_BITS];
+
+  final long id;
+  final long[] signature;
+
+  /** Whether it has three operands at most, and either one given output or one new result. */
+  final boolean fitsRegisters;
+
+  /** How many results, counted from the end, are intermediates. */
+  final int intermediates;
+
+  private final Device device;
+  private final Layout[] results;
+
+  // What tells most calls apart without a look at the signature.
+  private final long head;
+  private final long first;
+  private final long second;
+  private final long third;
+
+  private PreparedCall(Call call, Tensor[] outputs, long head, long first, long second, long third) {
+    this.head = head;
+    this.first = first;
+    this.second = second;
+    this.third = third;
+    signature = Signature.of(call, outputs);
+    long[] answer;
+    try {
+      answer = NativeOps.prepareCall(signature);
+    } catch (RuntimeException e) {
+      call.checkOpen(outputs);
+      throw e;
+    }
+    id = answer[0];
+    device = Device.byId((int) answer[1]);
+    results = new Layout[(int) answer[2]];
+    int kept = 0;
+    for (int i = 0, at = 3; i < results.length; i++) {
+      long facts = answer[at];
+      int end = at + 2 + (int) answer[at + 1];
+      long[] shape = Arrays.copyOfRange(answer, at + 2, end);
+      results[i] = Layout.dense(shape, (facts & Abi.Frame.F_ORDER) == 0 ? Order.C : Order.F);
+      kept += (facts & Abi.Frame.INTERMEDIATE) == 0 ? 0 : 1;
+      at = end;
+    }
+    intermediates = kept;
+    fitsRegisters = call.inputCount + outputs.length <= 3 && outputs.length + results.length == 1;
+  }
+
+  static PreparedCall of(Call call, @Nullable Tensor out) {
+    long first = OperandKey.of(call.first);
+    long second = OperandKey.of(call.second);
+    long third = OperandKey.of(out == null ? call.third : out);
+    long head = (long) call.op.id() << 2 | (out == null ? 0 : HAS_OUTPUT);
+    if (!call.isPlain(out == null ? 3 : 2)) {
+      head |= HAS_MORE | call.hashOfTheRest() << Short.SIZE;
+    }
+    int set = setOf(head, first, second, third);
+    for (int slot = set; slot < set + 2; slot++) {
+      PreparedCall found = CACHE[slot];
+      if (found != null
+          && ((found.head ^ head) | (found.first ^ first) | (found.second ^ second) | (found.third ^ third)) == 0
+          && (((head & HAS_MORE) == 0 && (first | second | third) >= 0)
+              || Signature.describes(found.signature, call, out))) {
+        return found;
+      }
+    }
+    return add(call, out, head, first, second, third);
+  }
+
+  /** Only an op context gives several outputs, which is too rare to cache. */
+  static PreparedCall ofAll(Call call, Tensor[] outputs) {
+    return outputs.length > 1
+        ? new PreparedCall(call, outputs, 0, 0, 0, 0)
+        : of(call, outputs.length == 0 ? null : outputs[0]);
+  }
+
+  private static int setOf(long head, long first, long second, long third) {
+    long hash = OperandKey.mix(head + 3 * first + 11 * second + 29 * third, 0);
+    return 2 * (int) (hash >>> (Long.SIZE - SET_BITS));
+  }
+
+  private static PreparedCall add(
+      Call call, @Nullable Tensor out, long head, long first, long second, long third) {
+    Tensor[] outputs = out == null ? NO_TENSORS : new Tensor[] {out};
+    PreparedCall prepared = new PreparedCall(call, outputs, head, first, second, third);
+    if (prepared.signature.length <= Abi.Frame.LONGEST_CACHED_SIGNATURE) {
+      int set = setOf(head, first, second, third);
+      CACHE[set + 1] = CACHE[set];
+      CACHE[set] = prepared;
+    }
+    return prepared;
+  }
+
+  int results() {
+    return results.length;
+  }
+
+  /** Takes charge of the handle of a result. */
+  Tensor result(int index, long handle, @Nullable Region region) {
+    return Internals.tensor(Owner.of(handle, region), results[index], device, false);
+  }
+}

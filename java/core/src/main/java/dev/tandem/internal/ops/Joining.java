@@ -1,0 +1,102 @@
+package dev.tandem.internal.ops;
+
+import dev.tandem.Order;
+import dev.tandem.Scope;
+import dev.tandem.ShapeException;
+import dev.tandem.Tensor;
+import dev.tandem.Tensors;
+import dev.tandem.internal.call.Call;
+import dev.tandem.internal.Internals;
+import dev.tandem.internal.Layout;
+import dev.tandem.internal.Ops;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+
+/** The calls behind the methods of {@link Tensors} that take several tensors. */
+public final class Joining {
+  private Joining() {}
+
+  public static Tensor concat(int axis, List<Tensor> parts) {
+    requireSome("concat", parts);
+    Call call = Call.of(Ops.CONCAT);
+    for (Tensor part : parts) {
+      call = call.input(part);
+    }
+    return call.ints(axis).run();
+  }
+
+  public static Tensor stack(int axis, List<Tensor> parts) {
+    requireSome("stack", parts);
+    long[] shape = parts.get(0).shape();
+    int place = Layout.axis("stack", axis, shape.length + 1);
+    // F-ordered parts are copied as they lie, one after the other, and the axes moved afterwards.
+    boolean reversed = parts.stream().map(Internals::layout).allMatch(AxisMoves::isTransposed);
+    try (Scope scope = Scope.open()) {
+      List<Tensor> expanded = new ArrayList<>(parts.size());
+      for (Tensor part : parts) {
+        if (!Arrays.equals(part.shape(), shape)) {
+          throw new ShapeException(
+              String.format(
+                  "stack: part %s has shape %s, but the first has %s",
+                  expanded.size(), Arrays.toString(part.shape()), Arrays.toString(shape)));
+        }
+        expanded.add(reversed ? part.transpose().expandDims(0) : part.expandDims(place));
+      }
+      Tensor joined = concat(reversed ? 0 : place, expanded);
+      return (reversed ? joined.transpose().moveAxis(-1, place) : joined).keep();
+    }
+  }
+
+  public static List<Tensor> broadcast(Tensor[] tensors) {
+    long[] shape = new long[Arrays.stream(tensors).mapToInt(Tensor::rank).max().orElse(0)];
+    Arrays.fill(shape, 1);
+    for (Tensor tensor : tensors) {
+      for (int back = 1; back <= tensor.rank(); back++) {
+        if (shape[shape.length - back] == 1) {
+          shape[shape.length - back] = tensor.size(-back);
+        }
+      }
+    }
+    try (Scope scope = Scope.open()) {
+      List<Tensor> views = new ArrayList<>();
+      for (Tensor tensor : tensors) {
+        Layout layout = Reshaping.broadcast("broadcastArrays", Internals.layout(tensor), shape);
+        views.add(Internals.view(tensor, layout.sealed()));
+      }
+      return kept(views);
+    }
+  }
+
+  /** With {@code cartesian}, the first vector runs along the columns and the second the rows. */
+  public static List<Tensor> meshgrid(Tensor[] vectors, boolean cartesian) {
+    int[] axes = new int[vectors.length];
+    long[] shape = new long[vectors.length];
+    for (int i = 0; i < vectors.length; i++) {
+      axes[i] = cartesian && vectors.length > 1 && i < 2 ? 1 - i : i;
+      shape[axes[i]] = vectors[i].length();
+    }
+    try (Scope scope = Scope.open()) {
+      List<Tensor> grids = new ArrayList<>();
+      for (int i = 0; i < vectors.length; i++) {
+        long[] line = new long[vectors.length];
+        Arrays.fill(line, 1);
+        line[axes[i]] = shape[axes[i]];
+        grids.add(vectors[i].reshape(line).broadcastTo(shape).dup(Order.C));
+      }
+      return kept(grids);
+    }
+  }
+
+  /** Nothing leaves the scope until all is made, so a failure frees the results so far. */
+  private static List<Tensor> kept(List<Tensor> results) {
+    results.forEach(Tensor::keep);
+    return List.copyOf(results);
+  }
+
+  private static void requireSome(String op, List<Tensor> parts) {
+    if (parts.isEmpty()) {
+      throw new IllegalArgumentException(op + ": needs at least one tensor");
+    }
+  }
+}

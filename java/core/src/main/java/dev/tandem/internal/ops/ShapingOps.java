@@ -1,0 +1,143 @@
+package dev.tandem.internal.ops;
+
+import dev.tandem.PadMode;
+import dev.tandem.Scope;
+import dev.tandem.ShapeException;
+import dev.tandem.Shaping;
+import dev.tandem.Tensor;
+import dev.tandem.Tensors;
+import dev.tandem.internal.call.Call;
+import dev.tandem.internal.Internals;
+import dev.tandem.internal.Layout;
+import dev.tandem.internal.Ops;
+import java.util.Arrays;
+import java.util.function.UnaryOperator;
+
+/** The calls behind {@link Shaping}. */
+public final class ShapingOps {
+  private ShapingOps() {}
+
+  public static Tensor tile(Tensor tensor, long[] times) {
+    int rank = Math.max(tensor.rank(), times.length);
+    long[] all = new long[rank];
+    Arrays.fill(all, 1);
+    System.arraycopy(times, 0, all, rank - times.length, times.length);
+    return repeated("tile", tensor, all, true);
+  }
+
+  public static Tensor repeat(Tensor tensor, long times, int axis) {
+    long[] all = new long[tensor.rank()];
+    Arrays.fill(all, 1);
+    all[Layout.axis("repeat", axis, all.length)] = times;
+    return repeated("repeat", tensor, all, false);
+  }
+
+  public static Tensor repeat(Tensor tensor, Tensor counts, int axis) {
+    long[] size = {tensor.size(Layout.axis("repeat", axis, tensor.rank()))};
+    Layout spread = Reshaping.broadcast("repeat", Internals.layout(counts), size);
+    try (Tensor each = Internals.view(counts, spread);
+        Tensor total = each.sum()) {
+      // The op refuses counts that are not integers, and names their dtype.
+      long length = counts.dtype().isInteger() ? total.getLong() : 0;
+      return Call.of(Ops.REPEAT).input(tensor).input(each).ints(axis, length).run();
+    }
+  }
+
+  /** Copies a view that has an axis of stride 0 outside or inside each axis of the tensor. */
+  private static Tensor repeated(String op, Tensor tensor, long[] times, boolean outside) {
+    Layout layout = Internals.layout(tensor);
+    int added = times.length - layout.rank();
+    long[] result = new long[times.length];
+    long[] shape = new long[2 * times.length];
+    long[] strides = new long[2 * times.length];
+    for (int axis = 0; axis < times.length; axis++) {
+      long size = axis < added ? 1 : layout.shape()[axis - added];
+      if (times[axis] < 0 || (size > 0 && times[axis] > Long.MAX_VALUE / size)) {
+        throw new ShapeException(
+            String.format(
+                "%s: shape %s cannot be repeated %s times",
+                op, Arrays.toString(layout.shape()), times[axis]));
+      }
+      result[axis] = size * times[axis];
+      int own = 2 * axis + (outside ? 1 : 0);
+      shape[own] = size;
+      strides[own] = axis < added ? 0 : layout.strides()[axis - added];
+      shape[own ^ 1] = times[axis];
+    }
+    Layout doubled =
+        Layout.lengthOf(result) == 0
+            ? new Layout(new long[] {0}, new long[] {1}, layout.offset())
+            : withoutOnes(shape, strides, layout.offset());
+    try (Tensor view = Internals.view(tensor, doubled)) {
+      return Reshaping.copy(view, result);
+    }
+  }
+
+  /** Twice the rank may be over the limit, but the axes that have a say are fewer. */
+  private static Layout withoutOnes(long[] shape, long[] strides, long offset) {
+    int kept = 0;
+    for (int axis = 0; axis < shape.length; axis++) {
+      if (shape[axis] != 1) {
+        shape[kept] = shape[axis];
+        strides[kept++] = strides[axis];
+      }
+    }
+    return new Layout(Arrays.copyOf(shape, kept), Arrays.copyOf(strides, kept), offset);
+  }
+
+  public static Tensor roll(Tensor tensor, long[] shifts, int[] axes) {
+    if (shifts.length != axes.length) {
+      throw new ShapeException(
+          String.format(
+              "roll: shifts %s and axes %s differ in number",
+              Arrays.toString(shifts), Arrays.toString(axes)));
+    }
+    long[] total = new long[tensor.rank()];
+    for (int i = 0; i < axes.length; i++) {
+      int axis = Layout.axis("roll", axes[i], total.length);
+      long size = Math.max(tensor.size(axis), 1);
+      total[axis] = (total[axis] + shifts[i] % size) % size;
+    }
+    return Call.of(Ops.ROLL).input(tensor).ints(total).run();
+  }
+
+  public static Tensor pad(Tensor tensor, long[][] widths, PadMode mode, UnaryOperator<Call> constant) {
+    int rank = tensor.rank();
+    if ((widths.length != rank && widths.length != 1)
+        || Arrays.stream(widths).anyMatch(pair -> pair == null || pair.length != 2)) {
+      throw new ShapeException(
+          String.format(
+              "pad: widths %s are not one pair, or a pair for each axis of shape %s",
+              Arrays.deepToString(widths), Arrays.toString(tensor.shape())));
+    }
+    long[] arguments = new long[1 + 2 * rank];
+    arguments[0] =
+        switch (mode) {
+          case CONSTANT -> 0;
+          case EDGE -> 1;
+          case REFLECT -> 2;
+          case SYMMETRIC -> 3;
+          case WRAP -> 4;
+        };
+    for (int axis = 0; axis < rank; axis++) {
+      System.arraycopy(widths[axis % widths.length], 0, arguments, 1 + 2 * axis, 2);
+    }
+    return constant.apply(Call.of(Ops.PAD).input(tensor)).ints(arguments).run();
+  }
+
+  public static Tensor diag(Tensor tensor) {
+    if (tensor.rank() != 1 && tensor.rank() != 2) {
+      throw new ShapeException(
+          "diag: shape " + Arrays.toString(tensor.shape()) + " is not a vector's or a matrix's");
+    }
+    try (Scope scope = Scope.open()) {
+      if (tensor.rank() == 2) {
+        return tensor.diagonal().dup().keep();
+      }
+      long size = tensor.length();
+      Tensor matrix = Tensors.zeros(tensor.dtype(), size, size).to(tensor.device());
+      matrix.diagonal().assign(tensor);
+      return matrix.keep();
+    }
+  }
+}
