@@ -168,7 +168,8 @@ fn try_as_home(index: usize, word: u64) -> bool {
 fn move_home(word: u64) -> usize {
     let (backoff, first) = (Backoff::new(), MOVES.fetch_add(1, Relaxed) % LOCKS);
     loop {
-        if let Some(index) = (first..LOCKS).chain(0..first).find(|&index| try_as_home(index, word)) {
+        if let Some(index) = (first..LOCKS).chain(0..first).find(|&index| try_as_home(index, word))
+        {
             HOME.set(index);
             return index;
         }

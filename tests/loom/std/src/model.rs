@@ -97,9 +97,7 @@ pub(crate) fn is_racing() -> bool {
 
 /// One that holds 0.
 pub(crate) fn take_atomic() -> Rc<AtomicU64> {
-    SUPPLY
-        .with_borrow_mut(|supply| supply.as_mut()?.atomics.pop())
-        .expect("ATOMICS is too small")
+    SUPPLY.with_borrow_mut(|supply| supply.as_mut()?.atomics.pop()).expect("ATOMICS is too small")
 }
 
 /// The lock of a mutex, without its value.

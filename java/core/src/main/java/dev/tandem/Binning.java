@@ -1,7 +1,7 @@
 package dev.tandem;
 
-import dev.tandem.internal.call.Call;
 import dev.tandem.internal.Ops;
+import dev.tandem.internal.call.Call;
 import org.jspecify.annotations.Nullable;
 
 /** Chooses the bins of histograms. */

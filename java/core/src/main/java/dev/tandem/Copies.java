@@ -2,12 +2,12 @@ package dev.tandem;
 
 import dev.tandem.backend.Locality;
 import dev.tandem.internal.Bulk;
-import dev.tandem.internal.call.Call;
-import dev.tandem.internal.ops.Copy;
 import dev.tandem.internal.Failures;
 import dev.tandem.internal.Internals;
 import dev.tandem.internal.NativeOps;
 import dev.tandem.internal.Ops;
+import dev.tandem.internal.call.Call;
+import dev.tandem.internal.ops.Copy;
 import java.util.Objects;
 
 /** Copies and casts. */

@@ -1,7 +1,7 @@
 package dev.tandem;
 
-import dev.tandem.internal.call.Call;
 import dev.tandem.internal.Op;
+import dev.tandem.internal.call.Call;
 
 /**
  * A native elementwise op. The build generates a constant for each row of the native table. An
@@ -45,7 +45,9 @@ record Elementwise(Op op) implements ElementwiseRows {
 
   private <T> T ofPair(Object self, Object first, Object second) {
     return Expr.typed(
-        self instanceof Tensor ? Call.of(op).operand(first).operand(second).run() : record(first, second));
+        self instanceof Tensor
+            ? Call.of(op).operand(first).operand(second).run()
+            : record(first, second));
   }
 
   private Call call(Object[] operands) {

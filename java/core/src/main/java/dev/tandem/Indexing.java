@@ -1,7 +1,7 @@
 package dev.tandem;
 
-import dev.tandem.internal.call.Call;
 import dev.tandem.internal.Ops;
+import dev.tandem.internal.call.Call;
 import java.util.List;
 
 /**

@@ -1,9 +1,9 @@
 package dev.tandem;
 
-import dev.tandem.internal.call.Call;
 import dev.tandem.internal.Layout;
 import dev.tandem.internal.Op;
 import dev.tandem.internal.Ops;
+import dev.tandem.internal.call.Call;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;

@@ -1,11 +1,11 @@
 package dev.tandem;
 
-import dev.tandem.internal.call.Call;
 import dev.tandem.internal.Internals;
 import dev.tandem.internal.Layout;
 import dev.tandem.internal.NativeOps;
 import dev.tandem.internal.Ops;
 import dev.tandem.internal.Pressure;
+import dev.tandem.internal.call.Call;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;

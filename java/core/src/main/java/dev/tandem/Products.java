@@ -1,9 +1,9 @@
 package dev.tandem;
 
-import dev.tandem.internal.ops.Contractions;
-import dev.tandem.internal.call.Call;
 import dev.tandem.internal.Failures;
 import dev.tandem.internal.Ops;
+import dev.tandem.internal.call.Call;
+import dev.tandem.internal.ops.Contractions;
 import java.util.Objects;
 
 /**
@@ -31,7 +31,10 @@ public sealed interface Products permits Tensor {
    * @return {@code out}
    */
   default Tensor mmul(Tensor other, Tensor out) {
-    return Call.of(Ops.MMUL).input((Tensor) this).input(other).into(Objects.requireNonNull(out, "out"));
+    return Call.of(Ops.MMUL)
+        .input((Tensor) this)
+        .input(other)
+        .into(Objects.requireNonNull(out, "out"));
   }
 
   /**

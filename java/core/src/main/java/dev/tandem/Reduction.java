@@ -1,8 +1,8 @@
 package dev.tandem;
 
-import dev.tandem.internal.call.Call;
 import dev.tandem.internal.Op;
 import dev.tandem.internal.Ops;
+import dev.tandem.internal.call.Call;
 import java.util.EnumSet;
 
 /** The native reductions, which all take their arguments in one way. */

@@ -1,11 +1,11 @@
 package dev.tandem;
 
-import dev.tandem.internal.ops.AxisMoves;
-import dev.tandem.internal.ops.Reshaping;
-import dev.tandem.internal.call.Call;
 import dev.tandem.internal.Internals;
 import dev.tandem.internal.Layout;
 import dev.tandem.internal.Op;
+import dev.tandem.internal.call.Call;
+import dev.tandem.internal.ops.AxisMoves;
+import dev.tandem.internal.ops.Reshaping;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;

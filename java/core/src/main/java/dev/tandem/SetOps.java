@@ -1,7 +1,7 @@
 package dev.tandem;
 
-import dev.tandem.internal.call.Call;
 import dev.tandem.internal.Ops;
+import dev.tandem.internal.call.Call;
 
 /** Builds the set operations from a sort and a pass over its result. */
 final class SetOps {

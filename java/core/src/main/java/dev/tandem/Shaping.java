@@ -1,8 +1,8 @@
 package dev.tandem;
 
-import dev.tandem.internal.ops.ShapingOps;
-import dev.tandem.internal.call.Call;
 import dev.tandem.internal.Ops;
+import dev.tandem.internal.call.Call;
+import dev.tandem.internal.ops.ShapingOps;
 
 /** Copies that repeat, shift, pad or mask a tensor's elements. Each keeps the dtype. */
 public sealed interface Shaping permits Tensor {

@@ -1,12 +1,12 @@
 package dev.tandem;
 
-import dev.tandem.internal.ops.AxisMoves;
 import dev.tandem.backend.ShapeInfo;
 import dev.tandem.internal.Failures;
 import dev.tandem.internal.Internals;
 import dev.tandem.internal.Layout;
 import dev.tandem.internal.NativeOps;
 import dev.tandem.internal.lifetime.Owner;
+import dev.tandem.internal.ops.AxisMoves;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;

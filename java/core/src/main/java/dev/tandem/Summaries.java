@@ -1,7 +1,8 @@
 package dev.tandem;
 
-import dev.tandem.internal.ops.Covariance;
 import static java.util.Objects.requireNonNull;
+
+import dev.tandem.internal.ops.Covariance;
 
 /** Histograms, covariance and correlation. */
 public sealed interface Summaries permits Tensor {

@@ -1,11 +1,11 @@
 package dev.tandem;
 
-import dev.tandem.internal.ops.Creation;
-import dev.tandem.internal.ops.Einsum;
-import dev.tandem.internal.ops.Joining;
 import dev.tandem.internal.Buffers;
 import dev.tandem.internal.Bulk;
 import dev.tandem.internal.Nested;
+import dev.tandem.internal.ops.Creation;
+import dev.tandem.internal.ops.Einsum;
+import dev.tandem.internal.ops.Joining;
 import dev.tandem.memory.MemorySpace;
 import java.nio.ByteBuffer;
 import java.util.List;

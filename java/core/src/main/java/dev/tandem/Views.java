@@ -1,9 +1,9 @@
 package dev.tandem;
 
-import dev.tandem.internal.ops.AxisMoves;
-import dev.tandem.internal.ops.Reshaping;
 import dev.tandem.internal.Internals;
 import dev.tandem.internal.Layout;
+import dev.tandem.internal.ops.AxisMoves;
+import dev.tandem.internal.ops.Reshaping;
 import java.util.List;
 
 /**

@@ -4,8 +4,8 @@ import static dev.tandem.junit.TensorAssertions.assertEqual;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.tandem.internal.call.Call;
 import dev.tandem.internal.Op;
+import dev.tandem.internal.call.Call;
 import dev.tandem.memory.ManagerContext;
 import dev.tandem.memory.Memory;
 import dev.tandem.memory.MemoryManager;

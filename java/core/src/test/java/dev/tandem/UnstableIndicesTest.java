@@ -5,8 +5,8 @@ import static dev.tandem.DType.INT64;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 
-import dev.tandem.internal.call.Call;
 import dev.tandem.internal.Op;
+import dev.tandem.internal.call.Call;
 import dev.tandem.junit.ScopeExtension;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;

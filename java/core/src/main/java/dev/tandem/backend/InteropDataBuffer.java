@@ -7,10 +7,10 @@ import dev.tandem.Order;
 import dev.tandem.RawAddress;
 import dev.tandem.Scope;
 import dev.tandem.Tensor;
-import dev.tandem.internal.lifetime.Handles;
 import dev.tandem.internal.Internals;
 import dev.tandem.internal.Layout;
 import dev.tandem.internal.NativeOps;
+import dev.tandem.internal.lifetime.Handles;
 import dev.tandem.internal.lifetime.Owner;
 import dev.tandem.internal.lifetime.Scopes;
 import dev.tandem.internal.lifetime.Tracing;
@@ -42,7 +42,8 @@ public final class InteropDataBuffer implements AutoCloseable {
   private static final Set<Owner> CONSTANTS = ConcurrentHashMap.newKeySet();
 
   static {
-    Internals.install(Internals.BufferAccess.class, owner -> new InteropDataBuffer(owner, 0, WHOLE));
+    Internals.install(
+        Internals.BufferAccess.class, owner -> new InteropDataBuffer(owner, 0, WHOLE));
   }
 
   private final Owner owner;

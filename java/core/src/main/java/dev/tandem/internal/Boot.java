@@ -1,8 +1,8 @@
 package dev.tandem.internal;
 
 import dev.tandem.internal.lifetime.Collector;
-import dev.tandem.internal.loader.NativeLibrary;
 import dev.tandem.internal.lifetime.Reaper;
+import dev.tandem.internal.loader.NativeLibrary;
 import java.util.Locale;
 
 /** What happens once, after the library is loaded and before any other call. */

@@ -1,14 +1,14 @@
 package dev.tandem.internal;
 
-import dev.tandem.internal.lifetime.Owner;
-import dev.tandem.internal.lifetime.Receipts;
-import dev.tandem.internal.lifetime.Region;
-import dev.tandem.internal.lifetime.Scopes;
 import dev.tandem.DType;
 import dev.tandem.Device;
 import dev.tandem.Order;
 import dev.tandem.ShapeException;
 import dev.tandem.Tensor;
+import dev.tandem.internal.lifetime.Owner;
+import dev.tandem.internal.lifetime.Receipts;
+import dev.tandem.internal.lifetime.Region;
+import dev.tandem.internal.lifetime.Scopes;
 import dev.tandem.memory.MemorySpace;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;

@@ -1,6 +1,5 @@
 package dev.tandem.internal;
 
-import dev.tandem.internal.ops.Copy;
 import dev.tandem.DType;
 import dev.tandem.DTypeException;
 import dev.tandem.Device;
@@ -8,6 +7,7 @@ import dev.tandem.Order;
 import dev.tandem.ShapeException;
 import dev.tandem.Tensor;
 import dev.tandem.Tensors;
+import dev.tandem.internal.ops.Copy;
 import java.lang.ref.Reference;
 import java.lang.reflect.Array;
 import java.util.Arrays;

@@ -1,11 +1,11 @@
 package dev.tandem.internal;
 
-import dev.tandem.internal.lifetime.Reaper;
 import static dev.tandem.internal.JdkMembers.field;
 import static dev.tandem.internal.JdkMembers.get;
 import static dev.tandem.internal.JdkMembers.set;
 
 import dev.tandem.InternalException;
+import dev.tandem.internal.lifetime.Reaper;
 import java.lang.reflect.Constructor;
 import java.lang.reflect.Field;
 import java.lang.reflect.Method;

@@ -1,13 +1,13 @@
 package dev.tandem.internal;
 
-import dev.tandem.internal.lifetime.Collector;
-import dev.tandem.internal.lifetime.Holders;
 import dev.tandem.ClosedException;
 import dev.tandem.DTypeException;
 import dev.tandem.DeviceException;
 import dev.tandem.InternalException;
 import dev.tandem.NativeMemoryException;
 import dev.tandem.ShapeException;
+import dev.tandem.internal.lifetime.Collector;
+import dev.tandem.internal.lifetime.Holders;
 import dev.tandem.io.FormatException;
 import java.io.IOException;
 import java.util.Map;

@@ -1,7 +1,7 @@
 package dev.tandem.internal;
 
-import dev.tandem.internal.loader.NativeLibrary;
 import dev.tandem.Device;
+import dev.tandem.internal.loader.NativeLibrary;
 import dev.tandem.memory.Memory;
 import java.io.File;
 

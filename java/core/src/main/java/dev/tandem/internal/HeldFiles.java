@@ -1,9 +1,9 @@
 package dev.tandem.internal;
 
+import dev.tandem.Tensor;
 import dev.tandem.internal.lifetime.Cleanables;
 import dev.tandem.internal.lifetime.Collector;
 import dev.tandem.internal.lifetime.Headroom;
-import dev.tandem.Tensor;
 import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;

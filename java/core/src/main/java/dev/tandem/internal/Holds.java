@@ -1,6 +1,7 @@
 package dev.tandem.internal;
 
 import dev.tandem.internal.lifetime.Owner;
+
 /** The kinds of access that outlast a call, in the order of Rust's {@code HoldKind}. */
 public enum Holds {
   LEASE(0),

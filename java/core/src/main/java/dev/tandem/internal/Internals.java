@@ -1,14 +1,14 @@
 package dev.tandem.internal;
 
-import dev.tandem.internal.lifetime.Owner;
-import dev.tandem.internal.lifetime.Region;
-import dev.tandem.internal.lifetime.Scopes;
 import dev.tandem.Device;
 import dev.tandem.Scope;
 import dev.tandem.ScopeOptions;
 import dev.tandem.Tensor;
 import dev.tandem.TopK;
 import dev.tandem.backend.InteropDataBuffer;
+import dev.tandem.internal.lifetime.Owner;
+import dev.tandem.internal.lifetime.Region;
+import dev.tandem.internal.lifetime.Scopes;
 import dev.tandem.memory.Budget;
 import dev.tandem.memory.Memory;
 import java.lang.invoke.MethodHandles;

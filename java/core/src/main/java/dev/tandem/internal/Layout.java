@@ -1,8 +1,8 @@
 package dev.tandem.internal;
 
-import dev.tandem.internal.call.OperandKey;
 import dev.tandem.Order;
 import dev.tandem.ShapeException;
+import dev.tandem.internal.call.OperandKey;
 import java.util.Arrays;
 
 /**

@@ -1,8 +1,8 @@
 package dev.tandem.linalg;
 
 import dev.tandem.Tensor;
-import dev.tandem.internal.call.Call;
 import dev.tandem.internal.Ops;
+import dev.tandem.internal.call.Call;
 
 /**
  * NumPy's {@code linalg}. The last two axes of an operand hold an {@code m × n} matrix, and any

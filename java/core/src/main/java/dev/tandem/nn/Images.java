@@ -1,8 +1,8 @@
 package dev.tandem.nn;
 
 import dev.tandem.Tensor;
-import dev.tandem.internal.call.Call;
 import dev.tandem.internal.Ops;
+import dev.tandem.internal.call.Call;
 import java.util.Arrays;
 
 /** The calls behind the pooling and resizing of {@link Nn}. */

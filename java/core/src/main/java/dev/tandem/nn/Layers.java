@@ -2,8 +2,8 @@ package dev.tandem.nn;
 
 import dev.tandem.ShapeException;
 import dev.tandem.Tensor;
-import dev.tandem.internal.call.Call;
 import dev.tandem.internal.Ops;
+import dev.tandem.internal.call.Call;
 import java.util.Arrays;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;

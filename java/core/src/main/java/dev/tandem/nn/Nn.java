@@ -2,8 +2,8 @@ package dev.tandem.nn;
 
 import dev.tandem.DType;
 import dev.tandem.Tensor;
-import dev.tandem.internal.call.Call;
 import dev.tandem.internal.Ops;
+import dev.tandem.internal.call.Call;
 import org.jspecify.annotations.Nullable;
 
 /** The blocks of neural networks, for inference. They have PyTorch's meaning. */

@@ -3,8 +3,8 @@ package dev.tandem.random;
 import dev.tandem.DType;
 import dev.tandem.ShapeException;
 import dev.tandem.Tensor;
-import dev.tandem.internal.call.Call;
 import dev.tandem.internal.Ops;
+import dev.tandem.internal.call.Call;
 import java.util.Arrays;
 import java.util.concurrent.atomic.AtomicLong;
 

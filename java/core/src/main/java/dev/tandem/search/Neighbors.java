@@ -2,9 +2,9 @@ package dev.tandem.search;
 
 import dev.tandem.Tensor;
 import dev.tandem.TopK;
-import dev.tandem.internal.call.Call;
 import dev.tandem.internal.Internals;
 import dev.tandem.internal.Ops;
+import dev.tandem.internal.call.Call;
 
 /**
  * Exact comparisons between vectors, which are the rows of matrices of any dtype and layout.

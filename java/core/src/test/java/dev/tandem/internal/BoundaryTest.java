@@ -1,7 +1,5 @@
 package dev.tandem.internal;
 
-import dev.tandem.internal.lifetime.Owner;
-import dev.tandem.internal.call.Signature;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -11,6 +9,8 @@ import dev.tandem.DTypeException;
 import dev.tandem.Device;
 import dev.tandem.Tensor;
 import dev.tandem.Tensors;
+import dev.tandem.internal.call.Signature;
+import dev.tandem.internal.lifetime.Owner;
 import dev.tandem.memory.Memory;
 import dev.tandem.memory.MemoryStats;
 import dev.tandem.testing.Counted;
@@ -35,8 +35,7 @@ class BoundaryTest extends Counted {
   /** Parameters are named for the kind of handle that they take. */
   private static final Set<String> HANDLES =
       Set.of(
-          "buffer", "hold", "pack", "managed", "handle", "archive", "policy", "budget",
-          "parent");
+          "buffer", "hold", "pack", "managed", "handle", "archive", "policy", "budget", "parent");
 
   /** For these, 0 means none. */
   private static final Set<String> OPTIONAL = Set.of("policy", "budget", "parent");
@@ -58,7 +57,8 @@ class BoundaryTest extends Counted {
     for (Method export : NativeOps.class.getDeclaredMethods()) {
       Parameter[] parameters = export.getParameters();
       // These look at their file or their call first, and would throw whatever the handle.
-      if (Arrays.stream(parameters).anyMatch(p -> p.getName().matches("path|source|sink|signature"))) {
+      if (Arrays.stream(parameters)
+          .anyMatch(p -> p.getName().matches("path|source|sink|signature"))) {
         continue;
       }
       for (int i = 0; i < parameters.length; i++) {
@@ -90,7 +90,9 @@ class BoundaryTest extends Counted {
     assertThat(Memory.stats()).isEqualTo(before);
   }
 
-  /** A float32 vector on the CPU for each operand, the last of which is the output if it is given. */
+  /**
+   * A float32 vector on the CPU for each operand, the last of which is the output if it is given.
+   */
   private static long[] signature(String op, long length, int inputs, int outputs) {
     long[] tensor = {Device.cpu().id(), DType.FLOAT32.code(), 1, length, 1};
     LongStream.Builder words = LongStream.builder().add(Op.named(op).id()).add(0);

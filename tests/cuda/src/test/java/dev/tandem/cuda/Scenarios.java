@@ -121,9 +121,7 @@ final class Scenarios {
     System.out.print(Counter.COMPILATIONS.get());
   }
 
-  /**
-   * The mock cannot run NVIDIA's code, so results are wrong: only the compiler may not object.
-   */
+  /** The mock cannot run NVIDIA's code, so results are wrong: only the compiler may not object. */
   private static void realCompiler() {
     assertThat(Tandem.report()).contains("NVRTC: 13.0 from", "sm_75", "sm_90");
     SelfTest older = SelfTest.run(Device.cuda(0), List.of(DType.FLOAT32, DType.UINT8, DType.BOOL));

@@ -1,14 +1,14 @@
 package dev.tandem.internal.call;
 
+import dev.tandem.Tensor;
 import dev.tandem.internal.Bulk;
-import dev.tandem.internal.lifetime.Handles;
 import dev.tandem.internal.Internals;
 import dev.tandem.internal.Layout;
 import dev.tandem.internal.NativeOps;
 import dev.tandem.internal.Op;
+import dev.tandem.internal.lifetime.Handles;
 import dev.tandem.internal.lifetime.Region;
 import dev.tandem.internal.lifetime.Scopes;
-import dev.tandem.Tensor;
 import java.lang.ref.Reference;
 import java.util.ArrayList;
 import java.util.Arrays;

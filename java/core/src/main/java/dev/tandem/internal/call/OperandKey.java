@@ -1,15 +1,16 @@
 package dev.tandem.internal.call;
 
+import dev.tandem.Tensor;
 import dev.tandem.internal.Abi;
-import dev.tandem.internal.lifetime.Handles;
 import dev.tandem.internal.Internals;
 import dev.tandem.internal.Layout;
-import dev.tandem.Tensor;
+import dev.tandem.internal.lifetime.Handles;
 import org.jspecify.annotations.Nullable;
 
 /**
  * An operand's part of a signature as one word, which is quicker to compare than arrays. A key that
- * is not negative is exact: operands that have it can share a prepared call. A negative one is a hash.
+ * is not negative is exact: operands that have it can share a prepared call. A negative one is a
+ * hash.
  */
 public final class OperandKey {
   private static final int DTYPE_BITS = Abi.Handle.LABEL_BITS;
@@ -45,7 +46,7 @@ public final class OperandKey {
       hash = mix(mix(hash, size), stride);
     }
     return code == INEXACT
-        ? mix(hash, 0) & -(1L << (DEVICE_BITS + DTYPE_BITS)) | INEXACT
+        ? (mix(hash, 0) & -(1L << (DEVICE_BITS + DTYPE_BITS))) | INEXACT
         : code << (DEVICE_BITS + DTYPE_BITS);
   }
 
@@ -56,7 +57,9 @@ public final class OperandKey {
 
   private static long appended(long code, long unsigned) {
     int bits = 2 * length(unsigned + 1) - 1;
-    return unsigned < 0 || length(code) + bits > GEOMETRY_BITS ? INEXACT : code << bits | unsigned + 1;
+    return unsigned < 0 || length(code) + bits > GEOMETRY_BITS
+        ? INEXACT
+        : code << bits | unsigned + 1;
   }
 
   private static int length(long word) {

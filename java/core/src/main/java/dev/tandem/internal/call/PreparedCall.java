@@ -1,14 +1,14 @@
 package dev.tandem.internal.call;
 
+import dev.tandem.Device;
+import dev.tandem.Order;
+import dev.tandem.Tensor;
 import dev.tandem.internal.Abi;
 import dev.tandem.internal.Internals;
 import dev.tandem.internal.Layout;
 import dev.tandem.internal.NativeOps;
 import dev.tandem.internal.lifetime.Owner;
 import dev.tandem.internal.lifetime.Region;
-import dev.tandem.Device;
-import dev.tandem.Order;
-import dev.tandem.Tensor;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
@@ -46,7 +46,8 @@ final class PreparedCall {
   private final long second;
   private final long third;
 
-  private PreparedCall(Call call, Tensor[] outputs, long head, long first, long second, long third) {
+  private PreparedCall(
+      Call call, Tensor[] outputs, long head, long first, long second, long third) {
     this.head = head;
     this.first = first;
     this.second = second;
@@ -87,7 +88,11 @@ final class PreparedCall {
     for (int slot = set; slot < set + 2; slot++) {
       PreparedCall found = CACHE[slot];
       if (found != null
-          && ((found.head ^ head) | (found.first ^ first) | (found.second ^ second) | (found.third ^ third)) == 0
+          && ((found.head ^ head)
+                  | (found.first ^ first)
+                  | (found.second ^ second)
+                  | (found.third ^ third))
+              == 0
           && (((head & HAS_MORE) == 0 && (first | second | third) >= 0)
               || Signature.describes(found.signature, call, out))) {
         return found;

@@ -1,10 +1,10 @@
 package dev.tandem.internal.call;
 
+import dev.tandem.Tensor;
 import dev.tandem.internal.Abi;
-import dev.tandem.internal.lifetime.Handles;
 import dev.tandem.internal.Internals;
 import dev.tandem.internal.Layout;
-import dev.tandem.Tensor;
+import dev.tandem.internal.lifetime.Handles;
 import org.jspecify.annotations.Nullable;
 
 /**

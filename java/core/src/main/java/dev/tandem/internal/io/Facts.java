@@ -2,8 +2,8 @@ package dev.tandem.internal.io;
 
 import dev.tandem.DType;
 import dev.tandem.Order;
-import dev.tandem.internal.lifetime.Handles;
 import dev.tandem.internal.Layout;
+import dev.tandem.internal.lifetime.Handles;
 import java.util.Arrays;
 
 /** What native code says of an array in a file. */

@@ -15,7 +15,9 @@ import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** One open file of named arrays. It is in no scope, and the garbage collector closes it at last. */
+/**
+ * One open file of named arrays. It is in no scope, and the garbage collector closes it at last.
+ */
 public final class NativeArchive {
   private interface Use<T> {
     T apply(long handle) throws IOException;

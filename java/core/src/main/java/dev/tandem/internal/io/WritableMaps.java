@@ -1,7 +1,7 @@
 package dev.tandem.internal.io;
 
-import dev.tandem.internal.lifetime.Collector;
 import dev.tandem.internal.NativeOps;
+import dev.tandem.internal.lifetime.Collector;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.concurrent.locks.Lock;

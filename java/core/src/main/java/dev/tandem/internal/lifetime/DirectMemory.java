@@ -1,9 +1,9 @@
 package dev.tandem.internal.lifetime;
 
-import dev.tandem.internal.JdkMembers;
 import static dev.tandem.internal.JdkMembers.field;
 import static dev.tandem.internal.JdkMembers.get;
 
+import dev.tandem.internal.JdkMembers;
 import java.lang.reflect.Field;
 import org.jspecify.annotations.Nullable;
 

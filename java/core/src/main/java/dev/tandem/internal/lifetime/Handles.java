@@ -1,10 +1,10 @@
 package dev.tandem.internal.lifetime;
 
+import dev.tandem.ClosedException;
+import dev.tandem.DType;
 import dev.tandem.internal.Abi;
 import dev.tandem.internal.Failures;
 import dev.tandem.internal.NativeOps;
-import dev.tandem.ClosedException;
-import dev.tandem.DType;
 
 /** Reads the fields that the backend packs into a handle. */
 public final class Handles {

@@ -1,8 +1,8 @@
 package dev.tandem.internal.lifetime;
 
+import dev.tandem.Scope;
 import dev.tandem.internal.Failures;
 import dev.tandem.internal.Internals;
-import dev.tandem.Scope;
 import java.lang.ref.Reference;
 import java.util.Objects;
 import java.util.concurrent.atomic.AtomicIntegerFieldUpdater;

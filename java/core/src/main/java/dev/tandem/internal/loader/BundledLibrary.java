@@ -86,7 +86,8 @@ record BundledLibrary(String platform, String name, long size, long crc, String 
   }
 
   private static InputStream resource(String name) throws IOException {
-    InputStream in = BundledLibrary.class.getResourceAsStream("/dev/tandem/internal/native/" + name);
+    InputStream in =
+        BundledLibrary.class.getResourceAsStream("/dev/tandem/internal/native/" + name);
     if (in == null) {
       throw new FileNotFoundException(
           "the resource dev/tandem/internal/native/"

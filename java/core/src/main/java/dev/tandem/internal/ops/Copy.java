@@ -1,10 +1,10 @@
 package dev.tandem.internal.ops;
 
-import dev.tandem.internal.call.Call;
-import dev.tandem.internal.Ops;
 import dev.tandem.DType;
 import dev.tandem.Order;
 import dev.tandem.Tensor;
+import dev.tandem.internal.Ops;
+import dev.tandem.internal.call.Call;
 
 /** The op behind {@code dup}, {@code castTo} and {@code assign}. */
 public final class Copy {

@@ -4,8 +4,8 @@ import dev.tandem.DType;
 import dev.tandem.ShapeException;
 import dev.tandem.Tensor;
 import dev.tandem.Tensors;
-import dev.tandem.internal.call.Call;
 import dev.tandem.internal.Ops;
+import dev.tandem.internal.call.Call;
 
 /** The calls behind the methods of {@link Tensors} that fill a new tensor. */
 public final class Creation {
@@ -63,7 +63,8 @@ public final class Creation {
         .run();
   }
 
-  public static Tensor linspace(DType dtype, double start, double stop, long count, boolean endpoint) {
+  public static Tensor linspace(
+      DType dtype, double start, double stop, long count, boolean endpoint) {
     return Call.of(Ops.LINSPACE)
         .floats(start, stop)
         .ints(dtype.code(), count, endpoint ? 1 : 0)

@@ -6,10 +6,10 @@ import dev.tandem.ShapeException;
 import dev.tandem.Shaping;
 import dev.tandem.Tensor;
 import dev.tandem.Tensors;
-import dev.tandem.internal.call.Call;
 import dev.tandem.internal.Internals;
 import dev.tandem.internal.Layout;
 import dev.tandem.internal.Ops;
+import dev.tandem.internal.call.Call;
 import java.util.Arrays;
 import java.util.function.UnaryOperator;
 
@@ -101,7 +101,8 @@ public final class ShapingOps {
     return Call.of(Ops.ROLL).input(tensor).ints(total).run();
   }
 
-  public static Tensor pad(Tensor tensor, long[][] widths, PadMode mode, UnaryOperator<Call> constant) {
+  public static Tensor pad(
+      Tensor tensor, long[][] widths, PadMode mode, UnaryOperator<Call> constant) {
     int rank = tensor.rank();
     if ((widths.length != rank && widths.length != 1)
         || Arrays.stream(widths).anyMatch(pair -> pair == null || pair.length != 2)) {

@@ -1,7 +1,5 @@
 package dev.tandem.internal.call;
 
-import dev.tandem.internal.Internals;
-import dev.tandem.internal.lifetime.Owner;
 import static dev.tandem.DType.FLOAT32;
 import static dev.tandem.DType.FLOAT64;
 import static dev.tandem.DType.INT64;
@@ -14,6 +12,8 @@ import dev.tandem.Device;
 import dev.tandem.Scope;
 import dev.tandem.Tensor;
 import dev.tandem.Tensors;
+import dev.tandem.internal.Internals;
+import dev.tandem.internal.lifetime.Owner;
 import dev.tandem.random.Rng;
 import dev.tandem.testing.Counted;
 import java.util.List;

@@ -1,6 +1,5 @@
 package dev.tandem.internal.lifetime;
 
-import dev.tandem.internal.Internals;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.tandem.ClosedException;
@@ -9,6 +8,7 @@ import dev.tandem.Scope;
 import dev.tandem.ScopeOptions;
 import dev.tandem.Tensor;
 import dev.tandem.Tensors;
+import dev.tandem.internal.Internals;
 import dev.tandem.testing.Counted;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.FutureTask;
