@@ -6,7 +6,7 @@ use std::ops::Range;
 use tandem_base::{DType, Result, Shape};
 use tandem_gemm::{Matrices, Matrix, Number, Outline, Plan, Product, TASK_WORK, Target};
 use tandem_gemm::{blocks, carve, in_lines, run_with_scratch};
-use tandem_math::{Real, exp};
+use tandem_math::{Real, exp_nonpositive};
 use tandem_simd::pulp::{Simd, WithSimd};
 use tandem_view::{Context, View, ViewMut};
 
@@ -165,7 +165,7 @@ impl<T: Number + Real> Block<'_, T> {
                 // While every key is hidden, the weights have to be zeros and not NaNs.
                 let shift = if peak == -T::INFINITY { T::ZERO } else { peak };
                 if keys.start > 0 && peaks[row] != peak {
-                    let fade = exp(simd, peaks[row] - shift);
+                    let fade = exp_nonpositive(simd, peaks[row] - shift);
                     totals[row] = totals[row] * fade;
                     for sum in &mut sums[row * width..][..width] {
                         *sum = *sum * fade;
@@ -174,7 +174,7 @@ impl<T: Number + Real> Block<'_, T> {
                 peaks[row] = peak;
                 if !skips_hidden {
                     for score in &mut *scores {
-                        *score = exp(simd, *score - shift);
+                        *score = exp_nonpositive(simd, *score - shift);
                     }
                     totals[row] = totals[row] + fold(scores, T::ZERO, T::plus);
                 }
@@ -185,7 +185,7 @@ impl<T: Number + Real> Block<'_, T> {
                     for (row, sums) in sums.chunks_mut(width).take(rows).enumerate() {
                         let score = scores[row * count + column];
                         if score != -T::INFINITY {
-                            let weight = exp(simd, score - peaks[row]);
+                            let weight = exp_nonpositive(simd, score - peaks[row]);
                             totals[row] = totals[row] + weight;
                             for (sum, &value) in sums.iter_mut().zip(&*terms) {
                                 *sum = *sum + weight * value;
