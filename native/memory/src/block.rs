@@ -87,7 +87,7 @@ enum Tally {
     Live,
     Constant,
     /// A manager's block, which counts as live only in the parts that are lent out.
-    ManagerHeap,
+    Uncounted,
     /// Mapped, wrapped or external: somebody else's.
     Foreign,
 }
@@ -142,7 +142,7 @@ impl Block {
                 (region.address, Backing::Cached(region, pool))
             }
         };
-        Ok(Self { address, bytes, space, tally: Tally::ManagerHeap, backing, charge }.into_live())
+        Ok(Self { address, bytes, space, tally: Tally::Uncounted, backing, charge }.into_live())
     }
 
     /// A block straight from the system, and straight back. It is not live until [`Self::into_live`].
@@ -150,7 +150,7 @@ impl Block {
         let pool = Pool::of(space);
         let region = pool.take_fresh(bytes.max(1), alignment)?;
         let (address, backing) = (region.address, Backing::Uncached(region, pool));
-        Ok(Self { address, bytes, space, tally: Tally::ManagerHeap, backing, charge: None })
+        Ok(Self { address, bytes, space, tally: Tally::Uncounted, backing, charge: None })
     }
 
     /// Somebody else's memory, whose bytes count against nothing.
@@ -208,7 +208,7 @@ impl Block {
 
     /// For a block whose bytes have left the live counter already.
     pub(crate) fn uncount(&mut self) {
-        self.tally = Tally::ManagerHeap;
+        self.tally = Tally::Uncounted;
     }
 
     pub(crate) fn leave_budget(&mut self) {
@@ -265,7 +265,7 @@ impl Block {
             address: self.address,
             bytes: self.bytes,
             space: Space::Host,
-            tally: std::mem::replace(&mut self.tally, Tally::ManagerHeap),
+            tally: std::mem::replace(&mut self.tally, Tally::Uncounted),
             backing: Backing::Shared(self.share()),
             charge: None,
         })
@@ -304,7 +304,7 @@ impl Drop for Block {
                 }
             }
             Tally::Constant => counters::add_constant(self.space.device(), -(self.bytes as isize)),
-            Tally::ManagerHeap | Tally::Foreign => {}
+            Tally::Uncounted | Tally::Foreign => {}
         }
         self.backing.release();
     }

@@ -131,9 +131,9 @@ fn compares_any_integers_exactly() {
 }
 
 #[test]
-fn the_dense_loop_is_offered_only_without_casts() {
+fn the_uniform_loop_is_offered_only_without_casts() {
     let dense = |name, dtype| match op(name).kernel {
-        Kernel::Elementwise(Elementwise::Row(row)) => row.dense(dtype),
+        Kernel::Elementwise(Elementwise::Row(row)) => row.uniform_loop(dtype),
         _ => panic!("{name} is not a row"),
     };
     let less = dense("lt", DType::F32).unwrap();

@@ -25,6 +25,7 @@ import java.util.Map;
 import java.util.concurrent.Callable;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.zip.Deflater;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -209,8 +210,13 @@ class ReclaimingTest extends Counted {
         threads.add(new Thread(worker));
         threads.get(i).start();
       }
-      for (Thread thread : threads) {
-        thread.join();
+      // Deflating enters critical regions of JNI, in which a JVM may skip a collection.
+      Deflater deflater = new Deflater();
+      byte[] bytes = new byte[1 << 14];
+      while (threads.stream().anyMatch(Thread::isAlive)) {
+        deflater.setInput(bytes);
+        deflater.deflate(bytes);
+        Thread.sleep(1);
       }
       System.out.println(served + " served");
     }

@@ -43,7 +43,7 @@ class ArchitectureTest {
             .toList();
     List<Crate> crates =
         workspace().packages().stream()
-            .filter(crate -> Path.of(crate.manifest()).getParent().getParent().endsWith("native"))
+            .filter(crate -> Path.of(crate.manifest()).startsWith(Manual.ROOT.resolve("native")))
             .toList();
     assertThat(crates).extracting(Crate::name).containsExactlyInAnyOrderElementsOf(listed);
     for (Crate crate : crates) {

@@ -19,6 +19,9 @@ public final class Collector {
   /** A thread that has ended, a scope that it had entered and its owners take a collection each. */
   static final int ROUNDS = 3;
 
+  /** With pauses that double, these take half a second. */
+  private static final int RETRIES = 9;
+
   private static final long LONGEST_WAIT_NANOS = TimeUnit.SECONDS.toNanos(1);
   private static final Object LOCK = new Object();
 
@@ -122,12 +125,22 @@ public final class Collector {
   /** {@code insist} overrides {@code -XX:+DisableExplicitGC}: a pause is better than a refusal. */
   private static void runGarbageCollector(boolean insist) {
     Cleanables.grown = false;
-    WeakReference<Object> sentinel = new WeakReference<>(new Object());
-    System.gc();
-    if (insist && !sentinel.refersTo(null)) {
-      NativeOps.forceCollection();
-      ignored = !sentinel.refersTo(null);
+    if (collects(System::gc) || !insist) {
+      return;
     }
+    // A JVM skips a collection while any thread is in a critical region of JNI, as when it unzips.
+    boolean done = collects(NativeOps::forceCollection);
+    for (int retry = 0; !done && !ignored && retry < RETRIES; retry++) {
+      LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(1L << retry));
+      done = collects(NativeOps::forceCollection);
+    }
+    ignored = !done;
+  }
+
+  private static boolean collects(Runnable request) {
+    WeakReference<Object> sentinel = new WeakReference<>(new Object());
+    request.run();
+    return sentinel.refersTo(null);
   }
 
   private static void freeWhatWasFound() {
