@@ -66,6 +66,13 @@ final class Faults {
   /** Sweeps each method on tiny random arguments. */
   static int inEachMethod(Device device, Fault fault, int draws) throws IOException {
     Sweep sweep = new Sweep(fault);
+    sweepEachMethod(sweep, device, draws);
+    Counters.assertZeroOnceCollected();
+    return sweep.conclude();
+  }
+
+  /** A frame of its own, as the interpreter keeps what a local held until its method returns. */
+  private static void sweepEachMethod(Sweep sweep, Device device, int draws) throws IOException {
     try (Folder folder = Folder.create()) {
       World world = new World(List.of(device, device, Device.cpu()), folder);
       Program program = new Program(world, new Tally(), new Dice(0));
@@ -85,8 +92,6 @@ final class Faults {
       }
       world.end();
     }
-    Counters.assertZeroOnceCollected();
-    return sweep.conclude();
   }
 
   private static void gather(Object value, List<Tensor> open) {
