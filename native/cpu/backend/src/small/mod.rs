@@ -7,8 +7,8 @@ mod views;
 
 use flat::Flat;
 use product::Product;
-use tandem_base::{DType, Layout, Scalar};
-use tandem_ops::{Args, Operand, Plan, product::Args as Products};
+use tandem_base::{DType, Layout, Scalar, shape};
+use tandem_ops::{Args, Operand, Plan, indexing::Args as Indexing, product::Args as Products};
 use views::Views;
 
 /// In elements of one operand. Beyond it, threads and streaming matter more than a call's cost.
@@ -66,6 +66,12 @@ pub fn prepare(
     let largest = match plan.args {
         Args::Product(Products::Mmul | Products::Linear) => LARGEST,
         Args::Linalg(_) | Args::Product(_) => LARGEST_COSTLY,
+        // Indices that repeat can pick far more elements than any operand has.
+        Args::Indexing(Indexing::Scatter { ref selection, .. })
+            if !shape::length(&selection.shape).is_ok_and(|picked| picked <= LARGEST) =>
+        {
+            return None;
+        }
         _ => LARGEST,
     };
     let mut layouts = inputs.iter().map(|input| &input.layout).chain([output.layout]);
