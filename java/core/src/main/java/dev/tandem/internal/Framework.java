@@ -28,7 +28,8 @@ public class Framework {
       // It is no part of that module's API.
       spark.setAccessible(true);
       return (Framework) spark.newInstance();
-    } catch (ReflectiveOperationException | NoClassDefFoundError absent) {
+    } catch (ReflectiveOperationException | LinkageError absent) {
+      // On the class path, that module cannot extend a class of a core on the module path.
       return new Framework();
     }
   }
