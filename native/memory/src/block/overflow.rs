@@ -133,9 +133,31 @@ fn map_new(path: PathBuf, size: usize) -> io::Result<MmapRaw> {
     static ZEROS: [u8; SMALLEST_FILE] = [0; SMALLEST_FILE];
     let mut file = File::options().read(true).write(true).create_new(true).open(&path)?;
     fs::remove_file(path)?;
+    #[cfg(target_os = "linux")]
+    check_writes_in_place(&file)?;
     // A full disk then refuses a write here, and not a store to a page of the mapping.
     for start in (0..size).step_by(ZEROS.len()) {
         file.write_all(&ZEROS[..ZEROS.len().min(size - start)])?;
     }
     MmapRaw::map_raw(&file)
+}
+
+/// A file system that copies on write takes new space for each store, and without any raises `SIGBUS`.
+#[cfg(target_os = "linux")]
+fn check_writes_in_place(file: &File) -> io::Result<()> {
+    use std::os::fd::AsRawFd;
+
+    // SAFETY: zeros are valid for its fields.
+    let mut facts: libc::statfs = unsafe { std::mem::zeroed() };
+    // SAFETY: the descriptor is open, and the structure is writable.
+    if unsafe { libc::fstatfs(file.as_raw_fd(), &raw mut facts) } != 0 {
+        return Err(io::Error::last_os_error());
+    }
+    let name = match facts.f_type as u32 {
+        0x9123_683e => "Btrfs",
+        0x2fc1_2fc1 => "ZFS",
+        0xca45_1a4e => "bcachefs",
+        _ => return Ok(()),
+    };
+    Err(io::Error::other(format!("{name} cannot reserve space for a mapped file")))
 }
