@@ -17,6 +17,10 @@ pub enum Indexing {
     OneHot,
     /// Integer: how many elements are not zero. The output has a row for each axis.
     Nonzero,
+    /// Inputs: the table, a mask of its leading axes. Integer: how many of the mask are true.
+    TakeMasked,
+    /// Inputs: a tensor of rank 0 and of the output's dtype, a mask of the output's leading axes.
+    FillMasked,
 }
 
 /// How indices pair with the axes of a table.
@@ -37,6 +41,8 @@ pub enum Args {
     Repeat { axis: usize },
     OneHot,
     Nonzero,
+    TakeMasked,
+    FillMasked,
 }
 
 /// The elements of a table that indices mean.
@@ -52,7 +58,8 @@ pub(crate) fn rows() -> Vec<Op> {
     use Indexing::*;
     use Picking::*;
     let op = |name, inputs, member| {
-        let writes = if matches!(member, Scatter { .. }) { Writes::Update } else { Writes::Dense };
+        let updates = matches!(member, Scatter { .. } | FillMasked);
+        let writes = if updates { Writes::Update } else { Writes::Dense };
         Op { name, inputs, writes, kernel: Kernel::Indexing(member) }
     };
     let several = || 2..=shape::MAX_RANK + 1;
@@ -67,6 +74,8 @@ pub(crate) fn rows() -> Vec<Op> {
         op("repeat", 2..=2, Repeat),
         op("oneHot", 1..=1, OneHot),
         op("nonzero", 1..=1, Nonzero),
+        op("takeMasked", 2..=2, TakeMasked),
+        op("fillMasked", 2..=2, FillMasked),
     ]
 }
 
@@ -91,6 +100,19 @@ impl Indexing {
                 ensure!(first.rank() > 0, Shape, "a tensor of rank 0 has no positions");
                 let sizes = [first.rank() as i64, request.int(0, "count")?];
                 (Output::new(DType::I64, &shape::parse(&sizes)?), Args::Nonzero)
+            }
+            Self::TakeMasked => {
+                let mut shape = shape::parse(&[request.int(0, "count")?])?;
+                shape.extend_from_slice(after_mask(first, &request.inputs[1])?);
+                shape::length(&shape)?;
+                (Output::new(first.dtype, &shape), Args::TakeMasked)
+            }
+            Self::FillMasked => {
+                let table = updated(request)?;
+                after_mask(table, &request.inputs[1])?;
+                ensure!(first.rank() == 0, Shape, "the value must have rank 0");
+                ensure!(first.dtype == table.dtype, DType, "the value must be {}", table.dtype);
+                (Output::new(table.dtype, table.shape()), Args::FillMasked)
             }
         };
         Ok(Plan { outputs: output.alone(), args: crate::Args::Indexing(args) })
@@ -125,7 +147,7 @@ impl Picking {
 }
 
 fn scatter(request: &Request<'_>, picking: Picking, adds: bool) -> Result<(Output, Args)> {
-    let table = request.destination.ok_or_else(|| error!(Argument, "needs an output to update"))?;
+    let table = updated(request)?;
     let (values, dtype) = (&request.inputs[0], table.dtype);
     let selection = picking.select(request, table.shape())?;
     values.layout.broadcast_to(&selection.shape)?;
@@ -151,6 +173,17 @@ fn repeat(request: &Request<'_>) -> Result<(Output, Args)> {
     shape[axis] = total as usize;
     shape::length(&shape)?;
     Ok((Output::new(table.dtype, &shape), Args::Repeat { axis }))
+}
+
+fn updated<'a>(request: &Request<'a>) -> Result<&'a Operand> {
+    request.destination.ok_or_else(|| error!(Argument, "needs an output to update"))
+}
+
+/// The sizes of the axes of `table` that `mask` does not cover.
+fn after_mask<'a>(table: &'a Operand, mask: &Operand) -> Result<&'a [usize]> {
+    ensure!(mask.dtype == DType::Bool, DType, "the mask must be bool, not {}", mask.dtype);
+    (table.shape().strip_prefix(mask.shape()))
+        .ok_or_else(|| error!(Shape, "the mask does not match the leading axes of {table}"))
 }
 
 fn check_integers(operand: &Operand, role: &str) -> Result<()> {

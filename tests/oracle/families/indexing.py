@@ -124,6 +124,13 @@ def _masks(f: Family) -> None:
         f.case("get", [x, [_entry(truth)]], _get)
         for value in (7, 2.5, np.arange(truth.sum()).astype("int8")[None]):
             f.case("put", [x, _entry(truth), value], lambda x, m, v: _put(x, [m], v), writes=0)
+    # A mask of up to 1,024 elements is walked without a list of positions.
+    shapes = ((5,), (3, 4), (2, 3, 4), (32, 32), (25, 41))
+    for number, (shape, layout) in enumerate(itertools.product(shapes * 3, WRITABLE)):
+        x = f.array(ALL[number % 13], shape, layout)
+        mask = _entry(f.array("bool", shape[: 1 + number // 20], LAYOUTS[number % 7]))
+        f.case("get", [x, [mask]], _get)
+        f.case("put", [x, mask, 7], lambda x, m, v: _put(x, [m], v), writes=0)
     f.case("nonzero", [np.array(1)], np.nonzero)
     for shape, layout in itertools.product(
         ((0,), (0, 4), (3, 0), (0, 0), (2, 0), (0, 5)), WRITABLE

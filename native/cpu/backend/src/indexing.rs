@@ -1,5 +1,7 @@
 use tandem_base::Result;
-use tandem_indexing::{Combine, Subscript, gather, nonzero, one_hot, repeat, scatter};
+use tandem_indexing::{
+    Combine, Subscript, fill_masked, gather, nonzero, one_hot, repeat, scatter, take_masked,
+};
 use tandem_ops::indexing::{Args, Picking, Selection};
 use tandem_view::{Context, View, ViewMut};
 
@@ -19,6 +21,11 @@ pub(crate) fn run(
         Args::Repeat { axis } => repeat(context, first, &others[0], *axis, output),
         Args::OneHot => one_hot(context, first, output),
         Args::Nonzero => nonzero(context, first, output),
+        Args::TakeMasked => take_masked(first, &others[0], output),
+        Args::FillMasked => {
+            fill_masked(first, &others[0], output);
+            Ok(())
+        }
     }
 }
 

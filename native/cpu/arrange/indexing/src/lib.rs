@@ -3,6 +3,7 @@
 //! Every position is checked before anything is written, and again when it is used.
 
 mod gather;
+mod masks;
 mod nonzero;
 mod pairs;
 mod positions;
@@ -10,6 +11,7 @@ mod scatter;
 mod selection;
 
 pub use gather::{gather, one_hot, repeat};
+pub use masks::{fill_masked, take_masked};
 pub use nonzero::nonzero;
 pub use scatter::{Combine, scatter};
 pub use selection::Subscript;

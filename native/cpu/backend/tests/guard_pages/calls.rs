@@ -54,6 +54,7 @@ pub fn calls(op: &Op, dtype: DType, n: usize) -> Vec<Call> {
     let of = |shape: &[usize], values| Input(dtype, shape.to_vec(), values);
     let x = |shape: &[usize]| of(shape, Values::Mixed);
     let index = |shape: &[usize], size| Input(I64, shape.to_vec(), Values::Below(size));
+    let mask = Input(DType::Bool, vec![n], Values::Below(2));
     let call = |inputs: &[Input], ints: &[i64]| Call {
         inputs: inputs.to_vec(),
         ints: ints.to_vec(),
@@ -123,6 +124,12 @@ pub fn calls(op: &Op, dtype: DType, n: usize) -> Vec<Call> {
             vec![call(&[index(&[n], 3)], &[code, 3]), call(&[index(&[3], n)], &[code, size])]
         }
         Kernel::Indexing(Indexing::Nonzero) => vec![call(&[x(&[n])], &[size])],
+        Kernel::Indexing(Indexing::TakeMasked) => [x(&[n]), x(&[n, 3])]
+            .map(|table| call(&[table, mask.clone()], &[n.div_ceil(2) as i64]))
+            .into(),
+        Kernel::Indexing(Indexing::FillMasked) => [x(&[n]), x(&[n, 3])]
+            .map(|table| Call { destination: Some(table), ..call(&[x(&[]), mask.clone()], &[]) })
+            .into(),
         // These copy to float64 or float32 first, and their time is cubic.
         Kernel::Linalg(_) if n > 67 || !matches!(dtype, DType::F32 | DType::F64) => Vec::new(),
         Kernel::Linalg(member) => {

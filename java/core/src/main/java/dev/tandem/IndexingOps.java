@@ -12,6 +12,9 @@ final class IndexingOps {
   private IndexingOps() {}
 
   static Tensor get(Tensor tensor, Index[] indices) {
+    if (Masks.suit(tensor, indices)) {
+      return Masks.take(tensor, indices[0].tensor());
+    }
     try (Scope scope = Scope.open()) {
       return new Selection("get", tensor, indices).read(Ops.TAKE, tensor).keep();
     }
@@ -34,6 +37,15 @@ final class IndexingOps {
 
   /** Assigns {@code values}, whose leading axes of size 1 do not count, as in NumPy. */
   static Tensor put(Tensor tensor, Index[] indices, Tensor values) {
+    if (isElementOf(tensor, values) && Masks.suit(tensor, indices)) {
+      try {
+        return Masks.fill(tensor, indices[0].tensor(), values);
+      } catch (UnsupportedOperationException unnamed) {
+        // Asking first would take a native call of its own.
+        Bulk.requireWritable("put", tensor);
+        throw unnamed;
+      }
+    }
     try (Tensor bare = withoutLeadingOnes(values)) {
       if (bare.rank() == 0 && isOneFullMask(tensor, indices)) {
         // Choosing for every element is vectorised, and far quicker than listing positions.
@@ -52,6 +64,13 @@ final class IndexingOps {
   static Tensor addAt(Tensor tensor, Index[] indices, Tensor values) {
     return write(
         "addAt", tensor, indices, Call.of(Ops.ADD_AT).input(values), view -> view.addi(values));
+  }
+
+  private static boolean isElementOf(Tensor tensor, Tensor value) {
+    return value.rank() == 0
+        && !value.isClosed()
+        && value.dtype() == tensor.dtype()
+        && value.device() == tensor.device();
   }
 
   private static boolean isOneFullMask(Tensor tensor, Index[] indices) {
@@ -82,8 +101,13 @@ final class IndexingOps {
 
   /** The indices of the elements that are not zero, with a row for each axis. */
   static Tensor nonzero(Tensor tensor) {
+    long count = countNonzero(tensor);
+    return Call.of(Ops.NONZERO).input(tensor).ints(count).run();
+  }
+
+  static long countNonzero(Tensor tensor) {
     try (Tensor count = tensor.countNonzero()) {
-      return Call.of(Ops.NONZERO).input(tensor).ints(count.getLong()).run();
+      return count.getLong();
     }
   }
 }

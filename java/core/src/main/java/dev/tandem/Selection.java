@@ -129,13 +129,13 @@ final class Selection {
    * NumPy, an empty axis of the mask matches any size.
    */
   private Layout pickByMask(Tensor mask, Layout covered) {
-    long[] sizes = mask.shape();
-    if (IntStream.range(0, sizes.length)
-        .anyMatch(i -> sizes[i] != 0 && sizes[i] != covered.shape()[i])) {
-      throw new IndexOutOfBoundsException(
-          String.format(
-              "%s: a mask of shape %s does not match the sizes %s that it covers",
-              op, Arrays.toString(mask.shape()), Arrays.toString(covered.shape())));
+    for (int axis = 0; axis < mask.rank(); axis++) {
+      if (mask.size(axis) != 0 && mask.size(axis) != covered.shape()[axis]) {
+        throw new IndexOutOfBoundsException(
+            String.format(
+                "%s: a mask of shape %s does not match the sizes %s that it covers",
+                op, Arrays.toString(mask.shape()), Arrays.toString(covered.shape())));
+      }
     }
     Layout joined = Reshaping.view(covered, new long[] {covered.length()});
     positions.addAll((joined == null ? mask : mask.reshape(-1)).nonzero());
