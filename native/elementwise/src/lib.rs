@@ -6,7 +6,7 @@ mod explain;
 mod formula;
 #[macro_use]
 mod macros;
-mod parts;
+pub mod parts;
 mod program;
 mod row;
 mod rows;

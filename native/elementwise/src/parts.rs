@@ -4,8 +4,11 @@ use tandem_base::Shape;
 
 use crate::{Node, Program, Step};
 
-/// Below this many elements, a second pass costs more than the repeats.
-const LEAST_LENGTH: usize = 4096;
+tandem_base::shared_constants! {
+    /// Below this many elements, a second pass costs more than the repeats.
+    LEAST_LENGTH: usize = 4096;
+}
+
 const LEAST_REPEATS: usize = 4;
 /// Bounds the passes, and the time to find them.
 const MOST_PARTS: usize = 8;

@@ -10,6 +10,7 @@ pub const CONSTANTS: &[(&str, Constants)] = &[
     ("ErrorKind", ErrorKind::FOR_JAVA),
     ("EventKind", EventKind::FOR_JAVA),
     ("Frame", crate::frame::FOR_JAVA),
+    ("FusionParts", tandem_elementwise::parts::FOR_JAVA),
     ("FusionTag", crate::fusion::tag::FOR_JAVA),
     ("Handle", handle::FOR_JAVA),
     ("HandleKind", handle_kind::FOR_JAVA),

@@ -1,5 +1,6 @@
 //! Any kernel, on views that are checked once and then moved to each run's memory.
 
+use std::mem::MaybeUninit;
 use std::ptr::NonNull;
 
 use smallvec::SmallVec;
@@ -9,6 +10,9 @@ use tandem_ops::{Args, Operand};
 use tandem_view::{Context, ScratchBlock, View, ViewMut, Workspace};
 
 use super::{MOST_INPUTS, Refusal, Side, Written};
+
+/// Up to this many elements, a reduction folds stored ones in the same order as computed ones.
+const MOST_STORED: usize = 128;
 
 pub struct Views {
     args: Args,
@@ -20,6 +24,8 @@ pub struct Views {
     bytes: [usize; MOST_INPUTS + 1],
     numbers: [Option<Scalar>; MOST_INPUTS],
     map: Option<tandem_map::Prepared>,
+    /// What `map` writes in place of the output, for a reduction to read.
+    stored: Option<Box<ViewMut<'static>>>,
 }
 
 struct NoScratch;
@@ -39,12 +45,9 @@ impl Views {
     ) -> Result<Self> {
         let (mut bytes, mut numbers) = ([0; MOST_INPUTS + 1], [None; MOST_INPUTS]);
         let mut unplaced = |index: usize, dtype: DType, layout: &Layout| {
-            let capacity = layout.span(usize::MAX)?.end;
-            bytes[index] = dtype.bytes(capacity)?;
-            // SAFETY: no element is touched before `run` has moved the view to real memory.
-            unsafe {
-                ViewMut::new(NonNull::<u64>::dangling().cast(), capacity, dtype, layout.clone())
-            }
+            let view = without_memory(dtype, layout.clone())?;
+            bytes[index] = dtype.bytes(view.capacity())?;
+            Result::Ok(view)
         };
         let mut views = SmallVec::new();
         for (index, input) in inputs.iter().enumerate() {
@@ -52,6 +55,7 @@ impl Views {
             numbers[index] = input.weak;
         }
         let output = unplaced(MOST_INPUTS, output.dtype, output.layout)?;
+        let mut stored = None;
         let map = match args {
             Args::Elementwise(elementwise::Args::Row { row, types }) => {
                 tandem_map::Prepared::new(&program(row, types)?, &views, &output)?
@@ -59,9 +63,18 @@ impl Views {
             Args::Fusion(schedule) if schedule.parts.is_empty() && schedule.closing.is_none() => {
                 tandem_map::Prepared::new(schedule.last_pass(), &views, &output)?
             }
+            Args::Fusion(schedule)
+                if schedule.parts.is_empty()
+                    && schedule.shape.iter().product::<usize>() <= MOST_STORED =>
+            {
+                let (program, layout) =
+                    (schedule.last_pass(), Layout::dense(&schedule.shape, schedule.order));
+                let elements = stored.insert(Box::new(without_memory(program.dtype(), layout)?));
+                tandem_map::Prepared::new(program, &views, elements)?
+            }
             _ => None,
         };
-        Ok(Self { args: args.clone(), helpers, inputs: views, output, bytes, numbers, map })
+        Ok(Self { args: args.clone(), helpers, inputs: views, output, bytes, numbers, map, stored })
     }
 
     #[inline(never)]
@@ -95,20 +108,44 @@ impl Views {
         unsafe {
             self.output.move_to(fitting(written, self.bytes[MOST_INPUTS], self.output.dtype()))
         };
-        if let Some(map) = &self.map {
+        if let (Some(map), None) = (&self.map, &self.stored) {
             // SAFETY: it was made for these very views.
             unsafe { map.run(&self.inputs, &mut self.output) };
             return Ok(());
         }
         let context = Context { workspace: &NoScratch, helpers: self.helpers };
-        let outputs = std::slice::from_mut(&mut self.output);
-        let outcome =
-            tandem_pool::capped(1, || crate::run(context, &self.args, &self.inputs, outputs));
+        let outcome = tandem_pool::capped(1, || {
+            if let (Some(map), Some(stored), Args::Fusion(schedule)) =
+                (&self.map, &mut self.stored, &self.args)
+                && let Some(closing) = &schedule.closing
+            {
+                let mut room = MaybeUninit::<[u64; MOST_STORED]>::uninit();
+                assert!(stored.capacity() * stored.dtype().size() <= size_of_val(&room));
+                // SAFETY: the room is aligned and large enough, and the map was made for these views.
+                unsafe {
+                    stored.move_to(NonNull::from(&mut room).cast());
+                    map.run(&self.inputs, stored);
+                }
+                return crate::reduction::fold(
+                    context,
+                    &closing.args,
+                    &***stored,
+                    &mut self.output,
+                );
+            }
+            crate::run(context, &self.args, &self.inputs, std::slice::from_mut(&mut self.output))
+        });
         outcome.map_err(|error| match error.kind() {
             ErrorKind::Memory => Refusal::Scratch,
             _ => Refusal::Operands,
         })
     }
+}
+
+fn without_memory(dtype: DType, layout: Layout) -> Result<ViewMut<'static>> {
+    let capacity = layout.span(usize::MAX)?.end;
+    // SAFETY: no element is touched before `run` has moved the view to real memory.
+    unsafe { ViewMut::new(NonNull::<u64>::dangling().cast(), capacity, dtype, layout) }
 }
 
 #[inline(always)]

@@ -1,7 +1,5 @@
 package dev.tandem;
 
-import java.util.ArrayList;
-import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
@@ -26,8 +24,10 @@ public final class Expr
         Reductions<Expr>,
         Statistics<Expr> {
 
+  private static final Expr[] NO_OPERANDS = {};
+
   final Node node;
-  final List<Expr> operands;
+  final Expr[] operands;
 
   /** The ops on the longest way to a leaf. */
   final int depth;
@@ -44,7 +44,7 @@ public final class Expr
   /** Made at the first use. Threads that race make equal plans. */
   private volatile @Nullable Plan plan;
 
-  private Expr(Node node, List<Expr> operands) {
+  private Expr(Node node, Expr[] operands) {
     this.node = node;
     this.operands = operands;
     int deepest = -1;
@@ -56,23 +56,25 @@ public final class Expr
       reads |= operand.readsReduction || operand.node instanceof Node.Reduce;
     }
     depth = deepest + 1;
-    ops = operands.isEmpty() || node instanceof Node.Reduce ? 0 : Math.min(below, Plan.FEW_OPS) + 1;
+    ops =
+        operands.length == 0 || node instanceof Node.Reduce ? 0 : Math.min(below, Plan.FEW_OPS) + 1;
     readsReduction = reads;
   }
 
   static Expr leaf(Tensor tensor) {
-    return of(new Node.Leaf(tensor));
+    return new Expr(new Node.Leaf(tensor), NO_OPERANDS);
   }
 
   static Expr of(Node node, Object... operands) {
-    List<Expr> parts = new ArrayList<>(operands.length);
-    for (Object operand : operands) {
+    Expr[] parts = new Expr[operands.length];
+    for (int i = 0; i < parts.length; i++) {
+      Object operand = operands[i];
       if (Objects.requireNonNull(operand, "an operand is null") instanceof Expr expr) {
-        parts.add(expr);
+        parts[i] = expr;
       } else if (operand instanceof Tensor tensor) {
-        parts.add(leaf(tensor));
+        parts[i] = leaf(tensor);
       } else {
-        parts.add(of(new Node.Constant((Number) operand)));
+        parts[i] = new Expr(new Node.Constant((Number) operand), NO_OPERANDS);
       }
     }
     return new Expr(node, parts);

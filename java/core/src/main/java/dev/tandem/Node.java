@@ -1,7 +1,6 @@
 package dev.tandem;
 
 import dev.tandem.internal.Op;
-import java.util.Arrays;
 
 /** What an {@link Expr} does to its operands. Equal nodes give equal results for equal operands. */
 sealed interface Node {
@@ -29,7 +28,10 @@ sealed interface Node {
       this.floats = floats.clone();
       this.folds = folds;
       ints = new long[1 + axes.length];
-      Arrays.setAll(ints, i -> i > 0 ? axes[i - 1] : keepDims ? 1 : 0);
+      ints[0] = keepDims ? 1 : 0;
+      for (int i = 0; i < axes.length; i++) {
+        ints[1 + i] = axes[i];
+      }
     }
   }
 }

@@ -1,5 +1,6 @@
 package dev.tandem;
 
+import dev.tandem.internal.Abi;
 import dev.tandem.internal.Internals;
 import dev.tandem.internal.Layout;
 import dev.tandem.internal.NativeOps;
@@ -7,7 +8,6 @@ import dev.tandem.internal.Ops;
 import dev.tandem.internal.Pressure;
 import dev.tandem.internal.call.Call;
 import java.util.Arrays;
-import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
@@ -16,20 +16,33 @@ import org.jspecify.annotations.Nullable;
 /** One fused call: elementwise steps, and perhaps a reduction of their result. */
 final class Pass {
   final Expr root;
-  final List<Expr> inputs;
-  private final Node.@Nullable Reduce closing;
-  private final long[] steps;
 
-  /** The bytes of intermediates in the faster plan. It is negative until the first run. */
-  private volatile long stored = -1;
+  /** Each is a tensor, or the root of an earlier pass. */
+  final Object[] inputs;
+
+  private final Node.@Nullable Reduce closing;
+
+  /** The integer arguments for the faster plan. */
+  private final long[] ints;
+
+  /** The bytes of intermediates in the faster plan, once a run has asked. Races give equal ones. */
+  private @Nullable Long stored;
 
   /** {@code earlier} has the roots of the passes before it. */
   Pass(Expr root, Set<Expr> earlier) {
     this.root = root;
     closing = root.node instanceof Node.Reduce reduce ? reduce : null;
-    Steps body = new Steps(closing == null ? root : root.operands.get(0), earlier);
-    inputs = body.inputs;
-    steps = body.words();
+    Steps body = new Steps(closing == null ? root : root.operands[0], earlier);
+    inputs = body.inputs();
+    if (closing != null && closing.folds) {
+      ints = body.words(3 + closing.ints.length);
+      ints[1] = closing.op.id();
+      ints[2] = closing.ints.length;
+      System.arraycopy(closing.ints, 0, ints, 3, closing.ints.length);
+    } else {
+      ints = body.words(1);
+    }
+    ints[0] = 1;
   }
 
   /** {@code results} has those of the earlier passes that it reads. */
@@ -66,38 +79,40 @@ final class Pass {
   }
 
   private Tensor[] tensors(Map<Expr, Tensor> results) {
-    Tensor[] tensors = new Tensor[inputs.size()];
+    Tensor[] tensors = new Tensor[inputs.length];
     for (int i = 0; i < tensors.length; i++) {
-      Expr input = inputs.get(i);
       tensors[i] =
-          input.node instanceof Node.Leaf leaf
-              ? leaf.tensor()
-              : Objects.requireNonNull(results.get(input));
+          inputs[i] instanceof Tensor leaf
+              ? leaf
+              : Objects.requireNonNull(results.get((Expr) inputs[i]));
     }
     return tensors;
   }
 
   private Call call(Tensor[] tensors, boolean mayStore) {
     Call call =
-        Call.of(closing != null && closing.folds ? Ops.FUSED_REDUCE : Ops.FUSED)
-            .ints(mayStore ? 1 : 0);
-    if (closing != null && closing.folds) {
-      call.ints(closing.op.id(), closing.ints.length).ints(closing.ints).floats(closing.floats);
-    }
+        closing != null && closing.folds
+            ? Call.of(Ops.FUSED_REDUCE).floats(closing.floats)
+            : Call.of(Ops.FUSED);
     for (Tensor tensor : tensors) {
       call.input(tensor);
     }
-    return call.ints(steps);
+    if (mayStore) {
+      return call.ints(ints);
+    }
+    long[] sparing = ints.clone();
+    sparing[0] = 0;
+    return call.ints(sparing);
   }
 
   /** Whether the memory manager allows the faster plan. */
   private boolean isRoomy(Tensor[] tensors, @Nullable Tensor out, long staged) {
-    if (stored < 0) {
-      Layout first = Internals.layout(tensors[0]);
-      boolean alike = Arrays.stream(tensors).map(Internals::layout).allMatch(first::hasShapeOf);
-      stored = alike ? 0 : call(tensors, true).inspect(NativeOps::fusionBytes);
+    Long parts = stored;
+    if (parts == null) {
+      parts = mayHaveParts(tensors) ? call(tensors, true).inspect(NativeOps::fusionBytes) : 0L;
+      stored = parts;
     }
-    long bytes = stored + staged;
+    long bytes = parts + staged;
     if (bytes == 0) {
       return true;
     }
@@ -106,6 +121,27 @@ final class Pass {
       device = tensor.device() == Device.cpu() ? device : tensor.device();
     }
     return !Pressure.jit(out == null ? device : out.device(), bytes);
+  }
+
+  /** Only a broadcast to many elements repeats enough work to store a part of it. */
+  private static boolean mayHaveParts(Tensor[] tensors) {
+    Layout first = Internals.layout(tensors[0]);
+    boolean alike = true;
+    int rank = first.rank();
+    for (int i = 1; i < tensors.length; i++) {
+      alike &= first.hasShapeOf(Internals.layout(tensors[i]));
+      rank = Math.max(rank, tensors[i].rank());
+    }
+    double length = 1;
+    for (int back = 1; !alike && back <= rank; back++) {
+      long size = 0;
+      for (Tensor tensor : tensors) {
+        long[] shape = Internals.layout(tensor).shape();
+        size = Math.max(size, back <= shape.length ? shape[shape.length - back] : 1);
+      }
+      length *= size;
+    }
+    return !alike && length >= Abi.FusionParts.LEAST_LENGTH;
   }
 
   /**

@@ -25,19 +25,25 @@ final class Plan {
   private static final int MOST_REPEATS = 4;
 
   /** Each comes after those that it reads. */
-  private final List<Pass> passes = new ArrayList<>();
+  private final List<Pass> passes;
 
   /** The last pass to read each stored result. */
-  private final Map<Expr, Pass> lastReaders = new HashMap<>();
+  private final Map<Expr, Pass> lastReaders;
 
   Plan(Expr root) {
-    List<Expr> roots = root.readsReduction ? rootsOfPasses(root) : List.of(root);
+    if (!root.readsReduction) {
+      passes = List.of(new Pass(root, Set.of()));
+      lastReaders = Map.of();
+      return;
+    }
+    passes = new ArrayList<>();
+    lastReaders = new HashMap<>();
     Set<Expr> stored = new HashSet<>();
-    for (Expr each : roots) {
+    for (Expr each : rootsOfPasses(root)) {
       Pass pass = new Pass(each, stored);
-      for (Expr input : pass.inputs) {
-        if (stored.contains(input)) {
-          lastReaders.put(input, pass);
+      for (Object input : pass.inputs) {
+        if (input instanceof Expr result) {
+          lastReaders.put(result, pass);
         }
       }
       passes.add(pass);
@@ -75,6 +81,9 @@ final class Plan {
   }
 
   Tensor run(@Nullable Tensor out) {
+    if (passes.size() == 1) {
+      return passes.get(0).run(Map.of(), out);
+    }
     Map<Expr, Tensor> results = new HashMap<>();
     try {
       return runAllButLast(results, (pass, inputs) -> {}).run(results, out);
@@ -101,8 +110,11 @@ final class Plan {
     for (Pass pass : passes.subList(0, passes.size() - 1)) {
       results.put(pass.root, pass.run(results, null));
       afterEach.accept(pass, results);
-      for (Expr input : pass.inputs) {
-        Tensor spent = lastReaders.get(input) == pass ? results.remove(input) : null;
+      for (Object input : pass.inputs) {
+        Tensor spent =
+            input instanceof Expr result && lastReaders.get(result) == pass
+                ? results.remove(result)
+                : null;
         if (spent != null) {
           spent.close();
         }

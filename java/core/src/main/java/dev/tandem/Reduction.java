@@ -4,6 +4,7 @@ import dev.tandem.internal.Op;
 import dev.tandem.internal.Ops;
 import dev.tandem.internal.call.Call;
 import java.util.EnumSet;
+import java.util.Set;
 
 /** The native reductions, which all take their arguments in one way. */
 enum Reduction {
@@ -39,6 +40,9 @@ enum Reduction {
   NAN_QUANTILE(Ops.NAN_QUANTILE),
   NAN_QUANTILES(Ops.NAN_QUANTILES);
 
+  private static final Set<Reduction> SORTING =
+      EnumSet.of(MEDIAN, QUANTILE, QUANTILES, NAN_MEDIAN, NAN_QUANTILE, NAN_QUANTILES);
+
   @SuppressWarnings("ImmutableEnumChecker") // An op is a record of a name and an id.
   private final Op op;
 
@@ -52,9 +56,7 @@ enum Reduction {
     if (self instanceof Tensor input) {
       return Expr.typed(run(input, keepDims, axes, floats));
     }
-    boolean sorts =
-        EnumSet.of(MEDIAN, QUANTILE, QUANTILES, NAN_MEDIAN, NAN_QUANTILE, NAN_QUANTILES)
-            .contains(this);
+    boolean sorts = SORTING.contains(this);
     return Expr.typed(Expr.of(new Node.Reduce(op, keepDims, axes, floats, !sorts), self));
   }
 

@@ -1,98 +1,123 @@
 package dev.tandem;
 
 import dev.tandem.internal.Abi;
-import java.util.ArrayDeque;
-import java.util.ArrayList;
-import java.util.Deque;
-import java.util.HashMap;
-import java.util.List;
-import java.util.Map;
+import java.util.Arrays;
 import java.util.Set;
-import java.util.stream.LongStream;
 
 /**
  * An elementwise expression as the words that Rust's {@code fusion} reads. Equal subexpressions
  * become one step. Nothing here recurses, so a chain may be of any length.
+ *
+ * <p>A step's value is its number, and an input's is the complement of its own.
  */
 final class Steps {
-  /** Leaves, and what another pass computes. */
-  final List<Expr> inputs = new ArrayList<>();
+  private static final int NO_OPERAND = Integer.MIN_VALUE;
+
+  /** Each is a tensor, or an expression that another pass computes. */
+  private final Numbering<Object> inputs = new Numbering<>();
 
   private final Set<Expr> stored;
+  private final Numbering<Step> steps = new Numbering<>();
 
-  private final List<Step> steps = new ArrayList<>();
+  /** The expressions that have become steps, and the value of each. */
+  private final Numbering<Expr> done = new Numbering<>();
 
-  /** A step's value is its position, and an input's is the complement of its own. */
-  private final Map<Expr, Integer> values = new HashMap<>();
+  private int[] values = new int[8];
+  private int wordCount;
 
-  private final Map<Object, Integer> shared = new HashMap<>();
-
-  private record Step(Node node, List<Integer> operands) {}
+  private record Step(int first, int second, int third, Node node) {}
 
   Steps(Expr root, Set<Expr> stored) {
     this.stored = stored;
-    Deque<Expr> path = new ArrayDeque<>(List.of(root));
-    while (!path.isEmpty()) {
-      Expr expr = path.element();
+    if (isInput(root)) {
+      valueOf(root);
+      return;
+    }
+    Expr[] path = new Expr[root.depth + 1];
+    path[0] = root;
+    for (int last = 0; last >= 0; ) {
+      Expr expr = path[last];
       // Taking the deepest operand first keeps few values alive at once.
       Expr next = expr;
-      for (Expr operand : isInput(expr) ? List.<Expr>of() : expr.operands) {
-        boolean waits = !isInput(operand) && !values.containsKey(operand);
-        if (waits && (next == expr || operand.depth > next.depth)) {
+      for (Expr operand : expr.operands) {
+        if ((next == expr || operand.depth > next.depth)
+            && !isInput(operand)
+            && done.find(operand) == Numbering.ABSENT) {
           next = operand;
         }
       }
       if (next == expr) {
-        valueOf(path.pop());
+        add(path[last--]);
       } else {
-        path.push(next);
+        path[++last] = next;
       }
     }
   }
 
-  long[] words() {
-    LongStream.Builder words = LongStream.builder();
-    for (Step step : steps) {
-      if (step.node() instanceof Node.Apply apply) {
-        words.add(apply.op().id());
-      } else if (step.node() instanceof Node.Cast cast) {
-        words.add(Abi.FusionTag.CAST).add(cast.dtype().code());
-      } else if (((Node.Constant) step.node()).value() instanceof Double number) {
-        words.add(Abi.FusionTag.DOUBLE).add(Double.doubleToRawLongBits(number));
-      } else {
-        words.add(Abi.FusionTag.LONG).add(((Node.Constant) step.node()).value().longValue());
-      }
-      for (int value : step.operands()) {
-        words.add(value < 0 ? ~value : inputs.size() + value);
-      }
+  Object[] inputs() {
+    Object[] all = new Object[inputs.size()];
+    for (int i = 0; i < all.length; i++) {
+      all[i] = inputs.get(i);
     }
-    return words.build().toArray();
+    return all;
+  }
+
+  /** The words of the steps, after room for {@code skipped} others. */
+  long[] words(int skipped) {
+    long[] words = new long[skipped + wordCount];
+    for (int i = 0, at = skipped; i < steps.size(); i++) {
+      Step step = steps.get(i);
+      if (step.node() instanceof Node.Apply apply) {
+        words[at++] = apply.op().id();
+      } else if (step.node() instanceof Node.Cast cast) {
+        words[at++] = Abi.FusionTag.CAST;
+        words[at++] = cast.dtype().code();
+      } else if (((Node.Constant) step.node()).value() instanceof Double number) {
+        words[at++] = Abi.FusionTag.DOUBLE;
+        words[at++] = Double.doubleToRawLongBits(number);
+      } else {
+        words[at++] = Abi.FusionTag.LONG;
+        words[at++] = ((Node.Constant) step.node()).value().longValue();
+      }
+      at = put(words, put(words, put(words, at, step.first()), step.second()), step.third());
+    }
+    return words;
+  }
+
+  private int put(long[] words, int at, int value) {
+    if (value == NO_OPERAND) {
+      return at;
+    }
+    words[at] = value < 0 ? ~value : inputs.size() + value;
+    return at + 1;
   }
 
   private boolean isInput(Expr expr) {
-    return expr.node instanceof Node.Leaf || stored.contains(expr);
+    return expr.node instanceof Node.Leaf || (!stored.isEmpty() && stored.contains(expr));
   }
 
-  /** Its operands are inputs, or already have values. */
+  /** Its operands are inputs, or are done. */
+  private void add(Expr expr) {
+    Step step = new Step(operand(expr, 0), operand(expr, 1), operand(expr, 2), expr.node);
+    int value = steps.find(step);
+    if (value == Numbering.ABSENT) {
+      value = steps.add(step);
+      wordCount += (expr.node instanceof Node.Apply ? 1 : 2) + expr.operands.length;
+    }
+    int number = done.add(expr);
+    if (number == values.length) {
+      values = Arrays.copyOf(values, 2 * number);
+    }
+    values[number] = value;
+  }
+
+  private int operand(Expr expr, int index) {
+    return index < expr.operands.length ? valueOf(expr.operands[index]) : NO_OPERAND;
+  }
+
   private int valueOf(Expr expr) {
-    Integer known = values.get(expr);
-    if (known != null) {
-      return known;
-    }
-    int value;
-    if (isInput(expr)) {
-      Object source = expr.node instanceof Node.Leaf ? expr.node : expr;
-      value = shared.computeIfAbsent(source, unused -> ~append(inputs, expr));
-    } else {
-      Step step = new Step(expr.node, expr.operands.stream().map(this::valueOf).toList());
-      value = shared.computeIfAbsent(step, unused -> append(steps, step));
-    }
-    values.put(expr, value);
-    return value;
-  }
-
-  private static <E> int append(List<E> list, E element) {
-    list.add(element);
-    return list.size() - 1;
+    return isInput(expr)
+        ? ~inputs.of(expr.node instanceof Node.Leaf leaf ? leaf.tensor() : expr)
+        : values[done.find(expr)];
   }
 }
