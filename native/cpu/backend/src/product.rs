@@ -1,4 +1,4 @@
-use tandem_base::Result;
+use tandem_base::{DType, Result};
 use tandem_layers::{Attention, Convolution};
 use tandem_ops::product::{Args, AttentionArgs, Metric, Window};
 use tandem_view::{Context, View, ViewMut};
@@ -13,7 +13,7 @@ pub fn run(
     let (a, b, bias) = (&inputs[0], &inputs[1], inputs.get(2));
     let (out, others) = outputs.split_first_mut().expect("every product has an output");
     match *args {
-        Args::Mmul => tandem_gemm::mmul(context, a, b, out),
+        Args::Mmul => mmul(context, a, b, out),
         Args::Linear => tandem_gemm::linear(context, a, b, bias, out),
         Args::Attention(AttentionArgs { diagonal, joins_heads, scale }) => {
             let (value, mask) = (&inputs[2], inputs.get(3));
@@ -29,6 +29,20 @@ pub fn run(
         }
         Args::Pairwise(metric) => tandem_search::pairwise(context, a, b, scoring(metric), out),
     }
+}
+
+/// Casting a few elements first is quicker than the packing that would cast them.
+fn mmul(context: Context<'_>, a: &View<'_>, b: &View<'_>, out: &mut ViewMut<'_>) -> Result<()> {
+    const FEW: usize = 64;
+    let dtype = out.dtype();
+    let casts_first = matches!(dtype, DType::F32 | DType::F64) && a.length().max(b.length()) <= FEW;
+    let Some(side) = [a, b].iter().position(|side| casts_first && side.dtype() != dtype) else {
+        return tandem_gemm::mmul(context, a, b, out);
+    };
+    context.with_temporary(dtype, [a, b][side].shape(), |cast| {
+        tandem_copy::copy(context, [a, b][side], cast)?;
+        if side == 0 { mmul(context, cast, b, out) } else { mmul(context, a, cast, out) }
+    })
 }
 
 fn scoring(metric: Metric) -> tandem_search::Metric {
