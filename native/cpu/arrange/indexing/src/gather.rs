@@ -78,23 +78,25 @@ pub fn repeat(
     const RUN: usize = 8;
     let shape = output.layout().shape.clone();
     let total = shape[axis];
-    let mut times = context.scratch::<i64>(counts.length())?;
-    tandem_copy::load_all(counts, &mut times)?;
-    let mut positions = context.scratch::<i64>(total + RUN)?;
-    ensure!(times.iter().all(|&count| count >= 0), Argument, "a count is negative");
-    let sum: i128 = times.iter().map(|&count| i128::from(count)).sum();
-    ensure!(sum == total as i128, Argument, "the counts add up to {sum}, not {total}");
-    let mut filled = 0;
-    for (&count, position) in times.iter().zip(0..) {
-        positions[filled..][..RUN].fill(position);
-        if count as usize > RUN {
-            positions[filled..][..count as usize].fill(position);
+    context.with_scratch::<i64, _>(counts.length().saturating_add(total + RUN), |scratch| {
+        let (times, positions) = scratch.split_at_mut(counts.length());
+        tandem_copy::load_all(counts, times)?;
+        ensure!(times.iter().all(|&count| count >= 0), Argument, "a count is negative");
+        let sum: i128 = times.iter().map(|&count| i128::from(count)).sum();
+        ensure!(sum == total as i128, Argument, "the counts add up to {sum}, not {total}");
+        let mut filled = 0;
+        for (&count, position) in times.iter().zip(0..) {
+            positions[filled..][..RUN].fill(position);
+            if count as usize > RUN {
+                positions[filled..][..count as usize].fill(position);
+            }
+            filled += count as usize;
         }
-        filled += count as usize;
-    }
-    let indices = &[View::of(&positions, Layout::vector(0, total))?];
-    let subscript = Subscript { axis, indices, shape: &shape, along_axis: false, from_end: false };
-    gather(context, table, subscript, output)
+        let indices = &[View::of(positions, Layout::vector(0, total))?];
+        let subscript =
+            Subscript { axis, indices, shape: &shape, along_axis: false, from_end: false };
+        gather(context, table, subscript, output)
+    })
 }
 
 /// Writes zeros, and a 1 at each of the `classes` along the output's last axis.

@@ -1,5 +1,6 @@
 //! The position of the greatest or the least, in one pass.
 
+use std::hint::select_unpredictable;
 use std::marker::PhantomData;
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
@@ -15,6 +16,8 @@ pub(crate) type Best = [u64; 2];
 
 /// Elements that are searched again if they hold a new best. They are still in the L1 cache then.
 const STRETCH: usize = 2048;
+/// Elements that are quicker to compare in turn than to fold and then search.
+const FEW: usize = 8;
 /// Columns whose leaders are kept on the stack.
 const STRIP: usize = 512;
 const ROWS_AHEAD: usize = 3;
@@ -73,6 +76,15 @@ impl<F: Choice> WithSimd for Searching<'_, F> {
             for r in 0..rows.count {
                 let (i, later) = grouping.of_row(r);
                 let (total, position) = (&mut totals[i], |index| position(index) + later as u64);
+                if rows.length <= FEW {
+                    let (mut leader, mut found) = (F::START, 0);
+                    for (i, &item) in rows.row(r).iter().enumerate() {
+                        found = select_unpredictable(F::beats(item, leader), i, found);
+                        leader = F::update(leader, item);
+                    }
+                    offer::<F>(total, position(found), leader);
+                    continue;
+                }
                 for (i, stretch) in rows.row(r).chunks(STRETCH).enumerate() {
                     if F::is_settled(value(total)) && total[0] < position(i * STRETCH) {
                         break;

@@ -4,6 +4,7 @@ use std::ops::AddAssign;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use tandem_base::{DType, Element, Result, ensure};
+use tandem_copy::{FEW, load_all};
 use tandem_reduce::tasks::{GRAIN, run_chunks};
 use tandem_view::{Context, StackBuffer, View, ViewMut};
 
@@ -113,6 +114,9 @@ pub fn bincount(
     out: &mut ViewMut<'_>,
 ) -> Result<()> {
     let (bins, outside) = (out.length(), AtomicBool::new(false));
+    if weights.is_none() && count_few(values, out)? {
+        return Ok(());
+    }
     tally(context, values, weights, out, &|block, found| {
         block.read(0, found);
         // The sign bit is set by a value below 0, or above the last bin.
@@ -122,6 +126,22 @@ pub fn bincount(
     })?;
     ensure!(!outside.into_inner(), Argument, "a value is negative, or not below the {bins} bins");
     Ok(())
+}
+
+/// Counts straight into the output, if the values are few and each has a bin. It says if it did.
+fn count_few(values: &View<'_>, out: &mut ViewMut<'_>) -> Result<bool> {
+    let Some(counts) = out.as_mut_slice::<i64>().filter(|_| values.length() <= FEW) else {
+        return Ok(false);
+    };
+    let mut found = StackBuffer::<i64, FEW>::new();
+    let found = found.filled(values.length(), 0);
+    load_all(values, found)?;
+    if found.iter().any(|&bin| bin as usize >= counts.len()) {
+        return Ok(false);
+    }
+    counts.fill(0);
+    found.iter().for_each(|&bin| counts[bin as usize] += 1);
+    Ok(true)
 }
 
 fn tally(

@@ -28,19 +28,36 @@ public final class Joining {
 
   public static Tensor stack(int axis, List<Tensor> parts) {
     requireSome("stack", parts);
-    long[] shape = parts.get(0).shape();
+    long[] shape = Internals.layout(parts.get(0)).shape();
     int place = Layout.axis("stack", axis, shape.length + 1);
     // F-ordered parts are copied as they lie, one after the other, and the axes moved afterwards.
-    boolean reversed = parts.stream().map(Internals::layout).allMatch(AxisMoves::isTransposed);
+    boolean reversed = true;
+    int count = 0;
+    for (Tensor part : parts) {
+      Layout layout = Internals.layout(part);
+      if (!Arrays.equals(layout.shape(), shape)) {
+        throw new ShapeException(
+            String.format(
+                "stack: part %s has shape %s, but the first has %s",
+                count, Arrays.toString(part.shape()), Arrays.toString(shape)));
+      }
+      reversed = reversed && AxisMoves.isTransposed(layout);
+      count++;
+    }
+    if (!reversed && place < shape.length) {
+      // Joined along the next axis, the elements are in order already, and the parts need no views.
+      long[] stacked = new long[shape.length + 1];
+      System.arraycopy(shape, 0, stacked, 0, place);
+      System.arraycopy(shape, place, stacked, place + 1, shape.length - place);
+      stacked[place] = count;
+      Layout layout = Layout.dense(stacked, Order.C);
+      try (Tensor joined = concat(place, parts)) {
+        return Internals.share("stack", joined, layout, joined.device(), false);
+      }
+    }
     try (Scope scope = Scope.open()) {
-      List<Tensor> expanded = new ArrayList<>(parts.size());
+      List<Tensor> expanded = new ArrayList<>(count);
       for (Tensor part : parts) {
-        if (!Arrays.equals(part.shape(), shape)) {
-          throw new ShapeException(
-              String.format(
-                  "stack: part %s has shape %s, but the first has %s",
-                  expanded.size(), Arrays.toString(part.shape()), Arrays.toString(shape)));
-        }
         expanded.add(reversed ? part.transpose().expandDims(0) : part.expandDims(place));
       }
       Tensor joined = concat(reversed ? 0 : place, expanded);

@@ -34,12 +34,16 @@ public final class ShapingOps {
 
   public static Tensor repeat(Tensor tensor, Tensor counts, int axis) {
     long[] size = {tensor.size(Layout.axis("repeat", axis, tensor.rank()))};
-    Layout spread = Reshaping.broadcast("repeat", Internals.layout(counts), size);
-    try (Tensor each = Internals.view(counts, spread);
-        Tensor total = each.sum()) {
+    if (!Arrays.equals(Internals.layout(counts).shape(), size)) {
+      Layout spread = Reshaping.broadcast("repeat", Internals.layout(counts), size);
+      try (Tensor each = Internals.view(counts, spread)) {
+        return repeat(tensor, each, axis);
+      }
+    }
+    try (Tensor total = counts.sum()) {
       // The op refuses counts that are not integers, and names their dtype.
       long length = counts.dtype().isInteger() ? total.getLong() : 0;
-      return Call.of(Ops.REPEAT).input(tensor).input(each).ints(axis, length).run();
+      return Call.of(Ops.REPEAT).input(tensor).input(counts).ints(axis, length).run();
     }
   }
 
