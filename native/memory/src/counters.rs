@@ -151,9 +151,8 @@ pub(crate) fn put_spare<T>(
     )
 }
 
-pub(crate) fn visit_spares(all_threads: bool, mut visit: impl FnMut(&mut Spares)) {
-    let visit = |shard: &mut Unpublished| visit(&mut shard.spares);
-    if all_threads { SHARDS.each(visit) } else { SHARDS.with(visit) }
+pub(crate) fn visit_spares(mut visit: impl FnMut(&mut Spares)) {
+    SHARDS.each(|shard| visit(&mut shard.spares));
 }
 
 /// Counts a copy that leaves or enters the host.

@@ -68,7 +68,7 @@ impl Pool {
 
     pub fn set_step(bytes: i64) -> Result<()> {
         ensure!(bytes > 0, Argument, "the step size must be positive, not {bytes}");
-        spare::flush(true);
+        spare::flush();
         STEP.store(bytes as usize, Relaxed);
         Ok(())
     }
@@ -108,12 +108,10 @@ impl Pool {
         }
     }
 
+    /// It leaves the spares alone, or two results that round to one size would pass one block back
+    /// and forth, and neither would ever be reused whole.
     fn take_shared(&self, size: usize) -> Result<Box<Region>> {
         let cached = self.shared.lock().take(size);
-        let cached = cached.or_else(|| {
-            (size <= spare::LARGEST_SPARE).then(|| spare::flush(false));
-            self.near.with(|near| near.take(size))
-        });
         cached.map_or_else(|| self.take_fresh(size, ALIGNMENT), Ok)
     }
 
@@ -159,7 +157,7 @@ impl Pool {
 
     /// Its regions by size, smallest first.
     pub fn info(&self) -> Vec<PoolInfo> {
-        spare::flush(true);
+        spare::flush();
         let mut cached = BTreeMap::<usize, usize>::new();
         let mut count = |size| *cached.entry(size).or_default() += 1;
         self.near.each(|near| near.sizes().for_each(&mut count));
@@ -210,7 +208,7 @@ impl Pool {
         wanted: impl Fn(&mut NearCache) -> bool,
         evict: impl Fn(&mut SharedCache) -> Regions,
     ) -> usize {
-        spare::flush(true);
+        spare::flush();
         let sweep_pool = |pool: &Pool| {
             let mut regions = evict(&mut pool.shared.lock());
             pool.near.each(|near| {

@@ -3,18 +3,20 @@
 //!
 //! A spare is out of the live counters. Anything that looks at the caches flushes the spares first.
 
+use std::ptr::NonNull;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
 use std::sync::atomic::fence;
 
-use tandem_base::{DType, Result};
+use tandem_base::{DType, Layout, Result};
 use tandem_slots::{Mark, ThreadLock};
+use tandem_view::ViewMut;
 
 use super::InteropDataBuffer;
 use crate::{Block, Budget, Pool, Scratchpad, Space, counters, events};
 
 const MOST_SPARES: usize = 32;
-pub const LARGEST_SPARE: usize = 16 << 10;
+const LARGEST_SPARE: usize = 16 << 10;
 
 /// One thread's spares, each under the key of its length and dtype, newest last.
 #[derive(Default)]
@@ -72,6 +74,13 @@ impl Blank {
         unsafe { std::slice::from_raw_parts_mut(self.0.primary.load(Relaxed), self.0.bytes()) }
     }
 
+    #[inline]
+    pub fn view_mut(&mut self, layout: Layout) -> Result<ViewMut<'_>> {
+        let (length, dtype) = (self.0.length(), self.0.dtype);
+        // SAFETY: as in `bytes_mut`, and a block is aligned.
+        unsafe { ViewMut::new(NonNull::from(self.bytes_mut()).cast(), length, dtype, layout) }
+    }
+
     /// The buffer, for the handle that has `mark`.
     #[inline(always)]
     pub fn finish(self, mark: Mark) -> Arc<InteropDataBuffer> {
@@ -107,12 +116,10 @@ impl InteropDataBuffer {
     }
 }
 
-/// Sends the blocks of this thread's spares, or of all, to their pool's cache.
-pub fn flush(all_threads: bool) {
+/// Sends the blocks of every thread's spares to their pool's cache.
+pub fn flush() {
     let mut all = Vec::new();
-    counters::visit_spares(all_threads, |spares| {
-        all.extend(spares.0.drain(..).map(|spare| spare.1))
-    });
+    counters::visit_spares(|spares| all.extend(spares.0.drain(..).map(|spare| spare.1)));
     all.iter().for_each(|spare| prepare_drop(spare));
 }
 
