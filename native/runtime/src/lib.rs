@@ -7,6 +7,7 @@ mod cache;
 pub mod calls;
 pub mod elements;
 pub mod handles;
+mod many;
 mod operands;
 mod pinned;
 pub mod policy;

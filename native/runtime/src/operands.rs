@@ -2,18 +2,23 @@
 
 use std::ops::Range;
 
-use tandem_base::{Layout, Order, Result};
-use tandem_memory::{Access, Array, Claim, Device, FileId, InteropDataBuffer, Scratchpad, Space};
-use tandem_ops::Operand;
+use tandem_base::{Layout, Order, Result, shape};
+use tandem_memory::{
+    Access, Array, Blank, Claim, Device, FileId, InteropDataBuffer, Scratchpad, Space,
+};
+use tandem_ops::{Operand, Output};
+use tandem_slots::ThreadLock;
 use tandem_view::{View, ViewMut};
 
+use crate::buffers;
+use crate::handles::BUFFERS;
 use crate::staging::{Staged, copy};
 
 pub enum Source<'a> {
     Number(i64),
     Float(f64),
     Buffer(Claim<'a>),
-    Staged(Staged),
+    Staged(Box<Staged>),
 }
 
 impl<'a> Source<'a> {
@@ -45,7 +50,7 @@ impl<'a> Source<'a> {
         pad: Scratchpad<'_>,
     ) -> Result<Self> {
         let staged = Staged::copy_of(&claim.view(operand.layout.clone())?, near, pad);
-        claim.check(&operand.layout).and(staged).map(Self::Staged)
+        claim.check(&operand.layout).and(staged).map(|staged| Self::Staged(Box::new(staged)))
     }
 
     #[inline]
@@ -127,38 +132,82 @@ impl<'a> Destination<'a> {
     }
 }
 
-/// Where an op puts one result: a new array, the caller's tensor, or the first and then the second.
-pub struct Target<'a> {
-    pub fresh: Option<(Array, Layout)>,
-    pub given: Option<Destination<'a>>,
+/// Where an op puts one result.
+pub enum Target<'a> {
+    /// A new buffer of a call on the CPU.
+    Blank(Blank),
+    /// A new array of a call on another device.
+    Array(Array),
+    /// The caller's tensor, and a C-ordered array to write first if the kernel cannot write that.
+    Given(Destination<'a>, Option<Box<Array>>),
 }
 
 impl Target<'_> {
+    /// A new buffer on the host. If it can, it is one that this thread has closed.
     #[inline]
-    pub fn view_mut(&mut self) -> Result<ViewMut<'_>> {
-        match (&mut self.fresh, &mut self.given) {
-            (Some((array, layout)), _) => array.view_mut(layout.clone()),
-            (None, Some(given)) => given.view_mut(),
-            (None, None) => unreachable!("a target is fresh or given"),
+    pub fn blank(output: &Output, pad: Scratchpad<'_>) -> Result<Self> {
+        let (dtype, length) = (output.dtype, shape::length(&output.shape)?);
+        let spare = pad.budget.is_none().then(|| Blank::spare(&ThreadLock::take(), dtype, length));
+        spare.flatten().map_or_else(|| Blank::new(pad.budget, dtype, length), Ok).map(Self::Blank)
+    }
+
+    #[inline]
+    pub fn view_mut(&mut self, output: &Output) -> Result<ViewMut<'_>> {
+        let dense = |order| Layout::dense(&output.shape, order);
+        match self {
+            Self::Blank(blank) => blank.view_mut(dense(output.order)),
+            Self::Array(array) => array.view_mut(dense(output.order)),
+            Self::Given(_, Some(array)) => array.view_mut(dense(Order::C)),
+            Self::Given(given, None) => given.view_mut(),
         }
     }
 
     /// Fails if what the kernel wrote did not reach the caller's tensor.
     #[inline]
     pub fn check(&self) -> Result<()> {
-        self.given.as_ref().map_or(Ok(()), |given| given.claim.check(&given.operand.layout))
+        if let Self::Given(given, _) = self {
+            given.claim.check(&given.operand.layout)
+        } else {
+            Ok(())
+        }
     }
 
-    /// Completes the write to the caller's tensor, or returns the new array if there is none.
+    /// Completes the write to the caller's tensor, or gives the handle of a new one on `device`.
     #[inline]
-    pub fn finish(self, pad: Scratchpad<'_>, reshape: bool) -> Result<Option<Array>> {
-        let Some(mut given) = self.given else { return Ok(self.fresh.map(|f| f.0)) };
-        if let Some((array, layout)) = self.fresh {
-            let layout =
-                if reshape { Layout::dense(given.operand.shape(), Order::C) } else { layout };
-            copy(pad, &array.view(layout)?, &mut given.view_mut()?)?;
+    pub fn finish(
+        self,
+        output: &Output,
+        device: Device,
+        pad: Scratchpad<'_>,
+        reshape: bool,
+    ) -> Result<Option<i64>> {
+        match self {
+            Self::Blank(blank) => {
+                // A buffer cannot be freed under the lock, so a failure leaves it here.
+                let mut blank = Some(blank);
+                let finish = |mark| blank.take().expect("it is finished once").finish(mark);
+                let handle = BUFFERS.insert_at(&ThreadLock::take(), output.dtype.code(), finish);
+                handle.map(Some)
+            }
+            Self::Array(array) => {
+                let buffer = pad.buffer(array);
+                if pad.space.device() != device {
+                    buffer.attach(device)?;
+                }
+                buffers::register(buffer).map(Some)
+            }
+            Self::Given(mut given, first) => {
+                if let Some(array) = first {
+                    let shape = if reshape { given.operand.shape() } else { &output.shape };
+                    copy(
+                        pad,
+                        &array.view(Layout::dense(shape, Order::C))?,
+                        &mut given.view_mut()?,
+                    )?;
+                }
+                given.commit(pad).map(|()| None)
+            }
         }
-        given.commit(pad).map(|()| None)
     }
 }
 

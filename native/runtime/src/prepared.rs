@@ -4,6 +4,7 @@ use tandem_base::{Order, Result, ensure, error, shape};
 use tandem_memory::Device;
 use tandem_ops::{Operand, Output, Plan, Writes};
 
+use crate::many::Many;
 use crate::signature::{Signature, number};
 use crate::unpinned::Unpinned;
 
@@ -12,8 +13,9 @@ use crate::unpinned::Unpinned;
 pub struct Argument(pub i64, pub i64);
 
 pub struct Prepared {
-    /// Only for a small call on the CPU.
+    /// A small call on the CPU has one of these two.
     pub unpinned: Option<Unpinned>,
+    pub many: Option<Box<Many>>,
     pub signature: Signature,
     pub plan: Plan,
     pub device: Device,
@@ -27,7 +29,8 @@ impl Prepared {
         let (device, plan) = check(&signature).map_err(|error| signature.describe(error))?;
         let is_kept = words.len() <= tandem_ops::frame::LONGEST_CACHED_SIGNATURE;
         let unpinned = if is_kept { Unpinned::new(&signature, &plan) } else { None };
-        Ok(Box::new(Self { unpinned, signature, plan, device, is_kept }))
+        let many = if is_kept { Many::new(&signature, &plan) } else { None };
+        Ok(Box::new(Self { unpinned, many, signature, plan, device, is_kept }))
     }
 
     /// The results that the caller gives no tensor for.

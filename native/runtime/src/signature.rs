@@ -16,7 +16,8 @@ pub struct Signature {
     training: bool,
     /// Whether results are computed apart, and then poured in C order into outputs of other shapes.
     pub reshapes: bool,
-    /// The inputs, then the outputs that the caller gives. Their offsets are those of the last run.
+    /// The inputs, then the outputs that the caller gives. Between runs, each offset counts from
+    /// the lowest element.
     pub operands: SmallVec<[Operand; 3]>,
     /// For each operand. A number is on the CPU.
     pub devices: SmallVec<[Device; 3]>,

@@ -83,15 +83,15 @@ impl Input {
 
 /// The elements from a tensor's lowest to its highest.
 #[derive(Clone, Copy)]
-struct Span {
+pub struct Span {
     dtype: DType,
     /// How many come before the one that its offset names.
-    below: usize,
-    length: usize,
+    pub below: usize,
+    pub length: usize,
 }
 
 impl Span {
-    fn of(dtype: DType, layout: &Layout) -> Option<Self> {
+    pub fn of(dtype: DType, layout: &Layout) -> Option<Self> {
         Some(Self { dtype, below: layout.offset, length: layout.span(usize::MAX).ok()?.end })
     }
 

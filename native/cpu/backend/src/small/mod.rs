@@ -75,7 +75,10 @@ pub fn prepare(
         _ => LARGEST,
     };
     let mut layouts = inputs.iter().map(|input| &input.layout).chain([output.layout]);
-    if inputs.len() > MOST_INPUTS || !layouts.all(|one| (1..=largest).contains(&one.length())) {
+    let has_numbers = || inputs.iter().any(|input| input.weak.is_some());
+    if (inputs.len() > MOST_INPUTS && has_numbers())
+        || !layouts.all(|one| (1..=largest).contains(&one.length()))
+    {
         return None;
     }
     let kind = if let Some(flat) = Flat::new(&plan.args, inputs, output) {
@@ -95,7 +98,16 @@ impl SmallKernel {
         match &mut self.0 {
             Kind::Flat(flat) => flat.run(sides, out),
             Kind::Product(product) => product.run(sides, out),
+            Kind::Views(views) => views.run(&sides, out),
+        }
+    }
+
+    /// As [`Self::run`], for more than [`MOST_INPUTS`] inputs.
+    #[inline]
+    pub fn run_many(&mut self, sides: &[Side<'_>], out: &mut [u8]) -> Result<(), Refusal> {
+        match &mut self.0 {
             Kind::Views(views) => views.run(sides, out),
+            Kind::Flat(_) | Kind::Product(_) => Err(Refusal::Operands),
         }
     }
 }

@@ -20,8 +20,6 @@ pub struct Views {
     /// Between runs they point at nothing that may be read.
     inputs: SmallVec<[View<'static>; MOST_INPUTS]>,
     output: ViewMut<'static>,
-    /// The bytes that each input spans, and the output.
-    bytes: [usize; MOST_INPUTS + 1],
     numbers: [Option<Scalar>; MOST_INPUTS],
     map: Option<tandem_map::Prepared>,
     /// What `map` writes in place of the output, for a reduction to read.
@@ -43,18 +41,13 @@ impl Views {
         output: Written<'_>,
         helpers: bool,
     ) -> Result<Self> {
-        let (mut bytes, mut numbers) = ([0; MOST_INPUTS + 1], [None; MOST_INPUTS]);
-        let mut unplaced = |index: usize, dtype: DType, layout: &Layout| {
-            let view = without_memory(dtype, layout.clone())?;
-            bytes[index] = dtype.bytes(view.capacity())?;
-            Result::Ok(view)
-        };
+        let mut numbers = [None; MOST_INPUTS];
+        numbers.iter_mut().zip(inputs).for_each(|(number, input)| *number = input.weak);
         let mut views = SmallVec::new();
-        for (index, input) in inputs.iter().enumerate() {
-            views.push(View::clone(&*unplaced(index, input.dtype, &input.layout)?));
-            numbers[index] = input.weak;
+        for input in inputs {
+            views.push(View::clone(&*without_memory(input.dtype, input.layout.clone())?));
         }
-        let output = unplaced(MOST_INPUTS, output.dtype, output.layout)?;
+        let output = without_memory(output.dtype, output.layout.clone())?;
         let mut stored = None;
         let map = match args {
             Args::Elementwise(elementwise::Args::Row { row, types }) => {
@@ -74,11 +67,12 @@ impl Views {
             }
             _ => None,
         };
-        Ok(Self { args: args.clone(), helpers, inputs: views, output, bytes, numbers, map, stored })
+        Ok(Self { args: args.clone(), helpers, inputs: views, output, numbers, map, stored })
     }
 
     #[inline(never)]
-    pub fn run(&mut self, sides: [Side<'_>; MOST_INPUTS], out: &mut [u8]) -> Result<(), Refusal> {
+    pub fn run(&mut self, sides: &[Side<'_>], out: &mut [u8]) -> Result<(), Refusal> {
+        assert!(sides.len() >= self.inputs.len());
         if let (Args::Random(random), Some(last)) =
             (&mut self.args, self.inputs.len().checked_sub(1))
             && let Side::Number(draw) = sides[last]
@@ -86,28 +80,28 @@ impl Views {
             (random.draw, self.numbers[last]) = (draw.bits(), Some(draw));
         }
         let (written, mut words) = (NonNull::from(out), [0u64; MOST_INPUTS]);
-        for (((view, side), word), index) in
-            self.inputs.iter_mut().zip(sides).zip(&mut words).zip(0..)
-        {
+        let mut free_words = words.iter_mut();
+        for (index, (view, &side)) in self.inputs.iter_mut().zip(sides).enumerate() {
             let memory = match side {
                 Side::Elements(bytes) => NonNull::from(bytes),
                 Side::Output => written,
                 Side::Number(number)
                     if self.numbers[index].map(Scalar::bits) == Some(number.bits()) =>
                 {
+                    let word = free_words.next().expect("there is a word for each number");
                     *word = number.bits();
                     NonNull::from(bytemuck::bytes_of(&*word))
                 }
                 Side::Number(_) => return Err(Refusal::Numbers),
                 Side::Absent => return Err(Refusal::Operands),
             };
+            let base = fitting(memory, view);
             // SAFETY: the memory holds the view's span, and is borrowed until the kernel returns.
-            unsafe { view.move_to(fitting(memory, self.bytes[index], view.dtype())) };
+            unsafe { view.move_to(base) };
         }
+        let base = fitting(written, &self.output);
         // SAFETY: as for the inputs, and this memory is writable.
-        unsafe {
-            self.output.move_to(fitting(written, self.bytes[MOST_INPUTS], self.output.dtype()))
-        };
+        unsafe { self.output.move_to(base) };
         if let (Some(map), None) = (&self.map, &self.stored) {
             // SAFETY: it was made for these very views.
             unsafe { map.run(&self.inputs, &mut self.output) };
@@ -149,7 +143,11 @@ fn without_memory(dtype: DType, layout: Layout) -> Result<ViewMut<'static>> {
 }
 
 #[inline(always)]
-fn fitting(memory: NonNull<[u8]>, bytes: usize, dtype: DType) -> NonNull<u8> {
-    assert!(memory.len() == bytes && memory.addr().get() & (dtype.size() - 1) == 0);
+fn fitting(memory: NonNull<[u8]>, view: &View<'_>) -> NonNull<u8> {
+    let size = view.dtype().size();
+    assert!(
+        view.capacity().checked_mul(size) == Some(memory.len())
+            && memory.addr().get() & (size - 1) == 0
+    );
     memory.cast()
 }

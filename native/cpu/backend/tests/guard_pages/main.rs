@@ -108,12 +108,15 @@ fn run_prepared(plan: &Plan, inputs: &mut [Tensor], output: &mut Tensor, helpers
     let operands: Vec<_> = inputs.iter().map(|input| input.operand.clone()).collect();
     let written = Written { dtype: output.operand.dtype, layout: &output.operand.layout };
     if let Some(mut kernel) = tandem_cpu::prepare(plan, &operands, written, helpers) {
-        let mut sides = [Side::Absent; MOST_INPUTS];
+        let mut sides = vec![Side::Absent; inputs.len().max(MOST_INPUTS)];
         for (side, input) in sides.iter_mut().zip(inputs) {
             *side = Side::Elements(input.memory.bytes());
         }
         // A refusal touches nothing, and the run that follows meets its cause.
-        let _ = kernel.run(sides, output.memory.bytes());
+        let _ = match sides[..].try_into() {
+            Ok(few) => kernel.run(few, output.memory.bytes()),
+            Err(_) => kernel.run_many(&sides, output.memory.bytes()),
+        };
     }
 }
 
