@@ -9,7 +9,7 @@ use jni::objects::JLongArray;
 use jni::sys::JNIEnv;
 use jni::{AttachGuard, Env, EnvUnowned};
 use smallvec::SmallVec;
-use tandem_base::{Error, ErrorKind, Result, error};
+use tandem_base::{Error, ErrorKind, Result, ensure, error};
 use tandem_memory::events;
 
 use crate::{callbacks, stack};
@@ -142,11 +142,18 @@ impl<T> Checked<T> for jni::errors::Result<T> {
     }
 }
 
+/// Neither call can throw, and the `jni` crate's checks for that cost as much as the calls.
 #[inline]
 pub fn read_longs(env: &Env<'_>, array: &JLongArray<'_>) -> Result<SmallVec<[i64; 32]>> {
-    let mut words = SmallVec::from_elem(0, array.len(env).checked()?);
-    array.get_region(env, 0, &mut words).checked()?;
-    Ok(words)
+    let (env, array) = (env.get_raw(), array.as_raw());
+    ensure!(!array.is_null(), Argument, "an array is null");
+    // SAFETY: the environment is this thread's, and the region is the whole of a live array.
+    unsafe {
+        let length = ((**env).v1_1.GetArrayLength)(env, array);
+        let mut words = SmallVec::from_elem(0, length as usize);
+        ((**env).v1_1.GetLongArrayRegion)(env, array, 0, length, words.as_mut_ptr());
+        Ok(words)
+    }
 }
 
 #[inline]
