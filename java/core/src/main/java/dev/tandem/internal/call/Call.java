@@ -23,6 +23,8 @@ import org.jspecify.annotations.Nullable;
  * crosses JNI once. An operand is a tensor, or a {@link Double} or {@link Long} as a weak number.
  */
 public final class Call {
+  private static final int MOST_PACKED = 4;
+  private static final int PACKED_BITS = 12;
   private static final long[] NONE = {};
   private static final Tensor[] NO_TENSORS = {};
 
@@ -91,9 +93,24 @@ public final class Call {
     return index == 0 ? first : index == 1 ? second : index == 2 ? third : later.get(index - 3);
   }
 
-  /** Whether it is no more than its op and at most so many inputs. */
-  boolean isPlain(int inputs) {
-    return inputCount <= inputs && (flags | ints.length | floats.length) == 0;
+  /**
+   * Its arguments, exactly, in the low 48 bits. It is negative unless they are a few small
+   * integers, and the call has no flags and at most so many inputs.
+   */
+  long packedArguments(int inputs) {
+    if (inputCount > inputs || (flags | floats.length) != 0 || ints.length > MOST_PACKED) {
+      return -1;
+    }
+    long packed = 0;
+    for (long value : ints) {
+      // No field is 0, so their number shows.
+      long field = value + (1 << (PACKED_BITS - 1));
+      if (field <= 0 || field >= 1 << PACKED_BITS) {
+        return -1;
+      }
+      packed = packed << PACKED_BITS | field;
+    }
+    return packed;
   }
 
   /** Of its flags, its arguments, and its inputs from the third on. */

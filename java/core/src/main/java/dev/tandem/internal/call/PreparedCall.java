@@ -20,7 +20,7 @@ final class PreparedCall {
   private static final int SET_BITS = 10;
   private static final int HAS_OUTPUT = 1;
 
-  /** The call has arguments, flags, or operands that have no key of their own. */
+  /** The call has flags, or arguments or operands that the keys do not hold. */
   private static final int HAS_MORE = 2;
 
   private static final Tensor[] NO_TENSORS = {};
@@ -81,9 +81,8 @@ final class PreparedCall {
     long second = OperandKey.of(call.second);
     long third = OperandKey.of(out == null ? call.third : out);
     long head = (long) call.op.id() << 2 | (out == null ? 0 : HAS_OUTPUT);
-    if (!call.isPlain(out == null ? 3 : 2)) {
-      head |= HAS_MORE | call.hashOfTheRest() << Short.SIZE;
-    }
+    long packed = call.packedArguments(out == null ? 3 : 2);
+    head |= packed >= 0 ? packed << Short.SIZE : HAS_MORE | call.hashOfTheRest() << Short.SIZE;
     int set = setOf(head, first, second, third);
     for (int slot = set; slot < set + 2; slot++) {
       PreparedCall found = CACHE[slot];

@@ -9,6 +9,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.tandem.DTypeException;
 import dev.tandem.Device;
+import dev.tandem.Index;
 import dev.tandem.Scope;
 import dev.tandem.Tensor;
 import dev.tandem.Tensors;
@@ -66,6 +67,34 @@ class PreparedCallTest extends Counted {
       assertThat(x.lt(300).all().getLong()).isOne();
       assertThat(x.lt(-300).any().getLong()).isZero();
       assertThat(x.lt(1).any().getLong()).isZero();
+    }
+  }
+
+  @Test
+  void aCallWithManyInputsFollowsTheirOffsets() {
+    try (Scope scope = Scope.open()) {
+      Tensor pairs = Tensors.arange(INT64, 16).reshape(8, 2).get(":, ::-1");
+      for (long first : new long[] {3, 0, 4}) {
+        Tensor[] parts = new Tensor[4];
+        long[] expected = new long[8];
+        for (int i = 0; i < parts.length; i++) {
+          parts[i] = pairs.get(Index.point(first + i));
+          expected[2 * i] = 2 * (first + i) + 1;
+          expected[2 * i + 1] = 2 * (first + i);
+        }
+        assertThat(Tensors.concat(0, parts).toLongArray()).containsExactly(expected);
+      }
+    }
+  }
+
+  @Test
+  void integersOnBothSidesOfThePackedRangeAreToldApart() {
+    try (Scope scope = Scope.open()) {
+      Tensor line = Tensors.arange(INT64, 5);
+      for (long shift : new long[] {0, 1, -2047, -2048, -2049, 2047, 2048, 2049, 4096, 4097}) {
+        assertThat(line.roll(shift, 0).getLong(0)).isEqualTo(Math.floorMod(-shift, 5L));
+        assertThat(line.reshape(1, 5).triu(shift).sum().getLong()).isEqualTo(shift > 4 ? 0 : 10);
+      }
     }
   }
 
