@@ -46,7 +46,15 @@ impl<T: Number> Plan<T> {
             for rows in blocks(m, self.stage[0]) {
                 let block = product.block(rows, columns.clone());
                 let staged = Target::dense(stage, block.c.rows(), block.c.columns());
-                self.convert_left(&Product { c: staged, ..block }, left, right);
+                let bias = block.bias.map(|bias| {
+                    if Addend::<T>::can_read(bias) {
+                        return bias;
+                    }
+                    // A swap has turned the result so far into columns, as it has the result.
+                    staged.assign(bias);
+                    *staged
+                });
+                self.convert_left(&Product { c: staged, bias, ..block }, left, right);
                 block.c.assign(*staged);
             }
         }

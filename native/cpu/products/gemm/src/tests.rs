@@ -57,6 +57,25 @@ fn check<T: Number, Stored: tandem_base::Element>(
     }
 }
 
+/// As attention does with each block of keys after the first.
+fn check_adding_to_the_result([m, k, n]: [usize; 3]) {
+    let memory: Vec<f32> = (0..4 * k * m.max(n)).map(|i| value(i) as f32).collect();
+    let matrix = |layout: &Layout| Matrix::of(&View::of(&memory, layout.clone()).unwrap());
+    for (a, b) in layouts(m, k).iter().zip(layouts(k, n).iter().cycle().skip(1)) {
+        let values = |layout: &Layout| layout.offsets().map(|i| value(i as usize)).collect();
+        let (left, right): (Vec<i64>, Vec<i64>) = (values(a), values(b));
+        let dot = |at| (0..k).map(|p| left[at / n * k + p] * right[p * n + at % n]).sum::<i64>();
+        let expected: Vec<f32> = (0..m * n).map(|at| (dot(at) + value(at)) as f32).collect();
+
+        let mut sums: Vec<f32> = (0..m * n).map(|at| value(at) as f32).collect();
+        let c = Target::dense(&mut sums, m, n);
+        let product = Product { a: matrix(a), b: matrix(b), bias: Some(*c), c };
+        let plan = Plan::<f32>::new(true, product.outlines());
+        plan.run(product, &mut vec![0.0; plan.scratch_length()]);
+        assert!(sums == expected, "{a:?} by {b:?}, {:?}", plan.route);
+    }
+}
+
 fn shapes() -> Vec<[usize; 3]> {
     let mut shapes = vec![[3, 0, 5], [70, 800, 300], [1, 5000, 70], [300, 4500, 1], [9, 300, 600]];
     shapes.extend([
@@ -85,6 +104,7 @@ fn every_route_tile_and_type_is_exact_on_small_integers() {
         isa.select();
         for shape in shapes() {
             check(f32::kernels(), true, shape, (single, single));
+            check_adding_to_the_result(shape);
             check(f64::kernels(), true, shape, (|x| x as f64, |x| x as f64));
             check(i64::kernels(), true, shape, (|x| x, |x| x));
             check(i32::kernels(), true, shape, (|x| x as u8, |x| x as i32));

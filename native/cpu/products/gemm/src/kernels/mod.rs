@@ -65,10 +65,15 @@ impl<T: Number> Addend<T> {
     pub const NONE: Self = Self { start: std::ptr::null(), stride: 0, step: 0 };
 
     #[inline(always)]
+    pub fn can_read(bias: crate::Matrix<'_>) -> bool {
+        bias.parts::<T>().2 == 0 || bias.is_row_major()
+    }
+
+    #[inline(always)]
     pub fn of(bias: Option<crate::Matrix<'_>>) -> Self {
         bias.map_or(Self::NONE, |bias| {
             let (start, stride, step) = bias.parts();
-            assert!(step == 0 || bias.is_row_major(), "a bias is dense or broadcast");
+            assert!(Self::can_read(bias), "a bias is dense or broadcast");
             Self { start, stride, step: usize::from(step == 1) }
         })
     }
