@@ -9,6 +9,7 @@ pub mod rounding;
 pub mod shape;
 mod shape_info;
 mod tad;
+pub mod view;
 
 pub use dtype::{DType, Kind, Precision, Width};
 pub use element::{Bool, Element, Scalar};

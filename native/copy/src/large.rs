@@ -5,7 +5,7 @@
 
 use smallvec::smallvec;
 use tandem_base::Layout;
-use tandem_view::View;
+use tandem_base::view::View;
 
 use crate::stream::{LINE, Streams};
 use crate::{Panel, Walk, transfer};
@@ -33,7 +33,7 @@ pub(crate) fn transpose(source: &View<'_>, from: &Layout, destination: &View<'_>
         TILE_BYTES / size,
         TILE_BYTES / size,
     );
-    tandem_pool::run_ranges(walk.blocks(), TASK_TILES, |blocks| {
+    crate::pool::run_ranges(walk.blocks(), TASK_TILES, |blocks| {
         let (mut stage, streams) = (Vec::<u64>::new(), Streams::default());
         walk.visit(blocks, |block| {
             let (from, to) =

@@ -6,6 +6,7 @@ mod halves;
 mod joint;
 mod large;
 mod panel;
+pub mod pool;
 mod range;
 mod stream;
 mod strided;
@@ -18,8 +19,8 @@ pub use panel::{Panel, cast_word, transfer};
 pub use range::check_range;
 use smallvec::smallvec;
 pub use stream::{LINE, Streams};
+use tandem_base::view::{Context, View, ViewMut};
 use tandem_base::{DType, Element, Layout, Result};
-use tandem_view::{Context, View, ViewMut};
 pub use walk::{Block, Layouts, Walk};
 
 /// The bytes in one task: enough to pay for waking a worker.
@@ -133,7 +134,7 @@ fn copy_in_blocks(source: &View<'_>, destination: &mut ViewMut<'_>) -> Result<()
     let layouts = smallvec![destination.layout().clone(), from];
     let walk = Walk::new(layouts, TASK_BYTES / size, panel::STAGE_BYTES / size);
     let destination: &View<'_> = destination;
-    tandem_pool::run_ranges(walk.blocks(), TASK_BYTES / size / walk.block_length(), |blocks| {
+    crate::pool::run_ranges(walk.blocks(), TASK_BYTES / size / walk.block_length(), |blocks| {
         walk.visit(blocks, |block| {
             let (to, from) = (block.panel(0, destination), block.panel(1, source));
             // SAFETY: blocks lie inside the views, and no two share an index of the destination.

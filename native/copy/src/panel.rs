@@ -2,8 +2,8 @@
 
 use std::mem::MaybeUninit;
 
+use tandem_base::view::View;
 use tandem_base::{DType, Order};
-use tandem_view::View;
 
 use crate::{cast, strided};
 

@@ -3,9 +3,9 @@
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use smallvec::smallvec;
+use tandem_base::view::{StackBuffer, View};
 use tandem_base::{DType, Element, Kind, Result, error};
 use tandem_simd::pulp::{Simd, WithSimd};
-use tandem_view::{StackBuffer, View};
 
 use crate::{Block, FEW, Panel, TASK_BYTES, Walk, load_all, transfer};
 
@@ -60,7 +60,7 @@ fn check<T: Element>(
     // The earliest task that fails is run again, so that the threads do not decide the message.
     let failed = AtomicUsize::new(walk.blocks());
     let grain = TASK_BYTES / size_of::<T>() / walk.block_length();
-    tandem_pool::run_ranges(walk.blocks(), grain, |blocks| {
+    crate::pool::run_ranges(walk.blocks(), grain, |blocks| {
         if first_misfit(blocks.clone()).is_some() {
             failed.fetch_min(blocks.start, Relaxed);
         }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use smallvec::{SmallVec, smallvec};
 use tandem_base::Layout;
-use tandem_view::View;
+use tandem_base::view::View;
 
 use crate::axes::swap_axes;
 use crate::{Panel, coalesce, sort_axes};

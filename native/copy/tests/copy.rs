@@ -1,8 +1,8 @@
+use tandem_base::view::testing::CONTEXT;
+use tandem_base::view::{View, ViewMut};
 use tandem_base::{Bool, DType, Element, Layout, Order, bf16, f16};
 use tandem_copy::{Streams, check_range, copy, load};
 use tandem_simd::Isa;
-use tandem_view::testing::CONTEXT;
-use tandem_view::{View, ViewMut};
 
 fn cast<A: Element, B: Element>(values: &[A]) -> Vec<B> {
     let mut result = vec![B::default(); values.len()];

@@ -3,8 +3,8 @@
 use std::io;
 
 use parking_lot::Mutex;
+use tandem_base::view::Context;
 use tandem_base::{Result, ensure, error};
-use tandem_view::Context;
 
 use crate::fault::Checked;
 use crate::safetensors::{self, Entry, Pairs};

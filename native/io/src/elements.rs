@@ -2,8 +2,8 @@
 
 use std::io::{Read, Write};
 
+use tandem_base::view::{Context, View, ViewMut};
 use tandem_base::{DType, Layout, Order, Result, Width, with_element};
-use tandem_view::{Context, View, ViewMut};
 
 use crate::fault::Checked;
 use crate::{Header, Mapping, Section, Source, Stream, Target};

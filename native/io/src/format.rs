@@ -2,8 +2,8 @@
 
 use std::io::Read;
 
+use tandem_base::view::Context;
 use tandem_base::{Error, Result, error};
-use tandem_view::Context;
 
 use crate::source::read_up_to;
 use crate::{Header, Section, Source, Target, elements, nd4j, npy, serial, zipped};

@@ -17,8 +17,8 @@ use std::sync::{Arc, Weak};
 
 use memmap2::{MmapOptions, MmapRaw};
 use parking_lot::Mutex;
+use tandem_base::view::View;
 use tandem_base::{Result, error};
-use tandem_view::View;
 pub use watch::ForeignWatch;
 use watch::Watch;
 

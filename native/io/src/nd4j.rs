@@ -2,8 +2,8 @@
 
 use std::io::{Read, Write};
 
+use tandem_base::view::{Context, View};
 use tandem_base::{DType, Layout, MAX_RANK, Result, ShapeInfo, ensure, error};
-use tandem_view::{Context, View};
 
 use crate::fault::{Checked, in_file};
 use crate::source::{read_bytes, read_up_to, read_vec};

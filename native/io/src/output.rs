@@ -4,8 +4,8 @@ use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
+use tandem_base::view::{Context, View};
 use tandem_base::{Order, Result, ensure, error};
-use tandem_view::{Context, View};
 
 use crate::archive::MAX_MEMBERS;
 use crate::fault::Checked;

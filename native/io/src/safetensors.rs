@@ -7,8 +7,8 @@ use std::io::{Read, Write};
 use safetensors::Dtype;
 use safetensors::tensor::{Metadata, TensorInfo};
 use serde_json::{Value, json};
+use tandem_base::view::{Context, View};
 use tandem_base::{DType, Order, Result, ensure, error};
-use tandem_view::{Context, View};
 
 use crate::archive::check_member_count;
 use crate::fault::Checked;

@@ -3,8 +3,8 @@
 
 use std::io::Write;
 
+use tandem_base::view::{Context, View};
 use tandem_base::{DType, Order, Result, ensure, shape};
-use tandem_view::{Context, View};
 
 use crate::fault::{Checked, in_file};
 use crate::source::{read_bytes, read_vec};

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use tandem_base::Result;
-use tandem_view::{Context, Scratch};
+use tandem_base::view::{Context, Scratch};
 
 use crate::disk::Stamp;
 use crate::fault::Checked;
@@ -158,7 +158,7 @@ impl Source for Section {
         let length = self.left().min(buffer.len() as u64) as usize;
         let parts = Mutex::new(buffer[..length].chunks_mut(TASK_BYTES).enumerate());
         let failure = Mutex::new(Ok(()));
-        tandem_pool::run(length.div_ceil(TASK_BYTES), |_| {
+        tandem_copy::pool::run(length.div_ceil(TASK_BYTES), |_| {
             let (index, part) = parts.lock().next().expect("there is a part for each task");
             let mut cursor = self.at(self.position + (index * TASK_BYTES) as u64);
             let outcome = (part.chunks_mut(CACHED_BYTES))

@@ -1,9 +1,9 @@
 //! CSV as people save it. Each table's values are written out by hand beside its text.
 
+use tandem_base::view::testing::CONTEXT;
 use tandem_base::{DType, ErrorKind, Result};
 use tandem_io::csv::{self, Labels, Options};
 use tandem_io::{Fill, Header, Mapping, Target};
-use tandem_view::testing::CONTEXT;
 
 const NAN: f64 = f64::NAN;
 
@@ -144,7 +144,7 @@ fn an_empty_row_inside_a_table_needs_the_option() {
 
 #[test]
 fn an_empty_row_is_seen_across_pieces_and_windows() {
-    tandem_pool::set_size(2);
+    tandem_copy::pool::set_size(2);
     for empty in [1, 200_000, 3_000_000] {
         let text = format!("{}{}", "1,2\n".repeat(65_536), ",\n".repeat(empty));
         assert_eq!(read(&text, &auto()).unwrap().0.shape, [65_536, 2]);
@@ -367,7 +367,7 @@ fn reads_other_dtypes_exactly() {
 
 #[test]
 fn keeps_order_and_line_numbers_across_windows() {
-    tandem_pool::set_size(2);
+    tandem_copy::pool::set_size(2);
     let count = 400_000;
     let rows: Vec<[f64; 2]> = (0..count).map(|i| [f64::from(i), f64::from(i) + 0.5]).collect();
     for (note, end, lines) in [("a", "\r\n", 1), ("a", "\r", 1), ("\"b\n1,2,3\n\"", "\n", 3)] {

@@ -1,10 +1,10 @@
 //! Files with one flaw each, which the libraries below the readers let through.
 
+use tandem_base::view::View;
+use tandem_base::view::testing::CONTEXT;
 use tandem_base::{Layout, Result};
 use tandem_io::archive::Archive;
 use tandem_io::{Format, Output, Section, Stream};
-use tandem_view::View;
-use tandem_view::testing::CONTEXT;
 
 fn npz(names: &[&str]) -> Vec<u8> {
     let views = vec![View::of(&[7u8], Layout::vector(0, 1)).unwrap(); names.len()];

@@ -31,7 +31,7 @@ extern "system" fn JNI_OnUnload(_: *mut JavaVM, _: *mut c_void) {
     let _ = std::panic::catch_unwind(|| {
         callbacks::uninstall();
         tandem_memory::reset(end_all_handles);
-        tandem_pool::stop();
+        tandem_copy::pool::stop();
         Isa::available().last().map(Isa::select);
     });
 }

@@ -27,7 +27,7 @@ extern "system" fn Java_dev_tandem_internal_NativeOps_version<'l>(
 
 #[unsafe(no_mangle)]
 extern "system" fn Java_dev_tandem_internal_NativeOps_threads(env: EnvUnowned, _: JClass) -> jint {
-    guard(env, || Ok(tandem_pool::size() as jint))
+    guard(env, || Ok(tandem_copy::pool::size() as jint))
 }
 
 #[unsafe(no_mangle)]
@@ -37,13 +37,13 @@ extern "system" fn Java_dev_tandem_internal_NativeOps_setThreads(
     threads: jint,
 ) {
     guard(env, || {
-        let most = tandem_pool::MAX_THREADS;
+        let most = tandem_copy::pool::MAX_THREADS;
         ensure!(
             (1..=most as jint).contains(&threads),
             Argument,
             "threads must be from 1 to {most}, not {threads}"
         );
-        tandem_pool::set_size(threads as usize);
+        tandem_copy::pool::set_size(threads as usize);
         Ok(())
     })
 }

@@ -3,8 +3,8 @@
 use std::ptr::NonNull;
 use std::sync::Arc;
 
+use tandem_base::view::{ScratchBlock, View, ViewMut, Workspace};
 use tandem_base::{DType, Layout, Result};
-use tandem_view::{ScratchBlock, View, ViewMut, Workspace};
 
 use crate::{Block, Budget, InteropDataBuffer, Space};
 

@@ -2,13 +2,13 @@
 
 use std::ops::Range;
 
+use tandem_base::view::{View, ViewMut};
 use tandem_base::{Layout, Order, Result, shape};
 use tandem_memory::{
     Access, Array, Blank, Claim, Device, FileId, InteropDataBuffer, Scratchpad, Space,
 };
 use tandem_ops::{Operand, Output};
 use tandem_slots::ThreadLock;
-use tandem_view::{View, ViewMut};
 
 use crate::buffers;
 use crate::handles::BUFFERS;

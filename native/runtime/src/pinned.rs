@@ -1,10 +1,10 @@
 //! Runs any call on any device: pin, sync, stage, run, tick, and hand back handles.
 
 use smallvec::SmallVec;
+use tandem_base::view::Context;
 use tandem_base::{Result, Scalar, shape};
 use tandem_memory::{Access, Device, Scratchpad};
 use tandem_ops::{Operand, Writes};
-use tandem_view::Context;
 
 use crate::buffers::{self, PinnedBuffer};
 use crate::handles::BUFFERS;

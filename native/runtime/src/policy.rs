@@ -24,7 +24,7 @@ pub fn under<R>(
         return work(Scratchpad { space, budget: None });
     }
     let policy = POLICIES.pin(handle)?;
-    tandem_pool::capped(policy.threads, || {
+    tandem_copy::pool::capped(policy.threads, || {
         work(Scratchpad { space, budget: policy.budget.as_ref() })
     })
 }

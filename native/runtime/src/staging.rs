@@ -1,8 +1,8 @@
 //! Temporaries that stand in for a view, in the space where a kernel runs.
 
+use tandem_base::view::{Context, View, ViewMut};
 use tandem_base::{Layout, Order, Result};
 use tandem_memory::{Array, Scratchpad, Space, transfer};
-use tandem_view::{Context, View, ViewMut};
 
 /// In each method the view is in the space `near`, and the temporary in that of `pad`.
 pub struct Staged {

@@ -1,5 +1,7 @@
 //! Chooses the instruction set at run time, so that one library serves every CPU.
 
+pub mod math;
+
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
 pub use pulp;

@@ -4,9 +4,9 @@ use std::collections::HashSet;
 use std::fs;
 
 use tandem_base::DType;
+use tandem_base::view::testing::CONTEXT;
 use tandem_io::archive::Archive;
 use tandem_io::{Format, Output, Section, safetensors};
-use tandem_view::testing::CONTEXT;
 
 use crate::tensor::{TemporaryFile, Tensor, accepted, written};
 

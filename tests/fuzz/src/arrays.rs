@@ -3,8 +3,8 @@
 use std::slice;
 
 use tandem_base::DType;
+use tandem_base::view::testing::CONTEXT;
 use tandem_io::{Format, MapMode, Stream, npy};
-use tandem_view::testing::CONTEXT;
 
 use crate::tensor::{TemporaryFile, Tensor, written};
 

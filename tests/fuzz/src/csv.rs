@@ -2,10 +2,10 @@
 
 use std::slice;
 
+use tandem_base::view::testing::CONTEXT;
 use tandem_base::{DType, ErrorKind, Order};
 use tandem_io::Format;
 use tandem_io::csv::{self, Labels, Options};
-use tandem_view::testing::CONTEXT;
 
 use crate::tensor::{Tensor, written};
 

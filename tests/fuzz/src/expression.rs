@@ -1,11 +1,11 @@
 //! Programs of fused expressions. The words are a count of inputs, each one's dtype and shape, and
 //! then the op's own arguments.
 
+use tandem_base::view::testing::CONTEXT;
 use tandem_base::{DType, ErrorKind, Layout, Order, Result};
 use tandem_ops::elementwise::Program;
 use tandem_ops::fusion::{Explanation, Fusion, Schedule};
 use tandem_ops::{Args, Kernel, Operand, Request};
-use tandem_view::testing::CONTEXT;
 
 use crate::tensor::Tensor;
 use crate::words::{Words, encode};

@@ -2,8 +2,8 @@
 
 use std::collections::HashSet;
 
+use tandem_base::view::testing::CONTEXT;
 use tandem_base::{DType, Layout, MAX_RANK, Order, ShapeInfo, Tads, shape};
-use tandem_view::testing::CONTEXT;
 
 use crate::tensor::Tensor;
 use crate::words::{Words, encode};

@@ -4,10 +4,10 @@ use std::path::PathBuf;
 use std::{env, fs, process, thread};
 
 use bytemuck::{cast_slice, cast_slice_mut};
+use tandem_base::view::testing::CONTEXT;
+use tandem_base::view::{View, ViewMut};
 use tandem_base::{DType, ErrorKind, Layout, Order, Result, with_element};
 use tandem_io::{Fill, Format, Header, Mapping, Output, Target};
-use tandem_view::testing::CONTEXT;
-use tandem_view::{View, ViewMut};
 
 pub struct Tensor {
     pub dtype: DType,

@@ -1,6 +1,6 @@
 use tandem_base::Result;
+use tandem_base::view::{Context, View, ViewMut};
 use tandem_ops::creation::Args;
-use tandem_view::{Context, View, ViewMut};
 
 pub(crate) fn run(
     context: Context<'_>,

@@ -1,8 +1,8 @@
+use tandem_base::view::{Context, View, ViewMut};
 use tandem_base::{DType, Layout, Result};
 use tandem_map::{Positions, Sampler};
 use tandem_ops::fusion::{Part, Schedule};
 use tandem_reduce::{Block, Source};
-use tandem_view::{Context, View, ViewMut};
 
 pub(crate) fn run(
     context: Context<'_>,

@@ -1,7 +1,7 @@
 use tandem_base::Result;
+use tandem_base::view::{Context, View, ViewMut};
 use tandem_image::{Filter, Pooling, Window, antialiased, bilinear, nearest, pool};
 use tandem_ops::image::{self, Args, ResizeMode};
-use tandem_view::{Context, View, ViewMut};
 
 pub(crate) fn run(
     context: Context<'_>,

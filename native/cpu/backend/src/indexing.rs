@@ -1,9 +1,9 @@
 use tandem_base::Result;
+use tandem_base::view::{Context, View, ViewMut};
 use tandem_indexing::{
     Combine, Subscript, fill_masked, gather, nonzero, one_hot, repeat, scatter, take_masked,
 };
 use tandem_ops::indexing::{Args, Picking, Selection};
-use tandem_view::{Context, View, ViewMut};
 
 pub(crate) fn run(
     context: Context<'_>,

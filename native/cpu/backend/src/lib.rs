@@ -16,8 +16,8 @@ mod sorting;
 
 pub use small::{MOST_INPUTS, Refusal, Side, SmallKernel, Written, prepare};
 use tandem_base::Result;
+use tandem_base::view::{Context, View, ViewMut};
 use tandem_ops::Args;
-use tandem_view::{Context, View, ViewMut};
 
 /// Runs a call on operands such as it was planned for. The outputs are as its op's `writes` demands.
 pub fn run(

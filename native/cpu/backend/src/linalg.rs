@@ -1,7 +1,7 @@
 use tandem_base::Result;
+use tandem_base::view::{Context, View, ViewMut};
 use tandem_linalg as kernels;
 use tandem_ops::linalg::{Args, Linalg};
-use tandem_view::{Context, View, ViewMut};
 
 pub fn run(
     context: Context<'_>,

@@ -1,7 +1,7 @@
 use tandem_base::Result;
+use tandem_base::view::{Context, View, ViewMut};
 use tandem_lines::{Normalization, Scan, softmax};
 use tandem_ops::lines::Args;
-use tandem_view::{Context, View, ViewMut};
 
 pub(crate) fn run(
     context: Context<'_>,

@@ -1,7 +1,7 @@
+use tandem_base::view::{Context, View, ViewMut};
 use tandem_base::{DType, Result};
 use tandem_layers::{Attention, Convolution};
 use tandem_ops::product::{Args, AttentionArgs, Metric, Window};
-use tandem_view::{Context, View, ViewMut};
 
 #[inline]
 pub fn run(

@@ -1,7 +1,7 @@
 use tandem_base::Result;
+use tandem_base::view::{Context, View, ViewMut};
 use tandem_ops::random::{Args, Distribution::*};
 use tandem_random::{Stream, bernoulli, choice, integers, normal, permutation, uniform};
-use tandem_view::{Context, View, ViewMut};
 
 pub(crate) fn run(
     context: Context<'_>,

@@ -1,7 +1,7 @@
 use tandem_base::Result;
+use tandem_base::view::{Context, View, ViewMut};
 use tandem_ops::reduction::{Args, Statistic::*};
 use tandem_reduce::{Nans, Source};
-use tandem_view::{Context, View, ViewMut};
 
 pub(crate) fn run(
     context: Context<'_>,

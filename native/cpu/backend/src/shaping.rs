@@ -1,7 +1,7 @@
 use tandem_base::Result;
+use tandem_base::view::{Context, View, ViewMut};
 use tandem_ops::shaping::{Args, PadMode};
 use tandem_shaping::{Border, Triangle, concat, pad, roll, triangle};
-use tandem_view::{Context, View, ViewMut};
 
 pub(crate) fn run(
     context: Context<'_>,

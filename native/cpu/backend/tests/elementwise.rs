@@ -1,10 +1,10 @@
 use std::ptr::NonNull;
 
+use tandem_base::view::testing::CONTEXT;
+use tandem_base::view::{View, ViewMut};
 use tandem_base::{Bool, DType, Element, ErrorKind, Layout, Order, Result, Scalar, f16};
 use tandem_ops::elementwise::Elementwise;
 use tandem_ops::{Kernel, Op, Operand, Request};
-use tandem_view::testing::CONTEXT;
-use tandem_view::{View, ViewMut};
 
 fn op(name: &str) -> &'static Op {
     &tandem_ops::all()[tandem_ops::id_of(name).unwrap()]

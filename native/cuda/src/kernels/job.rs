@@ -1,9 +1,9 @@
 //! What the launches of one op share.
 
 use smallvec::SmallVec;
+use tandem_base::view::Context;
 use tandem_base::{DType, Layout, Order, Result, shape};
 use tandem_memory::gpu::Gpu;
-use tandem_view::Context;
 
 use super::Tensor;
 use crate::CudaDevice;

@@ -26,13 +26,13 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use job::Job;
 use smallvec::SmallVec;
+use tandem_base::view::{Context, View, ViewMut};
 use tandem_base::{Result, Scalar};
 use tandem_elementwise::Program;
 use tandem_ops::fusion::Schedule;
 use tandem_ops::indexing::Selection;
 use tandem_ops::product::{AttentionArgs, Metric};
 use tandem_ops::{self as ops, Args, Operand, Plan};
-use tandem_view::{Context, View, ViewMut};
 use tensor::Tensor;
 pub(crate) use tensor::dtypes_macro;
 

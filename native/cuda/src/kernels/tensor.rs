@@ -2,8 +2,8 @@
 
 use std::rc::Rc;
 
+use tandem_base::view::{ScratchBlock, View};
 use tandem_base::{DType, Kind, Layout, Scalar, Width};
-use tandem_view::{ScratchBlock, View};
 
 /// Elements on the device, or one number.
 #[derive(Clone)]

@@ -1,7 +1,7 @@
 //! Division that rounds down, and powers. An integer divided by zero gives zero, as in NumPy.
 
 use tandem_base::DType;
-use tandem_math as math;
+use tandem_simd::math;
 
 use crate::Row;
 use crate::rule::Rule::*;

@@ -1,6 +1,6 @@
 //! Roots, logarithms, trigonometry and activations.
 
-use tandem_math as math;
+use tandem_simd::math;
 
 use crate::Row;
 use crate::rule::Rule::*;

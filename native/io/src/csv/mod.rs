@@ -15,8 +15,8 @@ mod write;
 use std::io::Read;
 use std::str::FromStr;
 
+use tandem_base::view::Context;
 use tandem_base::{DType, Order, Result, ensure, error};
-use tandem_view::Context;
 pub(crate) use write::write;
 
 use self::table::Table;

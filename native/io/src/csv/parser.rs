@@ -2,8 +2,8 @@
 
 use memchr::memchr_iter;
 use parking_lot::Mutex;
+use tandem_base::view::{Context, Scratch};
 use tandem_base::{Error, Result, Width, error};
-use tandem_view::{Context, Scratch};
 
 use super::comments::doubtful_comment;
 use super::records::{BLANKS, Line, Record, Splitter, broken_row, is_comment};
@@ -52,7 +52,7 @@ impl Table<'_> {
                 Mutex::new((front(&mut rest, size), outcome))
             })
             .collect();
-        tandem_pool::run(tasks.len(), |index| {
+        tandem_copy::pool::run(tasks.len(), |index| {
             let (out, outcome) = &mut *tasks[index].lock();
             outcome.stop = self.parse(pieces[index], out, outcome).err();
         });

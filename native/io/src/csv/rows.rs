@@ -5,8 +5,8 @@ use std::ops::Range;
 
 use memchr::memchr;
 use parking_lot::Mutex;
+use tandem_base::view::{Context, Scratch};
 use tandem_base::{Result, error};
-use tandem_view::{Context, Scratch};
 
 use super::parser::{Stop, front};
 use super::records::BLANKS;
@@ -26,13 +26,16 @@ impl Block {
     pub fn copy_to(&self, buffer: &mut &mut [u8]) {
         let Self(bytes, parts) = self;
         let to: Vec<_> = parts.iter().map(|part| Mutex::new(front(buffer, part.len()))).collect();
-        tandem_pool::run(to.len(), |i| to[i].lock().copy_from_slice(&bytes[parts[i].clone()]));
+        tandem_copy::pool::run(to.len(), |i| {
+            to[i].lock().copy_from_slice(&bytes[parts[i].clone()])
+        });
     }
 }
 
 /// The rows, and their number.
 pub fn read(context: Context, text: &mut Text, table: &Table) -> Result<(Vec<Block>, usize)> {
-    let window = (PIECE_BYTES * PIECES_PER_THREAD * tandem_pool::threads()).min(MAX_WINDOW_BYTES);
+    let window =
+        (PIECE_BYTES * PIECES_PER_THREAD * tandem_copy::pool::threads()).min(MAX_WINDOW_BYTES);
     let limit = table.options.max_rows.unwrap_or(usize::MAX);
     let (mut blocks, mut rows, mut gap) = (Vec::new(), 0, None);
     // Pieces start at line ends. Once one proves to be inside quotes, there is just one piece.

@@ -3,8 +3,8 @@
 use std::io::Read;
 
 use memchr::{memchr, memchr_iter, memrchr};
+use tandem_base::view::{Context, Scratch};
 use tandem_base::{Result, ensure};
-use tandem_view::{Context, Scratch};
 
 use crate::source::read_up_to;
 

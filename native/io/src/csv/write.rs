@@ -4,8 +4,8 @@ use std::io::Write;
 
 use bytemuck::cast_slice;
 use parking_lot::Mutex;
+use tandem_base::view::{Context, View};
 use tandem_base::{DType, Kind, Result, ensure};
-use tandem_view::{Context, View};
 
 use super::Options;
 use super::cell::{Look, look};
@@ -41,7 +41,7 @@ pub fn write(
     for_each_chunk(context, view, wide, &mut |chunk| {
         let parts: Vec<&[u8]> = chunk.chunks(TASK_ELEMENTS * wide.size()).collect();
         texts.resize_with(parts.len(), Mutex::default);
-        tandem_pool::run(parts.len(), |index| {
+        tandem_copy::pool::run(parts.len(), |index| {
             let (part, text) = (parts[index], &mut *texts[index].lock());
             text.clear();
             let mut column = (written + index * TASK_ELEMENTS) % columns;

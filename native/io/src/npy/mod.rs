@@ -7,8 +7,8 @@ use std::io::{BufWriter, Seek, SeekFrom, Write};
 use std::path::Path;
 
 pub(crate) use header::{MAGIC, encode_header, read_header};
+use tandem_base::view::{Context, View};
 use tandem_base::{DType, Order, Result, ensure, error, shape};
-use tandem_view::{Context, View};
 
 use crate::disk::{LockedFile, sync_data};
 use crate::fault::Checked;

@@ -2,11 +2,11 @@
 
 use jni::Env;
 use tandem_base::Order;
+use tandem_base::view::{Context, View};
 use tandem_io::disk::WritableMap;
 use tandem_io::{Fill, Header, MapMode, Mapping, Target};
 use tandem_memory::{Access, Block, Device, InteropDataBuffer, Space};
 use tandem_runtime::{buffers, handles, policy, signature};
-use tandem_view::{Context, View};
 
 use crate::prelude::*;
 

@@ -6,8 +6,8 @@ use std::sync::atomic::Ordering::{AcqRel, Relaxed, SeqCst};
 use std::time::{Duration, Instant};
 
 use parking_lot::MutexGuard;
+use tandem_base::view::{View, ViewMut};
 use tandem_base::{Error, Layout, Result, ensure, error};
-use tandem_view::{View, ViewMut};
 
 use super::{Contents, FileId, HOST_READS, HOST_WRITES, InteropDataBuffer, PIN, State};
 use crate::{Device, Side, Tick};

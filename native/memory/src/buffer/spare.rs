@@ -8,9 +8,9 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
 use std::sync::atomic::fence;
 
+use tandem_base::view::ViewMut;
 use tandem_base::{DType, Layout, Result};
 use tandem_slots::{Mark, ThreadLock};
-use tandem_view::ViewMut;
 
 use super::InteropDataBuffer;
 use crate::{Block, Budget, Pool, Scratchpad, Space, counters, events};

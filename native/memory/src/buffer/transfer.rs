@@ -2,8 +2,8 @@
 
 use std::ptr::NonNull;
 
+use tandem_base::view::{View, ViewMut};
 use tandem_base::{Order, Result};
-use tandem_view::{View, ViewMut};
 
 use crate::{Space, counters, gpu};
 

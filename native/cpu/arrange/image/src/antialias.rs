@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
+use tandem_base::view::{Context, Scratch, View, ViewMut};
 use tandem_base::{DType, Result};
 use tandem_simd::pulp::{Simd, WithSimd};
-use tandem_view::{Context, Scratch, View, ViewMut};
 
 use crate::rows::{Real, for_rows, sides, store_row};
 

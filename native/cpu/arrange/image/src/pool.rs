@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
+use tandem_base::view::{Context, View, ViewMut};
 use tandem_base::{DType, Result};
 use tandem_simd::pulp::{Simd, WithSimd};
-use tandem_view::{Context, View, ViewMut};
 
 use crate::rows::{Real, for_rows, sides, store_row};
 

@@ -3,8 +3,8 @@
 use std::ops::{Add, Div, Mul, Range, Sub};
 use std::sync::Mutex;
 
+use tandem_base::view::{Context, View, ViewMut};
 use tandem_base::{Element, Order, Result};
-use tandem_view::{Context, View, ViewMut};
 
 /// The elements that one task reads or writes: enough to pay for waking a worker.
 const TASK_LENGTH: usize = 1 << 16;
@@ -71,10 +71,10 @@ pub(crate) fn for_rows<T: Real>(
     }
     let grain = TASK_LENGTH.div_ceil(length / rows);
     let tasks = rows.div_ceil(grain);
-    let rooms = (0..tandem_pool::threads().min(tasks))
+    let rooms = (0..tandem_copy::pool::threads().min(tasks))
         .map(|_| context.scratch(room_length).map(Mutex::new))
         .collect::<Result<Vec<_>>>()?;
-    tandem_pool::run_on(rooms.len(), tasks, &|worker, task| {
+    tandem_copy::pool::run_on(rooms.len(), tasks, &|worker, task| {
         let mut room = rooms[worker].lock().expect("a worker that panics takes no more tasks");
         work(pixels, task * grain..rows.min((task + 1) * grain), &mut room);
     });

@@ -1,8 +1,8 @@
 //! Reads picked elements.
 
+use tandem_base::view::{Context, View, ViewMut};
 use tandem_base::{Layout, Result, ensure};
 use tandem_copy::{FEW, Walk};
-use tandem_view::{Context, View, ViewMut};
 
 use crate::pairs::{Pairs, by_size};
 use crate::{Combine, Subscript, TASK_LENGTH, scatter};
@@ -49,7 +49,7 @@ fn gather_directly(
         }
         let layouts = (0..selection.views.len()).map(|i| axes.layout(i)).collect();
         let walk = Walk::new(layouts, TASK_LENGTH, TASK_LENGTH / 8);
-        tandem_pool::run_ranges(walk.blocks(), TASK_LENGTH / walk.block_length(), |blocks| {
+        tandem_copy::pool::run_ranges(walk.blocks(), TASK_LENGTH / walk.block_length(), |blocks| {
             walk.visit(blocks, |block| {
                 let panel = |i: usize| block.panel(i, selection.views[i]);
                 // SAFETY: the panels are one block of the selection, whose output is writable.

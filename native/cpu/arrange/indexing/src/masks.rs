@@ -1,9 +1,9 @@
 //! Reads and writes under a mask in one walk on this thread, with no list of positions.
 
 use bytemuck::Pod;
+use tandem_base::view::{View, ViewMut};
 use tandem_base::{Result, Width, ensure};
 use tandem_copy::Axes;
-use tandem_view::{View, ViewMut};
 
 /// Copies the elements of `table` under a mask of its leading axes to a dense output, in C order.
 ///

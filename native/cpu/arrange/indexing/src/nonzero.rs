@@ -1,8 +1,8 @@
 //! Lists where a tensor is not zero.
 
+use tandem_base::view::{Context, View, ViewMut};
 use tandem_base::{Bool, Result, ensure};
 use tandem_simd::pulp::{Simd, WithSimd};
-use tandem_view::{Context, View, ViewMut};
 
 /// The elements in one task. Their positions fit the L2 cache.
 const BLOCK: usize = 1 << 15;
@@ -58,7 +58,7 @@ fn list_indices(
     if total == 0 {
         return Ok(());
     }
-    tandem_pool::run_ranges(mask.len(), BLOCK, |range| {
+    tandem_copy::pool::run_ranges(mask.len(), BLOCK, |range| {
         let (start, end) = (starts[range.start / BLOCK], starts[range.start / BLOCK + 1]);
         let row = |axis: usize| {
             let offset = output.layout().offset + axis * total + start;

@@ -2,10 +2,10 @@
 
 use std::sync::OnceLock;
 
+use tandem_base::view::{StackBuffer, View, ViewMut};
 use tandem_base::{DType, Error, Kind, Layout, Result};
 use tandem_copy::{Axes, Axis, broadcast_strides};
 use tandem_simd::pulp::{Simd, WithSimd};
-use tandem_view::{StackBuffer, View, ViewMut};
 
 use crate::TASK_LENGTH;
 
@@ -37,7 +37,7 @@ impl Picker<'_> {
         let dense = (self.index.dtype() == DType::I64).then(|| self.index.as_slice()).flatten();
         if let Some(positions) = dense {
             let failure = OnceLock::new();
-            tandem_pool::run_ranges(positions.len(), 2 * TASK_LENGTH, |range| {
+            tandem_copy::pool::run_ranges(positions.len(), 2 * TASK_LENGTH, |range| {
                 self.first_outside(&positions[range]).map(|position| failure.set(position));
             });
             return self.verdict(&failure);
@@ -76,7 +76,7 @@ impl Picker<'_> {
         rows.coalesce();
         let (length, columns) = (rows.length(), rows.pop());
         let failure = OnceLock::new();
-        tandem_pool::run_ranges(length, 2 * TASK_LENGTH, |range| {
+        tandem_copy::pool::run_ranges(length, 2 * TASK_LENGTH, |range| {
             let mut buffer = StackBuffer::<i64, CHUNK>::new();
             let chunk = buffer.filled(range.len(), 0);
             for start in range.clone().step_by(CHUNK) {
@@ -123,7 +123,7 @@ fn load_range(view: &View<'_>, rows: &Axes<1>, columns: Axis<1>, start: usize, v
     let (first, mut column) =
         if start < width { (0, start) } else { (start / width, start % width) };
     let mut filled = 0;
-    rows.visit(first..tandem_pool::pieces(start + values.len(), width), |[row]| {
+    rows.visit(first..tandem_copy::pool::pieces(start + values.len(), width), |[row]| {
         let end = values.len().min(filled + width - column);
         tandem_copy::load(view, row + column as isize * stride, stride, &mut values[filled..end]);
         (filled, column) = (end, 0);

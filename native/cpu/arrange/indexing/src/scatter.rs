@@ -6,9 +6,9 @@
 use std::num::Wrapping;
 use std::ops::Add;
 
+use tandem_base::view::{Context, View, ViewMut};
 use tandem_base::{Bool, DType, Result, bf16, f16};
 use tandem_copy::Axes;
-use tandem_view::{Context, View, ViewMut};
 
 use crate::pairs::{PairLoop, Pairs, by_size};
 use crate::selection::TABLE;
@@ -52,7 +52,7 @@ pub fn scatter(
             // SAFETY: the axes are the selection's, and the table is writable.
             return unsafe { selection.run_planes(write, axes) };
         };
-        tandem_pool::run_ranges(axes[axis].size, share, |range| {
+        tandem_copy::pool::run_ranges(axes[axis].size, share, |range| {
             // SAFETY: as above, and no two ranges reach one element of the table.
             unsafe { selection.run_planes(write, &axes.narrowed(axis, range)) }
         });
@@ -66,7 +66,7 @@ fn share_out(axes: &Axes<3>, dtype: DType) -> Option<(usize, usize)> {
     let reach = |&axis: &usize| axes[axis].strides[TABLE].unsigned_abs() * (axes[axis].size - 1);
     let axis = (0..axes.len()).max_by_key(reach)?;
     let most = (reach(&axis) + 1) * dtype.size() / SHARE_BYTES;
-    Some((axis, axes[axis].size.div_ceil(most.min(worth).clamp(1, tandem_pool::threads()))))
+    Some((axis, axes[axis].size.div_ceil(most.min(worth).clamp(1, tandem_copy::pool::threads()))))
 }
 
 fn pair_loop(combine: Combine, dtype: DType) -> PairLoop {

@@ -1,8 +1,8 @@
 //! Brings every kind of subscript to one form: a strided part, plus one position an element.
 
+use tandem_base::view::{Context, StackBuffer, View, ViewMut};
 use tandem_base::{DType, Layout, Order, Result, shape};
 use tandem_copy::{Axes, FEW, Panel, broadcast_strides, load_all};
-use tandem_view::{Context, StackBuffer, View, ViewMut};
 
 use crate::pairs::{PairLoop, Pairs, Strayed};
 use crate::positions::Picker;

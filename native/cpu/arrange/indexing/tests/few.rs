@@ -1,9 +1,9 @@
 //! Sizes on both sides of where few positions are treated apart.
 
+use tandem_base::view::testing::CONTEXT;
+use tandem_base::view::{View, ViewMut};
 use tandem_base::{Element, ErrorKind, Layout, Order};
 use tandem_indexing::{Combine, Subscript, gather, scatter};
-use tandem_view::testing::CONTEXT;
-use tandem_view::{View, ViewMut};
 
 const WIDTH: usize = 5;
 

@@ -2,10 +2,10 @@
 
 use bytemuck::Pod;
 use tandem_base::rounding::{nearest_bf16, nearest_f16};
+use tandem_base::view::{StackBuffer, ViewMut};
 use tandem_base::{Bool, DType, Element, bf16, f16};
 use tandem_shaping::{CHUNK, generate};
 use tandem_simd::pulp::{Simd, WithSimd};
-use tandem_view::{StackBuffer, ViewMut};
 
 use crate::normal::{double, single};
 use crate::{GRAIN, Stream};

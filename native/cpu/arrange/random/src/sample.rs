@@ -1,8 +1,8 @@
 //! Draws positions from a population, into an int64 vector.
 
+use tandem_base::view::{Context, Scratch, StackBuffer, View, ViewMut};
 use tandem_base::{Result, ensure};
 use tandem_shaping::{CHUNK, generate};
-use tandem_view::{Context, Scratch, StackBuffer, View, ViewMut};
 
 use crate::distributions::unit;
 use crate::normal::double;

@@ -1,5 +1,5 @@
+use tandem_base::view::{StackBuffer, ViewMut};
 use tandem_base::{Element, Order};
-use tandem_view::{StackBuffer, ViewMut};
 
 /// Elements are made this many at a time, in the L1 cache.
 pub const CHUNK: usize = 1024;
@@ -14,7 +14,7 @@ pub fn generate<T: Element>(
 ) {
     assert!(output.layout().is_dense(Order::C));
     let output = &*output;
-    tandem_pool::run_ranges(output.length(), grain.next_multiple_of(CHUNK), |range| {
+    tandem_copy::pool::run_ranges(output.length(), grain.next_multiple_of(CHUNK), |range| {
         let mut buffer = StackBuffer::<T, CHUNK>::new();
         let values = buffer.filled(range.len(), T::default());
         for start in range.clone().step_by(CHUNK) {

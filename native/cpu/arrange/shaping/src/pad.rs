@@ -1,7 +1,7 @@
 //! Copies the input to the middle of the output, and grows it one axis at a time.
 
+use tandem_base::view::{Context, View, ViewMut};
 use tandem_base::{Layout, Result};
-use tandem_view::{Context, View, ViewMut};
 
 use crate::{fill, narrow};
 

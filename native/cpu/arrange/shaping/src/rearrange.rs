@@ -1,7 +1,7 @@
 //! Ops that are a few strided copies.
 
+use tandem_base::view::{Context, View, ViewMut};
 use tandem_base::{Layout, Order, Result};
-use tandem_view::{Context, View, ViewMut};
 
 use crate::narrow;
 
@@ -67,7 +67,7 @@ pub fn triangle(
     assert!(output.layout().is_dense(Order::C));
     let output = &*output;
     let width = columns.max(1);
-    tandem_pool::run_ranges(output.length() / width, TASK_BYTES / size / width, |range| {
+    tandem_copy::pool::run_ranges(output.length() / width, TASK_BYTES / size / width, |range| {
         for (line, row) in range.clone().zip((range.start % rows..rows).chain((0..rows).cycle())) {
             let edge = diagonal.saturating_add(row as i64 + i64::from(kept == Triangle::Lower));
             let edge = edge.clamp(0, columns as i64) as usize;

@@ -1,9 +1,9 @@
 //! Constants, evenly spaced numbers and identity matrices, with NumPy's arithmetic so that the bits agree.
 
+use tandem_base::view::{Context, View, ViewMut};
 use tandem_base::{DType, Element, Layout, Result, with_element};
 use tandem_copy::{FEW, Panel, cast_word, transfer};
 use tandem_simd::pulp::{Simd, WithSimd};
-use tandem_view::{Context, View, ViewMut};
 
 use crate::generate;
 

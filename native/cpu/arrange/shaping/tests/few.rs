@@ -1,9 +1,9 @@
 //! Sizes on both sides of where few elements are treated apart.
 
+use tandem_base::view::testing::CONTEXT;
+use tandem_base::view::{View, ViewMut};
 use tandem_base::{Layout, Order};
 use tandem_shaping::{Border, concat, pad};
-use tandem_view::testing::CONTEXT;
-use tandem_view::{View, ViewMut};
 
 #[test]
 fn pads_and_joins_few_and_many_elements() {

@@ -4,10 +4,10 @@ use std::mem::MaybeUninit;
 use std::ptr::NonNull;
 
 use smallvec::SmallVec;
+use tandem_base::view::{Context, ScratchBlock, View, ViewMut, Workspace};
 use tandem_base::{DType, ErrorKind, Layout, Result, Scalar, error};
 use tandem_ops::elementwise::{self, program};
 use tandem_ops::{Args, Operand};
-use tandem_view::{Context, ScratchBlock, View, ViewMut, Workspace};
 
 use super::{MOST_INPUTS, Refusal, Side, Written};
 
@@ -108,7 +108,7 @@ impl Views {
             return Ok(());
         }
         let context = Context { workspace: &NoScratch, helpers: self.helpers };
-        let outcome = tandem_pool::capped(1, || {
+        let outcome = tandem_copy::pool::capped(1, || {
             if let (Some(map), Some(stored), Args::Fusion(schedule)) =
                 (&self.map, &mut self.stored, &self.args)
                 && let Some(closing) = &schedule.closing

@@ -12,11 +12,11 @@ use std::process::ExitStatus;
 
 use calls::{Call, Input, Values, calls};
 use pages::{Edge, Guarded};
+use tandem_base::view::{Context, ScratchBlock, View, ViewMut};
 use tandem_base::{DType, ErrorKind, Layout, Order, Result, bf16, f16};
 use tandem_cpu::{MOST_INPUTS, Side, Written};
 use tandem_ops::{Op, Operand, Plan, Request, Writes};
 use tandem_simd::Isa;
-use tandem_view::{Context, ScratchBlock, View, ViewMut};
 
 /// How elements lie. In each form the lowest and the highest touch the ends of their memory.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -5,7 +5,7 @@ use std::ptr::{NonNull, null_mut};
 use std::sync::Mutex;
 
 use tandem_base::Result;
-use tandem_view::{ScratchBlock, Workspace};
+use tandem_base::view::{ScratchBlock, Workspace};
 
 const ROOM: usize = 32 << 20;
 /// A whole number of pages on any system, and more than a row that a kernel could step too far.

@@ -6,11 +6,11 @@
 use std::array::from_fn;
 use std::slice;
 
+use tandem_base::view::{Context, View, ViewMut};
 use tandem_base::{DType, Result};
+use tandem_copy::pool::pieces;
 use tandem_copy::{Axes, Axis, Panel, transfer};
-use tandem_pool::pieces;
 use tandem_reduce::tasks::run_with_room;
-use tandem_view::{Context, View, ViewMut};
 
 /// Elements in a batch of lines, whose buffers stay in the L2 cache.
 const BATCH: usize = 1 << 13;

@@ -1,10 +1,10 @@
 use bytemuck::{cast_slice, cast_slice_mut};
 use smallvec::SmallVec;
+use tandem_base::view::{Context, View, ViewMut};
 use tandem_base::{DType, Element, Result};
-use tandem_math::{Real, mul_add};
 use tandem_reduce::{PAGE, Squares, Sum, line, prefetch};
+use tandem_simd::math::{Real, mul_add};
 use tandem_simd::pulp::{Simd, WithSimd};
-use tandem_view::{Context, View, ViewMut};
 
 use crate::{Line, Lines, float_for};
 

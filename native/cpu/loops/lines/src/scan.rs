@@ -1,10 +1,10 @@
 use std::convert::identity;
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
+use tandem_base::view::{Context, View, ViewMut};
 use tandem_base::{DType, Element, Result};
 use tandem_copy::{coalesce, load, sort_axes, store};
 use tandem_reduce::tasks::GRAIN;
-use tandem_view::{Context, View, ViewMut};
 
 use crate::{Line, Lines};
 
@@ -118,7 +118,7 @@ impl Operands<'_> {
         let (length, [step, stride]) = (input.shape()[axis], layouts.map(|l| l.strides[axis]));
         let strips = width.div_ceil(NEIGHBOURS.1);
         let grain = GRAIN / (length * width.min(NEIGHBOURS.1));
-        tandem_pool::run_ranges(starts[0].length() / width * strips, grain, |units| {
+        tandem_copy::pool::run_ranges(starts[0].length() / width * strips, grain, |units| {
             let mut buffers = [[rule.start; NEIGHBOURS.1]; 2];
             for unit in units {
                 let column = unit % strips * NEIGHBOURS.1;

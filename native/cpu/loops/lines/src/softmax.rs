@@ -1,9 +1,9 @@
 use bytemuck::{cast_slice, cast_slice_mut};
+use tandem_base::view::{Context, View, ViewMut};
 use tandem_base::{DType, Result};
-use tandem_math::{Real, exp_nonpositive};
 use tandem_reduce::{Max, Ordered, Sum, line};
+use tandem_simd::math::{Real, exp_nonpositive};
 use tandem_simd::pulp::{Simd, WithSimd};
-use tandem_view::{Context, View, ViewMut};
 
 use crate::{Line, Lines, float_for};
 

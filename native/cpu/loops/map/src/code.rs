@@ -1,10 +1,10 @@
 //! Gives a program's nodes registers, each of which holds a block of elements.
 
 use smallvec::{SmallVec, smallvec};
+use tandem_base::view::View;
 use tandem_base::{DType, Layout, Result};
 use tandem_copy::{Layouts, cast_word};
 use tandem_elementwise::{Loop, Node, Program, Step};
-use tandem_view::View;
 
 /// How many constants and repeating inputs get a register to themselves, and so are laid out once
 /// for many blocks.

@@ -3,10 +3,10 @@
 use std::mem::MaybeUninit;
 use std::ops::Range;
 
+use tandem_base::view::{View, ViewMut};
 use tandem_base::{DType, Scalar};
 use tandem_copy::{Panel, cast_word};
 use tandem_elementwise::{Row, Type, UniformLoop};
-use tandem_view::{View, ViewMut};
 
 use crate::{TASK_COST, is_flat, is_streamed};
 
@@ -42,7 +42,7 @@ pub fn run_direct(
     if suits {
         // A narrow element is less work, because a vector holds more of them.
         let grain = TASK_COST / (row.cost() + row.arity + 1) * 4 / dtype.size();
-        tandem_pool::run_ranges(output.length(), grain.next_power_of_two(), work);
+        tandem_copy::pool::run_ranges(output.length(), grain.next_power_of_two(), work);
     }
     suits
 }

@@ -14,10 +14,10 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 pub use direct::{Side, run_direct, run_uniform};
 pub use prepared::Prepared;
 pub use sampler::{Positions, Sampler};
+use tandem_base::view::{View, ViewMut};
 use tandem_base::{Layout, Order, Result, ensure};
 use tandem_copy::{Streams, Walk};
 use tandem_elementwise::{Program, Step};
-use tandem_view::{View, ViewMut};
 
 use crate::code::Code;
 use crate::machine::Machine;
@@ -51,19 +51,23 @@ fn pass(
     let (length, tile) = registers::block_lengths(code);
     let walk = Walk::new(code.layouts(inputs, layout)?, length, tile);
     let failed = AtomicBool::new(false);
-    tandem_pool::run_ranges(walk.blocks(), TASK_COST / code.cost / walk.block_length(), |blocks| {
-        let mut machine = Machine::new(code, walk.block_length());
-        machine.streams = streamed.then(Streams::default);
-        walk.visit(blocks, |block| {
-            let input = |load: usize| block.panel(1 + load, &inputs[code.inputs[load]]);
-            let target = output.map(|output| block.panel(0, output));
-            // SAFETY: blocks lie inside the views, and no two share an index of the output.
-            unsafe { machine.run(input, target, block.rows, block.columns) };
-        });
-        if machine.failed {
-            failed.store(true, Relaxed);
-        }
-    });
+    tandem_copy::pool::run_ranges(
+        walk.blocks(),
+        TASK_COST / code.cost / walk.block_length(),
+        |blocks| {
+            let mut machine = Machine::new(code, walk.block_length());
+            machine.streams = streamed.then(Streams::default);
+            walk.visit(blocks, |block| {
+                let input = |load: usize| block.panel(1 + load, &inputs[code.inputs[load]]);
+                let target = output.map(|output| block.panel(0, output));
+                // SAFETY: blocks lie inside the views, and no two share an index of the output.
+                unsafe { machine.run(input, target, block.rows, block.columns) };
+            });
+            if machine.failed {
+                failed.store(true, Relaxed);
+            }
+        },
+    );
     ensure!(!failed.into_inner(), Argument, "{}", Step::NEGATIVE_POWER);
     Ok(())
 }

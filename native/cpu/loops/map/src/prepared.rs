@@ -1,9 +1,9 @@
 //! A program over a few blocks, with its code and its walk worked out once.
 
 use tandem_base::Result;
+use tandem_base::view::{View, ViewMut};
 use tandem_copy::Walk;
 use tandem_elementwise::Program;
-use tandem_view::{View, ViewMut};
 
 use crate::code::Code;
 use crate::machine::Machine;

@@ -1,9 +1,9 @@
 //! Computes chosen elements of a program's result on demand, for a reduction to fold.
 
+use tandem_base::view::View;
 use tandem_base::{DType, Layout, Order, Result};
 use tandem_copy::{Layouts, Panel, coalesce, sort_axes};
 use tandem_elementwise::Program;
-use tandem_view::View;
 
 use crate::code::Code;
 use crate::machine::Machine;

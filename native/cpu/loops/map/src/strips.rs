@@ -6,9 +6,9 @@
 use std::ops::Range;
 
 use smallvec::{SmallVec, smallvec};
+use tandem_base::view::{View, ViewMut};
 use tandem_copy::{LINE, Panel, Streams, transfer};
 use tandem_elementwise::Loop;
-use tandem_view::{View, ViewMut};
 
 use crate::code::{Action, Code, Instruction};
 use crate::is_flat;
@@ -56,7 +56,9 @@ pub(crate) fn run(code: &Code, inputs: &[View<'_>], output: &ViewMut<'_>) -> boo
         });
     if suits {
         let grain = (crate::TASK_COST / code.cost).next_power_of_two().max(STRIP_BYTES);
-        tandem_pool::run_ranges(output.length(), grain, |range| task(code, inputs, output, range));
+        tandem_copy::pool::run_ranges(output.length(), grain, |range| {
+            task(code, inputs, output, range)
+        });
     }
     suits
 }

@@ -67,7 +67,7 @@ pub fn sort<K: Key>(keys: &mut [K]) {
         Some(steps) => steps.sort(keys, patience(keys)),
         None => keys.sort_unstable(),
     };
-    if keys.len() <= SHARED || tandem_pool::threads() == 1 {
+    if keys.len() <= SHARED || tandem_copy::pool::threads() == 1 {
         return sort_part(keys);
     }
     let steps = vector.unwrap_or(Steps {
@@ -75,7 +75,7 @@ pub fn sort<K: Key>(keys: &mut [K]) {
         finish: <[K]>::sort_unstable,
         partition: partition_one_by_one,
     });
-    let longest = SHARED.max(keys.len() / (PARTS_PER_THREAD * tandem_pool::threads()));
+    let longest = SHARED.max(keys.len() / (PARTS_PER_THREAD * tandem_copy::pool::threads()));
     let rounds = patience(keys);
     let mut parts = vec![keys];
     for _ in 0..rounds {
@@ -107,7 +107,7 @@ pub fn select<K: Key>(keys: &mut [K], ranks: &[usize]) {
 fn share<'a, K: Key>(parts: Vec<&'a mut [K]>, work: impl Fn(&'a mut [K]) + Sync) {
     let count = parts.len();
     let parts = Mutex::new(parts);
-    tandem_pool::run(count, |_| {
+    tandem_copy::pool::run(count, |_| {
         let part = parts.lock().pop();
         part.map(&work);
     });

@@ -33,7 +33,7 @@ fn check<K: Key + Debug>(keys: Vec<K>) {
 
 #[test]
 fn agrees_with_the_standard_library() {
-    tandem_pool::set_size(2);
+    tandem_copy::pool::set_size(2);
     for isa in Isa::available() {
         isa.select();
         for length in (0..600).chain([5000, 70_001]) {

@@ -4,8 +4,8 @@ use std::hint::select_unpredictable;
 use std::marker::PhantomData;
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
+use tandem_base::view::StackBuffer;
 use tandem_simd::pulp::{Simd, WithSimd};
-use tandem_view::StackBuffer;
 
 use crate::extremes::{Choice, Ordered};
 use crate::fold;

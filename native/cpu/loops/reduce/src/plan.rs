@@ -6,9 +6,9 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use tandem_base::view::{Context, StackBuffer};
 use tandem_base::{DType, Layout, Order, Result};
 use tandem_copy::{Axes, Axis};
-use tandem_view::{Context, StackBuffer};
 
 use crate::fold::ROW_GROUP;
 use crate::kernel::{Grouping, Kernel, Work};
@@ -284,7 +284,7 @@ impl<'a> Plan<'a> {
         } else if memory.is_some() {
             // A column's total does not depend on its tile, so the tiles may follow the threads.
             let parts = self.outer.length() * self.depth.div_ceil(PART_ROWS);
-            let tiles = (4 * tandem_pool::threads()).div_ceil(parts);
+            let tiles = (4 * tandem_copy::pool::threads()).div_ceil(parts);
             ((kept / tiles).clamp(TILE.0, TILE.1).next_multiple_of(64), PART_ROWS, PART_ROWS)
         } else {
             let tile = kept.min(LOADED / if size < SHORT { size } else { ROW_GROUP });

@@ -1,8 +1,8 @@
 //! Each reduction, as one or more passes of folds.
 
+use tandem_base::view::{Context, View, ViewMut};
 use tandem_base::{DType, Error, Layout, Order, Result, with_element};
 use tandem_copy::{FEW, Panel, transfer};
-use tandem_view::{Context, View, ViewMut};
 
 use crate::arg::{self, Best};
 use crate::extremes::{AbsMax, Extreme};
@@ -213,7 +213,7 @@ impl Reduction<'_> {
         self.nans == Nans::Skip && self.source.dtype().is_float()
     }
 
-    fn unless_nan<F: Fold<Item: tandem_math::Real>>(&self) -> Kernel {
+    fn unless_nan<F: Fold<Item: tandem_simd::math::Real>>(&self) -> Kernel {
         if self.skips() { Kernel::of::<SkipNans<F>>() } else { Kernel::of::<F>() }
     }
 

@@ -1,9 +1,9 @@
 //! Where a reduction's elements come from.
 
 use bytemuck::Pod;
+use tandem_base::view::View;
 use tandem_base::{DType, Layout};
 use tandem_copy::{Panel, transfer};
-use tandem_view::View;
 
 /// Some rows and columns of a source, in the offsets and strides of its layout.
 #[derive(Clone, Copy, Debug)]

@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 use std::ops::AddAssign;
 
 use bytemuck::Pod;
-use tandem_math::{Real, exp};
+use tandem_simd::math::{Real, exp};
 use tandem_simd::pulp::Simd;
 
 use crate::{Fold, line};

@@ -2,7 +2,7 @@
 
 use bytemuck::Pod;
 use tandem_base::Result;
-use tandem_view::Context;
+use tandem_base::view::Context;
 
 /// Elements in one task of a cheap loop: enough to pay for waking a worker.
 pub const GRAIN: usize = 1 << 16;
@@ -16,7 +16,7 @@ pub fn run_with_room(
     task: &(dyn Fn(&mut [u64], usize) + Sync),
 ) -> Result<()> {
     if words == 0 {
-        tandem_pool::run(tasks, |index| task(&mut [], index));
+        tandem_copy::pool::run(tasks, |index| task(&mut [], index));
         return Ok(());
     }
     if tasks == 1 {
@@ -25,12 +25,12 @@ pub fn run_with_room(
             Ok(())
         });
     }
-    let threads = tandem_pool::threads().min(tasks);
+    let threads = tandem_copy::pool::threads().min(tasks);
     // Whole cache lines, so that threads share none.
     let words = words.saturating_add(7) & !7;
     let mut memory = context.scratch::<u64>(words.saturating_mul(threads))?;
     let rooms = Shared::new(&mut memory);
-    tandem_pool::run_on(threads, tasks, &|worker, index| {
+    tandem_copy::pool::run_on(threads, tasks, &|worker, index| {
         // SAFETY: a worker's number belongs to one thread, which runs one task at a time.
         task(unsafe { rooms.part(worker * words, words) }, index);
     });
@@ -44,7 +44,7 @@ pub fn run_chunks<T: Pod>(values: &mut [T], grain: usize, task: impl Fn(usize, &
         return task(0, values);
     }
     let (length, values) = (values.len(), Shared::new(values));
-    tandem_pool::run_ranges(length, grain, |range| {
+    tandem_copy::pool::run_ranges(length, grain, |range| {
         // SAFETY: the ranges do not overlap.
         task(range.start, unsafe { values.part(range.start, range.len()) });
     });

@@ -2,7 +2,7 @@
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use tandem_base::Result;
-use tandem_view::{Context, Scratch};
+use tandem_base::view::{Context, Scratch};
 
 use crate::tasks::{GRAIN, run_chunks};
 

@@ -1,9 +1,9 @@
 //! Checks each way that the driver cuts work against a plain loop.
 
+use tandem_base::view::testing::CONTEXT;
+use tandem_base::view::{View, ViewMut};
 use tandem_base::{DType, Element, Layout, Order, Result, Tads, with_element};
 use tandem_reduce::{Block, Nans, Reduction, Source};
-use tandem_view::testing::CONTEXT;
-use tandem_view::{View, ViewMut};
 
 /// Small integers with many ties, so that every sum is exact.
 fn value(offset: isize) -> i16 {

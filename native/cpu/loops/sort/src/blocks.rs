@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
+use tandem_base::view::{Context, View, ViewMut};
 use tandem_base::{Element, Result};
 use tandem_copy::{Axes, Axis, Panel, Walk, transfer};
-use tandem_view::{Context, View, ViewMut};
 
 /// The most elements in a block, whose copies are on the stack.
 pub(crate) const BLOCK: usize = 512;

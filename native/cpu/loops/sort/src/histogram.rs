@@ -3,10 +3,10 @@
 use std::ops::AddAssign;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use tandem_base::view::{Context, StackBuffer, View, ViewMut};
 use tandem_base::{DType, Element, Result, ensure};
 use tandem_copy::{FEW, load_all};
 use tandem_reduce::tasks::{GRAIN, run_chunks};
-use tandem_view::{Context, StackBuffer, View, ViewMut};
 
 use crate::blocks::{BLOCK, Block, Blocks, with_slice};
 use crate::key::Sortable;
@@ -179,7 +179,7 @@ fn tally_in<T: Element + AddAssign>(
         let mut shares = StackBuffer::<T, BLOCK>::new();
         let (found, shares) =
             (found.filled(blocks.block_length(), 0), shares.filled(blocks.block_length(), unit));
-        let first = |part: usize| count.min(part * tandem_pool::pieces(count, parts));
+        let first = |part: usize| count.min(part * tandem_copy::pool::pieces(count, parts));
         blocks.visit(first(start / pitch)..first(start / pitch + 1), |block| {
             let found = &mut found[..block.length()];
             classify(block, found);

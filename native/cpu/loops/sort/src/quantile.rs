@@ -2,10 +2,10 @@
 
 use bytemuck::{cast_slice, cast_slice_mut};
 use smallvec::SmallVec;
+use tandem_base::view::{Context, View, ViewMut};
 use tandem_base::{DType, Layout, Order, Result, Tads};
 use tandem_copy::{coalesce, sort_axes};
 use tandem_lines::{Line, Lines, float_for};
-use tandem_view::{Context, View, ViewMut};
 
 use crate::key::Sortable;
 use crate::sort::encode;

@@ -1,7 +1,7 @@
 //! The runs of tying values in a vector. In a sorted one, they are its distinct values.
 
+use tandem_base::view::{Context, StackBuffer, View, ViewMut};
 use tandem_base::{Result, ensure, error};
-use tandem_view::{Context, StackBuffer, View, ViewMut};
 
 use crate::blocks::{BLOCK, with_slice};
 use crate::key::{Sortable, with_sortable};

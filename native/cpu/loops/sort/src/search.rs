@@ -2,8 +2,8 @@
 
 use std::hint::select_unpredictable;
 
+use tandem_base::view::{Context, Scratch, StackBuffer, View, ViewMut};
 use tandem_base::{DType, Kind, Result};
-use tandem_view::{Context, Scratch, StackBuffer, View, ViewMut};
 
 use crate::blocks::{BLOCK, Blocks, with_slice};
 use crate::key::{Sortable, with_sortable};
@@ -93,7 +93,7 @@ type Answer<'a, T> = dyn Fn(&[T], &mut [i64]) + Sync + 'a;
 fn answer_blocks<T: Sortable>(values: &View<'_>, out: &ViewMut<'_>, answer: &Answer<'_, T>) {
     let blocks = Blocks::new(out, Some(values));
     let longest = blocks.block_length();
-    tandem_pool::run_ranges(blocks.count(), TASK / longest, |range| {
+    tandem_copy::pool::run_ranges(blocks.count(), TASK / longest, |range| {
         let mut buffer = StackBuffer::<T, BLOCK>::new();
         let mut answers = StackBuffer::<i64, BLOCK>::new();
         let buffer = buffer.filled(longest.next_multiple_of(TEAM), T::default());

@@ -3,11 +3,11 @@
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use bytemuck::{cast, cast_slice, cast_slice_mut};
+use tandem_base::view::{Context, View, ViewMut};
 use tandem_base::{DType, Result};
 use tandem_lines::{Line, Lines};
 use tandem_reduce::tasks::{GRAIN, run_chunks};
 use tandem_simd::dispatch;
-use tandem_view::{Context, View, ViewMut};
 
 use crate::key::{Sortable, direction, sortable, with_sortable};
 

@@ -3,9 +3,9 @@
 use std::cmp::Reverse;
 
 use bytemuck::{cast_slice, cast_slice_mut};
+use tandem_base::view::{Context, View, ViewMut};
 use tandem_base::{DType, Result};
 use tandem_lines::{Line, Lines};
-use tandem_view::{Context, View, ViewMut};
 
 use crate::key::{Sortable, sortable, with_sortable};
 use crate::sort::order;

@@ -2,10 +2,10 @@
 
 use std::cmp::Ordering;
 
+use tandem_base::view::testing::CONTEXT;
+use tandem_base::view::{View, ViewMut};
 use tandem_base::{Layout, Order};
 use tandem_sort::{Search, arg_sort, search, sort};
-use tandem_view::testing::CONTEXT;
-use tandem_view::{View, ViewMut};
 
 /// Ties that only their bits tell apart, which a stable sort keeps in order.
 const VALUES: [f32; 7] = [0.0, -0.0, f32::NAN, -f32::NAN, 1.5, -2.0, f32::INFINITY];

@@ -1,9 +1,9 @@
 use std::marker::PhantomData;
 use std::ops::{Deref, Range};
 
+use tandem_base::view::{View, ViewMut};
 use tandem_base::{DType, Element, Order};
 use tandem_copy::{Panel, transfer};
-use tandem_view::{View, ViewMut};
 
 use crate::Outline;
 

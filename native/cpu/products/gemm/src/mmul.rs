@@ -1,7 +1,7 @@
 //! NumPy's `matmul`, and a linear layer, over views.
 
+use tandem_base::view::{Context, View, ViewMut};
 use tandem_base::{DType, Layout, Result};
-use tandem_view::{Context, View, ViewMut};
 
 use crate::{Matrices, Matrix, Number, Product, Target, dense_elements, multiply};
 

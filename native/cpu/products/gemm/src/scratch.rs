@@ -1,7 +1,7 @@
 //! Scratch space for kernels that are built on products.
 
+use tandem_base::view::{Context, Scratch, View, ViewMut};
 use tandem_base::{Layout, Order, Result};
-use tandem_view::{Context, Scratch, View, ViewMut};
 
 use crate::{Number, Target};
 
@@ -13,15 +13,15 @@ pub fn run_with_scratch<T: Number>(
     length: usize,
     task: &(dyn Fn(&mut [T], usize) + Sync),
 ) -> Result<()> {
-    let threads = if tasks > 1 { tandem_pool::threads().min(tasks) } else { 1 };
+    let threads = if tasks > 1 { tandem_copy::pool::threads().min(tasks) } else { 1 };
     if length == 0 {
-        tandem_pool::run_on(threads, tasks, &|_, index| task(&mut [], index));
+        tandem_copy::pool::run_on(threads, tasks, &|_, index| task(&mut [], index));
         return Ok(());
     }
     let [length] = in_lines([length]);
     let mut scratch = context.scratch::<T>(length.saturating_mul(threads))?;
     let shares = Target::dense(&mut scratch, threads, length);
-    tandem_pool::run_on(threads, tasks, &|worker, index| {
+    tandem_copy::pool::run_on(threads, tasks, &|worker, index| {
         let (start, _) = shares.some_rows(worker..worker + 1).row_parts();
         // SAFETY: a worker's number, and so its row, belongs to one thread for the whole call.
         task(unsafe { std::slice::from_raw_parts_mut(start, length) }, index);

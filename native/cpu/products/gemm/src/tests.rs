@@ -1,7 +1,7 @@
+use tandem_base::view::testing::CONTEXT;
+use tandem_base::view::{Context, View, ViewMut};
 use tandem_base::{Layout, Order, f16};
 use tandem_simd::Isa;
-use tandem_view::testing::CONTEXT;
-use tandem_view::{Context, View, ViewMut};
 
 use crate::kernels::{Kernels, WIDE_TILES};
 use crate::threaded::multiply_planned;
@@ -98,7 +98,7 @@ fn shapes() -> Vec<[usize; 3]> {
 
 #[test]
 fn every_route_tile_and_type_is_exact_on_small_integers() {
-    tandem_pool::set_size(3);
+    tandem_copy::pool::set_size(3);
     let single: Cast<f32> = |x| x as f32;
     for isa in Isa::available() {
         isa.select();
@@ -122,7 +122,7 @@ fn every_route_tile_and_type_is_exact_on_small_integers() {
         for order in [Order::C, Order::F] {
             let (a, b) = (Layout::dense(&[m, k], Order::C), Layout::dense(&[k, n], order));
             let on = |threads| {
-                tandem_pool::capped(threads, || product(CONTEXT, &memory, &a, &b, &[m, n]))
+                tandem_copy::pool::capped(threads, || product(CONTEXT, &memory, &a, &b, &[m, n]))
             };
             assert!(on(1) == on(2) && on(1) == on(3), "{m} by {k} by {n}");
         }

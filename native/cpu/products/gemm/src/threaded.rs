@@ -1,8 +1,8 @@
 //! Shares products among threads.
 
 use tandem_base::Result;
-use tandem_pool::run_ranges;
-use tandem_view::Context;
+use tandem_base::view::Context;
+use tandem_copy::pool::run_ranges;
 
 use crate::method::{Method, one_dot, tiny};
 use crate::plan::{Route, even_step};
@@ -57,7 +57,7 @@ pub(crate) fn multiply_planned<'a, T: Number>(
     if count == 1 && parts > 1 && by_terms {
         return multiply_in_parts(context, plan, first, 1 << parts.ilog2());
     }
-    let threads = tandem_pool::threads();
+    let threads = tandem_copy::pool::threads();
     // A few tasks a thread even out their speeds, and more would only repeat the packing.
     let each = if threads == 1 { 1 } else { 1 << (worth / (8 * threads)).clamp(1, 4).ilog2() };
     let wanted = (each * threads).div_ceil(count).min(worth);

@@ -3,12 +3,12 @@
 
 use std::ops::Range;
 
+use tandem_base::view::{Context, View, ViewMut};
 use tandem_base::{DType, Result, Shape};
 use tandem_gemm::{Matrices, Matrix, Number, Outline, Plan, Product, TASK_WORK, Target};
 use tandem_gemm::{blocks, carve, in_lines, run_with_scratch};
-use tandem_math::{Real, exp_nonpositive};
+use tandem_simd::math::{Real, exp_nonpositive};
 use tandem_simd::pulp::{Simd, WithSimd};
-use tandem_view::{Context, View, ViewMut};
 
 const QUERIES: usize = 128;
 const KEYS: usize = 256;

@@ -2,12 +2,12 @@
 
 use std::ops::Range;
 
+use tandem_base::view::{Context, View, ViewMut};
 use tandem_base::{DType, Result};
 use tandem_gemm::{Matrix, Number, Paneling, Product, TASK_WORK, Target};
 use tandem_gemm::{blocks, carve, dense_elements, in_lines, multiply, run_with_scratch};
-use tandem_math::Real;
 use tandem_simd::dispatch;
-use tandem_view::{Context, View, ViewMut};
+use tandem_simd::math::Real;
 
 use crate::depthwise;
 use crate::patches::Patches;
@@ -84,7 +84,7 @@ impl Convolution<'_> {
         let across = pixels.div_ceil(width);
         // A small image with many filters is shared out by its filters.
         let work = tandem_gemm::work([filters, depth, width]);
-        let down = (tandem_pool::threads() / (count * across))
+        let down = (tandem_copy::pool::threads() / (count * across))
             .min(work / TASK_WORK)
             .min(filters / 32)
             .max(1);

@@ -4,10 +4,10 @@
 use std::ops::Range;
 
 use tandem_base::Result;
+use tandem_base::view::{Context, ViewMut};
 use tandem_gemm::{Matrix, Number, Target, carve, in_lines, run_with_scratch};
-use tandem_math::{Real, mul_add};
+use tandem_simd::math::{Real, mul_add};
 use tandem_simd::pulp::{Simd, WithSimd};
-use tandem_view::{Context, ViewMut};
 
 use crate::Convolution;
 

@@ -4,9 +4,9 @@ use std::f64::consts::LN_2;
 use std::ops::RangeInclusive;
 
 use tandem_base::Result;
+use tandem_base::view::{Context, View, ViewMut};
 use tandem_factor as factor;
 use tandem_gemm::Matrix;
-use tandem_view::{Context, View, ViewMut};
 
 use crate::columns::{keep_lower, load};
 use crate::scales::{self, Scales, scale_column, shifted};

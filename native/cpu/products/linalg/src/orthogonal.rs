@@ -1,9 +1,9 @@
 //! The QR and symmetric eigenvalue decompositions.
 
 use tandem_base::Result;
+use tandem_base::view::{Context, View, ViewMut};
 use tandem_factor::{IntoConst, ReborrowMut, block};
 use tandem_gemm::carve;
-use tandem_view::{Context, View, ViewMut};
 
 use crate::columns::{balance, load};
 use crate::householder::Reflections;

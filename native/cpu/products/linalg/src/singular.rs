@@ -1,9 +1,9 @@
 //! What rests on the singular value decomposition.
 
 use tandem_base::Result;
+use tandem_base::view::{Context, View, ViewMut};
 use tandem_factor::{self as factor, Reborrow, ReborrowMut, block};
 use tandem_gemm::{Matrix, Outline, Plan, Product};
-use tandem_view::{Context, View, ViewMut};
 
 use crate::columns::{load, matrix};
 use crate::householder::inner_products;

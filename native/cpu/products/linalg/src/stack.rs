@@ -3,9 +3,9 @@
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use parking_lot::Mutex;
+use tandem_base::view::{Context, View, ViewMut};
 use tandem_base::{Result, error};
 use tandem_gemm::{Matrices, Matrix, TASK_WORK, Target, carve, in_lines, run_with_scratch};
-use tandem_view::{Context, View, ViewMut};
 
 /// What is wrong with a matrix, as the end of a sentence about it.
 pub type Fault = &'static str;

@@ -1,8 +1,8 @@
 //! Decompositions are not unique, so they are judged by their residuals.
 
+use tandem_base::view::testing::CONTEXT;
+use tandem_base::view::{View, ViewMut};
 use tandem_base::{Layout, Order, Result};
-use tandem_view::testing::CONTEXT;
-use tandem_view::{View, ViewMut};
 
 #[derive(Clone)]
 struct Mat {

@@ -19,7 +19,7 @@ pub enum Metric {
     Euclidean,
 }
 
-trait Float: tandem_gemm::Number + tandem_math::Real {
+trait Float: tandem_gemm::Number + tandem_simd::math::Real {
     const EPSILON: Self;
 }
 

@@ -3,10 +3,10 @@
 use std::ops::Range;
 use std::sync::Mutex;
 
+use tandem_base::view::{Context, View, ViewMut};
 use tandem_base::{DType, Result};
 use tandem_gemm::{Matrix, TASK_WORK, blocks, run_with_scratch};
 use tandem_simd::pulp::{Simd, WithSimd};
-use tandem_view::{Context, View, ViewMut};
 
 use crate::best::{self, Entry};
 use crate::scores::{Scorer, cosine};
@@ -47,7 +47,7 @@ fn run<T: Float>(
     let (rows, k) = (corpus.rows(), indices.len() / queries.rows());
     let groups = queries.rows().div_ceil(scorer.group);
     // The best candidates are the same however the corpus is sliced, so this may follow the threads.
-    let threads = tandem_pool::threads();
+    let threads = tandem_copy::pool::threads();
     let slices = (if threads == 1 { 1 } else { 4 * threads / groups })
         .min(tandem_gemm::work([scorer.group, corpus.columns(), rows]) / TASK_WORK)
         .min(CANDIDATE_BYTES / size_of::<Entry>() / indices.len())
@@ -71,7 +71,7 @@ fn run<T: Float>(
     let values: &mut [T] = values.as_mut_slice().expect("a dense output");
     let results = values.chunks_mut(share).zip(indices.chunks_mut(share));
     let unclaimed = Mutex::new(candidates.chunks_mut(slices * share).zip(results));
-    tandem_pool::run(groups, |_| {
+    tandem_copy::pool::run(groups, |_| {
         let (heaps, (values, indices)) = claim(&unclaimed);
         let (first, others) = heaps.split_at_mut(share);
         for span in blocks(values.len(), k) {

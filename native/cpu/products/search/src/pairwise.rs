@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
+use tandem_base::view::{Context, View, ViewMut};
 use tandem_base::{DType, Result};
 use tandem_gemm::{Matrix, TASK_WORK, Target, blocks, run_with_scratch};
 use tandem_simd::pulp::{Simd, WithSimd};
-use tandem_view::{Context, View, ViewMut};
 
 use crate::scores::{Scorer, cosine};
 use crate::vectors::{distance, is_trusted};

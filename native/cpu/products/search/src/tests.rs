@@ -1,6 +1,6 @@
+use tandem_base::view::testing::CONTEXT;
+use tandem_base::view::{View, ViewMut};
 use tandem_base::{Element, Layout, Order};
-use tandem_view::testing::CONTEXT;
-use tandem_view::{View, ViewMut};
 
 use crate::Metric::{self, *};
 
@@ -34,7 +34,7 @@ fn pairwise<T: Element>(a: &[T], b: &[T], depth: usize, metric: Metric) -> Vec<f
 
 #[test]
 fn agrees_with_sorting_all_scores_and_breaks_ties_by_index() {
-    tandem_pool::set_size(3);
+    tandem_copy::pool::set_size(3);
     for (rows, count, depth, k) in
         [(5000, 1, 300, 7), (3000, 150, 20, 10), (40, 6, 3, 40), (900, 3, 70, 1)]
     {

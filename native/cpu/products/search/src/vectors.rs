@@ -1,6 +1,6 @@
 //! Lengths and distances that neither overflow nor vanish when the elements are squared.
 
-use tandem_math::mul_add;
+use tandem_simd::math::mul_add;
 use tandem_simd::pulp::Simd;
 
 use crate::Float;

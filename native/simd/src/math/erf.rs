@@ -1,8 +1,8 @@
-use tandem_simd::pulp::Simd;
+use crate::pulp::Simd;
 
-use crate::exp::moderate_expm1;
-use crate::real::Polynomial;
-use crate::{Real, mul_add};
+use super::exp::moderate_expm1;
+use super::real::Polynomial;
+use super::{Real, mul_add};
 
 /// erf(x) / x − 1 in x², for |x| up to 1.
 #[rustfmt::skip]

@@ -1,10 +1,10 @@
-use tandem_simd::pulp::Simd;
+use crate::pulp::Simd;
 
-use crate::exp::{ln_2, reduce_wide, scale, tail};
-use crate::log::{split, with_specials};
-use crate::real::Polynomial;
-use crate::wide::{Wide, residual};
-use crate::{Real, mul_add};
+use super::exp::{ln_2, reduce_wide, scale, tail};
+use super::log::{split, with_specials};
+use super::real::Polynomial;
+use super::wide::{Wide, residual};
+use super::{Real, mul_add};
 
 /// (2 atanh(q) − 2q − ⅔ q³) / q⁵ in q², for |q| up to 3 − 2√2.
 #[rustfmt::skip]

@@ -1,10 +1,10 @@
 use std::f64::consts::LOG2_E;
 
-use tandem_simd::pulp::Simd;
+use crate::pulp::Simd;
 
-use crate::real::{Polynomial, rounder};
-use crate::wide::Wide;
-use crate::{Real, mul_add};
+use super::real::{Polynomial, rounder};
+use super::wide::Wide;
+use super::{Real, mul_add};
 
 /// (eʳ − 1 − r) / r², for |r| up to ln(2) / 2.
 #[rustfmt::skip]

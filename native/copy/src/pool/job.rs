@@ -9,7 +9,7 @@ use std::thread::{self, Thread};
 
 use parking_lot::Mutex;
 
-use crate::workers;
+use super::workers;
 
 type Task<'a> = dyn Fn(usize, usize) + Sync + 'a;
 
@@ -32,7 +32,7 @@ unsafe impl Sync for Job {}
 impl Job {
     /// Takes tasks until none is left.
     pub fn work(&self, worker: usize) {
-        crate::capped(1, || {
+        super::capped(1, || {
             loop {
                 let index = self.next.fetch_add(1, Relaxed);
                 if index >= self.tasks {

@@ -1,10 +1,10 @@
 //! Inverse trigonometric functions.
 
-use tandem_simd::pulp::Simd;
+use crate::pulp::Simd;
 
-use crate::real::Polynomial;
-use crate::trig::half_pi;
-use crate::{Real, mul_add};
+use super::real::Polynomial;
+use super::trig::half_pi;
+use super::{Real, mul_add};
 
 /// (asin(x) / x − 1) / x² in x², for |x| up to ½.
 #[rustfmt::skip]

@@ -1,8 +1,8 @@
 use std::cell::Cell;
 
+use tandem_base::view::testing::CONTEXT;
+use tandem_base::view::{Context, ScratchBlock, Workspace};
 use tandem_base::{DType, Result};
-use tandem_view::testing::CONTEXT;
-use tandem_view::{Context, ScratchBlock, Workspace};
 
 struct Counting {
     supplies_small: bool,

@@ -1,11 +1,11 @@
 //! Activations, accurate in their negative tails too.
 
-use tandem_simd::pulp::Simd;
+use crate::pulp::Simd;
 
-use crate::exp::{near_zero, reduce_wide, scale};
-use crate::real::Polynomial;
-use crate::wide::Wide;
-use crate::{Real, exp_nonpositive, mul_add};
+use super::exp::{near_zero, reduce_wide, scale};
+use super::real::Polynomial;
+use super::wide::Wide;
+use super::{Real, exp_nonpositive, mul_add};
 
 /// ln(2 (1 + a) Φ(−a)) + a² / 2 in a / (a + k) − ½, until GELU underflows.
 /// k is 2.5 for float32, and 3 for float64.

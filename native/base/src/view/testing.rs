@@ -2,9 +2,9 @@
 
 use std::ptr::NonNull;
 
-use tandem_base::Result;
+use crate::Result;
 
-use crate::{Context, ScratchBlock, Workspace};
+use super::{Context, ScratchBlock, Workspace};
 
 /// Scratch space comes from the Rust heap, filled with NaNs to expose a read before a write.
 pub const CONTEXT: Context<'static> = Context { workspace: &Heap, helpers: true };

@@ -3,7 +3,7 @@
 use std::num::Wrapping;
 use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Shl, Shr, Sub};
 
-use tandem_simd::pulp::Simd;
+use crate::pulp::Simd;
 
 /// `f32` or `f64`.
 pub trait Real:

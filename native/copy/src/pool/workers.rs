@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
-use crate::job::Job;
+use super::job::Job;
 
 /// About the cost of one sleep and wake-up, so spinning at most doubles the cost of waiting.
 const SPIN: Duration = Duration::from_micros(80);

@@ -1,10 +1,10 @@
 use std::f64::consts::{FRAC_2_PI, FRAC_PI_2};
 
-use tandem_simd::pulp::Simd;
+use crate::pulp::Simd;
 
-use crate::real::{Polynomial, rounder};
-use crate::wide::{Wide, residual};
-use crate::{Real, mul_add};
+use super::real::{Polynomial, rounder};
+use super::wide::{Wide, residual};
+use super::{Real, mul_add};
 
 /// (sin(r) / r − 1) / r² in r², for |r| up to a little over π/4.
 #[rustfmt::skip]

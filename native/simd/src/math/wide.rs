@@ -1,8 +1,8 @@
 //! Numbers of twice the precision, for the steps whose rounding a later step would magnify.
 
-use tandem_simd::pulp::Simd;
+use crate::pulp::Simd;
 
-use crate::{Real, mul_add};
+use super::{Real, mul_add};
 
 /// `high + low`, where `low` is far smaller.
 #[derive(Clone, Copy)]

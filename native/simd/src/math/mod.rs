@@ -1,5 +1,5 @@
 //! Branch-free float functions of one element, which vectorise when inlined into a loop that runs
-//! under [`tandem_simd::dispatch`]. Each takes that loop's token, to know whether FMA exists.
+//! under [`crate::dispatch`]. Each takes that loop's token, to know whether FMA exists.
 //!
 //! Error bounds are in ULP, and hold for float32 and float64 on every instruction set.
 //!

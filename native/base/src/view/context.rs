@@ -3,10 +3,10 @@ use std::mem::MaybeUninit;
 use std::ops::{Deref, DerefMut};
 use std::ptr::NonNull;
 
+use crate::{DType, Layout, Order, Result, error, shape};
 use bytemuck::Pod;
-use tandem_base::{DType, Layout, Order, Result, error, shape};
 
-use crate::ViewMut;
+use super::ViewMut;
 
 const ALIGNMENT: usize = 64;
 

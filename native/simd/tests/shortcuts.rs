@@ -1,8 +1,10 @@
 //! The NumPy oracle holds the error bounds. A result must also not depend on its neighbours, which
 //! decide whether a shortcut is taken.
 
-use tandem_math::{Real, exp, exp_nonpositive, exp_shortcut, fmod_shortcut, log, log_shortcut};
 use tandem_simd::Isa;
+use tandem_simd::math::{
+    Real, exp, exp_nonpositive, exp_shortcut, fmod_shortcut, log, log_shortcut,
+};
 use tandem_simd::pulp::{Simd, WithSimd};
 
 struct Sweep;

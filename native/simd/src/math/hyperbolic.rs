@@ -1,8 +1,8 @@
-use tandem_simd::pulp::Simd;
+use crate::pulp::Simd;
 
-use crate::exp::{moderate_expm1, near_zero, reduce};
-use crate::log::{log1p, log1p_doubled};
-use crate::{Real, mul_add};
+use super::exp::{moderate_expm1, near_zero, reduce};
+use super::log::{log1p, log1p_doubled};
+use super::{Real, mul_add};
 
 /// Past this, adding 1 changes nothing, and a float32's square is still finite.
 const HUGE: f64 = 1e18;

@@ -1,11 +1,11 @@
 use std::f64::consts::{FRAC_1_SQRT_2, LOG2_E, LOG10_E};
 
-use tandem_simd::pulp::Simd;
+use crate::pulp::Simd;
 
-use crate::exp::{ln_2, near_zero, reduce_wide, scale};
-use crate::real::Polynomial;
-use crate::wide::Wide;
-use crate::{Real, mul_add};
+use super::exp::{ln_2, near_zero, reduce_wide, scale};
+use super::real::Polynomial;
+use super::wide::Wide;
+use super::{Real, mul_add};
 
 /// (2 atanh(q) / q − 2) / q² in q², for |q| up to 3 − 2√2.
 #[rustfmt::skip]

@@ -2,8 +2,8 @@ use std::marker::PhantomData;
 use std::ops::Deref;
 use std::ptr::NonNull;
 
+use crate::{DType, Element, Layout, Order, Result};
 use bytemuck::Pod;
-use tandem_base::{DType, Element, Layout, Order, Result};
 
 /// Elements to read. Every offset of its layout is inside the memory at [`View::base`].
 ///
@@ -148,11 +148,11 @@ impl<'a> ViewMut<'a> {
         unsafe { Self::new(NonNull::from(elements).cast(), capacity, T::DTYPE, layout) }
     }
 
-    /// The start of `elements` in C order, for a shape that [`tandem_base::shape::length`] accepts.
+    /// The start of `elements` in C order, for a shape that [`crate::shape::length`] accepts.
     #[inline]
     pub fn dense<T: Element>(elements: &'a mut [T], shape: &[usize]) -> Self {
         let capacity = elements.len();
-        assert!(tandem_base::shape::length(shape).is_ok_and(|length| length <= capacity));
+        assert!(crate::shape::length(shape).is_ok_and(|length| length <= capacity));
         let (base, layout) = (NonNull::from(elements).cast(), Layout::dense(shape, Order::C));
         Self(View { base, capacity, dtype: T::DTYPE, layout, memory: PhantomData })
     }

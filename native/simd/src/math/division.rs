@@ -1,9 +1,9 @@
 //! Division that rounds down, with Python's signs.
 
-use tandem_simd::pulp::Simd;
+use crate::pulp::Simd;
 
-use crate::Real;
-use crate::wide::residual;
+use super::Real;
+use super::wide::residual;
 
 /// The exact remainder of truncated division.
 #[inline(always)]
