@@ -48,7 +48,7 @@ public final class Nn {
    * @param bias of shape {@code [out]}, or null
    */
   public static Tensor linear(Tensor input, Tensor weight, @Nullable Tensor bias) {
-    return Layers.linear(input, weight, bias);
+    return ProductCalls.linear(input, weight, bias);
   }
 
   /**
@@ -76,7 +76,7 @@ public final class Nn {
    */
   public static Tensor attention(
       Tensor query, Tensor key, Tensor value, @Nullable Tensor mask, boolean causal) {
-    return Layers.attention(query, key, value, mask, Layers.code(causal)).run();
+    return ProductCalls.attention(query, key, value, mask, ProductCalls.code(causal)).run();
   }
 
   /**
@@ -93,7 +93,9 @@ public final class Nn {
    */
   public static Tensor attention(
       Tensor query, Tensor key, Tensor value, @Nullable Tensor mask, boolean causal, double scale) {
-    return Layers.attention(query, key, value, mask, Layers.code(causal)).floats(scale).run();
+    return ProductCalls.attention(query, key, value, mask, ProductCalls.code(causal))
+        .floats(scale)
+        .run();
   }
 
   /**
@@ -104,7 +106,7 @@ public final class Nn {
    */
   public static Tensor attention(
       Tensor query, Tensor key, Tensor value, @Nullable Tensor mask, Causal causal) {
-    return Layers.attention(query, key, value, mask, Layers.code(causal)).run();
+    return ProductCalls.attention(query, key, value, mask, ProductCalls.code(causal)).run();
   }
 
   /**
@@ -116,7 +118,9 @@ public final class Nn {
    */
   public static Tensor attention(
       Tensor query, Tensor key, Tensor value, @Nullable Tensor mask, Causal causal, double scale) {
-    return Layers.attention(query, key, value, mask, Layers.code(causal)).floats(scale).run();
+    return ProductCalls.attention(query, key, value, mask, ProductCalls.code(causal))
+        .floats(scale)
+        .run();
   }
 
   /**
@@ -135,7 +139,8 @@ public final class Nn {
    */
   public static Tensor multiHeadAttention(
       Tensor query, Tensor key, Tensor value, int heads, @Nullable Tensor mask, boolean causal) {
-    return Layers.multiHeadAttention(query, key, value, heads, mask, Layers.code(causal));
+    return ProductCalls.multiHeadAttention(
+        query, key, value, heads, mask, ProductCalls.code(causal));
   }
 
   /**
@@ -146,7 +151,8 @@ public final class Nn {
    */
   public static Tensor multiHeadAttention(
       Tensor query, Tensor key, Tensor value, int heads, @Nullable Tensor mask, Causal causal) {
-    return Layers.multiHeadAttention(query, key, value, heads, mask, Layers.code(causal));
+    return ProductCalls.multiHeadAttention(
+        query, key, value, heads, mask, ProductCalls.code(causal));
   }
 
   /**
@@ -185,7 +191,8 @@ public final class Nn {
       int[] padding,
       int[] dilation,
       int groups) {
-    return Layers.conv2d(input, weight, bias, new int[][] {stride, padding, dilation}, groups);
+    return ProductCalls.conv2d(
+        input, weight, bias, new int[][] {stride, padding, dilation}, groups);
   }
 
   /** Returns {@link #layerNorm(Tensor, Tensor, Tensor, double)} without a weight or a bias. */

@@ -9,10 +9,10 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** The calls of the layers that are built on matrix products. */
-final class Layers {
+final class ProductCalls {
   private static final long JOIN_HEADS = 1;
 
-  private Layers() {}
+  private ProductCalls() {}
 
   static Tensor linear(Tensor input, Tensor weight, @Nullable Tensor bias) {
     return optional(Call.of(Ops.LINEAR).input(input).input(weight), bias).run();
