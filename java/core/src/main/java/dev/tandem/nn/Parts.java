@@ -1,0 +1,119 @@
+package dev.tandem.nn;
+
+import dev.tandem.DTypeException;
+import dev.tandem.Tensor;
+import java.util.Collections;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.Objects;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.function.Predicate;
+
+/**
+ * The named tensors and inner layers of a {@link Layer}, and whether it is training. A name may
+ * have dots, as in {@code "encoder.layer.0"}.
+ */
+public final class Parts {
+  /** Shared by the layers that have none, so it takes no additions. */
+  static final Parts NONE = new Parts();
+
+  private final Map<String, Weight> weights = new LinkedHashMap<>();
+  private final Map<String, Layer> layers = new LinkedHashMap<>();
+  private volatile boolean training = true;
+
+  private Parts() {}
+
+  /** {@return an empty list of parts} */
+  public static Parts create() {
+    return new Parts();
+  }
+
+  /**
+   * Takes over a layer. Its tensors are then named {@code name.weight} and so on.
+   *
+   * @return that layer
+   */
+  public <L extends Layer> L layer(String name, L layer) {
+    requireFree(name);
+    layers.put(name, Objects.requireNonNull(layer, "layer"));
+    return layer;
+  }
+
+  /** {@return a tensor that training changes} It takes over {@code value}, out of all scopes. */
+  public Weight parameter(String name, Tensor value) {
+    if (!value.dtype().isFloatingPoint()) {
+      throw new DTypeException("parameter '" + name + "' needs floats, not " + value.dtype());
+    }
+    return add(name, value, true);
+  }
+
+  /**
+   * {@return a tensor that is saved and moved with the layer, and not trained} It takes over {@code
+   * value}, out of all scopes.
+   */
+  public Weight buffer(String name, Tensor value) {
+    return add(name, value, false);
+  }
+
+  /** {@return what {@link Layer#setTraining} was last given, or true} */
+  public boolean isTraining() {
+    return training;
+  }
+
+  private Weight add(String name, Tensor value, boolean isParameter) {
+    requireFree(name);
+    Weight weight = new Weight(value, isParameter);
+    weights.put(name, weight);
+    return weight;
+  }
+
+  private void requireFree(String name) {
+    if (this == NONE) {
+      throw new IllegalStateException(
+          "to have parts, a layer overrides parts() and returns its own Parts.create()");
+    }
+    if (name.isEmpty()) {
+      throw new IllegalArgumentException("a part needs a name");
+    }
+    if (weights.containsKey(name) || layers.containsKey(name)) {
+      throw twice(name);
+    }
+  }
+
+  private static IllegalArgumentException twice(String name) {
+    return new IllegalArgumentException("two parts are named '" + name + "'");
+  }
+
+  void setTraining(boolean training) {
+    if (this != NONE) {
+      this.training = training;
+      layers.values().forEach(layer -> layer.setTraining(training));
+    }
+  }
+
+  void each(Consumer<Weight> own, Consumer<Layer> inner) {
+    weights.values().forEach(own);
+    layers.values().forEach(inner);
+  }
+
+  /** Its own tensors that are wanted, and then those of each inner layer under that one's name. */
+  Map<String, Tensor> named(Predicate<Weight> wanted, Function<Layer, Map<String, Tensor>> inner) {
+    Map<String, Tensor> all = new LinkedHashMap<>();
+    weights.forEach(
+        (name, weight) -> {
+          if (wanted.test(weight)) {
+            all.put(name, weight.get());
+          }
+        });
+    for (Map.Entry<String, Layer> layer : layers.entrySet()) {
+      for (Map.Entry<String, Tensor> tensor : inner.apply(layer.getValue()).entrySet()) {
+        String name = layer.getKey() + "." + tensor.getKey();
+        if (all.put(name, tensor.getValue()) != null) {
+          throw twice(name);
+        }
+      }
+    }
+    return Collections.unmodifiableMap(all);
+  }
+}
