@@ -1,5 +1,6 @@
 import dev.tandem.*;
 import dev.tandem.backend.*;
+import dev.tandem.grad.*;
 import dev.tandem.io.*;
 import dev.tandem.linalg.*;
 import dev.tandem.memory.*;

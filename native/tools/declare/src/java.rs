@@ -40,12 +40,24 @@ public interface Abi {{{classes}}}
 }
 
 pub fn ops() -> String {
-    let fields =
-        lines(tandem_ops::all().iter().enumerate().map(|(id, op)| {
-            format!("  Op {} = new Op(\"{}\", {id});", constant(op.name), op.name)
-        }));
+    let fields = lines(tandem_ops::all().iter().enumerate().map(|(id, op)| {
+        let (name, inputs) = (op.name, op.inputs.start());
+        format!("  Op {} = new Op(\"{name}\", {id}, {inputs});", constant(name))
+    }));
+    let rows = lines(tandem_ops::all().iter().map(|op| format!("      {},", constant(op.name))));
     format!(
-        "/** Every op. Generated from the native op table. */\npublic interface Ops {{\n{fields}}}\n"
+        "/** Every op. Generated from the native op table. */
+public interface Ops {{
+{fields}
+  /** The ops by their ids. */
+  final class Table {{
+    static final Op[] ROWS = {{
+{rows}    }};
+
+    private Table() {{}}
+  }}
+}}
+"
     )
 }
 

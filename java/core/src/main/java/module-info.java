@@ -10,6 +10,7 @@ module dev.tandem {
 
   exports dev.tandem;
   exports dev.tandem.backend;
+  exports dev.tandem.grad;
   exports dev.tandem.io;
   exports dev.tandem.kryo;
   exports dev.tandem.linalg;

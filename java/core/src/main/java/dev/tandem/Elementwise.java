@@ -2,6 +2,7 @@ package dev.tandem;
 
 import dev.tandem.internal.Op;
 import dev.tandem.internal.call.Call;
+import dev.tandem.internal.fusion.Node;
 
 /**
  * A native elementwise op. The build generates a constant for each row of the native table. An

@@ -1,7 +1,9 @@
 package dev.tandem;
 
+import dev.tandem.internal.Internals;
+import dev.tandem.internal.fusion.Node;
+import dev.tandem.internal.fusion.Term;
 import java.util.Objects;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Elementwise ops and reductions, recorded to run in one pass over memory with no intermediate
@@ -24,60 +26,39 @@ public final class Expr
         Reductions<Expr>,
         Statistics<Expr> {
 
-  private static final Expr[] NO_OPERANDS = {};
+  static {
+    Internals.install(
+        Internals.ExprAccess.class,
+        new Internals.ExprAccess() {
+          @Override
+          public Expr make(Term term) {
+            return new Expr(term);
+          }
 
-  final Node node;
-  final Expr[] operands;
+          @Override
+          public Term term(Expr expr) {
+            return expr.term;
+          }
+        });
+  }
 
-  /** The ops on the longest way to a leaf. */
-  final int depth;
+  private final Term term;
 
-  /**
-   * The elementwise ops that give it from leaves and reductions, counting a shared one at each use.
-   * The count stops just past {@link Plan#FEW_OPS}.
-   */
-  final int ops;
-
-  /** Whether a reduction lies on some way to a leaf. */
-  final boolean readsReduction;
-
-  /** Made at the first use. Threads that race make equal plans. */
-  private volatile @Nullable Plan plan;
-
-  private Expr(Node node, Expr[] operands) {
-    this.node = node;
-    this.operands = operands;
-    int deepest = -1;
-    int below = 0;
-    boolean reads = false;
-    for (Expr operand : operands) {
-      deepest = Math.max(deepest, operand.depth);
-      below += operand.ops;
-      reads |= operand.readsReduction || operand.node instanceof Node.Reduce;
-    }
-    depth = deepest + 1;
-    ops =
-        operands.length == 0 || node instanceof Node.Reduce ? 0 : Math.min(below, Plan.FEW_OPS) + 1;
-    readsReduction = reads;
+  private Expr(Term term) {
+    this.term = term;
   }
 
   static Expr leaf(Tensor tensor) {
-    return new Expr(new Node.Leaf(tensor), NO_OPERANDS);
+    return new Expr(Term.of(tensor));
   }
 
   static Expr of(Node node, Object... operands) {
-    Expr[] parts = new Expr[operands.length];
+    Term[] parts = new Term[operands.length];
     for (int i = 0; i < parts.length; i++) {
-      Object operand = operands[i];
-      if (Objects.requireNonNull(operand, "an operand is null") instanceof Expr expr) {
-        parts[i] = expr;
-      } else if (operand instanceof Tensor tensor) {
-        parts[i] = leaf(tensor);
-      } else {
-        parts[i] = new Expr(new Node.Constant((Number) operand), NO_OPERANDS);
-      }
+      Object operand = Objects.requireNonNull(operands[i], "an operand is null");
+      parts[i] = operand instanceof Expr expr ? expr.term : Term.of(operand);
     }
-    return new Expr(node, parts);
+    return new Expr(new Term(node, parts));
   }
 
   /** A result of an interface shared with Tensor. It is sealed, and each class is its own T. */
@@ -128,7 +109,7 @@ public final class Expr
 
   /** {@return the result, as a new tensor} */
   public Tensor eval() {
-    return plan().run(null);
+    return term.run(null);
   }
 
   /**
@@ -138,7 +119,7 @@ public final class Expr
    * @return {@code out}
    */
   public Tensor evalInto(Tensor out) {
-    return plan().run(Objects.requireNonNull(out, "the output is null"));
+    return term.run(Objects.requireNonNull(out, "the output is null"));
   }
 
   /**
@@ -146,27 +127,12 @@ public final class Expr
    * for people, and may change. Every pass but the last is run to find its result.
    */
   public String explain() {
-    return plan().explain();
+    return term.explain();
   }
 
   /** Names the last op. It reads no tensor, unlike {@link #explain}. */
   @Override
   public String toString() {
-    String last =
-        node instanceof Node.Apply apply
-            ? apply.op().name()
-            : node instanceof Node.Reduce reduce
-                ? reduce.op.name()
-                : node instanceof Node.Cast ? "castTo" : "lazy";
-    return "Expr(" + last + ", waiting for eval)";
-  }
-
-  private Plan plan() {
-    Plan made = plan;
-    if (made == null) {
-      made = new Plan(this);
-      plan = made;
-    }
-    return made;
+    return "Expr(" + term.name() + ", waiting for eval)";
   }
 }

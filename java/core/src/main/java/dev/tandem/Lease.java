@@ -35,6 +35,7 @@ public final class Lease implements AutoCloseable {
   Lease(Tensor tensor, boolean writable) {
     if (writable) {
       Bulk.requireWritable("leaseWritable", tensor);
+      Bulk.beginWrite("leaseWritable", tensor);
     }
     if (!tensor.isContiguous()) {
       throw new ShapeException(

@@ -3,6 +3,7 @@ package dev.tandem;
 import dev.tandem.internal.Op;
 import dev.tandem.internal.Ops;
 import dev.tandem.internal.call.Call;
+import dev.tandem.internal.fusion.Node;
 import java.util.EnumSet;
 import java.util.Set;
 

@@ -7,6 +7,7 @@ import dev.tandem.Order;
 import dev.tandem.ShapeException;
 import dev.tandem.Tensor;
 import dev.tandem.Tensors;
+import dev.tandem.internal.call.Recorder;
 import dev.tandem.internal.ops.Copy;
 import java.lang.ref.Reference;
 import java.lang.reflect.Array;
@@ -57,6 +58,7 @@ public final class Bulk {
   /** Fills {@code tensor}, as {@link Copy#checked} casts, and returns it. */
   public static Tensor write(Tensor tensor, Object array) {
     requireWritable("copyFrom", tensor);
+    beginWrite("copyFrom", tensor);
     if (isDirect(tensor, check("copyFrom", tensor, array))) {
       move(tensor, tensor.offset(), array, false);
     } else {
@@ -76,19 +78,27 @@ public final class Bulk {
     return new DTypeException(cause + "; clip first, or castTo, which wraps around");
   }
 
-  /** Every write begins here. It refuses a read-only layout, and changes the write version. */
+  /** Every write that is not an op's begins here. It changes the write version. */
   public static void beginWrite(String op, Tensor tensor) {
+    requireWritableLayout(op, tensor);
+    Recorder recorder = Recorder.current();
+    if (recorder != null) {
+      recorder.beforeDirectWrite(op, tensor);
+    }
+    Internals.owner(tensor).noteWrite();
+  }
+
+  public static void requireWritableLayout(String op, Tensor tensor) {
     if (Internals.layout(tensor).isReadOnly()) {
       throw Failures.unchecked(
           Failures.READ_ONLY,
           op + ": the view is read-only, as it is of a broadcast or of windows; dup() is writable");
     }
-    Internals.owner(tensor).noteWrite();
   }
 
   /** Also refuses a read-only buffer, for callers whose native call does not know their name. */
   public static void requireWritable(String op, Tensor tensor) {
-    beginWrite(op, tensor);
+    requireWritableLayout(op, tensor);
     if (Internals.owner(tensor).call(op, NativeOps::dbIsReadOnly)) {
       throw Failures.unchecked(
           Failures.READ_ONLY, op + ": the buffer is read-only; dup() gives a writable copy");

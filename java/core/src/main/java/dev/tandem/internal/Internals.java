@@ -1,11 +1,13 @@
 package dev.tandem.internal;
 
 import dev.tandem.Device;
+import dev.tandem.Expr;
 import dev.tandem.Scope;
 import dev.tandem.ScopeOptions;
 import dev.tandem.Tensor;
 import dev.tandem.TopK;
 import dev.tandem.backend.InteropDataBuffer;
+import dev.tandem.internal.fusion.Term;
 import dev.tandem.internal.lifetime.Owner;
 import dev.tandem.internal.lifetime.Region;
 import dev.tandem.internal.lifetime.Scopes;
@@ -32,6 +34,13 @@ public final class Internals {
     Owner owner(Tensor tensor);
 
     Layout layout(Tensor tensor);
+  }
+
+  /** Into {@link Expr}. */
+  public interface ExprAccess {
+    Expr make(Term term);
+
+    Term term(Expr expr);
   }
 
   /** Into {@link InteropDataBuffer}. */
@@ -68,6 +77,10 @@ public final class Internals {
   /** A constant, so that the compiler sees through it. */
   private static final class Tensors {
     static final TensorAccess ACCESS = access(Tensor.class, TensorAccess.class);
+  }
+
+  private static final class Exprs {
+    static final ExprAccess ACCESS = access(Expr.class, ExprAccess.class);
   }
 
   public static <T> void install(Class<T> type, T access) {
@@ -111,6 +124,14 @@ public final class Internals {
   /** Makes every tensor that has another's storage. Errors call the caller {@code use}. */
   public static Tensor share(String use, Tensor base, Layout layout, Device device, boolean view) {
     return tensor(owner(base).share(use), layout, device, view);
+  }
+
+  public static Expr expr(Term term) {
+    return Exprs.ACCESS.make(term);
+  }
+
+  public static Term term(Expr expr) {
+    return Exprs.ACCESS.term(expr);
   }
 
   public static InteropDataBuffer buffer(Owner owner) {

@@ -161,7 +161,7 @@ public final class Layout {
   }
 
   /** Whether two indices may reach one element, as in a broadcast or a sliding window. */
-  private boolean overlapsItself() {
+  public boolean overlapsItself() {
     for (int axis = 0; axis < shape.length && !contiguous; axis++) {
       long stride = Math.abs(strides[axis]);
       long finerReach = 0;
@@ -179,6 +179,38 @@ public final class Layout {
 
   public boolean hasShapeOf(Layout other) {
     return Arrays.equals(shape, other.shape);
+  }
+
+  public boolean isSameAs(Layout other) {
+    return this == other
+        || (offset == other.offset && hasShapeOf(other) && Arrays.equals(strides, other.strides));
+  }
+
+  /** The least offset of an element, if it has any. */
+  public long lowest() {
+    return end(-1);
+  }
+
+  /** The greatest offset of an element, if it has any. */
+  public long highest() {
+    return end(1);
+  }
+
+  private long end(int direction) {
+    long end = offset;
+    for (int axis = 0; axis < shape.length; axis++) {
+      long reach = (shape[axis] - 1) * strides[axis];
+      end += Long.signum(reach) == direction ? reach : 0;
+    }
+    return end;
+  }
+
+  /** False if it is plain from their ends that the two have no element in common. */
+  public boolean mayMeet(Layout other) {
+    return length > 0
+        && other.length > 0
+        && lowest() <= other.highest()
+        && other.lowest() <= highest();
   }
 
   /** Its part of an {@link OperandKey}. Threads that race to find it all write the same. */

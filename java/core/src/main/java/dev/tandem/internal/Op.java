@@ -1,9 +1,13 @@
 package dev.tandem.internal;
 
 /** A row of the native op table. {@link Ops} has a constant for each. */
-public record Op(String name, int id) {
+public record Op(String name, int id, int leastInputs) {
   /** For a name that a user gave. */
   public static Op named(String name) {
-    return new Op(name, NativeOps.opId(name));
+    return byId(NativeOps.opId(name));
+  }
+
+  public static Op byId(int id) {
+    return Ops.Table.ROWS[id];
   }
 }

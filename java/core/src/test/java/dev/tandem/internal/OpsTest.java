@@ -17,5 +17,6 @@ final class OpsTest {
     }
     assertThat(constants)
         .containsExactlyInAnyOrderElementsOf(OpContext.opNames().stream().map(Op::named).toList());
+    assertThat(OpContext.opNames()).allMatch(name -> Op.named(name).name().equals(name));
   }
 }

@@ -124,7 +124,7 @@ public final class TensorAssertions {
     };
   }
 
-  private static long[] index(long position, long[] shape) {
+  static long[] index(long position, long[] shape) {
     long[] index = new long[shape.length];
     for (int axis = shape.length - 1; axis >= 0; axis--) {
       index[axis] = position % shape[axis];

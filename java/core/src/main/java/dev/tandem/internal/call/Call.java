@@ -89,7 +89,7 @@ public final class Call {
   }
 
   @SuppressWarnings("NullAway") // Those below the count are set.
-  Object inputAt(int index) {
+  public Object inputAt(int index) {
     return index == 0 ? first : index == 1 ? second : index == 2 ? third : later.get(index - 3);
   }
 
@@ -162,6 +162,11 @@ public final class Call {
 
   /** The op's one result. */
   public Tensor run() {
+    Recorder recorder = Recorder.current();
+    return recorder != null && isMarked() ? recorder.run(copy(), NO_TENSORS)[0] : runUnrecorded();
+  }
+
+  public Tensor runUnrecorded() {
     PreparedCall prepared = PreparedCall.of(this, null);
     if (!prepared.fitsRegisters) {
       return runAll(prepared, NO_TENSORS)[0];
@@ -172,7 +177,13 @@ public final class Call {
 
   /** Writes the op's one result to {@code out}, and returns that. */
   public Tensor into(Tensor out) {
-    Bulk.beginWrite(op.name(), Objects.requireNonNull(out, "the output is null"));
+    Bulk.requireWritableLayout(op.name(), Objects.requireNonNull(out, "the output is null"));
+    Recorder recorder = Recorder.current();
+    if (recorder != null && (isMarked() || isMarked(out))) {
+      recorder.run(copy(), new Tensor[] {out});
+      return out;
+    }
+    Internals.owner(out).noteWrite();
     PreparedCall prepared = PreparedCall.of(this, out);
     if (prepared.fitsRegisters) {
       cross(prepared, out, Scopes.innermost());
@@ -183,15 +194,80 @@ public final class Call {
   }
 
   public Tensor[] runAll() {
-    return runAll(PreparedCall.of(this, null), NO_TENSORS);
+    return runWith(NO_TENSORS);
   }
 
   /** Writes the first results to {@code outputs}, and returns the others. */
   public Tensor[] runWith(Tensor... outputs) {
     for (Tensor output : outputs) {
-      Bulk.beginWrite(op.name(), output);
+      Bulk.requireWritableLayout(op.name(), output);
     }
-    return runAll(PreparedCall.ofAll(this, outputs), outputs);
+    Recorder recorder = Recorder.current();
+    return recorder == null ? runUnrecorded(outputs) : recorder.run(this, outputs);
+  }
+
+  /** As {@link #runWith}, for outputs whose layouts are writable. */
+  public Tensor[] runUnrecorded(Tensor[] outputs) {
+    for (Tensor output : outputs) {
+      Internals.owner(output).noteWrite();
+    }
+    PreparedCall prepared = PreparedCall.ofAll(this, outputs);
+    if (!prepared.fitsRegisters) {
+      return runAll(prepared, outputs);
+    }
+    Region region = Scopes.innermost();
+    long handle = cross(prepared, outputs.length == 0 ? third : outputs[0], region);
+    return outputs.length == 0 ? new Tensor[] {prepared.result(0, handle, region)} : NO_TENSORS;
+  }
+
+  public Op op() {
+    return op;
+  }
+
+  public int inputCount() {
+    return inputCount;
+  }
+
+  /** Its op and arguments, with no inputs. It shares no array with whoever gave the arguments. */
+  public Call withoutInputs() {
+    Call bare = new Call(op).flags(flags);
+    bare.ints = ints.length == 0 ? NONE : ints.clone();
+    bare.floats = floats;
+    return bare;
+  }
+
+  public long[] integerArguments() {
+    return ints;
+  }
+
+  public double[] floatArguments() {
+    double[] values = new double[floats.length];
+    Arrays.setAll(values, i -> Double.longBitsToDouble(floats[i]));
+    return values;
+  }
+
+  public boolean hasFlag(long flag) {
+    return (flags & flag) != 0;
+  }
+
+  /** Whether a gradient tape may know of an input. */
+  private boolean isMarked() {
+    return later != null || isMarked(first) || isMarked(second) || isMarked(third);
+  }
+
+  private static boolean isMarked(@Nullable Object operand) {
+    return operand instanceof Tensor tensor && Internals.owner(tensor).marks() != null;
+  }
+
+  /** A recorder gets this, so that the compiler can still keep the call itself off the heap. */
+  private Call copy() {
+    Call copy = withoutInputs();
+    copy.inputCount = inputCount;
+    copy.first = first;
+    copy.second = second;
+    copy.third = third;
+    copy.later = later;
+    return copy;
   }
 
   /** Hands the signature to a native function that describes the call, and does not run it. */

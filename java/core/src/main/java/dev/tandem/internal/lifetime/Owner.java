@@ -81,7 +81,8 @@ public final class Owner {
     return OwnerLog.note(share(use, Scopes.innermost()));
   }
 
-  private Owner share(String use, @Nullable Region home) {
+  /** Another owner of the same handle, in a scope that this thread has, or in none. */
+  public Owner share(String use, @Nullable Region home) {
     Storage shared = storageIfOpen();
     if (shared == null || !shared.retain()) {
       throw closed(use);
@@ -125,6 +126,21 @@ public final class Owner {
       throw closed(use);
     }
     return open.version;
+  }
+
+  /** What the gradient tapes know of the storage: null for nothing, or if this owner has ended. */
+  public Object @Nullable [] marks() {
+    Storage open = storage;
+    return open == null ? null : open.marks;
+  }
+
+  /** Replaces the storage's marks if they are still {@code seen}, and says whether it did. */
+  public boolean replaceMarks(String use, Object @Nullable [] seen, Object[] next) {
+    Storage open = storageIfOpen();
+    if (open == null) {
+      throw closed(use);
+    }
+    return Storage.MARKS.compareAndSet(open, seen, next);
   }
 
   /** Names the handle for good, also after it has ended. */

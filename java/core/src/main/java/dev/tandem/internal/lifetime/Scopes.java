@@ -132,6 +132,11 @@ public final class Scopes {
     return push(watchedChain(scope), null, budget, threads);
   }
 
+  /** A scope that nobody enters, for {@link Owner#share(String, Region)}. Its maker closes it. */
+  public static Region createApart() {
+    return push(new Chain(), null, null, Integer.MAX_VALUE);
+  }
+
   /** As {@link #create}, but inside the innermost scope, and for {@link #enterShared}. */
   public static Region createShared(Object scope, @Nullable Owner budget, int threads) {
     Region region = push(watchedChain(scope), innermost(), budget, threads);

@@ -2,12 +2,15 @@ package dev.tandem.internal.lifetime;
 
 import dev.tandem.internal.Events;
 import java.util.concurrent.atomic.AtomicIntegerFieldUpdater;
+import java.util.concurrent.atomic.AtomicReferenceFieldUpdater;
 import org.jspecify.annotations.Nullable;
 
 /** A native handle, and the count of its open owners. Only they refer to it. */
 final class Storage {
   private static final AtomicIntegerFieldUpdater<Storage> SHARERS =
       AtomicIntegerFieldUpdater.newUpdater(Storage.class, "sharers");
+  static final AtomicReferenceFieldUpdater<Storage, Object[]> MARKS =
+      AtomicReferenceFieldUpdater.newUpdater(Storage.class, Object[].class, "marks");
 
   /**
    * Releases that a full stack cut short. A handler there cannot call anything, not even a
@@ -21,6 +24,9 @@ final class Storage {
 
   /** Changes with each write that Java asks for. Racing writers may count as one. */
   int version;
+
+  /** What the gradient tapes know of it, which this package does not read. */
+  volatile Object @Nullable [] marks;
 
   /** One less than the owners, so that a new storage needs no volatile write. */
   private volatile int sharers;

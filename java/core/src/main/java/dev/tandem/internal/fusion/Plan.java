@@ -1,5 +1,6 @@
-package dev.tandem;
+package dev.tandem.internal.fusion;
 
+import dev.tandem.Tensor;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
@@ -28,9 +29,9 @@ final class Plan {
   private final List<Pass> passes;
 
   /** The last pass to read each stored result. */
-  private final Map<Expr, Pass> lastReaders;
+  private final Map<Term, Pass> lastReaders;
 
-  Plan(Expr root) {
+  Plan(Term root) {
     if (!root.readsReduction) {
       passes = List.of(new Pass(root, Set.of()));
       lastReaders = Map.of();
@@ -38,11 +39,11 @@ final class Plan {
     }
     passes = new ArrayList<>();
     lastReaders = new HashMap<>();
-    Set<Expr> stored = new HashSet<>();
-    for (Expr each : rootsOfPasses(root)) {
+    Set<Term> stored = new HashSet<>();
+    for (Term each : rootsOfPasses(root)) {
       Pass pass = new Pass(each, stored);
       for (Object input : pass.inputs) {
-        if (input instanceof Expr result) {
+        if (input instanceof Term result) {
           lastReaders.put(result, pass);
         }
       }
@@ -52,19 +53,19 @@ final class Plan {
   }
 
   /** Visits each node after all that read it, when the passes that need it are known. */
-  private static List<Expr> rootsOfPasses(Expr root) {
-    List<Expr> roots = new ArrayList<>();
-    Map<Expr, Set<Expr>> neededBy = new HashMap<>();
-    Queue<Expr> waiting = new PriorityQueue<>(Comparator.comparingInt(expr -> -expr.depth));
-    for (Expr expr = root; expr != null; expr = waiting.poll()) {
-      Set<Expr> computers = neededBy.remove(expr);
+  private static List<Term> rootsOfPasses(Term root) {
+    List<Term> roots = new ArrayList<>();
+    Map<Term, Set<Term>> neededBy = new HashMap<>();
+    Queue<Term> waiting = new PriorityQueue<>(Comparator.comparingInt(term -> -term.depth));
+    for (Term term = root; term != null; term = waiting.poll()) {
+      Set<Term> computers = neededBy.remove(term);
       if (computers == null
           || computers.size() > MOST_REPEATS
-          || expr.node instanceof Node.Reduce) {
-        roots.add(expr);
-        computers = Set.of(expr);
+          || term.node instanceof Node.Reduce) {
+        roots.add(term);
+        computers = Set.of(term);
       }
-      for (Expr operand : expr.operands) {
+      for (Term operand : term.operands) {
         boolean isLong = operand.ops > FEW_OPS;
         if (isLong || operand.readsReduction || operand.node instanceof Node.Reduce) {
           if (!neededBy.containsKey(operand)) {
@@ -84,7 +85,7 @@ final class Plan {
     if (passes.size() == 1) {
       return passes.get(0).run(Map.of(), out);
     }
-    Map<Expr, Tensor> results = new HashMap<>();
+    Map<Term, Tensor> results = new HashMap<>();
     try {
       return runAllButLast(results, (pass, inputs) -> {}).run(results, out);
     } finally {
@@ -93,7 +94,7 @@ final class Plan {
   }
 
   String explain() {
-    Map<Expr, Tensor> results = new HashMap<>();
+    Map<Term, Tensor> results = new HashMap<>();
     StringBuilder text = new StringBuilder();
     try {
       Pass last =
@@ -106,13 +107,13 @@ final class Plan {
 
   /** Leaves in {@code results} what the last pass reads, and returns that pass. */
   private Pass runAllButLast(
-      Map<Expr, Tensor> results, BiConsumer<Pass, Map<Expr, Tensor>> afterEach) {
+      Map<Term, Tensor> results, BiConsumer<Pass, Map<Term, Tensor>> afterEach) {
     for (Pass pass : passes.subList(0, passes.size() - 1)) {
       results.put(pass.root, pass.run(results, null));
       afterEach.accept(pass, results);
       for (Object input : pass.inputs) {
         Tensor spent =
-            input instanceof Expr result && lastReaders.get(result) == pass
+            input instanceof Term result && lastReaders.get(result) == pass
                 ? results.remove(result)
                 : null;
         if (spent != null) {

@@ -1,5 +1,7 @@
-package dev.tandem;
+package dev.tandem.internal.fusion;
 
+import dev.tandem.Device;
+import dev.tandem.Tensor;
 import dev.tandem.internal.Abi;
 import dev.tandem.internal.Internals;
 import dev.tandem.internal.Layout;
@@ -7,7 +9,6 @@ import dev.tandem.internal.NativeOps;
 import dev.tandem.internal.Ops;
 import dev.tandem.internal.Pressure;
 import dev.tandem.internal.call.Call;
-import java.util.Arrays;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
@@ -15,7 +16,7 @@ import org.jspecify.annotations.Nullable;
 
 /** One fused call: elementwise steps, and perhaps a reduction of their result. */
 final class Pass {
-  final Expr root;
+  final Term root;
 
   /** Each is a tensor, or the root of an earlier pass. */
   final Object[] inputs;
@@ -29,7 +30,7 @@ final class Pass {
   private @Nullable Long stored;
 
   /** {@code earlier} has the roots of the passes before it. */
-  Pass(Expr root, Set<Expr> earlier) {
+  Pass(Term root, Set<Term> earlier) {
     this.root = root;
     closing = root.node instanceof Node.Reduce reduce ? reduce : null;
     Steps body = new Steps(closing == null ? root : root.operands[0], earlier);
@@ -46,7 +47,7 @@ final class Pass {
   }
 
   /** {@code results} has those of the earlier passes that it reads. */
-  Tensor run(Map<Expr, Tensor> results, @Nullable Tensor out) {
+  Tensor run(Map<Term, Tensor> results, @Nullable Tensor out) {
     Tensor[] tensors = tensors(results);
     long staged = out == null || closing != null ? 0 : stagedBytes(tensors, out);
     boolean roomy = isRoomy(tensors, out, staged);
@@ -66,7 +67,7 @@ final class Pass {
     return finish(call, out);
   }
 
-  String explain(Map<Expr, Tensor> results) {
+  String explain(Map<Term, Tensor> results) {
     Tensor[] tensors = tensors(results);
     String text = call(tensors, isRoomy(tensors, null, 0)).inspect(NativeOps::fusionPlan);
     return closing == null || closing.folds
@@ -78,13 +79,13 @@ final class Pass {
     return out == null ? call.run() : call.into(out);
   }
 
-  private Tensor[] tensors(Map<Expr, Tensor> results) {
+  private Tensor[] tensors(Map<Term, Tensor> results) {
     Tensor[] tensors = new Tensor[inputs.length];
     for (int i = 0; i < tensors.length; i++) {
       tensors[i] =
           inputs[i] instanceof Tensor leaf
               ? leaf
-              : Objects.requireNonNull(results.get((Expr) inputs[i]));
+              : Objects.requireNonNull(results.get((Term) inputs[i]));
     }
     return tensors;
   }
@@ -159,19 +160,7 @@ final class Pass {
   }
 
   private static boolean crosses(Layout a, Layout b) {
-    boolean same =
-        a.offset() == b.offset() && a.hasShapeOf(b) && Arrays.equals(a.strides(), b.strides());
-    return !same && end(a, -1) <= end(b, 1) && end(b, -1) <= end(a, 1);
-  }
-
-  /** The offset of the lowest element for a direction of -1, and of the highest for 1. */
-  private static long end(Layout layout, int direction) {
-    long offset = layout.offset();
-    for (int axis = 0; axis < layout.rank(); axis++) {
-      long reach = (layout.shape()[axis] - 1) * layout.strides()[axis];
-      offset += Long.signum(reach) == direction ? reach : 0;
-    }
-    return offset;
+    return !a.isSameAs(b) && a.mayMeet(b);
   }
 
   private static long bytes(Tensor tensor) {

@@ -1,4 +1,4 @@
-package dev.tandem;
+package dev.tandem.internal.fusion;
 
 import dev.tandem.internal.Abi;
 import java.util.Arrays;
@@ -16,37 +16,37 @@ final class Steps {
   /** Each is a tensor, or an expression that another pass computes. */
   private final Numbering<Object> inputs = new Numbering<>();
 
-  private final Set<Expr> stored;
+  private final Set<Term> stored;
   private final Numbering<Step> steps = new Numbering<>();
 
   /** The expressions that have become steps, and the value of each. */
-  private final Numbering<Expr> done = new Numbering<>();
+  private final Numbering<Term> done = new Numbering<>();
 
   private int[] values = new int[8];
   private int wordCount;
 
   private record Step(int first, int second, int third, Node node) {}
 
-  Steps(Expr root, Set<Expr> stored) {
+  Steps(Term root, Set<Term> stored) {
     this.stored = stored;
     if (isInput(root)) {
       valueOf(root);
       return;
     }
-    Expr[] path = new Expr[root.depth + 1];
+    Term[] path = new Term[root.depth + 1];
     path[0] = root;
     for (int last = 0; last >= 0; ) {
-      Expr expr = path[last];
+      Term term = path[last];
       // Taking the deepest operand first keeps few values alive at once.
-      Expr next = expr;
-      for (Expr operand : expr.operands) {
-        if ((next == expr || operand.depth > next.depth)
+      Term next = term;
+      for (Term operand : term.operands) {
+        if ((next == term || operand.depth > next.depth)
             && !isInput(operand)
             && done.find(operand) == Numbering.ABSENT) {
           next = operand;
         }
       }
-      if (next == expr) {
+      if (next == term) {
         add(path[last--]);
       } else {
         path[++last] = next;
@@ -92,32 +92,32 @@ final class Steps {
     return at + 1;
   }
 
-  private boolean isInput(Expr expr) {
-    return expr.node instanceof Node.Leaf || (!stored.isEmpty() && stored.contains(expr));
+  private boolean isInput(Term term) {
+    return term.node instanceof Node.Leaf || (!stored.isEmpty() && stored.contains(term));
   }
 
   /** Its operands are inputs, or are done. */
-  private void add(Expr expr) {
-    Step step = new Step(operand(expr, 0), operand(expr, 1), operand(expr, 2), expr.node);
+  private void add(Term term) {
+    Step step = new Step(operand(term, 0), operand(term, 1), operand(term, 2), term.node);
     int value = steps.find(step);
     if (value == Numbering.ABSENT) {
       value = steps.add(step);
-      wordCount += (expr.node instanceof Node.Apply ? 1 : 2) + expr.operands.length;
+      wordCount += (term.node instanceof Node.Apply ? 1 : 2) + term.operands.length;
     }
-    int number = done.add(expr);
+    int number = done.add(term);
     if (number == values.length) {
       values = Arrays.copyOf(values, 2 * number);
     }
     values[number] = value;
   }
 
-  private int operand(Expr expr, int index) {
-    return index < expr.operands.length ? valueOf(expr.operands[index]) : NO_OPERAND;
+  private int operand(Term term, int index) {
+    return index < term.operands.length ? valueOf(term.operands[index]) : NO_OPERAND;
   }
 
-  private int valueOf(Expr expr) {
-    return isInput(expr)
-        ? ~inputs.of(expr.node instanceof Node.Leaf leaf ? leaf.tensor() : expr)
-        : values[done.find(expr)];
+  private int valueOf(Term term) {
+    return isInput(term)
+        ? ~inputs.of(term.node instanceof Node.Leaf leaf ? leaf.tensor() : term)
+        : values[done.find(term)];
   }
 }

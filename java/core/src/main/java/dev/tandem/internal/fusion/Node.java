@@ -1,9 +1,11 @@
-package dev.tandem;
+package dev.tandem.internal.fusion;
 
+import dev.tandem.DType;
+import dev.tandem.Tensor;
 import dev.tandem.internal.Op;
 
-/** What an {@link Expr} does to its operands. Equal nodes give equal results for equal operands. */
-sealed interface Node {
+/** What a {@link Term} does to its operands. Equal nodes give equal results for equal operands. */
+public sealed interface Node {
   /** Reads a tensor, which counts as itself and not as its values. */
   record Leaf(Tensor tensor) implements Node {}
 
@@ -23,7 +25,7 @@ sealed interface Node {
     /** False if it needs all its elements in memory, as a median does. */
     final boolean folds;
 
-    Reduce(Op op, boolean keepDims, int[] axes, double[] floats, boolean folds) {
+    public Reduce(Op op, boolean keepDims, int[] axes, double[] floats, boolean folds) {
       this.op = op;
       this.floats = floats.clone();
       this.folds = folds;

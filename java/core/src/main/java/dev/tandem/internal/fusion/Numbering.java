@@ -1,4 +1,4 @@
-package dev.tandem;
+package dev.tandem.internal.fusion;
 
 import java.util.Arrays;
 import java.util.HashMap;

@@ -1,0 +1,77 @@
+package dev.tandem.internal.fusion;
+
+import dev.tandem.Tensor;
+import org.jspecify.annotations.Nullable;
+
+/** The inside of an {@code Expr}: a node and its operands. Immutable, and equal only to itself. */
+public final class Term {
+  public final Node node;
+  public final Term[] operands;
+
+  /** The ops on the longest way to a leaf. */
+  public final int depth;
+
+  /**
+   * The elementwise ops that give it from leaves and reductions, counting a shared one at each use.
+   * The count stops just past {@link Plan#FEW_OPS}.
+   */
+  final int ops;
+
+  /** Whether a reduction lies on some way to a leaf. */
+  final boolean readsReduction;
+
+  /** Made at the first use. Threads that race make equal plans. */
+  private volatile @Nullable Plan plan;
+
+  /** Takes over {@code operands}. */
+  public Term(Node node, Term... operands) {
+    this.node = node;
+    this.operands = operands;
+    int deepest = -1;
+    int below = 0;
+    boolean reads = false;
+    for (Term operand : operands) {
+      deepest = Math.max(deepest, operand.depth);
+      below += operand.ops;
+      reads |= operand.readsReduction || operand.node instanceof Node.Reduce;
+    }
+    depth = deepest + 1;
+    ops =
+        operands.length == 0 || node instanceof Node.Reduce ? 0 : Math.min(below, Plan.FEW_OPS) + 1;
+    readsReduction = reads;
+  }
+
+  /** A tensor, or a Long or Double as a weak number. */
+  public static Term of(Object operand) {
+    return new Term(
+        operand instanceof Tensor tensor
+            ? new Node.Leaf(tensor)
+            : new Node.Constant((Number) operand));
+  }
+
+  public Tensor run(@Nullable Tensor out) {
+    return plan().run(out);
+  }
+
+  public String explain() {
+    return plan().explain();
+  }
+
+  /** That of its last op. */
+  public String name() {
+    return node instanceof Node.Apply apply
+        ? apply.op().name()
+        : node instanceof Node.Reduce reduce
+            ? reduce.op.name()
+            : node instanceof Node.Cast ? "castTo" : "lazy";
+  }
+
+  private Plan plan() {
+    Plan made = plan;
+    if (made == null) {
+      made = new Plan(this);
+      plan = made;
+    }
+    return made;
+  }
+}

@@ -1,0 +1,141 @@
+package dev.tandem.internal.grad;
+
+import dev.tandem.DType;
+import dev.tandem.Expr;
+import dev.tandem.internal.Internals;
+import dev.tandem.internal.Op;
+import dev.tandem.internal.Ops;
+import dev.tandem.internal.fusion.Node;
+import dev.tandem.internal.fusion.Program;
+import dev.tandem.internal.fusion.Term;
+import dev.tandem.internal.grad.Derivatives.At;
+import dev.tandem.internal.grad.Derivatives.Partial;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The rule of a fused expression. The chain rule turns it into one expression for each input, which
+ * computes what it needs of the forward pass again, so no intermediate is stored.
+ */
+final class FusionRules {
+  private FusionRules() {}
+
+  static void addTo(Rules rules) {
+    rules.add(Ops.FUSED, Saves.INPUTS, step -> backward(step, false));
+    rules.add(Ops.FUSED_REDUCE, Saves.EVERYTHING, step -> backward(step, true));
+  }
+
+  private static void backward(Step step, boolean reduces) {
+    Object[] operands = new Object[step.inputCount()];
+    Arrays.setAll(operands, step::operand);
+    Program program = Program.read(operands, step.ints(), reduces);
+    List<Term> values = program.values();
+    Term root = values.get(values.size() - 1);
+    DType wide = widest(step, values);
+    long[] shape = reduces ? commonShape(step) : step.gradient().shape();
+    Expr seed = step.gradient().lazy();
+    Op reduction = program.reduction();
+    if (reduction != null) {
+      Reduced reduced =
+          new Reduced(step, () -> Internals.expr(root), shape, program.reductionInts());
+      seed = ReductionRules.derivative(reduction, reduced);
+    }
+    Set<Term> active = dependingOnInputs(step, values);
+    Map<Term, Expr> gradients = new HashMap<>();
+    gradients.put(root, seed.castTo(wide));
+    for (int i = values.size() - 1; i >= 0; i--) {
+      Term value = values.get(i);
+      Expr gradient = gradients.get(value);
+      if (gradient == null || !active.contains(value)) {
+        continue;
+      }
+      if (i < operands.length) {
+        step.give(i, gradient, shape);
+      } else if (value.node instanceof Node.Apply apply) {
+        At at = at(gradient, value, wide);
+        @Nullable Partial[] partials = partials(apply.op(), value);
+        for (int k = 0; k < partials.length; k++) {
+          Partial partial = partials[k];
+          if (partial != null && active.contains(value.operands[k])) {
+            gradients.merge(value.operands[k], partial.at(at), Expr::add);
+          }
+        }
+      } else {
+        gradients.merge(value.operands[0], gradient, Expr::add);
+      }
+    }
+  }
+
+  private static @Nullable Partial[] partials(Op op, Term value) {
+    Number exponent =
+        value.operands[value.operands.length - 1].node instanceof Node.Constant constant
+            ? constant.value()
+            : null;
+    @Nullable Partial[] partials =
+        Derivatives.ALL.get(ElementwiseRules.isSquare(op, exponent) ? Ops.SQUARE : op);
+    if (partials == null && !Rules.isConstant(op)) {
+      throw new IllegalStateException(op.name() + " has no gradient in a fused expression");
+    }
+    return partials != null ? partials : new Partial[0];
+  }
+
+  /** The values that change smoothly with an input whose gradient is needed. */
+  private static Set<Term> dependingOnInputs(Step step, List<Term> values) {
+    Set<Term> active = new HashSet<>();
+    for (int i = 0; i < values.size(); i++) {
+      Term value = values.get(i);
+      boolean follows = step.needs(i);
+      for (Term operand : value.operands) {
+        follows |= active.contains(operand);
+      }
+      if (follows && !(value.node instanceof Node.Cast cast && !cast.dtype().isFloatingPoint())) {
+        active.add(value);
+      }
+    }
+    return active;
+  }
+
+  private static At at(Expr gradient, Term value, DType wide) {
+    List<Expr> operands = new ArrayList<>();
+    for (int k = 0; k < 3; k++) {
+      operands.add(Internals.expr(value.operands[k % value.operands.length]).castTo(wide));
+    }
+    Expr result = Internals.expr(value).castTo(wide);
+    return new At(gradient, result, operands.get(0), operands.get(1), operands.get(2));
+  }
+
+  private static DType widest(Step step, List<Term> values) {
+    DType wide = ElementwiseRules.widened(step.gradient().dtype());
+    for (Term value : values) {
+      if (value.node instanceof Node.Cast cast) {
+        wide = DType.resultType(wide, cast.dtype());
+      } else if (value.node instanceof Node.Leaf leaf) {
+        wide = DType.resultType(wide, leaf.tensor().dtype());
+      }
+    }
+    return wide;
+  }
+
+  private static long[] commonShape(Step step) {
+    int rank = 0;
+    for (int i = 0; i < step.inputCount(); i++) {
+      rank = Math.max(rank, step.layout(i).rank());
+    }
+    long[] common = new long[rank];
+    Arrays.fill(common, 1);
+    for (int i = 0; i < step.inputCount(); i++) {
+      long[] shape = step.layout(i).shape();
+      for (int back = 1; back <= shape.length; back++) {
+        long size = shape[shape.length - back];
+        common[rank - back] = size == 1 ? common[rank - back] : size;
+      }
+    }
+    return common;
+  }
+}

@@ -1,0 +1,93 @@
+package dev.tandem.internal.grad;
+
+import dev.tandem.internal.Abi;
+import dev.tandem.internal.Op;
+import dev.tandem.internal.Ops;
+import dev.tandem.internal.call.Call;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.function.Consumer;
+
+/** The rule of each op, or the reason why it has none. A test holds this to the op table. */
+final class Rules {
+  private static final Rule UNLISTED = Rule.missing("it has no rule");
+  private static final Rule FLAGGED =
+      Rule.missing("its context asked for intermediate results or for another output shape");
+  private static final Rules ALL = new Rules();
+
+  private final Map<String, Rule> byName = new HashMap<>();
+
+  private Rules() {
+    ElementwiseRules.addTo(this);
+    FusionRules.addTo(this);
+    ReductionRules.addTo(this);
+    ScanRules.addTo(this);
+    SortingRules.addTo(this);
+    IndexingRules.addTo(this);
+    ShapingRules.addTo(this);
+    ProductRules.addTo(this);
+    SolverRules.addTo(this);
+    DecompositionRules.addTo(this);
+    // These read no floating-point tensor, or give none.
+    constant(Ops.LINSPACE, Ops.EYE, Ops.UNIFORM, Ops.NORMAL, Ops.INTEGERS, Ops.BERNOULLI);
+    constant(Ops.PERMUTATION, Ops.CHOICE);
+    without(
+        "it has no rule yet",
+        Ops.MAX_POOL2D,
+        Ops.AVG_POOL2D,
+        Ops.RESIZE,
+        Ops.ATTENTION,
+        Ops.CONV2D);
+    without(
+        "it has no rule yet",
+        Ops.EMBEDDING,
+        Ops.SOFTMAX,
+        Ops.LOG_SOFTMAX,
+        Ops.LAYER_NORM,
+        Ops.RMS_NORM);
+    without("its first two terms are numbers in every method of Tensors", Ops.ARANGE);
+  }
+
+  static Rule of(Call call) {
+    Rule rule = ALL.byName.getOrDefault(call.op().name(), UNLISTED);
+    boolean flagged = call.hasFlag(Abi.Frame.TRAINING | Abi.Frame.ANY_OUTPUT_SHAPE);
+    return flagged && !rule.isConstant() ? FLAGGED : rule;
+  }
+
+  static boolean isConstant(Op op) {
+    return ALL.byName.getOrDefault(op.name(), UNLISTED).isConstant();
+  }
+
+  static boolean isListed(String op) {
+    return ALL.byName.containsKey(op);
+  }
+
+  void add(Op op, Saves saves, Consumer<Step> backward) {
+    put(op, new Rule(saves, backward, false));
+  }
+
+  /** See {@link Rule#updates}. */
+  void addUpdate(Op op, Saves saves, Consumer<Step> backward) {
+    put(op, new Rule(saves, backward, true));
+  }
+
+  /** See {@link Rule#CONSTANT}. */
+  void constant(Op... ops) {
+    for (Op op : ops) {
+      put(op, Rule.CONSTANT);
+    }
+  }
+
+  /** A gradient that reaches one of these throws, with the reason. */
+  void without(String reason, Op... ops) {
+    for (Op op : ops) {
+      put(op, Rule.missing(reason));
+    }
+  }
+
+  private void put(Op op, Rule rule) {
+    if (byName.put(op.name(), rule) != null) {
+      throw new IllegalStateException(op.name() + " has two rules");
+    }
+  }
+}
