@@ -115,6 +115,11 @@ def _factorizations() -> Iterator[Op]:
         yield Op(name, [_positive_definite, MATRIX], java, numpy, promotes=True)
 
 
+def _training() -> Iterator[Op]:
+    adam = "a.grad = b; adam = torch.optim.Adam([a], 1e-3); adam.step() or a"
+    yield Op("adam", [MATRIX, MATRIX], "AdamStep.on(a, b)", torch=adam, in_place=True)
+
+
 def every_op() -> list[Op]:
-    families = (_elementwise, _summaries, _arranging, _products, _factorizations)
+    families = (_elementwise, _summaries, _arranging, _products, _factorizations, _training)
     return of_any_size(SIDE) + [op for family in families for op in family()]

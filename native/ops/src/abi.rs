@@ -15,6 +15,7 @@ pub const CONSTANTS: &[(&str, Constants)] = &[
     ("Handle", handle::FOR_JAVA),
     ("HandleKind", handle_kind::FOR_JAVA),
     ("Limit", limit::FOR_JAVA),
+    ("OptimizerTag", crate::optimizer::tag::FOR_JAVA),
 ];
 
 /// The fields of Java's `DTypeFacts`, but for the name.

@@ -20,4 +20,6 @@ tandem_base::shared_constants! {
 
     /// In words. A longer signature is prepared for each call, which bounds the caches' memory.
     LONGEST_CACHED_SIGNATURE: usize = 128;
+    /// The same for a call that is given several outputs, such as all of a model's parameters.
+    LONGEST_CACHED_UPDATE: usize = 16384;
 }

@@ -11,6 +11,7 @@ pub mod indexing;
 pub mod linalg;
 pub mod lines;
 mod op;
+pub mod optimizer;
 mod plan;
 pub mod product;
 pub mod random;
@@ -40,6 +41,7 @@ static TABLE: LazyLock<Vec<Op>> = LazyLock::new(|| {
         sorting::rows,
         random::rows,
         shaping::rows,
+        optimizer::rows,
     ];
     families.iter().flat_map(|family| family()).collect()
 });

@@ -21,7 +21,7 @@ pub enum Writes {
     /// Every element of outputs that have the planned dtype and shape, are C-contiguous, and are
     /// apart from the inputs.
     Dense,
-    /// Some elements of the caller's output, in any layout. The inputs are apart from it.
+    /// Some elements of the caller's outputs, in any layout. The inputs are apart from them.
     Update,
 }
 
@@ -40,6 +40,7 @@ pub enum Kernel {
     Sorting(crate::sorting::Sorting),
     Random(crate::random::Random),
     Shaping(crate::shaping::Shaping),
+    Optimizer,
 }
 
 impl Op {
@@ -60,6 +61,7 @@ impl Op {
             Kernel::Sorting(member) => member.plan(request),
             Kernel::Random(member) => member.plan(request),
             Kernel::Shaping(member) => member.plan(request),
+            Kernel::Optimizer => crate::optimizer::plan(request),
             Kernel::Elementwise(member) => member.plan(request),
         }
     }

@@ -29,6 +29,7 @@ pub enum Args {
     Sorting(sorting::Args),
     Random(random::Args),
     Shaping(shaping::Args),
+    Optimizer(crate::optimizer::Rule),
 }
 
 const _: () = {

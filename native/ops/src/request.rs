@@ -40,6 +40,8 @@ pub struct Request<'a> {
     pub inputs: &'a [Operand],
     /// The first output, if the caller gave one.
     pub destination: Option<&'a Operand>,
+    /// Every output that the caller gave, for an op that updates several.
+    pub outputs: &'a [Operand],
     pub ints: &'a [i64],
     pub floats: &'a [f64],
     /// Asks for what a backward pass needs, as further outputs marked `intermediate`.

@@ -70,6 +70,26 @@ impl<'a> Source<'a> {
     }
 }
 
+/// The addresses of the inputs' buffers, as sorted ranges that are apart.
+pub struct Extents(Vec<Range<usize>>);
+
+impl Extents {
+    pub fn of(sources: &[Source<'_>]) -> Self {
+        let extent = |source: &Source<'_>| match source {
+            Source::Buffer(claim) => Some(claim.extent()),
+            _ => None,
+        };
+        let mut all: Vec<_> = sources.iter().filter_map(extent).collect();
+        all.sort_unstable_by_key(|range| range.start);
+        all.dedup_by(|next, kept| {
+            let joins = next.start <= kept.end;
+            kept.end = kept.end.max(if joins { next.end } else { 0 });
+            joins
+        });
+        Self(all)
+    }
+}
+
 /// A tensor of the caller's that an op writes.
 pub struct Destination<'a> {
     claim: Claim<'a>,
@@ -98,6 +118,13 @@ impl<'a> Destination<'a> {
                 Some(Box::new((stage(&claim.view(operand.layout.clone())?, near, pad)?, near)));
         }
         Ok(Self { claim, operand, staged })
+    }
+
+    /// False only if it [`endangers`](Self::endangers) none of the inputs.
+    pub fn may_meet(&self, Extents(inputs): &Extents) -> bool {
+        let own = self.claim.extent();
+        let next = inputs.partition_point(|input| input.end <= own.start);
+        self.claim.is_mapped() || inputs.get(next).is_some_and(|input| overlap(input, &own))
     }
 
     /// Whether a kernel that writes here could overwrite an element of `input` before it has read

@@ -8,12 +8,15 @@ use tandem_ops::{Operand, Writes};
 
 use crate::buffers::{self, PinnedBuffer};
 use crate::handles::BUFFERS;
-use crate::operands::{Destination, Source, Target};
+use crate::operands::{Destination, Extents, Source, Target};
 use crate::policy;
 use crate::prepared::{Argument, Prepared, other_operands, writes_directly};
 
 type Inputs<T> = SmallVec<[T; 8]>;
 type Outputs<T> = SmallVec<[T; 3]>;
+
+/// With more outputs, it pays to sort the inputs by address.
+const MOST_COMPARED: usize = 16;
 
 pub type Handles = Outputs<i64>;
 
@@ -104,7 +107,9 @@ fn compute(
         });
     }
     let writes = signature.op.writes;
-    let mut targets = Outputs::new();
+    // Comparing each of a model's parameters with each gradient would take quadratic time.
+    let extents = (outputs.len() > MOST_COMPARED).then(|| Extents::of(&sources));
+    let mut targets = Outputs::with_capacity(plan.outputs.len());
     for (index, output) in plan.outputs.iter().enumerate() {
         let array = || pad.array(output.dtype, shape::length(&output.shape)?);
         targets.push(match (outputs.get(index), pins.get(inputs.len() + index)) {
@@ -115,7 +120,9 @@ fn compute(
                 };
                 let destination = Destination::of(buffer, operand, access, pad)?;
                 if writes_directly(signature, index, output, operand) {
-                    set_apart(&mut sources, inputs, &destination, writes, pad)?;
+                    if extents.as_ref().is_none_or(|extents| destination.may_meet(extents)) {
+                        set_apart(&mut sources, inputs, &destination, writes, pad)?;
+                    }
                     Target::Given(destination, None)
                 } else {
                     Target::Given(destination, Some(Box::new(array()?)))
@@ -132,7 +139,8 @@ fn compute(
     };
     let mut outcome = Ok(());
     if !is_done {
-        let (mut read, mut written) = (Inputs::new(), Outputs::new());
+        let mut read = Inputs::with_capacity(inputs.len());
+        let mut written = Outputs::with_capacity(targets.len());
         for (source, operand) in sources.iter().zip(inputs) {
             read.push(source.view(operand)?);
         }

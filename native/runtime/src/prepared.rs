@@ -2,6 +2,7 @@
 
 use tandem_base::{Order, Result, ensure, error, shape};
 use tandem_memory::Device;
+use tandem_ops::frame::{LONGEST_CACHED_SIGNATURE, LONGEST_CACHED_UPDATE};
 use tandem_ops::{Operand, Output, Plan, Writes};
 
 use crate::many::Many;
@@ -27,7 +28,9 @@ impl Prepared {
     pub fn new(words: &[i64]) -> Result<Box<Self>> {
         let signature = Signature::parse(words)?;
         let (device, plan) = check(&signature).map_err(|error| signature.describe(error))?;
-        let is_kept = words.len() <= tandem_ops::frame::LONGEST_CACHED_SIGNATURE;
+        let is_update = signature.outputs().len() > 1;
+        let is_kept =
+            words.len() <= if is_update { LONGEST_CACHED_UPDATE } else { LONGEST_CACHED_SIGNATURE };
         let unpinned = if is_kept { Unpinned::new(&signature, &plan) } else { None };
         let many = if is_kept { Many::new(&signature, &plan) } else { None };
         Ok(Box::new(Self { unpinned, many, signature, plan, device, is_kept }))

@@ -76,6 +76,7 @@ impl Signature {
         Request {
             inputs: self.inputs(),
             destination: self.outputs().first().filter(|_| !self.reshapes),
+            outputs: self.outputs(),
             ints: &self.ints,
             floats: &self.floats,
             training: self.training,

@@ -7,5 +7,6 @@ import dev.tandem.memory.*;
 import dev.tandem.nn.*;
 import dev.tandem.random.*;
 import dev.tandem.search.*;
+import dev.tandem.train.*;
 import static dev.tandem.DType.*;
 import static dev.tandem.Index.*;

@@ -38,6 +38,7 @@ pub fn run(
         Args::Sorting(args) => sorting::run(context, args, inputs, outputs),
         Args::Random(args) => random::run(context, args, inputs, &mut outputs[0]),
         Args::Shaping(args) => shaping::run(context, args, inputs, &mut outputs[0]),
+        Args::Optimizer(rule) => tandem_optimizer::step(context, *rule, inputs, outputs),
         Args::Elementwise(args) => elementwise::run(context, args, inputs, &mut outputs[0]),
     }
 }

@@ -32,6 +32,11 @@ impl Arguments {
     /// Starts with a `Walk` for each group of layouts of one shape.
     pub fn new(walks: &[&[Layout]]) -> Self {
         let room = room_for(walks.iter().map(|layouts| layouts[0].rank()).max().unwrap_or(0));
+        Self::with_room(room, walks.iter().copied())
+    }
+
+    /// As [`Self::new`], with room for this many axes, which is enough.
+    pub fn with_room<'l>(room: usize, walks: impl Iterator<Item = &'l [Layout]>) -> Self {
         let mut words = SmallVec::new();
         for layouts in walks {
             let (first, spare) = (&layouts[0], room - layouts[0].rank());

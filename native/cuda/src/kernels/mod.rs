@@ -15,6 +15,7 @@ mod indexing;
 mod job;
 mod lines;
 mod map;
+mod optimizer;
 mod product;
 mod random;
 mod reduction;
@@ -76,6 +77,7 @@ enum Work {
     Search(Metric),
     TopK { axis: usize },
     Random(random::Draw),
+    Optimizer(ops::optimizer::Rule),
 }
 
 /// The kernel for a call that was planned with these operands, or `None` if it must run on the host.
@@ -140,6 +142,7 @@ impl Work {
                 Some(Self::TopK { axis })
             }
             Args::Random(args) => random::Draw::of(args, plan.outputs[0].dtype).map(Self::Random),
+            &Args::Optimizer(rule) => Some(Self::Optimizer(rule)),
             _ => None,
         })
     }
@@ -194,6 +197,7 @@ impl Kernel {
             Work::Search(metric) => search::search(job, *metric, inputs, outputs),
             Work::TopK { axis } => search::top_k(job, *axis, &inputs[0], outputs),
             Work::Random(draw) => draw.run(job, out),
+            Work::Optimizer(rule) => optimizer::run(job, *rule, inputs, outputs),
         }
     }
 }

@@ -227,9 +227,19 @@ impl<'a> Claim<'a> {
     /// Whether no element can be in both. It settles the usual case without a look at a layout.
     #[inline]
     pub fn is_apart_from(&self, other: &Claim<'_>) -> bool {
-        let [a, b] = [self, other].map(|claim| claim.addresses(&(0..claim.buffer.length())));
-        (a.end <= b.start || b.end <= a.start)
-            && !(self.buffer.is_mapped() && other.buffer.is_mapped())
+        let [a, b] = [self, other].map(Claim::extent);
+        (a.end <= b.start || b.end <= a.start) && !(self.is_mapped() && other.is_mapped())
+    }
+
+    /// The addresses of the whole side.
+    #[inline]
+    pub fn extent(&self) -> Range<usize> {
+        self.addresses(&(0..self.buffer.length()))
+    }
+
+    #[inline]
+    pub fn is_mapped(&self) -> bool {
+        self.buffer.is_mapped()
     }
 
     /// Where a range of elements is: in a file, or else in the address space. Two buffers can be

@@ -18,6 +18,7 @@ module dev.tandem {
   exports dev.tandem.nn;
   exports dev.tandem.random;
   exports dev.tandem.search;
+  exports dev.tandem.train;
   exports dev.tandem.internal to
       dev.tandem.junit,
       dev.tandem.kotlin,
@@ -27,6 +28,8 @@ module dev.tandem {
       dev.tandem.junit,
       dev.tandem.kotlin,
       dev.tandem.nd4j,
+      dev.tandem.spark;
+  exports dev.tandem.internal.grad to
       dev.tandem.spark;
   exports dev.tandem.internal.ops to
       dev.tandem.spark;

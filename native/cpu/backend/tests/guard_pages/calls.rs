@@ -47,6 +47,8 @@ pub struct Call {
     pub floats: &'static [f64],
     /// For an op that updates its output.
     pub destination: Option<Input>,
+    /// A second output to update, which is dense.
+    pub state: Option<Input>,
 }
 
 /// An op need not accept `dtype`, or an `n` of 0.
@@ -60,6 +62,7 @@ pub fn calls(op: &Op, dtype: DType, n: usize) -> Vec<Call> {
         ints: ints.to_vec(),
         floats: if matches!(op.kernel, Kernel::Reduction(_)) { &[0.25] } else { &[0.25, 0.75] },
         destination: None,
+        state: None,
     };
     let (code, size, arity) = (i64::from(dtype.code()), n as i64, *op.inputs.start());
     // `n` as the length of the lines, and as their number.
@@ -194,5 +197,19 @@ pub fn calls(op: &Op, dtype: DType, n: usize) -> Vec<Call> {
             (0..5).map(|mode| call(&[x(&[2, n]), x(&[])], &[mode, 1, 1, 2, 3])).collect()
         }
         Kernel::Shaping(Shaping::Tril | Shaping::Triu) => along(&|diagonal| vec![diagonal]),
+        // Each is a rule, its flag, and the moments that it then has.
+        Kernel::Optimizer => [[0, 0, 1], [1, 0, 2], [1, 1, 3], [2, 0, 2], [2, 1, 3]]
+            .map(|[rule, flag, moments]| {
+                let wide = dtype.promote(DType::F32);
+                let rows = moments as usize + usize::from(wide != dtype);
+                let settings = Input(DType::F64, vec![1, 3], Values::Mixed);
+                Call {
+                    floats: &[0.25, 0.75, 0.5],
+                    destination: Some(x(&[3, n])),
+                    state: Some(Input(wide, vec![rows, 3 * n], Values::Mixed)),
+                    ..call(&[settings, x(&[3, n])], &[rule, flag])
+                }
+            })
+            .into(),
     }
 }

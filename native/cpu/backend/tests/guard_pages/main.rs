@@ -84,9 +84,11 @@ fn run(op: &Op, call: &Call, form: Form, edge: Edge, helpers: bool) -> Result<()
     let mut inputs: Vec<_> = call.inputs.iter().map(filled).collect();
     let operands: Vec<_> = inputs.iter().map(|input| input.operand.clone()).collect();
     let mut outputs: Vec<_> = call.destination.iter().map(filled).collect();
-    let destination = outputs.first().map(|output| output.operand.clone());
-    let (ints, floats, destination) = (&call.ints, call.floats, destination.as_ref());
-    let request = Request { inputs: &operands, destination, ints, floats, training: true };
+    outputs.extend(call.state.iter().map(|state| Tensor::filled(state, Form::Dense, edge)));
+    let given: Vec<_> = outputs.iter().map(|output| output.operand.clone()).collect();
+    let (ints, floats, destination) = (&call.ints, call.floats, given.first());
+    let request =
+        Request { inputs: &operands, destination, outputs: &given, ints, floats, training: true };
     let plan = op.plan(&request)?;
     for output in plan.outputs.iter().skip(outputs.len()) {
         let layout = match (op.writes, form) {

@@ -19,7 +19,7 @@ import java.util.concurrent.atomic.AtomicLong;
 public final class Rng {
   private static final long[] NONE = {};
 
-  private final long seed;
+  private volatile long seed;
   private final AtomicLong draws = new AtomicLong();
 
   private Rng(long seed) {
@@ -33,6 +33,22 @@ public final class Rng {
    */
   public static Rng seeded(long seed) {
     return new Rng(seed);
+  }
+
+  /** {@return its seed} */
+  public long seed() {
+    return seed;
+  }
+
+  /** {@return how many draws it has made} With the seed, that is its whole state. */
+  public long draws() {
+    return draws.get();
+  }
+
+  /** Goes on as a generator with that {@link #seed} and that many {@link #draws} would. */
+  public void restore(long seed, long draws) {
+    this.seed = seed;
+    this.draws.set(draws);
   }
 
   /** {@return floating-point numbers spread evenly from 0 up to but not including 1} */

@@ -100,11 +100,26 @@ final class PreparedCall {
     return add(call, out, head, first, second, third);
   }
 
-  /** Only an op context gives several outputs, which is too rare to cache. */
   static PreparedCall ofAll(Call call, Tensor[] outputs) {
-    return outputs.length > 1
-        ? new PreparedCall(call, outputs, 0, 0, 0, 0)
-        : of(call, outputs.length == 0 ? null : outputs[0]);
+    if (outputs.length <= 1) {
+      return of(call, outputs.length == 0 ? null : outputs[0]);
+    }
+    // Such a call does enough to pay for writing its signature out.
+    long[] signature = Signature.of(call, outputs);
+    long head = (long) Arrays.hashCode(signature) << Short.SIZE | HAS_MORE | HAS_OUTPUT;
+    int set = setOf(head, 0, 0, 0);
+    for (int slot = set; slot < set + 2; slot++) {
+      PreparedCall found = CACHE[slot];
+      if (found != null && Arrays.equals(found.signature, signature)) {
+        return found;
+      }
+    }
+    PreparedCall prepared = new PreparedCall(call, outputs, head, 0, 0, 0);
+    if (signature.length <= Abi.Frame.LONGEST_CACHED_UPDATE) {
+      CACHE[set + 1] = CACHE[set];
+      CACHE[set] = prepared;
+    }
+    return prepared;
   }
 
   private static int setOf(long head, long first, long second, long third) {

@@ -7,14 +7,19 @@ import dev.tandem.Scope;
 import dev.tandem.Tensor;
 import dev.tandem.Tensors;
 import dev.tandem.backend.OpContext;
+import dev.tandem.grad.Gradients;
 import dev.tandem.memory.Memory;
 import dev.tandem.nn.Nn;
 import dev.tandem.random.Rng;
 import dev.tandem.search.Metric;
 import dev.tandem.search.Neighbors;
+import dev.tandem.train.Optimizer;
+import dev.tandem.train.Optimizers;
+import dev.tandem.train.SgdOptions;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.function.Function;
 import java.util.function.UnaryOperator;
 
 /** Runs ops on a device and on the CPU, and compares the results. It reaches every kernel. */
@@ -40,6 +45,7 @@ public final class SelfTest {
         test.byName(dtype);
         test.families(dtype);
         test.random(dtype);
+        test.optimizers(dtype);
       }
     }
     test.fallbacks = Memory.stats().hostFallbacks() - before;
@@ -119,6 +125,27 @@ public final class SelfTest {
         check(op, zeros, call);
       }
     }
+  }
+
+  private void optimizers(DType dtype) {
+    if (dtype.isFloatingPoint()) {
+      Tensor weights = sample(dtype, 70, 90);
+      SgdOptions heavy = SgdOptions.defaults().withMomentum(0.9);
+      check("sgd", weights, x -> twoSteps(x, list -> Optimizers.sgd(list, 0.1, heavy)));
+      check("adamW", weights, x -> twoSteps(x, list -> Optimizers.adamW(list, 0.1)));
+      check("rmsProp", weights, x -> twoSteps(x, list -> Optimizers.rmsProp(list, 0.1)));
+    }
+  }
+
+  private static Tensor twoSteps(Tensor start, Function<List<Tensor>, Optimizer> make) {
+    List<Tensor> parameters = List.of(start.dup(), start.get("0").dup());
+    List<Tensor> slopes = List.of(start, start.get("1, ::-1"));
+    try (Optimizer optimizer = make.apply(parameters)) {
+      Gradients gradients = Gradients.of(parameters, slopes, Tensors.scalar(0));
+      optimizer.step(gradients);
+      optimizer.step(gradients);
+    }
+    return parameters.get(0).add(parameters.get(1));
   }
 
   private static Tensor sample(DType dtype, long... shape) {

@@ -17,6 +17,11 @@ public record Elements(long storage, Layout layout) {
         && other.layout.highest() <= layout.highest();
   }
 
+  /** Whether an element is in both. */
+  public boolean overlaps(Elements other) {
+    return storage == other.storage && Inputs.common(layout, other.layout) > 0;
+  }
+
   @Override
   public boolean equals(Object other) {
     return other instanceof Elements that

@@ -45,7 +45,7 @@ final class Inputs {
   }
 
   /** How many elements of {@code other} are in {@code input}. */
-  private static long common(Layout input, Layout other) {
+  static long common(Layout input, Layout other) {
     if (input.isSameAs(other)) {
       return other.length();
     } else if (!input.mayMeet(other)) {

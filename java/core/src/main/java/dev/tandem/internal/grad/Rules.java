@@ -45,6 +45,7 @@ final class Rules {
         Ops.LOG_SOFTMAX,
         Ops.LAYER_NORM,
         Ops.RMS_NORM);
+    without("an optimizer's step is not differentiated", Ops.OPTIMIZER_STEP);
     without("its first two terms are numbers in every method of Tensors", Ops.ARANGE);
   }
 

@@ -1,0 +1,263 @@
+package dev.tandem.train;
+
+import dev.tandem.ClosedException;
+import dev.tandem.DType;
+import dev.tandem.Index;
+import dev.tandem.Scope;
+import dev.tandem.Tensor;
+import dev.tandem.Tensors;
+import dev.tandem.grad.Gradients;
+import dev.tandem.internal.Abi.OptimizerTag;
+import dev.tandem.internal.Ops;
+import dev.tandem.internal.call.Call;
+import dev.tandem.internal.grad.Elements;
+import dev.tandem.io.Archive;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+
+/**
+ * Updates parameters in place from their gradients. {@link Optimizers} makes one.
+ *
+ * <p>It owns its state, outside every scope, until {@link #close}. The state of a float64 parameter
+ * is float64, and that of any other is float32. A bfloat16 or float16 parameter is the rounding of
+ * float32 master weights, so small steps add up. If something else writes it, they follow.
+ */
+public final class Optimizer implements AutoCloseable {
+  private static final String STEP = "step";
+  private static final String STEPS = "steps";
+  private static final String RATES = "rates";
+  private static final String WEIGHT_DECAYS = "weight_decays";
+
+  private final Rule rule;
+  private final List<Tensor> parameters;
+  private final List<ParameterState> states = new ArrayList<>();
+  private final Map<Elements, ParameterState> byParameter = new HashMap<>();
+
+  /** The native op's table of settings, and its values on their way there. */
+  private final Tensor table;
+
+  private final double[] settings;
+
+  private final Map<String, Tensor> named = new LinkedHashMap<>();
+  private final List<Tensor> owned = new ArrayList<>();
+
+  private Schedule schedule = Schedule.constant();
+  private long steps;
+  private boolean closed;
+
+  Optimizer(Rule rule, List<Tensor> given, double rate) {
+    Ranges.notNegative("the rate", rate);
+    this.rule = rule;
+    parameters = Parameters.checked(rule.name, given);
+    int count = parameters.size();
+    settings = new double[count * OptimizerTag.COLUMNS];
+    // The scope frees what was made if an allocation fails.
+    try (Scope scope = Scope.open()) {
+      table = Tensors.zeros(DType.FLOAT64, count, OptimizerTag.COLUMNS);
+      named.put(STEP, Tensors.zeros(DType.INT64));
+      named.put(STEPS, Tensors.zeros(DType.INT64, count));
+      named.put(RATES, Tensors.zeros(DType.FLOAT64, count));
+      named.put(WEIGHT_DECAYS, Tensors.zeros(DType.FLOAT64, count));
+      for (Tensor parameter : parameters) {
+        ParameterState state = new ParameterState(rule, parameter, rate);
+        state.named.forEach((name, view) -> named.put(states.size() + "." + name, view));
+        states.add(state);
+        byParameter.put(Elements.of(parameter), state);
+        owned.add(state.rows);
+      }
+      owned.add(table);
+      owned.addAll(named.values());
+      owned.forEach(Tensor::detach);
+    }
+  }
+
+  /**
+   * Updates each parameter that has a gradient, in one pass. The others and their state stay as
+   * they are, and gradients of other tensors are ignored. If it throws, it has changed nothing.
+   *
+   * @throws IllegalArgumentException if no gradient is of one of its parameters
+   */
+  public synchronized void step(Gradients gradients) {
+    checkOpen("step");
+    double factor = factor();
+    List<ParameterState> active = new ArrayList<>(states.size());
+    for (ParameterState state : states) {
+      if (gradients.has(state.parameter)) {
+        active.add(state);
+      }
+    }
+    if (active.isEmpty()) {
+      throw new IllegalArgumentException(
+          "step: none of the gradients is of a parameter of this optimizer; was the model moved,"
+              + " cast or made again after the optimizer?");
+    }
+    for (int row = 0; row < active.size(); row++) {
+      ParameterState state = active.get(row);
+      int at = row * OptimizerTag.COLUMNS;
+      settings[at + OptimizerTag.RATE] = state.rate * factor;
+      settings[at + OptimizerTag.WEIGHT_DECAY] = state.weightDecay;
+      settings[at + OptimizerTag.STEP] = (double) (state.steps + 1);
+    }
+    table.copyFrom(settings);
+    try (Tensor rows = table.get(Index.interval(0, active.size()))) {
+      Call call = Call.of(Ops.OPTIMIZER_STEP).ints(rule.ints).floats(rule.floats).input(rows);
+      Tensor[] outputs = new Tensor[2 * active.size()];
+      for (int i = 0; i < active.size(); i++) {
+        ParameterState state = active.get(i);
+        call.input(gradients.get(state.parameter));
+        outputs[2 * i] = state.parameter;
+        outputs[2 * i + 1] = state.rows;
+      }
+      call.runWith(outputs);
+    }
+    active.forEach(state -> state.steps++);
+    steps++;
+  }
+
+  /** {@return the tensors that it updates, each once} */
+  public List<Tensor> parameters() {
+    return parameters;
+  }
+
+  /** {@return how many steps it has taken} */
+  public synchronized long steps() {
+    return steps;
+  }
+
+  /** {@return the rate of the first parameter's next step, with the schedule's factor} */
+  public double rate() {
+    return rate(parameters.get(0));
+  }
+
+  /** {@return the rate of a parameter's next step, with the schedule's factor} */
+  public synchronized double rate(Tensor parameter) {
+    return stateOf("rate", parameter).rate * factor();
+  }
+
+  /** {@return this optimizer, after setting what every rate is multiplied by at each step} */
+  public synchronized Optimizer setSchedule(Schedule schedule) {
+    this.schedule = Objects.requireNonNull(schedule, "schedule");
+    return this;
+  }
+
+  /** {@return this optimizer, after setting the rate of all its parameters} */
+  public Optimizer setRate(double rate) {
+    return setRate(rate, parameters);
+  }
+
+  /** {@return this optimizer, after setting the rate of some of its parameters} */
+  public synchronized Optimizer setRate(double rate, List<Tensor> group) {
+    Ranges.notNegative("the rate", rate);
+    statesOf("setRate", group).forEach(state -> state.rate = rate);
+    return this;
+  }
+
+  /** {@return this optimizer, after setting the weight decay of some of its parameters} */
+  public synchronized Optimizer setWeightDecay(double weightDecay, List<Tensor> group) {
+    Ranges.notNegative("the weight decay", weightDecay);
+    statesOf("setWeightDecay", group).forEach(state -> state.weightDecay = weightDecay);
+    return this;
+  }
+
+  /**
+   * {@return all that its next steps depend on, but for its options and its schedule} The tensors
+   * are its own, and are good until its next step. Do not close them.
+   *
+   * <p>{@code step} counts its steps. {@code steps}, {@code rates} and {@code weight_decays} have
+   * an element for each parameter. The rest are a parameter's position and PyTorch's name for a
+   * moment, as in {@code 0.exp_avg}, or {@code master}.
+   */
+  public synchronized Map<String, Tensor> state() {
+    checkOpen("state");
+    Entries.get(named, STEP).assign(steps);
+    Entries.get(named, STEPS).copyFrom(states.stream().mapToLong(s -> s.steps).toArray());
+    Entries.get(named, RATES).copyFrom(states.stream().mapToDouble(s -> s.rate).toArray());
+    Entries.get(named, WEIGHT_DECAYS)
+        .copyFrom(states.stream().mapToDouble(s -> s.weightDecay).toArray());
+    return Collections.unmodifiableMap(named);
+  }
+
+  /**
+   * Takes the {@link #state} that a file holds, rates and weight decays included.
+   *
+   * @throws IllegalArgumentException naming each entry that is missing, is extra, or has another
+   *     shape or dtype; nothing is loaded then
+   * @throws IOException if a member cannot be read; nothing is loaded then
+   */
+  public void load(Archive archive) throws IOException {
+    try (Scope scope = Scope.open()) {
+      restorer(Entries.read(archive, state())).run();
+    }
+  }
+
+  /** Checks the values of a {@link #state}, and gives what takes them over. */
+  Runnable restorer(Map<String, Tensor> values) {
+    long step = Entries.get(values, STEP).getLong();
+    long[] counts = Entries.get(values, STEPS).toLongArray();
+    double[] rates = Entries.get(values, RATES).toDoubleArray();
+    double[] decays = Entries.get(values, WEIGHT_DECAYS).toDoubleArray();
+    if (Arrays.stream(counts).anyMatch(count -> count < 0 || count > step)) {
+      throw Entries.refusal("the optimizer's '" + STEPS + "' must be from 0 to its '" + STEP + "'");
+    }
+    for (int i = 0; i < counts.length; i++) {
+      Ranges.notNegative("load: each of the optimizer's '" + RATES + "'", rates[i]);
+      Ranges.notNegative("load: each of the optimizer's '" + WEIGHT_DECAYS + "'", decays[i]);
+    }
+    return () -> {
+      synchronized (this) {
+        Entries.assign(named, values);
+        steps = step;
+        for (int i = 0; i < counts.length; i++) {
+          ParameterState state = states.get(i);
+          state.steps = counts[i];
+          state.rate = rates[i];
+          state.weightDecay = decays[i];
+        }
+      }
+    };
+  }
+
+  /** Frees its state. The parameters stay open, and closing twice is fine. */
+  @Override
+  public synchronized void close() {
+    closed = true;
+    owned.forEach(Tensor::close);
+  }
+
+  @Override
+  public String toString() {
+    return "%s(%d parameters, %d steps)".formatted(rule.name, parameters.size(), steps());
+  }
+
+  private double factor() {
+    return Ranges.notNegative("the schedule's factor", schedule.factor(steps));
+  }
+
+  private List<ParameterState> statesOf(String use, Collection<Tensor> group) {
+    return group.stream().map(parameter -> stateOf(use, parameter)).toList();
+  }
+
+  private ParameterState stateOf(String use, Tensor parameter) {
+    ParameterState state = byParameter.get(Elements.of(parameter));
+    if (state == null) {
+      throw new IllegalArgumentException(
+          "%s: the tensor of shape %s is not a parameter of this optimizer"
+              .formatted(use, Arrays.toString(parameter.shape())));
+    }
+    return state;
+  }
+
+  private void checkOpen(String use) {
+    if (closed) {
+      throw new ClosedException(use + ": the optimizer is closed");
+    }
+  }
+}
