@@ -102,6 +102,61 @@ def _products() -> Iterator[Op]:
         yield Op(name, inputs, java, torch=FUNCTIONAL + torch)
 
 
+def _layer_gradients() -> Iterator[Op]:
+    """Only a gradient's rule calls these ops, so they have no public method."""
+    image, quarter, kernel = (normal(1, 1, side, side) for side in (SIDE, SIDE // 2, 3))
+    window, quads = "new long[] {1, 1, 1, 1, 1, 1, 1}", "new long[] {2, 2, 2, 2, 0, 0}"
+    aten, pooling = "torch.ops.aten.", "(2, 2), (2, 2), (0, 0)"
+    for name, inputs, java, torch in (
+        (
+            "conv2dBackwardInput",
+            [image, kernel],
+            f"conv2dInput(a, b, {window}, 4, 4)",
+            "torch.conv_transpose2d(a, b, padding=1)",
+        ),
+        (
+            "conv2dBackwardWeight",
+            [image, image],
+            f"conv2dWeight(a, b, {window}, 3, 3)",
+            "torch.nn.grad.conv2d_weight(b, (1, 1, 3, 3), a, padding=1)",
+        ),
+        (
+            "argMaxPool2d",
+            [image],
+            f"argMaxPool2d(a, {quads})",
+            aten + "max_pool2d_with_indices(a, 2)[1]",
+        ),
+        (
+            "maxPool2dBackward",
+            [quarter, image],
+            f"maxPool2d(a, b, {quads})",
+            f"F.max_unpool2d(a, {aten}max_pool2d_with_indices(b, 2)[1], 2)",
+        ),
+        (
+            "avgPool2dBackward",
+            [quarter, image],
+            f"avgPool2d(a, {quads}, 4, 4)",
+            aten + f"avg_pool2d_backward(a, b, {pooling}, False, True, None)",
+        ),
+        (
+            "resizeBackward",
+            [quarter],
+            "resize(a, 4, 4, 1)",
+            aten + "upsample_bilinear2d_backward(a, (2, 2), (1, 1, 4, 4), False)",
+        ),
+    ):
+        calls = "dev.tandem.internal.ops.LayerGradients."
+        yield Op(name, inputs, calls + java, torch=FUNCTIONAL + torch)
+    yield Op(
+        "attentionBackward",
+        [image] * 4,
+        "dev.tandem.grad.Grad.vjp(java.util.List.of(b, c, d), () -> Nn.attention(b, c, d), a)",
+        torch=FUNCTIONAL + "vjp = torch.autograd.functional.vjp; "
+        "(a, *vjp(F.scaled_dot_product_attention, (b, c, d), a)[1])",
+        compared=1,
+    )
+
+
 def _factorizations() -> Iterator[Op]:
     # The signs of singular vectors are arbitrary, and those of a determinant say little.
     compared = {"svd": 1, "slogdet": 1}
@@ -121,5 +176,13 @@ def _training() -> Iterator[Op]:
 
 
 def every_op() -> list[Op]:
-    families = (_elementwise, _summaries, _arranging, _products, _factorizations, _training)
+    families = (
+        _elementwise,
+        _summaries,
+        _arranging,
+        _products,
+        _layer_gradients,
+        _factorizations,
+        _training,
+    )
     return of_any_size(SIDE) + [op for family in families for op in family()]

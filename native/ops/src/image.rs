@@ -1,6 +1,6 @@
 //! Ops on the last two axes of a tensor, which are an image's height and width.
 
-use tandem_base::{Result, Shape, ensure, error, shape};
+use tandem_base::{DType, Result, Shape, ensure, error, shape};
 
 use crate::{Kernel, Op, Output, Plan, Request, Writes};
 
@@ -10,8 +10,17 @@ pub enum Image {
     MaxPool,
     /// As `MaxPool`.
     AvgPool,
+    /// As `MaxPool`. It gives the place in its plane of each window's largest pixel: the first of
+    /// equal ones, or the last NaN.
+    ArgMaxPool,
+    /// The gradient of a `MaxPool`'s result, and then its input and integers.
+    MaxPoolBackward,
+    /// The gradient of an `AvgPool`'s result. Its integers, and then the sides of its input.
+    AvgPoolBackward,
     /// Integers: height, width, a [`ResizeMode`].
     Resize,
+    /// The gradient of a `Resize`'s result. Integers: the sides of its input, and its mode.
+    ResizeBackward,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,7 +51,11 @@ pub enum Args {
     /// For the height, and for the width.
     MaxPool([Window; 2]),
     AvgPool([Window; 2]),
+    ArgMaxPool([Window; 2]),
+    /// Of a maximum if there is a second input, and else of an average.
+    PoolBackward([Window; 2]),
     Resize(ResizeMode),
+    ResizeBackward(ResizeMode),
 }
 
 /// How a pool moves along one axis.
@@ -54,44 +67,63 @@ pub struct Window {
 }
 
 pub(crate) fn rows() -> Vec<Op> {
-    let op = |(name, member)| Op {
+    let op = |(name, inputs, member)| Op {
         name,
-        inputs: 1..=1,
+        inputs: inputs..=inputs,
         writes: Writes::Dense,
         kernel: Kernel::Image(member),
     };
-    [("maxPool2d", Image::MaxPool), ("avgPool2d", Image::AvgPool), ("resize", Image::Resize)]
-        .map(op)
-        .into()
+    [
+        ("maxPool2d", 1, Image::MaxPool),
+        ("avgPool2d", 1, Image::AvgPool),
+        ("argMaxPool2d", 1, Image::ArgMaxPool),
+        ("maxPool2dBackward", 2, Image::MaxPoolBackward),
+        ("avgPool2dBackward", 1, Image::AvgPoolBackward),
+        ("resize", 1, Image::Resize),
+        ("resizeBackward", 1, Image::ResizeBackward),
+    ]
+    .map(op)
+    .into()
 }
 
 impl Image {
     pub(crate) fn plan(self, request: &Request<'_>) -> Result<Plan> {
-        let input = &request.inputs[0];
-        let mut shape = Shape::from_slice(input.shape());
+        let (first, last) = (&request.inputs[0], &request.inputs[request.inputs.len() - 1]);
+        let mut shape = Shape::from_slice(last.shape());
         let sides = (shape.last_chunk_mut::<2>().filter(|sides| !sides.contains(&0)))
             .ok_or_else(|| error!(Shape, "needs two last axes that are not empty"))?;
-        let mode = matches!(self, Self::Resize).then(|| ResizeMode::of(request)).transpose()?;
-        if mode != Some(ResizeMode::Nearest) {
-            let dtype = input.dtype;
+        let is_resize = matches!(self, Self::Resize);
+        let has_mode = is_resize || matches!(self, Self::ResizeBackward);
+        let mode = has_mode.then(|| ResizeMode::of(request)).transpose()?;
+        if !is_resize || mode != Some(ResizeMode::Nearest) {
+            let dtype = last.dtype;
             ensure!(dtype.is_float(), DType, "needs floating-point pixels, not {dtype}");
         }
-        let args = if let Some(mode) = mode {
-            *sides = [resized(request.ints[0])?, resized(request.ints[1])?];
-            Args::Resize(mode)
-        } else {
-            let windows = [pool(request, 0, &mut sides[0])?, pool(request, 1, &mut sides[1])?];
-            if matches!(self, Self::MaxPool) {
-                Args::MaxPool(windows)
-            } else {
-                Args::AvgPool(windows)
-            }
+        let plan = |dtype, shape: &[usize], args| {
+            shape::length(shape)?;
+            Ok(Plan { outputs: Output::new(dtype, shape).alone(), args: crate::Args::Image(args) })
         };
-        shape::length(&shape)?;
-        Ok(Plan {
-            outputs: Output::new(input.dtype, &shape).alone(),
-            args: crate::Args::Image(args),
-        })
+        if let Some(mode) = mode {
+            *sides = [resized(request.ints[0])?, resized(request.ints[1])?];
+            let args = if is_resize { Args::Resize(mode) } else { Args::ResizeBackward(mode) };
+            return plan(last.dtype, &shape, args);
+        }
+        if matches!(self, Self::AvgPoolBackward) {
+            *sides = [resized(request.int(6, "height")?)?, resized(request.int(7, "width")?)?];
+            shape::length(&shape)?;
+        }
+        let (rank, mut pooled) = (shape.len(), shape.clone());
+        let windows =
+            [pool(request, 0, &mut pooled[rank - 2])?, pool(request, 1, &mut pooled[rank - 1])?];
+        match self {
+            Self::MaxPool => plan(last.dtype, &pooled, Args::MaxPool(windows)),
+            Self::AvgPool => plan(last.dtype, &pooled, Args::AvgPool(windows)),
+            Self::ArgMaxPool => plan(DType::I64, &pooled, Args::ArgMaxPool(windows)),
+            _ => {
+                ensure!(first.shape() == &pooled[..], Shape, "the gradient needs shape {pooled:?}");
+                plan(first.dtype.promote(last.dtype), &shape, Args::PoolBackward(windows))
+            }
+        }
     }
 }
 

@@ -46,7 +46,7 @@ FILTERS: dict[str, Callable[[Array], Array]] = {
 }
 
 
-def _resize(x: Array, height: int, width: int, mode: str) -> Array:
+def resize(x: Array, height: int, width: int, mode: str) -> Array:
     result = x if mode == "NEAREST" else x.astype(np.float64)
     for axis, new in ((-2, height), (-1, width)):
         old, steps = x.shape[axis], np.arange(new)
@@ -95,11 +95,11 @@ def define(f: Family) -> None:
     f.case("Nn.avgPool2d", [images[0], 2], lambda x, _: _avg_pool(x, *POOLS[0]), bound)
     f.case("Nn.avgPool2d", [images[0], 3, 2, 1], lambda x, *_: _avg_pool(x, *POOLS[1]), bound)
     for x, size in [*itertools.product(images, SIZES), (large, (224, 224))]:
-        f.case("Nn.resize", [x, *size, "NEAREST"], _resize)
+        f.case("Nn.resize", [x, *size, "NEAREST"], resize)
         for mode in ("BILINEAR", "BILINEAR_ALIGN_CORNERS", *FILTERS):
-            f.case("Nn.resize", [x, *size, mode], _resize, close(4, _largest_by_side))
+            f.case("Nn.resize", [x, *size, mode], resize, close(4, _largest_by_side))
     for dtype in ALL:
-        f.case("Nn.resize", [f.array(dtype, (7, 6)), 21, 14, "NEAREST"], _resize)
+        f.case("Nn.resize", [f.array(dtype, (7, 6)), 21, 14, "NEAREST"], resize)
     striped = np.repeat(np.array([[1], [np.inf], [2], [3]], "float32"), 8, 1)
     f.case(
         "Nn.resize",

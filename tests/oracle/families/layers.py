@@ -219,6 +219,25 @@ def _define_conv2d(f: Family) -> None:
         f.refuses("Nn.conv2d", [x, weight, None, stride, padding], "IllegalArgumentException")
 
 
+def _define_conv1d(f: Family) -> None:
+    def conv1d(
+        x: Array,
+        weight: Array,
+        bias: Array | None,
+        stride: int,
+        padding: int,
+        dilation: int = 1,
+        groups: int = 1,
+    ) -> Array:
+        pairs = (1, stride), (0, padding), (1, dilation)
+        return _conv2d(x[:, :, None], weight[:, :, None], bias, *pairs, groups)[:, :, 0]
+
+    x, weight, bias = (f.array("float32", shape) for shape in ((2, 4, 37), (6, 4, 3), (6,)))
+    f.case("Nn.conv1d", [x, weight, bias, 2, 1], conv1d, close(16))
+    f.case("Nn.conv1d", [x, weight[:, :2], None, 1, 4, 3, 2], conv1d, close(16))
+    f.refuses("Nn.conv1d", [x[0], weight, None, 1, 0], "ShapeException")
+
+
 def define(f: Family) -> None:
     _define_linear(f)
     _define_attention(f)
@@ -226,3 +245,4 @@ def define(f: Family) -> None:
     _define_heads(f)
     _define_normalize(f)
     _define_conv2d(f)
+    _define_conv1d(f)

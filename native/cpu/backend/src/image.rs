@@ -1,6 +1,9 @@
 use tandem_base::Result;
 use tandem_base::view::{Context, View, ViewMut};
-use tandem_image::{Filter, Pooling, Window, antialiased, bilinear, nearest, pool};
+use tandem_image::{
+    Filter, Pooling, Window, antialiased, arg_max_pool, bilinear, nearest, pool, unpool,
+};
+use tandem_image::{Resampling, unresize};
 use tandem_ops::image::{self, Args, ResizeMode};
 
 pub(crate) fn run(
@@ -16,6 +19,20 @@ pub(crate) fn run(
         Args::MaxPool(windows) => pool(context, input, Pooling::Max, windows.map(window), output),
         Args::AvgPool(windows) => {
             pool(context, input, Pooling::Average, windows.map(window), output)
+        }
+        Args::ArgMaxPool(windows) => arg_max_pool(context, input, windows.map(window), output),
+        Args::PoolBackward(windows) => {
+            unpool(context, input, inputs.get(1), windows.map(window), output)
+        }
+        Args::ResizeBackward(mode) => {
+            let resampling = match mode {
+                ResizeMode::Nearest => Resampling::Nearest,
+                ResizeMode::Bilinear => Resampling::Bilinear { align_corners: false },
+                ResizeMode::BilinearAlignCorners => Resampling::Bilinear { align_corners: true },
+                ResizeMode::BilinearAntialiased => Resampling::Antialiased(Filter::Triangle),
+                ResizeMode::BicubicAntialiased => Resampling::Antialiased(Filter::Cubic),
+            };
+            unresize(context, input, resampling, output)
         }
         Args::Resize(mode) => match mode {
             ResizeMode::Nearest => nearest(context, input, output),

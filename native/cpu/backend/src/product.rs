@@ -1,6 +1,6 @@
 use tandem_base::view::{Context, View, ViewMut};
 use tandem_base::{DType, Result};
-use tandem_layers::{Attention, Convolution};
+use tandem_layers::{Attention, Convolution, Geometry};
 use tandem_ops::product::{Args, AttentionArgs, Metric, Window};
 
 #[inline]
@@ -15,20 +15,37 @@ pub fn run(
     match *args {
         Args::Mmul => mmul(context, a, b, out),
         Args::Linear => tandem_gemm::linear(context, a, b, bias, out),
-        Args::Attention(AttentionArgs { diagonal, joins_heads, scale }) => {
-            let (value, mask) = (&inputs[2], inputs.get(3));
-            Attention { query: a, key: b, value, mask, diagonal, scale, joins_heads }
-                .run(context, out)
+        Args::Attention(args) => attention(args, inputs).run(context, out),
+        Args::AttentionBackward(args) => {
+            attention(args, &inputs[1..]).gradients(context, a, outputs)
         }
         Args::Conv2d(Window { stride, padding, dilation, groups }) => {
             Convolution { input: a, weight: b, bias, stride, padding, dilation, groups }
                 .run(context, out)
+        }
+        Args::Conv2dBackwardInput(window) => {
+            geometry(window, [out, b, a]).input_gradient(context, a, b, out)
+        }
+        Args::Conv2dBackwardWeight(window) => {
+            geometry(window, [b, out, a]).weight_gradient(context, a, b, out)
         }
         Args::Search { metric, .. } => {
             tandem_search::search(context, a, b, scoring(metric), out, &mut others[0])
         }
         Args::Pairwise(metric) => tandem_search::pairwise(context, a, b, scoring(metric), out),
     }
+}
+
+fn attention<'a>(args: AttentionArgs, inputs: &'a [View<'a>]) -> Attention<'a> {
+    let AttentionArgs { diagonal, joins_heads, scale } = args;
+    let [query, key, value] = [0, 1, 2].map(|index| &inputs[index]);
+    Attention { query, key, value, mask: inputs.get(3), diagonal, scale, joins_heads }
+}
+
+/// For a convolution's input, weight and result.
+fn geometry(window: Window, operands: [&View<'_>; 3]) -> Geometry {
+    let Window { stride, padding, dilation, groups } = window;
+    Geometry::new(operands.map(View::shape), [stride, padding, dilation], groups)
 }
 
 /// Casting a few elements first is quicker than the packing that would cast them.

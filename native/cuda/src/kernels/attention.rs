@@ -27,7 +27,7 @@ pub fn run(job: &Job<'_>, args: AttentionArgs, inputs: &[Tensor], out: &Tensor) 
         false => map::dense(job, input, dtype),
     };
     let (query, key, value) = (floats(&inputs[0])?, floats(&inputs[1])?, floats(&inputs[2])?);
-    let ([queries, depth], [keys, width]) = (sides(&query), sides(&value));
+    let ([queries, depth], [keys, width]) = (query.sides(), value.sides());
     let AttentionArgs { diagonal, scale, joins_heads } = args;
     let out = if joins_heads { split_heads(out, width) } else { out.clone() };
     let heads = &out.layout.shape[..out.layout.rank() - 2];
@@ -64,10 +64,6 @@ pub fn run(job: &Job<'_>, args: AttentionArgs, inputs: &[Tensor], out: &Tensor) 
         starts[0].length() * queries,
         arguments.words([queries, keys, depth, width, masking, diagonal]).float(scale),
     )
-}
-
-fn sides(tensor: &Tensor) -> [usize; 2] {
-    *tensor.layout.shape.last_chunk().expect("the plan asks for two axes or more")
 }
 
 /// A dense `[..., l, heads × width]` as `[..., heads, l, width]`.

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use smallvec::SmallVec;
 use tandem_base::{DType, Layout, Result, Width, ensure};
-use tandem_elementwise::{Node, Program, Step};
+use tandem_elementwise::{Builder, Node, Program, Step, Type};
 
 use super::job::{Arguments, Job, room_for};
 use super::tensor::{Tensor, stored};
@@ -36,6 +36,24 @@ pub fn cast(job: &Job<'_>, tensor: &Tensor, dtype: DType) -> Result<Tensor> {
 pub fn dense(job: &Job<'_>, tensor: &Tensor, dtype: DType) -> Result<Tensor> {
     let dense = job.temporary(dtype, &tensor.layout.shape)?;
     copy(job, tensor, &dense).map(|()| dense)
+}
+
+/// Runs the elementwise op called `name`, with its operands cast to `dtype` unless they are a
+/// condition.
+pub fn apply(
+    job: &Job<'_>,
+    name: &str,
+    inputs: &[Tensor],
+    dtype: DType,
+    out: &Tensor,
+) -> Result<()> {
+    let row = tandem_elementwise::rows().find(|row| row.name == name).expect("it is in the table");
+    let mut builder = Builder::default();
+    let of = |index| if name == "where" && index == 0 { DType::Bool } else { dtype };
+    let operands: SmallVec<[_; 3]> =
+        (0..inputs.len()).map(|index| builder.operand(index, Type::Strong(of(index)))).collect();
+    let result = builder.apply(row, &operands)?;
+    run(job, &builder.finish(result), inputs, out)
 }
 
 pub fn run(job: &Job<'_>, program: &Program, inputs: &[Tensor], out: &Tensor) -> Result<()> {

@@ -11,11 +11,14 @@ macro_rules! template {
 }
 
 mod attention;
+mod attention_backward;
+mod convolution;
 mod indexing;
 mod job;
 mod lines;
 mod map;
 mod optimizer;
+mod pooling;
 mod product;
 mod random;
 mod reduction;
@@ -25,7 +28,9 @@ mod tensor;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
+use convolution::Wanted;
 use job::Job;
+use pooling::Pooling;
 use smallvec::SmallVec;
 use tandem_base::view::{Context, View, ViewMut};
 use tandem_base::{Result, Scalar};
@@ -73,6 +78,10 @@ enum Work {
     Mmul,
     Linear,
     Attention(AttentionArgs),
+    AttentionBackward(AttentionArgs),
+    Convolution(Wanted, ops::product::Window),
+    Pool(Pooling, [ops::image::Window; 2]),
+    Unpool([ops::image::Window; 2]),
     Pairwise(Metric),
     Search(Metric),
     TopK { axis: usize },
@@ -100,7 +109,13 @@ pub fn prepare(
 
 impl Work {
     fn of(plan: &Plan, inputs: &[Operand], destination: Option<&Operand>) -> Result<Option<Self>> {
-        use ops::{creation, elementwise, indexing::Args::*, product::Args::*, shaping, sorting};
+        use ops::{
+            creation, elementwise, image, indexing::Args::*, product::Args::*, shaping, sorting,
+        };
+        let convolve = |wanted, window| {
+            convolution::suits(inputs, &plan.outputs[0])
+                .then_some(Self::Convolution(wanted, window))
+        };
         Ok(match &plan.args {
             Args::Elementwise(elementwise::Args::Row { row, types }) => {
                 Some(Self::Map(elementwise::program(row, types)?))
@@ -136,6 +151,20 @@ impl Work {
             &Args::Product(Attention(args)) if attention::suits(inputs) => {
                 Some(Self::Attention(args))
             }
+            &Args::Product(AttentionBackward(args)) => Some(Self::AttentionBackward(args)),
+            &Args::Product(Conv2d(window)) => convolve(Wanted::Result, window),
+            &Args::Product(Conv2dBackwardInput(window)) => convolve(Wanted::Input, window),
+            &Args::Product(Conv2dBackwardWeight(window)) => convolve(Wanted::Weight, window),
+            &Args::Image(image::Args::MaxPool(windows)) => {
+                Some(Self::Pool(Pooling::Largest, windows))
+            }
+            &Args::Image(image::Args::AvgPool(windows)) => {
+                Some(Self::Pool(Pooling::Average, windows))
+            }
+            &Args::Image(image::Args::ArgMaxPool(windows)) => {
+                Some(Self::Pool(Pooling::Place, windows))
+            }
+            &Args::Image(image::Args::PoolBackward(windows)) => Some(Self::Unpool(windows)),
             &Args::Product(Pairwise(metric)) => Some(Self::Pairwise(metric)),
             &Args::Product(Search { metric, k: ..=search::MOST }) => Some(Self::Search(metric)),
             &Args::Sorting(sorting::Args::TopK { axis, k: ..=search::MOST }) => {
@@ -193,6 +222,12 @@ impl Kernel {
             Work::Mmul => product::mmul(job, &inputs[0], &inputs[1], out),
             Work::Linear => product::linear(job, inputs, out),
             Work::Attention(args) => attention::run(job, *args, inputs, out),
+            Work::AttentionBackward(args) => attention_backward::run(job, *args, inputs, outputs),
+            &Work::Convolution(wanted, window) => {
+                convolution::run(job, wanted, window, inputs, out)
+            }
+            &Work::Pool(pooling, windows) => pooling::pool(job, pooling, windows, &inputs[0], out),
+            Work::Unpool(windows) => pooling::unpool(job, *windows, inputs, out),
             Work::Pairwise(metric) => search::pairwise(job, *metric, &inputs[0], &inputs[1], out),
             Work::Search(metric) => search::search(job, *metric, inputs, outputs),
             Work::TopK { axis } => search::top_k(job, *axis, &inputs[0], outputs),

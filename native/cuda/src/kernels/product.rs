@@ -1,7 +1,6 @@
 //! Matrix products, on cuBLAS where it can take them.
 
-use tandem_base::{DType, Layout, Result, Shape, shape};
-use tandem_elementwise::{Builder, Type};
+use tandem_base::{DType, Layout, Result, Scalar, Shape, shape};
 
 use super::job::{Arguments, Job};
 use super::map;
@@ -54,11 +53,17 @@ pub fn linear(job: &Job<'_>, inputs: &[Tensor], out: &Tensor) -> Result<()> {
     let is_half = matches!(out.dtype, DType::F16 | DType::BF16);
     let product = if is_half { job.temporary(DType::F32, &out.layout.shape)? } else { out.clone() };
     mmul(job, &inputs[0], &weight, &product)?;
-    let add = tandem_elementwise::rows().find(|row| row.name == "add").expect("it is in the table");
-    let mut builder = Builder::default();
-    let terms = [0, 1].map(|index| builder.operand(index, Type::Strong(product.dtype)));
-    let sum = builder.apply(add, &terms)?;
-    map::run(job, &builder.finish(sum), &[product, bias.clone()], out)
+    map::apply(job, "add", &[product.clone(), bias.clone()], product.dtype, out)
+}
+
+/// The sum of the rows of each matrix, as a matrix of one row.
+pub fn sum_of_rows(job: &Job<'_>, matrices: &Tensor) -> Result<Tensor> {
+    let (mut shape, axis) = (matrices.layout.shape.clone(), matrices.layout.rank() - 2);
+    let ones = job.temporary(matrices.dtype, &[1, shape[axis]])?;
+    map::copy(job, &Tensor::number(Scalar::Int(1)), &ones)?;
+    shape[axis] = 1;
+    let sums = job.temporary(matrices.dtype, &shape)?;
+    mmul(job, &ones, matrices, &sums).map(|()| sums)
 }
 
 /// The size and stride of the last two axes.

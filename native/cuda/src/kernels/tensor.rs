@@ -75,6 +75,11 @@ impl Tensor {
         self.layout.length()
     }
 
+    /// The last two sizes.
+    pub fn sides(&self) -> [usize; 2] {
+        *self.layout.shape.last_chunk().expect("the plan asks for two axes or more")
+    }
+
     /// That of its first element. It wraps because nothing checks the offset of an empty layout.
     pub fn address(&self) -> usize {
         self.base.wrapping_add(self.layout.offset.wrapping_mul(self.dtype.size()))

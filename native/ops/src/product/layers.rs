@@ -15,7 +15,7 @@ pub struct Window {
 }
 
 impl Window {
-    fn of(request: &Request<'_>) -> Result<Self> {
+    pub(super) fn of(request: &Request<'_>) -> Result<Self> {
         let one = |index: usize, name: &str, least: i64| {
             let (value, most) = (request.int(index, name)?, i64::from(i32::MAX));
             ensure!(
@@ -37,7 +37,7 @@ impl Window {
     }
 }
 
-fn promoted_float(inputs: &[Operand]) -> Result<DType> {
+pub(super) fn promoted_float(inputs: &[Operand]) -> Result<DType> {
     let dtype = promoted(inputs);
     ensure!(dtype.is_float(), DType, "needs a floating-point operand");
     Ok(dtype)
@@ -79,7 +79,7 @@ pub struct AttentionArgs {
 }
 
 impl AttentionArgs {
-    fn of(request: &Request<'_>) -> Result<Self> {
+    pub(super) fn of(request: &Request<'_>) -> Result<Self> {
         let depth = request.inputs[0].shape().last().map_or(1, |&depth| depth.max(1)) as f64;
         Ok(Self {
             diagonal: diagonal(request)?,
@@ -136,6 +136,11 @@ pub(super) fn attention(request: &Request<'_>) -> Result<(Output, Args)> {
 
 pub(super) fn conv2d(request: &Request<'_>) -> Result<(Output, Args)> {
     let (inputs, window) = (request.inputs, Window::of(request)?);
+    let shape = conv2d_shape(inputs, window)?;
+    Ok((Output::new(promoted_float(inputs)?, &shape), Args::Conv2d(window)))
+}
+
+pub(super) fn conv2d_shape(inputs: &[Operand], window: Window) -> Result<[usize; 4]> {
     let (&[images, channels, height, width], &[filters, each, tall, wide]) =
         (inputs[0].shape(), inputs[1].shape())
     else {
@@ -163,6 +168,5 @@ pub(super) fn conv2d(request: &Request<'_>) -> Result<(Output, Args)> {
         );
         Ok::<_, tandem_base::Error>((padded - span) / window.stride[axis] + 1)
     };
-    let shape = [images, filters, positions(0, height, tall)?, positions(1, width, wide)?];
-    Ok((Output::new(promoted_float(inputs)?, &shape), Args::Conv2d(window)))
+    Ok([images, filters, positions(0, height, tall)?, positions(1, width, wide)?])
 }

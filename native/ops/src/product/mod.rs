@@ -1,5 +1,6 @@
 //! Matrix products, and the searches and layers that are built on them.
 
+mod backward;
 mod layers;
 mod search;
 
@@ -21,6 +22,14 @@ pub enum Product {
     Attention,
     /// Input, weight, and perhaps a bias. The integers are a [`Window`].
     Conv2d,
+    /// The gradient of a result whose heads are not joined, and then the inputs and arguments of
+    /// `Attention`. It gives the gradients of the query, key and value, and of the mask if a third
+    /// integer asks, for every matrix of the batch. Joined heads come as `[..., l, heads, e]`.
+    AttentionBackward,
+    /// The result's gradient and the weight. The integers are a [`Window`] and the input's sides.
+    Conv2dBackwardInput,
+    /// The result's gradient and the input. The integers are a [`Window`] and the kernel's sides.
+    Conv2dBackwardWeight,
     /// Corpus and queries. The integers are a [`Metric`] and k.
     Search,
     /// Two matrices. The integer is a [`Metric`].
@@ -33,6 +42,9 @@ pub enum Args {
     Linear,
     Attention(AttentionArgs),
     Conv2d(Window),
+    AttentionBackward(AttentionArgs),
+    Conv2dBackwardInput(Window),
+    Conv2dBackwardWeight(Window),
     Search { metric: Metric, k: usize },
     Pairwise(Metric),
 }
@@ -44,6 +56,9 @@ pub(crate) fn rows() -> Vec<Op> {
         ("linear", 2..=3, Linear),
         ("attention", 3..=4, Attention),
         ("conv2d", 2..=3, Conv2d),
+        ("attentionBackward", 4..=5, AttentionBackward),
+        ("conv2dBackwardInput", 2..=2, Conv2dBackwardInput),
+        ("conv2dBackwardWeight", 2..=2, Conv2dBackwardWeight),
         ("search", 2..=2, Search),
         ("pairwise", 2..=2, Pairwise),
     ]
@@ -65,6 +80,9 @@ impl Product {
             Self::Linear => (linear(inputs)?, Args::Linear),
             Self::Attention => attention(request)?,
             Self::Conv2d => conv2d(request)?,
+            Self::AttentionBackward => return backward::attention(request),
+            Self::Conv2dBackwardInput => backward::conv2d(request, true)?,
+            Self::Conv2dBackwardWeight => backward::conv2d(request, false)?,
             Self::Search => return search(request),
             Self::Pairwise => {
                 let metric = Metric::of(request)?;

@@ -66,14 +66,14 @@ fn antialiased_as<T: Real>(
 }
 
 /// For each output position on an axis, the input positions that it blends and their weights.
-struct Windows<T> {
-    spans: Scratch<[usize; 2]>,
-    weights: Scratch<T>,
-    widest: usize,
+pub(crate) struct Windows<T> {
+    pub spans: Scratch<[usize; 2]>,
+    pub weights: Scratch<T>,
+    pub widest: usize,
 }
 
 impl<T: Real> Windows<T> {
-    fn new(context: Context<'_>, filter: Filter, from: usize, to: usize) -> Result<Self> {
+    pub fn new(context: Context<'_>, filter: Filter, from: usize, to: usize) -> Result<Self> {
         let scale = from as f64 / to as f64;
         let stretch = scale.max(1.0);
         let reach = filter.radius() * stretch;
@@ -103,7 +103,7 @@ impl<T: Real> Windows<T> {
 
     /// The first input position, and a weight for it and each one after.
     #[inline(always)]
-    fn get(&self, position: usize) -> (usize, &[T]) {
+    pub fn get(&self, position: usize) -> (usize, &[T]) {
         let [start, end] = self.spans[position];
         (start, &self.weights[position * self.widest..][..end - start])
     }

@@ -3,10 +3,16 @@
 //! Outputs are C-contiguous and not empty. The half types are computed in float32.
 
 mod antialias;
+mod planes;
 mod pool;
+mod quads;
 mod resize;
 mod rows;
+mod unpool;
+mod unresize;
 
 pub use antialias::{Filter, antialiased};
 pub use pool::{Pooling, Window, pool};
 pub use resize::{bilinear, nearest};
+pub use unpool::{arg_max_pool, unpool};
+pub use unresize::{Resampling, unresize};

@@ -6,6 +6,8 @@ use tandem_base::view::{Context, View, ViewMut};
 use tandem_base::{DType, Result};
 use tandem_simd::pulp::{Simd, WithSimd};
 
+use crate::planes::{for_planes, with_dense};
+use crate::quads;
 use crate::rows::{Real, for_rows, sides, store_row};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,7 +29,7 @@ pub struct Window {
 impl Window {
     /// The positions that window `index` covers on an axis of `length`.
     #[inline(always)]
-    fn covers(self, index: usize, length: usize) -> Range<usize> {
+    pub(crate) fn covers(self, index: usize, length: usize) -> Range<usize> {
         let start = index * self.stride;
         start.saturating_sub(self.padding)..length.min(start + self.size - self.padding)
     }
@@ -56,8 +58,12 @@ fn pool_as<T: Real>(
     input: &View<'_>,
     pooling: Pooling,
     [down, across]: [Window; 2],
-    output: &ViewMut<'_>,
+    output: &mut ViewMut<'_>,
 ) -> Result<()> {
+    if quads::suits([down, across]) {
+        return pool_quads::<T>(context, input, pooling, output);
+    }
+    let output = &*output;
     let (sides, count) = (sides(input), sides(output)[1]);
     let area = T::of(down.size as f64 * across.size as f64);
     let across = across.trimmed(count, sides[1]);
@@ -66,12 +72,37 @@ fn pool_as<T: Real>(
         let (line, pooled) = room.split_at_mut(padded);
         let task = Task { pixels, sides, down, across, rows, line, pooled, output };
         if pooling == Pooling::Max {
-            let larger = |a: T, b: T| if (a > b) | a.partial_cmp(&a).is_none() { a } else { b };
             tandem_simd::dispatch(Folding(task, T::of(f64::NEG_INFINITY), larger, |max| max));
         } else {
             tandem_simd::dispatch(Folding(task, T::of(0.0), |a, b| a + b, |sum| sum / area));
         }
     })
+}
+
+fn pool_quads<T: Real>(
+    context: Context<'_>,
+    input: &View<'_>,
+    pooling: Pooling,
+    output: &mut ViewMut<'_>,
+) -> Result<()> {
+    let sides @ [height, width] = sides(input);
+    with_dense::<T>(context, input, &mut |pixels| {
+        for_planes(context, output, height * width, &|planes, pooled| {
+            let pixels = &pixels[planes.start * height * width..];
+            if pooling == Pooling::Max {
+                let fold = |[a, b, c, d]: [T; 4]| larger(larger(a, c), larger(b, d));
+                tandem_simd::dispatch(quads::Fold { pixels, sides, pooled, fold });
+            } else {
+                let fold = |[a, b, c, d]: [T; 4]| ((a + c) + (b + d)) * T::of(0.25);
+                tandem_simd::dispatch(quads::Fold { pixels, sides, pooled, fold });
+            }
+        })
+    })
+}
+
+#[inline(always)]
+fn larger<T: Real>(a: T, b: T) -> T {
+    std::hint::select_unpredictable((a > b) | a.partial_cmp(&a).is_none(), a, b)
 }
 
 struct Task<'a, T> {

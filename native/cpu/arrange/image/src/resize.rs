@@ -31,16 +31,20 @@ fn nearest_along(
 ) -> Result<()> {
     let shape = &output.layout().shape.clone();
     let (from, to) = (input.shape()[axis], shape[axis]);
-    // PyTorch works in float32, and its rounding decides pixels on a boundary.
-    let scale = from as f32 / to as f32;
     let mut positions = context.scratch(to)?;
     for (i, position) in positions.iter_mut().enumerate() {
-        let source = if from == to { i } else { (i as f32 * scale) as usize };
-        *position = source.min(from - 1) as i64;
+        *position = nearest_source(i, from, to) as i64;
     }
     let indices = &[View::of(&positions, Layout::vector(0, to))?];
     let subscript = Subscript { axis, indices, shape, along_axis: false, from_end: false };
     tandem_indexing::gather(context, input, subscript, output)
+}
+
+#[inline]
+pub(crate) fn nearest_source(position: usize, from: usize, to: usize) -> usize {
+    // PyTorch works in float32, and its rounding decides pixels on a boundary.
+    let scale = from as f32 / to as f32;
+    if from == to { position } else { ((position as f32 * scale) as usize).min(from - 1) }
 }
 
 /// Blends the four nearest pixels of a floating-point input.
@@ -74,13 +78,13 @@ fn bilinear_as<T: Real>(
 }
 
 /// For each output position on an axis, the two input positions and the weight of the second.
-struct Taps<T> {
-    positions: Scratch<[usize; 2]>,
-    weights: Scratch<T>,
+pub(crate) struct Taps<T> {
+    pub positions: Scratch<[usize; 2]>,
+    pub weights: Scratch<T>,
 }
 
 impl<T: Real> Taps<T> {
-    fn new(context: Context<'_>, from: usize, to: usize, align_corners: bool) -> Result<Self> {
+    pub fn new(context: Context<'_>, from: usize, to: usize, align_corners: bool) -> Result<Self> {
         let (mut positions, mut weights) = (context.scratch(to)?, context.scratch(to)?);
         let real = |number: usize| T::of(number as f64);
         let inset = usize::from(align_corners);

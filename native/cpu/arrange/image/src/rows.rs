@@ -6,8 +6,10 @@ use std::sync::Mutex;
 use tandem_base::view::{Context, View, ViewMut};
 use tandem_base::{Element, Order, Result};
 
+use crate::planes::with_dense;
+
 /// The elements that one task reads or writes: enough to pay for waking a worker.
-const TASK_LENGTH: usize = 1 << 16;
+pub(crate) const TASK_LENGTH: usize = 1 << 16;
 
 /// A type that images are computed in.
 pub(crate) trait Real:
@@ -54,15 +56,19 @@ pub(crate) fn for_rows<T: Real>(
     room_length: usize,
     work: &Work<'_, T>,
 ) -> Result<()> {
-    let Some(pixels) = (input.dtype() == T::DTYPE).then(|| input.as_slice()).flatten() else {
-        return context.with_temporary(T::DTYPE, input.shape(), |dense| {
-            tandem_copy::copy(context, input, dense)?;
-            for_rows(context, dense, output, room_length, work)
-        });
-    };
+    with_dense(context, input, &mut |pixels| share_rows(context, pixels, output, room_length, work))
+}
+
+fn share_rows<T: Real>(
+    context: Context<'_>,
+    pixels: &[T],
+    output: &View<'_>,
+    room_length: usize,
+    work: &Work<'_, T>,
+) -> Result<()> {
     assert!(output.layout().is_dense(Order::C));
     let rows = output.length() / sides(output)[1];
-    let length = input.length().max(output.length());
+    let length = pixels.len().max(output.length());
     if length <= TASK_LENGTH {
         return context.with_scratch(room_length, |room| {
             work(pixels, 0..rows, room);

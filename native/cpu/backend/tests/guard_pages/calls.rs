@@ -99,13 +99,22 @@ pub fn calls(op: &Op, dtype: DType, n: usize) -> Vec<Call> {
         Kernel::Creation(Creation::Arange) => vec![call(&[x(&[]), x(&[])], &[code, size])],
         Kernel::Creation(Creation::Linspace) => vec![call(&[], &[code, size, 1])],
         Kernel::Creation(Creation::Eye) => vec![call(&[], &[code, 3, size, size - 3])],
-        Kernel::Image(Image::Resize) => (0..5)
+        Kernel::Image(Image::Resize | Image::ResizeBackward) => (0..5)
             .flat_map(|mode| {
                 [call(&[x(&[3, n])], &[2, 9, mode]), call(&[x(&[2, 9])], &[3, size, mode])]
             })
             .collect(),
-        Kernel::Image(_) => [[2, 2, 2, 2, 0, 0], [3, 3, 1, 1, 1, 1], [3, 3, 2, 2, 1, 1]]
-            .map(|window| call(&[x(&[4, n])], &window))
+        Kernel::Image(member) => [[2, 2, 0], [3, 1, 1], [3, 2, 1]]
+            .map(|[taps, stride, padding]| {
+                let ints = [taps, taps, stride, stride, padding, padding, 4, n].map(|i| i as i64);
+                let pooled =
+                    [4, n].map(|side| (side + 2 * padding).saturating_sub(taps) / stride + 1);
+                match member {
+                    Image::MaxPoolBackward => call(&[x(&pooled), x(&[4, n])], &ints),
+                    Image::AvgPoolBackward => call(&[x(&pooled)], &ints),
+                    _ => call(&[x(&[4, n])], &ints),
+                }
+            })
             .into(),
         Kernel::Indexing(Indexing::Gather(Picking::AlongAxis)) => {
             vec![call(&[x(&[2, n]), index(&[2, n], n)], &[1])]
@@ -162,6 +171,35 @@ pub fn calls(op: &Op, dtype: DType, n: usize) -> Vec<Call> {
             call(&[x(&[1, 2, 1, n]), x(&[3, 2, 1, 1])], &[1, 1, 0, 0, 1, 1, 1]),
             call(&[x(&[1, 2, 2, 2]), x(&[n, 2, 2, 2]), x(&[n])], &[2, 2, 1, 1, 2, 2, 1]),
         ],
+        Kernel::Product(Product::AttentionBackward) => three_ways(&|m, k, n| {
+            let inputs = [x(&[m, k]), x(&[m, k]), x(&[n, k]), x(&[n, k]), x(&[m, n])];
+            call(&inputs[..4 + m % 2], &[[0, 2, 3][k % 3], 0, m as i64 % 2])
+        }),
+        Kernel::Product(
+            member @ (Product::Conv2dBackwardInput | Product::Conv2dBackwardWeight),
+        ) => {
+            // The groups, the channels and filters of each, the width, and the stride.
+            [
+                [1, 2, 3, n, 1],
+                [1, 5, 3, n, 2],
+                [2, 1, 1, n, 2],
+                [1, n, 3, 2, 1],
+                [1, 2, n, 2, 1],
+                [n.max(1), 1, 1, 2, 1],
+            ]
+            .map(|[groups, channels, filters, width, stride]| {
+                let gradient = x(&[1, groups * filters, 2, width.div_ceil(stride)]);
+                let (other, sides) = match member {
+                    Product::Conv2dBackwardInput => {
+                        ([groups * filters, channels, 3, 3], [2, width])
+                    }
+                    _ => ([1, groups * channels, 2, width], [3, 3]),
+                };
+                let ints = [1, stride, 1, 1, 1, 1, groups, sides[0], sides[1]];
+                call(&[gradient, x(&other)], &ints.map(|i| i as i64))
+            })
+            .into()
+        }
         Kernel::Product(Product::Search | Product::Pairwise) => (0..3)
             .flat_map(|metric| three_ways(&|m, k, n| call(&[x(&[n, k]), x(&[m, k])], &[metric, 1])))
             .collect(),

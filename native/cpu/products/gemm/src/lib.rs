@@ -3,6 +3,7 @@
 //! [`mmul`] and [`linear`] take whole views. Kernels that fuse more work with a product make a
 //! [`Plan`] and run it on one cache-sized block after another.
 
+mod indexed;
 mod kernels;
 mod matrix;
 mod method;
@@ -20,6 +21,7 @@ mod threaded;
 
 use std::ops::Range;
 
+pub use indexed::IndexedProduct;
 pub use kernels::Number;
 pub use matrix::{Matrices, Matrix, Target};
 pub use mmul::{linear, mmul};

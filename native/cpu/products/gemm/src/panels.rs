@@ -7,8 +7,8 @@ use crate::{Matrix, Number, Product, Target, blocks};
 /// How to lay out a right side: in panels of `width` columns, one after another and each dense.
 #[derive(Clone, Copy)]
 pub struct Paneling<T: 'static> {
-    kernels: &'static Kernels<T>,
-    helpers: bool,
+    pub(crate) kernels: &'static Kernels<T>,
+    pub(crate) helpers: bool,
 }
 
 impl<T: Number> Paneling<T> {
@@ -24,6 +24,25 @@ impl<T: Number> Paneling<T> {
     /// How many elements to make at once, so that they stay in the L2 cache.
     pub fn block_length(self) -> usize {
         self.kernels.block_bytes / 2 / size_of::<T>()
+    }
+
+    /// The elements in the panels of a right side.
+    pub fn length(self, rows: usize, columns: usize) -> usize {
+        rows.saturating_mul(columns.next_multiple_of(self.width()))
+    }
+
+    /// Copies `b` into panels that have room for `rows` rows.
+    pub fn pack(self, b: Matrix<'_>, rows: usize, panels: &mut [T]) {
+        let (depth, width) = (b.rows(), self.width());
+        for (index, part) in blocks(b.columns(), width).enumerate() {
+            let panel = &mut panels[index * rows * width..][..depth * width];
+            if part.len() < width {
+                // Stale values could be subnormal, which is slow on some CPUs.
+                panel.fill(T::default());
+            }
+            let panel = Target::dense(panel, depth, width).block(0..depth, 0..part.len());
+            panel.assign(b.block(0..depth, part));
+        }
     }
 
     /// Computes `c = a × panels + bias` on this thread. The rows of `a` and `c` are slices of `T`.

@@ -8,7 +8,7 @@ use std::ops::Range;
 use crate::kernels::{self, Addend, Kernels, Operands, Packing, Strip};
 use crate::matrix::Identity;
 use crate::plan::{MANY_PASSES, Route};
-use crate::{Matrix, Number, Plan, Product, Target, blocks, carve};
+use crate::{Matrix, Number, Paneling, Plan, Product, Target, blocks, carve};
 
 /// How many rows of a right side of another dtype are converted at a time, on their way to packing.
 pub(crate) const CONVERTED_ROWS: usize = 8;
@@ -149,14 +149,7 @@ impl<T: Number> Plan<T> {
                 unsafe { (self.kernels.pack)(packing) }
             }
         } else {
-            for (part, panel) in blocks(columns, width).zip(packed.chunks_exact_mut(step)) {
-                if part.len() < width {
-                    // Stale values could be subnormal, which is slow on some CPUs.
-                    panel.fill(T::default());
-                }
-                let panel = Target::dense(panel, depth, width).block(0..depth, 0..part.len());
-                panel.assign(b.block(0..depth, part));
-            }
+            Paneling { kernels: self.kernels, helpers: true }.pack(b, depth, packed);
         }
         Panels { start: packed.as_ptr(), ..panels }
     }

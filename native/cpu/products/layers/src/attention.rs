@@ -1,8 +1,6 @@
 //! Scaled dot-product attention. The softmax is updated one block of keys at a time, so the scores
 //! never leave the cache.
 
-use std::ops::Range;
-
 use tandem_base::view::{Context, View, ViewMut};
 use tandem_base::{DType, Result, Shape};
 use tandem_gemm::{Matrices, Matrix, Number, Outline, Plan, Product, TASK_WORK, Target};
@@ -10,9 +8,10 @@ use tandem_gemm::{blocks, carve, in_lines, run_with_scratch};
 use tandem_simd::math::{Real, exp_nonpositive};
 use tandem_simd::pulp::{Simd, WithSimd};
 
+use crate::scores::{fold, scale_and_mask, weight};
+
 const QUERIES: usize = 128;
 const KEYS: usize = 256;
-const LANES: usize = 16;
 
 /// Stacks of matrices whose leading axes broadcast to those of the output.
 pub struct Attention<'a> {
@@ -153,12 +152,7 @@ impl<T: Number + Real> Block<'_, T> {
             self.plans[0]
                 .run(Product::new(self.query, key, Target::dense(scores, rows, count)), scratch);
             for (row, scores) in scores.chunks_mut(count).take(rows).enumerate() {
-                for score in &mut *scores {
-                    *score = *score * self.scale;
-                }
-                if let Some(mask) = self.mask {
-                    apply_mask(mask, row, keys.clone(), scores, terms);
-                }
+                scale_and_mask(self.scale, self.mask, row, keys.clone(), scores, terms);
                 scores[self.seen_by(row).saturating_sub(keys.start).min(count)..]
                     .fill(-T::INFINITY);
                 let peak = fold(scores, peaks[row], T::at_least);
@@ -174,7 +168,7 @@ impl<T: Number + Real> Block<'_, T> {
                 peaks[row] = peak;
                 if !skips_hidden {
                     for score in &mut *scores {
-                        *score = exp_nonpositive(simd, *score - shift);
+                        *score = weight(simd, *score - shift);
                     }
                     totals[row] = totals[row] + fold(scores, T::ZERO, T::plus);
                 }
@@ -185,7 +179,7 @@ impl<T: Number + Real> Block<'_, T> {
                     for (row, sums) in sums.chunks_mut(width).take(rows).enumerate() {
                         let score = scores[row * count + column];
                         if score != -T::INFINITY {
-                            let weight = exp_nonpositive(simd, score - peaks[row]);
+                            let weight = weight(simd, score - peaks[row]);
                             totals[row] = totals[row] + weight;
                             for (sum, &value) in sums.iter_mut().zip(&*terms) {
                                 *sum = *sum + weight * value;
@@ -201,45 +195,4 @@ impl<T: Number + Real> Block<'_, T> {
         }
         self.room = [scores, sums, peaks, totals, terms, scratch];
     }
-}
-
-/// `terms` keeps the mask's row from one call to the next, since all rows are often the same.
-#[inline(always)]
-fn apply_mask<T: Number + Real>(
-    mask: Matrix<'_>,
-    row: usize,
-    keys: Range<usize>,
-    scores: &mut [T],
-    terms: &mut [T],
-) {
-    if row == 0 || mask.row_distance() != 0 {
-        Target::dense(terms, 1, keys.len()).assign(mask.block(row..row + 1, keys));
-    }
-    if mask.dtype() == DType::Bool {
-        for (score, &seen) in scores.iter_mut().zip(&*terms) {
-            *score = if seen == T::ZERO { -T::INFINITY } else { *score };
-        }
-    } else {
-        for (score, &term) in scores.iter_mut().zip(&*terms) {
-            *score = if term == -T::INFINITY { term } else { *score + term };
-        }
-    }
-}
-
-/// Combines `values` in vector lanes, each of which begins at `start`.
-#[inline(always)]
-fn fold<T: Real>(values: &[T], start: T, combine: impl Fn(T, T) -> T) -> T {
-    let (runs, rest) = values.as_chunks::<LANES>();
-    let mut lanes = [start; LANES];
-    for run in runs {
-        for (lane, &value) in lanes.iter_mut().zip(run) {
-            *lane = combine(*lane, value);
-        }
-    }
-    // Kept opaque, or the compiler narrows the loop above to suit the steps below.
-    let lanes = std::hint::black_box(lanes);
-    let [a, b, c, d] = std::array::from_fn(|i| {
-        combine(combine(lanes[i], lanes[i + 8]), combine(lanes[i + 4], lanes[i + 12]))
-    });
-    rest.iter().fold(combine(combine(a, c), combine(b, d)), |all, &value| combine(all, value))
 }

@@ -2,11 +2,13 @@
 //! the code around them is compiled only once for each element type.
 
 mod dots;
+mod indexed;
 mod lanes;
 mod pack;
 mod plain;
 mod tile;
 
+pub use indexed::IndexedRows;
 pub use pack::Packing;
 pub use plain::{plain, stepped};
 use tandem_base::Element;
@@ -91,12 +93,15 @@ impl<T: Number> Addend<T> {
 }
 
 type TileKernel<T> = unsafe fn(&Strip<T>);
+type IndexedKernel<T> = unsafe fn(&IndexedRows<'_, T>);
 type DotKernel<T> = unsafe fn(&Operands<T>, usize);
 
 pub struct Kernels<T: 'static> {
     pub(crate) lanes: usize,
     /// By rows and then by vectors, both counted from 1.
     pub(crate) tiles: &'static [&'static [TileKernel<T>]],
+    /// By vectors, counted from 1.
+    pub(crate) indexed: &'static [IndexedKernel<T>],
     /// By columns, counted from 1.
     pub(crate) dots: &'static [DotKernel<T>],
     pub(crate) pack: unsafe fn(Packing<T>),
@@ -119,6 +124,7 @@ macro_rules! table {
         &Kernels::<$T> {
             lanes: <$T as lanes::Lanes<$S>>::LANES,
             tiles: &[$(table!(@row $T, $S, $rows, $vectors)),+],
+            indexed: table!(@indexed $T, $S, { [$($rows),+].len() }, $vectors),
             dots: &[dots::dots::<$T, $S, 1>, dots::dots::<$T, $S, 2>, dots::dots::<$T, $S, 3>],
             pack: table!(@pack $T, $S, $vectors),
             block_bytes: $kib << 10,
@@ -126,6 +132,9 @@ macro_rules! table {
     };
     (@row $T:ty, $S:ty, $rows:literal, [$($vectors:literal)+]) => {
         &[$(tile::tiles::<$T, $S, $rows, $vectors>),+]
+    };
+    (@indexed $T:ty, $S:ty, $rows:tt, [$($vectors:literal)+]) => {
+        &[$(indexed::indexed::<$T, $S, $rows, $vectors>),+]
     };
     (@pack $T:ty, $S:ty, [$($vectors:literal)+]) => {
         pack::pack::<$T, $S, { [$($vectors),+].len() }>

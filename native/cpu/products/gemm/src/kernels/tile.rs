@@ -178,7 +178,7 @@ impl<T: Lanes<S>, S: Unit, const ROWS: usize, const VECTORS: usize> Tiles<'_, T,
 /// The same pointer, behind a fence for the compiler. Left free, it starts the loads of later steps
 /// early and derives a pointer for each row, and then has to spill sums to the stack.
 #[inline(always)]
-fn fenced<T>(
+pub fn fenced<T>(
     #[allow(unused_mut, reason = "some architectures have no fence")] mut pointer: *const T,
 ) -> *const T {
     #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]

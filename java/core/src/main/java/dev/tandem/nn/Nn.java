@@ -156,6 +156,43 @@ public final class Nn {
   }
 
   /**
+   * {@return a convolution along one axis, without dilation or groups}
+   *
+   * @param input of shape {@code [signals, channels, length]}
+   * @param weight of shape {@code [filters, channels, kernel length]}
+   * @param bias of shape {@code [filters]}, or null
+   * @param stride how far the kernel moves at each step
+   * @param padding how many zeros lie on each side of the input
+   */
+  public static Tensor conv1d(
+      Tensor input, Tensor weight, @Nullable Tensor bias, int stride, int padding) {
+    return conv1d(input, weight, bias, stride, padding, 1, 1);
+  }
+
+  /**
+   * {@return a convolution along one axis, as PyTorch's {@code conv1d}} The kernel is not flipped.
+   *
+   * @param input of shape {@code [signals, channels, length]}
+   * @param weight of shape {@code [filters, channels / groups, kernel length]}
+   * @param bias of shape {@code [filters]}, or null
+   * @param stride how far the kernel moves at each step
+   * @param padding how many zeros lie on each side of the input
+   * @param dilation how far apart the kernel's taps are
+   * @param groups into how many independent parts the channels and the filters are split
+   */
+  public static Tensor conv1d(
+      Tensor input,
+      Tensor weight,
+      @Nullable Tensor bias,
+      int stride,
+      int padding,
+      int dilation,
+      int groups) {
+    return ProductCalls.conv1d(
+        input, weight, bias, new int[][] {{1, stride}, {0, padding}, {1, dilation}}, groups);
+  }
+
+  /**
    * {@return a convolution with the same stride and padding along both axes}
    *
    * @param input of shape {@code [images, channels, height, width]}

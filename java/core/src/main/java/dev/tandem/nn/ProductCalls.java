@@ -83,6 +83,20 @@ final class ProductCalls {
     }
   }
 
+  static Tensor conv1d(
+      Tensor input, Tensor weight, @Nullable Tensor bias, int[][] pairs, int groups) {
+    if (input.rank() != 3 || weight.rank() != 3) {
+      throw new ShapeException(
+          "conv1d: needs an input [N, C, L] and a weight [filters, C / groups, k], not %s and %s"
+              .formatted(Arrays.toString(input.shape()), Arrays.toString(weight.shape())));
+    }
+    try (Tensor rows = input.expandDims(2);
+        Tensor kernels = weight.expandDims(2);
+        Tensor result = conv2d(rows, kernels, bias, pairs, groups)) {
+      return result.squeeze(2);
+    }
+  }
+
   static Tensor conv2d(
       Tensor input, Tensor weight, @Nullable Tensor bias, int[][] pairs, int groups) {
     Call call = optional(Call.of(Ops.CONV2D).input(input).input(weight), bias);

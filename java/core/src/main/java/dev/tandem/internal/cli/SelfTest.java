@@ -8,6 +8,7 @@ import dev.tandem.Tensor;
 import dev.tandem.Tensors;
 import dev.tandem.backend.OpContext;
 import dev.tandem.grad.Gradients;
+import dev.tandem.internal.ops.LayerGradients;
 import dev.tandem.memory.Memory;
 import dev.tandem.nn.Nn;
 import dev.tandem.random.Rng;
@@ -44,6 +45,7 @@ public final class SelfTest {
       try (Scope scope = Scope.open()) {
         test.byName(dtype);
         test.families(dtype);
+        test.layers(dtype);
         test.random(dtype);
         test.optimizers(dtype);
       }
@@ -107,6 +109,32 @@ public final class SelfTest {
       check(
           "search by " + metric, matrix, x -> Neighbors.search(x, x.get(":3"), 4, metric).values());
     }
+  }
+
+  private void layers(DType dtype) {
+    if (!dtype.isFloatingPoint()) {
+      return;
+    }
+    Tensor images = sample(dtype, 5, 6, 16, 16);
+    long[] quads = {2, 2, 2, 2, 0, 0};
+    for (int groups : new int[] {1, 6}) {
+      long[] window = {1, 1, 1, 1, 1, 1, groups};
+      int[] ones = {1, 1};
+      UnaryOperator<Tensor> weight =
+          x -> x.get("0, :, :3, :3").expandDims(1).tile(1, 6 / groups, 1, 1);
+      check("conv2d", images, x -> Nn.conv2d(x, weight.apply(x), null, ones, ones, ones, groups));
+      check(
+          "conv2d's input",
+          images,
+          x -> LayerGradients.conv2dInput(x, weight.apply(x), window, 16, 16));
+      check("conv2d's weight", images, x -> LayerGradients.conv2dWeight(x, x, window, 3, 3));
+    }
+    check("avgPool2d", images, x -> Nn.avgPool2d(x, 3, 2, 1));
+    check("maxPool2d's input", images, x -> LayerGradients.maxPool2d(Nn.maxPool2d(x, 2), x, quads));
+    check(
+        "attention's key",
+        images,
+        x -> LayerGradients.attention(x, x, x.div(2), x, null, new long[] {1})[1]);
   }
 
   private void random(DType dtype) {

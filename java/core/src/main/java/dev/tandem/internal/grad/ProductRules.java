@@ -10,7 +10,7 @@ import java.util.Arrays;
 
 /** The rules of matrix products, and of the scores that are built on them. */
 final class ProductRules {
-  private static final Saves OTHER_FACTOR =
+  static final Saves OTHER_FACTOR =
       Saves.input(1).forGradientOf(0).and(Saves.input(0).forGradientOf(1));
 
   // The codes of the metrics.

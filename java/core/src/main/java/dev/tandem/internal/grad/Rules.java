@@ -26,18 +26,13 @@ final class Rules {
     IndexingRules.addTo(this);
     ShapingRules.addTo(this);
     ProductRules.addTo(this);
+    ImageRules.addTo(this);
+    AttentionRules.addTo(this);
     SolverRules.addTo(this);
     DecompositionRules.addTo(this);
     // These read no floating-point tensor, or give none.
     constant(Ops.LINSPACE, Ops.EYE, Ops.UNIFORM, Ops.NORMAL, Ops.INTEGERS, Ops.BERNOULLI);
     constant(Ops.PERMUTATION, Ops.CHOICE);
-    without(
-        "it has no rule yet",
-        Ops.MAX_POOL2D,
-        Ops.AVG_POOL2D,
-        Ops.RESIZE,
-        Ops.ATTENTION,
-        Ops.CONV2D);
     without(
         "it has no rule yet",
         Ops.EMBEDDING,
