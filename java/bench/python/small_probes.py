@@ -12,7 +12,9 @@ NOISE = 1.15
 
 
 def _figures(tools: Tools, program: str, *arguments: object) -> list[float]:
-    command = tools.java_command(f"dev.tandem.bench.{program}", *STEADY_HEAP, BATCH_COMPILING)
+    # A heap that grows touches its new pages in a pause, which takes longer than a round.
+    heap = (*STEADY_HEAP, STEADY_HEAP[1].replace("-Xms", "-Xmx"))
+    command = tools.java_command(f"dev.tandem.bench.{program}", *heap, BATCH_COMPILING)
     return [float(word) for word in output([*command, *map(str, arguments)]).split()]
 
 

@@ -8,24 +8,24 @@ use tandem_base::{Error, Result, error};
 use crate::source::read_up_to;
 use crate::{Header, Section, Source, Target, elements, nd4j, npy, serial, zipped};
 
-/// The value is the ordinal of Java's `Format`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Format {
-    Npy,
-    Npz,
-    CompressedNpz,
-    Safetensors,
-    ShardIndex,
-    Nd4j,
-    Dl4jModel,
-    Csv,
-    Serial,
-    /// An npy file in C order, written from the rows of several arrays.
-    NpyRows,
-    /// Only the header of an npy file in C order.
-    NpyHeader,
-    /// Only the elements, little-endian and in C order.
-    Elements,
+tandem_base::shared_enum! {
+    pub enum Format {
+        Npy = 0,
+        Npz = 1,
+        CompressedNpz = 2,
+        Safetensors = 3,
+        ShardIndex = 4,
+        Nd4j = 5,
+        Dl4jModel = 6,
+        Csv = 7,
+        Serial = 8,
+        /// An npy file in C order, written from the rows of several arrays.
+        NpyRows = 9,
+        /// Only the header of an npy file in C order.
+        NpyHeader = 10,
+        /// Only the elements, little-endian and in C order.
+        Elements = 11,
+    }
 }
 
 use Format::*;

@@ -29,3 +29,7 @@ pub use source::{Source, Stream};
 pub use store::Section;
 
 const _: () = assert!(cfg!(target_endian = "little"), "files are mapped without swapping bytes");
+
+/// Each becomes a class of that name in Java's `Abi`.
+pub const CONSTANTS: &[(&str, tandem_base::abi::Constants)] =
+    &[("Format", Format::FOR_JAVA), ("MapMode", mapping::MapMode::FOR_JAVA)];

@@ -24,11 +24,12 @@ use watch::Watch;
 
 use crate::fault::Checked;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum MapMode {
-    ReadOnly,
-    CopyOnWrite,
-    Writable,
+tandem_base::shared_enum! {
+    pub enum MapMode {
+        ReadOnly = 0,
+        CopyOnWrite = 1,
+        Writable = 2,
+    }
 }
 
 impl MapMode {

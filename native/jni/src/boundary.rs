@@ -60,9 +60,33 @@ pub fn with_env<'l, T: Default>(
 pub struct OnDemand(*mut JNIEnv);
 
 impl OnDemand {
-    pub fn enter<T>(self, body: impl FnOnce(&mut Env<'_>) -> T) -> T {
-        // SAFETY: the JVM gave this environment to the export that is running on this thread.
-        body(unsafe { AttachGuard::from_unowned(self.0) }.borrow_env_mut())
+    /// No call here can throw, and the `jni` crate's checks for that cost as much as the calls.
+    #[inline]
+    pub fn read_longs(self, array: &JLongArray<'_>) -> Result<SmallVec<[i64; 32]>> {
+        let (env, length) = (self.0, self.length_of(array)?);
+        let mut words = SmallVec::from_elem(0, length);
+        let (array, start) = (array.as_raw(), words.as_mut_ptr());
+        // SAFETY: the environment is this thread's, and the region is the whole of a live array.
+        unsafe { ((**env).v1_1.GetLongArrayRegion)(env, array, 0, length as _, start) };
+        Ok(words)
+    }
+
+    /// Fills the start of `array`.
+    #[inline]
+    pub fn write_longs(self, array: &JLongArray<'_>, words: &[i64]) -> Result<()> {
+        let (env, length) = (self.0, words.len());
+        ensure!(length <= self.length_of(array)?, Argument, "an array is too short");
+        let (array, start) = (array.as_raw(), words.as_ptr());
+        // SAFETY: the environment is this thread's, and the region is inside a live array.
+        unsafe { ((**env).v1_1.SetLongArrayRegion)(env, array, 0, length as _, start) };
+        Ok(())
+    }
+
+    #[inline]
+    fn length_of(self, array: &JLongArray<'_>) -> Result<usize> {
+        ensure!(!array.is_null(), Argument, "an array is null");
+        // SAFETY: the environment is this thread's, and the array is live.
+        Ok(unsafe { ((**self.0).v1_1.GetArrayLength)(self.0, array.as_raw()) } as usize)
     }
 }
 
@@ -142,23 +166,14 @@ impl<T> Checked<T> for jni::errors::Result<T> {
     }
 }
 
-/// Neither call can throw, and the `jni` crate's checks for that cost as much as the calls.
 #[inline]
 pub fn read_longs(env: &Env<'_>, array: &JLongArray<'_>) -> Result<SmallVec<[i64; 32]>> {
-    let (env, array) = (env.get_raw(), array.as_raw());
-    ensure!(!array.is_null(), Argument, "an array is null");
-    // SAFETY: the environment is this thread's, and the region is the whole of a live array.
-    unsafe {
-        let length = ((**env).v1_1.GetArrayLength)(env, array);
-        let mut words = SmallVec::from_elem(0, length as usize);
-        ((**env).v1_1.GetLongArrayRegion)(env, array, 0, length, words.as_mut_ptr());
-        Ok(words)
-    }
+    OnDemand(env.get_raw()).read_longs(array)
 }
 
 #[inline]
 pub fn new_longs<'l>(env: &mut Env<'l>, words: &[i64]) -> Result<JLongArray<'l>> {
     let array = JLongArray::new(env, words.len()).checked()?;
-    array.set_region(env, 0, words).checked()?;
+    OnDemand(env.get_raw()).write_longs(&array, words)?;
     Ok(array)
 }

@@ -1,10 +1,10 @@
 //! Every op of the table crosses here.
 
-use smallvec::SmallVec;
+use tandem_ops::frame::DIRECT_OPERANDS;
 use tandem_runtime::calls::{self, Argument};
 use tandem_runtime::handles;
 
-use crate::boundary::with_env_on_demand;
+use crate::boundary::{OnDemand, with_env_on_demand};
 use crate::prelude::*;
 
 #[unsafe(no_mangle)]
@@ -38,8 +38,12 @@ extern "system" fn Java_dev_tandem_internal_NativeOps_prepareCall<'l>(
     with_env(env, |env| new_longs(env, &calls::prepare(&read_longs(env, &signature)?)?))
 }
 
-/// Runs a prepared call with one output, and gives the handle of a new one. Each operand is a handle
-/// and an offset, a number's tag and bits, or zeros. An output that the caller gives is `c`.
+/// Runs a prepared call, and gives the handle of its first new result. Each operand is a handle and
+/// an offset, a number's tag and bits, or zeros.
+///
+/// If `more` is null, the call has one output, which is `c` if the caller gives it. If not, the
+/// operands are the inputs and then the given outputs, and those after `c` are in `more`. That then
+/// gets the handles of the results after the first.
 ///
 /// The signature is read only if the call has to be prepared again.
 #[unsafe(no_mangle)]
@@ -48,6 +52,7 @@ extern "system" fn Java_dev_tandem_internal_NativeOps_runCall(
     _: JClass,
     id: jlong,
     signature: JLongArray,
+    more: JLongArray,
     a: jlong,
     a_offset: jlong,
     b: jlong,
@@ -60,32 +65,34 @@ extern "system" fn Java_dev_tandem_internal_NativeOps_runCall(
     with_env_on_demand(
         env,
         #[inline(always)]
-        |env| calls::run(id, || env.enter(|env| read_longs(env, &signature)), arguments, policy),
+        |env| {
+            if !more.is_null() {
+                return run_with_more(env, id, &signature, arguments, &more, policy);
+            }
+            calls::run(id, || env.read_longs(&signature), arguments, policy)
+        },
     )
 }
 
-/// As `runCall` for any call. The operands are in pairs, inputs first, and `results` gets the handles.
-#[unsafe(no_mangle)]
-extern "system" fn Java_dev_tandem_internal_NativeOps_runCallWithAll(
-    env: EnvUnowned,
-    _: JClass,
+#[inline(never)]
+fn run_with_more(
+    env: OnDemand,
     id: jlong,
-    signature: JLongArray,
-    operands: JLongArray,
-    results: JLongArray,
+    signature: &JLongArray,
+    first: [Argument; DIRECT_OPERANDS],
+    more: &JLongArray,
     policy: jlong,
-) -> jint {
-    with_env(env, |env| {
-        let words = read_longs(env, &operands)?;
-        let pairs = words.as_chunks().0.iter().map(|&[handle, offset]| Argument(handle, offset));
-        let arguments: SmallVec<[Argument; 8]> = pairs.collect();
-        let made = calls::run_with_all(id, || read_longs(env, &signature), &arguments, policy)?;
-        if let Err(error) = results.set_region(env, 0, &made).checked() {
-            made.into_iter().try_for_each(handles::release)?;
-            return Err(error);
-        }
-        Ok(made.len() as jint)
-    })
+) -> Result<jlong> {
+    let (signature, later) = (|| env.read_longs(signature), || env.read_longs(more));
+    let results = calls::run_with_all(id, signature, first, later, policy)?;
+    let Some((&first, later)) = results.split_first() else { return Ok(0) };
+    if !later.is_empty()
+        && let Err(error) = env.write_longs(more, later)
+    {
+        results.into_iter().try_for_each(handles::release)?;
+        return Err(error);
+    }
+    Ok(first)
 }
 
 /// The bytes of the intermediates that a fused call would store.

@@ -9,7 +9,7 @@ use crate::prelude::*;
 /// A hash of all that Java has generated from Rust. Its own signature never changes.
 #[unsafe(no_mangle)]
 extern "system" fn Java_dev_tandem_internal_NativeOps_abiHash(env: EnvUnowned, _: JClass) -> jlong {
-    guard(env, || Ok(tandem_ops::abi::hash(env!("TANDEM_EXPORTS"))))
+    guard(env, || Ok(tandem_ops::abi::hash(env!("TANDEM_EXPORTS"), tandem_io::CONSTANTS)))
 }
 
 #[unsafe(no_mangle)]

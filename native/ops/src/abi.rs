@@ -5,6 +5,7 @@ use tandem_base::{DType, ErrorKind, Kind};
 
 /// Each becomes a class of that name in Java's `Abi`.
 pub const CONSTANTS: &[(&str, Constants)] = &[
+    ("Causal", crate::product::Causal::FOR_JAVA),
     ("DTypeKind", Kind::FOR_JAVA),
     ("DeviceId", device_id::FOR_JAVA),
     ("ErrorKind", ErrorKind::FOR_JAVA),
@@ -15,7 +16,10 @@ pub const CONSTANTS: &[(&str, Constants)] = &[
     ("Handle", handle::FOR_JAVA),
     ("HandleKind", handle_kind::FOR_JAVA),
     ("Limit", limit::FOR_JAVA),
+    ("Metric", crate::product::Metric::FOR_JAVA),
     ("OptimizerTag", crate::optimizer::tag::FOR_JAVA),
+    ("PadMode", crate::shaping::PadMode::FOR_JAVA),
+    ("ResizeMode", crate::image::ResizeMode::FOR_JAVA),
 ];
 
 /// The fields of Java's `DTypeFacts`, but for the name.
@@ -31,9 +35,11 @@ pub fn facts(dtype: DType) -> [(&'static str, i64); 6] {
     ]
 }
 
-/// The library and the jar compare it at load. `exports` are the native methods' declarations.
-pub fn hash(exports: &str) -> i64 {
-    let constants = CONSTANTS.iter().flat_map(|(_, constants)| constants.iter().copied());
+/// The library and the jar compare it at load. `exports` are the native methods' declarations, and
+/// `more` are the constants of crates that this one does not know.
+pub fn hash(exports: &str, more: &[(&str, Constants)]) -> i64 {
+    let constants =
+        CONSTANTS.iter().chain(more).flat_map(|(_, constants)| constants.iter().copied());
     let dtypes = DType::ALL.into_iter().flat_map(|d| [(d.name(), 0)].into_iter().chain(facts(d)));
     let ops = crate::all().iter().map(|op| op.name).zip(0..);
     fnv([(exports, 0)].into_iter().chain(constants).chain(dtypes).chain(ops))
@@ -52,7 +58,8 @@ mod tests {
 
     #[test]
     fn the_hash_follows_types_names_and_values() {
-        assert_ne!(hash("long[] f(long n)"), hash("long[] f(int n)"));
+        assert_ne!(hash("long[] f(long n)", &[]), hash("long[] f(int n)", &[]));
+        assert_ne!(hash("", &[("Mode", &[("A", 0)])]), hash("", &[("Mode", &[("A", 1)])]));
         let table = fnv([("add", 0), ("sub", 1)]);
         assert_ne!(table, fnv([("sub", 0), ("add", 1)]));
         assert_ne!(table, fnv([("add", 0), ("sub", 2)]));

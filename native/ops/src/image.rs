@@ -23,26 +23,13 @@ pub enum Image {
     ResizeBackward,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum ResizeMode {
-    Nearest,
-    Bilinear,
-    BilinearAlignCorners,
-    BilinearAntialiased,
-    BicubicAntialiased,
-}
-
-impl ResizeMode {
-    fn of(request: &Request<'_>) -> Result<Self> {
-        let code = request.int(2, "mode")?;
-        let modes = [
-            Self::Nearest,
-            Self::Bilinear,
-            Self::BilinearAlignCorners,
-            Self::BilinearAntialiased,
-            Self::BicubicAntialiased,
-        ];
-        modes.get(code as usize).copied().ok_or_else(|| error!(Argument, "{code} is not a mode"))
+argument_enum! {
+    pub enum ResizeMode as "mode" {
+        Nearest = 0,
+        Bilinear = 1,
+        BilinearAlignCorners = 2,
+        BilinearAntialiased = 3,
+        BicubicAntialiased = 4,
     }
 }
 
@@ -94,7 +81,7 @@ impl Image {
             .ok_or_else(|| error!(Shape, "needs two last axes that are not empty"))?;
         let is_resize = matches!(self, Self::Resize);
         let has_mode = is_resize || matches!(self, Self::ResizeBackward);
-        let mode = has_mode.then(|| ResizeMode::of(request)).transpose()?;
+        let mode = has_mode.then(|| ResizeMode::of(request, 2)).transpose()?;
         if !is_resize || mode != Some(ResizeMode::Nearest) {
             let dtype = last.dtype;
             ensure!(dtype.is_float(), DType, "needs floating-point pixels, not {dtype}");

@@ -1,6 +1,9 @@
 //! The op table: what each op is called, what it takes and what it gives. Devices run the ops.
 #![forbid(unsafe_code)]
 
+#[macro_use]
+mod codes;
+
 pub mod abi;
 pub mod creation;
 pub mod elementwise;
@@ -65,6 +68,11 @@ pub fn by_id(id: i64) -> Result<&'static Op> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn ids_fit_the_ten_bits_of_a_cached_call() {
+        assert!(all().len() <= 1 << 10);
+    }
 
     #[test]
     fn names_are_unique() {

@@ -1,7 +1,7 @@
 //! Ops that copy their inputs into a new arrangement.
 
 use smallvec::SmallVec;
-use tandem_base::{DType, Result, Shape, ensure, error, shape};
+use tandem_base::{DType, Result, Shape, ensure, shape};
 
 use crate::creation::check_value;
 use crate::elementwise::result_order;
@@ -21,20 +21,13 @@ pub enum Shaping {
     Triu,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum PadMode {
-    Constant,
-    Edge,
-    Reflect,
-    Symmetric,
-    Wrap,
-}
-
-impl PadMode {
-    fn of(request: &Request<'_>) -> Result<Self> {
-        let code = request.int(0, "mode")?;
-        let modes = [Self::Constant, Self::Edge, Self::Reflect, Self::Symmetric, Self::Wrap];
-        modes.get(code as usize).copied().ok_or_else(|| error!(Argument, "{code} is not a mode"))
+argument_enum! {
+    pub enum PadMode as "mode" {
+        Constant = 0,
+        Edge = 1,
+        Reflect = 2,
+        Symmetric = 3,
+        Wrap = 4,
     }
 }
 
@@ -118,7 +111,7 @@ fn concat(request: &Request<'_>) -> Result<(Output, Args)> {
 }
 
 fn pad(request: &Request<'_>) -> Result<(Output, Args)> {
-    let (input, mode) = (&request.inputs[0], PadMode::of(request)?);
+    let (input, mode) = (&request.inputs[0], PadMode::of(request, 0)?);
     check_value(&request.inputs[1], input.dtype)?;
     let widths = &request.ints[1..];
     ensure!(widths.len() == 2 * input.rank(), Shape, "needs two widths for each axis");

@@ -30,7 +30,7 @@ impl Use<'_> {
 /// After a `None` the op runs with pins and claims, which can sync and can tell what is wrong.
 pub struct Borrows<'s> {
     lock: &'s ThreadLock,
-    /// Filled from the front. An op has three operands at most.
+    /// Filled from the front. An op on more mapped operands takes pins.
     uses: [Cell<Option<Use<'s>>>; 3],
 }
 
@@ -55,11 +55,11 @@ impl<'s> Borrows<'s> {
         Some((buffer.dtype(), bytes))
     }
 
-    /// Elements of the buffer that the lock writes. Ask for them after the inputs.
+    /// Elements of a buffer that the lock writes. Ask for them after the inputs.
     #[inline(always)]
     pub fn write(&self, (handle, offset): Run, length: usize) -> Option<(DType, Writable<'s>)> {
         let buffer = BUFFERS.borrow(self.lock, handle)?;
-        let elements = buffer.borrow_to_write(self.lock, offset, length)?;
+        let elements = buffer.borrow_to_write(self.lock, Mark::of(handle), offset, length)?;
         if buffer.is_mapped() {
             self.note(buffer, offset, length, true)?;
         }
@@ -77,7 +77,7 @@ impl<'s> Borrows<'s> {
         // Another mapping may be of the same file, which its addresses do not show.
         let may_overlap = writes && self.uses().any(|input| !std::ptr::eq(input.buffer, buffer));
         let new = Use { buffer, offset, length, writes };
-        self.uses[self.uses().count()].set(Some(new));
+        self.uses.get(self.uses().count())?.set(Some(new));
         (!may_overlap && new.is_sound()).then_some(())
     }
 

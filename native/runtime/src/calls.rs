@@ -4,16 +4,17 @@ use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 
 use smallvec::SmallVec;
 use tandem_base::{Order, Result, ensure, error};
+use tandem_cpu::Refusal;
 use tandem_ops::Args;
+use tandem_ops::frame::{DIRECT_OPERANDS, F_ORDER, INTERMEDIATE};
 use tandem_ops::fusion::Explanation;
 
 use crate::cache::CALLS;
-use crate::pinned;
 pub use crate::pinned::Handles;
 pub use crate::prepared::Argument;
 use crate::prepared::{Prepared, other_operands};
 use crate::unpinned::{self, Arguments, Obstacle, Outcome};
-use tandem_ops::frame::{F_ORDER, INTERMEDIATE};
+use crate::{elements, handles, pinned};
 
 pub type Words = SmallVec<[i64; 32]>;
 
@@ -37,7 +38,7 @@ pub fn prepare(signature: &[i64]) -> Result<Words> {
 }
 
 /// Runs a call with one output. If the caller gives that, it is the last of `arguments`; if not,
-/// this gives its handle.
+/// this gives its handle, or its value if the call asks for that.
 #[inline(always)]
 pub fn run(
     id: i64,
@@ -64,14 +65,25 @@ pub fn run(
     }
 }
 
-/// Runs any call, on its inputs and then its given outputs. It gives the new results' handles.
+/// Runs any call, on its inputs and then its given outputs, and gives the new results' handles.
+/// `later` gives the operands that follow `first` as pairs of words, if there are any.
 pub fn run_with_all(
     id: i64,
     signature: impl FnOnce() -> Result<Words>,
-    arguments: &[Argument],
+    first: [Argument; DIRECT_OPERANDS],
+    later: impl FnOnce() -> Result<Words>,
     policy: i64,
 ) -> Result<Handles> {
-    with_call(id, signature, |call| pinned::run(call, arguments, policy))
+    with_call(id, signature, |call| {
+        let count = call.signature.operands.len();
+        let mut arguments = SmallVec::<[Argument; 16]>::from_slice(&first);
+        if count > first.len() {
+            let words = later()?;
+            words.as_chunks().0.iter().for_each(|&[a, b]| arguments.push(Argument(a, b)));
+        }
+        let arguments = arguments.get(..count).filter(|_| !call.signature.by_value);
+        run_any(call, arguments.ok_or_else(other_operands)?, policy)
+    })
 }
 
 /// Shows `read` how a fused call would run.
@@ -147,6 +159,35 @@ fn overcome(
         }
     }
     drop(result);
-    let handles = pinned::run(call, adjacent, policy)?;
-    handles.first().copied().or((outputs == 1).then_some(0)).ok_or_else(other_operands)
+    let Some(&handle) = run_any(call, adjacent, policy)?.first() else { return Ok(0) };
+    if !call.signature.by_value {
+        return Ok(handle);
+    }
+    let value = elements::get_long(handle, 0);
+    handles::release(handle).and(value)
+}
+
+/// `arguments` are the inputs and then the given outputs. A run that fails leaves no result.
+#[inline]
+fn run_any(call: &mut Prepared, arguments: &[Argument], policy: i64) -> Result<Handles> {
+    call.take_numbers(arguments)?;
+    let mut results = Handles::new();
+    let mut fill = || {
+        match call
+            .many
+            .as_mut()
+            .map(|many| many.run(arguments, policy, &mut results))
+            .transpose()?
+        {
+            Some(Ok(())) => return Ok(()),
+            Some(Err(Refusal::Scratch)) => call.many = None,
+            Some(Err(Refusal::Numbers | Refusal::Operands)) | None => {}
+        }
+        pinned::run(call, arguments, policy, &mut results)
+    };
+    if let Err(error) = fill() {
+        results.into_iter().try_for_each(|handle| handles::BUFFERS.close(handle))?;
+        return Err(error);
+    }
+    Ok(results)
 }

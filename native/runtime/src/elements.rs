@@ -9,7 +9,7 @@ use crate::buffers;
 
 /// The element, exactly. A uint64 comes as its bits.
 #[inline(always)]
-fn decode(dtype: DType, bytes: &[u8]) -> Scalar {
+pub(crate) fn decode(dtype: DType, bytes: &[u8]) -> Scalar {
     match dtype {
         DType::F32 => Scalar::Float(read::<f32>(bytes).into()),
         DType::F64 => Scalar::Float(read(bytes)),
@@ -55,10 +55,15 @@ pub fn get_double(handle: i64, offset: usize) -> Result<f64> {
 
 #[inline]
 pub fn get_long(handle: i64, offset: usize) -> Result<i64> {
-    Ok(match get(handle, offset)?.1 {
+    Ok(as_long(get(handle, offset)?.1))
+}
+
+#[inline(always)]
+pub(crate) fn as_long(element: Scalar) -> i64 {
+    match element {
         Scalar::Float(value) => value as i64,
         Scalar::Int(value) => value,
-    })
+    }
 }
 
 /// As NumPy's `a[i] = value`: a fraction is dropped, and what does not fit is an error.

@@ -7,7 +7,6 @@ use tandem_memory::{Access, Device, Scratchpad};
 use tandem_ops::{Operand, Writes};
 
 use crate::buffers::{self, PinnedBuffer};
-use crate::handles::BUFFERS;
 use crate::operands::{Destination, Extents, Source, Target};
 use crate::policy;
 use crate::prepared::{Argument, Prepared, other_operands, writes_directly};
@@ -23,12 +22,14 @@ pub type Handles = Outputs<i64>;
 /// An operand's buffer, unless it is a number.
 type Pin = Option<PinnedBuffer>;
 
-/// `arguments` are the inputs and then the given outputs. A run that fails leaves no result.
-pub fn run(call: &mut Prepared, arguments: &[Argument], policy: i64) -> Result<Handles> {
-    if arguments.len() != call.signature.operands.len() {
-        return Err(other_operands());
-    }
-    call.take_numbers(arguments)?;
+/// `arguments` are the inputs and then the given outputs, and the call is planned for their numbers.
+/// It adds the new results to `handles`, and may have added some if it fails.
+pub fn run(
+    call: &mut Prepared,
+    arguments: &[Argument],
+    policy: i64,
+    handles: &mut Handles,
+) -> Result<()> {
     let mut planned = Inputs::new();
     for (operand, &Argument(_, offset)) in call.signature.operands.iter_mut().zip(arguments) {
         planned.push(operand.layout.offset);
@@ -36,16 +37,11 @@ pub fn run(call: &mut Prepared, arguments: &[Argument], policy: i64) -> Result<H
             operand.layout.offset = offset as usize;
         }
     }
-    let mut handles = Handles::new();
-    let outcome = run_placed(call, arguments, policy, &mut handles);
+    let outcome = run_placed(call, arguments, policy, handles);
     for (operand, &offset) in call.signature.operands.iter_mut().zip(&planned) {
         operand.layout.offset = offset;
     }
-    if let Err(error) = outcome {
-        handles.into_iter().try_for_each(|handle| BUFFERS.close(handle))?;
-        return Err(error);
-    }
-    Ok(handles)
+    outcome
 }
 
 /// The call's operands are at the offsets of this run.
@@ -75,23 +71,24 @@ fn run_placed(
         }
     }
     // An op that a GPU has no kernel for runs on the host, and the ticks move its data.
-    let (mut computer, mut kernel) = (device, None);
+    let mut computer = device;
     if let Device::Cuda(ordinal) = device {
-        kernel = tandem_cuda::prepare(ordinal, &call.plan, request.inputs, request.destination)?;
-        if kernel.is_none() {
+        if call.on_gpu.is_none() {
+            let (inputs, destination) = (request.inputs, request.destination);
+            let kernel = tandem_cuda::prepare(ordinal, &call.plan, inputs, destination)?;
+            call.on_gpu = Some(kernel.map(Box::new));
+        }
+        if let Some(None) = call.on_gpu {
             tandem_cuda::fall_back(ordinal)?;
             computer = Device::Cpu;
         }
     }
-    policy::under(policy, computer.space(), |pad| {
-        compute(call, kernel.as_ref(), &pins, pad, handles)
-    })
+    policy::under(policy, computer.space(), |pad| compute(call, &pins, pad, handles))
 }
 
 /// Runs the kernel, and adds to `handles` the results that the caller gave no tensor for.
 fn compute(
-    Prepared { signature, plan, many, device, .. }: &mut Prepared,
-    kernel: Option<&tandem_cuda::Kernel>,
+    Prepared { signature, plan, on_gpu, device, .. }: &mut Prepared,
     pins: &[Pin],
     pad: Scratchpad<'_>,
     handles: &mut Handles,
@@ -133,12 +130,7 @@ fn compute(
         });
     }
 
-    let is_done = match (many, &mut targets[..]) {
-        (Some(many), [Target::Blank(result)]) => many.run(&sources, inputs, result)?,
-        _ => false,
-    };
-    let mut outcome = Ok(());
-    if !is_done {
+    let outcome = {
         let mut read = Inputs::with_capacity(inputs.len());
         let mut written = Outputs::with_capacity(targets.len());
         for (source, operand) in sources.iter().zip(inputs) {
@@ -148,11 +140,11 @@ fn compute(
             written.push(target.view_mut(output)?);
         }
         let context = Context { workspace: &pad, helpers: signature.helpers };
-        outcome = match kernel.zip(pad.space.gpu()) {
+        match on_gpu.as_mut().and_then(Option::as_mut).zip(pad.space.gpu()) {
             None => tandem_cpu::run(context, &plan.args, &read, &mut written),
             Some((kernel, gpu)) => kernel.run(gpu, context, &read, &mut written),
-        };
-    }
+        }
+    };
     // A file that lost pages explains whatever else the kernel found wrong.
     sources.iter().zip(inputs).try_for_each(|(source, operand)| source.check(operand))?;
     targets.iter().try_for_each(Target::check)?;

@@ -17,6 +17,8 @@ pub struct Prepared {
     /// A small call on the CPU has one of these two.
     pub unpinned: Option<Unpinned>,
     pub many: Option<Box<Many>>,
+    /// After a run on a GPU, its kernel there if it has one.
+    pub on_gpu: Option<Option<Box<tandem_cuda::Kernel>>>,
     pub signature: Signature,
     pub plan: Plan,
     pub device: Device,
@@ -31,9 +33,10 @@ impl Prepared {
         let is_update = signature.outputs().len() > 1;
         let is_kept =
             words.len() <= if is_update { LONGEST_CACHED_UPDATE } else { LONGEST_CACHED_SIGNATURE };
-        let unpinned = if is_kept { Unpinned::new(&signature, &plan) } else { None };
-        let many = if is_kept { Many::new(&signature, &plan) } else { None };
-        Ok(Box::new(Self { unpinned, many, signature, plan, device, is_kept }))
+        let may_be_small = is_kept && signature.devices.iter().all(|&each| each == Device::Cpu);
+        let unpinned = if may_be_small { Unpinned::new(&signature, &plan) } else { None };
+        let many = if may_be_small { Many::new(&signature, &plan) } else { None };
+        Ok(Box::new(Self { unpinned, many, on_gpu: None, signature, plan, device, is_kept }))
     }
 
     /// The results that the caller gives no tensor for.
@@ -59,7 +62,8 @@ impl Prepared {
             ensure!(plan.outputs == self.plan.outputs, Internal, "a number changed the outputs");
             self.unpinned =
                 self.unpinned.take().and_then(|_| Unpinned::new(&self.signature, &plan));
-            (self.plan, self.is_kept) = (plan, was_kept);
+            self.many = self.many.take().and_then(|_| Many::new(&self.signature, &plan));
+            (self.on_gpu, self.plan, self.is_kept) = (None, plan, was_kept);
         }
         Ok(())
     }
@@ -98,6 +102,8 @@ fn check_outputs(signature: &Signature, planned: &[Output]) -> Result<()> {
     let (given, writes) = (signature.outputs(), signature.op.writes);
     let most = planned.iter().filter(|output| !output.intermediate).count();
     ensure!(given.len() <= most, Argument, "gives {most} outputs, but got {}", given.len());
+    let is_one_element = given.is_empty() && matches!(planned, [only] if only.shape.is_empty());
+    ensure!(is_one_element || !signature.by_value, Argument, "gives no single value");
     ensure!(writes != Writes::Update || !given.is_empty(), Argument, "needs an output to update");
     for output in &planned[given.len()..] {
         shape::length(&output.shape)?;

@@ -8,7 +8,9 @@ use tandem_base::{DType, Layout, Result, Scalar, error, shape};
 use tandem_memory::Device;
 use tandem_ops::{Op, Operand, Request, Writes};
 
-use tandem_ops::frame::{ANY_OUTPUT_SHAPE, DOUBLE_TAG, LONG_TAG, PLAIN_KERNELS, TRAINING};
+use tandem_ops::frame::{
+    ANY_OUTPUT_SHAPE, BY_VALUE, DOUBLE_TAG, LONG_TAG, PLAIN_KERNELS, TRAINING,
+};
 
 pub struct Signature {
     pub op: &'static Op,
@@ -16,6 +18,7 @@ pub struct Signature {
     training: bool,
     /// Whether results are computed apart, and then poured in C order into outputs of other shapes.
     pub reshapes: bool,
+    pub by_value: bool,
     /// The inputs, then the outputs that the caller gives. Between runs, each offset counts from
     /// the lowest element.
     pub operands: SmallVec<[Operand; 3]>,
@@ -53,6 +56,7 @@ impl Signature {
             helpers: flags & PLAIN_KERNELS == 0,
             training: flags & TRAINING != 0,
             reshapes: flags & ANY_OUTPUT_SHAPE != 0 && op.writes != Writes::Update,
+            by_value: flags & BY_VALUE != 0,
             operands,
             devices,
             inputs,

@@ -7,11 +7,12 @@ use std::ops::Range;
 
 use tandem_base::{DType, Layout, Result, shape};
 use tandem_cpu::{MOST_INPUTS, Refusal, Side, SmallKernel, Written};
-use tandem_memory::{Blank, Device};
+use tandem_memory::{Blank, Writable};
 use tandem_ops::{Operand, Output, Plan, Writes};
 use tandem_slots::{Mark, ThreadLock};
 
 use crate::borrows::Borrows;
+use crate::elements::{as_long, decode};
 use crate::handles::BUFFERS;
 use crate::operands::{lie_alike, overlap};
 use crate::policy::budget_of;
@@ -22,7 +23,7 @@ use tandem_ops::frame::{DOUBLE_TAG, LONG_TAG};
 /// The inputs come first, and an output that the caller gives is last.
 pub type Arguments = [Argument; MOST_INPUTS];
 
-/// The handle of a new result, or 0 for a given one.
+/// The handle or the value of a new result, or 0 for a given one.
 pub type Outcome = Result<i64, Obstacle>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,12 +43,20 @@ pub enum Obstacle {
 pub struct Unpinned {
     inputs: [Input; MOST_INPUTS],
     output: Span,
-    is_given: bool,
+    place: Place,
     kernel: SmallKernel,
 }
 
+/// Where the result goes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Place {
+    New,
+    Given,
+    Value,
+}
+
 #[derive(Clone, Copy)]
-enum Input {
+pub enum Input {
     /// The flag says whether the kernel may write it in place.
     Tensor(Span, bool),
     /// With its tag.
@@ -56,8 +65,18 @@ enum Input {
 }
 
 impl Input {
+    pub fn of(signature: &Signature, operand: &Operand) -> Option<Self> {
+        let in_place = signature.op.writes == Writes::Elementwise
+            && signature.outputs().first().is_some_and(|given| lie_alike(operand, given));
+        Some(match operand.weak {
+            Some(_) if operand.dtype.is_float() => Self::Number(DOUBLE_TAG),
+            Some(_) => Self::Number(LONG_TAG),
+            None => Self::Tensor(Span::of(operand.dtype, &operand.layout)?, in_place),
+        })
+    }
+
     #[inline(always)]
-    fn side<'s>(&self, borrows: &Borrows<'s>, argument: Argument) -> Option<Side<'s>> {
+    pub fn side<'s>(&self, borrows: &Borrows<'s>, argument: Argument) -> Option<Side<'s>> {
         match *self {
             Self::Tensor(span, _) => {
                 let (dtype, bytes) = borrows.read(span.start(argument), span.length)?;
@@ -71,7 +90,7 @@ impl Input {
 
     /// The side as a kernel may see it while it writes `output`, unless they overlap harmfully.
     #[inline(always)]
-    fn beside<'s>(&self, side: Side<'s>, output: &Range<usize>) -> Option<Side<'s>> {
+    pub fn beside<'s>(&self, side: Side<'s>, output: &Range<usize>) -> Option<Side<'s>> {
         let Side::Elements(bytes) = side else { return Some(side) };
         let read = bytes.as_ptr().addr()..bytes.as_ptr().addr() + bytes.len();
         if !overlap(&read, output) {
@@ -84,15 +103,26 @@ impl Input {
 /// The elements from a tensor's lowest to its highest.
 #[derive(Clone, Copy)]
 pub struct Span {
-    dtype: DType,
+    pub dtype: DType,
     /// How many come before the one that its offset names.
-    pub below: usize,
+    below: usize,
     pub length: usize,
 }
 
 impl Span {
     pub fn of(dtype: DType, layout: &Layout) -> Option<Self> {
         Some(Self { dtype, below: layout.offset, length: layout.span(usize::MAX).ok()?.end })
+    }
+
+    /// The elements of a given output. Ask for them after the inputs.
+    #[inline(always)]
+    pub fn borrow_to_write<'s>(
+        self,
+        borrows: &Borrows<'s>,
+        argument: Argument,
+    ) -> Option<Writable<'s>> {
+        let (stored, elements) = borrows.write(self.start(argument), self.length)?;
+        (stored == self.dtype).then_some(elements)
     }
 
     /// An offset that wraps is outside any buffer.
@@ -109,13 +139,12 @@ pub fn watch([a, b, last]: &Arguments) -> ThreadLock {
 }
 
 impl Unpinned {
-    /// The operands' offsets count from their lowest elements.
+    /// For a call on the CPU. The operands' offsets count from their lowest elements.
     pub fn new(signature: &Signature, plan: &Plan) -> Option<Self> {
         let ([result], given) = (&plan.outputs[..], signature.outputs().first()) else {
             return None;
         };
         if signature.operands.len() > MOST_INPUTS
-            || signature.devices.iter().any(|&device| device != Device::Cpu)
             || given.is_some_and(|given| !writes_directly(signature, 0, result, given))
         {
             return None;
@@ -131,16 +160,11 @@ impl Unpinned {
         let kernel = tandem_cpu::prepare(plan, signature.inputs(), written, signature.helpers)?;
         let mut inputs = [Input::Absent; MOST_INPUTS];
         for (input, operand) in inputs.iter_mut().zip(signature.inputs()) {
-            let in_place = signature.op.writes == Writes::Elementwise
-                && given.is_some_and(|given| lie_alike(operand, given));
-            *input = match operand.weak {
-                Some(_) if operand.dtype.is_float() => Input::Number(DOUBLE_TAG),
-                Some(_) => Input::Number(LONG_TAG),
-                None => Input::Tensor(Span::of(operand.dtype, &operand.layout)?, in_place),
-            };
+            *input = Input::of(signature, operand)?;
         }
         let output = Span::of(written.dtype, written.layout)?;
-        Some(Self { inputs, output, is_given: given.is_some(), kernel })
+        let new = if signature.by_value { Place::Value } else { Place::New };
+        Some(Self { inputs, output, place: given.map_or(new, |_| Place::Given), kernel })
     }
 
     /// `lock` watches the arguments.
@@ -159,7 +183,10 @@ impl Unpinned {
         match filled {
             None => Ok(Err(Obstacle::Operands)),
             Some(Err(obstacle)) => Ok(Err(obstacle)),
-            Some(Ok(())) if self.is_given => Ok(Ok(0)),
+            Some(Ok(())) if self.place == Place::Given => Ok(Ok(0)),
+            Some(Ok(())) if self.place == Place::Value => {
+                Ok(Ok(as_long(decode(self.output.dtype, result.word(self.output.dtype)))))
+            }
             Some(Ok(())) => {
                 let finish = |mark| result.blank.take().expect("it was filled").finish(mark);
                 BUFFERS.insert_at(lock, self.output.dtype.code(), finish).map(Ok)
@@ -179,12 +206,13 @@ impl Unpinned {
         let mut b = b.side(borrows, arguments[1])?;
         let c = c.side(borrows, arguments[2])?;
         let Span { dtype, length, .. } = self.output;
-        let out = if self.is_given {
-            let last = arguments[MOST_INPUTS - 1];
-            let (stored, out) = borrows.write(self.output.start(last), length)?;
+        let out = if self.place == Place::Given {
+            let out = self.output.borrow_to_write(borrows, arguments[MOST_INPUTS - 1])?;
             let place = out.addresses();
             (a, b) = (self.inputs[0].beside(a, &place)?, self.inputs[1].beside(b, &place)?);
-            (stored == dtype).then(|| out.into_bytes())?
+            out.into_bytes()
+        } else if self.place == Place::Value {
+            result.word(dtype)
         } else {
             if result.takes_spares && result.blank.is_none() {
                 result.blank = Blank::spare(borrows, dtype, length);
@@ -204,12 +232,19 @@ impl Unpinned {
 pub struct Fresh {
     takes_spares: bool,
     blank: Option<Blank>,
+    /// Room for a result that is given by value.
+    word: u64,
 }
 
 impl Fresh {
     #[inline(always)]
     pub fn under(policy: i64) -> Result<Self> {
-        Ok(Self { takes_spares: budget_of(policy)?.is_none(), blank: None })
+        Ok(Self { takes_spares: budget_of(policy)?.is_none(), blank: None, word: 0 })
+    }
+
+    #[inline(always)]
+    fn word(&mut self, dtype: DType) -> &mut [u8] {
+        &mut bytemuck::bytes_of_mut(&mut self.word)[..dtype.size()]
     }
 
     pub fn allocate(&mut self, output: &Output, policy: i64) -> Result<()> {

@@ -38,11 +38,18 @@ pub struct Mark(pub u64);
 
 impl Mark {
     pub const NONE: Self = Self(0);
+    /// What a lock watches if it uses more handles than it can name.
+    pub const ALL: Self = Self(1);
 
     #[inline(always)]
     pub fn of(handle: i64) -> Self {
         let present = 1 << (MARK_BITS - 1);
         Self(handle as u64 & (present - 1) | present)
+    }
+
+    #[inline(always)]
+    fn covers(self, other: Self) -> bool {
+        self == other || self == Self::ALL
     }
 
     /// Waits for each lock that watches it. The caller has shut the value, and watches nothing.
@@ -66,7 +73,8 @@ impl Mark {
         loop {
             let word = PLACES[lock].word.load(SeqCst);
             let mark = |field| Self(word >> (field * MARK_BITS) & ((1 << MARK_BITS) - 1));
-            if word == FREE || self == Self::NONE || (0..FIELDS).all(|field| mark(field) != self) {
+            let is_watched = || (0..FIELDS).any(|field| mark(field).covers(self));
+            if word == FREE || self == Self::NONE || !is_watched() {
                 return;
             }
             backoff.snooze();
@@ -97,6 +105,12 @@ impl ThreadLock {
         Self { index, marks: [written, a, b], _on_one_thread: PhantomData }
     }
 
+    /// For any number of handles. Whoever shuts a value that it ever borrowed waits for it.
+    #[inline(always)]
+    pub fn watching_all(writes: bool) -> Self {
+        Self::watching(if writes { Mark::ALL } else { Mark::NONE }, [Mark::ALL, Mark::NONE])
+    }
+
     /// Takes each lock in turn. The caller has no other.
     pub(crate) fn visit_all(mut visit: impl FnMut(&Self)) {
         let mut try_visit = |index: usize| {
@@ -123,12 +137,12 @@ impl ThreadLock {
 
     #[inline(always)]
     pub fn watches(&self, mark: Mark) -> bool {
-        self.marks[0] == mark || self.marks[1] == mark || self.marks[2] == mark
+        self.marks[1].covers(mark) || self.marks[2] == mark || self.marks[0] == mark
     }
 
     #[inline(always)]
-    pub fn written(&self) -> Mark {
-        self.marks[0]
+    pub fn writes(&self, mark: Mark) -> bool {
+        self.marks[0].covers(mark)
     }
 }
 

@@ -14,7 +14,7 @@ mod shaping;
 mod small;
 mod sorting;
 
-pub use small::{MOST_INPUTS, Refusal, Side, SmallKernel, Written, prepare};
+pub use small::{MOST_INPUTS, Refusal, Side, SmallKernel, Written, prepare, prepare_many};
 use tandem_base::Result;
 use tandem_base::view::{Context, View, ViewMut};
 use tandem_ops::Args;

@@ -6,7 +6,9 @@ use tandem_base::{DType, Layout, Order, Result, shape};
 use tandem_memory::gpu::Gpu;
 
 use super::Tensor;
+use super::replay::{Launch, Link, Recorder};
 use crate::CudaDevice;
+use crate::device::Handle;
 use crate::launch::{BLOCK, Template};
 
 pub const WARP: usize = 32;
@@ -14,6 +16,7 @@ pub const WARP: usize = 32;
 pub struct Job<'a> {
     pub device: &'static CudaDevice,
     pub context: Context<'a>,
+    pub recorder: Option<Recorder>,
 }
 
 /// A kernel's `Arguments`, field by field.
@@ -21,6 +24,7 @@ pub struct Arguments {
     /// The axes that each walk has room for.
     room: usize,
     words: SmallVec<[i64; 64]>,
+    links: Vec<Link>,
 }
 
 /// The room for `rank` axes. It has few values, since each is a kernel to compile.
@@ -48,11 +52,14 @@ impl Arguments {
             }
             words.resize(words.len() + spare * layouts.len(), 0);
         }
-        Self { room, words }
+        Self { room, words, links: Vec::new() }
     }
 
     pub fn operands<'t>(mut self, tensors: impl IntoIterator<Item = &'t Tensor>) -> Self {
-        self.words.extend(tensors.into_iter().flat_map(Tensor::operand));
+        for tensor in tensors {
+            self.links.extend(tensor.origin().map(|operand| (self.words.len(), operand)));
+            self.words.extend(tensor.operand());
+        }
         self
     }
 
@@ -92,7 +99,9 @@ pub fn lanes_for(lines: &Layout, length: usize, step: isize) -> usize {
 impl Job<'_> {
     /// Dense, and with unspecified contents.
     pub fn temporary(&self, dtype: DType, shape: &[usize]) -> Result<Tensor> {
-        let block = self.context.workspace.take(dtype.bytes(shape::length(shape)?)?)?;
+        let bytes = dtype.bytes(shape::length(shape)?)?;
+        self.recorder.iter().filter(|_| bytes > 0).for_each(Recorder::give_up);
+        let block = self.context.workspace.take(bytes)?;
         Ok(Tensor::over(block, dtype, Layout::dense(shape, Order::C)))
     }
 
@@ -116,6 +125,10 @@ impl Job<'_> {
         }
         let definitions = format!("#define RANK {}\n{definitions}", arguments.room);
         let function = self.device.function(template, definitions)?;
+        if let Some(recorder) = &self.recorder {
+            let (words, links) = (arguments.words.to_vec(), arguments.links);
+            recorder.add(Launch { function: Handle(function), threads, words, links });
+        }
         // SAFETY: this module's kernels stay within the layouts of their tensors, which were checked
         // against their memory, and within the temporaries that are made for them.
         unsafe { self.device.launch(function, threads, &arguments.words) }

@@ -7,6 +7,7 @@ use tandem_base::{DType, Layout, Result, Width, ensure};
 use tandem_elementwise::{Builder, Node, Program, Step, Type};
 
 use super::job::{Arguments, Job, room_for};
+use super::replay::WIDEST_PACK;
 use super::tensor::{Tensor, stored};
 use crate::launch::MOST_WORDS;
 
@@ -111,11 +112,11 @@ fn pack_of(operands: &[Tensor]) -> Option<usize> {
         return None;
     }
     let mut moving = operands.iter().filter(|operand| !is_constant(operand));
-    let pack = 16 / moving.clone().map(|operand| operand.dtype.size()).max()?;
+    let pack = WIDEST_PACK / moving.clone().map(|operand| operand.dtype.size()).max()?;
     let aligned = |operand: &Tensor| {
         let (&last, outer) = operand.layout.strides.split_last().expect("a long walk has an axis");
         last == 1
-            && operand.address().is_multiple_of(pack * operand.dtype.size())
+            && operand.is_aligned_to(pack * operand.dtype.size())
             && outer.iter().all(|stride| stride % pack as isize == 0)
     };
     (out.shape[out.rank() - 1] >= pack && moving.all(aligned)).then_some(pack)

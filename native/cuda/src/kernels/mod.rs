@@ -17,11 +17,13 @@ mod indexing;
 mod job;
 mod lines;
 mod map;
+mod masks;
 mod optimizer;
 mod pooling;
 mod product;
 mod random;
 mod reduction;
+mod replay;
 mod search;
 mod tensor;
 
@@ -31,6 +33,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use convolution::Wanted;
 use job::Job;
 use pooling::Pooling;
+use replay::{Recorder, Replay};
 use smallvec::SmallVec;
 use tandem_base::view::{Context, View, ViewMut};
 use tandem_base::{Result, Scalar};
@@ -64,6 +67,15 @@ pub struct Kernel {
     work: Work,
     /// For each input, its value if it is a number.
     numbers: SmallVec<[Option<Scalar>; 3]>,
+    history: History,
+}
+
+/// A call is recorded on its second run, since many have only one.
+enum History {
+    NeverRun,
+    RunOnce,
+    Recorded(Replay),
+    Unrecordable,
 }
 
 enum Work {
@@ -75,6 +87,8 @@ enum Work {
     Line(ops::lines::Args),
     Gather(Selection),
     Scatter { selection: Selection, adds: bool },
+    TakeMasked,
+    FillMasked,
     Mmul,
     Linear,
     Attention(AttentionArgs),
@@ -104,7 +118,11 @@ pub fn prepare(
         return Ok(None);
     }
     let numbers = inputs.iter().map(|input| input.weak).collect();
-    Ok(Work::of(plan, inputs, destination)?.map(|work| Kernel { work, numbers }))
+    Ok(Work::of(plan, inputs, destination)?.map(|work| Kernel {
+        work,
+        numbers,
+        history: History::NeverRun,
+    }))
 }
 
 impl Work {
@@ -146,6 +164,8 @@ impl Work {
                 indexing::suits(selection, table, inputs.len() - 1, true)?
                     .then(|| Self::Scatter { selection: selection.clone(), adds })
             }
+            Args::Indexing(TakeMasked) => masks::suits(&inputs[0]).then_some(Self::TakeMasked),
+            Args::Indexing(FillMasked) => Some(Self::FillMasked),
             Args::Product(Mmul) => Some(Self::Mmul),
             Args::Product(Linear) => Some(Self::Linear),
             &Args::Product(Attention(args)) if attention::suits(inputs) => {
@@ -181,19 +201,40 @@ impl Kernel {
     /// Queues the call on the GPU that it was prepared for. The views and the workspace are in its
     /// memory, except for the views of numbers.
     pub fn run(
-        &self,
+        &mut self,
         ordinal: u8,
         context: Context<'_>,
         inputs: &[View<'_>],
         outputs: &mut [ViewMut<'_>],
     ) -> Result<()> {
-        let job = &Job { device: System::device(ordinal.into())?, context };
-        job.device.ensure_alive()?;
-        let input = |(view, number): (_, &Option<Scalar>)| {
-            number.map_or_else(|| Tensor::of(view), Tensor::number)
+        let device = System::device(ordinal.into())?;
+        device.ensure_alive()?;
+        let views: SmallVec<[_; 8]> =
+            inputs.iter().chain(outputs.iter().map(|view| &**view)).collect();
+        if let History::Recorded(replay) = &mut self.history
+            && replay.suits(&views)
+        {
+            // SAFETY: it suits the views, and a kernel runs on one GPU.
+            return unsafe { replay.run(device, &views) };
+        }
+        let recorder = matches!(self.history, History::RunOnce).then(Recorder::new);
+        let tensor = |(index, view): (usize, &&View<'_>)| match self.numbers.get(index) {
+            Some(&Some(number)) => Tensor::number(number),
+            _ => Tensor::recorded(view, index, recorder.as_ref()),
         };
-        let inputs: &SmallVec<[_; 3]> = &inputs.iter().zip(&self.numbers).map(input).collect();
-        let outputs: &SmallVec<[_; 2]> = &outputs.iter().map(|view| Tensor::of(view)).collect();
+        let tensors: SmallVec<[_; 5]> = views.iter().enumerate().map(tensor).collect();
+        let (job, (inputs, outputs)) =
+            (Job { device, context, recorder }, tensors.split_at(inputs.len()));
+        self.queue(&job, inputs, outputs)?;
+        if let Some(recorder) = job.recorder {
+            self.history = recorder.finish(&views).map_or(History::Unrecordable, History::Recorded);
+        } else if let History::NeverRun = self.history {
+            self.history = History::RunOnce;
+        }
+        Ok(())
+    }
+
+    fn queue(&self, job: &Job<'_>, inputs: &[Tensor], outputs: &[Tensor]) -> Result<()> {
         let out = &outputs[0];
         match &self.work {
             Work::Map(program) => map::run(job, program, inputs, out),
@@ -219,6 +260,8 @@ impl Kernel {
             Work::Scatter { selection, adds } => {
                 indexing::scatter(job, selection, *adds, inputs, out)
             }
+            Work::TakeMasked => masks::take(job, &inputs[0], &inputs[1], out),
+            Work::FillMasked => masks::fill(job, &inputs[0], &inputs[1], out),
             Work::Mmul => product::mmul(job, &inputs[0], &inputs[1], out),
             Work::Linear => product::linear(job, inputs, out),
             Work::Attention(args) => attention::run(job, *args, inputs, out),
@@ -244,6 +287,6 @@ pub fn copy(
     from: &View<'_>,
     to: &mut ViewMut<'_>,
 ) -> Result<()> {
-    let job = Job { device: System::device(ordinal.into())?, context };
+    let job = Job { device: System::device(ordinal.into())?, context, recorder: None };
     map::copy(&job, &Tensor::of(from), &Tensor::of(to))
 }

@@ -5,6 +5,8 @@ use std::rc::Rc;
 use tandem_base::view::{ScratchBlock, View};
 use tandem_base::{DType, Kind, Layout, Scalar, Width};
 
+use super::replay::{Recorder, WIDEST_PACK};
+
 /// Elements on the device, or one number.
 #[derive(Clone)]
 pub struct Tensor {
@@ -15,26 +17,33 @@ pub struct Tensor {
     number: Option<Scalar>,
     /// It may go back to the cache as soon as its work is queued.
     _temporary: Option<Rc<dyn ScratchBlock>>,
+    /// In a run that is being recorded, which operand it lies in.
+    origin: Option<(usize, Recorder)>,
 }
 
 impl Tensor {
     pub fn of(view: &View<'_>) -> Self {
         let (base, dtype, layout) = (view.base().addr(), view.dtype(), view.layout().clone());
-        Self { base, dtype, layout, number: None, _temporary: None }
+        Self { base, dtype, layout, number: None, _temporary: None, origin: None }
+    }
+
+    /// The operand at `index` of a run that may be recorded.
+    pub fn recorded(view: &View<'_>, index: usize, recorder: Option<&Recorder>) -> Self {
+        Self { origin: recorder.map(|recorder| (index, recorder.clone())), ..Self::of(view) }
     }
 
     pub fn number(number: Scalar) -> Self {
         let (dtype, layout) = (number.dtype(), Layout::default());
-        Self { base: 0, dtype, layout, number: Some(number), _temporary: None }
+        Self { base: 0, dtype, layout, number: Some(number), _temporary: None, origin: None }
     }
 
     pub fn over(block: Box<dyn ScratchBlock>, dtype: DType, layout: Layout) -> Self {
         let base = block.address().addr().get();
-        Self { base, dtype, layout, number: None, _temporary: Some(block.into()) }
+        Self { base, dtype, layout, number: None, _temporary: Some(block.into()), origin: None }
     }
 
     pub fn with(&self, layout: Layout) -> Self {
-        Self { layout, _temporary: self._temporary.clone(), ..*self }
+        Self { layout, _temporary: self._temporary.clone(), origin: self.origin.clone(), ..*self }
     }
 
     /// The same elements as unsigned integers, which move unchanged.
@@ -80,17 +89,32 @@ impl Tensor {
         *self.layout.shape.last_chunk().expect("the plan asks for two axes or more")
     }
 
-    /// That of its first element. It wraps because nothing checks the offset of an empty layout.
+    pub fn origin(&self) -> Option<usize> {
+        self.origin.as_ref().map(|origin| origin.0)
+    }
+
+    pub fn is_aligned_to(&self, bytes: usize) -> bool {
+        assert!(WIDEST_PACK.is_multiple_of(bytes));
+        self.start().is_multiple_of(bytes)
+    }
+
+    /// That of its first element. A run that asks for it is worked out anew each time.
     pub fn address(&self) -> usize {
+        self.origin.iter().for_each(|(_, recorder)| recorder.give_up());
+        self.start()
+    }
+
+    /// It wraps because nothing checks the offset of an empty layout.
+    fn start(&self) -> usize {
         self.base.wrapping_add(self.layout.offset.wrapping_mul(self.dtype.size()))
     }
 
     /// As the prelude's `Operand`.
-    pub fn operand(&self) -> [i64; 2] {
+    pub(super) fn operand(&self) -> [i64; 2] {
         match self.number {
             Some(Scalar::Int(value)) => [value, -1],
             Some(Scalar::Float(value)) => [value.to_bits() as i64, -2],
-            None => [self.address() as i64, self.dtype.code().into()],
+            None => [self.start() as i64, self.dtype.code().into()],
         }
     }
 }

@@ -55,7 +55,8 @@ pub fn write(
                 DType::F32 => cast_slice(part).iter().for_each(|&x: &f32| add(float.format(x))),
                 DType::F64 => cast_slice(part).iter().for_each(|&x: &f64| add(float.format(x))),
                 DType::I64 => cast_slice(part).iter().for_each(|&x: &i64| add(whole.format(x))),
-                _ => cast_slice(part).iter().for_each(|&x: &u64| add(whole.format(x))),
+                DType::U64 => cast_slice(part).iter().for_each(|&x: &u64| add(whole.format(x))),
+                narrow => unreachable!("{narrow} was not widened"),
             }
         });
         written += chunk.len() / wide.size();

@@ -45,15 +45,17 @@ impl InteropDataBuffer {
         Some(unsafe { std::slice::from_raw_parts(first, bytes) })
     }
 
-    /// As [`Self::borrow`], under the mark that the lock writes.
+    /// As [`Self::borrow`], for a lock that writes `mark`.
     #[inline(always)]
     pub fn borrow_to_write<'s>(
         &'s self,
         lock: &'s ThreadLock,
+        mark: Mark,
         offset: usize,
         length: usize,
     ) -> Option<Writable<'s>> {
-        let (first, bytes) = self.open_run(lock.written(), true, offset, length)?;
+        assert!(lock.writes(mark));
+        let (first, bytes) = self.open_run(mark, true, offset, length)?;
         Some(Writable { first, bytes, _lock: PhantomData })
     }
 

@@ -89,22 +89,32 @@ impl AttentionArgs {
     }
 }
 
-/// The first integer is 0 for no causal mask, 1 for that of equal lengths, 2 to align the first
-/// query with the first key, and 3 to align the last with the last.
+argument_enum! {
+    /// The first integer of attention.
+    pub enum Causal as "causal" {
+        No = 0,
+        /// There must be as many queries as keys.
+        Square = 1,
+        /// The first query is aligned with the first key.
+        Start = 2,
+        /// The last query is aligned with the last key.
+        End = 3,
+    }
+}
+
 fn diagonal(request: &Request<'_>) -> Result<Option<isize>> {
     let length = |input: &Operand| input.shape().iter().nth_back(1).map_or(0, |&size| size);
     let (queries, keys) = (length(&request.inputs[0]), length(&request.inputs[1]));
-    match request.int(0, "causal")? {
-        0 => Ok(None),
-        1 if queries != keys => Err(error!(
+    match Causal::of(request, 0)? {
+        Causal::No => Ok(None),
+        Causal::Square if queries != keys => Err(error!(
             Shape,
             "a causal mask for {queries} queries and {keys} keys is ambiguous: in place of true, \
              pass Causal.END if the queries are the last positions, as with a cache of keys, or \
              Causal.START if they are the first"
         )),
-        1 | 2 => Ok(Some(0)),
-        3 => Ok(Some(keys as isize - queries as isize)),
-        other => Err(error!(Argument, "causal {other} is not from 0 to 3")),
+        Causal::Square | Causal::Start => Ok(Some(0)),
+        Causal::End => Ok(Some(keys as isize - queries as isize)),
     }
 }
 

@@ -4,7 +4,7 @@ mod backward;
 mod layers;
 mod search;
 
-pub use layers::{AttentionArgs, Window};
+pub use layers::{AttentionArgs, Causal, Window};
 use layers::{attention, conv2d, linear};
 pub use search::Metric;
 use search::{scores, search};
@@ -85,7 +85,7 @@ impl Product {
             Self::Conv2dBackwardWeight => backward::conv2d(request, false)?,
             Self::Search => return search(request),
             Self::Pairwise => {
-                let metric = Metric::of(request)?;
+                let metric = Metric::of(request, 0)?;
                 (scores(request, &inputs[1], &inputs[0])?, Args::Pairwise(metric))
             }
         };

@@ -5,19 +5,11 @@ use tandem_base::{DType, Result, ensure, error};
 use super::{Args, promoted};
 use crate::{Operand, Output, Plan, Request};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Metric {
-    Dot,
-    Cosine,
-    Euclidean,
-}
-
-impl Metric {
-    pub(super) fn of(request: &Request<'_>) -> Result<Self> {
-        let code = request.int(0, "metric")?;
-        ([Self::Dot, Self::Cosine, Self::Euclidean].get(code as usize).copied()).ok_or_else(|| {
-            error!(Argument, "metric {code} is not 0 (dot), 1 (cosine) or 2 (Euclidean)")
-        })
+argument_enum! {
+    pub enum Metric as "metric" {
+        Dot = 0,
+        Cosine = 1,
+        Euclidean = 2,
     }
 }
 
@@ -34,7 +26,7 @@ pub(super) fn scores(request: &Request<'_>, corpus: &Operand, queries: &Operand)
 }
 
 pub(super) fn search(request: &Request<'_>) -> Result<Plan> {
-    let metric = Metric::of(request)?;
+    let metric = Metric::of(request, 0)?;
     let mut values = scores(request, &request.inputs[0], &request.inputs[1])?;
     let (k, rows) = (request.int(1, "k")?, request.inputs[0].shape()[0]);
     ensure!((0..=rows as i64).contains(&k), Argument, "k is {k}, but the corpus has {rows} rows");

@@ -5,7 +5,7 @@ use tandem_ops::elementwise::Elementwise;
 use tandem_ops::{Kernel, abi};
 
 pub fn natives(declarations: &[String]) -> String {
-    let hash = abi::hash(&declarations.concat());
+    let hash = abi::hash(&declarations.concat(), tandem_io::CONSTANTS);
     let methods =
         lines(declarations.iter().map(|each| format!("\n  public static native {each};")));
     format!(
@@ -24,14 +24,15 @@ public final class NativeOps {{
 
 /// They are compile-time constants, so no program ever loads these classes.
 pub fn constants() -> String {
-    let classes = lines(abi::CONSTANTS.iter().map(|(class, constants)| {
-        let fields = lines(constants.iter().map(|&(name, value)| {
-            let (of, suffix) =
-                if i32::try_from(value).is_ok() { ("int", "") } else { ("long", "L") };
-            format!("    {of} {} = {value}{suffix};", constant(name))
+    let classes =
+        lines(abi::CONSTANTS.iter().chain(tandem_io::CONSTANTS).map(|(class, constants)| {
+            let fields = lines(constants.iter().map(|&(name, value)| {
+                let (of, suffix) =
+                    if i32::try_from(value).is_ok() { ("int", "") } else { ("long", "L") };
+                format!("    {of} {} = {value}{suffix};", constant(name))
+            }));
+            format!("\n  interface {class} {{\n{fields}  }}")
         }));
-        format!("\n  interface {class} {{\n{fields}  }}")
-    }));
     format!(
         "/** Numbers that both languages know. Generated from Rust's {{@code abi}} modules. */
 public interface Abi {{{classes}}}

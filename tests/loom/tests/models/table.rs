@@ -31,7 +31,10 @@ impl Open {
     }
 
     fn borrow(&self) {
-        let lock = ThreadLock::watching(Mark::NONE, [Mark::of(self.handle), Mark::NONE]);
+        self.borrow_under(ThreadLock::watching(Mark::NONE, [Mark::of(self.handle), Mark::NONE]));
+    }
+
+    fn borrow_under(&self, lock: ThreadLock) {
         if let Some(value) = self.table.borrow(&lock, self.handle) {
             loom::thread::yield_now();
             assert_eq!(value.0.read(), 7);
@@ -62,6 +65,14 @@ fn a_value_outlasts_every_borrow_of_it() {
     }
     explore(|| race(Open::new(), [borrow_twice, Open::close]).assert_ended_once());
     explore(|| race(Open::new(), [Open::borrow, Open::read, Open::close]).assert_ended_once());
+}
+
+#[test]
+fn a_value_outlasts_a_lock_that_names_no_handle() {
+    fn borrow_twice(open: &Open) {
+        (0..2).for_each(|_| open.borrow_under(ThreadLock::watching_all(false)));
+    }
+    explore(|| race(Open::new(), [borrow_twice, Open::close]).assert_ended_once());
 }
 
 #[test]

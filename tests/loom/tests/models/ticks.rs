@@ -43,8 +43,11 @@ fn fill_slowly(half: &mut [u8]) {
 
 /// As a small op does, which takes a claim only if it must.
 fn write_under_a_lock(buffer: &Buffer) {
-    let lock = ThreadLock::watching(Mark::of(1), [Mark::NONE; 2]);
-    if let Some(half) = buffer.borrow_to_write(&lock, 0, 2) {
+    write_under(ThreadLock::watching(Mark::of(1), [Mark::NONE; 2]), buffer);
+}
+
+fn write_under(lock: ThreadLock, buffer: &Buffer) {
+    if let Some(half) = buffer.borrow_to_write(&lock, Mark::of(1), 0, 2) {
         return fill_slowly(half.into_bytes());
     }
     drop(lock);
@@ -88,10 +91,19 @@ fn the_device_hides_no_write_under_a_lock() {
 }
 
 #[test]
+fn no_write_is_lost_under_a_lock_that_names_no_handle() {
+    fn write(buffer: &Buffer) {
+        write_under(ThreadLock::watching_all(true), buffer);
+    }
+    explore(|| ends_as(&[Cpu], [write, |b| drop(read(b, DEVICE))], [1, 1, 0, 0]));
+    explore(|| ends_as(&[Cpu], [write, |b| drop(b.expand(100))], [1, 1, 0, 0]));
+}
+
+#[test]
 fn a_buffer_that_becomes_constant_has_the_same_elements_on_both_sides() {
     fn write(buffer: &Buffer) {
         let lock = ThreadLock::watching(Mark::of(1), [Mark::NONE; 2]);
-        if let Some(half) = buffer.borrow_to_write(&lock, 0, 2) {
+        if let Some(half) = buffer.borrow_to_write(&lock, Mark::of(1), 0, 2) {
             fill_slowly(half.into_bytes());
         }
     }
@@ -156,8 +168,7 @@ fn a_block_is_not_replaced_under_a_call() {
             old.read();
         }
     }
-    fn borrow((buffer, old): &(Buffer, Witness)) {
-        let lock = ThreadLock::watching(Mark::NONE, [Mark::of(1), Mark::NONE]);
+    fn borrow(lock: ThreadLock, (buffer, old): &(Buffer, Witness)) {
         if buffer.borrow(&lock, Mark::of(1), 0, 4).is_some_and(|b| b.as_ptr() == ELEMENTS.as_ptr())
         {
             old.read();
@@ -174,5 +185,6 @@ fn a_block_is_not_replaced_under_a_call() {
         });
     }
     explore(|| model(use_elements));
-    explore(|| model(borrow));
+    explore(|| model(|all| borrow(ThreadLock::watching(Mark::NONE, [Mark::of(1); 2]), all)));
+    explore(|| model(|all| borrow(ThreadLock::watching_all(false), all)));
 }

@@ -6,6 +6,7 @@ mod gather;
 mod masks;
 mod nonzero;
 mod pairs;
+mod picks;
 mod positions;
 mod scatter;
 mod selection;
@@ -13,6 +14,7 @@ mod selection;
 pub use gather::{gather, one_hot, repeat};
 pub use masks::{fill_masked, take_masked};
 pub use nonzero::nonzero;
+pub use picks::{Picks, Reading};
 pub use scatter::{Combine, scatter};
 pub use selection::Subscript;
 

@@ -55,7 +55,15 @@ pub fn arange(_: Context<'_>, heads: &[View<'_>], output: &mut ViewMut<'_>) -> R
         DType::F32 | DType::F16 | DType::BF16 => {
             progress(cast, output, |a: f32, b, i, _| a + i as f32 * (b - a));
         }
-        _ => progress(cast, output, |a: i64, b, _, i| {
+        DType::Bool
+        | DType::I8
+        | DType::I16
+        | DType::I32
+        | DType::I64
+        | DType::U8
+        | DType::U16
+        | DType::U32
+        | DType::U64 => progress(cast, output, |a: i64, b, _, i| {
             a.wrapping_add(i.wrapping_mul(b.wrapping_sub(a)))
         }),
     }

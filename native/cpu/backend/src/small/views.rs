@@ -19,8 +19,9 @@ pub struct Views {
     helpers: bool,
     /// Between runs they point at nothing that may be read.
     inputs: SmallVec<[View<'static>; MOST_INPUTS]>,
-    output: ViewMut<'static>,
-    numbers: [Option<Scalar>; MOST_INPUTS],
+    outputs: SmallVec<[ViewMut<'static>; 1]>,
+    /// For each input, the bits that it was planned for if it is a number.
+    numbers: SmallVec<[u64; MOST_INPUTS]>,
     map: Option<tandem_map::Prepared>,
     /// What `map` writes in place of the output, for a reduction to read.
     stored: Option<Box<ViewMut<'static>>>,
@@ -38,23 +39,25 @@ impl Views {
     pub fn new(
         args: &Args,
         inputs: &[Operand],
-        output: Written<'_>,
+        written: &[Written<'_>],
         helpers: bool,
-    ) -> Result<Self> {
-        let mut numbers = [None; MOST_INPUTS];
-        numbers.iter_mut().zip(inputs).for_each(|(number, input)| *number = input.weak);
+    ) -> Result<Box<Self>> {
+        let numbers = inputs.iter().map(|input| input.weak.map_or(0, Scalar::bits)).collect();
         let mut views = SmallVec::new();
         for input in inputs {
             views.push(View::clone(&*without_memory(input.dtype, input.layout.clone())?));
         }
-        let output = without_memory(output.dtype, output.layout.clone())?;
-        let mut stored = None;
+        let mut outputs = SmallVec::new();
+        for output in written {
+            outputs.push(without_memory(output.dtype, output.layout.clone())?);
+        }
+        let (output, mut stored): (&ViewMut<'_>, _) = (&outputs[0], None);
         let map = match args {
             Args::Elementwise(elementwise::Args::Row { row, types }) => {
-                tandem_map::Prepared::new(&program(row, types)?, &views, &output)?
+                tandem_map::Prepared::new(&program(row, types)?, &views, output)?
             }
             Args::Fusion(schedule) if schedule.parts.is_empty() && schedule.closing.is_none() => {
-                tandem_map::Prepared::new(schedule.last_pass(), &views, &output)?
+                tandem_map::Prepared::new(schedule.last_pass(), &views, output)?
             }
             Args::Fusion(schedule)
                 if schedule.parts.is_empty()
@@ -67,44 +70,43 @@ impl Views {
             }
             _ => None,
         };
-        Ok(Self { args: args.clone(), helpers, inputs: views, output, numbers, map, stored })
+        let args = args.clone();
+        Ok(Box::new(Self { args, helpers, inputs: views, outputs, numbers, map, stored }))
     }
 
     #[inline(never)]
-    pub fn run(&mut self, sides: &[Side<'_>], out: &mut [u8]) -> Result<(), Refusal> {
-        assert!(sides.len() >= self.inputs.len());
+    pub fn run(&mut self, sides: &[Side<'_>], outs: &mut [&mut [u8]]) -> Result<(), Refusal> {
+        assert!(sides.len() >= self.inputs.len() && outs.len() == self.outputs.len());
         if let (Args::Random(random), Some(last)) =
             (&mut self.args, self.inputs.len().checked_sub(1))
             && let Side::Number(draw) = sides[last]
         {
-            (random.draw, self.numbers[last]) = (draw.bits(), Some(draw));
+            (random.draw, self.numbers[last]) = (draw.bits(), draw.bits());
         }
-        let (written, mut words) = (NonNull::from(out), [0u64; MOST_INPUTS]);
-        let mut free_words = words.iter_mut();
-        for (index, (view, &side)) in self.inputs.iter_mut().zip(sides).enumerate() {
+        let mut outputs = outs.iter_mut().map(|out| NonNull::from(&mut **out));
+        let written = outputs.next().expect("an op has an output");
+        for (view, memory) in self.outputs.iter_mut().zip([written].into_iter().chain(outputs)) {
+            let base = fitting(memory, view);
+            // SAFETY: the memory holds the view's span, and is borrowed until the kernel returns.
+            unsafe { view.move_to(base) };
+        }
+        for ((view, &side), planned) in self.inputs.iter_mut().zip(sides).zip(&self.numbers) {
             let memory = match side {
                 Side::Elements(bytes) => NonNull::from(bytes),
                 Side::Output => written,
-                Side::Number(number)
-                    if self.numbers[index].map(Scalar::bits) == Some(number.bits()) =>
-                {
-                    let word = free_words.next().expect("there is a word for each number");
-                    *word = number.bits();
-                    NonNull::from(bytemuck::bytes_of(&*word))
+                Side::Number(number) if number.bits() == *planned => {
+                    NonNull::from(bytemuck::bytes_of(planned))
                 }
                 Side::Number(_) => return Err(Refusal::Numbers),
                 Side::Absent => return Err(Refusal::Operands),
             };
             let base = fitting(memory, view);
-            // SAFETY: the memory holds the view's span, and is borrowed until the kernel returns.
+            // SAFETY: as for the outputs.
             unsafe { view.move_to(base) };
         }
-        let base = fitting(written, &self.output);
-        // SAFETY: as for the inputs, and this memory is writable.
-        unsafe { self.output.move_to(base) };
         if let (Some(map), None) = (&self.map, &self.stored) {
             // SAFETY: it was made for these very views.
-            unsafe { map.run(&self.inputs, &mut self.output) };
+            unsafe { map.run(&self.inputs, &mut self.outputs[0]) };
             return Ok(());
         }
         let context = Context { workspace: &NoScratch, helpers: self.helpers };
@@ -124,10 +126,10 @@ impl Views {
                     context,
                     &closing.args,
                     &***stored,
-                    &mut self.output,
+                    &mut self.outputs[0],
                 );
             }
-            crate::run(context, &self.args, &self.inputs, std::slice::from_mut(&mut self.output))
+            crate::run(context, &self.args, &self.inputs, &mut self.outputs)
         });
         outcome.map_err(|error| match error.kind() {
             ErrorKind::Memory => Refusal::Scratch,

@@ -97,29 +97,30 @@ fn run(op: &Op, call: &Call, form: Form, edge: Edge, helpers: bool) -> Result<()
         };
         outputs.push(Tensor::new(output.dtype, layout, edge));
     }
-    if let [output] = &mut outputs[..] {
-        run_prepared(&plan, &mut inputs, output, helpers);
-    }
+    run_prepared(&plan, &mut inputs, &mut outputs, helpers);
     let views: Vec<_> = inputs.iter_mut().map(|input| View::clone(&input.view())).collect();
     let mut targets: Vec<_> = outputs.iter_mut().map(Tensor::view).collect();
     tandem_cpu::run(Context { workspace: &edge, helpers }, &plan.args, &views, &mut targets)
 }
 
 /// The kernels that small tensors take instead of `tandem_cpu::run`.
-fn run_prepared(plan: &Plan, inputs: &mut [Tensor], output: &mut Tensor, helpers: bool) {
-    let operands: Vec<_> = inputs.iter().map(|input| input.operand.clone()).collect();
-    let written = Written { dtype: output.operand.dtype, layout: &output.operand.layout };
-    if let Some(mut kernel) = tandem_cpu::prepare(plan, &operands, written, helpers) {
-        let mut sides = vec![Side::Absent; inputs.len().max(MOST_INPUTS)];
-        for (side, input) in sides.iter_mut().zip(inputs) {
-            *side = Side::Elements(input.memory.bytes());
-        }
-        // A refusal touches nothing, and the run that follows meets its cause.
-        let _ = match sides[..].try_into() {
-            Ok(few) => kernel.run(few, output.memory.bytes()),
-            Err(_) => kernel.run_many(&sides, output.memory.bytes()),
-        };
+fn run_prepared(plan: &Plan, inputs: &mut [Tensor], outputs: &mut [Tensor], helpers: bool) {
+    let [operands, targets] = [&*inputs, &*outputs]
+        .map(|tensors| tensors.iter().map(|tensor| tensor.operand.clone()).collect::<Vec<_>>());
+    let written =
+        targets.iter().map(|Operand { dtype, layout, .. }| Written { dtype: *dtype, layout });
+    let mut sides = vec![Side::Absent; inputs.len().max(MOST_INPUTS)];
+    for (side, input) in sides.iter_mut().zip(inputs) {
+        *side = Side::Elements(input.memory.bytes());
     }
+    let mut outs: Vec<_> = outputs.iter_mut().map(|output| output.memory.bytes()).collect();
+    // A refusal touches nothing, and the run that follows meets its cause.
+    let _ = match (sides[..].try_into(), &written.collect::<Vec<_>>()[..]) {
+        (Ok(few), &[only]) => tandem_cpu::prepare(plan, &operands, only, helpers)
+            .map(|mut kernel| kernel.run(few, outs[0])),
+        (_, all) => tandem_cpu::prepare_many(plan, &operands, all, helpers)
+            .map(|mut kernel| kernel.run_many(&sides, &mut outs)),
+    };
 }
 
 /// Every tail of the widest vector. The long form has every tail of four, and of a block.

@@ -1,7 +1,7 @@
 use bytemuck::{cast_slice, cast_slice_mut};
 use smallvec::SmallVec;
 use tandem_base::view::{Context, View, ViewMut};
-use tandem_base::{DType, Element, Result};
+use tandem_base::{Element, Result, Width};
 use tandem_reduce::{PAGE, Squares, Sum, line, prefetch};
 use tandem_simd::math::{Real, mul_add};
 use tandem_simd::pulp::{Simd, WithSimd};
@@ -24,9 +24,9 @@ impl Normalization<'_> {
         input: &View<'_>,
         outputs: &mut [ViewMut<'_>],
     ) -> Result<()> {
-        match float_for(outputs[0].dtype()) {
-            DType::F32 => self.run_in::<f32>(context, input, outputs),
-            _ => self.run_in::<f64>(context, input, outputs),
+        match float_for(outputs[0].dtype()).width() {
+            Width::One | Width::Two | Width::Four => self.run_in::<f32>(context, input, outputs),
+            Width::Eight => self.run_in::<f64>(context, input, outputs),
         }
     }
 

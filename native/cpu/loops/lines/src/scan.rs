@@ -2,7 +2,7 @@ use std::convert::identity;
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use tandem_base::view::{Context, View, ViewMut};
-use tandem_base::{DType, Element, Result};
+use tandem_base::{DType, Element, Result, Width};
 use tandem_copy::{coalesce, load, sort_axes, store};
 use tandem_reduce::tasks::GRAIN;
 
@@ -63,10 +63,12 @@ struct Operands<'a> {
 
 impl Operands<'_> {
     fn floats(&self, rule: Rule<f64, impl Fn(f64, f64) -> f64 + Sync>) -> Result<()> {
-        match self.out.dtype() {
+        match self.out.dtype().width() {
             _ if self.across(&rule) => Ok(()),
-            DType::F32 => self.along(DType::F32, &rule, f64::from, |total| total as f32),
-            _ => self.along(DType::F64, &rule, identity, identity),
+            Width::Four => self.along(DType::F32, &rule, f64::from, |total| total as f32),
+            Width::One | Width::Two | Width::Eight => {
+                self.along(DType::F64, &rule, identity, identity)
+            }
         }
     }
 

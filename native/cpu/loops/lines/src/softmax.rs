@@ -1,6 +1,6 @@
 use bytemuck::{cast_slice, cast_slice_mut};
 use tandem_base::view::{Context, View, ViewMut};
-use tandem_base::{DType, Result};
+use tandem_base::{Result, Width};
 use tandem_reduce::{Max, Ordered, Sum, line};
 use tandem_simd::math::{Real, exp_nonpositive};
 use tandem_simd::pulp::{Simd, WithSimd};
@@ -16,7 +16,10 @@ pub fn softmax(
     out: &mut ViewMut<'_>,
 ) -> Result<()> {
     let dtype = float_for(out.dtype());
-    let kernel = if dtype == DType::F32 { one_line::<f32> } else { one_line::<f64> };
+    let kernel = match dtype.width() {
+        Width::One | Width::Two | Width::Four => one_line::<f32>,
+        Width::Eight => one_line::<f64>,
+    };
     Lines { context, axis, input: (input, dtype), outputs: &[(out, dtype)], spare: 0 }
         .run(&|line| kernel(line, logarithm))
 }

@@ -77,11 +77,7 @@ impl<F: Choice> WithSimd for Searching<'_, F> {
                 let (i, later) = grouping.of_row(r);
                 let (total, position) = (&mut totals[i], |index| position(index) + later as u64);
                 if rows.length <= FEW {
-                    let (mut leader, mut found) = (F::START, 0);
-                    for (i, &item) in rows.row(r).iter().enumerate() {
-                        found = select_unpredictable(F::beats(item, leader), i, found);
-                        leader = F::update(leader, item);
-                    }
+                    let (found, leader) = first_best::<F>(rows.row(r).iter().copied());
                     offer::<F>(total, position(found), leader);
                     continue;
                 }
@@ -116,6 +112,14 @@ impl<F: Choice> WithSimd for Searching<'_, F> {
             }
         }
     }
+}
+
+/// The position and value of the first that no other beats.
+#[inline(always)]
+pub(crate) fn first_best<F: Choice>(items: impl Iterator<Item = F::Item>) -> (usize, F::Item) {
+    items.enumerate().fold((0, F::START), |(found, leader), (i, item)| {
+        (select_unpredictable(F::beats(item, leader), i, found), F::update(leader, item))
+    })
 }
 
 /// Lets row number `r` challenge the leader of each column. Rows come in order.

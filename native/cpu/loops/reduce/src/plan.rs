@@ -138,7 +138,7 @@ impl<'a> Plan<'a> {
     #[inline(always)]
     fn run_uncut(&self, kernel: &Kernel, item: DType, pivots: &[f64], totals: &mut [u8]) {
         let (memory, width) = (self.memory(item), self.kept.0);
-        let Axis { size: depth, strides: [_, step] } = self.reduced.innermost();
+        let depth = self.reduced.innermost().size;
         let mut buffer = StackBuffer::<u64, UNCUT>::new();
         let buffer = if memory.is_some() { &mut [] } else { buffer.filled(width * depth, 0) };
         let mut result = 0;
@@ -148,22 +148,9 @@ impl<'a> Plan<'a> {
             let mut element = 0;
             while element < self.depth {
                 let [start, position] = self.reduced.offsets_at(element);
-                let rows = rows_of(
-                    self.source,
-                    self.block(offset + start, width, depth),
-                    memory,
-                    item,
-                    buffer,
-                );
-                let (position, step) = (position as usize, step as usize);
-                (kernel.fold)(Work {
-                    rows,
-                    grouping: self.grouping(),
-                    totals,
-                    pivots,
-                    position,
-                    step,
-                });
+                let block = self.block(offset + start, width, depth);
+                let rows = rows_of(self.source, block, memory, item, buffer);
+                (kernel.fold)(self.work(rows, totals, pivots, position as usize));
                 element += depth;
             }
             result += width;
@@ -188,9 +175,18 @@ impl<'a> Plan<'a> {
         });
     }
 
+    /// For the rows of a [`Self::block`] whose first elements are at `position`.
     #[inline(always)]
-    fn grouping(&self) -> Grouping {
-        if self.along { Grouping::Rows } else { Grouping::Columns }
+    fn work<'w>(
+        &self,
+        rows: Rows<'w>,
+        totals: &'w mut [u8],
+        pivots: &'w [f64],
+        position: usize,
+    ) -> Work<'w> {
+        let grouping = if self.along { Grouping::Rows } else { Grouping::Columns };
+        let step = self.reduced.innermost().strides[1] as usize;
+        Work { rows, grouping, totals, pivots, position, step }
     }
 
     /// Folds a source that is not empty.
@@ -230,15 +226,7 @@ impl<'a> Plan<'a> {
                         return false;
                     }
                     let rows = rows_of(self.source, block, cuts.memory, item, buffer);
-                    let step = self.reduced.innermost().strides[1] as usize;
-                    (kernel.fold)(Work {
-                        rows,
-                        grouping: self.grouping(),
-                        totals,
-                        pivots,
-                        position,
-                        step,
-                    });
+                    (kernel.fold)(self.work(rows, totals, pivots, position));
                     if results == 1 && (kernel.is_settled)(totals) {
                         settled.store(true, Relaxed);
                     }

@@ -1,7 +1,7 @@
 //! Each reduction, as one or more passes of folds.
 
 use tandem_base::view::{Context, View, ViewMut};
-use tandem_base::{DType, Error, Layout, Order, Result, with_element};
+use tandem_base::{DType, Error, Kind, Layout, Order, Result, with_element};
 use tandem_copy::{FEW, Panel, transfer};
 
 use crate::arg::{self, Best};
@@ -32,12 +32,24 @@ pub struct Reduction<'a> {
 /// Evaluates `$body` with `$T` naming the float type that holds the values of `$dtype`.
 macro_rules! with_float {
     ($dtype:expr, $T:ident => $body:expr) => {
-        if matches!($dtype, DType::F16 | DType::BF16 | DType::F32) {
-            type $T = f32;
-            ($body, DType::F32)
-        } else {
-            type $T = f64;
-            ($body, DType::F64)
+        match $dtype {
+            DType::F16 | DType::BF16 | DType::F32 => {
+                type $T = f32;
+                ($body, DType::F32)
+            }
+            DType::F64
+            | DType::Bool
+            | DType::I8
+            | DType::I16
+            | DType::I32
+            | DType::I64
+            | DType::U8
+            | DType::U16
+            | DType::U32
+            | DType::U64 => {
+                type $T = f64;
+                ($body, DType::F64)
+            }
         }
     };
 }
@@ -65,10 +77,10 @@ macro_rules! with_extreme {
 
 impl Reduction<'_> {
     pub fn sum(&self, out: &mut ViewMut<'_>) -> Result<()> {
-        match self.source.dtype() {
-            DType::Bool => self.count_nonzero(out),
-            dtype if dtype.is_float() => self.in_one_pass(&self.float_sum(), DType::F64, out),
-            _ => self.fold::<IntegerSum>(DType::I64, DType::I64, out),
+        match self.source.dtype().kind() {
+            Kind::Bool => self.count_nonzero(out),
+            Kind::Float => self.in_one_pass(&self.float_sum(), DType::F64, out),
+            Kind::Signed | Kind::Unsigned => self.fold::<IntegerSum>(DType::I64, DType::I64, out),
         }
     }
 
@@ -197,10 +209,7 @@ impl Reduction<'_> {
         let (length, words) = (totals.length, totals.words_mut());
         for i in 0..length {
             let best: Best = [words[2 * i], words[2 * i + 1]];
-            let is_nan = || match dtype {
-                DType::F32 => arg::value::<f32>(&best).is_nan(),
-                _ => arg::value::<f64>(&best).is_nan(),
-            };
+            let is_nan = || with_float!(dtype, T => arg::value::<T>(&best).is_nan()).0;
             if self.skips() && is_nan() {
                 return Err(Error::only_nan());
             }

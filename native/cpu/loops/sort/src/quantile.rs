@@ -3,7 +3,7 @@
 use bytemuck::{cast_slice, cast_slice_mut};
 use smallvec::SmallVec;
 use tandem_base::view::{Context, View, ViewMut};
-use tandem_base::{DType, Layout, Order, Result, Tads};
+use tandem_base::{DType, Layout, Order, Result, Tads, Width};
 use tandem_copy::{coalesce, sort_axes};
 use tandem_lines::{Line, Lines, float_for};
 
@@ -37,9 +37,9 @@ pub fn quantiles(
         let spare = dtype.bytes(length)?.div_ceil(8);
         let lines =
             Lines { context, axis, input: (input, dtype), outputs: &[(&out, DType::F64)], spare };
-        lines.run(&|line| match dtype {
-            DType::F32 => of_line::<f32>(line, wanted),
-            _ => of_line::<f64>(line, wanted),
+        lines.run(&|line| match dtype.width() {
+            Width::One | Width::Two | Width::Four => of_line::<f32>(line, wanted),
+            Width::Eight => of_line::<f64>(line, wanted),
         })
     };
     let mut each = [if length == 0 { Layout::vector(0, 0) } else { each }];

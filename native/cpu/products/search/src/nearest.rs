@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Mutex;
 
 use tandem_base::view::{Context, View, ViewMut};
-use tandem_base::{DType, Result};
+use tandem_base::{Result, Width};
 use tandem_gemm::{Matrix, TASK_WORK, blocks, run_with_scratch};
 use tandem_simd::pulp::{Simd, WithSimd};
 
@@ -28,10 +28,12 @@ pub fn search(
 ) -> Result<()> {
     let (corpus, queries) = (Matrix::of(corpus), Matrix::of(queries));
     let indices = indices.as_mut_slice().expect("a dense output");
-    match values.dtype() {
+    match values.dtype().width() {
         _ if indices.is_empty() => Ok(()),
-        DType::F32 => run::<f32>(context, corpus, queries, metric, values, indices),
-        _ => run::<f64>(context, corpus, queries, metric, values, indices),
+        Width::One | Width::Two | Width::Four => {
+            run::<f32>(context, corpus, queries, metric, values, indices)
+        }
+        Width::Eight => run::<f64>(context, corpus, queries, metric, values, indices),
     }
 }
 

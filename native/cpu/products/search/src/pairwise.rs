@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use tandem_base::view::{Context, View, ViewMut};
-use tandem_base::{DType, Result};
+use tandem_base::{Result, Width};
 use tandem_gemm::{Matrix, TASK_WORK, Target, blocks, run_with_scratch};
 use tandem_simd::pulp::{Simd, WithSimd};
 
@@ -24,10 +24,12 @@ pub fn pairwise(
 ) -> Result<()> {
     let (a, b) = (Matrix::of(a), Matrix::of(b));
     let target = Target::of(out, a.rows(), b.rows());
-    match out.dtype() {
+    match out.dtype().width() {
         _ if out.length() == 0 => Ok(()),
-        DType::F32 => run(context, &Scorer::<f32>::new(context.helpers, b, a, metric), target),
-        _ => run(context, &Scorer::<f64>::new(context.helpers, b, a, metric), target),
+        Width::One | Width::Two | Width::Four => {
+            run(context, &Scorer::<f32>::new(context.helpers, b, a, metric), target)
+        }
+        Width::Eight => run(context, &Scorer::<f64>::new(context.helpers, b, a, metric), target),
     }
 }
 

@@ -1,5 +1,6 @@
 package dev.tandem;
 
+import dev.tandem.internal.indexing.Splitting;
 import java.util.List;
 
 /**

@@ -1,12 +1,13 @@
 package dev.tandem;
 
+import dev.tandem.internal.ops.Binning;
 import java.util.List;
 
 /** Elements counted by bin. A bin holds its lower edge, and the last bin its upper edge too. */
 public final class Histogram extends TensorGroup<Histogram> {
 
-  Histogram(Tensor counts, Tensor edges) {
-    super(List.of("counts", "edges"), counts, edges);
+  Histogram(Binning.Bins bins) {
+    super(List.of("counts", "edges"), bins.counts(), bins.edges());
   }
 
   /** Returns each bin's INT64 count, or the FLOAT64 sum of its weights. */

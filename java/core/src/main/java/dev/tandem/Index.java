@@ -1,8 +1,9 @@
 package dev.tandem;
 
+import dev.tandem.internal.Internals;
+import dev.tandem.internal.indexing.Entry;
+import dev.tandem.internal.indexing.Entry.Kind;
 import java.util.Arrays;
-import java.util.Objects;
-import org.jspecify.annotations.Nullable;
 
 /**
  * One entry of a subscript, with NumPy's meaning: {@code t.get(point(0), all().step(-1))} is {@code
@@ -10,51 +11,22 @@ import org.jspecify.annotations.Nullable;
  * is immutable and owns nothing.
  */
 public final class Index {
-  enum Kind {
-    POINT,
-    RANGE,
-    NEW_AXIS,
-    ELLIPSIS,
-    TENSOR
+  static {
+    Internals.install(Internals.IndexAccess.class, index -> index.entry);
   }
 
-  private static final Index ALL = range(false, 0, false, 0);
-  private static final Index NEW_AXIS = new Index(Kind.NEW_AXIS, 0, null);
-  private static final Index ELLIPSIS = new Index(Kind.ELLIPSIS, 0, null);
+  private static final Index ALL = range(false, 0, false, 0, 1);
+  private static final Index NEW_AXIS = new Index(new Entry(Kind.NEW_AXIS, 0, null));
+  private static final Index ELLIPSIS = new Index(new Entry(Kind.ELLIPSIS, 0, null));
 
-  final Kind kind;
+  private final Entry entry;
 
-  /** A point's position, or a range's first. */
-  final long start;
-
-  final long stop;
-  final long step;
-  final boolean hasStart;
-  final boolean hasStop;
-  private final @Nullable Tensor tensor;
-
-  private Index(Kind kind, long start, @Nullable Tensor tensor) {
-    this.kind = kind;
-    this.start = start;
-    this.stop = 0;
-    this.step = 1;
-    this.hasStart = false;
-    this.hasStop = false;
-    this.tensor = tensor;
+  private Index(Entry entry) {
+    this.entry = entry;
   }
 
-  private Index(boolean hasStart, long start, boolean hasStop, long stop, long step) {
-    this.kind = Kind.RANGE;
-    this.start = start;
-    this.stop = stop;
-    this.step = step;
-    this.hasStart = hasStart;
-    this.hasStop = hasStop;
-    this.tensor = null;
-  }
-
-  static Index range(boolean hasStart, long start, boolean hasStop, long stop) {
-    return new Index(hasStart, start, hasStop, stop, 1);
+  private static Index range(boolean hasStart, long start, boolean hasStop, long stop, long step) {
+    return new Index(new Entry(Kind.RANGE, hasStart, start, hasStop, stop, step, null));
   }
 
   /** {@return the whole axis, NumPy's {@code :}} */
@@ -68,7 +40,7 @@ public final class Index {
    * @param position where on the axis
    */
   public static Index point(long position) {
-    return new Index(Kind.POINT, position, null);
+    return new Index(new Entry(Kind.POINT, position, null));
   }
 
   /**
@@ -78,7 +50,7 @@ public final class Index {
    * @param to the position to stop before
    */
   public static Index interval(long from, long to) {
-    return range(true, from, true, to);
+    return range(true, from, true, to, 1);
   }
 
   /**
@@ -87,7 +59,7 @@ public final class Index {
    * @param from the first position
    */
   public static Index from(long from) {
-    return range(true, from, false, 0);
+    return range(true, from, false, 0, 1);
   }
 
   /**
@@ -96,7 +68,7 @@ public final class Index {
    * @param to the position to stop before
    */
   public static Index until(long to) {
-    return range(false, 0, true, to);
+    return range(false, 0, true, to, 1);
   }
 
   /** {@return a new axis of size 1, NumPy's {@code None}} */
@@ -121,7 +93,7 @@ public final class Index {
       throw new DTypeException(
           "an index tensor must hold integers or bool, not " + tensor.dtype().numpyName());
     }
-    return new Index(Kind.TENSOR, 0, tensor);
+    return new Index(new Entry(Kind.TENSOR, 0, tensor));
   }
 
   /**
@@ -131,41 +103,27 @@ public final class Index {
    * @throws IllegalArgumentException if the step is 0, or this is not a range
    */
   public Index step(long step) {
-    if (kind != Kind.RANGE) {
+    if (entry.kind() != Kind.RANGE) {
       throw new IllegalArgumentException("step: the index " + this + " is not a range");
     }
     if (step == 0) {
       throw new IllegalArgumentException("step: the step of a range cannot be 0");
     }
-    return new Index(hasStart, start, hasStop, stop, step);
-  }
-
-  Tensor tensor() {
-    return Objects.requireNonNull(tensor);
-  }
-
-  boolean isMask() {
-    return tensor != null && tensor.dtype() == DType.BOOL;
-  }
-
-  /** How many axes this entry uses up. An ellipsis takes what is left, and counts as none. */
-  int axes() {
-    if (kind == Kind.NEW_AXIS || kind == Kind.ELLIPSIS) {
-      return 0;
-    }
-    return isMask() ? tensor().rank() : 1;
+    return range(entry.hasStart(), entry.start(), entry.hasStop(), entry.stop(), step);
   }
 
   /** {@return this index in NumPy's syntax} */
   @Override
   public String toString() {
-    return switch (kind) {
-      case POINT -> Long.toString(start);
+    return switch (entry.kind()) {
+      case POINT -> Long.toString(entry.start());
       case RANGE ->
-          (hasStart ? start + ":" : ":") + (hasStop ? stop : "") + (step == 1 ? "" : ":" + step);
+          (entry.hasStart() ? entry.start() + ":" : ":")
+              + (entry.hasStop() ? entry.stop() : "")
+              + (entry.step() == 1 ? "" : ":" + entry.step());
       case NEW_AXIS -> "None";
       case ELLIPSIS -> "...";
-      case TENSOR -> tensor().dtype().numpyName() + Arrays.toString(tensor().shape());
+      case TENSOR -> entry.tensor().dtype().numpyName() + Arrays.toString(entry.tensor().shape());
     };
   }
 }

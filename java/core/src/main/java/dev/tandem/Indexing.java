@@ -2,6 +2,7 @@ package dev.tandem;
 
 import dev.tandem.internal.Ops;
 import dev.tandem.internal.call.Call;
+import dev.tandem.internal.indexing.IndexingOps;
 import java.util.List;
 
 /**

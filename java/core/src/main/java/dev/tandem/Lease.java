@@ -103,8 +103,8 @@ public final class Lease implements AutoCloseable {
    * {@return this lease, which lives until {@code scope} closes} See {@link Tensor#keep(Scope)}.
    */
   public Lease keep(Scope scope) {
-    hold.keep(scope);
-    storage.keep(scope);
+    Internals.keep(hold, scope);
+    Internals.keep(storage, scope);
     return this;
   }
 

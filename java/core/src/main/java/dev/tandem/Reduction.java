@@ -62,6 +62,6 @@ enum Reduction {
   }
 
   Tensor run(Tensor input, boolean keepDims, int[] axes, double... floats) {
-    return Call.of(op).input(input).ints(keepDims ? 1 : 0).ints(axes).floats(floats).run();
+    return Call.of(op).input(input).ints(keepDims ? 1 : 0, axes).floats(floats).run();
   }
 }

@@ -1,6 +1,7 @@
 package dev.tandem;
 
 import dev.tandem.internal.Ops;
+import dev.tandem.internal.ops.LineOps;
 import org.jspecify.annotations.Nullable;
 
 /** Ops that turn each line along an axis into another line. A negative axis counts from the end. */

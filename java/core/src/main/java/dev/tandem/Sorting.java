@@ -1,6 +1,9 @@
 package dev.tandem;
 
 import dev.tandem.internal.Ops;
+import dev.tandem.internal.call.Call;
+import dev.tandem.internal.ops.LineOps;
+import dev.tandem.internal.ops.SetOps;
 
 /**
  * Sorting, searching and sets. The order is NumPy's: NaN comes after every number, and the two
@@ -33,7 +36,8 @@ public sealed interface Sorting permits Tensor {
    * @throws IllegalArgumentException if {@code k} is negative, or more than the axis holds
    */
   default TopK topK(int k, int axis) {
-    return LineOps.topK((Tensor) this, k, axis);
+    Tensor[] best = Call.of(Ops.TOP_K).input((Tensor) this).ints(axis, k).runAll();
+    return new TopK(best[0], best[1]);
   }
 
   /**
@@ -61,11 +65,13 @@ public sealed interface Sorting permits Tensor {
 
   /** Returns {@link #unique()} with how often each value occurs. */
   default UniqueCounts uniqueCounts() {
-    return SetOps.uniqueCounts((Tensor) this);
+    Tensor[] runs = SetOps.uniqueCounts((Tensor) this);
+    return new UniqueCounts(runs[0], runs[1]);
   }
 
   /** Returns {@link #uniqueCounts()} with where the values occur. */
   default UniqueAll uniqueAll() {
-    return SetOps.uniqueAll((Tensor) this);
+    Tensor[] runs = SetOps.uniqueAll((Tensor) this);
+    return new UniqueAll(runs[0], runs[1], runs[2], runs[3]);
   }
 }

@@ -2,6 +2,7 @@ package dev.tandem;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.tandem.internal.ops.Binning;
 import dev.tandem.internal.ops.Covariance;
 
 /** Histograms, covariance and correlation. */
@@ -12,7 +13,7 @@ public sealed interface Summaries permits Tensor {
    * @throws IllegalArgumentException if {@code bins} is not positive or an element is not finite
    */
   default Histogram histogram(int bins) {
-    return Binning.overOwnRange((Tensor) this, bins);
+    return new Histogram(Binning.overOwnRange((Tensor) this, bins));
   }
 
   /**
@@ -22,7 +23,7 @@ public sealed interface Summaries permits Tensor {
    *     not finite
    */
   default Histogram histogram(int bins, double low, double high) {
-    return Binning.overRange((Tensor) this, bins, low, high);
+    return new Histogram(Binning.overRange((Tensor) this, bins, low, high));
   }
 
   /**
@@ -31,12 +32,12 @@ public sealed interface Summaries permits Tensor {
    * @throws IllegalArgumentException if the edges decrease
    */
   default Histogram histogram(Tensor edges) {
-    return Binning.between((Tensor) this, edges, null);
+    return new Histogram(Binning.between((Tensor) this, edges, null));
   }
 
   /** As {@link #histogram(Tensor)}, but sums {@code weights}, which has this shape, in FLOAT64. */
   default Histogram histogram(Tensor edges, Tensor weights) {
-    return Binning.between((Tensor) this, edges, requireNonNull(weights, "weights"));
+    return new Histogram(Binning.between((Tensor) this, edges, requireNonNull(weights, "weights")));
   }
 
   /**

@@ -2,13 +2,13 @@ package dev.tandem;
 
 import dev.tandem.backend.InteropDataBuffer;
 import dev.tandem.backend.Locality;
+import dev.tandem.internal.DTypes;
 import dev.tandem.internal.Framework;
 import dev.tandem.internal.Internals;
 import dev.tandem.internal.Layout;
 import dev.tandem.internal.NativeOps;
 import dev.tandem.internal.NeedsTensorSerializer;
 import dev.tandem.internal.Printer;
-import dev.tandem.internal.lifetime.Handles;
 import dev.tandem.internal.lifetime.Owner;
 import java.io.InvalidObjectException;
 import java.io.ObjectInputStream;
@@ -95,7 +95,7 @@ public final class Tensor
 
   /** {@return the type of the elements} */
   public DType dtype() {
-    return Handles.dtype(owner.identity());
+    return DTypes.ofHandle(owner.identity());
   }
 
   /** {@return the size of each axis} */
@@ -234,7 +234,7 @@ public final class Tensor
    * @throws ClosedException if that scope is closed
    */
   public Tensor keep(Scope scope) {
-    owner.keep(scope);
+    Internals.keep(owner, scope);
     return this;
   }
 

@@ -2,6 +2,9 @@ package dev.tandem;
 
 import dev.tandem.internal.Internals;
 import dev.tandem.internal.Layout;
+import dev.tandem.internal.indexing.IndexingOps;
+import dev.tandem.internal.indexing.SliceSyntax;
+import dev.tandem.internal.indexing.Splitting;
 import dev.tandem.internal.ops.AxisMoves;
 import dev.tandem.internal.ops.Reshaping;
 import java.util.List;
@@ -20,10 +23,7 @@ public sealed interface Views permits Tensor {
    * @throws IndexOutOfBoundsException if a position is outside its axis, or there are too many
    */
   default Tensor get(Index... indices) {
-    if (Selection.isAdvanced(indices)) {
-      return IndexingOps.get((Tensor) this, indices);
-    }
-    return view(Slicing.apply("get", layout(), indices));
+    return IndexingOps.get((Tensor) this, indices);
   }
 
   /**

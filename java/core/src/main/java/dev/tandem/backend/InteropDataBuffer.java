@@ -7,10 +7,10 @@ import dev.tandem.Order;
 import dev.tandem.RawAddress;
 import dev.tandem.Scope;
 import dev.tandem.Tensor;
+import dev.tandem.internal.DTypes;
 import dev.tandem.internal.Internals;
 import dev.tandem.internal.Layout;
 import dev.tandem.internal.NativeOps;
-import dev.tandem.internal.lifetime.Handles;
 import dev.tandem.internal.lifetime.Owner;
 import dev.tandem.internal.lifetime.Scopes;
 import dev.tandem.internal.lifetime.Tracing;
@@ -178,7 +178,7 @@ public final class InteropDataBuffer implements AutoCloseable {
 
   /** {@return the type of the elements} */
   public DType dtype() {
-    return Handles.dtype(owner.identity());
+    return DTypes.ofHandle(owner.identity());
   }
 
   /** {@return how many open buffers, tensors and leases own the storage} */
@@ -345,7 +345,7 @@ public final class InteropDataBuffer implements AutoCloseable {
    * {@return this buffer, which lives until {@code scope} closes} See {@link Tensor#keep(Scope)}.
    */
   public InteropDataBuffer keep(Scope scope) {
-    owner.keep(scope);
+    Internals.keep(owner, scope);
     return this;
   }
 

@@ -3,10 +3,10 @@ package dev.tandem.backend;
 import dev.tandem.DType;
 import dev.tandem.Order;
 import dev.tandem.Tensor;
+import dev.tandem.internal.DTypes;
 import dev.tandem.internal.Internals;
 import dev.tandem.internal.Layout;
 import dev.tandem.internal.NativeOps;
-import dev.tandem.internal.lifetime.Handles;
 import java.lang.ref.WeakReference;
 import java.util.Arrays;
 import java.util.Map;
@@ -60,7 +60,7 @@ public final class ShapeInfo {
   public static ShapeInfo parse(long[] words) {
     long[] parsed = NativeOps.parseShapeBuffer(words);
     int last = parsed.length - 1;
-    return intern(Arrays.copyOf(parsed, last), Handles.dtypeOfCode((int) parsed[last]));
+    return intern(Arrays.copyOf(parsed, last), DTypes.ofCode((int) parsed[last]));
   }
 
   private static ShapeInfo intern(long[] words, DType dtype) {

@@ -117,7 +117,7 @@ public final class TadPack implements AutoCloseable {
 
   /** {@return this pack, which lives until {@code scope} closes} See {@link Tensor#keep(Scope)}. */
   public TadPack keep(Scope scope) {
-    owner.keep(scope);
+    Internals.keep(owner, scope);
     return this;
   }
 

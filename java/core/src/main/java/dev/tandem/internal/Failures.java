@@ -7,7 +7,6 @@ import dev.tandem.InternalException;
 import dev.tandem.NativeMemoryException;
 import dev.tandem.ShapeException;
 import dev.tandem.internal.lifetime.Collector;
-import dev.tandem.internal.lifetime.Holders;
 import dev.tandem.io.FormatException;
 import java.io.IOException;
 import java.util.Map;

@@ -2,18 +2,21 @@ package dev.tandem.internal;
 
 import dev.tandem.Device;
 import dev.tandem.Expr;
+import dev.tandem.Index;
 import dev.tandem.Scope;
 import dev.tandem.ScopeOptions;
 import dev.tandem.Tensor;
 import dev.tandem.TopK;
 import dev.tandem.backend.InteropDataBuffer;
 import dev.tandem.internal.fusion.Term;
+import dev.tandem.internal.indexing.Entry;
 import dev.tandem.internal.lifetime.Owner;
 import dev.tandem.internal.lifetime.Region;
 import dev.tandem.internal.lifetime.Scopes;
 import dev.tandem.memory.Budget;
 import dev.tandem.memory.Memory;
 import java.lang.invoke.MethodHandles;
+import java.lang.ref.Reference;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.ConcurrentHashMap;
@@ -41,6 +44,11 @@ public final class Internals {
     Expr make(Term term);
 
     Term term(Expr expr);
+  }
+
+  /** Into {@link Index}. */
+  public interface IndexAccess {
+    Entry entry(Index index);
   }
 
   /** Into {@link InteropDataBuffer}. */
@@ -81,6 +89,10 @@ public final class Internals {
 
   private static final class Exprs {
     static final ExprAccess ACCESS = access(Expr.class, ExprAccess.class);
+  }
+
+  private static final class Indices {
+    static final IndexAccess ACCESS = access(Index.class, IndexAccess.class);
   }
 
   public static <T> void install(Class<T> type, T access) {
@@ -134,12 +146,27 @@ public final class Internals {
     return Exprs.ACCESS.term(expr);
   }
 
+  public static Entry entry(Index index) {
+    return Indices.ACCESS.entry(index);
+  }
+
   public static InteropDataBuffer buffer(Owner owner) {
     return access(InteropDataBuffer.class, BufferAccess.class).make(owner);
   }
 
   public static Region region(Scope scope) {
     return access(Scope.class, ScopeAccess.class).region(scope);
+  }
+
+  /** Lets the owner live until the scope closes. */
+  public static void keep(Owner owner, Scope scope) {
+    owner.keep(region(Objects.requireNonNull(scope, "the scope is null")));
+    Reference.reachabilityFence(scope);
+  }
+
+  /** Begins a stay in a {@link #sharedScope}. */
+  public static Scopes.Entry enterShared(Scope scope) {
+    return Scopes.enterShared(region(scope), scope);
   }
 
   /** A scope of {@link Scopes#createShared}. */

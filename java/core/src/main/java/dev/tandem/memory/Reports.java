@@ -1,7 +1,7 @@
 package dev.tandem.memory;
 
+import dev.tandem.internal.Holders;
 import dev.tandem.internal.NativeOps;
-import dev.tandem.internal.lifetime.Holders;
 import dev.tandem.internal.lifetime.Tracing;
 import java.util.ArrayList;
 import java.util.List;

@@ -1,6 +1,7 @@
 package dev.tandem.nn;
 
 import dev.tandem.Tensor;
+import dev.tandem.internal.Abi;
 import dev.tandem.internal.Ops;
 import dev.tandem.internal.call.Call;
 import java.util.Arrays;
@@ -32,11 +33,11 @@ final class Images {
   static Tensor resize(Tensor images, long height, long width, ResizeMode mode) {
     int code =
         switch (mode) {
-          case NEAREST -> 0;
-          case BILINEAR -> 1;
-          case BILINEAR_ALIGN_CORNERS -> 2;
-          case BILINEAR_ANTIALIASED -> 3;
-          case BICUBIC_ANTIALIASED -> 4;
+          case NEAREST -> Abi.ResizeMode.NEAREST;
+          case BILINEAR -> Abi.ResizeMode.BILINEAR;
+          case BILINEAR_ALIGN_CORNERS -> Abi.ResizeMode.BILINEAR_ALIGN_CORNERS;
+          case BILINEAR_ANTIALIASED -> Abi.ResizeMode.BILINEAR_ANTIALIASED;
+          case BICUBIC_ANTIALIASED -> Abi.ResizeMode.BICUBIC_ANTIALIASED;
         };
     return Call.of(Ops.RESIZE).input(images).ints(height, width, code).run();
   }

@@ -2,6 +2,7 @@ package dev.tandem.nn;
 
 import dev.tandem.ShapeException;
 import dev.tandem.Tensor;
+import dev.tandem.internal.Abi;
 import dev.tandem.internal.Ops;
 import dev.tandem.internal.call.Call;
 import java.util.Arrays;
@@ -20,11 +21,13 @@ final class ProductCalls {
 
   /** The op's code for no causal mask, or for one that needs as many queries as keys. */
   static long code(boolean causal) {
-    return causal ? 1 : 0;
+    return causal ? Abi.Causal.SQUARE : Abi.Causal.NO;
   }
 
   static long code(Causal causal) {
-    return Objects.requireNonNull(causal, "causal") == Causal.START ? 2 : 3;
+    return Objects.requireNonNull(causal, "causal") == Causal.START
+        ? Abi.Causal.START
+        : Abi.Causal.END;
   }
 
   static Call attention(

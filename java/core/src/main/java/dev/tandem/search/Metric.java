@@ -1,13 +1,15 @@
 package dev.tandem.search;
 
+import dev.tandem.internal.Abi;
+
 /** How two vectors are compared. */
 public enum Metric {
   /** The dot product. Greater is nearer. */
-  DOT(0),
+  DOT(Abi.Metric.DOT),
   /** The cosine of their angle, from -1 to 1, or 0 if either is zero. Greater is nearer. */
-  COSINE(1),
+  COSINE(Abi.Metric.COSINE),
   /** The distance between them, not squared. Less is nearer. */
-  EUCLIDEAN(2);
+  EUCLIDEAN(Abi.Metric.EUCLIDEAN);
 
   final int code;
 

@@ -104,7 +104,12 @@ class BoundaryTest extends Counted {
   }
 
   private static long run(long id, long[] signature, long[] all) {
-    return NativeOps.runCall(id, signature, all[0], all[1], all[2], all[3], all[4], all[5], all[6]);
+    return run(id, signature, null, all);
+  }
+
+  private static long run(long id, long[] signature, long[] more, long[] all) {
+    return NativeOps.runCall(
+        id, signature, more, all[0], all[1], all[2], all[3], all[4], all[5], all[6]);
   }
 
   @ParameterizedTest
@@ -151,14 +156,12 @@ class BoundaryTest extends Counted {
   @Test
   void aRunWithTooFewOperandsOrTooLittleRoomLeavesNothing() {
     long buffer = handleOf(Tensors.zeros(DType.FLOAT32, 4));
-    long[] signature = signature("add", 4, 2, 0);
-    long id = NativeOps.prepareCall(signature)[0];
-    long[] both = {buffer, 0, buffer, 0};
-    assertThatThrownBy(
-            () -> NativeOps.runCallWithAll(id, signature, new long[] {buffer, 0}, new long[1], 0))
+    long[] clip = signature("clip", 4, 3, 1);
+    long[] three = {buffer, 0, buffer, 0, buffer, 0, 0};
+    assertThatThrownBy(() -> run(-8, clip, new long[1], three))
         .hasMessageContaining("not those that the call was prepared for");
-    assertThatThrownBy(() -> NativeOps.runCallWithAll(id, signature, both, new long[0], 0))
-        .isInstanceOf(RuntimeException.class);
+    long[] qr = {Op.named("qr").id(), 0, 1, -1, DType.FLOAT32.code(), 2, 2, 2, 2, 1, 0, 1, 0, 0};
+    assertThatThrownBy(() -> run(-9, qr, new long[0], three)).hasMessageContaining("too short");
     assertThat(buffers()).isOne();
   }
 

@@ -72,7 +72,7 @@ private class ScopeElement(private val scope: Scope) :
     ThreadContextElement<Scopes.Entry> {
     companion object Key : CoroutineContext.Key<ScopeElement>
 
-    override fun updateThreadContext(context: CoroutineContext): Scopes.Entry = Scopes.enterShared(scope)
+    override fun updateThreadContext(context: CoroutineContext): Scopes.Entry = Internals.enterShared(scope)
 
     /**
      * Under `flowOn`, kotlinx-coroutines 1.11.0 restores an inner state late, and on any thread. By
@@ -83,7 +83,7 @@ private class ScopeElement(private val scope: Scope) :
     }
 
     fun keep(result: Any?) {
-        val entry = Scopes.enterShared(scope)
+        val entry = Internals.enterShared(scope)
         try {
             keepAll(result)
         } finally {

@@ -2,6 +2,7 @@ package dev.tandem.cuda;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.tandem.DType;
 import dev.tandem.Device;
@@ -79,6 +80,41 @@ final class KernelTest extends OnMock {
     }
     assertThat(Counter.LAUNCHES.get()).isEqualTo(launches + 1);
     assertThat(onGpu.to(Device.cpu()).contentEquals(onHost)).as(op + " of " + dtype).isTrue();
+  }
+
+  /** From its third run on, a call repeats its launches if its operands are aligned as before. */
+  @Test
+  void aRepeatedCallFollowsItsOperandsAndNumbers() {
+    Tensor x = count(40_000).to(GPU);
+    long launches = Counter.LAUNCHES.get();
+    int[] offsets = {0, 4, 8, 400, 1, 12, 0};
+    for (int offset : offsets) {
+      assertLine(x.get(offset + ":" + (offset + 33_001)).add(7), 1, offset + 7);
+    }
+    // One for the packs and one for the rest, except where the offset is odd.
+    assertThat(Counter.LAUNCHES.get() - launches).isEqualTo(2L * offsets.length - 1);
+    for (int factor : new int[] {2, 2, 2, 3, 3, 3, 2}) {
+      assertLine(x.get(":5").mul(factor), factor, 0);
+    }
+    for (int row = 0; row < 5; row++) {
+      Tensor four = x.reshape(-1, 4).get(row + "");
+      assertThat(four.sum().getLong()).isEqualTo(16L * row + 6);
+      assertThat(Tensors.concat(0, four, x.get(":1")).toIntArray())
+          .containsExactly(4 * row, 4 * row + 1, 4 * row + 2, 4 * row + 3, 0);
+      Tensor floats = four.castTo(DType.FLOAT32);
+      assertThat(floats.mmul(floats).getLong()).isEqualTo(64L * row * row + 48L * row + 14);
+    }
+  }
+
+  @Test
+  void aWrongCountOfAMaskIsRefused() {
+    Tensor x = count(6).to(GPU);
+    for (long count : new long[] {0, 2, 4}) {
+      try (OpContext context = OpContext.create().setInputs(x, x.gt(2)).setIArguments(count)) {
+        assertThatThrownBy(() -> context.exec("takeMasked"))
+            .hasMessageContaining("3 elements are picked");
+      }
+    }
   }
 
   @Test

@@ -12,6 +12,7 @@ import com.google.gson.annotations.SerializedName;
 import com.tngtech.archunit.base.DescribedPredicate;
 import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
+import dev.tandem.ClosedException;
 import dev.tandem.Tensor;
 import dev.tandem.io.FormatException;
 import java.io.IOException;
@@ -57,9 +58,7 @@ class ArchitectureTest {
 
   @Test
   void aPackageDependsOnlyOnItsOwnRowAndThoseBelow() throws IOException {
-    JavaClasses core =
-        new ClassFileImporter()
-            .importUrl(Tensor.class.getProtectionDomain().getCodeSource().getLocation());
+    JavaClasses core = core();
     List<String> above = new ArrayList<>();
     for (List<String> row : Manual.firstColumn(PAGE, "Java packages")) {
       noClasses()
@@ -73,6 +72,24 @@ class ArchitectureTest {
       above.addAll(row);
     }
     classes().should().resideInAnyPackage(above.toArray(String[]::new)).check(core);
+  }
+
+  @Test
+  void lifetimesKnowNoPublicTypeButOneException() {
+    noClasses()
+        .that()
+        .resideInAPackage("dev.tandem.internal.lifetime")
+        .should()
+        .dependOnClassesThat(
+            resideInAnyPackage("dev.tandem..")
+                .and(DescribedPredicate.not(resideInAnyPackage("dev.tandem.internal..")))
+                .and(DescribedPredicate.not(equivalentTo(ClosedException.class))))
+        .check(core());
+  }
+
+  private static JavaClasses core() {
+    return new ClassFileImporter()
+        .importUrl(Tensor.class.getProtectionDomain().getCodeSource().getLocation());
   }
 
   private static Workspace workspace() throws IOException, InterruptedException {

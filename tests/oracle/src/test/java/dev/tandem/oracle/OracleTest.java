@@ -61,10 +61,6 @@ final class OracleTest {
   private void checkCoverage() {
     List<String> missed = new ArrayList<>(List.of(NativeOps.opNames().split(" ")));
     missed.removeAll(reached);
-    if (ON_CUDA) {
-      // Only a tensor on the CPU takes these. The same cases reach other ops on a device.
-      missed.removeAll(List.of("takeMasked", "fillMasked"));
-    }
     assertThat(missed).as("ops of the table that no oracle case reached").isEmpty();
   }
 

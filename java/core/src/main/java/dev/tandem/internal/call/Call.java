@@ -1,6 +1,7 @@
 package dev.tandem.internal.call;
 
 import dev.tandem.Tensor;
+import dev.tandem.internal.Abi;
 import dev.tandem.internal.Bulk;
 import dev.tandem.internal.Internals;
 import dev.tandem.internal.Layout;
@@ -95,10 +96,10 @@ public final class Call {
 
   /**
    * Its arguments, exactly, in the low 48 bits. It is negative unless they are a few small
-   * integers, and the call has no flags and at most so many inputs.
+   * integers, and the call has at most so many inputs.
    */
   long packedArguments(int inputs) {
-    if (inputCount > inputs || (flags | floats.length) != 0 || ints.length > MOST_PACKED) {
+    if (inputCount > inputs || floats.length != 0 || ints.length > MOST_PACKED) {
       return -1;
     }
     long packed = 0;
@@ -113,9 +114,9 @@ public final class Call {
     return packed;
   }
 
-  /** Of its flags, its arguments, and its inputs from the third on. */
+  /** Of its arguments, and its inputs from the third on. */
   long hashOfTheRest() {
-    long hash = flags;
+    long hash = 0;
     for (int i = 2; i < inputCount; i++) {
       hash = OperandKey.mix(hash, OperandKey.of(inputAt(i)));
     }
@@ -137,6 +138,26 @@ public final class Call {
   /** Appends integer arguments. */
   public Call ints(int... values) {
     return ints(Layout.widen(values));
+  }
+
+  /** Appends an integer argument. */
+  public Call ints(long value) {
+    return ints(new long[] {value});
+  }
+
+  /** Appends two integer arguments. */
+  public Call ints(long value, long next) {
+    return ints(new long[] {value, next});
+  }
+
+  /** Appends an integer argument, and then some axes. */
+  public Call ints(long value, int[] axes) {
+    long[] values = new long[1 + axes.length];
+    values[0] = value;
+    for (int i = 0; i < axes.length; i++) {
+      values[1 + i] = axes[i];
+    }
+    return ints(values);
   }
 
   /** Appends floating-point arguments. */
@@ -173,6 +194,12 @@ public final class Call {
     }
     Region region = Scopes.innermost();
     return prepared.result(0, cross(prepared, third, region), region);
+  }
+
+  /** The one element of the op's result, which has rank 0. No tensor is made for it. */
+  public long runToLong() {
+    flags |= Abi.Frame.BY_VALUE;
+    return cross(PreparedCall.of(this, null), third, Scopes.innermost());
   }
 
   /** Writes the op's one result to {@code out}, and returns that. */
@@ -283,23 +310,37 @@ public final class Call {
 
   /** A closed operand explains more than any other fault of a call. */
   void checkOpen(Tensor[] outputs) {
-    operands(outputs);
+    for (int i = 0; i < inputCount + outputs.length; i++) {
+      handle(operandAt(i, outputs));
+    }
   }
 
   private long cross(PreparedCall prepared, @Nullable Object last, @Nullable Region region) {
+    return cross(prepared, first, second, last, null, region);
+  }
+
+  @SuppressWarnings("NullAway") // The generated declaration cannot say that the array may be null.
+  private long cross(
+      PreparedCall prepared,
+      @Nullable Object head,
+      @Nullable Object middle,
+      @Nullable Object last,
+      long @Nullable [] more,
+      @Nullable Region region) {
     long result =
         NativeOps.runCall(
             prepared.id,
             prepared.signature,
-            handle(first),
-            word(first),
-            handle(second),
-            word(second),
+            more,
+            handle(head),
+            word(head),
+            handle(middle),
+            word(middle),
             handle(last),
             word(last),
             Region.policyOf(region));
-    Reference.reachabilityFence(first);
-    Reference.reachabilityFence(second);
+    Reference.reachabilityFence(head);
+    Reference.reachabilityFence(middle);
     Reference.reachabilityFence(last);
     announce();
     return result;
@@ -308,33 +349,48 @@ public final class Call {
   private Tensor[] runAll(PreparedCall prepared, Tensor[] outputs) {
     Region region = Scopes.innermost();
     // Made first, so that a full heap cannot strand the results.
-    long[] handles = new long[prepared.results()];
-    Tensor[] results = new Tensor[handles.length];
-    NativeOps.runCallWithAll(
-        prepared.id, prepared.signature, operands(outputs), handles, Region.policyOf(region));
+    Tensor[] results = new Tensor[prepared.results()];
+    long[] more = laterOperands(outputs, results.length);
+    long firstResult =
+        cross(
+            prepared,
+            operandAt(0, outputs),
+            operandAt(1, outputs),
+            operandAt(2, outputs),
+            more,
+            region);
     Reference.reachabilityFence(this);
     Reference.reachabilityFence(outputs);
     int owned = 0;
     try {
       while (owned < results.length) {
         int index = owned++;
-        results[index] = prepared.result(index, handles[index], region);
+        results[index] = prepared.result(index, index == 0 ? firstResult : more[index - 1], region);
       }
     } catch (OutOfMemoryError e) {
-      while (owned < results.length) {
-        Handles.release(handles[owned++]);
+      for (; owned < results.length; owned++) {
+        Handles.release(more[owned - 1]);
       }
       throw e;
     }
     intermediates = prepared.intermediates;
-    announce();
     return results;
   }
 
-  private long[] operands(Tensor[] outputs) {
-    long[] words = new long[2 * (inputCount + outputs.length)];
-    for (int i = 0; i < inputCount + outputs.length; i++) {
-      Object operand = i < inputCount ? inputAt(i) : outputs[i - inputCount];
+  /** An input, or after those an output that is given, or else null. */
+  private @Nullable Object operandAt(int index, Tensor[] outputs) {
+    if (index < inputCount) {
+      return inputAt(index);
+    }
+    return index - inputCount < outputs.length ? outputs[index - inputCount] : null;
+  }
+
+  /** Those that are no arguments of the native call, with room for the results but the first. */
+  private long[] laterOperands(Tensor[] outputs, int results) {
+    int count = Math.max(inputCount + outputs.length - Abi.Frame.DIRECT_OPERANDS, 0);
+    long[] words = new long[Math.max(2 * count, results - 1)];
+    for (int i = 0; i < count; i++) {
+      Object operand = operandAt(Abi.Frame.DIRECT_OPERANDS + i, outputs);
       words[2 * i] = handle(operand);
       words[2 * i + 1] = word(operand);
     }

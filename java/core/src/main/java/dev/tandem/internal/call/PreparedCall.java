@@ -20,8 +20,11 @@ final class PreparedCall {
   private static final int SET_BITS = 10;
   private static final int HAS_OUTPUT = 1;
 
-  /** The call has flags, or arguments or operands that the keys do not hold. */
+  /** The call has arguments or operands that the keys do not hold. */
   private static final int HAS_MORE = 2;
+
+  /** A head has those two bits, the op's id, four bits of flags, and then the arguments. */
+  private static final int FLAGS_SHIFT = 12;
 
   private static final Tensor[] NO_TENSORS = {};
 
@@ -73,14 +76,17 @@ final class PreparedCall {
       at = end;
     }
     intermediates = kept;
-    fitsRegisters = call.inputCount + outputs.length <= 3 && outputs.length + results.length == 1;
+    fitsRegisters =
+        call.inputCount + outputs.length <= Abi.Frame.DIRECT_OPERANDS
+            && outputs.length + results.length == 1;
   }
 
   static PreparedCall of(Call call, @Nullable Tensor out) {
     long first = OperandKey.of(call.first);
     long second = OperandKey.of(call.second);
     long third = OperandKey.of(out == null ? call.third : out);
-    long head = (long) call.op.id() << 2 | (out == null ? 0 : HAS_OUTPUT);
+    long head =
+        call.flags << FLAGS_SHIFT | (long) call.op.id() << 2 | (out == null ? 0 : HAS_OUTPUT);
     long packed = call.packedArguments(out == null ? 3 : 2);
     head |= packed >= 0 ? packed << Short.SIZE : HAS_MORE | call.hashOfTheRest() << Short.SIZE;
     int set = setOf(head, first, second, third);

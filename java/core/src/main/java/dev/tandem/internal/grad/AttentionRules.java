@@ -3,6 +3,7 @@ package dev.tandem.internal.grad;
 import dev.tandem.DType;
 import dev.tandem.Tensor;
 import dev.tandem.Tensors;
+import dev.tandem.internal.Abi;
 import dev.tandem.internal.Layout;
 import dev.tandem.internal.Ops;
 import dev.tandem.internal.ops.LayerGradients;
@@ -12,10 +13,6 @@ import org.jspecify.annotations.Nullable;
 /** The rule of attention. It keeps only the inputs, and computes the weights again. */
 final class AttentionRules {
   private static final int MASK = 3;
-
-  // The op's codes for a causal mask.
-  private static final long NOT_CAUSAL = 0;
-  private static final long CAUSAL_AT_END = 3;
 
   private AttentionRules() {}
 
@@ -95,7 +92,7 @@ final class AttentionRules {
 
   private static Tensor causalMask(long causal, long queries, long keys) {
     Tensor all = Tensors.ones(DType.BOOL, queries, keys);
-    return causal == NOT_CAUSAL ? all : all.tril(causal == CAUSAL_AT_END ? keys - queries : 0);
+    return causal == Abi.Causal.NO ? all : all.tril(causal == Abi.Causal.END ? keys - queries : 0);
   }
 
   /** What is hidden is multiplied by 0, and what is seen has already made its slopes NaN. */

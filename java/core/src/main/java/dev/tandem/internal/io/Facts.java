@@ -2,8 +2,8 @@ package dev.tandem.internal.io;
 
 import dev.tandem.DType;
 import dev.tandem.Order;
+import dev.tandem.internal.DTypes;
 import dev.tandem.internal.Layout;
-import dev.tandem.internal.lifetime.Handles;
 import java.util.Arrays;
 
 /** What native code says of an array in a file. */
@@ -23,9 +23,6 @@ public record Facts(DType dtype, Order order, boolean bigEndian, Layout layout) 
             Arrays.copyOfRange(words, strides, 2 * strides - HEAD),
             0);
     return new Facts(
-        Handles.dtypeOfCode((int) words[0]),
-        words[1] == 0 ? Order.C : Order.F,
-        words[2] != 0,
-        layout);
+        DTypes.ofCode((int) words[0]), words[1] == 0 ? Order.C : Order.F, words[2] != 0, layout);
   }
 }

@@ -1,26 +1,31 @@
 package dev.tandem.internal.io;
 
-/** The file formats, in the order of the native {@code Format}. */
-public enum Format {
-  NPY("npy"),
-  NPZ("npz"),
-  COMPRESSED_NPZ("npz"),
-  SAFETENSORS("safetensors"),
-  SHARD_INDEX("sharded safetensors"),
-  ND4J("ND4J stream"),
-  DL4J_MODEL("DL4J model"),
-  CSV("CSV"),
-  SERIAL("serialized tensor"),
-  /** An npy file in C order, written from the rows of several tensors. */
-  NPY_ROWS("npy"),
-  /** Only the header of an npy file in C order. */
-  NPY_HEADER("npy"),
-  /** Only the elements, little-endian and in C order. */
-  ELEMENTS("raw elements");
+import dev.tandem.internal.Abi;
+import java.util.Arrays;
 
+/** The file formats. */
+public enum Format {
+  NPY(Abi.Format.NPY, "npy"),
+  NPZ(Abi.Format.NPZ, "npz"),
+  COMPRESSED_NPZ(Abi.Format.COMPRESSED_NPZ, "npz"),
+  SAFETENSORS(Abi.Format.SAFETENSORS, "safetensors"),
+  SHARD_INDEX(Abi.Format.SHARD_INDEX, "sharded safetensors"),
+  ND4J(Abi.Format.ND4J, "ND4J stream"),
+  DL4J_MODEL(Abi.Format.DL4J_MODEL, "DL4J model"),
+  CSV(Abi.Format.CSV, "CSV"),
+  SERIAL(Abi.Format.SERIAL, "serialized tensor"),
+  /** An npy file in C order, written from the rows of several tensors. */
+  NPY_ROWS(Abi.Format.NPY_ROWS, "npy"),
+  /** Only the header of an npy file in C order. */
+  NPY_HEADER(Abi.Format.NPY_HEADER, "npy"),
+  /** Only the elements, little-endian and in C order. */
+  ELEMENTS(Abi.Format.ELEMENTS, "raw elements");
+
+  private final int code;
   private final String title;
 
-  Format(String title) {
+  Format(int code, String title) {
+    this.code = code;
     this.title = title;
   }
 
@@ -28,13 +33,11 @@ public enum Format {
     return title;
   }
 
-  @SuppressWarnings("EnumOrdinal")
   int code() {
-    return ordinal();
+    return code;
   }
 
-  @SuppressWarnings("EnumOrdinal")
   static Format of(int code) {
-    return values()[code];
+    return Arrays.stream(values()).filter(format -> format.code == code).findAny().orElseThrow();
   }
 }

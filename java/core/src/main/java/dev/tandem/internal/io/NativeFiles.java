@@ -1,6 +1,7 @@
 package dev.tandem.internal.io;
 
 import dev.tandem.Tensor;
+import dev.tandem.internal.Abi;
 import dev.tandem.internal.Internals;
 import dev.tandem.internal.Layout;
 import dev.tandem.internal.NativeOps;
@@ -19,9 +20,11 @@ import java.util.Objects;
 
 /** The calls into the native readers and writers, which throw {@link IOException} undeclared. */
 public final class NativeFiles {
-  /** In the order of the native {@code MapMode}. */
-  private static final List<MapMode> MODES =
-      List.of(MapMode.READ_ONLY, MapMode.PRIVATE, MapMode.READ_WRITE);
+  private static final Map<MapMode, Integer> MODES =
+      Map.of(
+          MapMode.READ_ONLY, Abi.MapMode.READ_ONLY,
+          MapMode.PRIVATE, Abi.MapMode.COPY_ON_WRITE,
+          MapMode.READ_WRITE, Abi.MapMode.WRITABLE);
 
   /** What a CSV file holds. */
   public record Table(Tensor values, List<String> names, List<String> preamble) {}
@@ -70,9 +73,10 @@ public final class NativeFiles {
 
   /** Maps an npy file, or reads one that native code cannot open. */
   public static Tensor map(Source source, MapMode mode) throws IOException {
-    int code = MODES.indexOf(mode);
+    int code = MODES.getOrDefault(mode, -1);
     if (code < 0) {
-      throw new IllegalArgumentException("the mode is one of " + MODES + ", not " + mode);
+      throw new IllegalArgumentException(
+          "the mode is one of [READ_ONLY, PRIVATE, READ_WRITE], not " + mode);
     } else if (source.place instanceof byte[] path) {
       Arrival array = new Arrival();
       Relay.Call<Arrival> map =

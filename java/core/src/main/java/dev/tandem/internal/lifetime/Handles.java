@@ -1,7 +1,6 @@
 package dev.tandem.internal.lifetime;
 
 import dev.tandem.ClosedException;
-import dev.tandem.DType;
 import dev.tandem.internal.Abi;
 import dev.tandem.internal.Failures;
 import dev.tandem.internal.NativeOps;
@@ -12,27 +11,10 @@ public final class Handles {
   static final int KINDS = 1 << Abi.Handle.KIND_BITS;
   private static final int LABELS = 1 << Abi.Handle.LABEL_BITS;
 
-  private static final DType[] DTYPES = new DType[LABELS];
-
-  static {
-    for (DType dtype : DType.values()) {
-      DTYPES[dtype.code()] = dtype;
-    }
-  }
-
   private Handles() {}
-
-  /** The dtype of a buffer's handle. */
-  public static DType dtype(long handle) {
-    return dtypeOfCode(dtypeCode(handle));
-  }
 
   public static int dtypeCode(long handle) {
     return (int) (handle >>> INDEX_BITS) & (LABELS - 1);
-  }
-
-  public static DType dtypeOfCode(int code) {
-    return DTYPES[code];
   }
 
   static int kind(long handle) {

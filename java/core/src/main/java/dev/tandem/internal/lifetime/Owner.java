@@ -1,10 +1,7 @@
 package dev.tandem.internal.lifetime;
 
-import dev.tandem.Scope;
 import dev.tandem.internal.Failures;
-import dev.tandem.internal.Internals;
 import java.lang.ref.Reference;
-import java.util.Objects;
 import java.util.concurrent.atomic.AtomicIntegerFieldUpdater;
 import java.util.function.LongConsumer;
 import java.util.function.LongFunction;
@@ -193,15 +190,13 @@ public final class Owner {
     leaveScopes();
   }
 
-  /** Moves it to {@code scope}, unless it is sure to live that long where it is. */
-  public void keep(Scope scope) {
+  /** Moves it to {@code target}, unless it is sure to live that long where it is. */
+  public void keep(Region target) {
     handle("keep");
-    Region target = Internals.region(Objects.requireNonNull(scope, "the scope is null"));
     Region own = region;
     if (target.closed || (own != null && !target.liesIn(own) && !moveTo(target))) {
       throw Failures.unchecked(Failures.CLOSED, "keep: the scope to keep it in is closed");
     }
-    Reference.reachabilityFence(scope);
   }
 
   /** Takes it out of all scopes. */

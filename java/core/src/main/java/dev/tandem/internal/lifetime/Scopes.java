@@ -1,8 +1,6 @@
 package dev.tandem.internal.lifetime;
 
-import dev.tandem.Scope;
 import dev.tandem.internal.Failures;
-import dev.tandem.internal.Internals;
 import java.lang.ref.WeakReference;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -165,9 +163,9 @@ public final class Scopes {
    * Begins a stay that holds nothing, so that any number of threads may have one and the close
    * waits for none of them. It has a chain of its own, for the scopes that are opened during it.
    */
-  public static Entry enterShared(Scope scope) {
+  public static Entry enterShared(Region region, Object scope) {
     Scopes scopes = current();
-    scopes.top = new Entry(new Chain(), scopes.top, scope, Internals.region(scope));
+    scopes.top = new Entry(new Chain(), scopes.top, scope, region);
     return scopes.top;
   }
 

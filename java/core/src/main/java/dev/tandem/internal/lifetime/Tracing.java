@@ -49,7 +49,7 @@ public final class Tracing {
   }
 
   /** The first frame that is neither Tandem's nor the JDK's. */
-  static String site(Throwable trace) {
+  public static String site(Throwable trace) {
     for (StackTraceElement frame : trace.getStackTrace()) {
       if (!frame.getClassName().startsWith("java.") && !isOurs(frame.getClassName())) {
         return frame.toString();

@@ -6,6 +6,7 @@ import dev.tandem.ShapeException;
 import dev.tandem.Shaping;
 import dev.tandem.Tensor;
 import dev.tandem.Tensors;
+import dev.tandem.internal.Abi;
 import dev.tandem.internal.Internals;
 import dev.tandem.internal.Layout;
 import dev.tandem.internal.Ops;
@@ -40,11 +41,9 @@ public final class ShapingOps {
         return repeat(tensor, each, axis);
       }
     }
-    try (Tensor total = counts.sum()) {
-      // The op refuses counts that are not integers, and names their dtype.
-      long length = counts.dtype().isInteger() ? total.getLong() : 0;
-      return Call.of(Ops.REPEAT).input(tensor).input(counts).ints(axis, length).run();
-    }
+    // The op refuses counts that are not integers, and names their dtype.
+    long total = counts.dtype().isInteger() ? Call.of(Ops.SUM).input(counts).runToLong() : 0;
+    return Call.of(Ops.REPEAT).input(tensor).input(counts).ints(axis, total).run();
   }
 
   /** Copies a view that has an axis of stride 0 outside or inside each axis of the tensor. */
@@ -52,41 +51,44 @@ public final class ShapingOps {
     Layout layout = Internals.layout(tensor);
     int added = times.length - layout.rank();
     long[] result = new long[times.length];
-    long[] shape = new long[2 * times.length];
-    long[] strides = new long[2 * times.length];
+    int rank = 0;
     for (int axis = 0; axis < times.length; axis++) {
       long size = axis < added ? 1 : layout.shape()[axis - added];
-      if (times[axis] < 0 || (size > 0 && times[axis] > Long.MAX_VALUE / size)) {
+      result[axis] = size * times[axis];
+      if (times[axis] < 0 || result[axis] < 0 || Math.multiplyHigh(size, times[axis]) != 0) {
         throw new ShapeException(
             String.format(
                 "%s: shape %s cannot be repeated %s times",
                 op, Arrays.toString(layout.shape()), times[axis]));
       }
-      result[axis] = size * times[axis];
-      int own = 2 * axis + (outside ? 1 : 0);
-      shape[own] = size;
-      strides[own] = axis < added ? 0 : layout.strides()[axis - added];
-      shape[own ^ 1] = times[axis];
+      rank += (size == 1 ? 0 : 1) + (times[axis] == 1 ? 0 : 1);
     }
     Layout doubled =
         Layout.lengthOf(result) == 0
             ? new Layout(new long[] {0}, new long[] {1}, layout.offset())
-            : withoutOnes(shape, strides, layout.offset());
+            : doubled(layout, times, outside, rank);
     try (Tensor view = Internals.view(tensor, doubled)) {
       return Reshaping.copy(view, result);
     }
   }
 
-  /** Twice the rank may be over the limit, but the axes that have a say are fewer. */
-  private static Layout withoutOnes(long[] shape, long[] strides, long offset) {
-    int kept = 0;
-    for (int axis = 0; axis < shape.length; axis++) {
-      if (shape[axis] != 1) {
-        shape[kept] = shape[axis];
-        strides[kept++] = strides[axis];
+  /** Twice the rank may be over the limit, so it has only the axes whose size is not 1. */
+  private static Layout doubled(Layout layout, long[] times, boolean outside, int rank) {
+    long[] shape = new long[rank];
+    long[] strides = new long[rank];
+    for (int axis = 0, own = layout.rank() - times.length, at = 0; at < rank; axis++, own++) {
+      if (outside && times[axis] != 1) {
+        shape[at++] = times[axis];
+      }
+      if (own >= 0 && layout.shape()[own] != 1) {
+        shape[at] = layout.shape()[own];
+        strides[at++] = layout.strides()[own];
+      }
+      if (!outside && times[axis] != 1) {
+        shape[at++] = times[axis];
       }
     }
-    return new Layout(Arrays.copyOf(shape, kept), Arrays.copyOf(strides, kept), offset);
+    return new Layout(shape, strides, layout.offset());
   }
 
   public static Tensor roll(Tensor tensor, long[] shifts, int[] axes) {
@@ -118,11 +120,11 @@ public final class ShapingOps {
     long[] arguments = new long[1 + 2 * rank];
     arguments[0] =
         switch (mode) {
-          case CONSTANT -> 0;
-          case EDGE -> 1;
-          case REFLECT -> 2;
-          case SYMMETRIC -> 3;
-          case WRAP -> 4;
+          case CONSTANT -> Abi.PadMode.CONSTANT;
+          case EDGE -> Abi.PadMode.EDGE;
+          case REFLECT -> Abi.PadMode.REFLECT;
+          case SYMMETRIC -> Abi.PadMode.SYMMETRIC;
+          case WRAP -> Abi.PadMode.WRAP;
         };
     for (int axis = 0; axis < rank; axis++) {
       System.arraycopy(widths[axis % widths.length], 0, arguments, 1 + 2 * axis, 2);

@@ -2,6 +2,7 @@ package dev.tandem.internal.call;
 
 import static dev.tandem.DType.FLOAT32;
 import static dev.tandem.DType.FLOAT64;
+import static dev.tandem.DType.INT32;
 import static dev.tandem.DType.INT64;
 import static dev.tandem.DType.INT8;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -10,11 +11,17 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.tandem.DTypeException;
 import dev.tandem.Device;
 import dev.tandem.Index;
+import dev.tandem.NativeMemoryException;
 import dev.tandem.Scope;
+import dev.tandem.ScopeOptions;
 import dev.tandem.Tensor;
 import dev.tandem.Tensors;
+import dev.tandem.TopK;
 import dev.tandem.internal.Internals;
+import dev.tandem.internal.Ops;
 import dev.tandem.internal.lifetime.Owner;
+import dev.tandem.memory.Budget;
+import dev.tandem.memory.Memory;
 import dev.tandem.random.Rng;
 import dev.tandem.testing.Counted;
 import java.util.List;
@@ -85,6 +92,54 @@ class PreparedCallTest extends Counted {
         assertThat(Tensors.concat(0, parts).toLongArray()).containsExactly(expected);
       }
     }
+  }
+
+  @ParameterizedTest
+  @ValueSource(longs = {4, 4096, 4097})
+  void aCallWithFourOperandsFollowsItsNumbersAndItsOverlaps(long length) {
+    for (long shift : new long[] {length, 0, 1, length}) {
+      for (long high : new long[] {2, 3, 3}) {
+        Tensor x = Tensors.arange(INT64, 2 * length);
+        Tensor out = x.get(Index.interval(shift, shift + length));
+        Call.of(Ops.CLIP).input(x.get(Index.until(length))).input(1L).input(high).into(out);
+        assertThat(out.toLongArray())
+            .isEqualTo(
+                LongStream.range(0, length).map(i -> Math.min(Math.max(i, 1), high)).toArray());
+      }
+    }
+  }
+
+  @Test
+  void severalResultsAreApartAndCountAgainstABudget() {
+    Tensor x = Tensors.of(new long[] {3, 9, 1, 7});
+    for (int round = 0; round < 3; round++) {
+      try (TopK best = x.topK(2, 0);
+          TopK negated = x.neg().topK(2, 0)) {
+        assertThat(best.values().toLongArray()).containsExactly(9, 7);
+        assertThat(best.indices().toLongArray()).containsExactly(1, 3);
+        assertThat(negated.indices().toLongArray()).containsExactly(2, 0);
+      }
+    }
+    Budget budget = Budget.of("one result", 24);
+    try (Scope scope = Scope.open(ScopeOptions.defaults().withBudget(budget))) {
+      assertThatThrownBy(() -> x.topK(2, 0)).isInstanceOf(NativeMemoryException.class);
+      assertThat(budget.usedBytes()).isZero();
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(longs = {4, 64, 65, 4097})
+  void aResultByValueIsThatOfTheTensorAndLeavesNoBuffer(long length) {
+    Tensor x = Tensors.arange(INT64, length).castTo(INT32).neg().flip(0);
+    for (Tensor placed : List.of(x, x.dup(Device.virtual(0)))) {
+      long before = Memory.stats().liveBuffers();
+      assertThat(Call.of(Ops.MIN).input(placed).runToLong()).isEqualTo(1 - length);
+      assertThat(Call.of(Ops.SUM).input(placed).runToLong()).isEqualTo(length * (1 - length) / 2);
+      assertThat(Memory.stats().liveBuffers()).isEqualTo(before);
+      assertThat(placed.min().getLong()).isEqualTo(1 - length);
+    }
+    assertThatThrownBy(() -> Call.of(Ops.NEG).input(x).runToLong())
+        .hasMessageContaining("no single value");
   }
 
   @Test

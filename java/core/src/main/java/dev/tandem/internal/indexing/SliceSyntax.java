@@ -1,15 +1,16 @@
-package dev.tandem;
+package dev.tandem.internal.indexing;
 
+import dev.tandem.Index;
 import java.math.BigInteger;
 
 /** Reads what NumPy users write between square brackets. */
-final class SliceSyntax {
+public final class SliceSyntax {
   private static final int LONGEST_SAFE_NUMBER = 18;
   private static final int LONGEST_NUMBER = 100;
 
   private SliceSyntax() {}
 
-  static Index[] parse(String subscript) {
+  public static Index[] parse(String subscript) {
     if (subscript.isBlank()) {
       return new Index[0];
     }
@@ -45,12 +46,11 @@ final class SliceSyntax {
     String start = text.substring(0, first).strip();
     String stop = text.substring(first + 1, second < 0 ? text.length() : second).strip();
     String step = second < 0 ? "" : text.substring(second + 1).strip();
-    Index range =
-        Index.range(
-            isGiven(start),
-            isGiven(start) ? number(start) : 0,
-            isGiven(stop),
-            isGiven(stop) ? number(stop) : 0);
+    Index range = isGiven(stop) ? Index.until(number(stop)) : Index.all();
+    if (isGiven(start)) {
+      range =
+          isGiven(stop) ? Index.interval(number(start), number(stop)) : Index.from(number(start));
+    }
     return isGiven(step) ? range.step(number(step)) : range;
   }
 

@@ -1,5 +1,7 @@
-package dev.tandem;
+package dev.tandem.internal.indexing;
 
+import dev.tandem.Index;
+import dev.tandem.Tensor;
 import dev.tandem.internal.Internals;
 import dev.tandem.internal.Ops;
 import dev.tandem.internal.call.Call;
@@ -14,10 +16,10 @@ final class Masks {
 
   /** It is false for a faulty subscript too, whose fault a {@link Selection} names. */
   static boolean suit(Tensor tensor, Index[] indices) {
-    if (indices.length != 1 || !indices[0].isMask()) {
+    if (indices.length != 1 || !Entry.of(indices[0]).isMask()) {
       return false;
     }
-    Tensor mask = indices[0].tensor();
+    Tensor mask = Entry.of(indices[0]).tensor();
     int rank = mask.rank();
     return isSmall(tensor)
         && isSmall(mask)
@@ -38,6 +40,6 @@ final class Masks {
   }
 
   private static boolean isSmall(Tensor tensor) {
-    return tensor.length() <= LARGEST && tensor.device() == Device.cpu() && !tensor.isClosed();
+    return tensor.length() <= LARGEST && !tensor.isClosed();
   }
 }

@@ -1,6 +1,11 @@
-package dev.tandem;
+package dev.tandem.internal.indexing;
 
+import dev.tandem.Index;
+import dev.tandem.Indexing;
+import dev.tandem.Scope;
+import dev.tandem.Tensor;
 import dev.tandem.internal.Bulk;
+import dev.tandem.internal.Internals;
 import dev.tandem.internal.Op;
 import dev.tandem.internal.Ops;
 import dev.tandem.internal.call.Call;
@@ -8,12 +13,19 @@ import java.util.Arrays;
 import java.util.function.Consumer;
 
 /** The calls behind {@link Indexing}. */
-final class IndexingOps {
+public final class IndexingOps {
   private IndexingOps() {}
 
-  static Tensor get(Tensor tensor, Index[] indices) {
+  public static Tensor get(Tensor tensor, Index[] indices) {
+    if (!Selection.isAdvanced(indices)) {
+      return Internals.view(tensor, Slicing.apply("get", Internals.layout(tensor), indices));
+    }
+    return gather(tensor, indices);
+  }
+
+  private static Tensor gather(Tensor tensor, Index[] indices) {
     if (Masks.suit(tensor, indices)) {
-      return Masks.take(tensor, indices[0].tensor());
+      return Masks.take(tensor, Entry.of(indices[0]).tensor());
     }
     try (Scope scope = Scope.open()) {
       return new Selection("get", tensor, indices).read(Ops.TAKE, tensor).keep();
@@ -36,10 +48,10 @@ final class IndexingOps {
   }
 
   /** Assigns {@code values}, whose leading axes of size 1 do not count, as in NumPy. */
-  static Tensor put(Tensor tensor, Index[] indices, Tensor values) {
+  public static Tensor put(Tensor tensor, Index[] indices, Tensor values) {
     if (isElementOf(tensor, values) && Masks.suit(tensor, indices)) {
       try {
-        return Masks.fill(tensor, indices[0].tensor(), values);
+        return Masks.fill(tensor, Entry.of(indices[0]).tensor(), values);
       } catch (UnsupportedOperationException unnamed) {
         // Asking first would take a native call of its own.
         Bulk.requireWritable("put", tensor);
@@ -51,7 +63,7 @@ final class IndexingOps {
         // Choosing for every element is vectorised, and far quicker than listing positions.
         try (Tensor value = bare.castTo(tensor.dtype())) {
           return Call.of(Ops.WHERE)
-              .input(indices[0].tensor())
+              .input(Entry.of(indices[0]).tensor())
               .input(value)
               .input(tensor)
               .into(tensor);
@@ -61,7 +73,7 @@ final class IndexingOps {
     }
   }
 
-  static Tensor addAt(Tensor tensor, Index[] indices, Tensor values) {
+  public static Tensor addAt(Tensor tensor, Index[] indices, Tensor values) {
     return write(
         "addAt", tensor, indices, Call.of(Ops.ADD_AT).input(values), view -> view.addi(values));
   }
@@ -75,8 +87,8 @@ final class IndexingOps {
 
   private static boolean isOneFullMask(Tensor tensor, Index[] indices) {
     return indices.length == 1
-        && indices[0].isMask()
-        && Arrays.equals(indices[0].tensor().shape(), tensor.shape());
+        && Entry.of(indices[0]).isMask()
+        && Arrays.equals(Entry.of(indices[0]).tensor().shape(), tensor.shape());
   }
 
   private static Tensor withoutLeadingOnes(Tensor values) {
@@ -88,26 +100,25 @@ final class IndexingOps {
     return values.reshape(Arrays.copyOfRange(shape, ones, shape.length));
   }
 
-  static Tensor scatter(Op op, Tensor tensor, Tensor indices, Tensor values, int axis) {
+  public static Tensor scatter(Op op, Tensor tensor, Tensor indices, Tensor values, int axis) {
     Call.of(op).input(values).input(indices).ints(axis).into(tensor);
     return tensor;
   }
 
-  static Tensor scatterIntoCopy(Op op, Tensor tensor, Tensor indices, Tensor values, int axis) {
+  public static Tensor scatterIntoCopy(
+      Op op, Tensor tensor, Tensor indices, Tensor values, int axis) {
     try (Scope scope = Scope.open()) {
       return scatter(op, tensor.dup(), indices, values, axis).keep();
     }
   }
 
   /** The indices of the elements that are not zero, with a row for each axis. */
-  static Tensor nonzero(Tensor tensor) {
+  public static Tensor nonzero(Tensor tensor) {
     long count = countNonzero(tensor);
     return Call.of(Ops.NONZERO).input(tensor).ints(count).run();
   }
 
   static long countNonzero(Tensor tensor) {
-    try (Tensor count = tensor.countNonzero()) {
-      return count.getLong();
-    }
+    return Call.of(Ops.COUNT_NONZERO).input(tensor).runToLong();
   }
 }

@@ -1,6 +1,6 @@
-package dev.tandem.internal.lifetime;
+package dev.tandem.internal;
 
-import dev.tandem.internal.NativeOps;
+import dev.tandem.internal.lifetime.Tracing;
 import java.util.HashMap;
 import java.util.Map;
 
@@ -16,7 +16,7 @@ public final class Holders {
     StringBuilder text = new StringBuilder();
     for (int i = 0; i < rows.length; i += 3) {
       text.append(i == 0 ? ". Largest holders: " : "; ").append(rows[i + 1]).append(" bytes in ");
-      text.append(rows[i + 2]).append(' ').append(Handles.dtype(rows[i]).numpyName());
+      text.append(rows[i + 2]).append(' ').append(DTypes.ofHandle(rows[i]).numpyName());
       Throwable origin = Tracing.origin(rows[i]);
       text.append(origin == null ? "" : " from " + Tracing.site(origin));
     }

@@ -1,5 +1,8 @@
-package dev.tandem;
+package dev.tandem.internal.indexing;
 
+import dev.tandem.ClosedException;
+import dev.tandem.ShapeException;
+import dev.tandem.Tensor;
 import dev.tandem.backend.ShapeInfo;
 import dev.tandem.internal.Failures;
 import dev.tandem.internal.Internals;
@@ -15,13 +18,13 @@ import java.util.function.Function;
 import java.util.function.IntFunction;
 
 /** Cuts a tensor into a list of views. */
-final class Splitting {
+public final class Splitting {
   /** Each part is an object on the heap, so a longer list is surely a mistake. */
   private static final int MAX_PARTS = 1 << 24;
 
   private Splitting() {}
 
-  static List<Tensor> into(String op, Tensor tensor, int parts, int along, boolean equal) {
+  public static List<Tensor> into(String op, Tensor tensor, int parts, int along, boolean equal) {
     Layout layout = Internals.layout(tensor);
     int axis = Layout.axis(op, along, layout.rank());
     long size = layout.shape()[axis];
@@ -43,7 +46,7 @@ final class Splitting {
         });
   }
 
-  static List<Tensor> at(Tensor tensor, long[] cuts, int along) {
+  public static List<Tensor> at(Tensor tensor, long[] cuts, int along) {
     Layout layout = Internals.layout(tensor);
     int axis = Layout.axis("split", along, layout.rank());
     return views(
@@ -58,7 +61,7 @@ final class Splitting {
                 i < cuts.length ? cuts[i] : Long.MAX_VALUE));
   }
 
-  static List<Tensor> unstack(Tensor tensor, int along) {
+  public static List<Tensor> unstack(Tensor tensor, int along) {
     Layout layout = Internals.layout(tensor);
     int axis = Layout.axis("unstack", along, layout.rank());
     Layout first = AxisMoves.without(layout, 1L << axis);
@@ -67,7 +70,7 @@ final class Splitting {
         "unstack", tensor, layout.shape()[axis], i -> first.at(first.offset() + i * stride));
   }
 
-  static Tensor tad(Tensor tensor, long index, int[] dims) {
+  public static Tensor tad(Tensor tensor, long index, int[] dims) {
     IntFunction<Layout> part =
         withPack(
             tensor,
@@ -76,7 +79,7 @@ final class Splitting {
     return Internals.view(tensor, part.apply(0));
   }
 
-  static List<Tensor> tads(Tensor tensor, int[] dims) {
+  public static List<Tensor> tads(Tensor tensor, int[] dims) {
     return withPack(
         tensor,
         dims,

@@ -1,44 +1,45 @@
-package dev.tandem;
+package dev.tandem.internal.ops;
 
+import dev.tandem.Tensor;
 import dev.tandem.internal.Ops;
 import dev.tandem.internal.call.Call;
 
 /** Builds the set operations from a sort and a pass over its result. */
-final class SetOps {
+public final class SetOps {
   private SetOps() {}
 
-  static Tensor searchSorted(Tensor sorted, Tensor values, boolean right) {
+  public static Tensor searchSorted(Tensor sorted, Tensor values, boolean right) {
     return Call.of(Ops.SEARCH_SORTED).input(sorted).input(values).ints(right ? 1 : 0).run();
   }
 
-  static Tensor isIn(Tensor values, Tensor members) {
+  public static Tensor isIn(Tensor values, Tensor members) {
     try (Tensor sorted = sortAll(members)) {
       return Call.of(Ops.CONTAINS_SORTED).input(sorted).input(values).run();
     }
   }
 
-  static Tensor unique(Tensor input) {
-    UniqueCounts unique = uniqueCounts(input);
-    unique.counts().close();
-    return unique.values();
+  public static Tensor unique(Tensor input) {
+    Tensor[] runs = uniqueCounts(input);
+    runs[1].close();
+    return runs[0];
   }
 
-  static UniqueCounts uniqueCounts(Tensor input) {
+  /** The values and their counts. */
+  public static Tensor[] uniqueCounts(Tensor input) {
     try (Tensor sorted = sortAll(input)) {
       long count = countRuns(sorted);
-      Tensor[] runs = Call.of(Ops.RUNS).input(sorted).ints(count).runAll();
-      return new UniqueCounts(runs[0], runs[1]);
+      return Call.of(Ops.RUNS).input(sorted).ints(count).runAll();
     }
   }
 
-  static UniqueAll uniqueAll(Tensor input) {
+  /** The values, their counts, their first indices, and the inverse. */
+  public static Tensor[] uniqueAll(Tensor input) {
     try (Tensor flat = input.reshape(input.length());
         Tensor sorted = flat.sort(0);
         Tensor flatOrder = flat.argSort(0);
         Tensor order = flatOrder.reshape(input.shape())) {
       long count = countRuns(sorted);
-      Tensor[] runs = Call.of(Ops.RUNS).input(sorted).input(order).ints(count).runAll();
-      return new UniqueAll(runs[0], runs[1], runs[2], runs[3]);
+      return Call.of(Ops.RUNS).input(sorted).input(order).ints(count).runAll();
     }
   }
 
@@ -49,8 +50,6 @@ final class SetOps {
   }
 
   private static long countRuns(Tensor sorted) {
-    try (Tensor count = Call.of(Ops.COUNT_RUNS).input(sorted).run()) {
-      return count.getLong();
-    }
+    return Call.of(Ops.COUNT_RUNS).input(sorted).runToLong();
   }
 }

@@ -1,5 +1,7 @@
-package dev.tandem;
+package dev.tandem.internal.indexing;
 
+import dev.tandem.Index;
+import dev.tandem.Tensor;
 import dev.tandem.internal.Internals;
 import dev.tandem.internal.Layout;
 import dev.tandem.internal.Op;
@@ -35,15 +37,16 @@ final class Selection {
     this.sliced = Slicing.apply(op, layout, indices);
     int spare = Slicing.spareAxes(op, layout, indices);
     int axis = 0;
-    for (Index index : indices) {
+    for (Index each : indices) {
+      Entry index = Entry.of(each);
       int axes =
-          switch (index.kind) {
+          switch (index.kind()) {
             case POINT -> 0;
             case RANGE, NEW_AXIS -> 1;
             case ELLIPSIS -> spare;
             case TENSOR -> index.axes();
           };
-      if (index.kind == Index.Kind.TENSOR) {
+      if (index.kind() == Entry.Kind.TENSOR) {
         pick(index, axis);
       } else {
         keep(axis, axis + axes);
@@ -55,8 +58,9 @@ final class Selection {
   }
 
   static boolean isAdvanced(Index[] indices) {
-    for (Index index : indices) {
-      if (index.kind == Index.Kind.TENSOR) {
+    for (Index each : indices) {
+      Entry index = Entry.of(each);
+      if (index.kind() == Entry.Kind.TENSOR) {
         return true;
       }
     }
@@ -107,7 +111,7 @@ final class Selection {
     }
   }
 
-  private void pick(Index index, int axis) {
+  private void pick(Entry index, int axis) {
     place = place < 0 ? whole.size() : place;
     Layout covered =
         new Layout(
@@ -146,8 +150,9 @@ final class Selection {
   private static boolean areAdjacent(Index[] indices) {
     int runs = 0;
     boolean inRun = false;
-    for (Index index : indices) {
-      boolean advanced = index.kind == Index.Kind.TENSOR || index.kind == Index.Kind.POINT;
+    for (Index each : indices) {
+      Entry index = Entry.of(each);
+      boolean advanced = index.kind() == Entry.Kind.TENSOR || index.kind() == Entry.Kind.POINT;
       runs += advanced && !inRun ? 1 : 0;
       inRun = advanced;
     }

@@ -1,14 +1,25 @@
-package dev.tandem;
+package dev.tandem.internal.ops;
 
+import dev.tandem.DType;
+import dev.tandem.Scope;
+import dev.tandem.Tensor;
+import dev.tandem.Tensors;
 import dev.tandem.internal.Ops;
 import dev.tandem.internal.call.Call;
 import org.jspecify.annotations.Nullable;
 
 /** Chooses the bins of histograms. */
-final class Binning {
+public final class Binning {
   private Binning() {}
 
-  static Histogram overOwnRange(Tensor input, int bins) {
+  /** The parts of a histogram. */
+  public record Bins(Tensor counts, Tensor edges) {
+    private Bins keep() {
+      return new Bins(counts.keep(), edges.keep());
+    }
+  }
+
+  public static Bins overOwnRange(Tensor input, int bins) {
     if (input.length() == 0) {
       return overRange(input, bins, 0, 1);
     }
@@ -18,35 +29,36 @@ final class Binning {
     }
   }
 
-  static Histogram overRange(Tensor input, int bins, double low, double high) {
+  public static Bins overRange(Tensor input, int bins, double low, double high) {
     return even(input, bins, low, high, DType.FLOAT64);
   }
 
-  static Histogram between(Tensor input, Tensor edges, @Nullable Tensor weights) {
+  public static Bins between(Tensor input, Tensor edges, @Nullable Tensor weights) {
     try (Scope scope = Scope.open()) {
       Call call = Call.of(Ops.HISTOGRAM).input(input).input(edges);
       Tensor counts = (weights == null ? call : call.input(weights)).run();
-      return new Histogram(counts, edges.dup()).keep();
+      return new Bins(counts, edges.dup()).keep();
     }
   }
 
-  static Tensor byValue(Tensor input, @Nullable Tensor weights, long minLength) {
+  public static Tensor byValue(Tensor input, @Nullable Tensor weights, long minLength) {
     if (minLength < 0) {
       throw new IllegalArgumentException("bincount: minLength " + minLength + " is negative");
     }
     long bins = minLength;
     // The op refuses floats.
     if (input.length() > 0 && !input.dtype().isFloatingPoint()) {
-      try (Tensor greatest = input.max()) {
-        bins = Math.max(bins, (long) (greatest.getDouble() + 1));
-      }
+      long greatest = Call.of(Ops.MAX).input(input).runToLong();
+      boolean overflows =
+          greatest == Long.MAX_VALUE || (greatest < 0 && input.dtype() == DType.UINT64);
+      bins = overflows ? Long.MAX_VALUE : Math.max(bins, greatest + 1);
     }
     Call call = Call.of(Ops.BINCOUNT).input(input);
     return (weights == null ? call : call.input(weights)).ints(bins).run();
   }
 
   /** Spaces the edges in {@code arithmetic}, as NumPy does, so that values on them fall alike. */
-  private static Histogram even(Tensor input, int bins, double low, double high, DType arithmetic) {
+  private static Bins even(Tensor input, int bins, double low, double high, DType arithmetic) {
     if (bins < 1) {
       throw new IllegalArgumentException("histogram: " + bins + " bins are too few");
     }

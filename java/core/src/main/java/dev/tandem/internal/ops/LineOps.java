@@ -1,8 +1,13 @@
-package dev.tandem;
+package dev.tandem.internal.ops;
 
+import dev.tandem.DType;
+import dev.tandem.Index;
+import dev.tandem.Scope;
+import dev.tandem.ShapeException;
+import dev.tandem.Tensor;
+import dev.tandem.Tensors;
 import dev.tandem.internal.Layout;
 import dev.tandem.internal.Op;
-import dev.tandem.internal.Ops;
 import dev.tandem.internal.call.Call;
 import java.util.Arrays;
 import java.util.List;
@@ -11,19 +16,14 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Runs the ops that work on each line along an axis. */
-final class LineOps {
+public final class LineOps {
   private LineOps() {}
 
-  static Tensor run(Op op, Tensor input, int axis, boolean flag) {
+  public static Tensor run(Op op, Tensor input, int axis, boolean flag) {
     return Call.of(op).input(input).ints(axis, flag ? 1 : 0).run();
   }
 
-  static TopK topK(Tensor input, int k, int axis) {
-    Tensor[] outputs = Call.of(Ops.TOP_K).input(input).ints(axis, k).runAll();
-    return new TopK(outputs[0], outputs[1]);
-  }
-
-  static Tensor diff(
+  public static Tensor diff(
       Tensor input, int n, int axis, @Nullable Tensor prepend, @Nullable Tensor append) {
     // NumPy ignores the ends when it takes no difference.
     if (n <= 0) {
@@ -51,7 +51,7 @@ final class LineOps {
     return part.broadcastTo(shape);
   }
 
-  static Tensor diff(Tensor input, int n, int axis) {
+  public static Tensor diff(Tensor input, int n, int axis) {
     if (n < 0) {
       throw new IllegalArgumentException("diff: n is " + n + ", but must not be negative");
     }

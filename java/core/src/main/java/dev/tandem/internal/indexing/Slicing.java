@@ -1,5 +1,6 @@
-package dev.tandem;
+package dev.tandem.internal.indexing;
 
+import dev.tandem.Index;
 import dev.tandem.internal.Layout;
 import java.util.Arrays;
 
@@ -10,8 +11,8 @@ final class Slicing {
   /** The axes under an index tensor or a mask stay whole. */
   static Layout apply(String op, Layout layout, Index[] indices) {
     if (indices.length == 1 && layout.isContiguous() && layout.length() > 0 && layout.rank() > 0) {
-      Index only = indices[0];
-      if (only.kind == Index.Kind.RANGE && only.step == 1 && layout.shape()[0] > 1) {
+      Entry only = Entry.of(indices[0]);
+      if (only.kind() == Entry.Kind.RANGE && only.step() == 1 && layout.shape()[0] > 1) {
         long first = first(only, layout.shape()[0]);
         return layout.rows(first, count(only, first, layout.shape()[0]));
       }
@@ -22,19 +23,21 @@ final class Slicing {
   private static Layout applyEach(String op, Layout layout, Index[] indices) {
     int spare = spareAxes(op, layout, indices);
     int rank = layout.rank();
-    for (Index index : indices) {
-      rank += index.kind == Index.Kind.NEW_AXIS ? 1 : index.kind == Index.Kind.POINT ? -1 : 0;
+    for (Index each : indices) {
+      Entry index = Entry.of(each);
+      rank += index.kind() == Entry.Kind.NEW_AXIS ? 1 : index.kind() == Entry.Kind.POINT ? -1 : 0;
     }
     long[] shape = new long[rank];
     long[] strides = new long[rank];
     long offset = layout.offset();
     int from = 0;
     int to = 0;
-    for (Index index : indices) {
-      if (index.kind == Index.Kind.POINT) {
-        offset += layout.index(from, index.start) * layout.strides()[from];
+    for (Index each : indices) {
+      Entry index = Entry.of(each);
+      if (index.kind() == Entry.Kind.POINT) {
+        offset += layout.index(from, index.start()) * layout.strides()[from];
         from++;
-      } else if (index.kind == Index.Kind.RANGE) {
+      } else if (index.kind() == Entry.Kind.RANGE) {
         long size = layout.shape()[from];
         long stride = layout.strides()[from++];
         long first = first(index, size);
@@ -42,11 +45,11 @@ final class Slicing {
         offset += count > 0 ? first * stride : 0;
         shape[to] = count;
         // With two positions or more the step is shorter than the axis, so this cannot overflow.
-        strides[to++] = count > 1 ? stride * index.step : stride;
-      } else if (index.kind == Index.Kind.NEW_AXIS) {
+        strides[to++] = count > 1 ? stride * index.step() : stride;
+      } else if (index.kind() == Entry.Kind.NEW_AXIS) {
         shape[to++] = 1;
       } else {
-        for (int n = index.kind == Index.Kind.ELLIPSIS ? spare : index.axes(); n > 0; n--) {
+        for (int n = index.kind() == Entry.Kind.ELLIPSIS ? spare : index.axes(); n > 0; n--) {
           shape[to] = layout.shape()[from];
           strides[to++] = layout.strides()[from++];
         }
@@ -63,9 +66,10 @@ final class Slicing {
   static int spareAxes(String op, Layout layout, Index[] indices) {
     int spare = layout.rank();
     int ellipses = 0;
-    for (Index index : indices) {
+    for (Index each : indices) {
+      Entry index = Entry.of(each);
       spare -= index.axes();
-      ellipses += index.kind == Index.Kind.ELLIPSIS ? 1 : 0;
+      ellipses += index.kind() == Entry.Kind.ELLIPSIS ? 1 : 0;
     }
     if (ellipses > 1) {
       throw new IndexOutOfBoundsException(
@@ -90,20 +94,20 @@ final class Slicing {
     return new Layout(shape, layout.strides(), layout.offset() + skipped);
   }
 
-  private static long first(Index range, long size) {
-    if (range.hasStart) {
-      return clip(range.start, size, range.step > 0 ? 0 : -1);
+  private static long first(Entry range, long size) {
+    if (range.hasStart()) {
+      return clip(range.start(), size, range.step() > 0 ? 0 : -1);
     }
-    return range.step > 0 ? 0 : size - 1;
+    return range.step() > 0 ? 0 : size - 1;
   }
 
-  private static long count(Index range, long first, long size) {
-    if (range.step > 0) {
-      long span = (range.hasStop ? clip(range.stop, size, 0) : size) - first;
-      return span <= 0 ? 0 : range.step == 1 ? span : (span - 1) / range.step + 1;
+  private static long count(Entry range, long first, long size) {
+    if (range.step() > 0) {
+      long span = (range.hasStop() ? clip(range.stop(), size, 0) : size) - first;
+      return span <= 0 ? 0 : range.step() == 1 ? span : (span - 1) / range.step() + 1;
     }
-    long span = first - (range.hasStop ? clip(range.stop, size, -1) : -1);
-    return span <= 0 ? 0 : 1 - (span - 1) / range.step;
+    long span = first - (range.hasStop() ? clip(range.stop(), size, -1) : -1);
+    return span <= 0 ? 0 : 1 - (span - 1) / range.step();
   }
 
   /** A backward range may stop at -1, one place before the axis. */

@@ -1,0 +1,25 @@
+package dev.tandem.internal;
+
+import dev.tandem.DType;
+import dev.tandem.internal.lifetime.Handles;
+
+/** Finds a dtype by the code that the backend gives. */
+public final class DTypes {
+  private static final DType[] BY_CODE = new DType[1 << Abi.Handle.LABEL_BITS];
+
+  static {
+    for (DType dtype : DType.values()) {
+      BY_CODE[dtype.code()] = dtype;
+    }
+  }
+
+  private DTypes() {}
+
+  public static DType ofCode(int code) {
+    return BY_CODE[code];
+  }
+
+  public static DType ofHandle(long buffer) {
+    return ofCode(Handles.dtypeCode(buffer));
+  }
+}
