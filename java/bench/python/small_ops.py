@@ -157,6 +157,59 @@ def _layer_gradients() -> Iterator[Op]:
     )
 
 
+def _line_gradients() -> Iterator[Op]:
+    """PyTorch has what its forward pass saved, which Tandem's kernels compute again."""
+    kernels, aten = "dev.tandem.internal.grad.LineKernels.", "A = torch.ops.aten; "
+    pair, classes = [MATRIX, MATRIX], uniform(0, SIDE, SIDE, dtype="int64")
+    cube, of_log_softmax = normal(2, SIDE, SIDE), "torch._log_softmax_backward_data"
+    for name, inputs, java, torch in (
+        ("gelu", pair, "(a, b)", "A.gelu_backward(b, a)"),
+        ("geluTanh", pair, "(a, b)", "A.gelu_backward(b, a, approximate='tanh')"),
+        ("silu", pair, "(a, b)", "A.silu_backward(b, a)"),
+        ("softmax", pair, "(a, b, 1)", "torch._softmax_backward_data(b, a, 1, a.dtype)"),
+        ("logSoftmax", pair, "(a, b, 1)", f"{of_log_softmax}(b, a, 1, a.dtype)"),
+        (
+            "layerNorm",
+            pair,
+            "(a, b, null, false, 1e-5).get(0)",
+            "_, m, r = torch.native_layer_norm(a, (4,), None, None, 1e-5); "
+            "A.native_layer_norm_backward(b, a, (4,), m, r, None, None, (True, False, False))",
+        ),
+        (
+            "rmsNorm",
+            pair,
+            "(a, b, null, false, 1e-5).get(0)",
+            "r = ((a * a).mean(1, True) + 1e-5).rsqrt(); u = a * r; "
+            "(b - u * (b * u).mean(1, True)) * r",
+        ),
+        (
+            "channelNorm",
+            [cube, cube, ROW],
+            "(a, b, c, true, 1e-5).get(0)",
+            "_, m, r = torch.native_batch_norm(a, c, c, None, None, True, 0.1, 1e-5); "
+            "A.native_batch_norm_backward(b, a, c, None, None, m, r, True, 1e-5, (True,) * 3)",
+        ),
+        (
+            "embedding",
+            [classes, MATRIX],
+            "(a, b, 4)",
+            "A.embedding_dense_backward(b, a, 4, -1, False)",
+        ),
+        (
+            "crossEntropy",
+            [MATRIX, classes, ROW],
+            "(a, b, c, null, new long[] {0, -100})",
+            "y, w = a.log_softmax(1), c[0]; "
+            f"{of_log_softmax}(A.nll_loss_backward(c, y, b, None, 0, -100, w), y, 1, a.dtype)",
+        ),
+    ):
+        yield Op(f"{name}Backward", inputs, kernels + name + java, torch=aten + torch)
+    norm = FUNCTIONAL + "F.group_norm(a, 2, b, c)"
+    yield Op("groupNorm", [cube, ROW, ROW], "Nn.groupNorm(a, 2, b, c, 1e-5)", torch=norm)
+    loss = FUNCTIONAL + "F.cross_entropy(a, b)"
+    yield Op("crossEntropy", [MATRIX, classes], "Nn.crossEntropy(a, b)", torch=loss)
+
+
 def _factorizations() -> Iterator[Op]:
     # The signs of singular vectors are arbitrary, and those of a determinant say little.
     compared = {"svd": 1, "slogdet": 1}
@@ -182,6 +235,7 @@ def every_op() -> list[Op]:
         _arranging,
         _products,
         _layer_gradients,
+        _line_gradients,
         _factorizations,
         _training,
     )

@@ -22,8 +22,21 @@ pub(crate) trait Formula {
     /// Whether the arithmetic takes longer than the loads and stores.
     const IS_COSTLY: bool;
     const HAS_SHORTCUT: bool = false;
+    const HAS_STAGES: bool = false;
 
     fn apply<S: Simd>(s: S, a: Self::A, b: Self::B, c: Self::C) -> Self::Out;
+
+    /// The first part of [`Self::apply`], if that is quicker as two loops.
+    #[inline(always)]
+    fn start<S: Simd>(s: S, a: Self::A, b: Self::B, c: Self::C) -> Self::Out {
+        Self::apply(s, a, b, c)
+    }
+
+    /// The rest, given what [`Self::start`] gave.
+    #[inline(always)]
+    fn finish<S: Simd>(_: S, _: Self::A, _: Self::B, _: Self::C, first: Self::Out) -> Self::Out {
+        first
+    }
 
     /// A quicker way, and whether it gave what [`Self::apply`] would.
     #[inline(always)]
@@ -128,6 +141,17 @@ fn each<F: Formula, S: Simd>(
     c: &[F::C],
     out: &mut [MaybeUninit<F::Out>],
 ) {
+    if F::HAS_STAGES {
+        for i in 0..out.len() {
+            out[i] = MaybeUninit::new(F::start(s, a[i], b[i], c[i]));
+        }
+        for i in 0..out.len() {
+            // SAFETY: the loop above wrote it.
+            let first = unsafe { out[i].assume_init_read() };
+            out[i] = MaybeUninit::new(F::finish(s, a[i], b[i], c[i], first));
+        }
+        return;
+    }
     if F::HAS_SHORTCUT {
         for i in 0..out.len() {
             out[i] = MaybeUninit::new(F::shortcut(s, a[i], b[i], c[i]).0);

@@ -1,18 +1,23 @@
 //! The notation that rows are written in.
 
 /// Makes a [`crate::Row`] from a name, a [`crate::rule::Rule`], a head, and a line for each group
-/// of dtypes: `group "C expression" => formula`, then perhaps `, shortcut (value, holds)`.
+/// of dtypes: `group "C expression" => formula`, then perhaps `, shortcut (value, holds)`
+/// or `, after name = first stage`.
 ///
 /// The head names the instruction set's token and the operands. `T` is the type computed in.
 /// The group `word` is the unsigned integers standing in for the signed too, and `half` is the bits
-/// of float16 and bfloat16, which otherwise compute in float32. A shortcut is tried first.
+/// of float16 and bfloat16, which otherwise compute in float32. A shortcut is tried first. A first
+/// stage runs in a loop of its own, and the formula has its value under that name.
 macro_rules! row {
     ($name:literal, $rule:expr, $head:tt $(
-        $($group:ident)|+ $source:literal => $formula:expr $(, shortcut $shortcut:expr)?;
+        $($group:ident)|+ $source:literal => $formula:expr
+        $(, shortcut $shortcut:expr)? $(, after $first:ident = $stage:expr)?;
     )+) => {{
         const RULE: $crate::rule::Rule = $rule;
         let row = $crate::Row::new($name, arity!$head, RULE);
-        $(let row = groups!(row, $source, [$head $formula $(, $shortcut)?], $($group)+);)+
+        $(let row = groups!(
+            row, $source, [$head $formula $(, $shortcut)? $(; $first = $stage)?], $($group)+
+        );)+
         row
     }};
 }
@@ -62,7 +67,7 @@ macro_rules! formula {
     };
     (
         ($s:tt, $a:tt: $A:ty, $b:tt: $B:ty, $c:tt: $C:ty => $Out:ty)
-        $formula:expr $(, $shortcut:expr)?
+        $formula:expr $(, $shortcut:expr)? $(; $first:ident = $stage:expr)?
     ) => {{
         use tandem_simd::pulp::Simd;
         struct This;
@@ -77,8 +82,23 @@ macro_rules! formula {
 
             #[inline(always)]
             fn apply<S: Simd>($s: S, $a: $A, $b: $B, $c: $C) -> $Out {
+                $(let $first = $stage;)?
                 $formula
             }
+
+            $(
+                const HAS_STAGES: bool = true;
+
+                #[inline(always)]
+                fn start<S: Simd>($s: S, $a: $A, $b: $B, $c: $C) -> $Out {
+                    $stage
+                }
+
+                #[inline(always)]
+                fn finish<S: Simd>($s: S, $a: $A, $b: $B, $c: $C, $first: $Out) -> $Out {
+                    $formula
+                }
+            )?
 
             $(
                 const HAS_SHORTCUT: bool = true;

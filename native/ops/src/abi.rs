@@ -16,6 +16,7 @@ pub const CONSTANTS: &[(&str, Constants)] = &[
     ("Handle", handle::FOR_JAVA),
     ("HandleKind", handle_kind::FOR_JAVA),
     ("Limit", limit::FOR_JAVA),
+    ("LossCode", crate::lines::LossReduction::FOR_JAVA),
     ("Metric", crate::product::Metric::FOR_JAVA),
     ("OptimizerTag", crate::optimizer::tag::FOR_JAVA),
     ("PadMode", crate::shaping::PadMode::FOR_JAVA),

@@ -128,7 +128,13 @@ fn pick(
 }
 
 /// Waits for the device, because a bad position must throw before anything is written.
-fn check(job: &Job<'_>, index: &Tensor, axis: usize, size: usize, from_end: bool) -> Result<()> {
+pub fn check(
+    job: &Job<'_>,
+    index: &Tensor,
+    axis: usize,
+    size: usize,
+    from_end: bool,
+) -> Result<()> {
     // A uint64 above 2^63 reads as a negative number, and must not count from the end.
     let signed = index.dtype.kind() == Kind::Signed;
     let lowest = if from_end && signed { size.wrapping_neg() } else { 0 };

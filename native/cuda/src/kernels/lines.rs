@@ -4,36 +4,49 @@ use tandem_base::{DType, Layout, Result, Scalar};
 use tandem_ops::lines::Args;
 
 use super::job::{Arguments, Job, Teams, WARP, lanes_for};
-use super::map;
 use super::tensor::{Tensor, widened};
+use super::{channels, cross_entropy, gradients, map};
 
-/// An input and an output, cut along an axis.
-pub struct Lines {
-    /// Where each line starts in the two, in C order.
-    pub starts: [Layout; 2],
+/// Operands that are cut along an axis. The first is an input.
+pub struct Lines<const N: usize = 2> {
+    /// Where each line starts in each, in C order.
+    pub starts: [Layout; N],
     pub count: usize,
-    /// That of the input's lines.
+    /// That of the first one's lines.
     pub length: usize,
-    /// The two strides along a line, as a kernel's words.
-    pub steps: [usize; 2],
+    /// The strides along a line, as a kernel's words.
+    pub steps: [usize; N],
     pub lanes: usize,
 }
 
 impl Lines {
     pub fn new(input: &Tensor, out: &Tensor, axis: usize) -> Self {
-        let others = || (0..input.layout.rank()).filter(|&other| other != axis);
-        let mut starts = [input, out].map(|tensor| tensor.layout.select(others()));
+        Self::of([input, out], axis)
+    }
+}
+
+impl<const N: usize> Lines<N> {
+    pub fn of(operands: [&Tensor; N], axis: usize) -> Self {
+        let input = &operands[0].layout;
+        let others = || (0..input.rank()).filter(|&other| other != axis);
+        let mut starts = operands.map(|tensor| tensor.layout.select(others()));
         tandem_copy::coalesce(&mut starts);
-        let (count, length) = (starts[0].length(), input.layout.shape[axis]);
-        let lanes = lanes_for(&starts[0], length, input.layout.strides[axis]);
-        let steps = [input, out].map(|tensor| tensor.layout.strides[axis] as usize);
+        let (count, length) = (starts[0].length(), input.shape[axis]);
+        let lanes = lanes_for(&starts[0], length, input.strides[axis]);
+        let steps = operands.map(|tensor| tensor.layout.strides[axis] as usize);
         Self { starts, count, length, steps, lanes }
     }
 }
 
+/// The stride of a vector, or 0 for a number that stands for one, as a kernel's word.
+pub fn step(vector: &Tensor) -> usize {
+    vector.layout.strides.first().map_or(0, |&step| step as usize)
+}
+
 pub fn run(job: &Job<'_>, args: Args, inputs: &[Tensor], outputs: &[Tensor]) -> Result<()> {
     let (input, out, kept) = (&inputs[0], &outputs[0], &outputs[1..]);
-    if outputs.iter().all(|output| output.length() == 0) {
+    let checks_indices = matches!(args, Args::EmbeddingBackward | Args::CrossEntropy(_));
+    if !checks_indices && outputs.iter().all(|output| output.length() == 0) {
         return Ok(());
     }
     let float = widened(out.dtype);
@@ -64,10 +77,8 @@ pub fn run(job: &Job<'_>, args: Args, inputs: &[Tensor], outputs: &[Tensor]) -> 
             let [one, zero] = &[1.0, -0.0].map(|value| Tensor::number(Scalar::Float(value)));
             let (weight, bias) = (inputs.get(1).unwrap_or(one), inputs.get(2).unwrap_or(zero));
             let mean = kept.first().filter(|_| centered).unwrap_or(zero);
-            let step =
-                |vector: &Tensor| vector.layout.strides.first().map_or(0, |&step| step as usize);
             job.launch(
-                template!("normalize"),
+                template!("normalize", "standard"),
                 format_args!("typedef {float} T;"),
                 count * lanes,
                 (Arguments::new(&[&starts]).operands([
@@ -90,6 +101,15 @@ pub fn run(job: &Job<'_>, args: Args, inputs: &[Tensor], outputs: &[Tensor]) -> 
                 .float(epsilon),
             )
         }
+        Args::SoftmaxBackward { axis, logarithm } => {
+            gradients::softmax(job, axis, logarithm, inputs, out)
+        }
+        Args::NormalizeBackward { centered, epsilon } => {
+            gradients::normalize(job, centered, epsilon, inputs, outputs)
+        }
+        Args::EmbeddingBackward => gradients::embedding(job, input, &inputs[1], out),
+        Args::ChannelNorm(args) => channels::run(job, args, inputs, outputs),
+        Args::CrossEntropy(args) => cross_entropy::run(job, args, inputs, out),
     }
 }
 

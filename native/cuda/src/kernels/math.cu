@@ -66,3 +66,22 @@ template <class T> T gelu(T a) {
   auto x = Wide<T>{a, 0} * Wide<T>::of(-0.7071067811865476, 4.833646656726457e-17);
   return a / 2 * fma((T)-1.1283791670955126 * x.low, exp(-x.high * x.high), erfc(x.high));
 }
+
+// The derivative of x sigmoid(z) for an odd z, given z and x z' at |x|.
+template <class T> T gated_slope(T x, T z, T growth) {
+  T power = exp(-z), gate = 1 / (1 + power);
+  T below = power == 0 ? 0 : power * gate * fma(-growth, gate, (T)1);
+  return x < 0 ? below : 1 - below;
+}
+
+template <class T> T silu_slope(T x) { return gated_slope<T>(x, fabs(x), fabs(x)); }
+
+template <class T> T gelu_tanh_slope(T x) {
+  T a = fabs(x), linear = 1.5957691216057308, cubic = 0.07135481627260025;
+  return gated_slope(x, a * fma(a * a, cubic, linear), a * fma(a * a, 3 * cubic, linear));
+}
+
+template <class T> T gelu_slope(T x) {
+  if (fabs(x) > 40) return x > 0;
+  return fma(x * (T)0.3989422804014327, exp(x * x / -2), erfc(x * (T)-0.7071067811865476) / 2);
+}

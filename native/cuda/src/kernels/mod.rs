@@ -12,7 +12,10 @@ macro_rules! template {
 
 mod attention;
 mod attention_backward;
+mod channels;
 mod convolution;
+mod cross_entropy;
+mod gradients;
 mod indexing;
 mod job;
 mod lines;

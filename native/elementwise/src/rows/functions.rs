@@ -85,11 +85,21 @@ pub(super) static ROWS: &[Row] = &[
     },
     row! { "gelu", Float, (s, a: T => T)
         float "gelu(a)" =>
-            math::gelu(s, a);
+            math::gelu(s, a, first), after first = math::gelu_start(s, a);
     },
     row! { "geluTanh", Float, (s, a: T => T)
         float "gelu_tanh(a)" =>
             math::gelu_tanh(s, a);
+    },
+    // These take an activation's input, and the gradient of its result.
+    row! { "siluBackward", Float, (s, a: T, b: T => T)
+        float "b * silu_slope(a)" => b * math::silu_slope(s, a);
+    },
+    row! { "geluBackward", Float, (s, a: T, b: T => T)
+        float "b * gelu_slope(a)" => b * math::gelu_slope(s, a);
+    },
+    row! { "geluTanhBackward", Float, (s, a: T, b: T => T)
+        float "b * gelu_tanh_slope(a)" => b * math::gelu_tanh_slope(s, a);
     },
     row! { "relu", Common, (_, a: T => T)
         float "a <= 0 ? 0 : a" => if a <= 0.0 { 0.0 } else { a };

@@ -42,11 +42,12 @@ pub fn exp_shortcut<S: Simd, T: Real>(s: S, x: T) -> (T, bool) {
     (value, x.abs() < T::of(T::pick(86.0, 700.0)))
 }
 
+/// Working at 2 to this power keeps a small power of two normal, and leaves one rounding for the end.
+pub(crate) const LIFT: u64 = 60;
+
 /// The bits of [`exp`] in fewer steps, for an `x` that is not above 0.
 #[inline(always)]
 pub fn exp_nonpositive<S: Simd, T: Real>(s: S, x: T) -> T {
-    // Working at a larger scale keeps the power of two normal, and leaves one rounding for the end.
-    const LIFT: u64 = 60;
     let (n, r) = reduce(s, x.at_least(T::of(T::pick(-104.0, -746.0))), T::BIAS + LIFT);
     let power = T::with_bits(n << T::FRACTION);
     mul_add(s, power, near_zero(s, r), power) * T::of(1.0 / (1u64 << LIFT) as f64)

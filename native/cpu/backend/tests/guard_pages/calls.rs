@@ -206,6 +206,41 @@ pub fn calls(op: &Op, dtype: DType, n: usize) -> Vec<Call> {
         Kernel::Line(LineOp::Normalize { .. }) => {
             vec![call(&[x(&[3, n]), x(&[n]), x(&[n])][..*op.inputs.end()], &[])]
         }
+        Kernel::Line(LineOp::SoftmaxBackward { .. }) => {
+            [0, 1].map(|axis| call(&[x(&[3, n]), x(&[3, n])], &[axis])).into()
+        }
+        Kernel::Line(LineOp::NormalizeBackward { .. }) => vec![
+            call(&[x(&[3, n]), x(&[3, n]), x(&[n])], &[1]),
+            call(&[x(&[n, 3]), x(&[n, 3])], &[size % 2]),
+        ],
+        Kernel::Line(LineOp::EmbeddingBackward) => vec![
+            call(&[x(&[3, n]), index(&[3], 4)], &[4]),
+            call(&[x(&[n, 3]), index(&[n], n)], &[size]),
+        ],
+        Kernel::Line(LineOp::CrossEntropy { backward }) => {
+            let loss = |logits: &[usize], lines: &[usize], reduction| {
+                let mut inputs = vec![x(logits), index(lines, logits[1])];
+                inputs.extend(backward.then(|| x(if reduction == 0 { lines } else { &[] })));
+                inputs.extend((reduction != 1).then(|| x(&logits[1..2])));
+                call(&inputs, &[reduction, -100])
+            };
+            (0..3)
+                .flat_map(|how| [loss(&[3, n], &[3], how), loss(&[2, 3, n], &[2, n], how)])
+                .collect()
+        }
+        Kernel::Line(LineOp::ChannelNorm { backward }) => {
+            let norm = |shape: &[usize], channels: usize, vectors, batch| {
+                let mut inputs = vec![x(shape); 1 + usize::from(backward)];
+                inputs.resize(if backward { 3 } else { vectors }, x(&[channels]));
+                call(&inputs, &[batch])
+            };
+            vec![
+                norm(&[2, 2, 3 * n], 6, 3, 0),
+                norm(&[2, 3, n], 3, 3, 1),
+                norm(&[3, n, 1], n, 3, 1),
+                norm(&[2, 3, n], 3, 5, 1),
+            ]
+        }
         Kernel::Line(_) => along(&|axis| vec![axis, size % 2]),
         Kernel::Reduction(_) => {
             along(&|axis| vec![0, axis]).into_iter().chain([call(&[x(&[n])], &[])]).collect()

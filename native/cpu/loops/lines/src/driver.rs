@@ -15,11 +15,11 @@ use tandem_reduce::tasks::run_with_room;
 /// Elements in a batch of lines, whose buffers stay in the L2 cache.
 const BATCH: usize = 1 << 13;
 /// Elements in a task: enough to pay for waking a worker.
-const TASK: usize = 1 << 15;
+pub(crate) const TASK: usize = 1 << 15;
 /// The fewest lines that use a few cache lines of each page when they are transposed,
-const TILE: usize = 64;
+pub(crate) const TILE: usize = 64;
 /// and the most elements that a batch may grow to for their sake.
-const LARGEST_BATCH: usize = 1 << 20;
+pub(crate) const LARGEST_BATCH: usize = 1 << 20;
 const MOST_OUTPUTS: usize = 3;
 const MOST_OPERANDS: usize = 1 + MOST_OUTPUTS;
 

@@ -1,11 +1,20 @@
-//! Ops that turn each line along an axis into another line.
+//! Ops that turn each line along an axis into another line, and their gradients.
 
+mod blocks;
+mod channels;
+mod cross_entropy;
 mod driver;
+mod gradients;
+mod lanes;
+mod matrix;
 mod normalize;
 mod scan;
 mod softmax;
 
+pub use channels::{ChannelNorm, Pass};
+pub use cross_entropy::CrossEntropy;
 pub use driver::{Line, Lines};
+pub use gradients::{embedding_backward, softmax_backward};
 pub use normalize::Normalization;
 pub use scan::Scan;
 pub use softmax::softmax;

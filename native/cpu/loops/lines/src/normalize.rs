@@ -6,6 +6,7 @@ use tandem_reduce::{PAGE, Squares, Sum, line, prefetch};
 use tandem_simd::math::{Real, mul_add};
 use tandem_simd::pulp::{Simd, WithSimd};
 
+use crate::matrix::with_vector;
 use crate::{Line, Lines, float_for};
 
 /// Layer normalisation over the last axis or, if not `centered`, RMS normalisation.
@@ -37,21 +38,31 @@ impl Normalization<'_> {
         outputs: &[ViewMut<'_>],
     ) -> Result<()> {
         let length = if input.length() == 0 { 0 } else { input.shape()[input.shape().len() - 1] };
-        let fill = |values: &mut [T], given: Option<&View<'_>>, default: T| {
-            let Some(given) = given.filter(|_| length > 0) else {
-                values.fill(default);
-                return Ok(());
-            };
-            tandem_copy::copy(context, given, &mut ViewMut::dense(values, &[length]))
-        };
-        context.with_scratch(length, |weight| {
-            fill(weight, self.weight, T::ONE)?;
-            context.with_scratch(length, |bias| {
-                // Adding -0 changes nothing, not even the sign of a zero.
-                fill(bias, self.bias, -T::ZERO)?;
+        with_vector(context, self.weight, length, T::ONE, |weight| {
+            // Adding -0 changes nothing, not even the sign of a zero.
+            with_vector(context, self.bias, length, -T::ZERO, |bias| {
                 self.run_lines(context, input, [weight, bias], outputs)
             })
         })
+    }
+
+    /// The mean, or 0, and the deviation of a line. It also fetches `out`.
+    #[inline(always)]
+    pub(crate) fn statistics<S: Simd, T: Real + Element>(
+        &self,
+        simd: S,
+        input: &[T],
+        out: &[T],
+    ) -> [f64; 2] {
+        let count = input.len() as f64;
+        let (mean, squares) = if size_of::<T>() == 4 {
+            moments(simd, input, self.centered, out)
+        } else {
+            let mean =
+                if self.centered { line::<Sum<T>, S>(simd, input, 0.0) / count } else { 0.0 };
+            (mean, line::<Squares<T>, S>(simd, input, mean))
+        };
+        [mean, (squares / count + self.epsilon).sqrt()]
     }
 
     fn run_lines<T: Real + Element>(
@@ -90,22 +101,34 @@ impl<T: Real + Element> WithSimd for Normalize<'_, T> {
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) -> [f64; 2] {
         let Self { rule, input, weight, bias, out } = self;
-        let count = input.len() as f64;
-        let (mean, squares) = if size_of::<T>() == 4 {
-            moments(simd, input, rule.centered, out)
-        } else {
-            let mean =
-                if rule.centered { line::<Sum<T>, S>(simd, input, 0.0) / count } else { 0.0 };
-            (mean, line::<Squares<T>, S>(simd, input, mean))
-        };
-        let deviation = (squares / count + rule.epsilon).sqrt();
-        // The mean in two parts, since float32 may not tell it from the values around it.
-        let (high, scale) = (T::of(mean), T::of(1.0 / deviation));
-        let low = T::of((high.to_f64() - mean) / deviation);
+        let statistics = rule.statistics(simd, input, out);
+        let standard = Standard::new(statistics);
         for (((out, &x), &weight), &bias) in out.iter_mut().zip(input).zip(weight).zip(bias) {
-            *out = mul_add(simd, mul_add(simd, x - high, scale, low), weight, bias);
+            *out = mul_add(simd, standard.of(simd, x), weight, bias);
         }
-        [mean, deviation]
+        statistics
+    }
+}
+
+/// Subtracts a mean and divides by a deviation.
+#[derive(Clone, Copy)]
+pub(crate) struct Standard<T> {
+    /// The mean in two parts, since float32 may not tell it from the values around it.
+    high: T,
+    low: T,
+    pub scale: T,
+}
+
+impl<T: Real> Standard<T> {
+    #[inline(always)]
+    pub fn new([mean, deviation]: [f64; 2]) -> Self {
+        let (high, scale) = (T::of(mean), T::of(1.0 / deviation));
+        Self { high, low: T::of((high.to_f64() - mean) / deviation), scale }
+    }
+
+    #[inline(always)]
+    pub fn of<S: Simd>(self, simd: S, x: T) -> T {
+        mul_add(simd, x - self.high, self.scale, self.low)
     }
 }
 

@@ -4,6 +4,7 @@ import dev.tandem.DType;
 import dev.tandem.Tensor;
 import dev.tandem.internal.Ops;
 import dev.tandem.internal.call.Call;
+import dev.tandem.random.Rng;
 import org.jspecify.annotations.Nullable;
 
 /** The blocks of neural networks, for inference. They have PyTorch's meaning. */
@@ -259,6 +260,162 @@ public final class Nn {
    */
   public static Tensor rmsNorm(Tensor input, Tensor weight, double epsilon) {
     return Call.of(Ops.RMS_NORM).floats(epsilon).input(input).input(weight).run();
+  }
+
+  /**
+   * {@return the input, normalised over each group of channels of each sample, times {@code weight}
+   * and plus {@code bias}}
+   *
+   * @param input of shape {@code [batch, channels, ...]}
+   * @param groups a divisor of the number of channels
+   * @param weight of shape {@code [channels]}, or null
+   * @param bias of shape {@code [channels]}, or null
+   */
+  public static Tensor groupNorm(
+      Tensor input, int groups, @Nullable Tensor weight, @Nullable Tensor bias, double epsilon) {
+    return ChannelNorms.group(input, groups, weight, bias, epsilon);
+  }
+
+  /**
+   * {@return the input, normalised in each channel, times {@code weight} and plus {@code bias}}
+   * Each vector has shape {@code [channels]}.
+   *
+   * @param input of shape {@code [batch, channels, ...]}
+   * @param runningMean in training it may be null, if the variance is too
+   * @param training whether to use the batch's own mean and variance, and move the running ones
+   *     towards them in place; no gradient follows that write
+   * @param momentum the batch's share of the new running statistics, whose variance is unbiased
+   */
+  public static Tensor batchNorm(
+      Tensor input,
+      @Nullable Tensor runningMean,
+      @Nullable Tensor runningVariance,
+      @Nullable Tensor weight,
+      @Nullable Tensor bias,
+      boolean training,
+      double momentum,
+      double epsilon) {
+    return ChannelNorms.batch(
+        input, runningMean, runningVariance, weight, bias, training, momentum, epsilon);
+  }
+
+  /**
+   * {@return the input with each element made 0 with that probability, and the others divided by
+   * {@code 1 - probability}} It takes one draw of {@code rng}, unless the probability is 0.
+   */
+  public static Tensor dropout(Tensor input, double probability, Rng rng) {
+    return Dropout.of(input, probability, rng);
+  }
+
+  /** {@return the mean {@linkplain #crossEntropy(Tensor, Tensor, CrossEntropyOptions) loss}} */
+  public static Tensor crossEntropy(Tensor logits, Tensor targets) {
+    return crossEntropy(logits, targets, CrossEntropyOptions.defaults());
+  }
+
+  /**
+   * {@return the cross entropy between the softmax of the logits and the targets}
+   *
+   * @param logits of shape {@code [classes]} or {@code [batch, classes, ...]}
+   * @param targets integer classes, in the logits' shape without the axis of the classes; or
+   *     floating-point probabilities, in the logits' shape
+   * @throws IndexOutOfBoundsException if a class is neither one of the logits' nor the ignored one
+   */
+  public static Tensor crossEntropy(Tensor logits, Tensor targets, CrossEntropyOptions options) {
+    return CrossEntropy.of(logits, targets, options);
+  }
+
+  /**
+   * {@return the mean cross entropy between the sigmoid of each logit and its target}
+   *
+   * @param targets probabilities or truth values, in the logits' shape
+   */
+  public static Tensor binaryCrossEntropyWithLogits(Tensor logits, Tensor targets) {
+    return binaryCrossEntropyWithLogits(logits, targets, LossReduction.MEAN);
+  }
+
+  /** {@return {@link #binaryCrossEntropyWithLogits(Tensor, Tensor)} with another reduction} */
+  public static Tensor binaryCrossEntropyWithLogits(
+      Tensor logits, Tensor targets, LossReduction reduction) {
+    return Losses.binary(logits, targets, null, null, reduction);
+  }
+
+  /**
+   * {@return {@link #binaryCrossEntropyWithLogits(Tensor, Tensor)} with weights, which broadcast to
+   * the logits' shape}
+   *
+   * @param weight multiplies each loss, or null
+   * @param positiveWeight multiplies the part of each loss that is for a target of 1, or null
+   */
+  public static Tensor binaryCrossEntropyWithLogits(
+      Tensor logits,
+      Tensor targets,
+      @Nullable Tensor weight,
+      @Nullable Tensor positiveWeight,
+      LossReduction reduction) {
+    return Losses.binary(logits, targets, weight, positiveWeight, reduction);
+  }
+
+  /** {@return the mean of {@code (input - target)²}, for two tensors of one shape} */
+  public static Tensor mseLoss(Tensor input, Tensor target) {
+    return mseLoss(input, target, LossReduction.MEAN);
+  }
+
+  /** {@return {@link #mseLoss(Tensor, Tensor)} with another reduction} */
+  public static Tensor mseLoss(Tensor input, Tensor target, LossReduction reduction) {
+    return Losses.squared(input, target, reduction);
+  }
+
+  /** {@return the mean of {@code |input - target|}, for two tensors of one shape} */
+  public static Tensor l1Loss(Tensor input, Tensor target) {
+    return l1Loss(input, target, LossReduction.MEAN);
+  }
+
+  /** {@return {@link #l1Loss(Tensor, Tensor)} with another reduction} */
+  public static Tensor l1Loss(Tensor input, Tensor target, LossReduction reduction) {
+    return Losses.absolute(input, target, reduction);
+  }
+
+  /**
+   * {@return the mean {@linkplain #huberLoss(Tensor, Tensor, double, LossReduction) loss} for a
+   * delta of 1}
+   */
+  public static Tensor huberLoss(Tensor input, Tensor target) {
+    return huberLoss(input, target, 1, LossReduction.MEAN);
+  }
+
+  /**
+   * {@return the loss that is {@code e² / 2} for an error {@code e} up to {@code delta}, and {@code
+   * delta × (|e| - delta / 2)} beyond it, for two tensors of one shape}
+   */
+  public static Tensor huberLoss(
+      Tensor input, Tensor target, double delta, LossReduction reduction) {
+    return Losses.huber(input, target, delta, reduction);
+  }
+
+  /**
+   * {@return the mean of {@code target × (log(target) - input)} over all elements, as PyTorch's
+   * default is} The divergence of a batch of distributions is {@link LossReduction#BATCH_MEAN}.
+   *
+   * @param input the logarithms of probabilities
+   * @param target probabilities of the same shape; one of 0 adds nothing
+   */
+  public static Tensor klDiv(Tensor input, Tensor target) {
+    return klDiv(input, target, LossReduction.MEAN);
+  }
+
+  /** {@return {@link #klDiv(Tensor, Tensor)} with another reduction} */
+  public static Tensor klDiv(Tensor input, Tensor target, LossReduction reduction) {
+    return klDiv(input, target, false, reduction);
+  }
+
+  /**
+   * {@return {@link #klDiv(Tensor, Tensor, LossReduction)}, for a target in either form}
+   *
+   * @param logTarget whether the target holds logarithms, as the input does
+   */
+  public static Tensor klDiv(
+      Tensor input, Tensor target, boolean logTarget, LossReduction reduction) {
+    return Losses.divergence(input, target, logTarget, reduction);
   }
 
   /**

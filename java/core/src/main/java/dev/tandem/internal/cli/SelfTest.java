@@ -8,6 +8,7 @@ import dev.tandem.Tensor;
 import dev.tandem.Tensors;
 import dev.tandem.backend.OpContext;
 import dev.tandem.grad.Gradients;
+import dev.tandem.internal.grad.LineKernels;
 import dev.tandem.internal.ops.LayerGradients;
 import dev.tandem.memory.Memory;
 import dev.tandem.nn.Nn;
@@ -48,6 +49,9 @@ public final class SelfTest {
         test.layers(dtype);
         test.random(dtype);
         test.optimizers(dtype);
+        if (dtype.isFloatingPoint()) {
+          test.lineGradients(dtype);
+        }
       }
     }
     test.fallbacks = Memory.stats().hostFallbacks() - before;
@@ -135,6 +139,23 @@ public final class SelfTest {
         "attention's key",
         images,
         x -> LayerGradients.attention(x, x, x.div(2), x, null, new long[] {1})[1]);
+  }
+
+  private void lineGradients(DType dtype) {
+    Tensor matrix = sample(dtype, 70, 90);
+    Tensor rows = Tensors.of(new long[] {3, 1, 3, 40});
+    check("softmaxBackward", matrix, x -> LineKernels.softmax(x.softmax(1), x, 1));
+    check(
+        "layerNormBackward",
+        matrix,
+        x -> LineKernels.layerNorm(x, x.flip(0), x.get("0"), true, 1e-5).get(1).div(70));
+    check("groupNorm", matrix, x -> Nn.groupNorm(x.reshape(7, 10, 90), 5, null, null, 1e-5));
+    check(
+        "batchNormBackward",
+        matrix.reshape(7, 10, 90),
+        x -> LineKernels.channelNorm(x, x.flip(0), x.get("0, :, 0"), true, 1e-5).get(0));
+    check("embeddingBackward", matrix, x -> LineKernels.embedding(rows, x.get(":4"), 50));
+    check("crossEntropy", matrix, x -> Nn.crossEntropy(x.get(":4"), rows));
   }
 
   private void random(DType dtype) {

@@ -15,8 +15,6 @@ import org.jspecify.annotations.Nullable;
  */
 final class Derivatives {
   private static final double TWO_OVER_ROOT_PI = 2 / Math.sqrt(Math.PI);
-  private static final double ROOT_TWO_OVER_PI = Math.sqrt(2 / Math.PI);
-  private static final double GELU_CUBIC = 0.044715;
 
   /** The gradient {@code g} of the result {@code y}, and the operands. */
   record At(Expr g, Expr y, Expr a, Expr b, Expr c) {}
@@ -39,7 +37,7 @@ final class Derivatives {
     activations();
   }
 
-  private static void add(Op op, @Nullable Partial... partials) {
+  static void add(Op op, @Nullable Partial... partials) {
     ALL.put(op, partials);
   }
 
@@ -116,27 +114,7 @@ final class Derivatives {
   private static void activations() {
     add(Ops.RELU, p -> where(p.y.lte(0), 0, p.g));
     add(Ops.SIGMOID, p -> p.g.mul(p.y.mul(p.y.rsub(1))));
-    add(
-        Ops.SILU,
-        p -> {
-          Expr gate = p.a.sigmoid();
-          return p.g.mul(gate.mul(p.a.mul(gate.rsub(1)).add(1)));
-        });
-    add(
-        Ops.GELU,
-        p -> {
-          Expr below = p.a.mul(Math.sqrt(0.5)).erf().add(1).mul(0.5);
-          Expr density = p.a.square().mul(-0.5).exp().mul(ROOT_TWO_OVER_PI / 2);
-          return p.g.mul(below.add(p.a.mul(density)));
-        });
-    add(
-        Ops.GELU_TANH,
-        p -> {
-          Expr square = p.a.square();
-          Expr gate = p.a.mul(square.mul(GELU_CUBIC).add(1)).mul(2 * ROOT_TWO_OVER_PI).sigmoid();
-          Expr slope = square.mul(3 * GELU_CUBIC).add(1).mul(2 * ROOT_TWO_OVER_PI);
-          return p.g.mul(gate.add(gate.mul(gate.rsub(1)).mul(p.a).mul(slope)));
-        });
+    Activations.addAll();
   }
 
   /** It is 0 for NaN, as PyTorch's is. */

@@ -22,6 +22,7 @@ final class Rules {
     FusionRules.addTo(this);
     ReductionRules.addTo(this);
     ScanRules.addTo(this);
+    LineRules.addTo(this);
     SortingRules.addTo(this);
     IndexingRules.addTo(this);
     ShapingRules.addTo(this);
@@ -33,13 +34,6 @@ final class Rules {
     // These read no floating-point tensor, or give none.
     constant(Ops.LINSPACE, Ops.EYE, Ops.UNIFORM, Ops.NORMAL, Ops.INTEGERS, Ops.BERNOULLI);
     constant(Ops.PERMUTATION, Ops.CHOICE);
-    without(
-        "it has no rule yet",
-        Ops.EMBEDDING,
-        Ops.SOFTMAX,
-        Ops.LOG_SOFTMAX,
-        Ops.LAYER_NORM,
-        Ops.RMS_NORM);
     without("an optimizer's step is not differentiated", Ops.OPTIMIZER_STEP);
     without("its first two terms are numbers in every method of Tensors", Ops.ARANGE);
   }
