@@ -72,6 +72,9 @@ public final class Checkpoint {
   /** {@return this checkpoint with further tensors, as another model} */
   public Checkpoint with(Map<String, Tensor> model) {
     Map<String, Tensor> state = new LinkedHashMap<>(model);
+    if (state.containsKey(null) || state.containsValue(null)) {
+      throw new NullPointerException("a name or a tensor of the checkpoint is null");
+    }
     return with("model", () -> state, values -> () -> Entries.assign(state, values));
   }
 

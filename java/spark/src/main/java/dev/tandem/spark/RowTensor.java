@@ -7,16 +7,21 @@ import dev.tandem.ShapeException;
 import dev.tandem.Tensor;
 import dev.tandem.Tensors;
 import dev.tandem.TopK;
+import dev.tandem.grad.Gradients;
 import dev.tandem.internal.Internals;
+import dev.tandem.nn.Layer;
 import dev.tandem.search.Metric;
 import dev.tandem.search.Neighbors;
 import java.io.IOException;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.api.java.function.Function;
+import org.apache.spark.api.java.function.Function0;
 import org.apache.spark.api.java.function.Function2;
+import org.apache.spark.api.java.function.Function3;
 import org.apache.spark.resource.ResourceProfile;
 import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
@@ -196,6 +201,53 @@ public final class RowTensor {
             Objects.requireNonNull(ofBlock, "ofBlock"), Objects.requireNonNull(merge, "merge"));
     try (Scope scope = Scope.open()) {
       return aggregate(own, 0).get(0).keep();
+    }
+  }
+
+  /**
+   * {@return the mean loss over all rows, and its gradients} The parameters are broadcast, each
+   * block is differentiated where it lies, and the results are merged as by {@link #reduce}.
+   *
+   * @param parameters floating-point tensors of the driver
+   * @param loss gets a read-only copy of each parameter, a block, and the INT64 ids of its rows. It
+   *     gives the mean loss of those rows, and is called as {@link #map}'s function is.
+   * @throws ShapeException if there are no rows
+   */
+  public Gradients gradients(
+      List<Tensor> parameters, Function3<List<Tensor>, Tensor, Tensor, Tensor> loss) {
+    Objects.requireNonNull(loss, "loss");
+    return gradients(parameters, parameters, MeanGradient.ofTensors(parameters, loss));
+  }
+
+  /**
+   * {@return the mean loss of a model over all rows, and the gradients of its parameters} What the
+   * tasks do to their own models, such as to batch norm's running statistics, stays there.
+   *
+   * @param model of the driver
+   * @param blank makes a model of the same kind for a task, which loads the state of {@code model}
+   *     into it, and closes it at the end
+   * @param loss gets that model, and the rest as for {@link #gradients(List, Function3)}
+   * @throws ShapeException if there are no rows
+   */
+  public Gradients gradients(
+      Layer model, Function0<Layer> blank, Function3<Layer, Tensor, Tensor, Tensor> loss) {
+    Map<String, Tensor> state = model.state();
+    MeanGradient.Replicator replicator =
+        MeanGradient.ofLayer(
+            List.copyOf(state.keySet()),
+            Objects.requireNonNull(blank, "blank"),
+            Objects.requireNonNull(loss, "loss"));
+    return gradients(model.parameters(), List.copyOf(state.values()), replicator);
+  }
+
+  private Gradients gradients(
+      List<Tensor> parameters, List<Tensor> state, MeanGradient.Replicator replicator) {
+    needRows("gradients", 1);
+    List<Tensor> inputs = MeanGradient.distinct(parameters);
+    try (Scope scope = Scope.open();
+        BroadcastTensors shared = BroadcastTensors.of(spark, state)) {
+      MeanGradient mean = new MeanGradient(shared, replicator, rowCount());
+      return MeanGradient.result(inputs, aggregate(mean, MeanGradient.bytes(inputs))).keep();
     }
   }
 

@@ -9,8 +9,11 @@ import dev.tandem.Scope;
 import dev.tandem.Tensor;
 import dev.tandem.Tensors;
 import dev.tandem.TopK;
+import dev.tandem.grad.Grad;
+import dev.tandem.grad.Gradients;
 import dev.tandem.io.Npz;
 import dev.tandem.memory.Memory;
+import dev.tandem.random.Rng;
 import dev.tandem.search.Metric;
 import dev.tandem.search.Neighbors;
 import dev.tandem.spark.BroadcastTensor;
@@ -18,9 +21,11 @@ import dev.tandem.spark.RowTensor;
 import dev.tandem.spark.TandemTask;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.TreeSet;
 import org.apache.spark.TaskContext;
 import org.apache.spark.api.java.function.Function;
+import org.apache.spark.api.java.function.Function3;
 import org.apache.spark.sql.SparkSession;
 import org.apache.spark.storage.StorageLevel;
 
@@ -47,6 +52,7 @@ public final class Drill {
       Tensor pixels = digits.get("images").reshape(-1, 64).castTo(DType.FLOAT32);
       Drill drill = new Drill(spark, Path.of(args[1]));
       drill.survive(pixels.get(":1000"), pixels.get("1000:"), digits.get("labels"));
+      drill.differentiate(pixels, digits.get("labels"));
       drill.inspect(pixels);
     }
   }
@@ -65,6 +71,24 @@ public final class Drill {
 
     Tensor covariance = rows.map(gate("covariance")).covariance();
     report("same bits", covariance.contentEquals(rows.covariance()));
+  }
+
+  private void differentiate(Tensor pixels, Tensor labels) {
+    List<Tensor> weights = List.of(Rng.seeded(1).normal(0, 0.01, DType.FLOAT32, 64, 10));
+    RowTensor rows = RowTensor.of(spark, pixels, PARTITIONS);
+    Function3<List<Tensor>, Tensor, Tensor, Tensor> loss =
+        (own, block, ids) -> loss(own, block, labels.take(ids));
+    Gradients gated = rows.map(gate("gradients")).gradients(weights, loss);
+    Tensor gradient = gated.get(weights.get(0));
+    Gradients alone = Grad.of(weights, () -> loss(weights, pixels, labels));
+    report("close gradient", gradient.allClose(alone.get(weights.get(0)), 0, 1e-5));
+    report(
+        "same gradient", gradient.contentEquals(rows.gradients(weights, loss).get(weights.get(0))));
+  }
+
+  private static Tensor loss(List<Tensor> weights, Tensor pixels, Tensor labels) {
+    Tensor errors = pixels.div(16).mmul(weights.get(0)).sub(labels.oneHot(DType.FLOAT32, 10));
+    return errors.square().mean();
   }
 
   /** Holds one task, with its block loaded, and says which process has it, until the gate opens. */

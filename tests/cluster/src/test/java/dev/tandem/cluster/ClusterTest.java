@@ -16,7 +16,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 class ClusterTest {
   private static final String DIGITS = System.getProperty("tandem.test.digits");
-  private static final List<String> GATES = List.of("write", "search", "covariance");
+  private static final List<String> GATES = List.of("write", "search", "covariance", "gradients");
 
   /** These executors are too short-lived to gain from the optimising compiler. */
   private static final String EXECUTOR_JVM = "-XX:+UseSerialGC -XX:TieredStopAtLevel=1";
@@ -177,6 +177,8 @@ class ClusterTest {
             "same neighbours: true",
             "correct: 770",
             "same bits: true",
+            "close gradient: true",
+            "same gradient: true",
             "same column: true",
             "broadcast: [true 1, true 1]",
             "counters: [0 0, 0 0]");
