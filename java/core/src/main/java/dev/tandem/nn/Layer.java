@@ -11,7 +11,7 @@ import java.util.Map;
 import java.util.Objects;
 
 /**
- * A function of a tensor, with the tensors that it learns. {@code Layers} makes the usual ones. A
+ * A function of a tensor, with the tensors that it learns. {@link Layers} makes the usual ones. A
  * layer with nothing to learn can be a lambda, and any other lists what it has in {@link Parts}:
  *
  * <pre>{@code

@@ -12,6 +12,7 @@ import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 
 /** Overwrites a layer's state, wholly or not at all. */
 final class Loading {
@@ -58,7 +59,7 @@ final class Loading {
       Map<Tensor, Tensor> copies = new LinkedHashMap<>();
       values.forEach(
           (name, value) -> {
-            Tensor target = state.getOrDefault(name, value);
+            Tensor target = Objects.requireNonNull(state.get(name));
             copies.put(target, value.dup(target.device()));
           });
       copies.forEach(Tensor::assign);

@@ -5,7 +5,6 @@ import dev.tandem.Tensor;
 import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.Map;
-import java.util.Objects;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Predicate;
@@ -18,8 +17,12 @@ public final class Parts {
   /** Shared by the layers that have none, so it takes no additions. */
   static final Parts NONE = new Parts();
 
-  private final Map<String, Weight> weights = new LinkedHashMap<>();
-  private final Map<String, Layer> layers = new LinkedHashMap<>();
+  /** Held by every addition, so that two at once cannot close a cycle. */
+  private static final Object ADDING = new Object();
+
+  // An addition replaces a map, so that readers need no lock.
+  private volatile Map<String, Weight> weights = Map.of();
+  private volatile Map<String, Layer> layers = Map.of();
   private volatile boolean training = true;
 
   private Parts() {}
@@ -35,9 +38,14 @@ public final class Parts {
    * @return that layer
    */
   public <L extends Layer> L layer(String name, L layer) {
-    requireFree(name);
-    layers.put(name, Objects.requireNonNull(layer, "layer"));
-    return layer;
+    synchronized (ADDING) {
+      requireFree(name);
+      if (layer.parts().reaches(this)) {
+        throw new IllegalArgumentException("layer '" + name + "' would be a part of itself");
+      }
+      layers = with(layers, name, layer);
+      return layer;
+    }
   }
 
   /** {@return a tensor that training changes} It takes over {@code value}, out of all scopes. */
@@ -62,10 +70,22 @@ public final class Parts {
   }
 
   private Weight add(String name, Tensor value, boolean isParameter) {
-    requireFree(name);
-    Weight weight = new Weight(value, isParameter);
-    weights.put(name, weight);
-    return weight;
+    synchronized (ADDING) {
+      requireFree(name);
+      Weight weight = new Weight(value, isParameter);
+      weights = with(weights, name, weight);
+      return weight;
+    }
+  }
+
+  private static <T> Map<String, T> with(Map<String, T> old, String name, T part) {
+    Map<String, T> longer = new LinkedHashMap<>(old);
+    longer.put(name, part);
+    return longer;
+  }
+
+  private boolean reaches(Parts other) {
+    return this == other || layers.values().stream().anyMatch(each -> each.parts().reaches(other));
   }
 
   private void requireFree(String name) {

@@ -167,7 +167,8 @@ class LayerTest {
       Layer lambda = Tensor::tanh;
       assertThatThrownBy(() -> lambda.parts().buffer("ones", ones))
           .hasMessageContaining("overrides parts()");
-      layer.parts.layer("a", new Scale(1));
+      Scale inner = layer.parts.layer("a", new Scale(1));
+      assertThatThrownBy(() -> inner.parts.layer("b", layer)).hasMessageContaining("of itself");
       layer.parts.buffer("a.gain", ones);
       assertThatThrownBy(layer::state).hasMessageContaining("'a.gain'");
     }

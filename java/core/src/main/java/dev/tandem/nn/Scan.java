@@ -1,0 +1,143 @@
+package dev.tandem.nn;
+
+import dev.tandem.Expr;
+import dev.tandem.Index;
+import dev.tandem.Order;
+import dev.tandem.Scope;
+import dev.tandem.Tensor;
+import dev.tandem.Tensors;
+import dev.tandem.grad.Grad;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Runs a {@link Cell} through time, as one step of the gradient tape. Only the product with the
+ * hidden state is left inside the loops, and its weight's gradient is one product for all steps.
+ *
+ * <p>The saved tensors are results too, whose gradients the backward pass takes. So that pass can
+ * itself be differentiated.
+ */
+final class Scan {
+  private static final int PROJECTED = 0;
+  private static final int WEIGHT = 1;
+  private static final int BIAS = 2;
+  private static final int FIRST_STATE = 3;
+
+  private final Cell cell;
+
+  Scan(Cell cell) {
+    this.cell = cell;
+  }
+
+  /**
+   * Returns each state at every time, as {@code [1 + steps, batch, hidden]}, in the caller's scope.
+   *
+   * @param projected the product with the input: {@code [steps, batch, gates × hidden]}
+   */
+  List<Tensor> run(Tensor projected, Tensor weight, Tensor bias, List<Tensor> first) {
+    List<Tensor> inputs = new ArrayList<>(List.of(projected, weight, bias));
+    inputs.addAll(first);
+    List<Tensor> results = Grad.customAll(inputs, () -> forward(inputs), this::backward);
+    results.get(cell.states()).close();
+    return results.subList(0, cell.states());
+  }
+
+  private List<Tensor> forward(List<Tensor> inputs) {
+    Tensor projected = inputs.get(PROJECTED);
+    long steps = projected.size(0);
+    long batch = projected.size(1);
+    long hidden = inputs.get(WEIGHT).size(1);
+    List<Tensor> results = new ArrayList<>();
+    for (Tensor first : inputs.subList(FIRST_STATE, inputs.size())) {
+      Tensor states = zeros(projected, 1 + steps, batch, hidden);
+      at(states, 0).assign(first);
+      results.add(states);
+    }
+    results.add(zeros(projected, steps, Cell.SAVED, batch, hidden));
+    // Each product would otherwise transpose it anew.
+    Tensor weight = steps > 1 ? inputs.get(WEIGHT).dup(Order.F) : inputs.get(WEIGHT);
+    for (long time = 0; time < steps; time++) {
+      try (Scope scope = Scope.open()) {
+        Cell.Step step = step(results, time);
+        Tensor ofHidden = Nn.linear(step.before().get(0), weight, inputs.get(BIAS));
+        cell.forward(step, gates(at(projected, time)), gates(ofHidden));
+      }
+    }
+    return results;
+  }
+
+  private List<@Nullable Tensor> backward(
+      List<Tensor> inputs, List<Tensor> results, List<@Nullable Tensor> gradients) {
+    Tensor ofInput = zeros(inputs.get(PROJECTED), inputs.get(PROJECTED).shape());
+    Tensor ofHidden = cell.addsProducts() ? ofInput : zeros(ofInput, ofInput.shape());
+    Tensor ofSaved = gradients.get(cell.states());
+    long steps = ofInput.size(0);
+    List<Tensor> carried = new ArrayList<>();
+    for (int state = 0; state < cell.states(); state++) {
+      Tensor given = gradients.get(state);
+      carried.add(
+          given == null ? Tensors.zerosLike(at(results.get(state), steps)) : at(given, steps));
+    }
+    for (long time = steps - 1; time >= 0; time--) {
+      try (Scope scope = Scope.open()) {
+        Cell.Incoming incoming =
+            new Cell.Incoming(
+                carried.stream().map(Tensor::lazy).toList(),
+                ofSaved == null ? null : at(ofSaved, time).unstack(0));
+        Tensor ofProduct = at(ofHidden, time);
+        List<@Nullable Expr> direct =
+            cell.backward(
+                step(results, time), incoming, gates(at(ofInput, time)), gates(ofProduct));
+        List<Tensor> earlier = new ArrayList<>();
+        for (int state = 0; state < cell.states(); state++) {
+          Tensor given = gradients.get(state);
+          Expr sum = plus(direct.get(state), given == null ? null : at(given, time));
+          Tensor through = state == 0 ? ofProduct.mmul(inputs.get(WEIGHT)) : null;
+          earlier.add(Objects.requireNonNull(plus(sum, through)).eval().keep());
+        }
+        carried.forEach(Tensor::close);
+        carried = earlier;
+      }
+    }
+    Tensor before = results.get(0).get(Index.until(steps));
+    Tensor ofProducts = rows(ofHidden);
+    List<@Nullable Tensor> all =
+        new ArrayList<>(
+            List.of(ofInput, ofProducts.transpose().mmul(rows(before)), ofProducts.sum(0)));
+    all.addAll(carried);
+    return all;
+  }
+
+  private Cell.Step step(List<Tensor> results, long time) {
+    List<Tensor> before = new ArrayList<>();
+    List<Tensor> after = new ArrayList<>();
+    for (Tensor states : results.subList(0, cell.states())) {
+      before.add(at(states, time));
+      after.add(at(states, time + 1));
+    }
+    return new Cell.Step(before, after, at(results.get(cell.states()), time).unstack(0));
+  }
+
+  private List<Tensor> gates(Tensor product) {
+    return product.split(cell.gates(), 1);
+  }
+
+  private static @Nullable Expr plus(@Nullable Expr sum, @Nullable Tensor term) {
+    return term == null ? sum : sum == null ? term.lazy() : sum.add(term);
+  }
+
+  private static Tensor at(Tensor sequence, long time) {
+    return sequence.get(Index.point(time));
+  }
+
+  private static Tensor rows(Tensor sequence) {
+    return sequence.reshape(sequence.size(0) * sequence.size(1), sequence.size(2));
+  }
+
+  /** On the device of {@code like}, and of its dtype. */
+  static Tensor zeros(Tensor like, long... shape) {
+    return Tensors.zeros(like.dtype()).to(like.device()).broadcastTo(shape).dup();
+  }
+}
