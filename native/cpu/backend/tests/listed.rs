@@ -49,7 +49,7 @@ fn compare<R: Element>(op: &str, inputs: &[View<'_>], ints: &[i64]) -> bool {
 }
 
 fn reduce<T: Element>(values: &[T], check: impl Fn(&[View<'_>], &[i64])) {
-    for layout in [&[2, 3, 4][..], &[2, 4, 8], &[5, 1, 13]].into_iter().flat_map(layouts) {
+    for layout in [&[2, 3, 4][..], &[2, 4, 8], &[5, 7, 2]].into_iter().flat_map(layouts) {
         for start in 0..values.len() {
             let memory = cycle(values, start, &layout);
             for ints in [&[0][..], &[0, 0], &[1, 1], &[0, -1], &[0, 2, 0]] {

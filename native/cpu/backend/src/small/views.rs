@@ -56,6 +56,9 @@ impl Views {
             Args::Elementwise(elementwise::Args::Row { row, types }) => {
                 tandem_map::Prepared::new(&program(row, types)?, &views, output)?
             }
+            Args::Elementwise(elementwise::Args::Copy { checks_range: false }) => {
+                tandem_map::Prepared::copy(&views, output)?
+            }
             Args::Fusion(schedule) if schedule.parts.is_empty() && schedule.closing.is_none() => {
                 tandem_map::Prepared::new(schedule.last_pass(), &views, output)?
             }

@@ -14,7 +14,7 @@ pub(crate) struct Machine<'a> {
     pub streams: Option<Streams>,
     /// Whether any block has had a negative exponent.
     pub failed: bool,
-    _registers: Registers,
+    registers: Registers,
 }
 
 /// The state of a register.
@@ -23,16 +23,30 @@ struct Slot {
     /// Where its elements are: in its own memory, or still in an input that is dense there.
     value: *mut u8,
     /// What a resident was last laid out from: an address, its two strides, rows and columns.
-    held: [usize; 5],
+    held: Option<[usize; 5]>,
 }
 
 impl<'a> Machine<'a> {
     /// For blocks of up to `length` elements.
     pub fn new(code: &'a Code, length: usize) -> Self {
-        let mut registers = Registers::new(code, length);
-        let addresses = (0..code.registers).map(|register| registers.address(register));
-        let slots = addresses.map(|own| Slot { own, value: own, held: [0; 5] }).collect();
-        Self { code, slots, streams: None, failed: false, _registers: registers }
+        let mut machine = Self::without_slots(code, length);
+        machine.add_slots();
+        machine
+    }
+
+    /// The two halves of [`Self::new`], for a block that takes less time than moving the slots.
+    #[inline(always)]
+    pub fn without_slots(code: &'a Code, length: usize) -> Self {
+        let registers = Registers::new(code, length);
+        Self { code, slots: SmallVec::new(), streams: None, failed: false, registers }
+    }
+
+    #[inline(always)]
+    pub fn add_slots(&mut self) {
+        for register in 0..self.code.registers {
+            let own = self.registers.address(register);
+            self.slots.push(Slot { own, value: own, held: None });
+        }
     }
 
     /// Computes a block, with `input(i)` standing for the code's input `i`.
@@ -63,7 +77,7 @@ impl<'a> Machine<'a> {
             let to = target.filter(is_direct).map_or(own, |to| to.address);
             let mut lay_out = |from: Panel, source: usize| {
                 let key = [source, from.row_stride as _, from.column_stride as _, rows, columns];
-                if !resident || std::mem::replace(&mut slots[register].held, key) != key {
+                if !resident || slots[register].held.replace(key) != Some(key) {
                     // SAFETY: the panel holds the block, and the register has room for it.
                     unsafe { transfer(from, dense(own, dtype), rows, columns) };
                 }

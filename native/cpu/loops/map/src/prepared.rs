@@ -3,10 +3,10 @@
 use smallvec::SmallVec;
 use tandem_base::Result;
 use tandem_base::view::{View, ViewMut};
-use tandem_copy::{Panel, Walk};
-use tandem_elementwise::Program;
+use tandem_copy::{Panel, Walk, transfer};
+use tandem_elementwise::{Node, Program, Step};
 
-use crate::code::Code;
+use crate::code::{Action, Code, Instruction};
 use crate::machine::Machine;
 use crate::registers::block_lengths;
 
@@ -59,6 +59,13 @@ impl Prepared {
         Ok(Some(Self { code, blocks: only.unwrap_or_else(|| Blocks::Several(Box::new(walk))) }))
     }
 
+    /// For a copy and cast of the one input, if that is one block.
+    pub fn copy(inputs: &[View<'_>], output: &View<'_>) -> Result<Option<Self>> {
+        let nodes = [Node { step: Step::Input(0), dtype: output.dtype() }].into_iter().collect();
+        let prepared = Self::new(&Program { nodes }, inputs, output)?;
+        Ok(prepared.filter(|prepared| matches!(prepared.blocks, Blocks::One(..))))
+    }
+
     /// Does what [`crate::run`] would, on this thread.
     ///
     /// # Safety
@@ -69,8 +76,15 @@ impl Prepared {
         let walk = match &self.blocks {
             &Blocks::One([rows, columns], ref places) => {
                 let input = |load: usize| places[1 + load].panel(&inputs[code.inputs[load]]);
-                let (mut machine, to) =
-                    (Machine::new(code, rows * columns), places[0].panel(output));
+                let to = places[0].panel(output);
+                if let [Instruction { action: Action::Load(_), dtype, .. }] = code.instructions[..]
+                    && dtype == to.dtype
+                {
+                    // SAFETY: by the caller's promise, the block lies inside the views.
+                    return unsafe { transfer(input(0), to, rows, columns) };
+                }
+                let mut machine = Machine::without_slots(code, rows * columns);
+                machine.add_slots();
                 // SAFETY: by the caller's promise, the block lies inside the views.
                 return unsafe { machine.run(input, Some(to), rows, columns) };
             }

@@ -40,6 +40,9 @@ final class PreparedCall {
   /** How many results, counted from the end, are intermediates. */
   final int intermediates;
 
+  /** Where the signature's operands end. */
+  private final int argumentsAt;
+
   private final Device device;
   private final Layout[] results;
 
@@ -56,6 +59,7 @@ final class PreparedCall {
     this.second = second;
     this.third = third;
     signature = Signature.of(call, outputs);
+    argumentsAt = signature.length - 2 - call.ints.length - call.floats.length;
     long[] answer;
     try {
       answer = NativeOps.prepareCall(signature);
@@ -99,11 +103,19 @@ final class PreparedCall {
                   | (found.third ^ third))
               == 0
           && (((head & HAS_MORE) == 0 && (first | second | third) >= 0)
-              || Signature.describes(found.signature, call, out))) {
+              || found.describes(call, out))) {
         return found;
       }
     }
     return add(call, out, head, first, second, third);
+  }
+
+  /** For a call that has its head and its keys. */
+  private boolean describes(Call call, @Nullable Tensor out) {
+    boolean keysSuffice = (first | second | third) >= 0 && call.inputCount <= (out == null ? 3 : 2);
+    return keysSuffice
+        ? Signature.hasArguments(signature, argumentsAt, call)
+        : Signature.describes(signature, call, out);
   }
 
   static PreparedCall ofAll(Call call, Tensor[] outputs) {

@@ -56,8 +56,13 @@ public final class Signature {
       return false;
     }
     at = out == null ? at : match(words, at, out);
-    at = at == DIFFERS ? at : matchCounted(words, at, call.ints);
-    return at != DIFFERS && matchCounted(words, at, call.floats) != DIFFERS;
+    return at != DIFFERS && hasArguments(words, at, call);
+  }
+
+  /** Whether {@code words} has as many inputs as the call, and its arguments from {@code at} on. */
+  static boolean hasArguments(long[] words, int at, Call call) {
+    int floats = words[2] == call.inputCount ? matchCounted(words, at, call.ints) : DIFFERS;
+    return floats != DIFFERS && matchCounted(words, floats, call.floats) != DIFFERS;
   }
 
   public static long tag(Object number) {

@@ -3,6 +3,7 @@ package dev.tandem.internal.grad;
 import dev.tandem.Index;
 import dev.tandem.Tensor;
 import dev.tandem.Tensors;
+import dev.tandem.internal.Abi;
 import dev.tandem.internal.Internals;
 import dev.tandem.internal.Layout;
 import dev.tandem.internal.Ops;
@@ -12,10 +13,6 @@ import java.util.Arrays;
 final class ProductRules {
   static final Saves OTHER_FACTOR =
       Saves.input(1).forGradientOf(0).and(Saves.input(0).forGradientOf(1));
-
-  // The codes of the metrics.
-  private static final long DOT = 0;
-  private static final long COSINE = 1;
 
   private ProductRules() {}
 
@@ -111,9 +108,9 @@ final class ProductRules {
   /** The gradient of the rows of {@code a}, from that of their scores with those of {@code b}. */
   private static Tensor ofScores(Step step, Tensor a, Tensor b, Tensor scores, Tensor g) {
     long metric = step.ints()[0];
-    if (metric == DOT) {
+    if (metric == Abi.Metric.DOT) {
       return g.mmul(b);
-    } else if (metric == COSINE) {
+    } else if (metric == Abi.Metric.COSINE) {
       Tensor lengths = a.norm2(true, -1);
       Tensor along = over(a, lengths).mul(g.mul(scores).sum(true, -1));
       return over(g.mmul(over(b, b.norm2(true, -1))).sub(along), lengths);
