@@ -1,7 +1,7 @@
 //! Products whose left side is found through tables, so that patches of an image or a transposed
 //! matrix are read where they lie.
 
-use crate::kernels::IndexedRows;
+use crate::kernels::{IndexedRows, Kernels};
 use crate::{Number, blocks};
 
 /// This many rows of a panel stay in the L1 cache, and are summed apart from the others.
@@ -27,8 +27,11 @@ pub struct IndexedProduct<'a, T> {
 impl<T: Number> IndexedProduct<'_, T> {
     /// Computes it on this thread.
     pub fn run(self) {
+        self.run_on(T::kernels());
+    }
+
+    pub(crate) fn run_on(self, kernels: &Kernels<T>) {
         let Self { a, rows, terms, b, step, columns, c, adds } = self;
-        let kernels = T::kernels();
         let (lanes, width) = (kernels.lanes, kernels.tile_columns());
         let limits = [
             terms.iter().max().map_or(usize::MAX, |&last| a.len().saturating_sub(last)),

@@ -5,7 +5,7 @@ use tandem_simd::Isa;
 
 use crate::kernels::{Kernels, WIDE_TILES};
 use crate::threaded::multiply_planned;
-use crate::{Matrix, Number, Plan, Product, Target, mmul};
+use crate::{IndexedProduct, Matrix, Number, Plan, Product, Target, mmul};
 
 /// Small integers, so that every order of summation is exact.
 fn value(index: usize) -> i64 {
@@ -53,6 +53,29 @@ fn check<T: Number, Stored: tandem_base::Element>(
             multiply_planned(CONTEXT, plan, 1, &|_| product).unwrap();
             let bytes = bytemuck::cast_slice::<Stored, u8>;
             assert!(bytes(&actual) == bytes(&expected), "{a:?} by {b:?}, {:?}", plan.route);
+        }
+    }
+}
+
+#[test]
+fn indexed_products_fill_tiles_of_every_shape() {
+    let sizes = [[1usize, 0, 3], [7, 5, 16], [8, 257, 33], [195, 3, 100]];
+    for kernels in WIDE_TILES.into_iter().chain([f32::kernels()]) {
+        for (turn, [m, k, n]) in sizes.into_iter().enumerate() {
+            let (width, pitch, adds) =
+                (kernels.tile_columns(), n.next_multiple_of(16), turn % 2 == 1);
+            let numbers = |length| (0..length).map(|i| value(i) as f32).collect::<Vec<_>>();
+            let (a, b) = (&numbers(m + 3 * k), &numbers(k * n.next_multiple_of(width)));
+            // The rows overlap on the left, as patches do, and are stored backwards.
+            let rows: &Vec<_> = &(0..m).map(|row| [row, (m - 1 - row) * pitch]).collect();
+            let terms: &Vec<_> = &(0..k).map(|term| 3 * term).collect();
+            let (step, c) = (k * width, &mut vec![9.0; m * pitch]);
+            IndexedProduct { a, rows, terms, b, step, columns: n, c, adds }.run_on(kernels);
+            for (&[from, to], column) in rows.iter().flat_map(|row| (0..n).map(move |j| (row, j))) {
+                let right = |term| b[column / width * step + term * width + column % width];
+                let sum: f32 = (0..k).map(|term| a[from + 3 * term] * right(term)).sum();
+                assert_eq!(c[to + column], sum + if adds { 9.0 } else { 0.0 }, "{m} {k} {n}");
+            }
         }
     }
 }

@@ -10,9 +10,13 @@ import dev.tandem.Tensor;
 import dev.tandem.Tensors;
 import dev.tandem.backend.OpContext;
 import dev.tandem.cuda.Driver.Counter;
+import dev.tandem.grad.Grad;
+import dev.tandem.grad.Gradients;
 import dev.tandem.internal.cli.GpuBenchmark;
 import dev.tandem.internal.cli.SelfTest;
+import dev.tandem.memory.Memory;
 import dev.tandem.memory.MemorySpace;
+import dev.tandem.nn.Nn;
 import java.io.ByteArrayOutputStream;
 import java.io.PrintStream;
 import java.util.List;
@@ -24,6 +28,23 @@ final class KernelTest extends OnMock {
   @Test
   void theSelfTestPasses() {
     assertThat(SelfTest.run(GPU, List.of(DType.FLOAT32, DType.INT32)).failures()).isEmpty();
+  }
+
+  @Test
+  void theGradientsOfLayersStayOnTheDevice() {
+    Tensor images = count(128).reshape(2, 1, 8, 8).castTo(DType.FLOAT32).div(128).to(GPU);
+    Tensor weight = count(54).reshape(6, 1, 3, 3).castTo(DType.FLOAT32).div(54).to(GPU);
+    long before = Memory.stats().hostFallbacks();
+    Gradients gradients =
+        Grad.of(
+            List.of(images, weight),
+            () -> {
+              Tensor features = Nn.maxPool2d(Nn.conv2d(images, weight, null, 1, 1), 2);
+              Tensor x = Nn.avgPool2d(features, 2).reshape(2, 6, 4);
+              return Nn.multiHeadAttention(x, x, x, 2, null, true).sum();
+            });
+    assertThat(Memory.stats().hostFallbacks()).isEqualTo(before);
+    assertThat(gradients.get(weight).device()).isSameAs(GPU);
   }
 
   @Test

@@ -75,9 +75,7 @@ final class AttentionRules {
     }
     // A query that sees no key gets scores that softmax can take, and then weights of 0.
     Tensor hidden = Tensors.where(seen.any(true, -1), Double.NEGATIVE_INFINITY, 0).castTo(dtype);
-    scores = Tensors.where(seen, scores, hidden);
-    Tensor powers = key.size(-2) == 0 ? scores : scores.sub(scores.max(true, -1)).exp();
-    Tensor weights = Tensors.where(seen, powers.div(powers.sum(true, -1)), 0);
+    Tensor weights = Tensors.where(seen, Tensors.where(seen, scores, hidden).softmax(-1), 0);
     Tensor terms =
         weights.mul(Tensors.where(seen, g.mmul(step.input(2).castTo(dtype).matrixTranspose()), 0));
     Tensor slopes = terms.sub(weights.mul(terms.sum(true, -1)));
