@@ -59,7 +59,8 @@ public final class Grad {
    * @param loss gives one floating-point element. It runs in a scope of its own, so {@link
    *     Tensor#keep()} whatever else it makes that is needed later.
    * @return the loss and its gradients
-   * @throws IllegalStateException if the gradient cannot be followed, with the op that is the cause
+   * @throws IllegalStateException if the gradient cannot be followed, with the op that is the cause,
+   *     or if no op read an input
    */
   public static Gradients of(List<Tensor> inputs, Supplier<Tensor> loss) {
     return Differentiation.run(inputs, loss, null, Gradients::new);
@@ -78,7 +79,7 @@ public final class Grad {
 
   /** {@return a copy, which is a constant to every gradient} */
   public static Tensor stop(Tensor tensor) {
-    return Call.of(Ops.COPY).input(tensor).runUnrecorded();
+    return Differentiation.stop(tensor);
   }
 
   /**

@@ -49,6 +49,7 @@ final class ElementwiseRulesTest extends RuleCases {
         "clip",
         List.of(normal(4, 3), normal(3), normal(4, 1)),
         in -> in.get(0).clip(in.get(1), in.get(2)));
+    check("one bound", ANY, normal(3), (a, b) -> a.clip(b, null).mul(a.clip(null, b)));
     check("where", ANY, normal(3), (a, b) -> Tensors.where(a.gt(0), a, b));
     check("rank 0", normal(), normal(), (a, b) -> a.mul(b).sin());
     check("empty", normal(0, 3), normal(3), (a, b) -> a.mul(b).exp().sum(0).add(b));

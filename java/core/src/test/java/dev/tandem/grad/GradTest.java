@@ -96,6 +96,8 @@ final class GradTest extends Counted {
     assertThat(ofSum(Tensor::abs, -1, 0, 1)).containsExactly(-1, 0, 1);
     assertThat(ofSum(x -> x.maximum(1), 0, 1, 2)).containsExactly(0, 0.5, 1);
     assertThat(ofSum(x -> x.clip(0, 1), -1, 0, 1, 2)).containsExactly(0, 1, 1, 0);
+    assertThat(ofSum(x -> x.clip(0, null), -1, 0, 1)).containsExactly(0, 1, 1);
+    assertThat(ofSum(x -> x.lazy().clip(null, 0).eval(), -1, 0, 1)).containsExactly(1, 1, 0);
     assertThat(ofSum(Tensor::max, 3, 1, 3)).containsExactly(0.5, 0, 0.5);
     assertThat(ofSum(Tensor::norm2, 0, 0)).containsExactly(0, 0);
     assertThat(ofSum(Tensor::std, 4, 4)).containsExactly(0, 0);
@@ -147,6 +149,15 @@ final class GradTest extends Counted {
         .hasMessageStartingWith("sum: an operand shares only some of its elements");
     assertThatThrownBy(() -> Grad.of(List.of(data, columns.get(1)), data::sum))
         .hasMessageContaining("input 1 shares elements");
+  }
+
+  @Test
+  void refusesALossThatWasComputedBefore() {
+    Tensor x = vector(1, 2);
+    Tensor early = x.square();
+    assertThatThrownBy(() -> gradient(x, early::sum)).hasMessageContaining("no op of the function");
+    assertThat(ofSum(Grad::stop, 1)).containsExactly(0);
+    assertThat(ofSum(Tensor::floor, 1.5)).containsExactly(0);
   }
 
   @Test

@@ -68,6 +68,8 @@ final class Derivatives {
         Ops.FMIN,
         p -> where(p.a.lte(p.b).logicalOr(p.b.isNaN()), p.g, 0),
         p -> where(p.a.lte(p.b).logicalOr(p.b.isNaN()), 0, p.g));
+    add(Ops.CLIP_MIN, p -> where(p.a.gte(p.b), p.g, 0), p -> where(p.a.lt(p.b), p.g, 0));
+    add(Ops.CLIP_MAX, p -> where(p.a.lte(p.b), p.g, 0), p -> where(p.a.gt(p.b), p.g, 0));
     add(
         Ops.CLIP,
         p -> where(p.a.gte(p.b).logicalAnd(p.a.lte(p.c)), p.g, 0),

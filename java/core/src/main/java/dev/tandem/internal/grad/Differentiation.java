@@ -9,6 +9,8 @@ import dev.tandem.Tensors;
 import dev.tandem.internal.Internals;
 import dev.tandem.internal.Layout;
 import dev.tandem.internal.NativeOps;
+import dev.tandem.internal.Ops;
+import dev.tandem.internal.call.Call;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashSet;
@@ -48,6 +50,11 @@ public final class Differentiation {
         index++;
       }
       Tensor result = forward(use, tape, function, cotangent);
+      if (!tape.hasBeenRead && !values.isEmpty()) {
+        // Zeros would hide the commonest mistake.
+        throw new IllegalStateException(
+            use + ": no op of the function read an input; compute the result inside it, not before");
+      }
       tape.backward();
       try (Scope scope = Scope.open()) {
         List<Tensor> gradients = new ArrayList<>();
@@ -64,6 +71,13 @@ public final class Differentiation {
         return outcome.of(distinct, gradients, value.keep());
       }
     }
+  }
+
+  public static Tensor stop(Tensor tensor) {
+    for (Object mark : Mark.allOf(tensor)) {
+      ((Mark) mark).tape.hasBeenRead = true;
+    }
+    return Call.of(Ops.COPY).input(tensor).runUnrecorded();
   }
 
   /** A new owner in the innermost scope. */
@@ -106,6 +120,7 @@ public final class Differentiation {
       Value value = Mark.read(tape, use, result);
       tape.endForward();
       if (value != null) {
+        tape.hasBeenRead = true;
         Tensor seed = cotangent == null ? Tensors.onesLike(result) : tape.hold(cotangent);
         value.add(Internals.layout(result), seed);
       }

@@ -107,6 +107,7 @@ final class Recording extends Recorder {
         if (!tape.isForward() || !mark.isTracked() || tapes.contains(tape)) {
           continue;
         }
+        tape.hasBeenRead = true;
         List<Elements> declared = tape.isOfThisThread() ? tape.declared : null;
         if (declared == null) {
           tapes.add(tape);

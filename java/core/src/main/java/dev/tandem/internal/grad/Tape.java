@@ -28,6 +28,9 @@ final class Tape implements AutoCloseable {
   /** The recomputations of the checkpoint that is running. */
   @Nullable List<Recomputation> checkpoint;
 
+  /** Whether any op has read an input. Other threads set it too. */
+  boolean hasBeenRead;
+
   private final Region region = Scopes.createApart();
 
   /** Null once closed. Marks outlast a tape, and must not keep a thread. */
