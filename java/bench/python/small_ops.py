@@ -25,6 +25,8 @@ def _elementwise() -> Iterator[Op]:
     three = [MATRIX] * 3
     yield Op("addNumber", [MATRIX], "a.add(0.5)", "a + 0.5")
     yield Op("addInto", three, "a.add(b, c)", "np.add(a, b, c)", in_place=True)
+    yield Op("clipMin", [MATRIX], "a.clip(0.5, null)", "np.maximum(a, 0.5)")
+    yield Op("clipMax", [MATRIX], "a.clip(null, 0.5)", "np.minimum(a, 0.5)")
     yield Op("castTo", [MATRIX], "a.castTo(FLOAT64)", "a.astype(np.float64)")
     for name, java, numpy in (
         ("fused", "a.lazy().mul(b).add(c).eval()", "a * b + c"),

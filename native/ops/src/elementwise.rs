@@ -29,8 +29,14 @@ pub(crate) fn rows() -> Vec<Op> {
         writes: Writes::Elementwise,
         kernel: Kernel::Elementwise(member),
     };
-    let rows = tandem_elementwise::rows();
-    rows.map(|row| op(row.name, row.arity..=row.arity, Elementwise::Row(row)))
+    // A clip with one bound has the values of these, and another gradient at a tie.
+    let clips = tandem_elementwise::rows().filter_map(|row| match row.name {
+        "maximum" => Some(("clipMin", row)),
+        "minimum" => Some(("clipMax", row)),
+        _ => None,
+    });
+    (tandem_elementwise::rows().map(|row| (row.name, row)).chain(clips))
+        .map(|(name, row)| op(name, row.arity..=row.arity, Elementwise::Row(row)))
         .chain([op("copy", 1..=1, Elementwise::Copy)])
         .collect()
 }

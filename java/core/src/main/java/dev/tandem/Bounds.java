@@ -33,13 +33,13 @@ record Bounds(@Nullable Object min, @Nullable Object max) {
     } else if (max != null) {
       return max instanceof Long number && mayNotFit(self, number)
           ? how.apply(Elementwise.CLIP, new Object[] {self, self, max})
-          : how.apply(Elementwise.MINIMUM, new Object[] {self, max});
+          : how.apply(Elementwise.CLIP_MAX, new Object[] {self, max});
     } else if (min instanceof Long number && number < 0 && mayNotFit(self, number)) {
       return self instanceof Expr expr
           ? how.apply(Elementwise.CLIP, new Object[] {self, min, expr.maximum(0)})
-          : how.apply(Elementwise.MAXIMUM, new Object[] {self, self});
+          : how.apply(Elementwise.CLIP_MIN, new Object[] {self, self});
     }
-    return how.apply(Elementwise.MAXIMUM, new Object[] {self, min == null ? self : min});
+    return how.apply(Elementwise.CLIP_MIN, new Object[] {self, min == null ? self : min});
   }
 
   /** An expression's dtype is not known until it is evaluated. */

@@ -1,8 +1,6 @@
 package dev.tandem.grad;
 
 import dev.tandem.Tensor;
-import dev.tandem.internal.Ops;
-import dev.tandem.internal.call.Call;
 import dev.tandem.internal.grad.Custom;
 import dev.tandem.internal.grad.Differentiation;
 import dev.tandem.internal.grad.Recomputation;
@@ -59,8 +57,8 @@ public final class Grad {
    * @param loss gives one floating-point element. It runs in a scope of its own, so {@link
    *     Tensor#keep()} whatever else it makes that is needed later.
    * @return the loss and its gradients
-   * @throws IllegalStateException if the gradient cannot be followed, with the op that is the cause,
-   *     or if no op read an input
+   * @throws IllegalStateException if the gradient cannot be followed, with the op that is the
+   *     cause, or if no op read an input
    */
   public static Gradients of(List<Tensor> inputs, Supplier<Tensor> loss) {
     return Differentiation.run(inputs, loss, null, Gradients::new);

@@ -19,7 +19,9 @@ import java.util.Random;
 import java.util.function.Supplier;
 import org.junit.jupiter.api.Test;
 
-/** Random programs of views, aliases, writes, closes and checkpoints, against finite differences. */
+/**
+ * Random programs of views, aliases, writes, closes and checkpoints, against finite differences.
+ */
 final class RandomGradientsTest extends Counted {
   private static final int PROGRAMS = Integer.getInteger("tandem.test.programs", 100);
 

@@ -7,6 +7,7 @@ import dev.tandem.Tensor
 import dev.tandem.grad.Grad
 import dev.tandem.grad.Gradients
 import dev.tandem.nn.Layer
+import dev.tandem.train.Batch
 
 /** The gradients of [loss], as [Grad.of] gives them. `g[input]` reads one. */
 public fun grad(vararg inputs: Tensor, loss: () -> Tensor): Gradients = Grad.of(inputs.asList(), loss)
@@ -24,3 +25,12 @@ public operator fun Layer.invoke(input: Tensor): Tensor = apply(input)
 public operator fun Gradients.plusAssign(other: Gradients) {
     add(other)
 }
+
+/** `get(0)`, which is a new copy in the innermost scope. */
+public operator fun Batch.component1(): Tensor = get(0)
+
+/** `get(1)`. */
+public operator fun Batch.component2(): Tensor = get(1)
+
+/** `get(2)`. */
+public operator fun Batch.component3(): Tensor = get(2)

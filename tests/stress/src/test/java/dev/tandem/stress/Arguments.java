@@ -6,6 +6,7 @@ import dev.tandem.Expr;
 import dev.tandem.Tensor;
 import dev.tandem.backend.OpContext;
 import dev.tandem.backend.ShapeInfo;
+import dev.tandem.grad.Grad;
 import dev.tandem.memory.Budget;
 import dev.tandem.memory.Memory;
 import dev.tandem.memory.MemoryManager;
@@ -31,6 +32,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import javax.management.JMX;
 import javax.management.MalformedObjectNameException;
 import javax.management.ObjectName;
@@ -84,6 +86,8 @@ final class Arguments {
     makers.put(String.class, this::string);
     makers.put(Tensor.class, name -> model = tensor(name));
     makers.put(Expr.class, name -> dice.oneIn(3) ? shared(Expr.class) : lazy(name));
+    makers.put(Grad.Backward.class, name -> Functions.backward());
+    makers.put(Grad.BackwardAll.class, name -> Functions.backwardAll());
     makers.put(DType.class, name -> operands.dtype());
     makers.put(Device.class, name -> dice.pick(world.devices));
     makers.put(MemorySpace.class, name -> dice.pick(dice.pick(world.devices).memorySpaces()));
@@ -142,7 +146,9 @@ final class Arguments {
     if (type instanceof WildcardType wildcard) {
       return value(wildcard.getUpperBounds()[0], name);
     } else if (type instanceof ParameterizedType generic) {
-      return collection(generic, name);
+      return generic.getRawType() == Supplier.class
+          ? Functions.forward(generic, model == null ? tensor(name) : model, dice)
+          : collection(generic, name);
     }
     Class<?> plain = (Class<?>) type;
     Function<String, Object> maker = makers.get(plain);

@@ -12,6 +12,7 @@ import dev.tandem.Index;
 import dev.tandem.Scope;
 import dev.tandem.Tensor;
 import dev.tandem.Tensors;
+import dev.tandem.grad.Grad;
 import dev.tandem.linalg.Linalg;
 import dev.tandem.linalg.MatrixNorm;
 import dev.tandem.nn.Nn;
@@ -182,6 +183,8 @@ final class Faults {
         () -> Nn.conv2d(image, weight, null, 1, 1),
         () -> Nn.maxPool2d(image, 2),
         () -> Nn.resize(image, 7, 9, ResizeMode.BILINEAR),
+        () -> Grad.of(List.of(a), () -> a.mmul(host).tanh().get("1:").muli(2).std()).close(),
+        () -> Grad.of(List.of(a), () -> Grad.checkpoint(() -> a.sin().softmax(0)).max()).close(),
         () -> Rng.seeded(1).shuffle(out));
   }
 

@@ -13,7 +13,7 @@ final class Frequencies {
   private static final List<Map.Entry<String, Integer>> WEIGHTS =
       List.of(
           Map.entry(".*\\.(gc|markConstant|setVerbose|setLimit)\\(.*", 1),
-          Map.entry(".*\\.(write.*|append)\\(.*Path.*", 5),
+          Map.entry(".*\\.(write.*|append|save)\\(.*Path.*", 5),
           Map.entry(
               ".*\\.(report|setTracing|setStepSize|setPressureThreshold|setThreads)\\(.*", 10),
           Map.entry("HostMemory.*|.*\\.(leakReport|totalMemory|setManager|setProvider)\\(.*", 20),

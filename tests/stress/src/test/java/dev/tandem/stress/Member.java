@@ -29,16 +29,20 @@ final class Member {
     name = method.getName();
     isStatic = Modifier.isStatic(method.getModifiers());
     result = method.getReturnType();
-    // A family's type variable is the class that implements it.
     types =
         Arrays.stream(method.getGenericParameterTypes())
-            .map(type -> type instanceof TypeVariable ? owner : type)
+            .map(type -> type instanceof TypeVariable<?> variable ? bound(variable, owner) : type)
             .toArray(Type[]::new);
     names = Arrays.stream(method.getParameters()).map(Parameter::getName).toArray(String[]::new);
     text =
         Arrays.stream(types)
             .map(type -> type.getTypeName().replaceAll("[a-z]+\\.", ""))
             .collect(Collectors.joining(", ", owner.getSimpleName() + "." + name + "(", ")"));
+  }
+
+  /** A family's type variable is the class that implements it. */
+  private static Type bound(TypeVariable<?> variable, Class<?> owner) {
+    return variable.getGenericDeclaration() instanceof Method ? variable.getBounds()[0] : owner;
   }
 
   Object call(Object receiver, Object[] arguments) throws Throwable {

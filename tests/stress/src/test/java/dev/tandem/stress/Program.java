@@ -6,6 +6,7 @@ import dev.tandem.Tensor;
 import dev.tandem.backend.InteropDataBuffer;
 import dev.tandem.io.Archive;
 import dev.tandem.memory.Memory;
+import dev.tandem.nn.Layer;
 import dev.tandem.stress.Arguments.Given;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
@@ -181,6 +182,8 @@ final class Program {
       pushedOff = world.put(result.getClass(), result, dice);
       if (result instanceof Archive) {
         world.put(Archive.class, result, dice);
+      } else if (result instanceof Layer) {
+        world.put(Layer.class, result, dice);
       }
     }
     if (result instanceof Scope || result instanceof Scope.Binding) {

@@ -81,7 +81,7 @@ final class Tally {
     return thrown.getClass() == IndexOutOfBoundsException.class;
   }
 
-  private static String show(Object value) {
+  static String show(Object value) {
     if (value instanceof Object[] values) {
       return Arrays.stream(values).map(Tally::show).toList().toString();
     } else if (value instanceof Tensor t) {

@@ -53,7 +53,9 @@ public final class Differentiation {
       if (!tape.hasBeenRead && !values.isEmpty()) {
         // Zeros would hide the commonest mistake.
         throw new IllegalStateException(
-            use + ": no op of the function read an input; compute the result inside it, not before");
+            use
+                + ": no op of the function read an input; compute the result inside it, not"
+                + " before");
       }
       tape.backward();
       try (Scope scope = Scope.open()) {

@@ -1,0 +1,42 @@
+package dev.tandem.kotlin
+
+import dev.tandem.Tensor
+import dev.tandem.junit.ScopeExtension
+import dev.tandem.junit.TensorAssertions.assertEqual
+import dev.tandem.nn.Layer
+import dev.tandem.nn.Parts
+import dev.tandem.train.Batches
+import org.junit.jupiter.api.Test
+import org.junit.jupiter.api.extension.ExtendWith
+
+@ExtendWith(ScopeExtension::class)
+class TrainingTest {
+    private class Gain : Layer {
+        private val parts = Parts.create()
+        val gain = parts.parameter("gain", tensorOf(3f))
+
+        override fun parts() = parts
+
+        override fun apply(input: Tensor) = input * gain.get()
+    }
+
+    @Test
+    fun `gradients take a trailing lambda`() {
+        val a = tensorOf(1f, 2f)
+        val b = tensorOf(3f, 4f)
+        assertEqual(b, grad(a, b) { (a * b).sum() }[a])
+        assertEqual(tensorOf(6f, 16f), vjp(a, cotangent = b) { a * a }[a])
+    }
+
+    @Test
+    fun `a model's gradients add up over batches`() {
+        Gain().use { model ->
+            val each = Batches.of(2, tensorOf(1f, 2f, 3f), tensorOf(10f, 20f, 30f)).map { (x, y) ->
+                grad(model) { (model(x) * y).sum() }
+            }
+            val total = each[0]
+            total += each[1]
+            assertEqual(tensorOf(140f), total[model.gain.get()])
+        }
+    }
+}

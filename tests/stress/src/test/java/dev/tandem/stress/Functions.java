@@ -1,0 +1,34 @@
+package dev.tandem.stress;
+
+import dev.tandem.Tensor;
+import dev.tandem.grad.Grad;
+import java.lang.reflect.ParameterizedType;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Supplier;
+
+/** The functions that {@code Grad} takes, good and bad. */
+final class Functions {
+  private Functions() {}
+
+  /** One that reads {@code x}. */
+  static Supplier<?> forward(ParameterizedType type, Tensor x, Dice dice) {
+    List<Supplier<Tensor>> forms =
+        List.of(
+            () -> x.sin().sum(),
+            () -> x.mul(x).muli(x).mean(),
+            () -> x.tanh(),
+            () -> x.assign(x).sum(),
+            () -> Grad.of(List.of(x), () -> x.pow(3).sum()).get(x).sum());
+    Supplier<Tensor> one = dice.pick(forms);
+    return type.getActualTypeArguments()[0] == Tensor.class ? one : () -> List.of(one.get(), x);
+  }
+
+  static Grad.Backward backward() {
+    return (inputs, result, gradient) -> new ArrayList<>(inputs);
+  }
+
+  static Grad.BackwardAll backwardAll() {
+    return (inputs, results, gradients) -> new ArrayList<>(results);
+  }
+}
