@@ -8,10 +8,12 @@ import numpy as np
 from scipy import special
 
 from families.line_gradients import KERNELS
-from harness import FLOATS, Array, Family, between, close, java, like_float16
+from harness import FLOATS, Array, Check, Family, between, close, java, like_float16
 
 REDUCTIONS = ("NONE", "SUM", "MEAN")
 """In the order of their native codes."""
+
+LOSS = close(8)
 
 Terms = Callable[..., Any]
 
@@ -104,8 +106,8 @@ def _cross_entropy(f: Family) -> None:
             both(extreme, np.array([0, 1, -100, 0]), None, -100, smoothing, reduction)
             both(extreme, np.full(4, 7), None, 7, smoothing, reduction)
             both(large[0], classes_for(large[0]), None, -100, smoothing, reduction)
-    for classes in ([0, 3, 0, 0], [0, -1, 0, 0], [0, 0, 0], [[0], [0], [0], [0]]):
-        both(extreme, np.array(classes), None, -100, 0.0, "MEAN")
+    for bad in ([0, 3, 0, 0], [0, -1, 0, 0], [0, 0, 0], [[0], [0], [0], [0]]):
+        both(extreme, np.array(bad), None, -100, 0.0, "MEAN")
     both(extreme, np.array([0, 0, 0, 2**64 - 100], np.uint64), None, -100, 0.0, "MEAN")
     masked = np.array([[0, 0.5, 0.5]], np.float32)
     f.case("Nn.crossEntropy", [extreme[1:2], masked], cross_entropy, close(4))
@@ -130,6 +132,10 @@ def binary(x: Array, target: Array, weight: Any = None, positive: Any = None) ->
     )
 
 
+def huber(x: Array, target: Array, delta: float = 1) -> Any:
+    return special.huber(delta, x - target)
+
+
 def divergence(x: Array, target: Array, logs: bool = False) -> Any:
     target = np.exp(target) if logs else target
     return np.where(target == 0, 0, special.xlogy(target, target) - target * x)
@@ -139,12 +145,12 @@ def _pointwise(f: Family) -> None:
     losses: dict[str, Terms] = {
         "mseLoss": lambda x, target: (x - target) ** 2,
         "l1Loss": lambda x, target: abs(x - target),
-        "huberLoss": lambda x, target, delta=1: special.huber(delta, x - target),
+        "huberLoss": huber,
         "binaryCrossEntropyWithLogits": binary,
         "klDiv": divergence,
     }
 
-    def case(name: str, *arguments: Any, check: Any = close(8)) -> None:  # noqa: B008
+    def case(name: str, *arguments: Any, check: Check = LOSS) -> None:
         f.case("Nn." + name, arguments, like_float16(partial(reduced, losses[name])), check)
 
     for name in losses:

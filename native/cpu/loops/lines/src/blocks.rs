@@ -16,7 +16,7 @@ use crate::driver::{LARGEST_BATCH, TASK, TILE};
 use crate::matrix::Matrix;
 
 /// Elements in a block, of which three stay in the L1 cache.
-const BLOCK: usize = 2048;
+pub(crate) const BLOCK: usize = 2048;
 /// A kernel can keep a value for each line of a block on its stack.
 pub(crate) const MOST_LINES: usize = 128;
 /// It bounds the memory of the tasks' totals.
@@ -34,6 +34,8 @@ pub(crate) struct Blocks<'a, const N: usize> {
     pub inputs: [&'a Matrix<'a>; N],
     /// With the axis of its lines, if they are not single elements.
     pub output: Option<(&'a ViewMut<'a>, Option<usize>)>,
+    /// The elements that a block should have.
+    pub block: usize,
     /// The length of [`Block::spare`]: so much for each line, and so much more.
     pub spare: [usize; 2],
     /// The length of [`Block::totals`].
@@ -73,7 +75,7 @@ impl<'a, const N: usize> Blocks<'a, N> {
         output: Option<(&'a ViewMut<'a>, Option<usize>)>,
     ) -> Self {
         let (lines, cost) = (inputs[0].lines, inputs[0].length);
-        Self { context, lines, cost, inputs, output, spare: [0, 0], totals: 0 }
+        Self { context, lines, cost, inputs, output, block: BLOCK, spare: [0, 0], totals: 0 }
     }
 
     /// Runs `kernel` on every block, and then `finish` on the totals of them all.
@@ -89,7 +91,7 @@ impl<'a, const N: usize> Blocks<'a, N> {
         assert!(operands().all(|operand| operand.lines == lines));
         let longest = operands().map(|operand| operand.length).fold(1, usize::max);
         let tile = if operands().any(Matrix::is_interleaved) { LARGEST_BATCH / longest } else { 1 };
-        let block = (BLOCK / longest).max(tile.min(TILE)).min(lines).clamp(1, MOST_LINES);
+        let block = (self.block / longest).max(tile.min(TILE)).min(lines).clamp(1, MOST_LINES);
         let elements = TASK.max(totals.saturating_mul(ELEMENTS_A_TOTAL));
         let grain = (elements / self.cost.max(1)).max(lines.div_ceil(MOST_TASKS)).max(1);
         let grain = if grain < lines { grain.next_multiple_of(block) } else { grain };

@@ -31,16 +31,22 @@ pub(crate) fn sums<T: Copy, A: Real, const LANES: usize, const N: usize, const M
             }
         }
         // Seen from here, these sums would make the compiler choose narrow vectors above.
-        for (total, mut lanes) in totals.iter_mut().zip(black_box(lanes)) {
-            let mut half = LANES / 2;
-            while half > 0 {
-                (0..half).for_each(|i| lanes[i] = lanes[i] + lanes[i + half]);
-                half /= 2;
-            }
-            *total += lanes[0].to_f64();
+        for (sum, lanes) in totals.iter_mut().zip(black_box(lanes)) {
+            *sum += total(lanes).to_f64();
         }
     }
     let rest = lines.map(|line| &line[rounds * LANES..length]);
     let last = (0..length % LANES).fold([A::ZERO; M], |sums, i| add(sums, from_fn(|n| rest[n][i])));
     from_fn(|m| totals[m] + last[m].to_f64())
+}
+
+/// The sum of a power of two of lanes, by halves.
+#[inline(always)]
+pub(crate) fn total<A: Real, const LANES: usize>(mut lanes: [A; LANES]) -> A {
+    let mut half = LANES / 2;
+    while half > 0 {
+        (0..half).for_each(|i| lanes[i] = lanes[i] + lanes[i + half]);
+        half /= 2;
+    }
+    lanes[0]
 }

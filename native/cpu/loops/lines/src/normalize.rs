@@ -7,7 +7,7 @@ use tandem_simd::math::{Real, mul_add};
 use tandem_simd::pulp::{Simd, WithSimd};
 
 use crate::matrix::with_vector;
-use crate::{Line, Lines, float_for};
+use crate::{Line, Lines, float_for, lanes};
 
 /// Layer normalisation over the last axis or, if not `centered`, RMS normalisation.
 pub struct Normalization<'a> {
@@ -122,8 +122,8 @@ pub(crate) struct Standard<T> {
 impl<T: Real> Standard<T> {
     #[inline(always)]
     pub fn new([mean, deviation]: [f64; 2]) -> Self {
-        let (high, scale) = (T::of(mean), T::of(1.0 / deviation));
-        Self { high, low: T::of((high.to_f64() - mean) / deviation), scale }
+        let (high, inverse) = (T::of(mean), 1.0 / deviation);
+        Self { high, low: T::of((high.to_f64() - mean) * inverse), scale: T::of(inverse) }
     }
 
     #[inline(always)]
@@ -152,7 +152,7 @@ fn moments<S: Simd, T: Real>(simd: S, input: &[T], centered: bool, out: &[T]) ->
         }
     }
     // Seen from here, these sums would make the compiler choose narrow vectors above.
-    let total = |lanes| std::hint::black_box::<[f64; LANES]>(lanes).iter().sum::<f64>();
+    let total = |lanes| lanes::total::<f64, LANES>(std::hint::black_box(lanes));
     let (mut sum, mut squares) =
         if rounds.is_empty() { (0.0, 0.0) } else { (total(sums), total(squares)) };
     for x in rest {

@@ -3,7 +3,7 @@ use tandem_base::{DType, Element, Error, Kind, Result};
 use tandem_simd::math::Real;
 use tandem_simd::pulp::Simd;
 
-use crate::blocks::{Block, Blocks, Kernel};
+use crate::blocks::{BLOCK, Block, Blocks, Kernel};
 use crate::float_for;
 use crate::matrix::Matrix;
 
@@ -34,6 +34,7 @@ pub fn embedding_backward(
         cost: width.saturating_mul(1 + count / rows),
         inputs: [],
         output: Some((table, Some(1))),
+        block: BLOCK,
         spare: [0, width],
         totals: 0,
     };

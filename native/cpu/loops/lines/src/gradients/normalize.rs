@@ -8,6 +8,10 @@ use crate::matrix::{Matrix, with_vector};
 use crate::normalize::Standard;
 use crate::{Normalization, float_for, lanes};
 
+/// Elements in a block. The kernel takes one line at a time, and after each block it adds its sums of
+/// the columns to the float64 totals, which takes as long as a line does.
+const BLOCK: usize = 1 << 15;
+
 impl Normalization<'_> {
     /// Gives the input's gradient and then, if there are outputs for them, the weight's and the
     /// bias's. The statistics are found again, since a line is in the cache for the rest anyway.
@@ -38,7 +42,7 @@ impl Normalization<'_> {
         let (input, gradient) = (Matrix::new(input, axis), Matrix::new(gradient, axis));
         let (length, totals) = (input.length, parameters.len() * input.length);
         let blocks = Blocks::new(context, [&input, &gradient], Some((&outputs[0], axis)));
-        let blocks = Blocks { spare: [0, totals], totals, ..blocks };
+        let blocks = Blocks { block: BLOCK, spare: [0, totals], totals, ..blocks };
         with_vector(context, self.weight, length, T::ONE, |weight| {
             blocks.run(&Backward { rule: self, weight }, |totals| {
                 for (totals, out) in totals.chunks(length).zip(parameters) {
@@ -75,12 +79,22 @@ impl<T: Real + Element> Kernel<T, 2> for Backward<'_, T> {
             )
             .map(|sum| T::of(sum * share));
             let shift = if rule.centered { shift } else { T::ZERO };
-            for (((out, &x), &g), &weight) in out.iter_mut().zip(x).zip(g).zip(weight) {
-                let weighted = mul_add(simd, g, weight, -shift);
-                *out = mul_add(simd, standard.of(simd, x), -slope, weighted) * standard.scale;
+            let (x, g) = (&x[..length], &g[..length]);
+            let gradient_at = |i: usize, unit: T| {
+                let weighted = mul_add(simd, g[i], weight[i], -shift);
+                mul_add(simd, unit, -slope, weighted) * standard.scale
+            };
+            if weight_sums.is_empty() {
+                for (i, out) in out[..length].iter_mut().enumerate() {
+                    *out = gradient_at(i, standard.of(simd, x[i]));
+                }
+                continue;
             }
-            for ((sum, &x), &g) in weight_sums.iter_mut().zip(x).zip(g) {
-                *sum = mul_add(simd, g, standard.of(simd, x), *sum);
+            for (i, (out, sum)) in
+                out[..length].iter_mut().zip(&mut weight_sums[..length]).enumerate()
+            {
+                let unit = standard.of(simd, x[i]);
+                (*out, *sum) = (gradient_at(i, unit), mul_add(simd, g[i], unit, *sum));
             }
             for (sum, &g) in bias_sums.iter_mut().zip(g) {
                 *sum = *sum + g;
