@@ -5,6 +5,7 @@ import dev.tandem.ShapeException;
 import dev.tandem.Tensor;
 import dev.tandem.Tensors;
 import dev.tandem.internal.Bulk;
+import dev.tandem.internal.io.Offer;
 import dev.tandem.random.Rng;
 import java.util.Arrays;
 import java.util.Iterator;
@@ -177,13 +178,13 @@ public final class Batches implements Iterable<Batch> {
             (name, own) -> {
               long saved = Entries.get(values, name).getLong();
               if (saved != own) {
-                throw Entries.refusal(
+                throw Offer.refusal(
                     "the batches' '%s' was %d, and is now %d".formatted(name, saved, own));
               }
             });
     long saved = Entries.get(values, POSITION).getLong();
     if (saved < 0) {
-      throw Entries.refusal("the batches' '" + POSITION + "' is negative");
+      throw Offer.refusal("the batches' '" + POSITION + "' is negative");
     }
     Tensor drawn = values.get(SEED);
     OptionalLong savedSeed =

@@ -143,7 +143,7 @@ public final class Checkpoint {
             "%s is a checkpoint of format %s, and this Tandem reads format %s"
                 .formatted(path, version, VERSION));
       }
-      Map<String, Tensor> values = Entries.read(file, state());
+      Map<String, Tensor> values = Entries.read(file, "the run", state());
       List<Runnable> restorers = new ArrayList<>();
       for (Part part : parts) {
         Map<String, Tensor> own = new LinkedHashMap<>();

@@ -11,6 +11,7 @@ import dev.tandem.internal.Abi.OptimizerTag;
 import dev.tandem.internal.Ops;
 import dev.tandem.internal.call.Call;
 import dev.tandem.internal.grad.Elements;
+import dev.tandem.internal.io.Offer;
 import dev.tandem.io.Archive;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -194,7 +195,7 @@ public final class Optimizer implements AutoCloseable {
    */
   public void load(Archive archive) throws IOException {
     try (Scope scope = Scope.open()) {
-      restorer(Entries.read(archive, state())).run();
+      restorer(Entries.read(archive, "the optimizer", state())).run();
     }
   }
 
@@ -205,7 +206,7 @@ public final class Optimizer implements AutoCloseable {
     double[] rates = Entries.get(values, RATES).toDoubleArray();
     double[] decays = Entries.get(values, WEIGHT_DECAYS).toDoubleArray();
     if (Arrays.stream(counts).anyMatch(count -> count < 0 || count > step)) {
-      throw Entries.refusal("the optimizer's '" + STEPS + "' must be from 0 to its '" + STEP + "'");
+      throw Offer.refusal("the optimizer's '" + STEPS + "' must be from 0 to its '" + STEP + "'");
     }
     for (int i = 0; i < counts.length; i++) {
       Ranges.notNegative("load: each of the optimizer's '" + RATES + "'", rates[i]);

@@ -20,6 +20,7 @@ import dev.tandem.junit.DeviceSource;
 import dev.tandem.junit.LeakCheckExtension;
 import dev.tandem.junit.ScopeExtension;
 import dev.tandem.nn.Layer;
+import dev.tandem.nn.Layers;
 import dev.tandem.nn.Parts;
 import dev.tandem.nn.Weight;
 import dev.tandem.random.Rng;
@@ -53,12 +54,12 @@ final class CheckpointTest {
   /** Two layers of two dtypes, with dropout between them. */
   private static final class Network implements Layer {
     final Parts parts = Parts.create();
-    final Rng rng;
+    final Layer dropout;
     final Weight hidden;
     final Weight output;
 
     Network(Rng rng) {
-      this.rng = rng;
+      dropout = parts.layer("dropout", Layers.dropout(0.5, rng));
       hidden = parts.parameter("hidden", rng.normal(FLOAT32, 4, 16));
       output = parts.parameter("output", rng.normal(BFLOAT16, 16));
     }
@@ -70,7 +71,7 @@ final class CheckpointTest {
 
     @Override
     public Tensor apply(Tensor x) {
-      Tensor kept = x.mmul(hidden.get()).tanh().mul(rng.bernoulli(0.5, x.size(0), 16)).mul(2);
+      Tensor kept = dropout.apply(x.mmul(hidden.get()).tanh());
       return kept.mmul(output.get().castTo(FLOAT32));
     }
   }
@@ -198,12 +199,12 @@ final class CheckpointTest {
   @Test
   void aWrongEntryIsNamedAndNothingIsLoaded() throws IOException {
     assertRefused("'rng.draws' is missing", entries -> entries.remove("rng.draws"));
-    assertRefused("'model.bias' is not expected", e -> e.put("model.bias", Tensors.scalar(0f)));
+    assertRefused("'model.bias' is not in the run", e -> e.put("model.bias", Tensors.scalar(0f)));
     assertRefused(
-        "'optimizer.1.master' is float32[15], and must be float32[16]",
+        "'optimizer.1.master' has shape [15], and the run's has [16]",
         entries -> entries.put("optimizer.1.master", Tensors.zeros(FLOAT32, 15)));
     assertRefused(
-        "'model.output' is float16[16], and must be bfloat16[16]",
+        "'model.output' is FLOAT16, and the run's is BFLOAT16",
         entries -> entries.put("model.output", Tensors.zeros(DType.FLOAT16, 16)));
     assertRefused("'rates'", entries -> entries.get("optimizer.rates").assign(Double.NaN));
     assertRefused("'steps'", entries -> entries.get("optimizer.steps").assign(-1));

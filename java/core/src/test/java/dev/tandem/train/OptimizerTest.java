@@ -285,7 +285,8 @@ final class OptimizerTest {
           Optimizer other = Optimizers.rmsProp(q, 7);
           Safetensors saved = Safetensors.open(file)) {
         assertThatThrownBy(() -> other.load(saved))
-            .hasMessageContainingAll("'0.square_avg' is missing", "'1.exp_avg' is not expected");
+            .hasMessageContainingAll(
+                "'0.square_avg' is missing", "'1.exp_avg' is not in the optimizer");
         assertThat(other.steps()).isZero();
         second.load(saved);
         Gradients next = random(p);
