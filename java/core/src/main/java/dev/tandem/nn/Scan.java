@@ -2,7 +2,6 @@ package dev.tandem.nn;
 
 import dev.tandem.Expr;
 import dev.tandem.Index;
-import dev.tandem.Order;
 import dev.tandem.Scope;
 import dev.tandem.Tensor;
 import dev.tandem.Tensors;
@@ -56,12 +55,10 @@ final class Scan {
       results.add(states);
     }
     results.add(zeros(projected, steps, Cell.SAVED, batch, hidden));
-    // Each product would otherwise transpose it anew.
-    Tensor weight = steps > 1 ? inputs.get(WEIGHT).dup(Order.F) : inputs.get(WEIGHT);
     for (long time = 0; time < steps; time++) {
       try (Scope scope = Scope.open()) {
         Cell.Step step = step(results, time);
-        Tensor ofHidden = Nn.linear(step.before().get(0), weight, inputs.get(BIAS));
+        Tensor ofHidden = Nn.linear(step.before().get(0), inputs.get(WEIGHT), inputs.get(BIAS));
         cell.forward(step, gates(at(projected, time)), gates(ofHidden));
       }
     }

@@ -33,6 +33,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
 import java.util.function.Supplier;
+import java.util.function.UnaryOperator;
 import javax.management.JMX;
 import javax.management.MalformedObjectNameException;
 import javax.management.ObjectName;
@@ -146,6 +147,9 @@ final class Arguments {
     if (type instanceof WildcardType wildcard) {
       return value(wildcard.getUpperBounds()[0], name);
     } else if (type instanceof ParameterizedType generic) {
+      if (generic.getRawType() == UnaryOperator.class) {
+        return Functions.unary(dice);
+      }
       return generic.getRawType() == Supplier.class
           ? Functions.forward(generic, model == null ? tensor(name) : model, dice)
           : collection(generic, name);

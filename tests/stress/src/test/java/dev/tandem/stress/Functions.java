@@ -6,8 +6,9 @@ import java.lang.reflect.ParameterizedType;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Supplier;
+import java.util.function.UnaryOperator;
 
-/** The functions that {@code Grad} takes, good and bad. */
+/** The functions that {@code Grad} and {@code Layers} take, good and bad. */
 final class Functions {
   private Functions() {}
 
@@ -22,6 +23,10 @@ final class Functions {
             () -> Grad.of(List.of(x), () -> x.pow(3).sum()).get(x).sum());
     Supplier<Tensor> one = dice.pick(forms);
     return type.getActualTypeArguments()[0] == Tensor.class ? one : () -> List.of(one.get(), x);
+  }
+
+  static UnaryOperator<Tensor> unary(Dice dice) {
+    return dice.pick(List.<UnaryOperator<Tensor>>of(x -> x, x -> x.sin().mul(x), x -> x.negi()));
   }
 
   static Grad.Backward backward() {
