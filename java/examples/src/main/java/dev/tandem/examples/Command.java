@@ -6,6 +6,7 @@ import java.io.IOException;
 import java.io.PrintStream;
 import java.nio.file.AccessDeniedException;
 import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -62,6 +63,28 @@ public final class Command {
   /** Takes out an option whose value is a positive number. */
   public Optional<Integer> count(String name) {
     return option(name, "[1-9]\\d{0,8}", "a positive number").map(Integer::valueOf);
+  }
+
+  /** Takes out an option whose value is a number of 0 or more. */
+  public Optional<Double> number(String name) {
+    return option(name, "\\d*\\.?\\d+(e-\\d+)?", "a number, such as 0.01").map(Double::valueOf);
+  }
+
+  /** Takes out an option that has no value, and says whether it was there. */
+  public boolean flag(String name) {
+    return words.removeIf(name::equals);
+  }
+
+  /** Takes out an option whose value is a path. */
+  public Optional<Path> path(String name) {
+    return option(name, "[^-].*", "a path").map(Path::of);
+  }
+
+  /** Refuses any word that is left. */
+  public void end() {
+    if (!operands().isEmpty()) {
+      throw new IllegalArgumentException("\"" + words.get(0) + "\" belongs to no option");
+    }
   }
 
   /** The words that are no options. */

@@ -7,15 +7,28 @@ import dev.tandem.Scope;
 import dev.tandem.Tensor;
 import dev.tandem.nn.Nn;
 import java.io.IOException;
+import java.util.List;
 
 /** A BERT encoder with mean pooling, such as all-MiniLM-L6-v2. It runs on any device. */
 public final class Encoder implements AutoCloseable {
   private final Model model;
   private final Device device;
   private final Weights weights;
+  private final Adapter adapter;
+
+  /** Changes what the encoder's linear layers give. */
+  interface Adapter {
+    /** Returns what takes the place of {@code output}, which it may overwrite. */
+    Tensor adapt(String layer, Tensor input, Tensor output);
+  }
 
   /** Reads the model's weights, for ops on {@code device}. */
   public Encoder(Model model, Device device) throws IOException {
+    this(model, device, (layer, input, output) -> output);
+  }
+
+  Encoder(Model model, Device device, Adapter adapter) throws IOException {
+    this.adapter = adapter;
     this.model = model;
     this.device = device;
     this.weights = Weights.read(model, device);
@@ -75,12 +88,18 @@ public final class Encoder implements AutoCloseable {
   }
 
   private Tensor linear(String name, Tensor x) {
-    return Nn.linear(x, weights.get(name + ".weight"), weights.get(name + ".bias"));
+    return adapter.adapt(
+        name, x, Nn.linear(x, weights.get(name + ".weight"), weights.get(name + ".bias")));
   }
 
   private Tensor norm(String name, Tensor x) {
     return Nn.layerNorm(
         x, weights.get(name + ".weight"), weights.get(name + ".bias"), model.epsilon());
+  }
+
+  /** Returns the weights themselves, for training all of them. */
+  public List<Tensor> parameters() {
+    return weights.all();
   }
 
   /** Frees the weights. */

@@ -9,14 +9,14 @@ import dev.tandem.io.Safetensors;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.Arrays;
-import java.util.HashMap;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 
 /** The float32 weights of an {@link Encoder}, checked against its configuration. */
 final class Weights implements AutoCloseable {
-  private final Map<String, Tensor> tensors = new HashMap<>();
+  private final Map<String, Tensor> tensors = new LinkedHashMap<>();
 
   private Weights() {}
 
@@ -77,6 +77,10 @@ final class Weights implements AutoCloseable {
 
   Tensor get(String name) {
     return Objects.requireNonNull(tensors.get(name), name);
+  }
+
+  List<Tensor> all() {
+    return List.copyOf(tensors.values());
   }
 
   @Override
