@@ -10,6 +10,7 @@ import numpy as np
 
 import encoders
 import idioms
+import steps
 
 VIEWS: dict[str, Callable[[Any], Any]] = {
     "contiguous": lambda array: array,
@@ -40,7 +41,7 @@ class Peer:
             # Cloned, so that PyTorch has its own alignment.
             arrays = [self.library.from_numpy(array).clone() for array in arrays]
         arrays = [VIEWS[view](array) for (view, _), array in zip(pairs, arrays, strict=True)]
-        self.names = {"np": np, "idioms": idioms, "encoders": encoders}
+        self.names = {"np": np, "idioms": idioms, "encoders": encoders, "steps": steps}
         self.names[self.library.__name__] = self.library
         self.names.update(zip("abcde", arrays, strict=False))
         setup, _, expression = code.rpartition(";")

@@ -20,7 +20,7 @@ def output(command: list[str]) -> str:
     ).stdout
 
 
-def _probe(tools: Tools, name: str, flags: tuple[str, ...] = STILL_JVM) -> int:
+def probe(tools: Tools, name: str, flags: tuple[str, ...] = STILL_JVM) -> int:
     return int(output([*tools.java_command("dev.tandem.bench.Probes", *flags), *name.split()]))
 
 
@@ -42,36 +42,36 @@ def startup(tools: Tools) -> Finding:
 
 
 def faults(tools: Tools) -> Finding:
-    count = _probe(tools, "faults")
+    count = probe(tools, "faults")
     title = "page faults in making and closing 20 results of 64 MB, after warm-up"
     return Finding(title, str(count), "none", count == 0)
 
 
 def members(tools: Tools) -> Finding:
-    ratio = _probe(tools, "members") / 100
+    ratio = probe(tools, "members") / 100
     title = "time to write and read each member of an npz of 100,000, over that of 10,000"
     return Finding(title, f"{ratio:.2f}", "under 1.5", ratio < 1.5)
 
 
 def encoder_peak(tools: Tools) -> Finding:
-    percent = _probe(tools, "encoder-peak")
+    percent = probe(tools, "encoder-peak")
     title = "native memory, with its cache, for 300 sentences of 2 to 256 tokens, over the weights"
     return Finding(title, f"{percent / 100:.2f}", "under 2", percent < 200)
 
 
 def encoder_growth(tools: Tools) -> Finding:
-    added = _probe(tools, "encoder-growth", flags=STILL_JVM[1:]) / MEGABYTE
+    added = probe(tools, "encoder-growth", flags=STILL_JVM[1:]) / MEGABYTE
     title = "resident memory, less the cache, added from batch 5,000 to 10,000 of random sizes"
     return Finding(title, f"{added:.1f} MB", "under 9 MB, a tenth of the weights", added < 9)
 
 
 def _scaling(name: str, title: str) -> Callable[[Tools], Finding]:
-    def probe(tools: Tools) -> Finding:
-        ratio = _probe(tools, f"scaling {name}", flags=()) / 100
+    def measure(tools: Tools) -> Finding:
+        ratio = probe(tools, f"scaling {name}", flags=()) / 100
         what = f"{title}: cost of an element at ten times the size, over that in the table"
         return Finding(what, f"{ratio:.2f}", "under 1.5", ratio < 1.5)
 
-    return probe
+    return measure
 
 
 SCALED = {
@@ -90,11 +90,11 @@ SCALED = {
 
 
 def _memory(name: str, title: str, megabytes: int) -> Callable[[Tools], Finding]:
-    def probe(tools: Tools) -> Finding:
-        used = _probe(tools, name) / MEGABYTE
+    def measure(tools: Tools) -> Finding:
+        used = probe(tools, name) / MEGABYTE
         return Finding(title, f"{used:.1f} MB", f"under {megabytes} MB", used < megabytes)
 
-    return probe
+    return measure
 
 
 PROBES: dict[str, Callable[[Tools], Finding]] = {

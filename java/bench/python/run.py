@@ -17,6 +17,7 @@ import report
 import small
 import small_report
 import sweep
+import training
 from model import SCOPED, TANDEM, Case, Limits
 from probes import ENCODER_PROBES, PROBES
 from race import Race, Schedule
@@ -28,6 +29,8 @@ SCHEDULES = {
     ("bench", True): Schedule(2, 50, pause=0.02, fresh_jvm=True),
     ("benchModel", False): Schedule(9, 1000, pause=0.2, fresh_jvm=True),
     ("benchModel", True): Schedule(3, 300, pause=0.2, fresh_jvm=True),
+    ("benchTraining", False): Schedule(5, 300, pause=0.1, fresh_jvm=True),
+    ("benchTraining", True): Schedule(2, 200, pause=0.1, fresh_jvm=True),
     ("benchSmall", False): Schedule(5, 8, pause=0, fresh_jvm=False, own_loops=True),
     ("benchSmall", True): Schedule(3, 1, pause=0, fresh_jvm=False, own_loops=True),
     ("sweep", False): Schedule(3, 20, pause=0.002, fresh_jvm=False),
@@ -37,6 +40,7 @@ SCHEDULES = {
 SUITES = {
     "bench": (cases.table, PROBES),
     "benchModel": (cases.encoder, ENCODER_PROBES),
+    "benchTraining": (training.cases, training.PROBES),
     "benchSmall": (small.cases, SMALL_PROBES),
     "sweep": (sweep.cases, {}),
 }

@@ -33,6 +33,7 @@ final class Probes {
           case "members" -> FileCases.memberGrowth();
           case "encoder-peak" -> EncoderCases.peakPercent();
           case "encoder-growth" -> EncoderCases.growth();
+          case "training-peak" -> TrainingCases.peakBytes();
           case "scaling" -> Scaling.percent(arguments[1]);
           default -> throw new IllegalArgumentException("no probe " + arguments[0]);
         });
@@ -79,8 +80,12 @@ final class Probes {
   }
 
   static long residentBytes() throws IOException {
+    return statusBytes("VmRSS");
+  }
+
+  static long statusBytes(String field) throws IOException {
     String status = Files.readString(Path.of("/proc/self/status"));
-    return 1024 * Long.parseLong(status.replaceAll("(?s).*VmRSS:\\s*(\\d+).*", "$1"));
+    return 1024 * Long.parseLong(status.replaceAll("(?s).*" + field + ":\\s*(\\d+).*", "$1"));
   }
 
   private static long minorFaults() throws IOException {
