@@ -1,6 +1,7 @@
 package dev.tandem.linalg;
 
 import dev.tandem.DType;
+import dev.tandem.Expr;
 import dev.tandem.Scope;
 import dev.tandem.ShapeException;
 import dev.tandem.Tensor;
@@ -31,7 +32,10 @@ final class Composites {
         norm = as(x, dtype).abs().min(keepDims, axes);
       } else {
         // Powers of narrower floats soon overflow.
-        norm = x.castTo(DType.FLOAT64).absi().powi(order).sum(keepDims, axes).powi(1 / order);
+        Expr sum = x.castTo(DType.FLOAT64).absi().powi(order).sum(keepDims, axes).lazy();
+        // The root's slope at 0 is infinite, and would make the gradient of a zero vector NaN.
+        Expr root = Expr.where(sum.eq(0), 1.0, sum).pow(1 / order);
+        norm = Expr.where(sum.eq(0), Math.pow(0, 1 / order), root).eval();
       }
       return as(norm, dtype).keep();
     } catch (ShapeException e) {
