@@ -7,7 +7,7 @@ import dev.tandem.ShapeException;
 import dev.tandem.Tensor;
 import dev.tandem.TensorGroup;
 import dev.tandem.Tensors;
-import dev.tandem.internal.grad.Elements;
+import dev.tandem.internal.Elements;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;

@@ -92,7 +92,9 @@ public final class Bulk {
     if (Internals.layout(tensor).isReadOnly()) {
       throw Failures.unchecked(
           Failures.READ_ONLY,
-          op + ": the view is read-only, as it is of a broadcast or of windows; dup() is writable");
+          op
+              + ": the view is read-only, as broadcasts, windows and what a custom rule is given"
+              + " are; dup() is writable");
     }
   }
 

@@ -133,6 +133,11 @@ public final class Internals {
     return share("view", tensor, inherited, tensor.device(), true);
   }
 
+  /** A new owner of the same elements. */
+  public static Tensor share(String use, Tensor tensor) {
+    return share(use, tensor, layout(tensor), tensor.device(), tensor.isView());
+  }
+
   /** Makes every tensor that has another's storage. Errors call the caller {@code use}. */
   public static Tensor share(String use, Tensor base, Layout layout, Device device, boolean view) {
     return tensor(owner(base).share(use), layout, device, view);

@@ -181,6 +181,16 @@ public final class Layout {
     return Arrays.equals(shape, other.shape);
   }
 
+  /** The axes from the greatest stride to the least. */
+  public int[] memoryOrder() {
+    Integer[] axes = new Integer[shape.length];
+    Arrays.setAll(axes, axis -> axis);
+    Arrays.sort(axes, (a, b) -> Long.compare(Math.abs(strides[b]), Math.abs(strides[a])));
+    int[] order = new int[axes.length];
+    Arrays.setAll(order, i -> axes[i]);
+    return order;
+  }
+
   public boolean isSameAs(Layout other) {
     return this == other
         || (offset == other.offset && hasShapeOf(other) && Arrays.equals(strides, other.strides));

@@ -7,6 +7,7 @@ import dev.tandem.Tensors;
 import dev.tandem.grad.Grad;
 import dev.tandem.internal.Ops;
 import dev.tandem.internal.call.Call;
+import dev.tandem.internal.ops.Precision;
 import java.util.Arrays;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
@@ -118,7 +119,7 @@ final class ChannelNorms {
   }
 
   private static void update(Tensor running, Tensor found, double momentum, double correction) {
-    Tensor old = running.castTo(Operands.widened(running.dtype())).muli(1 - momentum);
+    Tensor old = running.castTo(Precision.widened(running.dtype())).muli(1 - momentum);
     running.assign(old.addi(Grad.stop(found).muli(momentum * correction)));
   }
 }

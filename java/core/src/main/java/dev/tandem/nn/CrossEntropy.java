@@ -8,6 +8,7 @@ import dev.tandem.Tensor;
 import dev.tandem.internal.Abi;
 import dev.tandem.internal.Ops;
 import dev.tandem.internal.call.Call;
+import dev.tandem.internal.ops.Precision;
 import java.util.Arrays;
 
 /** The cross entropy of {@link Nn}: one op for class indices, and a formula for probabilities. */
@@ -49,7 +50,7 @@ final class CrossEntropy {
     int axis = logits.rank() > 1 ? 1 : 0;
     long classes = logits.size(axis);
     DType dtype = DType.resultType(logits.dtype(), targets.dtype());
-    DType wide = Operands.widened(dtype);
+    DType wide = Precision.widened(dtype);
     try (Scope scope = Scope.open()) {
       Expr shares = Operands.lazy(targets, wide);
       if (options.smoothing > 0) {

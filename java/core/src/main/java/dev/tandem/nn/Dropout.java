@@ -3,6 +3,7 @@ package dev.tandem.nn;
 import dev.tandem.DType;
 import dev.tandem.Tensor;
 import dev.tandem.Tensors;
+import dev.tandem.internal.ops.Precision;
 import dev.tandem.random.Rng;
 import java.util.Objects;
 
@@ -20,7 +21,7 @@ final class Dropout {
       return input.dup();
     }
     double scale = probability == 1 ? 1 : 1 / (1 - probability);
-    DType wide = Operands.widened(input.dtype());
+    DType wide = Precision.widened(input.dtype());
     // Apart from the product, the choice has a tape save the mask and not the input.
     try (Tensor mask = rng.bernoulli(1 - probability, input.shape());
         Tensor kept = Tensors.where(mask, input, 0)) {

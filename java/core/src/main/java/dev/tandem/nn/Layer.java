@@ -64,7 +64,8 @@ public interface Layer extends AutoCloseable {
   }
 
   /**
-   * Overwrites its {@link #state} in place. Each tensor keeps its device and dtype.
+   * Overwrites its {@link #state} in place. Each tensor keeps its device and dtype, and one that is
+   * tied needs only one of its names.
    *
    * @throws IllegalArgumentException naming each tensor that is missing, is extra, has another
    *     shape, or has integers where floats belong; nothing is loaded then
@@ -80,7 +81,11 @@ public interface Layer extends AutoCloseable {
    */
   default Layer to(Device device) {
     Objects.requireNonNull(device, "device");
-    parts().each(weight -> weight.moveTo(device), layer -> layer.to(device));
+    parts()
+        .convert(
+            tensor -> tensor.device() != device,
+            tensor -> tensor.dup(device),
+            layer -> layer.to(device));
     return this;
   }
 
@@ -94,7 +99,11 @@ public interface Layer extends AutoCloseable {
     if (!dtype.isFloatingPoint()) {
       throw new DTypeException("to: a layer needs a floating-point dtype, not " + dtype);
     }
-    parts().each(weight -> weight.castTo(dtype), layer -> layer.to(dtype));
+    parts()
+        .convert(
+            tensor -> tensor.dtype().isFloatingPoint() && tensor.dtype() != dtype,
+            tensor -> tensor.castTo(dtype),
+            layer -> layer.to(dtype));
     return this;
   }
 

@@ -7,6 +7,7 @@ import dev.tandem.Scope;
 import dev.tandem.ShapeException;
 import dev.tandem.Tensor;
 import dev.tandem.Tensors;
+import dev.tandem.internal.Internals;
 import dev.tandem.random.Rng;
 import java.util.Arrays;
 import java.util.List;
@@ -37,12 +38,16 @@ public final class Layers {
 
       @Override
       public Tensor apply(Tensor input) {
-        try (Scope scope = Scope.open()) {
-          Tensor result = function.apply(input);
-          return (result == input ? input.to(input.device()) : result).keep();
-        }
+        return inScope(function, input);
       }
     };
+  }
+
+  /** Gives a new owner, also if the function gave its input or a weight. */
+  private static Tensor inScope(UnaryOperator<Tensor> function, Tensor input) {
+    try (Scope scope = Scope.open()) {
+      return Internals.share("apply", function.apply(input)).keep();
+    }
   }
 
   /** {@return the layers one after another} It takes them over, under the names 0, 1 and so on. */
@@ -62,8 +67,8 @@ public final class Layers {
         input -> {
           Tensor x = input;
           for (Layer layer : chain) {
-            Tensor next = layer.apply(x);
-            if (x != input && x != next) {
+            Tensor next = inScope(layer::apply, x);
+            if (x != input) {
               x.close();
             }
             x = next;

@@ -3,6 +3,7 @@ package dev.tandem.nn;
 import dev.tandem.DType;
 import dev.tandem.Expr;
 import dev.tandem.Tensor;
+import dev.tandem.internal.ops.Precision;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
@@ -21,8 +22,8 @@ final class Losses {
     this.reduction = Objects.requireNonNull(reduction, "reduction");
     boolean promotes = target.dtype().isFloatingPoint();
     dtype = promotes ? DType.resultType(input.dtype(), target.dtype()) : input.dtype();
-    x = Operands.lazy(input, Operands.widened(dtype));
-    this.target = Operands.lazy(target, Operands.widened(dtype));
+    x = Operands.lazy(input, Precision.widened(dtype));
+    this.target = Operands.lazy(target, Precision.widened(dtype));
   }
 
   static Tensor squared(Tensor input, Tensor target, LossReduction reduction) {
@@ -83,7 +84,7 @@ final class Losses {
       return terms;
     }
     Operands.checkBroadcast(op, role, weight, input.shape());
-    return terms.mul(Operands.lazy(weight, Operands.widened(dtype)));
+    return terms.mul(Operands.lazy(weight, Precision.widened(dtype)));
   }
 
   private Tensor reduce(Expr terms) {

@@ -5,6 +5,7 @@ import dev.tandem.DTypeException;
 import dev.tandem.Expr;
 import dev.tandem.ShapeException;
 import dev.tandem.Tensor;
+import dev.tandem.internal.ops.Precision;
 import java.util.Arrays;
 import java.util.Objects;
 
@@ -40,17 +41,12 @@ final class Operands {
     }
   }
 
-  /** The dtype to compute in: a 16-bit float would be rounded at every op. */
-  static DType widened(DType dtype) {
-    return DType.resultType(dtype, DType.FLOAT32);
-  }
-
   static Expr lazy(Tensor tensor, DType dtype) {
     return tensor.dtype() == dtype ? tensor.lazy() : tensor.lazy().castTo(dtype);
   }
 
-  /** Evaluates an expression that is in the {@link #widened} form of {@code dtype}. */
+  /** Evaluates an expression that is in the {@link Precision#widened} form of {@code dtype}. */
   static Tensor narrowed(Expr wide, DType dtype) {
-    return (dtype == widened(dtype) ? wide : wide.castTo(dtype)).eval();
+    return (dtype == Precision.widened(dtype) ? wide : wide.castTo(dtype)).eval();
   }
 }

@@ -1,13 +1,19 @@
 package dev.tandem.nn;
 
 import dev.tandem.DTypeException;
+import dev.tandem.Scope;
 import dev.tandem.Tensor;
+import dev.tandem.internal.Elements;
+import java.util.ArrayList;
 import java.util.Collections;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Predicate;
+import java.util.function.UnaryOperator;
 
 /**
  * The named tensors and inner layers of a {@link Layer}, and whether it is training. A name may
@@ -115,6 +121,32 @@ public final class Parts {
   void each(Consumer<Weight> own, Consumer<Layer> inner) {
     weights.values().forEach(own);
     layers.values().forEach(inner);
+  }
+
+  /**
+   * Replaces the chosen tensors at every depth, all or none, and tied ones by one tensor. The inner
+   * layers are then told, for whatever else they keep.
+   */
+  void convert(Predicate<Tensor> chosen, UnaryOperator<Tensor> conversion, Consumer<Layer> inner) {
+    List<Weight> all = new ArrayList<>();
+    collect(all);
+    try (Scope scope = Scope.open()) {
+      Map<Elements, Tensor> converted = new HashMap<>();
+      Map<Weight, Tensor> replacements = new HashMap<>();
+      for (Weight weight : all) {
+        Tensor old = weight.get();
+        if (chosen.test(old)) {
+          replacements.put(
+              weight, converted.computeIfAbsent(Elements.of(old), key -> conversion.apply(old)));
+        }
+      }
+      replacements.forEach(Weight::replace);
+    }
+    layers.values().forEach(inner);
+  }
+
+  private void collect(List<Weight> all) {
+    each(all::add, layer -> layer.parts().collect(all));
   }
 
   /** Its own tensors that are wanted, and then those of each inner layer under that one's name. */

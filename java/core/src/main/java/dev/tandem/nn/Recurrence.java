@@ -5,6 +5,7 @@ import dev.tandem.Scope;
 import dev.tandem.ShapeException;
 import dev.tandem.Tensor;
 import dev.tandem.Tensors;
+import dev.tandem.internal.ops.Zeros;
 import dev.tandem.random.Rng;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -128,7 +129,7 @@ final class Recurrence {
     for (int state = 0; state < cell.states(); state++) {
       states.add(
           first.isEmpty()
-              ? Scan.zeros(projected, input.size(1), hidden)
+              ? Zeros.like(projected, input.size(1), hidden)
               : first.get(state).get(Index.point(index)));
     }
     return new Scan(cell).run(projected, own.get(1), own.get(3), states);

@@ -1,5 +1,6 @@
 package dev.tandem.nn;
 
+import dev.tandem.internal.ops.Zeros;
 import dev.tandem.Expr;
 import dev.tandem.Index;
 import dev.tandem.Scope;
@@ -50,11 +51,11 @@ final class Scan {
     long hidden = inputs.get(WEIGHT).size(1);
     List<Tensor> results = new ArrayList<>();
     for (Tensor first : inputs.subList(FIRST_STATE, inputs.size())) {
-      Tensor states = zeros(projected, 1 + steps, batch, hidden);
+      Tensor states = Zeros.like(projected, 1 + steps, batch, hidden);
       at(states, 0).assign(first);
       results.add(states);
     }
-    results.add(zeros(projected, steps, Cell.SAVED, batch, hidden));
+    results.add(Zeros.like(projected, steps, Cell.SAVED, batch, hidden));
     for (long time = 0; time < steps; time++) {
       try (Scope scope = Scope.open()) {
         Cell.Step step = step(results, time);
@@ -67,8 +68,8 @@ final class Scan {
 
   private List<@Nullable Tensor> backward(
       List<Tensor> inputs, List<Tensor> results, List<@Nullable Tensor> gradients) {
-    Tensor ofInput = zeros(inputs.get(PROJECTED), inputs.get(PROJECTED).shape());
-    Tensor ofHidden = cell.addsProducts() ? ofInput : zeros(ofInput, ofInput.shape());
+    Tensor ofInput = Zeros.like(inputs.get(PROJECTED), inputs.get(PROJECTED).shape());
+    Tensor ofHidden = cell.addsProducts() ? ofInput : Zeros.like(ofInput, ofInput.shape());
     Tensor ofSaved = gradients.get(cell.states());
     long steps = ofInput.size(0);
     List<Tensor> carried = new ArrayList<>();
@@ -131,10 +132,5 @@ final class Scan {
 
   private static Tensor rows(Tensor sequence) {
     return sequence.reshape(sequence.size(0) * sequence.size(1), sequence.size(2));
-  }
-
-  /** On the device of {@code like}, and of its dtype. */
-  static Tensor zeros(Tensor like, long... shape) {
-    return Tensors.zeros(like.dtype()).to(like.device()).broadcastTo(shape).dup();
   }
 }

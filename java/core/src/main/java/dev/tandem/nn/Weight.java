@@ -1,7 +1,5 @@
 package dev.tandem.nn;
 
-import dev.tandem.DType;
-import dev.tandem.Device;
 import dev.tandem.Tensor;
 
 /**
@@ -25,19 +23,7 @@ public final class Weight {
     return isParameter;
   }
 
-  void moveTo(Device device) {
-    if (tensor.device() != device) {
-      replace(tensor.dup(device));
-    }
-  }
-
-  void castTo(DType dtype) {
-    if (tensor.dtype().isFloatingPoint() && tensor.dtype() != dtype) {
-      replace(tensor.castTo(dtype));
-    }
-  }
-
-  private void replace(Tensor next) {
+  void replace(Tensor next) {
     tensor.close();
     tensor = next.detach();
   }

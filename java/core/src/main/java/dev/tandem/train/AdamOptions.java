@@ -60,8 +60,8 @@ public final class AdamOptions {
     return new AdamOptions(beta1, beta2, epsilon, amsgrad, given);
   }
 
-  Rule rule(boolean decoupled) {
-    return new Rule(
+  UpdateRule rule(boolean decoupled) {
+    return new UpdateRule(
         decoupled ? "adamW" : "adam",
         new long[] {OptimizerTag.ADAM, amsgrad ? 1 : 0, decoupled ? 1 : 0},
         new double[] {beta1, beta2, epsilon},

@@ -8,9 +8,9 @@ import dev.tandem.Tensor;
 import dev.tandem.Tensors;
 import dev.tandem.grad.Gradients;
 import dev.tandem.internal.Abi.OptimizerTag;
+import dev.tandem.internal.Elements;
 import dev.tandem.internal.Ops;
 import dev.tandem.internal.call.Call;
-import dev.tandem.internal.grad.Elements;
 import dev.tandem.internal.io.Offer;
 import dev.tandem.io.Archive;
 import java.io.IOException;
@@ -37,7 +37,7 @@ public final class Optimizer implements AutoCloseable {
   private static final String RATES = "rates";
   private static final String WEIGHT_DECAYS = "weight_decays";
 
-  private final Rule rule;
+  private final UpdateRule rule;
   private final List<Tensor> parameters;
   private final List<ParameterState> states = new ArrayList<>();
   private final Map<Elements, ParameterState> byParameter = new HashMap<>();
@@ -54,7 +54,7 @@ public final class Optimizer implements AutoCloseable {
   private long steps;
   private boolean closed;
 
-  Optimizer(Rule rule, List<Tensor> given, double rate) {
+  Optimizer(UpdateRule rule, List<Tensor> given, double rate) {
     Ranges.notNegative("the rate", rate);
     this.rule = rule;
     parameters = Parameters.checked(rule.name, given);
@@ -91,7 +91,11 @@ public final class Optimizer implements AutoCloseable {
     double factor = factor();
     List<ParameterState> active = new ArrayList<>(states.size());
     for (ParameterState state : states) {
-      if (gradients.has(state.parameter)) {
+      if (state.parameter.isClosed()) {
+        throw new ClosedException(
+            "step: parameter %d is closed; after a layer is moved or cast, make a new optimizer"
+                .formatted(states.indexOf(state)));
+      } else if (gradients.has(state.parameter)) {
         active.add(state);
       }
     }

@@ -1,13 +1,12 @@
 package dev.tandem.train;
 
 import dev.tandem.DType;
-import dev.tandem.Device;
 import dev.tandem.Order;
 import dev.tandem.Tensor;
-import dev.tandem.Tensors;
 import dev.tandem.internal.Internals;
 import dev.tandem.internal.Layout;
-import dev.tandem.memory.MemorySpace;
+import dev.tandem.internal.ops.Precision;
+import dev.tandem.internal.ops.Zeros;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -29,21 +28,18 @@ final class ParameterState {
   /** The steps in which it had a gradient. */
   long steps;
 
-  ParameterState(Rule rule, Tensor parameter, double rate) {
+  ParameterState(UpdateRule rule, Tensor parameter, double rate) {
     this.parameter = parameter;
     this.rate = rate;
     weightDecay = rule.weightDecay;
-    DType dtype = parameter.dtype() == DType.FLOAT64 ? DType.FLOAT64 : DType.FLOAT32;
+    DType dtype = Precision.widened(parameter.dtype());
     List<String> names = new ArrayList<>(rule.moments);
     boolean hasMaster = dtype != parameter.dtype();
     if (hasMaster) {
       names.add("master");
     }
     long[] shape = {names.size(), parameter.length()};
-    rows =
-        parameter.device().equals(Device.cpu())
-            ? Tensors.zeros(dtype, shape)
-            : Tensors.zeros(MemorySpace.device(parameter.device()), dtype, shape);
+    rows = Zeros.of(dtype, parameter.device(), shape);
     Layout layout = Layout.dense(parameter.shape(), Order.C);
     for (int row = 0; row < names.size(); row++) {
       Tensor view = Internals.view(rows, layout.at(row * parameter.length()));

@@ -51,7 +51,7 @@ public final class RmsPropOptions {
     return new RmsPropOptions(alpha, epsilon, momentum, centered, weightDecay);
   }
 
-  Rule rule() {
+  UpdateRule rule() {
     List<String> moments = new ArrayList<>(List.of("square_avg"));
     if (centered) {
       moments.add("grad_avg");
@@ -59,7 +59,7 @@ public final class RmsPropOptions {
     if (momentum != 0) {
       moments.add("momentum_buffer");
     }
-    return new Rule(
+    return new UpdateRule(
         "rmsProp",
         new long[] {OptimizerTag.RMS_PROP, centered ? 1 : 0},
         new double[] {momentum, alpha, epsilon},

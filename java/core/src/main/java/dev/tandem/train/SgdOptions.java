@@ -42,11 +42,11 @@ public final class SgdOptions {
     return new SgdOptions(momentum, dampening, nesterov, weightDecay);
   }
 
-  Rule rule() {
+  UpdateRule rule() {
     if (nesterov && (momentum == 0 || dampening != 0)) {
       throw new IllegalArgumentException("sgd: Nesterov's form needs momentum and no dampening");
     }
-    return new Rule(
+    return new UpdateRule(
         "sgd",
         new long[] {OptimizerTag.SGD, nesterov ? 1 : 0},
         new double[] {momentum, dampening},

@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.within;
 
 import dev.tandem.ClosedException;
+import dev.tandem.DType;
 import dev.tandem.DTypeException;
 import dev.tandem.Scope;
 import dev.tandem.ShapeException;
@@ -262,6 +263,48 @@ final class GradTest extends Counted {
   }
 
   @Test
+  void aCustomRuleOnAnotherThreadIsNotLost() {
+    Tensor x = vector(2, 3);
+    Supplier<Tensor> copied =
+        () -> Grad.custom(List.of(x), () -> vector(x.toDoubleArray()), (in, out, g) -> List.of(g));
+    assertThatThrownBy(() -> gradient(x, () -> x.add(elsewhere(copied)).sum()))
+        .hasMessageContaining("through custom on another thread");
+  }
+
+  @Test
+  void aWriteCopiesWhatWasSavedOnceAndOnlyIfItCouldChangeIt() {
+    Tensor x = Tensors.ones(FLOAT64, 128);
+    Tensor table = Tensors.ones(FLOAT64, 2, 128, 128);
+    long size = 8 * 128 * 128;
+    List<Long> growth = new ArrayList<>();
+    Supplier<Tensor> loss =
+        () -> {
+          Tensor total = Tensors.scalar(0.0);
+          for (int i = 0; i < 20; i++) {
+            total = total.add(x.mmul(table.get("0")).sum());
+          }
+          for (String part : List.of("1", "0", "0")) {
+            long before = bytes();
+            table.get(part).assign(7);
+            growth.add((bytes() - before) / size);
+          }
+          return total;
+        };
+    assertThat(gradient(x, loss)).containsOnly(20 * 128);
+    assertThat(growth).containsExactly(0L, 1L, 0L);
+  }
+
+  @Test
+  void sixteenBitFloatsTieAndSumAsWiderOnesDo() {
+    Tensor x = vector(0.1, 0.3).castTo(DType.FLOAT16);
+    assertThat(gradient(x, () -> x.clip(0.1, 0.3).sum())).containsExactly(1, 1);
+    assertThat(gradient(x, () -> x.lazy().clip(0.1, 0.3).sum().eval())).containsExactly(1, 1);
+    Tensor first = Tensors.zeros(DType.INT64, 5000);
+    assertThat(gradient(x, () -> x.takeAlongAxis(first, 0).sum())).containsExactly(5000, 0);
+    assertThat(gradient(x, () -> x.take(first).sum())).containsExactly(5000, 0);
+  }
+
+  @Test
   void threadsDifferentiateTheSameInputsAtOnce() throws Exception {
     Tensor x = vector(2, 3);
     Tensor factor = vector(5, 7);
@@ -304,6 +347,15 @@ final class GradTest extends Counted {
           Tensor y = x.exp();
           return Grad.custom(List.of(x), () -> x.mul(y), (in, out, g) -> List.of(g)).sum();
         };
+    Tensor three = vector(1, 2, 3);
+    Tensor ends = three.get("::2");
+    Supplier<Tensor> between = () -> ends.mul(three.get("1:2"));
+    assertThatThrownBy(
+            () ->
+                gradient(
+                    three,
+                    () -> Grad.custom(List.of(ends), between, (in, out, g) -> List.of(g)).sum()))
+        .hasMessageContaining("not one of its inputs");
     assertThatThrownBy(() -> gradient(x, undeclared)).hasMessageContaining("not one of its inputs");
     assertThatThrownBy(
             () ->

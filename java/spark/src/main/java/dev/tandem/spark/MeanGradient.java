@@ -6,7 +6,7 @@ import dev.tandem.Tensor;
 import dev.tandem.Tensors;
 import dev.tandem.grad.Grad;
 import dev.tandem.grad.Gradients;
-import dev.tandem.internal.grad.Elements;
+import dev.tandem.internal.Elements;
 import dev.tandem.nn.Layer;
 import java.io.Serializable;
 import java.util.ArrayList;

@@ -8,7 +8,8 @@ final class ChannelRule {
   private static final int BIAS = 2;
   private static final int MEAN = 3;
   private static final int VARIANCE = 4;
-  private static final Rule STATISTICS = Rule.missing("the running statistics must be constants");
+  private static final Rule STATISTICS =
+      Rule.missing("it is the op of batchNorm, whose running statistics must be constants");
 
   static final Saves SAVES = (step, slot) -> slot != Saves.RESULT_SLOT && slot != BIAS;
 
@@ -38,13 +39,13 @@ final class ChannelRule {
     long[] vector = {shape[1], step.shape(1)[0] / shape[1], 1};
     long[] split = {shape[0], shape[1], vector[1], shape[2] / vector[1]};
     int[] axes = {step.flag(0) ? 0 : 2, 3};
-    Tensor x = LineRules.wide(step, step.input(0)).reshape(split);
-    Tensor g = LineRules.wide(step, step.gradient()).reshape(split);
-    Tensor weight = LineRules.wide(step, step.input(1)).reshape(vector);
+    Tensor x = step.wide(step.input(0)).reshape(split);
+    Tensor g = step.wide(step.gradient()).reshape(split);
+    Tensor weight = step.wide(step.input(1)).reshape(vector);
     Tensor mean = given ? step.input(MEAN).reshape(vector) : x.mean(true, axes);
     Tensor variance =
         given
-            ? LineRules.wide(step, step.input(VARIANCE)).reshape(vector)
+            ? step.wide(step.input(VARIANCE)).reshape(vector)
             : x.sub(mean).square().mean(true, axes);
     Tensor deviation = variance.add(step.floats()[0]).sqrt();
     if (step.needs(0)) {

@@ -3,6 +3,7 @@ package dev.tandem.internal.grad;
 import dev.tandem.Scope;
 import dev.tandem.ShapeException;
 import dev.tandem.Tensor;
+import dev.tandem.internal.Elements;
 import dev.tandem.internal.Internals;
 import dev.tandem.internal.Op;
 import dev.tandem.internal.call.Call;
@@ -43,6 +44,7 @@ public final class Custom {
     try (Scope scope = Scope.open()) {
       Tensor[] results = unrecorded(tapes, inputs, forward);
       steps.forEach(step -> step.record(results, 0, null));
+      Recording.tellOtherThreads(OP.name(), operands, results);
       return Arrays.stream(results).map(Tensor::keep).toList();
     }
   }

@@ -4,6 +4,7 @@ import dev.tandem.Index;
 import dev.tandem.Tensor;
 import dev.tandem.Tensors;
 import dev.tandem.internal.Ops;
+import dev.tandem.internal.ops.Zeros;
 import dev.tandem.linalg.Linalg;
 import dev.tandem.linalg.Svd;
 import org.jspecify.annotations.Nullable;

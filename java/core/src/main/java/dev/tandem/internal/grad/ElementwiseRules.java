@@ -11,6 +11,7 @@ import dev.tandem.internal.fusion.Node;
 import dev.tandem.internal.fusion.Term;
 import dev.tandem.internal.grad.Derivatives.At;
 import dev.tandem.internal.grad.Derivatives.Partial;
+import dev.tandem.internal.ops.Precision;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
@@ -64,11 +65,6 @@ final class ElementwiseRules {
   /** The commonest power, whose derivative needs no other. */
   static boolean isSquare(Op op, @Nullable Number exponent) {
     return op.equals(Ops.POW) && exponent != null && exponent.doubleValue() == 2;
-  }
-
-  /** The dtype that formulas are computed in: 16-bit floats would be rounded at every op. */
-  static DType widened(DType dtype) {
-    return DType.resultType(dtype, DType.FLOAT32);
   }
 
   /** A stand-in for a tensor, which no formula has as a number of its own. */
@@ -139,7 +135,8 @@ final class ElementwiseRules {
       Object operand = operand(step, slot);
       Expr expr = Internals.expr(Term.of(operand));
       // A number is rounded as the op rounded it, so that it ties with the same elements.
-      return (operand instanceof Tensor ? expr : expr.castTo(common)).castTo(widened(common));
+      return (operand instanceof Tensor ? expr : expr.castTo(common))
+          .castTo(Precision.widened(common));
     }
 
     private static Object operand(Step step, int slot) {

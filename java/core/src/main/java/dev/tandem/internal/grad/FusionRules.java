@@ -10,6 +10,7 @@ import dev.tandem.internal.fusion.Program;
 import dev.tandem.internal.fusion.Term;
 import dev.tandem.internal.grad.Derivatives.At;
 import dev.tandem.internal.grad.Derivatives.Partial;
+import dev.tandem.internal.ops.Precision;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
@@ -24,6 +25,19 @@ import org.jspecify.annotations.Nullable;
  * computes what it needs of the forward pass again, so no intermediate is stored.
  */
 final class FusionRules {
+  /** The ops whose formulas have a jump where their operands meet. */
+  private static final Set<Op> COMPARING =
+      Set.of(
+          Ops.MAXIMUM,
+          Ops.MINIMUM,
+          Ops.FMAX,
+          Ops.FMIN,
+          Ops.CLIP,
+          Ops.CLIP_MIN,
+          Ops.CLIP_MAX,
+          Ops.REMAINDER,
+          Ops.NEXT_AFTER);
+
   private FusionRules() {}
 
   static void addTo(Rules rules) {
@@ -104,14 +118,20 @@ final class FusionRules {
   private static At at(Expr gradient, Term value, DType wide) {
     List<Expr> operands = new ArrayList<>();
     for (int k = 0; k < 3; k++) {
-      operands.add(Internals.expr(value.operands[k % value.operands.length]).castTo(wide));
+      Term operand = value.operands[k % value.operands.length];
+      if (operand.node instanceof Node.Constant
+          && COMPARING.contains(((Node.Apply) value.node).op())) {
+        // A choice between the number and the result rounds the number as the op did.
+        operand = new Term(new Node.Apply(Ops.WHERE), Term.of(1L), operand, value);
+      }
+      operands.add(Internals.expr(operand).castTo(wide));
     }
     Expr result = Internals.expr(value).castTo(wide);
     return new At(gradient, result, operands.get(0), operands.get(1), operands.get(2));
   }
 
   private static DType widest(Step step, List<Term> values) {
-    DType wide = ElementwiseRules.widened(step.gradient().dtype());
+    DType wide = Precision.widened(step.gradient().dtype());
     for (Term value : values) {
       if (value.node instanceof Node.Cast cast) {
         wide = DType.resultType(wide, cast.dtype());

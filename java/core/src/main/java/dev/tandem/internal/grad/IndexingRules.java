@@ -7,6 +7,7 @@ import dev.tandem.Tensors;
 import dev.tandem.internal.Op;
 import dev.tandem.internal.Ops;
 import dev.tandem.internal.call.Call;
+import dev.tandem.internal.ops.Zeros;
 
 /** The rules of gathers and scatters, each of which is the other's gradient. */
 final class IndexingRules {
@@ -33,8 +34,11 @@ final class IndexingRules {
     rules.add(
         gather,
         POSITIONS,
-        step ->
-            step.give(0, call(add, step, step.gradient(), step.inputCount()).into(zeros(step))));
+        step -> {
+          Tensor wide = step.wide(step.gradient());
+          step.give(
+              0, call(add, step, wide, step.inputCount()).into(Zeros.like(wide, step.shape(0))));
+        });
     rules.addUpdate(
         add,
         SCATTERED,
@@ -82,7 +86,7 @@ final class IndexingRules {
     int axis = step.axis(0, 0);
     long size = step.shape(0)[axis];
     Tensor sources = Tensors.arange(DType.INT64, size).repeat(step.input(1), 0);
-    step.give(0, gathered(step.gradient(), sources, axis, size));
+    step.give(0, gathered(step.wide(step.gradient()), sources, axis, size));
   }
 
   /** The gradient of a table with {@code size} along {@code axis}, of which those were taken. */

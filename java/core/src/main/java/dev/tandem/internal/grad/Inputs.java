@@ -1,27 +1,35 @@
 package dev.tandem.internal.grad;
 
-import dev.tandem.DType;
-import dev.tandem.Scope;
-import dev.tandem.Tensor;
-import dev.tandem.Tensors;
-import dev.tandem.internal.Internals;
 import dev.tandem.internal.Layout;
-import java.util.ArrayList;
+import dev.tandem.internal.Overlap;
+import java.util.Collection;
 import java.util.List;
+import java.util.NavigableMap;
+import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
 /** The inputs of a tape that lie in one storage: usually one, which is all of it. */
 final class Inputs {
-  private final List<Value> values = new ArrayList<>(1);
+  /** By their lowest offsets. */
+  private final NavigableMap<Long, Value> values = new TreeMap<>();
+
+  private long longestSpan;
 
   /** Returns false, and does not add it, if it has elements of an earlier one. */
   boolean add(Value input) {
-    return !meet(input.layout) && values.add(input);
+    Layout layout = input.layout;
+    if (meet(layout)) {
+      return false;
+    } else if (layout.length() > 0) {
+      values.put(layout.lowest(), input);
+      longestSpan = Math.max(longestSpan, layout.highest() - layout.lowest());
+    }
+    return true;
   }
 
   boolean meet(Layout layout) {
-    for (Value value : values) {
-      if (common(value.layout, layout) > 0) {
+    for (Value value : near(layout)) {
+      if (Overlap.count(value.layout, layout) > 0) {
         return true;
       }
     }
@@ -30,8 +38,12 @@ final class Inputs {
 
   /** The input that has every element of {@code layout}, or null if none has any. */
   @Nullable Value holding(String op, Layout layout) {
-    for (Value value : values) {
-      long common = common(value.layout, layout);
+    Value usual = values.get(layout.offset());
+    if (usual != null && usual.layout.isSameAs(layout)) {
+      return usual;
+    }
+    for (Value value : near(layout)) {
+      long common = Overlap.count(value.layout, layout);
       if (common == layout.length()) {
         return value;
       } else if (common > 0) {
@@ -44,22 +56,9 @@ final class Inputs {
     return null;
   }
 
-  /** How many elements of {@code other} are in {@code input}. */
-  static long common(Layout input, Layout other) {
-    if (input.isSameAs(other)) {
-      return other.length();
-    } else if (!input.mayMeet(other)) {
-      return 0;
-    }
-    long lowest = Math.min(input.lowest(), other.lowest());
-    long span = Math.max(input.highest(), other.highest()) - lowest + 1;
-    if (span == input.length()) {
-      return other.length();
-    }
-    try (Scope scope = Scope.open()) {
-      Tensor flags = Tensors.zeros(DType.BOOL, span);
-      Internals.view(flags, input.at(input.offset() - lowest)).assign(1);
-      return Internals.view(flags, other.at(other.offset() - lowest)).countNonzero().getLong();
-    }
+  private Collection<Value> near(Layout layout) {
+    return layout.length() == 0 || values.isEmpty()
+        ? List.of()
+        : values.subMap(layout.lowest() - longestSpan, true, layout.highest(), true).values();
   }
 }

@@ -1,11 +1,11 @@
 package dev.tandem.internal.grad;
 
-import dev.tandem.DType;
 import dev.tandem.Tensor;
 import dev.tandem.Tensors;
 import dev.tandem.internal.Abi;
 import dev.tandem.internal.Ops;
 import dev.tandem.internal.call.Call;
+import dev.tandem.internal.ops.Zeros;
 import java.util.Arrays;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -44,8 +44,8 @@ final class LineRules {
       step.give(0, LineKernels.softmax(step.result(), step.gradient(), axis));
       return;
     }
-    Tensor y = wide(step, step.result());
-    Tensor g = wide(step, step.gradient());
+    Tensor y = step.wide(step.result());
+    Tensor g = step.wide(step.gradient());
     step.give(0, y.mul(g.sub(g.mul(y).sum(true, axis))));
   }
 
@@ -55,8 +55,8 @@ final class LineRules {
       step.give(0, LineKernels.logSoftmax(step.result(), step.gradient(), axis));
       return;
     }
-    Tensor g = wide(step, step.gradient());
-    step.give(0, g.sub(wide(step, step.result()).exp().mul(g.sum(true, axis))));
+    Tensor g = step.wide(step.gradient());
+    step.give(0, g.sub(step.wide(step.result()).exp().mul(g.sum(true, axis))));
   }
 
   private static void norm(Step step, boolean centered) {
@@ -74,12 +74,12 @@ final class LineRules {
       }
       return;
     }
-    Tensor g = wide(step, step.gradient());
-    Tensor distance = center(wide(step, x), centered);
+    Tensor g = step.wide(step.gradient());
+    Tensor distance = center(step.wide(x), centered);
     Tensor deviation = distance.square().mean(true, -1).add(epsilon).sqrt();
     Tensor unit = distance.div(deviation);
     if (step.needs(0)) {
-      Tensor weighted = weight == null ? g : g.mul(wide(step, weight));
+      Tensor weighted = weight == null ? g : g.mul(step.wide(weight));
       Tensor along = unit.mul(weighted.mul(unit).mean(true, -1));
       step.give(0, center(weighted, centered).sub(along).div(deviation));
     }
@@ -103,7 +103,7 @@ final class LineRules {
       step.give(0, LineKernels.embedding(ids, step.gradient(), table[0]));
       return;
     }
-    Tensor g = wide(step, step.gradient());
+    Tensor g = step.wide(step.gradient());
     step.give(0, Call.of(Ops.ADD_AT).input(g).input(ids).ints(axis).into(Zeros.like(g, table)));
   }
 
@@ -117,7 +117,7 @@ final class LineRules {
     step.give(
         0,
         step.isNested() && logits.length() > 0
-            ? crossEntropyFormula(step, wide(step, logits), classes, weights)
+            ? crossEntropyFormula(step, step.wide(logits), classes, weights)
             : LineKernels.crossEntropy(
                 logits, classes, step.gradient(), weights, step.ints(), step.floats()));
   }
@@ -135,10 +135,10 @@ final class LineRules {
     if (weights != null) {
       long[] shape = new long[logits.rank()];
       Arrays.setAll(shape, i -> i == axis ? count : 1);
-      weighing = weighing.mul(wide(step, weights).reshape(shape));
+      weighing = weighing.mul(step.wide(weights).reshape(shape));
     }
     Tensor targets = own.mul(1 - smoothing).add(smoothing / count).mul(weighing);
-    Tensor g = wide(step, step.gradient());
+    Tensor g = step.wide(step.gradient());
     if (reduction == Abi.LossCode.EACH) {
       g = g.expandDims(axis);
     } else if (reduction == Abi.LossCode.MEAN) {
@@ -147,11 +147,5 @@ final class LineRules {
     // An ignored line may hold anything.
     Tensor probabilities = Tensors.where(counts, logits, 0).softmax(axis);
     return Tensors.where(counts, probabilities.mul(targets.sum(true, axis)).sub(targets).mul(g), 0);
-  }
-
-  /** In the dtype that a formula computes in. */
-  static Tensor wide(Step step, Tensor tensor) {
-    DType wide = ElementwiseRules.widened(step.gradient().dtype());
-    return tensor.dtype() == wide ? tensor : tensor.castTo(wide);
   }
 }

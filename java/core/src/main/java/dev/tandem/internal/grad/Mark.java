@@ -4,9 +4,7 @@ import dev.tandem.Tensor;
 import dev.tandem.internal.Internals;
 import dev.tandem.internal.Layout;
 import dev.tandem.internal.lifetime.Owner;
-import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -27,8 +25,7 @@ final class Mark {
   /** The op by which another thread made or changed the contents, out of the tape's sight. */
   volatile @Nullable String unseenOp;
 
-  /** What must be copied before the storage is written. */
-  private @Nullable List<Saved> saved;
+  private @Nullable SavedParts saved;
 
   private Mark(Tape tape) {
     this.tape = tape;
@@ -92,19 +89,18 @@ final class Mark {
     return value != null || inputs != null || unseenOp != null;
   }
 
-  void add(Saved one) {
-    if (saved == null) {
-      saved = new ArrayList<>(2);
-    }
-    saved.add(one);
+  /** {@code version} is the storage's. */
+  SavedParts saved(int version) {
+    SavedParts parts = saved == null ? new SavedParts(version) : saved;
+    saved = parts;
+    return parts;
   }
 
-  /** Gives whatever was saved of the storage a copy of its own. */
-  void copySaved() {
-    List<Saved> all = saved;
-    if (all != null) {
-      // A copy must not be recomputed from the storage, which is about to change.
-      Recomputation.outsideCheckpoints(() -> all.forEach(Saved::copy));
+  /** Copies what was saved of the storage, if a write to {@code output} could change it. */
+  void beforeWrite(Tensor output) {
+    SavedParts parts = saved;
+    // A copy must not be recomputed from the storage, which is about to change.
+    if (parts != null && Recomputation.outsideCheckpoints(() -> parts.beforeWrite(output))) {
       saved = null;
     }
   }

@@ -7,6 +7,7 @@ import dev.tandem.internal.Abi;
 import dev.tandem.internal.Internals;
 import dev.tandem.internal.Layout;
 import dev.tandem.internal.Ops;
+import dev.tandem.internal.ops.Zeros;
 import java.util.Arrays;
 
 /** The rules of matrix products, and of the scores that are built on them. */

@@ -10,6 +10,7 @@ import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
 import java.util.Objects;
+import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -23,6 +24,9 @@ public final class Recomputation {
 
   /** Each is {@link Saved} or a number. Null once they are no longer needed. */
   private Object @Nullable [] operands;
+
+  /** How many of them, from the first, are known to need no computing. */
+  private int ready;
 
   private final List<Value> values = new ArrayList<>(1);
   private Tensor @Nullable [] results;
@@ -46,7 +50,8 @@ public final class Recomputation {
     tapes.removeIf(tape -> tape.checkpoint != null);
     tapes.forEach(tape -> tape.checkpoint = new ArrayList<>());
     try (Scope scope = Scope.open()) {
-      return Objects.requireNonNull(part.get(), "checkpoint: the function gave null").keep();
+      Tensor result = Objects.requireNonNull(part.get(), "checkpoint: the function gave null");
+      return Internals.share("checkpoint", result).keep();
     } finally {
       for (Tape tape : tapes) {
         for (Recomputation each : Objects.requireNonNull(tape.checkpoint)) {
@@ -58,7 +63,7 @@ public final class Recomputation {
     }
   }
 
-  static void outsideCheckpoints(Runnable work) {
+  static boolean outsideCheckpoints(BooleanSupplier work) {
     List<Tape> tapes = Tape.recording();
     List<@Nullable List<Recomputation>> running = new ArrayList<>();
     for (Tape tape : tapes) {
@@ -66,7 +71,7 @@ public final class Recomputation {
       tape.checkpoint = null;
     }
     try {
-      work.run();
+      return work.getAsBoolean();
     } finally {
       for (int i = 0; i < tapes.size(); i++) {
         tapes.get(i).checkpoint = running.get(i);
@@ -112,8 +117,10 @@ public final class Recomputation {
   }
 
   private @Nullable Recomputation firstUncomputedOrigin() {
-    for (Object operand : Objects.requireNonNull(operands)) {
-      if (operand instanceof Saved saved && saved.origin != null && saved.origin.results == null) {
+    for (Object[] all = Objects.requireNonNull(operands); ready < all.length; ready++) {
+      if (all[ready] instanceof Saved saved
+          && saved.origin != null
+          && saved.origin.results == null) {
         return saved.origin;
       }
     }

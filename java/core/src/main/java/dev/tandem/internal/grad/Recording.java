@@ -1,7 +1,10 @@
 package dev.tandem.internal.grad;
 
 import dev.tandem.Tensor;
+import dev.tandem.internal.Elements;
 import dev.tandem.internal.Internals;
+import dev.tandem.internal.Layout;
+import dev.tandem.internal.Overlap;
 import dev.tandem.internal.call.Call;
 import dev.tandem.internal.call.Recorder;
 import java.util.ArrayList;
@@ -123,8 +126,26 @@ final class Recording extends Recorder {
   private static boolean isUndeclared(
       String op, Mark mark, Elements read, List<Elements> declared) {
     return read.layout().length() > 0
-        && declared.stream().noneMatch(input -> input.spans(read))
+        && declared.stream().noneMatch(input -> holds(input, read))
         && mark.read(op, read.layout()) != null;
+  }
+
+  private static boolean holds(Elements input, Elements read) {
+    Layout set = input.layout().overlapsItself() ? Strides.span(input.layout()) : input.layout();
+    return input.storage() == read.storage()
+        && Overlap.count(set, read.layout()) == read.layout().length();
+  }
+
+  /** For a call that gave {@code results} from {@code operands} without an op. */
+  static void tellOtherThreads(String op, Object[] operands, Tensor[] results) {
+    for (Object operand : operands) {
+      for (Object each : Mark.allOf(operand)) {
+        Mark mark = (Mark) each;
+        if (mark.tape.isForward() && !mark.tape.isOfThisThread() && mark.isTracked()) {
+          markUnseen(op, mark.tape, results);
+        }
+      }
+    }
   }
 
   /** Refuses a write that the tape cannot follow, and says whether it replaces tracked elements. */
@@ -148,7 +169,7 @@ final class Recording extends Recorder {
         if (mark.tape.declared != null && mark.isTracked()) {
           throw new IllegalStateException("custom: the forward pass writes to one of its inputs");
         }
-        mark.copySaved();
+        mark.beforeWrite(output);
       }
     }
   }

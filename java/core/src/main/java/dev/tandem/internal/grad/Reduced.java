@@ -4,6 +4,7 @@ import dev.tandem.DType;
 import dev.tandem.Expr;
 import dev.tandem.Tensor;
 import dev.tandem.internal.Layout;
+import dev.tandem.internal.ops.Precision;
 import java.util.Arrays;
 import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
@@ -47,7 +48,7 @@ final class Reduced {
   }
 
   DType wide() {
-    return ElementwiseRules.widened(step.gradient().dtype());
+    return Precision.widened(step.gradient().dtype());
   }
 
   Expr x() {

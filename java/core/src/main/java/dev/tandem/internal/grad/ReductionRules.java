@@ -81,10 +81,8 @@ final class ReductionRules {
   }
 
   private static Expr mean(Reduced r) {
-    Tensor gradient = r.step.gradient();
     // float16 cannot hold a large count.
-    Tensor wide = gradient.dtype() == r.wide() ? gradient : gradient.castTo(r.wide());
-    return r.spread(wide.div((double) r.count));
+    return r.spread(r.step.wide(r.step.gradient()).div((double) r.count));
   }
 
   private static Expr logSumExp(Reduced r) {

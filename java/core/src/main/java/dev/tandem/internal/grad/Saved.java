@@ -21,14 +21,16 @@ final class Saved {
   private final Device device;
   private final int resultIndex;
   private @Nullable Tensor held;
-  private int version;
+
+  /** Null unless others can write to what it holds. */
+  private @Nullable SavedParts sharing;
 
   Saved(Tape tape, String op, Tensor tensor) {
     this.tape = tape;
     this.op = op;
     layout = Internals.layout(tensor);
     device = tensor.device();
-    version = Internals.owner(tensor).writeVersion(op);
+    int version = Internals.owner(tensor).writeVersion(op);
     Mark mark = Mark.of(tape, tensor);
     Value value = mark.value;
     origin = value == null ? null : value.origin;
@@ -37,7 +39,8 @@ final class Saved {
       origin.retain();
     } else {
       held = tape.hold(tensor);
-      mark.add(this);
+      sharing = mark.saved(version);
+      sharing.add(this, layout);
     }
   }
 
@@ -50,24 +53,21 @@ final class Saved {
     return Objects.requireNonNull(held);
   }
 
-  /** A write on the tape's thread would have called {@link #copy}, so this finds the others. */
   void checkUnchanged() {
-    if (held != null && Internals.owner(held).writeVersion(op) != version) {
-      throw new IllegalStateException(
-          op + ": another thread wrote to a tensor that its gradient needs");
+    if (sharing != null && held != null) {
+      sharing.checkUnchanged(op, held);
     }
   }
 
-  void copy() {
-    Tensor shared = held;
-    if (shared != null) {
-      checkUnchanged();
-      try (Tensor copy = shared.dup()) {
-        version = Internals.owner(copy).writeVersion(op);
-        held = tape.hold(copy);
-      }
-      shared.close();
-    }
+  boolean isShared() {
+    return sharing != null;
+  }
+
+  /** Holds {@code copy} in place of the tensor. */
+  void replace(Tensor copy) {
+    Tensor own = tape.hold(copy);
+    release();
+    held = own;
   }
 
   /** Called once. */
@@ -77,6 +77,7 @@ final class Saved {
     } else if (held != null) {
       held.close();
       held = null;
+      sharing = null;
     }
   }
 }

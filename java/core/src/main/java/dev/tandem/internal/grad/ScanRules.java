@@ -4,6 +4,7 @@ import dev.tandem.Index;
 import dev.tandem.Tensor;
 import dev.tandem.Tensors;
 import dev.tandem.internal.Ops;
+import dev.tandem.internal.ops.Precision;
 
 /** The rules of cumulative sums and products. They work along the last axis of views. */
 final class ScanRules {
@@ -49,7 +50,7 @@ final class ScanRules {
     if (factors.length() == 0) {
       return gradient;
     }
-    Tensor x = factors.castTo(ElementwiseRules.widened(factors.dtype()));
+    Tensor x = factors.castTo(Precision.widened(factors.dtype()));
     Tensor products = x.cumprod(-1, true);
     Tensor through = products.get("..., 1:");
     if (through.lazy().abs().gte(x.dtype().smallestNormal()).all().eval().getBoolean()) {

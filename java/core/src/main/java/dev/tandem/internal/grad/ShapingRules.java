@@ -69,7 +69,7 @@ final class ShapingRules {
                 .input(0L)
                 .ints(ints[0], ints[1 + 2 * axis], ints[2 + 2 * axis])
                 .run();
-        gradient = IndexingRules.gathered(gradient, sources, axis, shape[axis]);
+        gradient = IndexingRules.gathered(step.wide(gradient), sources, axis, shape[axis]);
       }
     }
     step.give(0, gradient);

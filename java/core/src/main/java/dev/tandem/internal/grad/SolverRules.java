@@ -3,6 +3,7 @@ package dev.tandem.internal.grad;
 import dev.tandem.Tensor;
 import dev.tandem.internal.Ops;
 import dev.tandem.internal.call.Call;
+import dev.tandem.internal.ops.Zeros;
 import dev.tandem.linalg.Linalg;
 import dev.tandem.linalg.Svd;
 

@@ -5,6 +5,7 @@ import dev.tandem.Expr;
 import dev.tandem.Tensor;
 import dev.tandem.Tensors;
 import dev.tandem.internal.Ops;
+import dev.tandem.internal.ops.Zeros;
 
 /**
  * The rules of sorting, order statistics and bins. Ties are ordered as the stable sort has them.
@@ -24,7 +25,8 @@ final class SortingRules {
         Saves.input(0).and(Saves.input(1)).forGradientOf(2),
         SortingRules::histogram);
     rules.constant(Ops.ARG_SORT, Ops.SEARCH_SORTED, Ops.CONTAINS_SORTED, Ops.COUNT_RUNS);
-    rules.without("the count of unique values jumps where two elements part", Ops.RUNS);
+    rules.without(
+        "it is the op of unique, whose count of values jumps where two elements part", Ops.RUNS);
   }
 
   private static void scatter(Step step, Tensor positions) {

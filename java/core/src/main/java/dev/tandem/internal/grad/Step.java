@@ -10,6 +10,7 @@ import dev.tandem.internal.Layout;
 import dev.tandem.internal.NativeOps;
 import dev.tandem.internal.call.Call;
 import dev.tandem.internal.fusion.Node;
+import dev.tandem.internal.ops.Precision;
 import java.util.Arrays;
 import java.util.Objects;
 import java.util.stream.IntStream;
@@ -265,6 +266,11 @@ final class Step {
   /** That of the only floating-point result, with its shape and dtype, and any strides. */
   Tensor gradient() {
     return Objects.requireNonNull(results[0].gradient);
+  }
+
+  /** In the dtype that a formula computes in. */
+  Tensor wide(Tensor tensor) {
+    return Precision.as(tensor, Precision.widened(gradient().dtype()));
   }
 
   /** That of one of several results, or null if the loss does not depend on it. */

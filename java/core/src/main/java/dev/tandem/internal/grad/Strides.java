@@ -2,7 +2,6 @@ package dev.tandem.internal.grad;
 
 import dev.tandem.Tensor;
 import dev.tandem.internal.Layout;
-import java.util.Arrays;
 import java.util.stream.IntStream;
 
 /** How two layouts of one storage relate. */
@@ -32,14 +31,14 @@ final class Strides {
     if (from.isSameAs(to) || (from.isContiguous() && to.isContiguous())) {
       return tensor.reshape(to.shape());
     }
-    int[] order = memoryOrder(to);
+    int[] order = to.memoryOrder();
     long[] shape = new long[order.length];
     int[] back = new int[order.length];
     for (int i = 0; i < order.length; i++) {
       shape[i] = to.shape()[order[i]];
       back[order[i]] = i;
     }
-    try (Tensor stored = tensor.permute(memoryOrder(from));
+    try (Tensor stored = tensor.permute(from.memoryOrder());
         Tensor reshaped = stored.reshape(shape)) {
       return reshaped.permute(back);
     }
@@ -51,15 +50,5 @@ final class Strides {
         || (layout.highest() - layout.offset() + 1 == layout.length()
             && layout.lowest() == layout.offset()
             && !layout.overlapsItself());
-  }
-
-  /** The axes from the greatest stride to the least. */
-  private static int[] memoryOrder(Layout layout) {
-    Integer[] axes = new Integer[layout.rank()];
-    Arrays.setAll(axes, axis -> axis);
-    Arrays.sort(axes, (a, b) -> Long.compare(layout.strides()[b], layout.strides()[a]));
-    int[] order = new int[axes.length];
-    Arrays.setAll(order, i -> axes[i]);
-    return order;
   }
 }

@@ -1,6 +1,7 @@
 package dev.tandem.internal.grad;
 
 import dev.tandem.Tensor;
+import dev.tandem.internal.Elements;
 import dev.tandem.internal.Internals;
 import dev.tandem.internal.Layout;
 import dev.tandem.internal.call.Recorder;

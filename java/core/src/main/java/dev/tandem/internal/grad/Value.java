@@ -7,6 +7,7 @@ import dev.tandem.Tensor;
 import dev.tandem.Tensors;
 import dev.tandem.internal.Internals;
 import dev.tandem.internal.Layout;
+import dev.tandem.internal.ops.Zeros;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 

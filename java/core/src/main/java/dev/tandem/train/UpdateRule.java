@@ -3,7 +3,7 @@ package dev.tandem.train;
 import java.util.List;
 
 /** The arguments of the native op for one kind of optimizer, and what it keeps. */
-final class Rule {
+final class UpdateRule {
   final String name;
   final long[] ints;
   final double[] floats;
@@ -13,7 +13,7 @@ final class Rule {
 
   final double weightDecay;
 
-  Rule(String name, long[] ints, double[] floats, List<String> moments, double weightDecay) {
+  UpdateRule(String name, long[] ints, double[] floats, List<String> moments, double weightDecay) {
     this.name = name;
     this.ints = ints;
     this.floats = floats;

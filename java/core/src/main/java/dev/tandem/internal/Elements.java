@@ -1,8 +1,6 @@
-package dev.tandem.internal.grad;
+package dev.tandem.internal;
 
 import dev.tandem.Tensor;
-import dev.tandem.internal.Internals;
-import dev.tandem.internal.Layout;
 
 /** Which elements a tensor is. It is equal for two owners of them, also once they are closed. */
 public record Elements(long storage, Layout layout) {
@@ -10,16 +8,9 @@ public record Elements(long storage, Layout layout) {
     return new Elements(Internals.owner(tensor).identity(), Internals.layout(tensor));
   }
 
-  /** Whether all of {@code other} lies between its ends. */
-  boolean spans(Elements other) {
-    return storage == other.storage
-        && layout.lowest() <= other.layout.lowest()
-        && other.layout.highest() <= layout.highest();
-  }
-
-  /** Whether an element is in both. */
+  /** Whether the two have an element in common. This must not overlap itself. */
   public boolean overlaps(Elements other) {
-    return storage == other.storage && Inputs.common(layout, other.layout) > 0;
+    return storage == other.storage && Overlap.count(layout, other.layout) > 0;
   }
 
   @Override

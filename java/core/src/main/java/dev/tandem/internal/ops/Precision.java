@@ -1,0 +1,18 @@
+package dev.tandem.internal.ops;
+
+import dev.tandem.DType;
+import dev.tandem.Tensor;
+
+/** What a formula of several ops computes in: a 16-bit float would be rounded at every op. */
+public final class Precision {
+  private Precision() {}
+
+  public static DType widened(DType dtype) {
+    return DType.resultType(dtype, DType.FLOAT32);
+  }
+
+  /** The tensor itself if it has that dtype, and else a cast. */
+  public static Tensor as(Tensor tensor, DType dtype) {
+    return tensor.dtype() == dtype ? tensor : tensor.castTo(dtype);
+  }
+}
