@@ -1,12 +1,12 @@
 package dev.tandem.nn;
 
-import dev.tandem.internal.ops.Zeros;
 import dev.tandem.Expr;
 import dev.tandem.Index;
 import dev.tandem.Scope;
 import dev.tandem.Tensor;
 import dev.tandem.Tensors;
 import dev.tandem.grad.Grad;
+import dev.tandem.internal.ops.Zeros;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
