@@ -60,6 +60,8 @@ class Schedule:
     """Whether each case gets its own JVM, in which the JIT sees one case and has time to settle."""
     own_loops: bool = False
     """Whether Java's calls are timed in the loops of loops.py, after `Race.warm`, not by JMH."""
+    jit_matters: float = JIT_MATTERS
+    """More where one call is thousands of ops."""
 
 
 class Race:
@@ -148,7 +150,7 @@ class Race:
             if self._schedule.own_loops and name not in PYTHON_PEERS:
                 # A later case of the warm-up may have made the JIT discard this one's code.
                 self._workers[name].ask("repeat", min(WARM_CALLS, int(REWARM_NANOSECONDS / first)))
-            elif name in self._cold and first < JIT_MATTERS:
+            elif name in self._cold and first < self._schedule.jit_matters:
                 _settle(self._workers[name], case.callers if name == TANDEM else 1)
         self._cold.clear()
         times: dict[str, list[float]] = {name: [] for name in contenders}
