@@ -130,7 +130,8 @@ def _masks(f: Family) -> None:
         x = f.array(ALL[number % 13], shape, layout)
         mask = _entry(f.array("bool", shape[: 1 + number // 20], LAYOUTS[number % 7]))
         f.case("get", [x, [mask]], _get)
-        f.case("put", [x, mask, 7], lambda x, m, v: _put(x, [m], v), writes=0)
+        seven = np.array(7, x.dtype) if number % 2 else 7
+        f.case("put", [x, mask, seven], lambda x, m, v: _put(x, [m], v), writes=0)
     f.case("nonzero", [np.array(1)], np.nonzero)
     for shape, layout in itertools.product(
         ((0,), (0, 4), (3, 0), (0, 0), (2, 0), (0, 5)), WRITABLE

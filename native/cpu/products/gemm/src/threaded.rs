@@ -87,8 +87,14 @@ fn block_size<T>(plan: &Plan<T>, mut sizes: [usize; 2], wanted: usize) -> [usize
     let (tile_rows, tile_columns) = (plan.kernels.tile_rows(), plan.kernels.tile_columns());
     while blocks < wanted {
         let [height, width] = sizes;
-        // Splitting columns costs nothing until they are fewer than one step's.
-        if width >= 4 * tile_columns && (width >= 2 * plan.step[2] || 2 * width > height) {
+        let prefers_columns = if plan.room[0] > 0 {
+            // Each block converts its left side again, which takes longer than packing the right.
+            width > 2 * height || height < 4 * tile_rows
+        } else {
+            // Splitting columns costs nothing until they are fewer than one step's.
+            width >= 2 * plan.step[2] || 2 * width > height
+        };
+        if width >= 4 * tile_columns && prefers_columns {
             sizes[1] = even_step(width, width.div_ceil(2), tile_columns);
         } else if height >= 4 * tile_rows {
             sizes[0] = even_step(height, height.div_ceil(2), tile_rows);
