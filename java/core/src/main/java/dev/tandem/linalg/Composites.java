@@ -32,15 +32,22 @@ final class Composites {
         norm = as(x, dtype).abs().min(keepDims, axes);
       } else {
         // Powers of narrower floats soon overflow.
-        Expr sum = x.castTo(DType.FLOAT64).absi().powi(order).sum(keepDims, axes).lazy();
-        // The root's slope at 0 is infinite, and would make the gradient of a zero vector NaN.
-        Expr root = Expr.where(sum.eq(0), 1.0, sum).pow(1 / order);
-        norm = Expr.where(sum.eq(0), Math.pow(0, 1 / order), root).eval();
+        Expr powers = power(x.lazy().castTo(DType.FLOAT64).abs(), order);
+        norm = power(powers.sum(keepDims, axes), 1 / order).eval();
       }
       return as(norm, dtype).keep();
     } catch (ShapeException e) {
       throw Failures.renamed("vectorNorm", e);
     }
+  }
+
+  /** The slope of a root at 0 is infinite, and would make the gradient of a zero NaN. */
+  private static Expr power(Expr base, double exponent) {
+    if (exponent >= 1) {
+      return base.pow(exponent);
+    }
+    Expr zero = base.eq(0);
+    return Expr.where(zero, Math.pow(0, exponent), Expr.where(zero, 1.0, base).pow(exponent));
   }
 
   static Tensor matrixNorm(Tensor a, MatrixNorm order, boolean keepDims) {

@@ -101,6 +101,8 @@ final class GradTest extends Counted {
     assertThat(ofSum(x -> x.lazy().clip(null, 0).eval(), -1, 0, 1)).containsExactly(1, 1, 0);
     assertThat(ofSum(Tensor::max, 3, 1, 3)).containsExactly(0.5, 0, 0.5);
     assertThat(ofSum(Tensor::norm2, 0, 0)).containsExactly(0, 0);
+    assertThat(ofSum(x -> Linalg.vectorNorm(x, 3), 0, 0)).containsExactly(0, 0);
+    assertThat(ofSum(x -> Linalg.vectorNorm(x, 0.5), 0, 1, -4)).containsExactly(0, 3, -1.5);
     assertThat(ofSum(Tensor::std, 4, 4)).containsExactly(0, 0);
     assertThat(ofSum(x -> x.pow(0), 0)).containsExactly(0);
     assertThat(ofSum(x -> x.pow(1), 0)).containsExactly(1);
