@@ -26,6 +26,13 @@ import dev.tandem.search.*;
 
 final class Ops {{
   private static final Rng RNG = Rng.seeded(0);
+
+  private static Tensor first(Tensor[] results) {{
+    for (int i = 1; i < results.length; i++) {{
+      results[i].close();
+    }}
+    return results[0];
+  }}
 {methods}}}
 """
 

@@ -212,6 +212,28 @@ def _line_gradients() -> Iterator[Op]:
     yield Op("crossEntropy", [MATRIX, classes], "Nn.crossEntropy(a, b)", torch=loss)
 
 
+def _recurrence() -> Iterator[Op]:
+    """One step of a GRU. PyTorch has no op for its backward pass alone."""
+    calls = "first(dev.tandem.internal.ops.RecurrentLoops."
+    weight, states = normal(3 * SIDE, SIDE), normal(2, SIDE, SIDE)
+    yield Op(
+        "recurrence",
+        [normal(1, SIDE, 3 * SIDE), weight, normal(3 * SIDE), MATRIX],
+        calls + "forward(a, b, c, d))",
+        torch="x, eye, zeros = a[0], torch.eye(12), torch.zeros(12); "
+        "torch.stack([d, torch.gru_cell(x, d, eye, b, zeros, c)])",
+    )
+    yield Op(
+        "recurrenceBackward",
+        [weight, states, uniform(0, 1, 1, 4, SIDE, SIDE), states],
+        calls + "backward(a, b, c, d))",
+        torch="r, z, n, p = c[0]; h, given, g = b[0], d[0], d[1]; "
+        "(x := torch.cat([(s := g * (1 - z) * (1 - n * n)) * p * r * (1 - r), "
+        "g * (h - n) * z * (1 - z), s], 1), "
+        "y := torch.cat([x[:, :8], s * r], 1), y @ a + g * z + given)",
+    )
+
+
 def _factorizations() -> Iterator[Op]:
     # The signs of singular vectors are arbitrary, and those of a determinant say little.
     compared = {"svd": 1, "slogdet": 1}
@@ -237,6 +259,7 @@ def every_op() -> list[Op]:
         _arranging,
         _products,
         _layer_gradients,
+        _recurrence,
         _line_gradients,
         _factorizations,
         _training,

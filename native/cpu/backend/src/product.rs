@@ -29,6 +29,8 @@ pub fn run(
         Args::Conv2dBackwardWeight(window) => {
             geometry(window, [b, out, a]).weight_gradient(context, a, b, out)
         }
+        Args::Recurrence => tandem_layers::recurrence(context, inputs, outputs),
+        Args::RecurrenceBackward => tandem_layers::recurrence_backward(context, inputs, outputs),
         Args::Search { metric, .. } => {
             tandem_search::search(context, a, b, scoring(metric), out, &mut others[0])
         }

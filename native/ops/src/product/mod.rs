@@ -2,6 +2,7 @@
 
 mod backward;
 mod layers;
+mod recurrence;
 mod search;
 
 pub use layers::{AttentionArgs, Causal, Window};
@@ -30,6 +31,14 @@ pub enum Product {
     Conv2dBackwardInput,
     /// The result's gradient and the input. The integers are a [`Window`] and the kernel's sides.
     Conv2dBackwardWeight,
+    /// The product with the input as `[steps, batch, gates × hidden]`, the hidden weight, its bias,
+    /// the first hidden state, and an LSTM's first cell state. It gives each state as
+    /// `[1 + steps, batch, hidden]`, and what each step saves as `[steps, 4, batch, hidden]`.
+    Recurrence,
+    /// The hidden weight, the last two results of `Recurrence`, and the gradient of each state. It
+    /// gives the gradients of the product with the input, of a GRU's product with the hidden state,
+    /// and of each first state.
+    RecurrenceBackward,
     /// Corpus and queries. The integers are a [`Metric`] and k.
     Search,
     /// Two matrices. The integer is a [`Metric`].
@@ -45,6 +54,8 @@ pub enum Args {
     AttentionBackward(AttentionArgs),
     Conv2dBackwardInput(Window),
     Conv2dBackwardWeight(Window),
+    Recurrence,
+    RecurrenceBackward,
     Search { metric: Metric, k: usize },
     Pairwise(Metric),
 }
@@ -59,6 +70,8 @@ pub(crate) fn rows() -> Vec<Op> {
         ("attentionBackward", 4..=5, AttentionBackward),
         ("conv2dBackwardInput", 2..=2, Conv2dBackwardInput),
         ("conv2dBackwardWeight", 2..=2, Conv2dBackwardWeight),
+        ("recurrence", 4..=5, Recurrence),
+        ("recurrenceBackward", 4..=5, RecurrenceBackward),
         ("search", 2..=2, Search),
         ("pairwise", 2..=2, Pairwise),
     ]
@@ -83,6 +96,8 @@ impl Product {
             Self::AttentionBackward => return backward::attention(request),
             Self::Conv2dBackwardInput => backward::conv2d(request, true)?,
             Self::Conv2dBackwardWeight => backward::conv2d(request, false)?,
+            Self::Recurrence => return recurrence::forward(inputs),
+            Self::RecurrenceBackward => return recurrence::backward(inputs),
             Self::Search => return search(request),
             Self::Pairwise => {
                 let metric = Metric::of(request, 0)?;

@@ -171,6 +171,25 @@ pub fn calls(op: &Op, dtype: DType, n: usize) -> Vec<Call> {
             call(&[x(&[1, 2, 1, n]), x(&[3, 2, 1, 1])], &[1, 1, 0, 0, 1, 1, 1]),
             call(&[x(&[1, 2, 2, 2]), x(&[n, 2, 2, 2]), x(&[n])], &[2, 2, 1, 1, 2, 2, 1]),
         ],
+        Kernel::Product(member @ (Product::Recurrence | Product::RecurrenceBackward)) => {
+            // The weight grows as the square of the hidden units.
+            let units = n % 67;
+            [[2, 1, units], [4, 5, units], [4, n, 3], [n, 4, 1]]
+                .into_iter()
+                .flat_map(|sizes| [(sizes, 3), (sizes, 4)])
+                .map(|([steps, batch, units], gates)| {
+                    let (weight, first) = (x(&[gates * units, units]), x(&[batch, units]));
+                    let all = || x(&[1 + steps, batch, units]);
+                    let inputs = if member == Product::Recurrence {
+                        let product = x(&[steps, batch, gates * units]);
+                        [product, weight, x(&[gates * units]), first.clone(), first]
+                    } else {
+                        [weight, all(), x(&[steps, 4, batch, units]), all(), all()]
+                    };
+                    call(&inputs[..gates + 1], &[])
+                })
+                .collect()
+        }
         Kernel::Product(Product::AttentionBackward) => three_ways(&|m, k, n| {
             let inputs = [x(&[m, k]), x(&[m, k]), x(&[n, k]), x(&[n, k]), x(&[m, n])];
             call(&inputs[..4 + m % 2], &[[0, 2, 3][k % 3], 0, m as i64 % 2])

@@ -1,11 +1,15 @@
 package dev.tandem.nn;
 
+import dev.tandem.DType;
+import dev.tandem.Device;
 import dev.tandem.Expr;
 import dev.tandem.Index;
 import dev.tandem.Scope;
 import dev.tandem.Tensor;
 import dev.tandem.Tensors;
 import dev.tandem.grad.Grad;
+import dev.tandem.internal.grad.Custom;
+import dev.tandem.internal.ops.RecurrentLoops;
 import dev.tandem.internal.ops.Zeros;
 import java.util.ArrayList;
 import java.util.List;
@@ -18,6 +22,9 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>The saved tensors are results too, whose gradients the backward pass takes. So that pass can
  * itself be differentiated.
+ *
+ * <p>On the CPU each loop is one of the {@link RecurrentLoops}. The loops here serve other devices,
+ * other dtypes and higher orders, and save the same tensors, so either backward pass can follow.
  */
 final class Scan {
   private static final int PROJECTED = 0;
@@ -44,7 +51,16 @@ final class Scan {
     return results.subList(0, cell.states());
   }
 
+  private static boolean suitNativeLoops(List<Tensor> operands) {
+    DType dtype = operands.get(0).dtype();
+    return (dtype == DType.FLOAT32 || dtype == DType.FLOAT64)
+        && operands.stream().allMatch(x -> x.dtype() == dtype && x.device() == Device.cpu());
+  }
+
   private List<Tensor> forward(List<Tensor> inputs) {
+    if (suitNativeLoops(inputs)) {
+      return List.of(RecurrentLoops.forward(inputs.toArray(Tensor[]::new)));
+    }
     Tensor projected = inputs.get(PROJECTED);
     long steps = projected.size(0);
     long batch = projected.size(1);
@@ -66,7 +82,41 @@ final class Scan {
     return results;
   }
 
+  /** The gradients of the two products at every step, and of the first states. */
+  private record Slopes(Tensor ofInput, Tensor ofHidden, List<Tensor> ofFirst) {}
+
   private List<@Nullable Tensor> backward(
+      List<Tensor> inputs, List<Tensor> results, List<@Nullable Tensor> gradients) {
+    Slopes slopes = slopes(inputs, results, gradients);
+    Tensor before = results.get(0).get(Index.until(slopes.ofInput().size(0)));
+    Tensor ofProducts = rows(slopes.ofHidden());
+    Tensor ofWeight = ofProducts.transpose().mmul(rows(before));
+    List<@Nullable Tensor> all =
+        new ArrayList<>(List.of(slopes.ofInput(), ofWeight, ofProducts.sum(0)));
+    all.addAll(slopes.ofFirst());
+    return all;
+  }
+
+  private Slopes slopes(
+      List<Tensor> inputs, List<Tensor> results, List<@Nullable Tensor> gradients) {
+    int states = cell.states();
+    if (Custom.isRecorded() || gradients.get(states) != null) {
+      return slopesByStep(inputs, results, gradients);
+    }
+    Tensor last = results.get(states - 1);
+    List<Tensor> operands = new ArrayList<>(List.of(inputs.get(WEIGHT), last, results.get(states)));
+    for (Tensor given : gradients.subList(0, states)) {
+      operands.add(given == null ? Zeros.like(last).broadcastTo(last.shape()) : given);
+    }
+    if (!suitNativeLoops(operands)) {
+      return slopesByStep(inputs, results, gradients);
+    }
+    List<Tensor> all = List.of(RecurrentLoops.backward(operands.toArray(Tensor[]::new)));
+    int products = all.size() - states;
+    return new Slopes(all.get(0), all.get(products - 1), all.subList(products, all.size()));
+  }
+
+  private Slopes slopesByStep(
       List<Tensor> inputs, List<Tensor> results, List<@Nullable Tensor> gradients) {
     Tensor ofInput = Zeros.like(inputs.get(PROJECTED), inputs.get(PROJECTED).shape());
     Tensor ofHidden = cell.addsProducts() ? ofInput : Zeros.like(ofInput, ofInput.shape());
@@ -99,13 +149,7 @@ final class Scan {
         carried = earlier;
       }
     }
-    Tensor before = results.get(0).get(Index.until(steps));
-    Tensor ofProducts = rows(ofHidden);
-    List<@Nullable Tensor> all =
-        new ArrayList<>(
-            List.of(ofInput, ofProducts.transpose().mmul(rows(before)), ofProducts.sum(0)));
-    all.addAll(carried);
-    return all;
+    return new Slopes(ofInput, ofHidden, carried);
   }
 
   private Cell.Step step(List<Tensor> results, long time) {

@@ -7,6 +7,7 @@ import static dev.tandem.junit.TensorAssertions.assertEqual;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.tandem.Device;
 import dev.tandem.Index;
 import dev.tandem.ShapeException;
 import dev.tandem.Tensor;
@@ -18,6 +19,7 @@ import dev.tandem.random.Rng;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Function;
 import java.util.function.Supplier;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
@@ -30,16 +32,23 @@ class RecurrenceTest {
   private final Rng rng = Rng.seeded(1);
 
   @ParameterizedTest
-  @CsvSource({"true,1,1,1", "true,2,2,4", "false,1,1,1", "false,2,2,4"})
+  @CsvSource({
+    "true,1,1,1,2",
+    "true,2,2,4,2",
+    "true,1,2,4,7",
+    "false,1,1,1,2",
+    "false,2,2,4,2",
+    "false,1,2,4,7"
+  })
   void hasTheValuesAndTwoOrdersOfGradientsOfItsFormulas(
-      boolean isLstm, int layers, int directions, int steps) {
+      boolean isLstm, int layers, int directions, int steps, int batch) {
     try (Layer layer =
         isLstm
             ? Layers.lstm(3, 5, layers, directions == 2, 0, rng)
             : Layers.gru(3, 5, layers, directions == 2, 0, rng)) {
       layer.to(FLOAT64);
-      Tensor x = rng.normal(FLOAT64, 2, steps, 3);
-      Tensor h = rng.normal(FLOAT64, (long) layers * directions, 2, 5);
+      Tensor x = rng.normal(FLOAT64, batch, steps, 3);
+      Tensor h = rng.normal(FLOAT64, (long) layers * directions, batch, 5);
       Tensor c = rng.normal(FLOAT64, h.shape());
       List<Tensor> inputs = new ArrayList<>(List.of(x, h, c));
       inputs.addAll(layer.parameters());
@@ -101,6 +110,32 @@ class RecurrenceTest {
     }
     return List.of(x, Tensors.stack(0, hs), Tensors.stack(0, cs))
         .subList(0, layer instanceof Lstm ? 3 : 2);
+  }
+
+  /** A state of another dtype, or another device, takes the loops that are written in Java. */
+  @ParameterizedTest
+  @CsvSource({"true,1", "true,9", "false,1", "false,9"})
+  void theLoopsInJavaAgreeWithTheNativeOnes(boolean isLstm, int batch) {
+    try (Layer layer = isLstm ? Layers.lstm(3, 19, rng) : Layers.gru(3, 19, rng)) {
+      layer.to(FLOAT64);
+      Tensor x = rng.normal(FLOAT64, batch, 6, 3);
+      Tensor narrow = rng.normal(FLOAT32, 1, batch, 19);
+      Function<Tensor, Supplier<Tensor>> from =
+          h -> () -> isLstm ? ((Lstm) layer).run(x, h, h).cell() : ((Gru) layer).run(x, h).hidden();
+      Tensor expected = derived(layer.parameters(), from.apply(narrow.castTo(FLOAT64))).get();
+      assertClose(expected, derived(layer.parameters(), from.apply(narrow)).get(), 1e-12, 1e-12);
+
+      layer.to(Device.virtual(0));
+      Tensor there = x.to(Device.virtual(0));
+      Tensor h = narrow.castTo(FLOAT64).to(Device.virtual(0));
+      Supplier<Tensor> onDevice =
+          () ->
+              isLstm
+                  ? ((Lstm) layer).run(there, h, h).cell()
+                  : ((Gru) layer).run(there, h).hidden();
+      Tensor actual = derived(layer.parameters(), onDevice).get();
+      assertClose(expected, actual.to(Device.cpu()), 1e-12, 1e-12);
+    }
   }
 
   @Test

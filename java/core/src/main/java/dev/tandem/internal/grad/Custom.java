@@ -28,6 +28,11 @@ public final class Custom {
         List<Tensor> inputs, List<Tensor> results, List<@Nullable Tensor> gradients);
   }
 
+  /** Whether a tape records this thread now. In a backward pass, that is one of a higher order. */
+  public static boolean isRecorded() {
+    return !Tape.recording().isEmpty();
+  }
+
   public static List<Tensor> run(
       List<Tensor> inputs, Supplier<List<Tensor>> forward, Backward backward) {
     Object[] operands = List.copyOf(inputs).toArray();

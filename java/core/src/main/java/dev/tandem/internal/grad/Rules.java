@@ -35,6 +35,10 @@ final class Rules {
     constant(Ops.LINSPACE, Ops.EYE, Ops.UNIFORM, Ops.NORMAL, Ops.INTEGERS, Ops.BERNOULLI);
     constant(Ops.PERMUTATION, Ops.CHOICE);
     without("an optimizer's step is not differentiated", Ops.OPTIMIZER_STEP);
+    without(
+        "Layers.lstm and Layers.gru differentiate it, as a part of their own rule",
+        Ops.RECURRENCE,
+        Ops.RECURRENCE_BACKWARD);
     without("its first two terms are numbers in every method of Tensors", Ops.ARANGE);
   }
 
