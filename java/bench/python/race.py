@@ -35,14 +35,14 @@ def load(case: Case, workers: dict[str, Worker], data: Path) -> None:
         worker.ask("load", case.code[name], *operands)
 
 
-def _settle(worker: Worker, callers: int) -> None:
-    """Runs until three turns in a row bring no gain of 5%, for 12 seconds at most."""
+def _settle(worker: Worker, callers: int, patience: int) -> None:
+    """Runs until `patience` turns of 300 ms in a row bring no gain of 5%, or for 12 times that."""
     best, level = float("inf"), 0
-    for _ in range(40):
+    for _ in range(12 * patience):
         took = float(worker.ask("measure", 300, callers))
         level = 0 if took < 0.95 * best else level + 1
         best = min(best, took)
-        if level == 3:
+        if level == patience:
             return
 
 
@@ -62,6 +62,8 @@ class Schedule:
     """Whether Java's calls are timed in the loops of loops.py, after `Race.warm`, not by JMH."""
     jit_matters: float = JIT_MATTERS
     """More where one call is thousands of ops."""
+    patience: int = 3
+    """More where the JIT compiles for seconds, on a core that the op's threads want."""
 
 
 class Race:
@@ -151,7 +153,8 @@ class Race:
                 # A later case of the warm-up may have made the JIT discard this one's code.
                 self._workers[name].ask("repeat", min(WARM_CALLS, int(REWARM_NANOSECONDS / first)))
             elif name in self._cold and first < self._schedule.jit_matters:
-                _settle(self._workers[name], case.callers if name == TANDEM else 1)
+                callers = case.callers if name == TANDEM else 1
+                _settle(self._workers[name], callers, self._schedule.patience)
         self._cold.clear()
         times: dict[str, list[float]] = {name: [] for name in contenders}
         for number in range(self._schedule.rounds):

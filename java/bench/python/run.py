@@ -29,8 +29,12 @@ SCHEDULES = {
     ("bench", True): Schedule(2, 50, pause=0.02, fresh_jvm=True),
     ("benchModel", False): Schedule(9, 1000, pause=0.2, fresh_jvm=True),
     ("benchModel", True): Schedule(3, 300, pause=0.2, fresh_jvm=True),
-    ("benchTraining", False): Schedule(5, 300, pause=0.1, fresh_jvm=True, jit_matters=3e8),
-    ("benchTraining", True): Schedule(2, 200, pause=0.1, fresh_jvm=True, jit_matters=3e8),
+    ("benchTraining", False): Schedule(
+        5, 300, pause=0.1, fresh_jvm=True, jit_matters=3e8, patience=20
+    ),
+    ("benchTraining", True): Schedule(
+        2, 200, pause=0.1, fresh_jvm=True, jit_matters=3e8, patience=20
+    ),
     ("benchSmall", False): Schedule(5, 8, pause=0, fresh_jvm=False, own_loops=True),
     ("benchSmall", True): Schedule(3, 1, pause=0, fresh_jvm=False, own_loops=True),
     ("sweep", False): Schedule(3, 20, pause=0.002, fresh_jvm=False),
