@@ -35,6 +35,7 @@ final class ArrangementRulesTest extends RuleCases {
     check("diagonal", MATRIX, x -> x.diagonal(1));
     check("one element", MATRIX, x -> x.get("2, 1"));
     check("empty slice", MATRIX, x -> x.get("2:2").sum(0).add(x));
+    check("only an empty slice", MATRIX, x -> x.get(":0"));
     check("broadcast", normal(3, 1), x -> x.broadcastTo(2, 3, 4));
     check("broadcast slice", MATRIX, x -> x.get(":, 1:2").broadcastTo(2, 3, 2));
     check("windows", normal(2, 6), x -> x.slidingWindows(3, 1));

@@ -123,8 +123,9 @@ public final class Differentiation {
       check(use, result, cotangent);
       Value value = Mark.read(tape, use, result);
       tape.endForward();
+      Mark mark = Mark.find(tape, result);
+      tape.hasBeenRead |= mark != null && mark.isTracked();
       if (value != null) {
-        tape.hasBeenRead = true;
         Tensor seed = cotangent == null ? Tensors.onesLike(result) : tape.hold(cotangent);
         value.add(Internals.layout(result), seed);
       }
