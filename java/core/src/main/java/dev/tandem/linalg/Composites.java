@@ -7,6 +7,7 @@ import dev.tandem.ShapeException;
 import dev.tandem.Tensor;
 import dev.tandem.Tensors;
 import dev.tandem.internal.Failures;
+import dev.tandem.internal.ops.Precision;
 import java.util.Arrays;
 
 /** The norms and powers, which are composed of other ops. */
@@ -23,19 +24,19 @@ final class Composites {
       if (order == 0) {
         norm = x.countNonzero(keepDims, axes);
       } else if (order == 1) {
-        norm = as(x, dtype).norm1(keepDims, axes);
+        norm = Precision.as(x, dtype).norm1(keepDims, axes);
       } else if (order == 2) {
         norm = x.norm2(keepDims, axes);
       } else if (order == Double.POSITIVE_INFINITY) {
-        norm = as(x, dtype).normMax(keepDims, axes);
+        norm = Precision.as(x, dtype).normMax(keepDims, axes);
       } else if (order == Double.NEGATIVE_INFINITY) {
-        norm = as(x, dtype).abs().min(keepDims, axes);
+        norm = Precision.as(x, dtype).abs().min(keepDims, axes);
       } else {
         // Powers of narrower floats soon overflow.
         Expr powers = power(x.lazy().castTo(DType.FLOAT64).abs(), order);
         norm = power(powers.sum(keepDims, axes), 1 / order).eval();
       }
-      return as(norm, dtype).keep();
+      return Precision.as(norm, dtype).keep();
     } catch (ShapeException e) {
       throw Failures.renamed("vectorNorm", e);
     }
@@ -102,9 +103,5 @@ final class Composites {
 
   private static DType floating(Tensor x) {
     return x.dtype().isFloatingPoint() ? x.dtype() : DType.FLOAT64;
-  }
-
-  private static Tensor as(Tensor x, DType dtype) {
-    return x.dtype() == dtype ? x : x.castTo(dtype);
   }
 }

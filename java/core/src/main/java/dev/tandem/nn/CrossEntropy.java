@@ -62,7 +62,7 @@ final class CrossEntropy {
         Arrays.setAll(shape, i -> i == axis ? classes : 1);
         shares = shares.mul(Operands.lazy(options.weights.reshape(shape), wide));
       }
-      Expr logs = (logits.dtype() == wide ? logits : logits.castTo(wide)).logSoftmax(axis).lazy();
+      Expr logs = Precision.as(logits, wide).logSoftmax(axis).lazy();
       // A class that is masked out costs nothing unless the target has a share of it.
       Expr terms =
           Expr.where(shares.eq(0).logicalAnd(logs.isInfinite()), 0, logs.neg()).mul(shares);

@@ -7,6 +7,7 @@ import dev.tandem.Tensors;
 import dev.tandem.grad.Grad;
 import dev.tandem.grad.Gradients;
 import dev.tandem.internal.Elements;
+import dev.tandem.internal.ops.Precision;
 import dev.tandem.nn.Layer;
 import java.io.Serializable;
 import java.util.ArrayList;
@@ -115,8 +116,7 @@ final class MeanGradient implements Aggregation {
     List<Tensor> summary = new ArrayList<>(List.of(gradients.value().dup().reshape()));
     own.parameters.forEach(parameter -> summary.add(gradients.get(parameter)));
     double share = (double) block.rows / (double) rows;
-    summary.replaceAll(
-        part -> (part.dtype() == wide(part) ? part : part.castTo(wide(part))).muli(share));
+    summary.replaceAll(part -> Precision.as(part, wide(part)).muli(share));
     return summary;
   }
 
@@ -145,6 +145,6 @@ final class MeanGradient implements Aggregation {
   }
 
   private static DType wide(Tensor tensor) {
-    return tensor.dtype() == DType.FLOAT64 ? DType.FLOAT64 : DType.FLOAT32;
+    return Precision.widened(tensor.dtype());
   }
 }

@@ -7,6 +7,7 @@ import dev.tandem.internal.Abi;
 import dev.tandem.internal.Layout;
 import dev.tandem.internal.Ops;
 import dev.tandem.internal.ops.LayerGradients;
+import dev.tandem.internal.ops.Precision;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
@@ -57,7 +58,7 @@ final class AttentionRules {
 
   /** The same in ops that have rules. It holds all the scores. */
   private static Tensor[] byFormula(Step step, Tensor gradient, @Nullable Tensor mask) {
-    DType dtype = gradient.dtype() == DType.FLOAT64 ? DType.FLOAT64 : DType.FLOAT32;
+    DType dtype = Precision.widened(gradient.dtype());
     Tensor g = gradient.castTo(dtype);
     Tensor query = step.input(0).castTo(dtype);
     Tensor key = step.input(1).castTo(dtype);

@@ -4,15 +4,13 @@ import dev.tandem.DType;
 import dev.tandem.Index;
 import dev.tandem.Tensor;
 import dev.tandem.Tensors;
+import dev.tandem.internal.Abi;
 import dev.tandem.internal.Ops;
 import dev.tandem.internal.call.Call;
 import java.util.Arrays;
 
 /** The rules of the ops that copy their inputs into a new arrangement. */
 final class ShapingRules {
-  /** The code of constant padding. */
-  private static final long CONSTANT = 0;
-
   private ShapingRules() {}
 
   static void addTo(Rules rules) {
@@ -50,7 +48,7 @@ final class ShapingRules {
     long[] ints = step.ints();
     long[] shape = step.shape(0);
     Tensor gradient = step.gradient();
-    if (ints[0] == CONSTANT) {
+    if (ints[0] == Abi.PadMode.CONSTANT) {
       Index[] inside = new Index[shape.length];
       Arrays.setAll(
           inside, axis -> Index.interval(ints[1 + 2 * axis], ints[1 + 2 * axis] + shape[axis]));
