@@ -40,10 +40,28 @@ _METHOD = """
   public static Work {name}({parameters}) {{
     return new Loop({in_place}) {{
       @Override public Object run() {{ return {call}; }}
-      @Override void batch() {{ for (int i = 0; i < BATCH; i++) {{ {body} }} }}
+      @Override void batch(int calls) {{ for (int i = 0; i < calls; i++) {{ {body} }} }}
     }};
   }}
 """
+
+
+def _method(op: Op, name: str, body: str) -> str:
+    parameters = ", ".join(f"Tensor {letter}" for letter in "abcde"[: len(op.inputs)])
+    in_place = str(op.in_place).lower()
+    return _METHOD.format(
+        name=name, parameters=parameters, in_place=in_place, call=op.java, body=body
+    )
+
+
+def _in_scope(op: Op) -> str:
+    return f"try (Scope scope = Scope.open()) {{ consume({op.java}); }}"
+
+
+def case_in_scope(op: Op, peers: dict[str, str]) -> Case:
+    """The race of a call whose results and temporaries a scope frees."""
+    method = _method(replace(op, in_place=True), op.name, _in_scope(op))
+    return Case(op.name, op.name, op.inputs, {TANDEM: f"Ops.{op.name}"} | peers, java=method)
 
 
 def case(op: Op, layout: str, peers: dict[str, str], scoped: bool = False) -> Case:
@@ -52,12 +70,7 @@ def case(op: Op, layout: str, peers: dict[str, str], scoped: bool = False) -> Ca
     freed = plain if op.in_place else f"try (var result = {op.java}) {{ consume(result); }}"
     methods = {TANDEM: (op.name, freed)}
     if scoped:
-        methods[SCOPED] = (f"{op.name}InScope", f"try (Scope scope = Scope.open()) {{ {plain} }}")
-    facts = {
-        "parameters": ", ".join(f"Tensor {name}" for name in "abcde"[: len(op.inputs)]),
-        "in_place": str(op.in_place).lower(),
-        "call": op.java,
-    }
+        methods[SCOPED] = (f"{op.name}InScope", _in_scope(op))
     return Case(
         f"{op.name}-{layout}",
         op.name,
@@ -66,7 +79,7 @@ def case(op: Op, layout: str, peers: dict[str, str], scoped: bool = False) -> Ca
         layout=layout,
         random=op.random,
         compared=op.compared,
-        java="".join(_METHOD.format(name=n, body=body, **facts) for n, body in methods.values()),
+        java="".join(_method(op, name, body) for name, body in methods.values()),
     )
 
 

@@ -58,6 +58,8 @@ class Case:
     """Each contender draws values of its own, so the results are not compared."""
     compared: int = 0
     """Which of several results is compared."""
+    tolerance: float = 1e-3
+    """How far, relatively, the contenders' results may differ."""
     java: str = ""
     """The source of the methods that `code` names, where loops.py writes them."""
 

@@ -1,7 +1,9 @@
 """A worker process for one Python library. workers.py describes the commands."""
 
 import importlib
+import math
 import sys
+import time
 import timeit
 from collections.abc import Callable
 from typing import Any
@@ -17,6 +19,7 @@ VIEWS: dict[str, Callable[[Any], Any]] = {
     "transposed": lambda array: array if array.ndim < 2 else array.mT,
     "sliced": lambda array: array[..., 1:-1],
     "stepped": lambda array: array[::2],
+    "channelsLast": lambda array: array.swapaxes(1, 3).swapaxes(2, 3),
 }
 
 
@@ -25,6 +28,42 @@ class Peer:
         self.library: Any = importlib.import_module(module)
         self.names: dict[str, Any] = {}
         self.expression = ""
+        self.device = "cpu"
+
+    def gpu(self) -> str:
+        """float32 means float32, as it does in Tandem, and cuDNN may search for its best."""
+        self.device = "cuda"
+        backends = self.library.backends
+        backends.cudnn.allow_tf32 = backends.cuda.matmul.allow_tf32 = False
+        backends.cudnn.benchmark = True
+        return self.library.cuda.get_device_name()
+
+    def _input(self, steps: str, file: str) -> Any:
+        array, torch = np.load(file), self.library.__name__ == "torch"
+        if torch:
+            # Copied, so that PyTorch has its own alignment.
+            array = self.library.from_numpy(array).to(self.device, copy=True)
+        for step in steps.split():
+            name, _, value = step.partition("=")
+            if name == "cast":
+                array = array.to(getattr(self.library, value)) if torch else array.astype(value)
+            elif name == "repeat":
+                shape, flat = [int(size) for size in value.split("x")], array.ravel()
+                times = (math.ceil(math.prod(shape) / len(flat)),)
+                tiled = flat.tile(times) if torch else np.tile(flat, times)
+                array = tiled[: math.prod(shape)].reshape(shape)
+            else:
+                array = VIEWS[name](array)
+        return array
+
+    def _seconds(self, timer: timeit.Timer, calls: int) -> float:
+        if self.device == "cpu":
+            return timer.timeit(calls)
+        self.library.cuda.synchronize()
+        start = time.perf_counter()
+        timer.timeit(calls)
+        self.library.cuda.synchronize()
+        return time.perf_counter() - start
 
     def version(self) -> str:
         return str(self.library.__version__)
@@ -34,13 +73,9 @@ class Peer:
 
         Where the best idiom depends on the operands, `||` separates several, and the fastest runs.
         """
-        pairs = [operand.split(":", 1) for operand in operands]
-        arrays = [np.load(file) for _, file in pairs]
+        arrays = [self._input(*operand.split(":", 1)) for operand in operands]
         if self.library.__name__ == "torch":
             self.library.set_grad_enabled(False)
-            # Cloned, so that PyTorch has its own alignment.
-            arrays = [self.library.from_numpy(array).clone() for array in arrays]
-        arrays = [VIEWS[view](array) for (view, _), array in zip(pairs, arrays, strict=True)]
         self.names = {"np": np, "idioms": idioms, "encoders": encoders, "steps": steps}
         self.names[self.library.__name__] = self.library
         self.names.update(zip("abcde", arrays, strict=False))
@@ -52,8 +87,8 @@ class Peer:
 
     def _least_time(self, expression: str) -> float:
         timer = timeit.Timer(expression, globals=self.names)
-        calls = max(1, int(1e-4 / min(timer.repeat(2, 1))))
-        return min(timer.repeat(5, calls)) / calls
+        calls = max(1, int(1e-4 / min(self._seconds(timer, 1) for _ in range(2))))
+        return min(self._seconds(timer, calls) for _ in range(5)) / calls
 
     def threads(self, count: str) -> str:
         name = self.library.__name__
@@ -65,19 +100,21 @@ class Peer:
             importlib.import_module("threadpoolctl").threadpool_limits(int(count))
         return ""
 
-    def save(self, file: str, part: str) -> str:
+    def save(self, file: str, part: str, sample: str) -> str:
         result = eval(self.expression, self.names)
         values = result[int(part)] if isinstance(result, tuple) else result
-        np.save(file, values.numpy() if hasattr(values, "numpy") else values)
+        flat = values.ravel() if hasattr(values, "ravel") else np.ravel(values)
+        taken = flat[:: (len(flat) // int(sample) + 1) | 1]
+        np.save(file, taken.double().cpu().numpy() if hasattr(taken, "numpy") else taken)
         return ""
 
     def measure(self, milliseconds: str, _callers: str) -> str:
         timer = timeit.Timer(self.expression, globals=self.names)
         budget = int(milliseconds) / 1e3
-        calls, seconds = 1, timer.timeit(1)
+        calls, seconds = 1, self._seconds(timer, 1)
         while seconds < budget:
             batch = max(1, min(10 * calls, int((budget - seconds) * calls / seconds)))
-            seconds += timer.timeit(batch)
+            seconds += self._seconds(timer, batch)
             calls += batch
         return str(seconds / calls * 1e9)
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from model import SCOPED, TANDEM, Case, Row
+from model import SCOPED, TANDEM, Case, Row, normal
 from workers import BATCH_COMPILING, PYTHON_PEERS, Tools, Worker, WorkerError
 
 JIT_MATTERS = 5e6
@@ -19,7 +19,11 @@ JIT_MATTERS = 5e6
 WARM_CALLS = 20_000
 """Enough calls of a loop of loops.py for the JIT to compile it fully."""
 
-REWARM_NANOSECONDS = 5e6
+WARMING_MATTERS = 1e5
+"""Nanoseconds a call, under which a loop of loops.py is warmed up."""
+
+SAMPLE = 1 << 18
+"""At most so many elements of a result are compared."""
 
 
 def load(case: Case, workers: dict[str, Worker], data: Path) -> None:
@@ -59,11 +63,14 @@ class Schedule:
     fresh_jvm: bool
     """Whether each case gets its own JVM, in which the JIT sees one case and has time to settle."""
     own_loops: bool = False
-    """Whether Java's calls are timed in the loops of loops.py, after `Race.warm`, not by JMH."""
+    """Whether Java's calls are timed in the loops of loops.py, not by JMH."""
     jit_matters: float = JIT_MATTERS
     """More where one call is thousands of ops."""
     patience: int = 3
     """More where the JIT compiles for seconds, on a core that the op's threads want."""
+    warming: float = 1e8
+    """Nanoseconds for which such a loop runs before it is timed. Less after `Race.warm`."""
+    gpu: bool = False
 
 
 class Race:
@@ -108,6 +115,15 @@ class Race:
                 self._workers.pop(name).close()
         return rows
 
+    def copy_bandwidth(self) -> float:
+        """The bytes that PyTorch's copy reads and writes in a nanosecond."""
+        count = 1 << 27
+        code = {"PyTorch": "a.copy_(b)"}
+        case = Case("copy", "", [normal(1024)] * 2, code, views=(f"repeat={count}",) * 2)
+        with tempfile.TemporaryDirectory(dir=self._folder) as data:
+            self._load(case, list(code), Path(data))
+        return 8 * count / min(self._measure(case, list(code), 1).nanoseconds["PyTorch"])
+
     def close(self) -> None:
         while self._workers:
             self._workers.popitem()[1].close()
@@ -115,43 +131,55 @@ class Race:
     def _load(self, case: Case, contenders: list[str], data: Path) -> None:
         for name in contenders:
             if name not in self._workers:
-                self._workers[name] = self._tools.start(name)
+                flags = [BATCH_COMPILING] * self._schedule.own_loops
+                self._workers[name] = self._tools.start(name, *flags)
+                if self._schedule.gpu:
+                    self.versions["GPU"] = self._workers[name].ask("gpu")
                 if name not in PYTHON_PEERS:
                     self._cold.add(name)
         load(case, {name: self._workers[name] for name in contenders}, data)
-        self.versions["Instruction set"] = self._workers[TANDEM].ask("instructions")
         for name in contenders:
+            if name == TANDEM:
+                self.versions["Instruction set"] = self._workers[name].ask("instructions")
             if name in (TANDEM, *PYTHON_PEERS):
                 self.versions[name] = self._workers[name].ask("version")
 
     def _check(self, case: Case, contenders: list[str], data: Path) -> None:
         """Catches a contender that computes something else. The oracle holds the tight bounds."""
         file = data / "result.npy"
-        self._workers[TANDEM].ask("save", file, case.compared)
+        self._workers[TANDEM].ask("save", file, case.compared, SAMPLE)
         ours = np.load(file).ravel().astype(np.float64)
         scale = np.abs(ours).mean(where=np.isfinite(ours))
+        # Some peers round to 16 bits at each step, which errs by the size of the whole.
+        slack = scale * case.tolerance * (1 if case.tolerance > 1e-3 else 0.1)
         for name in contenders[1:]:
-            self._workers[name].ask("save", file, case.compared)
+            self._workers[name].ask("save", file, case.compared, SAMPLE)
             theirs = np.load(file).ravel()
             if ours.shape != theirs.shape or not np.allclose(
-                ours, theirs, 1e-3, 1e-4 * scale, True
+                ours, theirs, case.tolerance, slack, True
             ):
                 raise DisagreementError(f"Tandem's result {ours} differs from {name}'s {theirs}")
 
     def _measure(self, case: Case, contenders: list[str], threads: int) -> Row:
         def turn(name: str) -> float:
             time.sleep(self._schedule.pause)
+            worker, milliseconds = self._workers[name], self._schedule.milliseconds
             if self._schedule.own_loops and name not in PYTHON_PEERS:
-                return float(self._workers[name].ask("loop", self._schedule.milliseconds))
+                return float(worker.ask_alone("loop", milliseconds))
             callers = case.callers if name == TANDEM else 1
-            return float(self._workers[name].ask("measure", self._schedule.milliseconds, callers))
+            ask = worker.ask_alone if self._schedule.own_loops else worker.ask
+            return float(ask("measure", milliseconds, callers))
 
-        for name in contenders:
+        quickest = float("inf")
+        for name in reversed(contenders):
             self._workers[name].ask("threads", threads)
             first = turn(name)
+            quickest = min(quickest, first)
             if self._schedule.own_loops and name not in PYTHON_PEERS:
-                # A later case of the warm-up may have made the JIT discard this one's code.
-                self._workers[name].ask("repeat", min(WARM_CALLS, int(REWARM_NANOSECONDS / first)))
+                # Cold Java is far slower than the op, so the quickest contender stands for that.
+                if quickest < WARMING_MATTERS:
+                    calls = min(WARM_CALLS, int(self._schedule.warming / quickest))
+                    self._workers[name].ask("repeat", calls)
             elif name in self._cold and first < self._schedule.jit_matters:
                 callers = case.callers if name == TANDEM else 1
                 _settle(self._workers[name], callers, self._schedule.patience)

@@ -18,6 +18,8 @@ import small
 import small_report
 import sweep
 import training
+import wide
+import wide_report
 from model import SCOPED, TANDEM, Case, Limits
 from probes import ENCODER_PROBES, PROBES
 from race import Race, Schedule
@@ -35,8 +37,12 @@ SCHEDULES = {
     ("benchTraining", True): Schedule(
         2, 200, pause=0.1, fresh_jvm=True, jit_matters=3e8, patience=20
     ),
-    ("benchSmall", False): Schedule(5, 8, pause=0, fresh_jvm=False, own_loops=True),
-    ("benchSmall", True): Schedule(3, 1, pause=0, fresh_jvm=False, own_loops=True),
+    ("benchSmall", False): Schedule(5, 8, pause=0, fresh_jvm=False, own_loops=True, warming=5e6),
+    ("benchSmall", True): Schedule(3, 1, pause=0, fresh_jvm=False, own_loops=True, warming=5e6),
+    ("benchWide", False): Schedule(5, 10, pause=0, fresh_jvm=False, own_loops=True),
+    ("benchWide", True): Schedule(3, 4, pause=0, fresh_jvm=False, own_loops=True),
+    ("benchGpu", False): Schedule(5, 5, pause=0, fresh_jvm=False, own_loops=True, gpu=True),
+    ("benchGpu", True): Schedule(3, 3, pause=0, fresh_jvm=False, own_loops=True, gpu=True),
     ("sweep", False): Schedule(3, 20, pause=0.002, fresh_jvm=False),
     ("sweep", True): Schedule(1, 10, pause=0.002, fresh_jvm=False),
 }
@@ -46,13 +52,16 @@ SUITES = {
     "benchModel": (cases.encoder, ENCODER_PROBES),
     "benchTraining": (training.cases, training.PROBES),
     "benchSmall": (small.cases, SMALL_PROBES),
+    "benchWide": (lambda: wide.cases(gpu=False), {}),
+    "benchGpu": (lambda: wide.cases(gpu=True), {}),
     "sweep": (sweep.cases, {}),
 }
 
 
 def options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("suite", choices=[*SUITES, "smallCoverage"])
+    parser.add_argument("suite", choices=[*SUITES, "smallCoverage", "compileWide"])
+    parser.add_argument("--compiled", action="store_true", help="the classpath has the cases")
     parser.add_argument("--short", action="store_true")
     parser.add_argument("--out", type=Path)
     parser.add_argument(
@@ -106,15 +115,18 @@ def run(given: argparse.Namespace, tools: Tools) -> report.Results:
         names = [case.name for case in known] + list(known_probes)
         sys.exit(f"No case matches {given.cases}. There are: {' '.join(names)}")
 
-    with_limits = threads if any(case.work for case in chosen) else []
-    measure_limits(given.peak, with_limits, results.limits)
     schedule = SCHEDULES[given.suite, given.short]
-    tools = loops.compiled(chosen, tools, given.out / f"{given.suite}-classes")
+    with_limits = threads if any(case.work for case in chosen) and not schedule.gpu else []
+    measure_limits(given.peak, with_limits, results.limits)
+    if not given.compiled:
+        tools = loops.compiled(chosen, tools, given.out / f"{given.suite}-classes")
     if given.suite == "benchSmall" and not given.cases:
         require_coverage(chosen, tools)
     race = Race(tools, schedule, threads, given.out)
-    if schedule.own_loops and chosen:
+    if given.suite == "benchSmall" and chosen:
         race.warm(chosen)
+    if schedule.gpu:
+        results.limits[1] = {"copy": race.copy_bandwidth()}
     for case in chosen:
         ours = [name for name in (TANDEM, SCOPED) if name in case.code]
         peers = [name for name in case.code if name not in ours + tools.missing()]
@@ -171,9 +183,14 @@ def main() -> None:
             known = small.cases()
             require_coverage(known, loops.compiled(known, tools, Path(f"{stem}-classes")))
             return
+        if given.suite == "compileWide":
+            loops.compiled(wide.cases(False) + wide.cases(True), tools, Path(f"{stem}-classes"))
+            return
         results = run(given, tools)
     if given.suite == "benchSmall":
         text = small_report.markdown(results)
+    elif given.suite in ("benchWide", "benchGpu"):
+        text = wide_report.markdown(results)
     else:
         text = report.markdown(results, given.suite == "sweep")
     stem.with_suffix(".md").write_text(text, "utf-8")

@@ -3,12 +3,15 @@
 A command is a line of tab-separated fields, and its answer a line that starts with `=`:
 
     version                     the library's version
-    load CODE VIEW:FILE...      prepare a case on these views of npy files
+    gpu                         work on the first GPU from now on; answers its name
+    load CODE STEPS:FILE...     prepare a case on inputs that these steps make of npy files
     threads COUNT               set the library's thread budget
-    save FILE PART              run once, and write the result, or that one of several
+    save FILE PART SAMPLE       run once, and write a sample of the result, or of one of several
     measure MILLISECONDS N      time it from N threads at once; answers nanoseconds a call
 
-A view is contiguous, transposed (the last two axes), sliced (`[..., 1:-1]`) or stepped (`[::2]`).
+A step is `cast=DTYPE`, `repeat=2x3` to fill that shape with the values, or a view: contiguous,
+transposed (the last two axes), sliced (`[..., 1:-1]`), stepped (`[::2]`) or channelsLast (NHWC seen
+as NCHW). A sample is every nth element, for the least odd n that is over length / SAMPLE.
 Java's workers also know:
 
     instructions                the instruction set of Tandem's kernels
@@ -19,6 +22,7 @@ Java's workers also know:
 """
 
 import os
+import signal
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -107,12 +111,19 @@ class Worker:
 
     def ask(self, *fields: object) -> str:
         assert self._process.stdin and self._process.stdout
+        self._process.send_signal(signal.SIGCONT)
         print(*fields, sep="\t", file=self._process.stdin, flush=True)
         for line in self._process.stdout:
             if line.startswith("="):
                 return line[1:].rstrip("\n")
             self._log.write(line)
         raise WorkerError(f"a worker ended at {fields[:2]}; see {self._log.name}")
+
+    def ask_alone(self, *fields: object) -> str:
+        """As `ask`, and then stops the process, whose threads would spin in a rival's turn."""
+        answer = self.ask(*fields)
+        self._process.send_signal(signal.SIGSTOP)
+        return answer
 
     def close(self) -> None:
         self._process.kill()

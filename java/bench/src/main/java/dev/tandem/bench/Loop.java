@@ -1,14 +1,14 @@
 package dev.tandem.bench;
 
+import dev.tandem.Device;
+
 /**
  * Work that brings its own loop, so that nothing but the call is timed, even in a JVM that runs
  * hundreds of cases. python/loops.py writes a subclass for each op.
  */
 abstract class Loop implements Work {
   /** Enough calls to hide the virtual call of {@link #batch}, and few enough for it to get hot. */
-  static final int BATCH = 16;
-
-  private static final int CALLS_BETWEEN_CLOCKS = 8 * BATCH;
+  private static final int BATCH = 16;
 
   private final boolean inPlace;
 
@@ -16,8 +16,8 @@ abstract class Loop implements Work {
     this.inPlace = inPlace;
   }
 
-  /** Makes {@link #BATCH} calls, and frees their results. */
-  abstract void batch();
+  /** Makes that many calls, and frees their results. */
+  abstract void batch(int calls);
 
   /** The JVM's flags make this a blackhole: the result must be made, but no code runs here. */
   static void consume(Object result) {}
@@ -31,20 +31,25 @@ abstract class Loop implements Work {
 
   void repeat(long calls) {
     for (long done = 0; done < calls; done += BATCH) {
-      batch();
+      batch((int) Math.min(BATCH, calls - done));
     }
   }
 
   /** The nanoseconds of a call, over at least that many milliseconds. */
-  double measure(long milliseconds) {
+  double measure(long milliseconds, Device device) {
+    long budget = milliseconds * 1_000_000;
+    device.synchronize();
     long start = System.nanoTime();
     long calls = 0;
-    long elapsed;
-    do {
-      repeat(CALLS_BETWEEN_CLOCKS);
-      calls += CALLS_BETWEEN_CLOCKS;
+    long elapsed = 0;
+    while (elapsed < budget) {
+      long fitting = (budget - elapsed) * calls / Math.max(elapsed, 1);
+      long next = Math.max(1, Math.min(10 * calls, fitting));
+      repeat(next);
+      device.synchronize();
+      calls += next;
       elapsed = System.nanoTime() - start;
-    } while (elapsed < milliseconds * 1_000_000);
+    }
     return (double) elapsed / (double) calls;
   }
 }

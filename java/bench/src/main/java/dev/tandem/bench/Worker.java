@@ -2,6 +2,9 @@ package dev.tandem.bench;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.tandem.DType;
+import dev.tandem.Device;
+import dev.tandem.Scope;
 import dev.tandem.Tandem;
 import dev.tandem.Tensor;
 import dev.tandem.TensorGroup;
@@ -30,6 +33,7 @@ import org.openjdk.jmh.runner.options.VerboseMode;
  */
 final class Worker {
   private final List<Tensor> inputs = new ArrayList<>();
+  private Device device = Device.cpu();
 
   private Worker() {}
 
@@ -49,6 +53,10 @@ final class Worker {
       case "instructions" -> {
         return Tandem.instructionSet();
       }
+      case "gpu" -> {
+        device = Device.cuda(0);
+        return device.toString();
+      }
       case "ops" -> {
         return NativeOps.opNames();
       }
@@ -59,12 +67,16 @@ final class Worker {
         return measure(Long.parseLong(command.get(1)), Integer.parseInt(command.get(2)));
       }
       case "loop" -> {
-        return String.valueOf(loop().measure(Long.parseLong(command.get(1))));
+        return String.valueOf(loop().measure(Long.parseLong(command.get(1)), device));
       }
       case "repeat" -> loop().repeat(Long.parseLong(command.get(1)));
       case "load" -> load(command.get(1), command.subList(2, command.size()));
       case "threads" -> Measured.work(0).setThreads(Integer.parseInt(command.get(1)));
-      case "save" -> save(Path.of(command.get(1)), Integer.parseInt(command.get(2)));
+      case "save" ->
+          save(
+              Path.of(command.get(1)),
+              Integer.parseInt(command.get(2)),
+              Integer.parseInt(command.get(3)));
       default -> throw new IllegalArgumentException("no command " + command.get(0));
     }
     return "";
@@ -74,23 +86,11 @@ final class Worker {
     inputs.forEach(Tensor::close);
     inputs.clear();
     for (String operand : operands) {
-      String[] viewAndFile = operand.split(":", 2);
-      try (Tensor stored = Npy.read(Path.of(viewAndFile[1]))) {
-        inputs.add(view(stored, viewAndFile[0]));
-      }
+      String[] stepsAndFile = operand.split(":", 2);
+      inputs.add(Inputs.read(Path.of(stepsAndFile[1]), stepsAndFile[0], device));
     }
     NamedCall call = new NamedCall(code, inputs);
     Measured.load(call.makesWork() ? () -> (Work) call.run() : () -> call);
-  }
-
-  private static Tensor view(Tensor stored, String name) {
-    return switch (name) {
-      case "contiguous" -> stored.to(stored.device());
-      case "transposed" -> stored.rank() < 2 ? stored.transpose() : stored.matrixTranspose();
-      case "sliced" -> stored.get("..., 1:-1");
-      case "stepped" -> stored.get("::2");
-      default -> throw new IllegalArgumentException("no view " + name);
-    };
   }
 
   private static Loop loop() {
@@ -106,13 +106,16 @@ final class Worker {
     return String.join(" ", reached);
   }
 
-  private static void save(Path file, int part) throws IOException {
+  private static void save(Path file, int part, int sample) throws IOException {
     Work work = Measured.work(0);
-    Object result = work.run();
-    Npy.write(
-        result instanceof TensorGroup<?> group ? group.tensors().get(part) : work.values(result),
-        file);
-    work.release(result);
+    try (Scope scope = Scope.open()) {
+      Object result = work.run();
+      Tensor values =
+          result instanceof TensorGroup<?> group ? group.tensors().get(part) : work.values(result);
+      long step = (values.length() / sample + 1) | 1;
+      Npy.write(values.ravel().get("::" + step).castTo(DType.FLOAT64), file);
+      work.release(result);
+    }
   }
 
   private static String measure(long milliseconds, int callers) throws RunnerException {

@@ -47,7 +47,7 @@ final class Trial {
       operands.checkUntouched(writes ? test.call().items.get(test.writes()) : null);
     }
     if (repeat && !current.equals(accepted)) {
-      throw new Mismatch("the result's bits differ from those on one thread");
+      throw new Mismatch("the result's bits differ from those of the run before");
     }
     accepted = current;
   }
