@@ -119,6 +119,9 @@ final class Runner {
       if (buffers != 0 || bytes != 0) {
         throw new Mismatch("left " + buffers + " buffers and " + bytes + " bytes live");
       }
+      if (ON_CUDA && after.hostFallbacks() != before.hostFallbacks()) {
+        throw new Mismatch("fell back to the host");
+      }
     }
   }
 
