@@ -29,6 +29,7 @@ mod reduction;
 mod replay;
 mod search;
 mod tensor;
+mod top;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -189,8 +190,8 @@ impl Work {
             }
             &Args::Image(image::Args::PoolBackward(windows)) => Some(Self::Unpool(windows)),
             &Args::Product(Pairwise(metric)) => Some(Self::Pairwise(metric)),
-            &Args::Product(Search { metric, k: ..=search::MOST }) => Some(Self::Search(metric)),
-            &Args::Sorting(sorting::Args::TopK { axis, k: ..=search::MOST }) => {
+            &Args::Product(Search { metric, k: ..=top::MOST }) => Some(Self::Search(metric)),
+            &Args::Sorting(sorting::Args::TopK { axis, k: ..=top::MOST }) => {
                 Some(Self::TopK { axis })
             }
             Args::Random(args) => random::Draw::of(args, plan.outputs[0].dtype).map(Self::Random),
@@ -276,7 +277,10 @@ impl Kernel {
             Work::Unpool(windows) => pooling::unpool(job, *windows, inputs, out),
             Work::Pairwise(metric) => search::pairwise(job, *metric, &inputs[0], &inputs[1], out),
             Work::Search(metric) => search::search(job, *metric, inputs, outputs),
-            Work::TopK { axis } => search::top_k(job, *axis, &inputs[0], outputs),
+            Work::TopK { axis } => {
+                let ranking = top::Ranking { descending: true, nans_last: false };
+                top::select(job, &inputs[0], *axis, ranking, outputs)
+            }
             Work::Random(draw) => draw.run(job, out),
             Work::Optimizer(rule) => optimizer::run(job, *rule, inputs, outputs),
         }
