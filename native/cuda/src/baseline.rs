@@ -8,7 +8,7 @@ use tandem_memory::{Block, Device, Space};
 use crate::CudaDevice;
 use crate::blas::{Gemm, Matrices};
 use crate::device::call;
-use crate::launch::Template;
+use crate::launch::{BLOCK, Template};
 
 const IDLE: Template =
     Template { name: "idle", source: "struct Arguments { i64 unused; };\nKERNEL {}" };
@@ -44,8 +44,9 @@ impl Baseline {
         let blocks =
             [Block::allocate(source, bytes, None)?, Block::allocate(own.space(), bytes, None)?];
         let [from, to] = blocks.each_ref().map(|block| block.address().addr().get());
-        let idle =
-            (self == Self::Launch).then(|| device.function(IDLE, String::new())).transpose()?;
+        let idle = (self == Self::Launch)
+            .then(|| device.function(IDLE, BLOCK, String::new()))
+            .transpose()?;
         let a = Matrices { address: from, transposed: false, leading: size, step: 0 };
         let product = Gemm { dtype: DType::F32, a, b: a, out: to, sizes: [1, size, size, size] };
         let current = device.enter()?;
@@ -54,7 +55,7 @@ impl Baseline {
         // SAFETY: both blocks hold `bytes`, and live until the wait below is over.
         let outcome = (0..times).try_for_each(|_| unsafe {
             match (self, idle) {
-                (_, Some(idle)) => device.launch(idle, 1, &[0]),
+                (_, Some(idle)) => device.launch(idle, device.grid_for(1), &[0]),
                 (Self::Product, _) => device.gemm(&product),
                 (Self::Upload, _) => {
                     call!(current, cuMemcpyHtoDAsync_v2(to as u64, from as *const _, bytes, stream))

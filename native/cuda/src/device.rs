@@ -32,6 +32,8 @@ pub struct CudaDevice {
     pub capability: i32,
     pub memory: usize,
     pub(crate) processors: usize,
+    /// The most shared memory of a block, static and dynamic together, in bytes.
+    pub shared_limit: usize,
     handle: sys::CUdevice,
     /// Whether the host may touch managed memory while a kernel runs.
     shares_memory: bool,
@@ -124,6 +126,8 @@ impl CudaDevice {
                 + attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?,
             memory,
             processors: attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?.max(1) as usize,
+            shared_limit: attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?
+                as usize,
             handle,
             shares_memory: attribute(CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS)? != 0,
             queue: OnceLock::new(),

@@ -21,7 +21,7 @@ struct Event {
   u64 count = 0;
 };
 
-static int setting(const char* name, int otherwise) {
+int setting(const char* name, int otherwise) {
   const char* value = getenv(name);
   return value ? atoi(value) : otherwise;
 }
@@ -93,6 +93,7 @@ API int cuDeviceGetAttribute(int* value, int attribute, int handle) {
     case 75: *value = CAPABILITIES[device] / 10; break;
     case 76: *value = CAPABILITIES[device] % 10; break;
     case 89: *value = device == 0; break;  // concurrent managed access
+    case 97: *value = SHARED_LIMITS[device]; break;
     default: return breach(INVALID_VALUE, "the attribute is known");
   }
   return SUCCESS;

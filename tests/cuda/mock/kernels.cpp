@@ -1,108 +1,26 @@
-// Modules and launches. Each thread of a block is a fibre, and one warp runs as far ahead of the
-// next as barriers let it. A cubin of NVIDIA's own compiler loads, but its launches do nothing.
+// Modules and launches. A cubin of NVIDIA's own compiler loads, but its launches do nothing.
 
 #include <dlfcn.h>
 #include <elf.h>
-#include <setjmp.h>
-#include <ucontext.h>
+#include <link.h>
 #include <unistd.h>
 
-#include <cstdio>
 #include <cstdlib>
 #include <string>
 #include <vector>
 
-#include "mock.h"
-#include "runtime.h"
+#include "grid.h"
 
-constexpr unsigned WARP = 32, MOST_THREADS = 256, STACK_BYTES = 256 << 10;
+constexpr int SHARED_SIZE_BYTES = 1, MAX_DYNAMIC_SHARED_SIZE_BYTES = 8;
 
-struct Module {
-  Context* context;
-  void (*kernel)(const void*) = nullptr;
-  size_t argument_bytes = 0;
-};
-
-enum Stop { FINISHED, AT_BARRIER, AT_SHUFFLE };
-
-static struct Fibre {
-  jmp_buf place;
-  Stop stop;
-  u64 offered, received;
-  int wanted;
-} fibres[MOST_THREADS];
-
-static jmp_buf scheduler;
-static const Module* running;
-static const void* arguments;
-static void pause_at(Stop stop);
-
-static Runtime runtime = {
-    0, 0, 0,
-    [](u64 address, unsigned long bytes, unsigned long alignment) {
-      alignas(64) static char nowhere[64];
-      void* host = reach(running->context, address, bytes, alignment);
-      return host ? host : nowhere;
-    },
-    [] { pause_at(AT_BARRIER); },
-    [](u64 word, int lane) {
-      Fibre& self = fibres[runtime.thread];
-      self.offered = word;
-      self.wanted = lane;
-      pause_at(AT_SHUFFLE);
-      return self.received;
-    },
-    from_half, to_half};
-
-static void pause_at(Stop stop) {
-  fibres[runtime.thread].stop = stop;
-  if (!_setjmp(fibres[runtime.thread].place)) _longjmp(scheduler, 1);
-}
-
-static void resume(unsigned thread) {
-  runtime.thread = thread;
-  if (!_setjmp(scheduler)) _longjmp(fibres[thread].place, 1);
-}
-
-static void start_fibre(unsigned thread) {
-  ucontext_t context;
-  getcontext(&context);
-  context.uc_stack = {malloc(STACK_BYTES), 0, STACK_BYTES};
-  makecontext(&context, [] { for (;; running->kernel(arguments)) pause_at(FINISHED); }, 0);
-  runtime.thread = thread;
-  if (!_setjmp(scheduler)) setcontext(&context);
-}
-
-// Gives where all of a warp's lanes stopped, or -1 if they disagree.
-static int run_warp(unsigned first) {
-  for (Fibre* lanes = fibres + first;;) {
-    for (unsigned lane = 0; lane < WARP; lane++) resume(first + lane);
-    for (unsigned lane = 0; lane < WARP; lane++) {
-      if (lanes[lane].stop != lanes[0].stop) return -1;
-      lanes[lane].received = lanes[lanes[lane].wanted % WARP].offered;
-    }
-    if (lanes[0].stop != AT_SHUFFLE) return lanes[0].stop;
+// The variables that have no first value, which are those in shared memory.
+static std::span<char> shared_memory_of(const Elf64_Ehdr* image, void* library) {
+  link_map* loaded;
+  dlinfo(library, RTLD_DI_LINKMAP, &loaded);
+  for (auto& section : std::span((const Elf64_Shdr*)((const char*)image + image->e_shoff), image->e_shnum)) {
+    if (section.sh_type == SHT_NOBITS) return {(char*)loaded->l_addr + section.sh_addr, section.sh_size};
   }
-}
-
-static void run(const Module* module, unsigned blocks, unsigned threads, const void* given) {
-  static unsigned started = 0;
-  while (started < threads) start_fibre(started++);
-  running = module, arguments = given, runtime.blocks = blocks;
-  // Backwards, since nothing may count on an order.
-  for (runtime.block = blocks; runtime.block-- > 0;) {
-    for (int stop = AT_BARRIER; stop != FINISHED;) {
-      stop = run_warp(0);
-      for (unsigned first = WARP; first < threads && stop >= 0; first += WARP) {
-        if (run_warp(first) != stop) stop = -1;
-      }
-      if (stop < 0) {
-        module->context->failure = breach(LAUNCH_FAILED, "all threads reach each shuffle and barrier");
-        started = 0;
-        return;
-      }
-    }
-  }
+  return {};
 }
 
 API int cuModuleLoadData(Module** module, const Elf64_Ehdr* image) {
@@ -119,12 +37,27 @@ API int cuModuleLoadData(Module** module, const Elf64_Ehdr* image) {
   close(file);
   unlink(path.c_str());
   if (!library) return breach(NO_BINARY, dlerror());
-  REQUIRE(*(int*)dlsym(library, "architecture") == CAPABILITIES[current()->device], NO_BINARY);
-  *(Runtime**)dlsym(library, "runtime") = &runtime;
-  (*module)->kernel = (void (*)(const void*))dlsym(library, "kernel");
-  (*module)->argument_bytes = *(size_t*)dlsym(library, "argument_bytes");
-  REQUIRE((*module)->argument_bytes <= 4096, NO_BINARY);
+  auto [architecture, argument_bytes, threads] = *(size_t(*)[3])dlsym(library, "mock_facts");
+  std::span<char> shared = shared_memory_of(image, library);
+  REQUIRE((int)architecture == CAPABILITIES[current()->device], NO_BINARY);
+  REQUIRE(argument_bytes <= 4096 && threads <= MOST_THREADS && shared.size() <= PLAIN_SHARED_BYTES, NO_BINARY);
+  *(mock::Runtime**)dlsym(library, "mock_runtime") = &runtime;
+  auto kernel = (void (*)(const void*))dlsym(library, "kernel");
+  **module = {current(), kernel, argument_bytes, threads, PLAIN_SHARED_BYTES - shared.size(), shared};
   return SUCCESS;
+}
+
+API int cuFuncGetAttribute(int* value, int attribute, const Module* function) {
+  ENTER();
+  REQUIRE(attribute == SHARED_SIZE_BYTES, INVALID_VALUE);
+  return *value = function->shared.size(), SUCCESS;
+}
+
+API int cuFuncSetAttribute(Module* function, int attribute, int value) {
+  ENTER();
+  REQUIRE(attribute == MAX_DYNAMIC_SHARED_SIZE_BYTES && value >= 0, INVALID_VALUE);
+  REQUIRE(value + function->shared.size() <= SHARED_LIMITS[current()->device], INVALID_VALUE);
+  return function->most_dynamic_bytes = value, SUCCESS;
 }
 
 API int cuModuleGetFunction(Module** function, Module* module, const char* name) {
@@ -139,10 +72,11 @@ API int cuLaunchKernel(const Module* function, unsigned blocks, unsigned grid_y,
   ENTER(stream);
   REQUIRE(stream && function->context == current(), INVALID_HANDLE);
   REQUIRE(blocks > 0 && blocks < 1u << 31 && grid_y == 1 && grid_z == 1, INVALID_VALUE);
-  REQUIRE(threads > 0 && threads <= MOST_THREADS && threads % WARP == 0, INVALID_VALUE);
-  REQUIRE(block_y == 1 && block_z == 1 && shared_bytes == 0 && !extra, INVALID_VALUE);
+  REQUIRE(threads > 0 && threads <= function->most_threads, INVALID_VALUE);
+  REQUIRE(block_y == 1 && block_z == 1 && !extra, INVALID_VALUE);
+  REQUIRE(shared_bytes <= function->most_dynamic_bytes, INVALID_VALUE);
   counters[LAUNCHES]++;
   std::vector<char> copy(parameters[0], parameters[0] + function->argument_bytes);
-  if (function->kernel) stream->push([=] { run(function, blocks, threads, copy.data()); });
+  if (function->kernel) stream->push([=] { run_grid(function, blocks, threads, shared_bytes, copy.data()); });
   return SUCCESS;
 }

@@ -44,6 +44,18 @@ void* reach(Context* context, u64 address, size_t bytes, size_t alignment) {
   return nullptr;
 }
 
+size_t traffic_floor = 0;
+
+void count_traffic(u64 address, size_t bytes) {
+  u64 number = (address ^ DEVICE_BIT) >> OFFSET_BITS;
+  if (number >= on_device.size() || on_device[number].bytes >= traffic_floor) counters[TRAFFIC] += bytes;
+}
+
+API void Java_dev_tandem_cuda_Driver_countTrafficFrom(void*, void*, long long bytes) {
+  LOCKED;
+  traffic_floor = bytes;
+}
+
 static int allocate(Allocation& made, size_t bytes, bool uses_device) {
   REQUIRE(bytes > 0, INVALID_VALUE);
   long long& room = free_bytes[current()->device];

@@ -4,6 +4,7 @@
 //
 // DOUBLE_VERSION and DOUBLE_DEVICES set what the driver reports, and DOUBLE_INIT the code that it
 // starts with. DOUBLE_SKIP names calls that do nothing, as if they had been left out of the caller.
+// DOUBLE_SEED picks the orders that threads run in.
 #pragma once
 
 #include <cstdint>
@@ -37,13 +38,17 @@ struct Stream {
 };
 
 // The order is that of `Driver.Counter` in Java.
-enum Counter { BREACHES, WAITS, LAUNCHES, PRODUCTS, COMPILATIONS, ALLOCATIONS, CONTEXT_DEPTH, COUNTERS };
+enum Counter { BREACHES, WAITS, LAUNCHES, PRODUCTS, COMPILATIONS, ALLOCATIONS, TRAFFIC, CONTEXT_DEPTH, COUNTERS };
 
-constexpr int CAPABILITIES[] = {75, 90};
+constexpr int CAPABILITIES[] = {90, 75};
+constexpr size_t SHARED_LIMITS[] = {227 << 10, 64 << 10};
 
 extern std::recursive_mutex everything;
 extern long long counters[COUNTERS], free_bytes[2];
+// Unless it is 0, kernels' accesses to allocations of at least this many bytes count as traffic.
+extern size_t traffic_floor;
 
+int setting(const char* name, int otherwise);
 int breach(int code, const char* rule);
 bool skips(const char* call);
 Context* current();
@@ -51,6 +56,7 @@ Context* current();
 int admit(const char* call, const Stream* stream = nullptr);
 // Where the host holds device or shared memory of `context`. Anything else ends the context.
 void* reach(Context* context, u64 address, size_t bytes, size_t alignment);
+void count_traffic(u64 address, size_t bytes);
 float from_half(unsigned short bits);
 unsigned short to_half(double value);
 

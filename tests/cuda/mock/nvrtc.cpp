@@ -38,9 +38,12 @@ API int nvrtcCompileProgram(Program* program, int count, const char** options) {
   close(mkstemp(path.data()));
   // Elementwise kernels are many and short, so they are compiled in the least time.
   std::string level = program->source.find("#define BODY") == std::string::npos ? "-O1" : "-O0";
+  bool has_matrices = program->source.find("mma.sync") != std::string::npos;
   std::string command = "exec c++ -x c++ -std=c++17 " + level + " -pipe -w -ffp-contract=off -fno-exceptions -fPIC"
       " -fno-asynchronous-unwind-tables -fvisibility-inlines-hidden -fno-gnu-unique -Wl,-Bsymbolic -shared -nostdlib"
+      " -fno-threadsafe-statics"
       " -include '" SOURCE_FOLDER "/shim.h' -DARCHITECTURE=" + std::to_string(architecture) +
+      (has_matrices ? " -include '" SOURCE_FOLDER "/matrix.h'" : "") +
       " -o '" + path + "' - 2>'" + path + ".log'";
   FILE* compiler = popen(command.c_str(), "we");
   fputs(program->source.c_str(), compiler);

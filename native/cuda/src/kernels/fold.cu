@@ -3,9 +3,9 @@
 enum Fold { Sum, Magnitudes, Squares, Exponentials, Nonzero, Product, Greatest, Least, Largest };
 enum Finish { Total, Mean, Variance, Deviation, Root, Logarithm, Shift, Position, All };
 
-constexpr Fold fold = FOLD;
+constexpr Fold folding = FOLD;
 constexpr bool single = same<S, f32> || same<S, f16> || same<S, bf16>;
-constexpr bool picks = fold >= Greatest, scales = fold == Product && real<A>;
+constexpr bool picks = folding >= Greatest, scales = folding == Product && real<A>;
 
 struct Arguments {
   Walk<2, RANK> kept;
@@ -20,7 +20,7 @@ struct Arguments {
 // it is a power of two, so that no order of the factors overflows early.
 struct State { A value; i64 count; };
 
-State empty() { return {fold == Product, picks ? -1 : 0}; }
+State empty() { return {folding == Product, picks ? -1 : 0}; }
 
 State scaled(A value, i64 power) {
   int more = 0;
@@ -29,22 +29,22 @@ State scaled(A value, i64 power) {
 }
 
 State term(S stored, i64 position, f64 pivot, bool skips) {
-  A x = fold == Nonzero ? (A)cast<bool>(stored) : cast<A>(stored);
+  A x = folding == Nonzero ? (A)cast<bool>(stored) : cast<A>(stored);
   if (skips && x != x) return empty();
-  if (fold == Magnitudes || fold == Largest) x = x > 0 ? x : 0 - x;
-  if (fold == Squares) x = (x - pivot) * (x - pivot);
-  if (fold == Exponentials) x = single ? exp((f32)(x - pivot)) : exp(x - pivot);
+  if (folding == Magnitudes || folding == Largest) x = x > 0 ? x : 0 - x;
+  if (folding == Squares) x = (x - pivot) * (x - pivot);
+  if (folding == Exponentials) x = single ? exp((f32)(x - pivot)) : exp(x - pivot);
   return scales ? scaled(x, 0) : State{x, picks ? position : 1};
 }
 
 State merge(State a, State b) {
   if (scales) return scaled(a.value * b.value, a.count + b.count);
-  if (!picks) return {fold == Product ? a.value * b.value : a.value + b.value, a.count + b.count};
+  if (!picks) return {folding == Product ? a.value * b.value : a.value + b.value, a.count + b.count};
   if (a.count < 0 || b.count < 0) return a.count < 0 ? b : a;
   bool a_nan = a.value != a.value, b_nan = b.value != b.value;
   if (a_nan != b_nan) return a_nan ? a : b;
   if (a_nan || a.value == b.value) return a.count < b.count ? a : b;
-  return (a.value < b.value) == (fold == Least) ? a : b;
+  return (a.value < b.value) == (folding == Least) ? a : b;
 }
 
 State gather(const Arguments& p, const Team& team, i64 start, i64 offset, f64 pivot) {

@@ -54,7 +54,7 @@ pub fn suits(
     let selection = Selection::new(planned, &table.layout, indices)?;
     let (parallel, serial) = selection.axes(writes);
     let [parallel, serial] = [parallel, serial].map(|axes| selection.strided.select(axes).length());
-    let words = (2 * room_for(selection.strided.rank()) + 4) * (indices + 3);
+    let words = (2 * room_for(selection.strided.rank()) + 4) * (indices + 4);
     Ok(words <= MOST_WORDS && (parallel >= WARP || serial <= MOST_SERIAL))
 }
 

@@ -9,6 +9,7 @@ use super::Tensor;
 use super::replay::{Launch, Link, Recorder};
 use crate::CudaDevice;
 use crate::device::Handle;
+pub use crate::launch::Grid;
 use crate::launch::{BLOCK, Template};
 
 pub const WARP: usize = 32;
@@ -32,6 +33,31 @@ pub fn room_for(rank: usize) -> usize {
     rank.next_power_of_two().max(4)
 }
 
+/// The words of a `Walk` of this many layouts.
+pub fn walk_words(room: usize, layouts: usize) -> usize {
+    2 + room * (2 + layouts)
+}
+
+/// The `Reciprocal` that gives 0 for all that it takes.
+const BEYOND_REACH: i64 = 31 << 32;
+
+/// The prelude's `Reciprocal`, by the method of Granlund and Montgomery.
+fn reciprocal(size: usize) -> i64 {
+    if size > 1 << 31 {
+        return BEYOND_REACH;
+    }
+    let size = size.max(1) as u64;
+    let power = size.next_power_of_two();
+    (u64::from(power.ilog2()) << 32 | (((power - size) << 32) / size + 1)) as i64
+}
+
+impl Default for Arguments {
+    /// Starts with no `Walk`.
+    fn default() -> Self {
+        Self::new(&[])
+    }
+}
+
 impl Arguments {
     /// Starts with a `Walk` for each group of layouts of one shape.
     pub fn new(walks: &[&[Layout]]) -> Self {
@@ -51,6 +77,9 @@ impl Arguments {
                 words.extend(layouts.iter().map(|layout| layout.strides[axis] as i64));
             }
             words.resize(words.len() + spare * layouts.len(), 0);
+            let end = words.len() + room;
+            words.extend(first.shape.iter().skip(1).rev().map(|&size| reciprocal(size)));
+            words.resize(end, BEYOND_REACH);
         }
         Self { room, words, links: Vec::new() }
     }
@@ -65,6 +94,15 @@ impl Arguments {
 
     pub fn words<const N: usize>(mut self, words: [usize; N]) -> Self {
         self.words.extend(words.map(|word| word as i64));
+        self
+    }
+
+    /// A `Divisor`, of three words. A size of 0 is taken as 1.
+    pub fn divisor(mut self, size: usize) -> Self {
+        let size = size.max(1);
+        let excess = (size.next_power_of_two() - size) as u128;
+        let wide_magic = (excess << 64) / size as u128 + 1;
+        self.words.extend([reciprocal(size), size as i64, wide_magic as i64]);
         self
     }
 
@@ -113,6 +151,7 @@ impl Job<'_> {
     }
 
     /// Queues `template`, unless there is no work. `definitions` are all that it takes but `RANK`.
+    /// The kernel has work for `threads`, and strides over what the grid does not cover.
     pub fn launch(
         &self,
         template: Template,
@@ -120,18 +159,29 @@ impl Job<'_> {
         threads: usize,
         arguments: Arguments,
     ) -> Result<()> {
-        if threads == 0 {
+        self.launch_grid(template, definitions, self.device.grid_for(threads), arguments)
+    }
+
+    /// As [`Self::launch`], on exactly this grid.
+    pub fn launch_grid(
+        &self,
+        template: Template,
+        definitions: std::fmt::Arguments<'_>,
+        grid: Grid,
+        arguments: Arguments,
+    ) -> Result<()> {
+        if grid.blocks == 0 {
             return Ok(());
         }
         let definitions = format!("#define RANK {}\n{definitions}", arguments.room);
-        let function = self.device.function(template, definitions)?;
+        let function = self.device.function(template, grid.threads, definitions)?;
         if let Some(recorder) = &self.recorder {
             let (words, links) = (arguments.words.to_vec(), arguments.links);
-            recorder.add(Launch { function: Handle(function), threads, words, links });
+            recorder.add(Launch { function: Handle(function), grid, words, links });
         }
         // SAFETY: this module's kernels stay within the layouts of their tensors, which were checked
         // against their memory, and within the temporaries that are made for them.
-        unsafe { self.device.launch(function, threads, &arguments.words) }
+        unsafe { self.device.launch(function, grid, &arguments.words) }
     }
 
     /// Gives `work` the address of a status, waits, and returns what a kernel reported there.

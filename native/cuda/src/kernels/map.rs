@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use tandem_base::{DType, Layout, Result, Width, ensure};
 use tandem_elementwise::{Builder, Node, Program, Step, Type};
 
-use super::job::{Arguments, Job, room_for};
+use super::job::{Arguments, Job, room_for, walk_words};
 use super::replay::WIDEST_PACK;
 use super::tensor::{Tensor, stored};
 use crate::launch::MOST_WORDS;
@@ -21,7 +21,7 @@ pub fn fits(program: &Program, shape: &[usize]) -> bool {
     let is_operand = |node: &&Node| matches!(node.step, Step::Input(_) | Step::Constant(_));
     let operands = 1 + program.nodes.iter().filter(is_operand).count();
     let room = room_for(shape.iter().filter(|&&size| size > 1).count());
-    program.nodes.len() <= MOST_NODES && (operands + 1) * (room + 2) < MOST_WORDS
+    program.nodes.len() <= MOST_NODES && walk_words(room, operands) + 2 * operands < MOST_WORDS
 }
 
 pub fn copy(job: &Job<'_>, from: &Tensor, to: &Tensor) -> Result<()> {

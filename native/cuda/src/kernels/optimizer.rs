@@ -4,7 +4,7 @@ use tandem_base::{DType, Layout, Result};
 use tandem_copy::coalesce;
 use tandem_ops::optimizer::{Rule, tag};
 
-use super::job::{Arguments, Job, room_for};
+use super::job::{Arguments, Job, room_for, walk_words};
 use super::tensor::Tensor;
 use crate::launch::{BLOCK, MOST_WORDS};
 
@@ -24,7 +24,7 @@ pub fn run(job: &Job<'_>, rule: Rule, inputs: &[Tensor], outputs: &[Tensor]) -> 
     };
     let walks: Vec<_> = gradients.iter().zip(pairs).map(walk).collect();
     let room = room_for(walks.iter().map(|[weights, _]| weights.rank()).max().unwrap_or(0));
-    let count = (MOST_WORDS - SHARED_WORDS) / (2 + 3 * room + 7);
+    let count = (MOST_WORDS - SHARED_WORDS) / (walk_words(room, 2) + 7);
 
     let (code, flags, numbers) = match rule {
         Rule::Sgd { nesterov, momentum, dampening } => {

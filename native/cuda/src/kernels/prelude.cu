@@ -1,4 +1,5 @@
 // What every kernel starts with. It includes nothing, because NVRTC may have no headers.
+// BLOCK, the threads of a block, is defined before it.
 
 typedef signed char i8;
 typedef unsigned char u8;
@@ -15,7 +16,17 @@ struct bf16 { u16 bits; };
 // A stored bool, which may be any byte.
 struct flag { u8 byte; };
 
-constexpr int WARP = 32, BLOCK = 256;
+// Adjacent elements that move as one vector.
+template <class S, int N> struct alignas(N * sizeof(S)) Pack { S lanes[N]; };
+typedef Pack<f32, 4> Four;
+
+constexpr int WARP = 32;
+// The blocks that must fit on a multiprocessor together. A template may define a macro of this name.
+constexpr int RESIDENT = 0;
+constexpr f32 LOG2_E = 1.44269504f;
+#define INFINITE infinity()
+#define UNROLLED _Pragma("unroll")
+#define ROLLED _Pragma("unroll 1")
 
 // All that only a GPU can compile. The tests' driver brings its own.
 #ifdef __CUDACC_RTC__
@@ -24,8 +35,30 @@ constexpr int WARP = 32, BLOCK = 256;
 #else
 #define PARAMETER const
 #endif
-#define KERNEL extern "C" __global__ void __launch_bounds__(BLOCK) kernel(PARAMETER Arguments p)
-template <class T> T& memory(u64 address) { return *(T*)address; }
+#define KERNEL \
+  extern "C" __global__ void __launch_bounds__(BLOCK, RESIDENT) kernel(PARAMETER Arguments p)
+
+// NVRTC 13.0 aborts on the hint below for a struct that starts with a byte.
+template <class T> constexpr bool takes_hint = alignof(T) > 1;
+template <> constexpr bool takes_hint<u8> = true;
+template <> constexpr bool takes_hint<i8> = true;
+template <class S, int N> constexpr bool takes_hint<Pack<S, N>> = sizeof(S) > 1;
+
+// Without the hint, an address that was an integer is read by slower, generic loads.
+template <class T> T& memory(u64 address) {
+  T* pointer = (T*)address;
+  if constexpr (takes_hint<T>) __builtin_assume(__isGlobal((const void*)pointer));
+  return *pointer;
+}
+
+// The `shared_bytes` of the launch, aligned to 16.
+template <class T> T& dynamic_shared() {
+  extern __shared__ __align__(16) u8 dynamic_space[];
+  return *(T*)dynamic_space;
+}
+
+// exp2 within 2 ulps, and 0 for a result under 2^-126.
+inline f32 fast_exp2(f32 x) { asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x)); return x; }
 inline f32 from_half(u16 h) { f32 x; asm("cvt.f32.f16 %0, %1;" : "=f"(x) : "h"(h)); return x; }
 inline u16 to_half(f32 x) { u16 h; asm("cvt.rn.f16.f32 %0, %1;" : "=h"(h) : "f"(x)); return h; }
 inline u16 to_half(f64 x) { u16 h; asm("cvt.rn.f16.f64 %0, %1;" : "=h"(h) : "d"(x)); return h; }
@@ -40,7 +73,8 @@ template <class To, class From> To bits(From from) {
   return both.to;
 }
 
-inline f64 infinity() { return bits<f64>(0x7ffull << 52); }
+inline f32 infinity() { return bits<f32>(0xffu << 23); }
+template <class T> T least(T a, T b) { return a < b ? a : b; }
 inline i64 least(i64 a, i64 b) { return a < b ? a : b; }
 
 // A float that the integer cannot hold gives what it does on the CPU.
@@ -125,8 +159,45 @@ template <class T> void store(Operand x, i64 at, T value) {
   }
 }
 
-// Adjacent elements that move as one vector.
-template <class S, int N> struct alignas(N * sizeof(S)) Pack { S lanes[N]; };
+// A pack moves as whole words, or the compiler may split it. `at` counts elements.
+template <int BYTES> struct Moved { using As = Pack<u32, BYTES / 4>; };
+template <> struct Moved<1> { using As = u8; };
+template <> struct Moved<2> { using As = u16; };
+template <class S, int N> Pack<S, N> load(u64 address, i64 at) {
+  return bits<Pack<S, N>>(memory<typename Moved<N * sizeof(S)>::As>(address + at * sizeof(S)));
+}
+template <class S, int N> void store(u64 address, i64 at, Pack<S, N> x) {
+  using As = typename Moved<N * sizeof(S)>::As;
+  memory<As>(address + at * sizeof(S)) = bits<As>(x);
+}
+
+// Two 16-bit floats in a word, rounded as by `cast`. A NaN may lose its sign and payload.
+template <class Half> u32 pair(f32 low, f32 high) {
+#if __CUDA_ARCH__ >= 800
+  u32 word;
+  if constexpr (same<Half, f16>) asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(word) : "f"(high), "f"(low));
+  else asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(word) : "f"(high), "f"(low));
+  return word;
+#else
+  return cast<Half>(low).bits | (u32)cast<Half>(high).bits << 16;
+#endif
+}
+
+// `cast` of each lane, to the bit.
+template <class To, class From, int N> Pack<To, N> convert(Pack<From, N> x) {
+  if constexpr ((same<To, f16> || same<To, bf16>) && same<From, f32> && N % 2 == 0) {
+    Pack<u32, N / 2> pairs;
+    bool has_nan = false;
+    UNROLLED for (int n = 0; n < N; n += 2) {
+      pairs.lanes[n / 2] = pair<To>(x.lanes[n], x.lanes[n + 1]);
+      has_nan |= x.lanes[n] != x.lanes[n] | x.lanes[n + 1] != x.lanes[n + 1];
+    }
+    if (__builtin_expect(same<To, f16> || !has_nan, 1)) return bits<Pack<To, N>>(pairs);
+  }
+  Pack<To, N> y;
+  UNROLLED for (int n = 0; n < N; n++) y.lanes[n] = cast<To>(x.lanes[n]);
+  return y;
+}
 
 // Tells the host that the call fails, and about which value.
 inline void report(u64 status, i64 value) {
@@ -134,28 +205,100 @@ inline void report(u64 status, i64 value) {
   element<i64>(status, 1) = value;
 }
 
+// Divides a number under 2^31 by a size that the host knew, with a multiplication and a shift.
+struct Reciprocal {
+  u32 magic, shift;
+
+  u32 quotient(u32 n) const { return (__umulhi(n, magic) + n) >> shift; }
+};
+
+// As `Arguments::divisor` gives it. The dividend is not negative, and is under 2^31 if its type has
+// 32 bits, or else under 2^63.
+struct Divisor : Reciprocal {
+  i64 size;
+  u64 wide_magic;
+
+  template <class I> I quotient(I n) const {
+    if constexpr (sizeof(I) <= 4) return Reciprocal::quotient(n);
+    else return (__umul64hi(n, wide_magic) + n) >> (64 - __clzll(size - 1));
+  }
+  template <class I> I remainder(I n) const { return n - quotient(n) * (I)size; }
+};
+
 // N layouts of one shape, with the innermost axis first and room for R axes.
 template <int N, int R> struct Walk {
   i64 length, rank, sizes[R], strides[R][N];
+  Reciprocal reciprocals[R];
 
   void locate(u64 position, i64 (&at)[N]) const {
-    for (int n = 0; n < N; n++) at[n] = 0;
-#pragma unroll
-    for (int axis = 0; axis < R; axis++) {
-      if (axis >= rank) break;
-      u64 rest = axis + 1 < rank ? position / sizes[axis] : 0;
-      i64 index = position - rest * sizes[axis];
-      for (int n = 0; n < N; n++) at[n] += index * strides[axis][n];
-      position = rest;
+    UNROLLED for (int n = 0; n < N; n++) at[n] = 0;
+    if (position >> 31) {
+      ROLLED for (int axis = 0; axis < (int)rank; axis++) {
+        u64 rest = axis + 1 < (int)rank ? position / sizes[axis] : 0;
+        UNROLLED for (int n = 0; n < N; n++) at[n] += (position - rest * sizes[axis]) * strides[axis][n];
+        position = rest;
+      }
+      return;
+    }
+    // The reciprocal of the outermost axis gives 0, and a spare axis has no strides.
+    u32 small = position;
+    UNROLLED for (int axis = 0; axis < R; axis++) {
+      u32 rest = reciprocals[axis].quotient(small), index = small - rest * (u32)sizes[axis];
+      UNROLLED for (int n = 0; n < N; n++) at[n] += index * strides[axis][n];
+      if (axis + 1 >= (int)rank) break;
+      small = rest;
     }
   }
 };
 
-// The value of another lane of the warp, all of whose lanes must call.
-template <class T> T shuffle(T value, int lane) {
-  struct Words { u64 each[sizeof(T) / 8]; } words = bits<Words>(value);
-  for (u64& word : words.each) word = __shfl_sync(~0u, word, lane & (WARP - 1));
-  return bits<T>(words);
+// A value of any size, after `move` has replaced each of its words.
+template <class T, class Move> T by_words(T value, Move move) {
+  struct Words { u32 each[(sizeof(T) + 3) / 4]; };
+  Words words{};
+  memcpy(&words, &value, sizeof(T));
+  UNROLLED for (u32& word : words.each) word = move(word);
+  memcpy(&value, &words, sizeof(T));
+  return value;
+}
+
+// The value of another lane of the warp. All lanes of the mask that have not exited must call.
+template <class T> T shuffle(T value, int lane, u32 mask = ~0u) {
+  return by_words(value, [=](u32 word) { return __shfl_sync(mask, word, lane & (WARP - 1)); });
+}
+
+// As `shuffle`, from this lane ^ gap.
+template <class T> T across(T value, int gap, u32 mask = ~0u) {
+  return by_words(value, [=](u32 word) { return __shfl_xor_sync(mask, word, gap); });
+}
+
+// Over each team of LANES neighbours: a power of two up to a warp, for which the whole warp calls,
+// or whole warps, for which the block calls. All of a team get the same total, if the order of two
+// operands does not matter to `merge`.
+template <int LANES, class T, class Merge> T fold(T value, Merge merge) {
+  UNROLLED for (int gap = (LANES < WARP ? LANES : WARP) / 2; gap; gap /= 2) {
+    value = merge(value, across(value, gap));
+  }
+  if constexpr (LANES > WARP) {
+    constexpr int PARTS = LANES / WARP;
+    static_assert(LANES % WARP == 0 && BLOCK % LANES == 0);
+    __shared__ T totals[BLOCK / WARP];
+    if (threadIdx.x % WARP == 0) totals[threadIdx.x / WARP] = value;
+    __syncthreads();
+    const T* own = totals + (LANES == BLOCK ? 0 : threadIdx.x / LANES * PARTS);
+    if constexpr ((PARTS & (PARTS - 1)) == 0) {
+      value = fold<PARTS>(own[threadIdx.x % PARTS], merge);
+    } else {
+      value = own[0];
+      UNROLLED for (int part = 1; part < PARTS; part++) value = merge(value, own[part]);
+    }
+    __syncthreads();
+  }
+  return value;
+}
+
+// `fold` of states that have a `merge` of their own.
+template <int LANES, class State> State merged(State state) {
+  return fold<LANES>(state, [](State a, State b) { return a.merge(b), a; });
 }
 
 // A thread, a warp or a block that does one job after another, in strides of the grid.
@@ -173,7 +316,7 @@ struct Team {
     if (lanes == 1) return value;
     for (int gap = WARP / 2; gap; gap /= 2) value = merge(value, shuffle(value, lane ^ gap));
     if (lanes == WARP) return value;
-    __shared__ T totals[BLOCK / WARP];
+    __shared__ T totals[(BLOCK + WARP - 1) / WARP];
     if (lane % WARP == 0) totals[lane / WARP] = value;
     __syncthreads();
     value = totals[0];

@@ -12,6 +12,7 @@ use tandem_base::{DType, Layout, Result};
 
 use crate::CudaDevice;
 use crate::device::Handle;
+use crate::launch::Grid;
 
 /// In bytes. A launch may depend on an address through its alignment up to this.
 pub const WIDEST_PACK: usize = 16;
@@ -21,7 +22,7 @@ pub type Link = (usize, usize);
 
 pub struct Launch {
     pub function: Handle<CUfunction>,
-    pub threads: usize,
+    pub grid: Grid,
     pub words: Vec<i64>,
     pub links: Vec<Link>,
 }
@@ -94,7 +95,7 @@ impl Replay {
             .for_each(|(seen, view)| seen.address = address_of(view));
         self.launches.iter().try_for_each(|launch| {
             // SAFETY: the launch stayed within its operands, and has moved with them.
-            unsafe { device.launch(launch.function.0, launch.threads, &launch.words) }
+            unsafe { device.launch(launch.function.0, launch.grid, &launch.words) }
         })
     }
 }

@@ -9,6 +9,8 @@ public final class Driver {
     PRODUCTS,
     COMPILATIONS,
     ALLOCATIONS,
+    /** The bytes that kernels have read and written, as {@link #countTrafficFrom} asks. */
+    TRAFFIC,
     /** How many contexts the calling thread has pushed. */
     CONTEXT_DEPTH;
 
@@ -25,6 +27,9 @@ public final class Driver {
   private Driver() {}
 
   private static native long count(int counter);
+
+  /** Counts accesses to allocations of at least this size, or none if it is 0. */
+  static native void countTrafficFrom(long bytes);
 
   static native void setFreeBytes(int device, long bytes);
 

@@ -59,7 +59,7 @@ final class KernelTest extends OnMock {
   @Test
   void cuBlasTakesFloatsUnlessHelpersAreOff() {
     for (DType dtype : List.of(DType.FLOAT16, DType.BFLOAT16, DType.FLOAT32, DType.FLOAT64)) {
-      Tensor a = count(8).reshape(2, 2, 2).castTo(dtype).to(OTHER);
+      Tensor a = count(8).reshape(2, 2, 2).castTo(dtype).to(GPU);
       for (boolean helpers : new boolean[] {true, false}) {
         long products = Counter.PRODUCTS.get();
         try (OpContext context = OpContext.create().allowHelpers(helpers).setInputs(a, a)) {

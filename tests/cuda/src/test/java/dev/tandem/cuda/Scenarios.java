@@ -124,8 +124,8 @@ final class Scenarios {
   /** The mock cannot run NVIDIA's code, so results are wrong: only the compiler may not object. */
   private static void realCompiler() {
     assertThat(Tandem.report()).contains("NVRTC: 13.0 from", "sm_75", "sm_90");
-    SelfTest older = SelfTest.run(Device.cuda(0), List.of(DType.FLOAT32, DType.UINT8, DType.BOOL));
-    SelfTest newer = SelfTest.run(Device.cuda(1), List.of(DType.FLOAT64, DType.INT64));
+    SelfTest newer = SelfTest.run(Device.cuda(0), List.of(DType.FLOAT32, DType.UINT8, DType.BOOL));
+    SelfTest older = SelfTest.run(Device.cuda(1), List.of(DType.FLOAT64, DType.INT64));
     for (SelfTest test : List.of(older, newer)) {
       assertThat(test.failures()).isNotEmpty().allMatch(failure -> failure.contains(": element "));
     }
