@@ -37,7 +37,7 @@ API int nvrtcCompileProgram(Program* program, int count, const char** options) {
   std::string path = BUILD_FOLDER "/kernel-XXXXXX";
   close(mkstemp(path.data()));
   // Elementwise kernels are many and short, so they are compiled in the least time.
-  std::string level = program->source.find("#define BODY") == std::string::npos ? "-O1" : "-O0";
+  std::string level = program->source.find("#define EXPRESSION") == std::string::npos ? "-O1" : "-O0";
   bool has_matrices = program->source.find("mma.sync") != std::string::npos;
   std::string command = "exec c++ -x c++ -std=c++17 " + level + " -pipe -w -ffp-contract=off -fno-exceptions -fPIC"
       " -fno-asynchronous-unwind-tables -fvisibility-inlines-hidden -fno-gnu-unique -Wl,-Bsymbolic -shared -nostdlib"

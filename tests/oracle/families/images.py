@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import DTypeLike
 
 from harness import ALL, EQUAL, FLOATS, LAYOUTS, Array, Family, anything, close
 
@@ -79,7 +80,28 @@ def _largest_by_side(x: Array, *_: object) -> float:
     return _largest(x) * max(x.shape[-2:])
 
 
+def channels_last(f: Family, dtype: DTypeLike, channels: int, sides: Pair) -> Array:
+    return np.moveaxis(f.array(dtype, (2, *sides, channels)), -1, 1)
+
+
+def _many_channels(f: Family) -> None:
+    """A GPU's thread takes several channels, as one vector if they are adjacent."""
+    images = [f.array("float32", (11, 75, 81)), channels_last(f, "float32", 3, (75, 81))]
+    images += [channels_last(f, "float16", 40, (21, 23)), channels_last(f, "float32", 37, (21, 23))]
+    for x in images:
+        whole = (x.shape[-2:], (1, 1), (0, 0))
+        for pool in (POOLS[1], ((7, 7), (3, 3), (3, 0)), whole):
+            f.case("Nn.maxPool2d", [x, *pool], _max_pool, EQUAL)
+            f.case("Nn.avgPool2d", [x, *pool], _avg_pool, close(3, _largest))
+        f.case("Nn.resize", [x, 50, 31, "NEAREST"], resize)
+        for mode in ("BILINEAR", "BICUBIC_ANTIALIASED"):
+            f.case("Nn.resize", [x, 50, 31, mode], resize, close(4, _largest_by_side))
+    x = f.array("float32", (2, 95, 97))
+    f.case("Nn.maxPool2d", [x, (95, 96), (1, 1), (0, 0)], _max_pool, EQUAL)
+
+
 def define(f: Family) -> None:
+    _many_channels(f)
     images = [f.array(dtype, (2, 3, 9, 37)) for dtype in FLOATS]
     images += [f.array("float32", (2, 9, 37), layout) for layout in LAYOUTS[1:]]
     images += [f.array("float64", (9, 37)), f.array("float32", (0, 9, 37))]

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from families.images import POOLS, SIZES, resize
+from families.images import POOLS, SIZES, channels_last, resize
 from families.layers import CONVOLUTIONS
 from harness import EQUAL, FLOATS, LAYOUTS, Array, Family, anything, close, like_float16, ties
 
@@ -165,6 +165,8 @@ def _define_pools(f: Family) -> None:
         all_three(x, pool)
     for shape, pool in itertools.product(((9, 90, 100), (0, 4, 4)), POOLS[:2]):
         all_three(f.array("float32", shape), pool)
+    all_three(channels_last(f, "float32", 16, (33, 35)), POOLS[1])
+    all_three(f.array("float32", (1, 257, 258)), POOLS[0])
     x = f.array("float32", (2, 4, 4))
     f.refuses(CALLS + "maxPool2d", [x, x, [2, 2, 2, 2, 0, 0]], "ShapeException")
     for sides in ((4, 4), (0, 8), (2**63 - 1, 8)):
@@ -190,6 +192,8 @@ def _define_resize(f: Family) -> None:
         dtype, layout = next(kinds)
         gradient = f.array(dtype, (2, *size), layout)
         f.case(CALLS + "resize", [gradient, *sides, mode], _resize, close(4, scale))
+    for gradient in (f.array("float32", (11, 60, 61)), channels_last(f, "float32", 16, (33, 35))):
+        f.case(CALLS + "resize", [gradient, 25, 70, 1], _resize, close(4, scale))
     f.refuses(CALLS + "resize", [f.array("int32", (2, 2)), 3, 3, 0], "DTypeException")
 
 

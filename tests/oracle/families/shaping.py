@@ -20,7 +20,7 @@ def _stack(axis: int, parts: list[Array]) -> Array:
     return np.stack(parts, axis)
 
 
-def _pad(x: Array, widths: list[list[int]], how: Any = 0) -> Array:
+def pad(x: Array, widths: list[list[int]], how: Any = 0) -> Array:
     if isinstance(how, str):
         mode: Any = how.lower()
         return np.asarray(np.pad(x, widths, mode))
@@ -67,8 +67,8 @@ def _copies(f: Family, x: Array) -> None:
     if x.ndim:
         f.case("roll", [x, (2, -1, 10**12), (0, -1, 0)], np.roll)
         for mode in MODES:
-            f.case("pad", [x, [[2, 3]], mode], _pad)
-            f.case("pad", [x, [[axis, 2 - axis] for axis in range(x.ndim)], mode], _pad)
+            f.case("pad", [x, [[2, 3]], mode], pad)
+            f.case("pad", [x, [[axis, 2 - axis] for axis in range(x.ndim)], mode], pad)
     if x.ndim > 1:
         for diagonal in (0, 2, -1, 99, -99):
             f.case("tril", [x, diagonal], np.tril)
@@ -83,22 +83,22 @@ def define(f: Family) -> None:
     for layout in ("c", "f"):
         x = f.array("int16", LARGE, layout)
         f.case("roll", [x, (100, 200), (0, 1)], np.roll)
-        f.case("pad", [x, [[3, 1], [0, 5]], "REFLECT"], _pad)
+        f.case("pad", [x, [[3, 1], [0, 5]], "REFLECT"], pad)
         f.case("repeat", [x, f.array("int64", LARGE[1:], "c", between(0, 2)), 1], np.repeat)
         f.case("tril", [x], np.tril)
         f.case("triu", [x], np.triu)
     for size, width, mode in itertools.product((1, 2, 3, 5), (1, 4, 5, 23), MODES):
-        f.case("pad", [np.arange(size * 2).reshape(size, 2), [[width, width + 3]], mode], _pad)
+        f.case("pad", [np.arange(size * 2).reshape(size, 2), [[width, width + 3]], mode], pad)
     for dtype in ALL:
         x = f.array(dtype, (3, 4), "stepped")
-        f.case("pad", [x, [[1, 2], [3, 0]]], _pad)
-        f.case("pad", [x, [[1, 1]], 7], _pad)
-        f.case("pad", [x, [[1, 1]], 2.5], _pad)
+        f.case("pad", [x, [[1, 2], [3, 0]]], pad)
+        f.case("pad", [x, [[1, 1]], 7], pad)
+        f.case("pad", [x, [[1, 1]], 2.5], pad)
         for part in (x, x[0], x[:0, 0], x[None]):
             f.case("diag", [part], np.diag)
     x = f.array(BFLOAT16, (3, 4))
     for widths in ([[-1, 0]], [[1, 1]] * 3, [[1, 2, 3]]):
-        f.case("pad", [x, widths], _pad)
+        f.case("pad", [x, widths], pad)
     for counts in (np.array(2), np.array([2]), np.array([1, 2]), np.array([3, -1, 1]), np.ones(3)):
         f.case("repeat", [x, counts, 0], np.repeat)
     f.case("repeat", [x, -1, 0], np.repeat)

@@ -53,18 +53,20 @@ template <class T> T gelu_tanh(T a) {
   return gated(a, x * (linear + cubic * (x * x)));
 }
 
+// Far out, erfc alone would be subnormal before the result is: this is its asymptotic series.
+template <class T> __noinline__ T far_gelu(T a) {
+  if (fabs(a) > 40) return -0.0;
+  auto exponent = Wide<f64>{a, 0} * Wide<f64>{a / -4, 0};
+  f64 root = exp(exponent.high), series = 1;
+  ROLLED for (int odd = 15; odd > 0; odd -= 2) series = 1 - odd * series / ((f64)a * a);
+  series *= -0.3989422804014327;
+  return fma(series, 2 * exponent.low, series) * root * root;
+}
+
 template <class T> T gelu(T a) {
-  if (fabs(a) > 40) return a < 0 ? (T)-0.0 : a;
-  // Far out, erfc alone would be subnormal before the result is: this is its asymptotic series.
-  if (a < (same<T, f32> ? -12 : -37)) {
-    auto exponent = Wide<f64>{a, 0} * Wide<f64>{a / -4, 0};
-    f64 root = exp(exponent.high), series = 1;
-    for (int odd = 15; odd > 0; odd -= 2) series = 1 - odd * series / ((f64)a * a);
-    series *= -0.3989422804014327;
-    return fma(series, 2 * exponent.low, series) * root * root;
-  }
+  if (a < (same<T, f32> ? -12 : -37)) return far_gelu(a);
   auto x = Wide<T>{a, 0} * Wide<T>::of(-0.7071067811865476, 4.833646656726457e-17);
-  return a / 2 * fma((T)-1.1283791670955126 * x.low, exp(-x.high * x.high), erfc(x.high));
+  return a > 40 ? a : a / 2 * fma((T)-1.1283791670955126 * x.low, exp(-x.high * x.high), erfc(x.high));
 }
 
 // The derivative of x sigmoid(z) for an odd z, given z and x z' at |x|.
@@ -84,4 +86,42 @@ template <class T> T gelu_tanh_slope(T x) {
 template <class T> T gelu_slope(T x) {
   if (fabs(x) > 40) return x > 0;
   return fma(x * (T)0.3989422804014327, exp(x * x / -2), erfc(x * (T)-0.7071067811865476) / 2);
+}
+
+// The result of a formula as a 16-bit float.
+template <class Half> Half rounded(f32 x) { return {(u16)pair<Half>(x, 0)}; }
+
+// What follows is for 16-bit floats, whose arithmetic would take longer than their loads. Each is
+// within 2e-5 of its value. An exponential is the square of `root`, which never needs to be subnormal.
+
+// x times the sigmoid of z.
+template <class T> T brief_gated(T x, T z) {
+  T root = fast_exp2(fabs(z) * (-LOG2_E / 2));
+  return __fdividef(1, fma(root, root, (T)1)) * (z < 0 ? x * root * root : x);
+}
+
+template <class T> T brief_sigmoid(T a) { return brief_gated<T>(1, a); }
+template <class T> T brief_silu(T a) { return brief_gated(a < -200 ? -200 : a, a); }
+
+template <class T> T brief_gelu_tanh(T a) {
+  return brief_gated(a < -200 ? -200 : a, a * fma(a * a, 0.0713548163f, 1.59576912f));
+}
+
+// The normal distribution's tail beyond a, times exp(a^2 / 2): a fit from 0 to 15, within 1e-6.
+template <class T> T scaled_tail(T a) {
+  T t = __fdividef(1, fma(a, 0.265625f, 1.0f)), sum = fma(t, -0.0670487263f, 0.19097049f);
+  sum = fma(t, fma(t, fma(t, sum, -0.0613941035f), 0.139572565f), 0.0841132672f);
+  return t * fma(t, fma(t, sum, 0.107926483f), 0.105859664f);
+}
+
+template <class T> T brief_gelu(T a) {
+  T size = fmin(fabs(a), 20.0f), root = fast_exp2(size * size * (-LOG2_E / 4));
+  T part = scaled_tail(size) * root;
+  return a < 0 ? -size * part * root : a * fma(-part, root, 1.0f);
+}
+
+template <class T> T brief_gelu_slope(T a) {
+  T size = fabs(a) > 20 ? 20 : fabs(a), root = fast_exp2(size * size * (-LOG2_E / 4));
+  T below = fma(size, -0.398942280f, scaled_tail(size)) * root * root;
+  return a < 0 ? below : 1 - below;
 }

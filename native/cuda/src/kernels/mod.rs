@@ -13,8 +13,11 @@ macro_rules! template {
 mod attention;
 mod attention_backward;
 mod channels;
+mod concat;
 mod convolution;
 mod cross_entropy;
+mod expression;
+mod generated;
 mod gradients;
 mod indexing;
 mod job;
@@ -22,14 +25,19 @@ mod lines;
 mod map;
 mod masks;
 mod optimizer;
+mod pad;
+mod pieces;
+mod planes;
 mod pooling;
 mod product;
 mod random;
 mod reduction;
 mod replay;
+mod resize;
 mod search;
 mod tensor;
 mod top;
+mod traversal;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -85,8 +93,10 @@ enum History {
 enum Work {
     Map(Program),
     Copy,
+    CopyInRange,
+    Creation(ops::creation::Args),
     Fusion(Arc<Schedule>, Option<reduction::Folds>),
-    Concat { axis: usize },
+    Shaping(ops::shaping::Args),
     Reduction(reduction::Folds),
     Line(ops::lines::Args),
     Gather(Selection),
@@ -100,6 +110,8 @@ enum Work {
     Convolution(Wanted, ops::product::Window),
     Pool(Pooling, [ops::image::Window; 2]),
     Unpool([ops::image::Window; 2]),
+    Resize(ops::image::ResizeMode),
+    Unresize(ops::image::ResizeMode),
     Pairwise(Metric),
     Search(Metric),
     TopK { axis: usize },
@@ -131,9 +143,7 @@ pub fn prepare(
 
 impl Work {
     fn of(plan: &Plan, inputs: &[Operand], destination: Option<&Operand>) -> Result<Option<Self>> {
-        use ops::{
-            creation, elementwise, image, indexing::Args::*, product::Args::*, shaping, sorting,
-        };
+        use ops::{elementwise, image, indexing::Args::*, product::Args::*, sorting};
         let convolve = |wanted, window| {
             convolution::suits(inputs, &plan.outputs[0])
                 .then_some(Self::Convolution(wanted, window))
@@ -142,19 +152,20 @@ impl Work {
             Args::Elementwise(elementwise::Args::Row { row, types }) => {
                 Some(Self::Map(elementwise::program(row, types)?))
             }
-            Args::Elementwise(elementwise::Args::Copy { checks_range: false })
-            | Args::Creation(creation::Args::Full) => Some(Self::Copy),
+            &Args::Elementwise(elementwise::Args::Copy { checks_range }) => {
+                Some(if checks_range { Self::CopyInRange } else { Self::Copy })
+            }
+            &Args::Creation(args) => Some(Self::Creation(args)),
+            Args::Shaping(args) => Some(Self::Shaping(args.clone())),
             Args::Fusion(schedule) => {
                 let work = |folds| Self::Fusion(Arc::clone(schedule), folds);
-                let fits = |shape| map::fits(&schedule.whole, shape);
                 match &schedule.closing {
-                    None => fits(&plan.outputs[0].shape).then(|| work(None)),
-                    Some(closing) => reduction::Folds::of(&closing.args)
-                        .filter(|_| fits(&schedule.shape))
-                        .map(|folds| work(Some(folds))),
+                    None => Some(work(None)),
+                    Some(closing) => {
+                        reduction::Folds::of(&closing.args).map(|folds| work(Some(folds)))
+                    }
                 }
             }
-            &Args::Shaping(shaping::Args::Concat { axis }) => Some(Self::Concat { axis }),
             Args::Reduction(args) if inputs[0].weak.is_none() => {
                 reduction::Folds::of(args).map(Self::Reduction)
             }
@@ -189,6 +200,8 @@ impl Work {
                 Some(Self::Pool(Pooling::Place, windows))
             }
             &Args::Image(image::Args::PoolBackward(windows)) => Some(Self::Unpool(windows)),
+            &Args::Image(image::Args::Resize(mode)) => Some(Self::Resize(mode)),
+            &Args::Image(image::Args::ResizeBackward(mode)) => Some(Self::Unresize(mode)),
             &Args::Product(Pairwise(metric)) => Some(Self::Pairwise(metric)),
             &Args::Product(Search { metric, k: ..=top::MOST }) => Some(Self::Search(metric)),
             &Args::Sorting(sorting::Args::TopK { axis, k: ..=top::MOST }) => {
@@ -243,20 +256,14 @@ impl Kernel {
         match &self.work {
             Work::Map(program) => map::run(job, program, inputs, out),
             Work::Copy => map::copy(job, &inputs[0], out),
+            Work::CopyInRange => map::copy_in_range(job, &inputs[0], out),
+            Work::Creation(args) => generated::create(job, *args, inputs, out),
+            Work::Shaping(args) => shape(job, args, inputs, out),
             Work::Fusion(schedule, None) => map::run(job, &schedule.whole, inputs, out),
             Work::Fusion(schedule, Some(folds)) => {
                 let stored = job.temporary(schedule.whole.dtype(), &schedule.shape)?;
                 map::run(job, &schedule.whole, inputs, &stored)?;
                 folds.run(job, &stored, out)
-            }
-            &Work::Concat { axis } => {
-                let mut place = out.clone();
-                inputs.iter().try_for_each(|part| {
-                    place.layout.shape[axis] = part.layout.shape[axis];
-                    map::copy(job, part, &place)?;
-                    place.advance(axis, part.layout.shape[axis]);
-                    Ok(())
-                })
             }
             Work::Reduction(folds) => folds.run(job, &inputs[0], out),
             Work::Line(args) => lines::run(job, *args, inputs, outputs),
@@ -275,6 +282,8 @@ impl Kernel {
             }
             &Work::Pool(pooling, windows) => pooling::pool(job, pooling, windows, &inputs[0], out),
             Work::Unpool(windows) => pooling::unpool(job, *windows, inputs, out),
+            Work::Resize(mode) => resize::resize(job, *mode, &inputs[0], out),
+            Work::Unresize(mode) => resize::unresize(job, *mode, &inputs[0], out),
             Work::Pairwise(metric) => search::pairwise(job, *metric, &inputs[0], &inputs[1], out),
             Work::Search(metric) => search::search(job, *metric, inputs, outputs),
             Work::TopK { axis } => {
@@ -284,6 +293,16 @@ impl Kernel {
             Work::Random(draw) => draw.run(job, out),
             Work::Optimizer(rule) => optimizer::run(job, *rule, inputs, outputs),
         }
+    }
+}
+
+fn shape(job: &Job<'_>, args: &ops::shaping::Args, inputs: &[Tensor], out: &Tensor) -> Result<()> {
+    use ops::shaping::Args::*;
+    match args {
+        Concat { axis } => concat::run(job, *axis, inputs, out),
+        Roll { shifts } => pad::roll(job, shifts, &inputs[0], out),
+        Pad { mode, before } => pad::pad(job, *mode, before, &inputs[0], &inputs[1], out),
+        &Triangle { upper, diagonal } => generated::triangle(job, upper, diagonal, &inputs[0], out),
     }
 }
 

@@ -3,12 +3,14 @@
 use tandem_base::{DType, Result};
 use tandem_ops::image::Window;
 
-use super::job::{Arguments, Job};
-use super::tensor::{Tensor, widened};
-use crate::launch::Template;
+use super::job::{Arguments, Job, WARP};
+use super::map;
+use super::planes::{Frame, computed, word};
+use super::tensor::{Tensor, stored};
+use crate::launch::BLOCK;
 
-/// In the order of the templates' constants.
-#[derive(Clone, Copy)]
+/// As in the template.
+#[derive(Clone, Copy, Debug)]
 pub enum Pooling {
     Average,
     Largest,
@@ -23,54 +25,80 @@ pub fn pool(
     images: &Tensor,
     out: &Tensor,
 ) -> Result<()> {
-    let launch = Launch { pooling, windows, sides: [images, out].map(Tensor::sides), places: 0 };
-    launch.run(job, template!("pool", "windows"), images, out)
+    if out.length() == 0 {
+        return Ok(());
+    }
+    let [down, across] = [0, 1].map(|side| windows[side].size.min(images.sides()[side]));
+    let lanes = match down * across {
+        ..32 => 1,
+        32..256 => 8,
+        256..8192 => WARP,
+        _ => BLOCK,
+    };
+    let frame = Frame::new(job, images, out, lanes)?;
+    let (arguments, farthest) = sides(frame.arguments(), windows, images, out);
+    let kernel = (template!("pool", "planes"), &*format!("#define POOLING {pooling:?}"));
+    frame.launch(
+        job,
+        kernel,
+        computed(images.dtype),
+        farthest,
+        arguments.words([area(windows, images)]),
+    )
 }
 
 /// The inputs are the gradient of the pool's result and, for a maximum, its images.
 pub fn unpool(job: &Job<'_>, windows: [Window; 2], inputs: &[Tensor], out: &Tensor) -> Result<()> {
-    let (gradient, template) = (&inputs[0], template!("unpool", "windows"));
-    let sides = [out, gradient].map(Tensor::sides);
-    let Some(images) = inputs.get(1) else {
-        return Launch { pooling: Pooling::Average, windows, sides, places: 0 }
-            .run(job, template, gradient, out);
-    };
-    let places = job.temporary(DType::I64, &gradient.layout.shape)?;
-    pool(job, Pooling::Place, windows, images, &places)?;
-    Launch { pooling: Pooling::Largest, windows, sides, places: places.address() }
-        .run(job, template, gradient, out)
-}
-
-struct Launch {
-    pooling: Pooling,
-    windows: [Window; 2],
-    /// Of the images, and of the pool's result.
-    sides: [[usize; 2]; 2],
-    places: usize,
-}
-
-impl Launch {
-    fn run(self, job: &Job<'_>, template: Template, input: &Tensor, out: &Tensor) -> Result<()> {
-        if out.length() == 0 {
-            return Ok(());
-        }
-        let leading = input.layout.rank() - 2;
-        let mut planes = [input.layout.select(0..leading)];
-        tandem_copy::coalesce(&mut planes);
-        let mut arguments = Arguments::new(&[&planes]).operands([input, out]);
-        for (side, Window { size, stride, padding }) in self.windows.into_iter().enumerate() {
-            let ([pixels, windows], step) =
-                (self.sides.map(|sides| sides[side]), input.layout.strides[leading + side]);
-            // A longer stride leaves one window too, but could overflow.
-            let stride = stride.min(pixels + size);
-            arguments = arguments.words([pixels, windows, size, stride, padding, step as usize]);
-        }
-        let dtype = if out.dtype.is_float() { out.dtype } else { input.dtype };
-        job.launch(
-            template,
-            format_args!("typedef {} T;", widened(dtype)),
-            out.length(),
-            arguments.words([self.pooling as usize, self.places]),
-        )
+    if out.length() == 0 {
+        return Ok(());
     }
+    let (gradient, [height, width]) = (map::cast(job, &inputs[0], out.dtype)?, out.sides());
+    let place = match height * width {
+        ..=0xffff => DType::U16,
+        0x10000..=0xffff_ffff => DType::U32,
+        _ => DType::I64,
+    };
+    let mut places = None;
+    if let Some(images) = inputs.get(1) {
+        let places = places.insert(job.temporary(place, &gradient.layout.shape)?);
+        pool(job, Pooling::Place, windows, images, places)?;
+    }
+    let frame = Frame::new(job, &gradient, out, 1)?;
+    let (arguments, farthest) = sides(frame.arguments(), windows, out, &gradient);
+    let arguments = arguments.words([area(windows, out)]);
+    let arguments = match &places {
+        Some(places) => frame.beside(arguments, places),
+        None => arguments.words([0; 6]),
+    };
+    let own =
+        format!("typedef {} P; constexpr bool OF_LARGEST = {};", stored(place), places.is_some());
+    frame.launch(
+        job,
+        (template!("unpool", "planes"), &own),
+        computed(out.dtype),
+        farthest,
+        arguments,
+    )
+}
+
+/// Adds the templates' two `Side`s, and gives a bound on the positions in them.
+fn sides(
+    mut arguments: Arguments,
+    windows: [Window; 2],
+    images: &Tensor,
+    pooled: &Tensor,
+) -> (Arguments, usize) {
+    let mut farthest = 0;
+    for (side, Window { size, stride, padding }) in windows.into_iter().enumerate() {
+        let [pixels, count] = [images, pooled].map(|x| x.sides()[side]);
+        // A longer stride leaves one window too, but could overflow.
+        let stride = stride.min(pixels + size).min(i64::MAX as usize);
+        arguments = arguments.divisor(stride).words([pixels, count, size, padding]);
+        farthest = farthest.max(pixels + size);
+    }
+    (arguments, farthest)
+}
+
+fn area([down, across]: [Window; 2], images: &Tensor) -> usize {
+    word(down.size as f64 * across.size as f64, images.dtype)
 }

@@ -38,18 +38,8 @@ constexpr f32 LOG2_E = 1.44269504f;
 #define KERNEL \
   extern "C" __global__ void __launch_bounds__(BLOCK, RESIDENT) kernel(PARAMETER Arguments p)
 
-// NVRTC 13.0 aborts on the hint below for a struct that starts with a byte.
-template <class T> constexpr bool takes_hint = alignof(T) > 1;
-template <> constexpr bool takes_hint<u8> = true;
-template <> constexpr bool takes_hint<i8> = true;
-template <class S, int N> constexpr bool takes_hint<Pack<S, N>> = sizeof(S) > 1;
-
-// Without the hint, an address that was an integer is read by slower, generic loads.
-template <class T> T& memory(u64 address) {
-  T* pointer = (T*)address;
-  if constexpr (takes_hint<T>) __builtin_assume(__isGlobal((const void*)pointer));
-  return *pointer;
-}
+// Without the conversion, an address that was an integer is read by slower, generic loads.
+template <class T> T& memory(u64 address) { return *(T*)__cvta_global_to_generic(address); }
 
 // The `shared_bytes` of the launch, aligned to 16.
 template <class T> T& dynamic_shared() {
@@ -163,12 +153,35 @@ template <class T> void store(Operand x, i64 at, T value) {
 template <int BYTES> struct Moved { using As = Pack<u32, BYTES / 4>; };
 template <> struct Moved<1> { using As = u8; };
 template <> struct Moved<2> { using As = u16; };
+template <class As> As read_words(u64 address) { return memory<As>(address); }
+template <class As> void write_words(u64 address, As x) { memory<As>(address) = x; }
+
+// The compiler splits plain vectors too, when it moves some of their words into or out of a branch.
+#ifdef __CUDACC_RTC__
+template <> inline Pack<u32, 2> read_words(u64 address) {
+  u32 a, b;
+  asm volatile("ld.global.v2.u32 {%0, %1}, [%2];" : "=r"(a), "=r"(b) : "l"(address) : "memory");
+  return {{a, b}};
+}
+template <> inline Pack<u32, 4> read_words(u64 address) {
+  u32 a, b, c, d;
+  asm volatile("ld.global.v4.u32 {%0, %1, %2, %3}, [%4];" : "=r"(a), "=r"(b), "=r"(c), "=r"(d) : "l"(address) : "memory");
+  return {{a, b, c, d}};
+}
+template <> inline void write_words(u64 address, Pack<u32, 2> x) {
+  asm volatile("st.global.v2.u32 [%0], {%1, %2};" :: "l"(address), "r"(x.lanes[0]), "r"(x.lanes[1]) : "memory");
+}
+template <> inline void write_words(u64 address, Pack<u32, 4> x) {
+  asm volatile("st.global.v4.u32 [%0], {%1, %2, %3, %4};"
+               :: "l"(address), "r"(x.lanes[0]), "r"(x.lanes[1]), "r"(x.lanes[2]), "r"(x.lanes[3]) : "memory");
+}
+#endif
+
 template <class S, int N> Pack<S, N> load(u64 address, i64 at) {
-  return bits<Pack<S, N>>(memory<typename Moved<N * sizeof(S)>::As>(address + at * sizeof(S)));
+  return bits<Pack<S, N>>(read_words<typename Moved<N * sizeof(S)>::As>(address + at * sizeof(S)));
 }
 template <class S, int N> void store(u64 address, i64 at, Pack<S, N> x) {
-  using As = typename Moved<N * sizeof(S)>::As;
-  memory<As>(address + at * sizeof(S)) = bits<As>(x);
+  write_words(address + at * sizeof(S), bits<typename Moved<N * sizeof(S)>::As>(x));
 }
 
 // Two 16-bit floats in a word, rounded as by `cast`. A NaN may lose its sign and payload.

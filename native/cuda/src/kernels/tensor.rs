@@ -98,6 +98,18 @@ impl Tensor {
         self.start().is_multiple_of(bytes)
     }
 
+    /// How many elements come before its first in an aligned pack of `lanes`.
+    pub fn phase(&self, lanes: usize) -> usize {
+        assert!(WIDEST_PACK.is_multiple_of(lanes * self.dtype.size()));
+        self.start() / self.dtype.size() % lanes
+    }
+
+    /// The bits of a number, once it is cast to `dtype`.
+    pub fn number_as(&self, dtype: DType) -> u64 {
+        let number = self.number.expect("it is a number");
+        tandem_copy::cast_word(number.bits(), number.dtype(), dtype)
+    }
+
     /// That of its first element. A run that asks for it is worked out anew each time.
     pub fn address(&self) -> usize {
         self.origin.iter().for_each(|(_, recorder)| recorder.give_up());

@@ -1,23 +1,40 @@
-// Takes RANK and the float type T. Each pixel gathers from its windows, so no sum needs an atomic.
+// The gradient of a pool. Each pixel gathers from its windows, so no sum needs an atomic.
+// Takes what `planes.cu` does, and OF_LARGEST with the type P of its places.
+
+struct Arguments {
+  Frame frame;
+  Side down, across;
+  // A window's size, as a T.
+  u64 area;
+  // Of each window's largest pixel, in its plane.
+  Images places;
+};
 
 KERNEL {
-  i64 each = p.down.pixels * p.across.pixels;
-  for (Team team; team.job < p.planes.length * each; team.next()) {
-    i64 plane = team.job / each, place = team.job % each, at[1];
-    i64 y = place / p.across.pixels, x = place % p.across.pixels;
-    i64 bottom = p.down.last(y), left = p.across.first(x), right = p.across.last(x);
-    p.planes.locate(plane, at);
-    T total = 0;
-    for (i64 row = p.down.first(y); row <= bottom; row++) {
-      T sum = 0;
-      for (i64 column = left; column <= right; column++) {
-        i64 window = (plane * p.down.windows + row) * p.across.windows + column;
-        if (p.pooling == AVERAGE || element<i64>(p.places, window) == place) {
-          sum += load<T>(p.x, at[0] + row * p.down.step + column * p.across.step);
-        }
+  Pixel pixel(p.frame);
+  if (!pixel.wanted) return;
+  Planes<> gradients(p.frame.x, p.frame, pixel);
+  Planes<P, I, false> places(p.places, p.frame, pixel);
+  I bottom = p.down.last(pixel.y), left = p.across.first(pixel.x), right = p.across.last(pixel.x);
+  I own = pixel.y * (I)p.across.pixels + pixel.x;
+  Values<T> total = {};
+  ROLLED for (I y = p.down.first(pixel.y); y <= bottom; y++) {
+    Values<T> sum = {};
+    ROLLED for (I x = left; x <= right; x++) {
+      Values<T> shares = gradients(y, x);
+      Values<I> winners;
+      if constexpr (OF_LARGEST) winners = places(y, x);
+      UNROLLED for (int c = 0; c < PLANES; c++) {
+        if constexpr (!OF_LARGEST) sum.of[c] += shares.of[c];
+        else total.of[c] += winners.of[c] == own ? shares.of[c] : 0;
       }
-      total += sum;
     }
-    store(p.out, team.job, p.pooling == AVERAGE ? total / (T)((f64)p.down.size * p.across.size) : total);
+    if constexpr (!OF_LARGEST) {
+      UNROLLED for (int c = 0; c < PLANES; c++) total.of[c] += sum.of[c];
+    }
   }
+  if constexpr (!OF_LARGEST) {
+    UNROLLED for (T& value : total.of) value /= bits<T>(p.area);
+  }
+  pixel.put(p.frame, total);
 }

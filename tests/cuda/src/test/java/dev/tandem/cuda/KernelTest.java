@@ -112,8 +112,7 @@ final class KernelTest extends OnMock {
     for (int offset : offsets) {
       assertLine(x.get(offset + ":" + (offset + 33_001)).add(7), 1, offset + 7);
     }
-    // One for the packs and one for the rest, except where the offset is odd.
-    assertThat(Counter.LAUNCHES.get() - launches).isEqualTo(2L * offsets.length - 1);
+    assertThat(Counter.LAUNCHES.get() - launches).isEqualTo(offsets.length);
     for (int factor : new int[] {2, 2, 2, 3, 3, 3, 2}) {
       assertLine(x.get(":5").mul(factor), factor, 0);
     }
