@@ -14,6 +14,7 @@ use crate::blas::Blas;
 use crate::launch::Functions;
 use crate::libraries::spelled;
 use crate::transfer::Staging;
+use crate::uploads::Uploads;
 
 /// One of the driver's handles, which any thread may use.
 #[derive(Clone, Copy)]
@@ -42,6 +43,7 @@ pub struct CudaDevice {
     starting: Mutex<()>,
     failure: OnceLock<Error>,
     pub(crate) staging: Mutex<Staging>,
+    pub(crate) uploads: Mutex<Uploads>,
     pub(crate) functions: Functions,
     pub(crate) blas: OnceLock<Result<Blas>>,
 }
@@ -134,6 +136,7 @@ impl CudaDevice {
             starting: Mutex::new(()),
             failure: OnceLock::new(),
             staging: Mutex::default(),
+            uploads: Mutex::default(),
             functions: Functions::default(),
             blas: OnceLock::new(),
         })

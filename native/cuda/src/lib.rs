@@ -10,6 +10,7 @@ mod launch;
 mod libraries;
 mod system;
 mod transfer;
+mod uploads;
 
 pub use baseline::Baseline;
 pub use device::CudaDevice;

@@ -8,7 +8,7 @@ use tandem_memory::Keeper;
 use tandem_memory::gpu::{Gpu, MemoryType, Provider};
 
 use crate::device::{Current, Handle, call};
-use crate::{CudaDevice, System};
+use crate::{CudaDevice, System, uploads};
 
 /// The host fills one slot while the device drains the others.
 const SLOTS: usize = 4;
@@ -45,11 +45,25 @@ impl Staging {
 }
 
 impl Current<'_> {
-    fn event(&self) -> Result<sys::CUevent> {
+    pub(crate) fn event(&self) -> Result<sys::CUevent> {
         let (mut event, flags) = (null_mut(), sys::CUevent_flags::CU_EVENT_DISABLE_TIMING as u32);
         // SAFETY: it only fills its first argument.
         unsafe { call!(self, cuEventCreate(&mut event, flags)) }.map(|()| event)
     }
+}
+
+/// One thread copies more slowly than the bus does.
+///
+/// # Safety
+/// As for `copy_nonoverlapping`.
+pub(crate) unsafe fn copy_on_host(to: *mut u8, from: *const u8, bytes: usize) {
+    let (to, from) = (&Handle(to), &Handle(from.cast_mut()));
+    tandem_copy::pool::run_ranges(bytes, 256 << 10, |range| {
+        // SAFETY: the caller's promise, and the ranges are apart.
+        unsafe {
+            to.0.add(range.start).copy_from_nonoverlapping(from.0.add(range.start), range.len())
+        }
+    });
 }
 
 /// Has the later work of `follower` wait for what `leader` has queued. The host does not wait.
@@ -112,6 +126,12 @@ impl Gpu for CudaDevice {
 
     unsafe fn upload(&self, to: usize, from: *const u8, bytes: usize, pinned: bool) -> Result<()> {
         let current = self.enter()?;
+        // SAFETY: the caller's promise.
+        if bytes >= uploads::LEAST_BYTES
+            && unsafe { current.upload_aside(to, from, bytes, pinned) }?
+        {
+            return Ok(());
+        }
         if pinned && bytes > SLOT_BYTES {
             // SAFETY: the caller's promise, which holds until the wait is over.
             unsafe {
@@ -166,7 +186,7 @@ impl Gpu for CudaDevice {
                 if let Some(arrived) = step.checked_sub(SLOTS) {
                     let (slot, start, length) = part(arrived);
                     call!(current, cuEventSynchronize(slot.event.0))?;
-                    to.add(start).copy_from_nonoverlapping(slot.memory.0, length);
+                    copy_on_host(to.add(start), slot.memory.0, length);
                 }
                 if step < parts {
                     let (slot, start, length) = part(step);

@@ -14,6 +14,9 @@ tandem_base::shared_constants! {
     ANY_OUTPUT_SHAPE: i64 = 4;
     /// A call's flag: give the result's one element as a `long`, in place of its handle.
     BY_VALUE: i64 = 8;
+    /// From this bit of a call's flags on: one more than the id of the device that it runs on if
+    /// no operand is on one.
+    DEVICE_SHIFT: usize = 16;
 
     /// A result's flag: it is dense in F order, not in C order.
     F_ORDER: i64 = 1;

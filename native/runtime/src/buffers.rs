@@ -52,6 +52,14 @@ pub fn filled(
     })
 }
 
+/// The side on which the host gets at a run of elements.
+fn holder_of_run(buffer: &InteropDataBuffer, length: usize, writes: bool) -> Result<Device> {
+    match buffer.shared_on(Device::Cpu, writes) {
+        Some(holder) => Ok(holder),
+        None => Ok(buffer.holder_of_part(length)?.unwrap_or(Device::Cpu)),
+    }
+}
+
 /// Lets `read` see a run of elements on the host.
 #[inline(never)]
 pub fn read_run<R>(
@@ -62,8 +70,7 @@ pub fn read_run<R>(
 ) -> Result<R> {
     let buffer = pin(handle)?;
     buffer.byte_range(offset, length)?;
-    let (dtype, holder) = (buffer.dtype(), buffer.shared_on(Device::Cpu, false));
-    let holder = holder.unwrap_or(Device::Cpu);
+    let (dtype, holder) = (buffer.dtype(), holder_of_run(&buffer, length, false)?);
     let claim = buffer.claim(holder, Access::Read)?;
     if holder != Device::Cpu {
         let run = claim.view(Layout::vector(offset, length))?;
@@ -84,8 +91,7 @@ pub fn write_run(
 ) -> Result<()> {
     let buffer = pin(handle)?;
     buffer.byte_range(offset, length)?;
-    let (dtype, holder) = (buffer.dtype(), buffer.shared_on(Device::Cpu, true));
-    let holder = holder.unwrap_or(Device::Cpu);
+    let (dtype, holder) = (buffer.dtype(), holder_of_run(&buffer, length, true)?);
     let mut claim = buffer.claim(holder, Access::Overwrite(length))?;
     if holder == Device::Cpu {
         let run = offset..offset.saturating_add(length);

@@ -5,7 +5,7 @@ use std::ops::Range;
 use tandem_base::view::{View, ViewMut};
 use tandem_base::{Layout, Order, Result, shape};
 use tandem_memory::{
-    Access, Array, Blank, Claim, Device, FileId, InteropDataBuffer, Scratchpad, Space,
+    Access, Array, Blank, Checks, Claim, Device, FileId, InteropDataBuffer, Scratchpad, Space,
 };
 use tandem_ops::{Operand, Output};
 use tandem_slots::ThreadLock;
@@ -207,6 +207,7 @@ impl Target<'_> {
         device: Device,
         pad: Scratchpad<'_>,
         reshape: bool,
+        checks: &Checks,
     ) -> Result<Option<i64>> {
         match self {
             Self::Blank(blank) => {
@@ -220,6 +221,9 @@ impl Target<'_> {
                 let buffer = pad.buffer(array);
                 if pad.space.device() != device {
                     buffer.attach(device)?;
+                }
+                if !checks.is_empty() {
+                    buffer.set_checks(checks);
                 }
                 buffers::register(buffer).map(Some)
             }

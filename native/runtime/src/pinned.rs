@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 use tandem_base::view::Context;
 use tandem_base::{Result, Scalar, shape};
-use tandem_memory::{Access, Device, Scratchpad};
+use tandem_memory::{Access, Checks, Device, Scratchpad};
 use tandem_ops::{Operand, Writes};
 
 use crate::buffers::{self, PinnedBuffer};
@@ -94,6 +94,10 @@ fn compute(
     handles: &mut Handles,
 ) -> Result<()> {
     let (inputs, outputs) = (signature.inputs(), signature.outputs());
+    let mut checks = Checks::default();
+    if pad.space.gpu().is_some() {
+        checks = inherited_checks(pins.split_at(inputs.len()))?;
+    }
     let mut sources = Inputs::new();
     for ((operand, buffer), &home) in inputs.iter().zip(pins).zip(&signature.devices) {
         sources.push(match (buffer, operand.weak) {
@@ -151,11 +155,24 @@ fn compute(
     outcome?;
 
     for (target, output) in targets.drain(..).zip(&plan.outputs) {
-        if let Some(handle) = target.finish(output, *device, pad, signature.reshapes)? {
+        if let Some(handle) = target.finish(output, *device, pad, signature.reshapes, &checks)? {
             handles.push(handle);
         }
     }
     Ok(())
+}
+
+/// The checks that the inputs depend on. It waits for any that a given output does not depend on
+/// yet, since nothing may be written there if one fails.
+fn inherited_checks((inputs, outputs): (&[Pin], &[Pin])) -> Result<Checks> {
+    let mut checks = Checks::default();
+    inputs.iter().flatten().for_each(|input| input.add_checks_to(&mut checks));
+    for output in outputs.iter().flatten().filter(|_| !checks.is_empty()) {
+        let mut known = Checks::default();
+        output.add_checks_to(&mut known);
+        checks.wait_beyond(&known)?;
+    }
+    Ok(checks)
 }
 
 /// Copies each input that the kernel could overwrite before it has read it.

@@ -33,7 +33,8 @@ impl Prepared {
         let is_update = signature.outputs().len() > 1;
         let is_kept =
             words.len() <= if is_update { LONGEST_CACHED_UPDATE } else { LONGEST_CACHED_SIGNATURE };
-        let may_be_small = is_kept && signature.devices.iter().all(|&each| each == Device::Cpu);
+        let may_be_small =
+            is_kept && signature.devices.iter().chain([&device]).all(|&each| each == Device::Cpu);
         let unpinned = if may_be_small { Unpinned::new(&signature, &plan) } else { None };
         let many = if may_be_small { Many::new(&signature, &plan) } else { None };
         Ok(Box::new(Self { unpinned, many, on_gpu: None, signature, plan, device, is_kept }))
@@ -95,7 +96,7 @@ fn choose_device(signature: &Signature) -> Result<Device> {
             "operands are on {first} and {other}; dup(Device) copies one over"
         ));
     }
-    Ok(outputs.first().copied().or(first).unwrap_or(Device::Cpu))
+    Ok(outputs.first().copied().or(first).unwrap_or(signature.default_device))
 }
 
 fn check_outputs(signature: &Signature, planned: &[Output]) -> Result<()> {

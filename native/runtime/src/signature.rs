@@ -9,7 +9,7 @@ use tandem_memory::Device;
 use tandem_ops::{Op, Operand, Request, Writes};
 
 use tandem_ops::frame::{
-    ANY_OUTPUT_SHAPE, BY_VALUE, DOUBLE_TAG, LONG_TAG, PLAIN_KERNELS, TRAINING,
+    ANY_OUTPUT_SHAPE, BY_VALUE, DEVICE_SHIFT, DOUBLE_TAG, LONG_TAG, PLAIN_KERNELS, TRAINING,
 };
 
 pub struct Signature {
@@ -19,6 +19,8 @@ pub struct Signature {
     /// Whether results are computed apart, and then poured in C order into outputs of other shapes.
     pub reshapes: bool,
     pub by_value: bool,
+    /// Where it runs if no operand decides.
+    pub default_device: Device,
     /// The inputs, then the outputs that the caller gives. Between runs, each offset counts from
     /// the lowest element.
     pub operands: SmallVec<[Operand; 3]>,
@@ -57,6 +59,7 @@ impl Signature {
             training: flags & TRAINING != 0,
             reshapes: flags & ANY_OUTPUT_SHAPE != 0 && op.writes != Writes::Update,
             by_value: flags & BY_VALUE != 0,
+            default_device: Device::from_id((flags >> DEVICE_SHIFT) - 1)?,
             operands,
             devices,
             inputs,

@@ -65,6 +65,7 @@ impl Hold {
         let writes =
             matches!(kind, HoldKind::WritableLease | HoldKind::DevicePointer) && !state.read_only;
         if kind != HoldKind::Lock {
+            state.wait_for_checks()?;
             buffer.check_file(0..buffer.length(), writes)?;
             buffer.refresh(&mut state, side)?;
             buffer.publish(&state);

@@ -1,9 +1,11 @@
 //! One array of elements with a primary (host) and a special (device) side.
 
 mod borrow;
+mod checks;
 mod claim;
 mod file;
 mod hold;
+mod parts;
 mod replace;
 mod shared;
 pub(crate) mod spare;
@@ -16,6 +18,7 @@ use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64, AtomicUsize};
 use std::sync::{Arc, OnceLock};
 
 pub use borrow::Writable;
+pub use checks::{Check, Checks};
 pub use claim::{Access, Claim};
 pub use file::{FileId, MappedFile};
 pub use hold::{Hold, HoldKind};

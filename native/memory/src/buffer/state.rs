@@ -1,6 +1,6 @@
 use tandem_base::{Result, ensure};
 
-use super::{HOST_READS, HOST_WRITES, HoldKind};
+use super::{Checks, HOST_READS, HOST_WRITES, HoldKind};
 use crate::ticks::Ticks;
 use crate::{Block, Device, Side, Tick, gpu};
 
@@ -24,6 +24,9 @@ pub struct State {
     pub holds: [u32; HoldKind::COUNT],
     /// How many read-only and writable `ByteBuffer`s may reach the primary side.
     pub exposures: [u32; 2],
+    pub checks: Checks,
+    /// The cost, in bytes, of the copies of parts since the host was last brought up to date.
+    pub spent_on_parts: usize,
 }
 
 impl State {
@@ -45,6 +48,8 @@ impl State {
             persistent: false,
             holds: Default::default(),
             exposures: [0; 2],
+            checks: Checks::default(),
+            spent_on_parts: 0,
         }
     }
 
@@ -110,6 +115,10 @@ impl State {
     pub fn sync(&mut self, side: Side, bytes: usize) -> Result<()> {
         self.assume_written(side.other());
         if !self.ticks.is_current(side) {
+            if side == Side::Primary {
+                self.wait_for_checks()?;
+                self.spent_on_parts = 0;
+            }
             let [from, to] = [side.other(), side].map(|side| self.blocks[side as usize].as_ref());
             let (from, to) = from.zip(to).expect("the current side and the target are allocated");
             if self.shared_with.is_none() || from.address() != to.address() {

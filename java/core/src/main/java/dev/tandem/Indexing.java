@@ -3,6 +3,7 @@ package dev.tandem;
 import dev.tandem.internal.Ops;
 import dev.tandem.internal.call.Call;
 import dev.tandem.internal.indexing.IndexingOps;
+import dev.tandem.internal.ops.Creation;
 import java.util.List;
 
 /**
@@ -64,7 +65,7 @@ public sealed interface Indexing permits Tensor {
    * @return this tensor
    */
   default Tensor put(Index[] indices, double value) {
-    try (Tensor element = Tensors.scalar(self().dtype(), value)) {
+    try (Tensor element = Creation.full(self().device(), self().dtype(), value)) {
       return put(indices, element);
     }
   }
@@ -77,7 +78,7 @@ public sealed interface Indexing permits Tensor {
    * @return this tensor
    */
   default Tensor put(Index[] indices, long value) {
-    try (Tensor element = Tensors.scalar(self().dtype(), value)) {
+    try (Tensor element = Creation.full(self().device(), self().dtype(), value)) {
       return put(indices, element);
     }
   }

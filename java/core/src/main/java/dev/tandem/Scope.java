@@ -45,9 +45,11 @@ public final class Scope implements AutoCloseable {
   private Scope(ScopeOptions options, Kind kind) {
     region =
         switch (kind) {
-          case BOUND -> Scopes.open(options.policy(), options.threadCap());
-          case UNBOUND -> Scopes.create(this, options.policy(), options.threadCap());
-          case SHARED -> Scopes.createShared(this, options.policy(), options.threadCap());
+          case BOUND -> Scopes.open(options.policy(), options.threadCap(), options.device());
+          case UNBOUND ->
+              Scopes.create(this, options.policy(), options.threadCap(), options.device());
+          case SHARED ->
+              Scopes.createShared(this, options.policy(), options.threadCap(), options.device());
         };
   }
 

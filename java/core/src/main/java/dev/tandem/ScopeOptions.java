@@ -6,19 +6,24 @@ import dev.tandem.memory.Budget;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/** Limits on the calls made in a {@link Scope}, and in the scopes inside it. Immutable. */
+/**
+ * Limits and defaults for the calls made in a {@link Scope}, and in the scopes inside it.
+ * Immutable.
+ */
 public final class ScopeOptions {
-  private static final ScopeOptions DEFAULTS = new ScopeOptions(null, Integer.MAX_VALUE);
+  private static final ScopeOptions DEFAULTS = new ScopeOptions(null, Integer.MAX_VALUE, null);
 
   private final @Nullable Owner policy;
   private final int threadCap;
+  private final @Nullable Device device;
 
-  private ScopeOptions(@Nullable Owner policy, int threadCap) {
+  private ScopeOptions(@Nullable Owner policy, int threadCap, @Nullable Device device) {
     this.policy = policy;
     this.threadCap = threadCap;
+    this.device = device;
   }
 
-  /** {@return options that keep the limits of the scope around} */
+  /** {@return options that keep those of the scope around} */
   public static ScopeOptions defaults() {
     return DEFAULTS;
   }
@@ -30,7 +35,8 @@ public final class ScopeOptions {
    *     the place of an outer scope's budget, so make it a child of that to count against both
    */
   public ScopeOptions withBudget(Budget budget) {
-    return new ScopeOptions(Internals.policy(Objects.requireNonNull(budget, "budget")), threadCap);
+    Owner limit = Internals.policy(Objects.requireNonNull(budget, "budget"));
+    return new ScopeOptions(limit, threadCap, device);
   }
 
   /**
@@ -42,7 +48,21 @@ public final class ScopeOptions {
     if (threads < 1) {
       throw new IllegalArgumentException("a scope needs at least 1 thread, not " + threads);
     }
-    return new ScopeOptions(policy, threads);
+    return new ScopeOptions(policy, threads, device);
+  }
+
+  /**
+   * {@return these options with a device for new tensors}
+   *
+   * @param device where {@link Tensors} and {@link dev.tandem.random.Rng} create; an op still runs
+   *     on its operands' device, and files and wrapped memory stay on the CPU
+   */
+  public ScopeOptions withDevice(Device device) {
+    return new ScopeOptions(policy, threadCap, Objects.requireNonNull(device, "device"));
+  }
+
+  @Nullable Device device() {
+    return device;
   }
 
   @Nullable Owner policy() {

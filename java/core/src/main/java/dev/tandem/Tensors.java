@@ -6,6 +6,7 @@ import dev.tandem.internal.Nested;
 import dev.tandem.internal.ops.Creation;
 import dev.tandem.internal.ops.Einsum;
 import dev.tandem.internal.ops.Joining;
+import dev.tandem.internal.ops.Zeros;
 import dev.tandem.memory.MemorySpace;
 import java.nio.ByteBuffer;
 import java.util.List;
@@ -21,7 +22,7 @@ public final class Tensors {
    * @param shape none for a vector
    */
   public static Tensor of(float[] data, long... shape) {
-    return Bulk.tensorOf(data, shape);
+    return Creation.placed(Bulk.tensorOf(data, shape));
   }
 
   /**
@@ -31,7 +32,7 @@ public final class Tensors {
    * @param shape none for a vector
    */
   public static Tensor of(double[] data, long... shape) {
-    return Bulk.tensorOf(data, shape);
+    return Creation.placed(Bulk.tensorOf(data, shape));
   }
 
   /**
@@ -41,7 +42,7 @@ public final class Tensors {
    * @param shape none for a vector
    */
   public static Tensor of(long[] data, long... shape) {
-    return Bulk.tensorOf(data, shape);
+    return Creation.placed(Bulk.tensorOf(data, shape));
   }
 
   /**
@@ -51,7 +52,7 @@ public final class Tensors {
    * @param shape none for a vector
    */
   public static Tensor of(int[] data, long... shape) {
-    return Bulk.tensorOf(data, shape);
+    return Creation.placed(Bulk.tensorOf(data, shape));
   }
 
   /**
@@ -61,7 +62,7 @@ public final class Tensors {
    * @param shape none for a vector
    */
   public static Tensor of(short[] data, long... shape) {
-    return Bulk.tensorOf(data, shape);
+    return Creation.placed(Bulk.tensorOf(data, shape));
   }
 
   /**
@@ -71,7 +72,7 @@ public final class Tensors {
    * @param shape none for a vector
    */
   public static Tensor of(char[] data, long... shape) {
-    return Bulk.tensorOf(data, shape);
+    return Creation.placed(Bulk.tensorOf(data, shape));
   }
 
   /**
@@ -81,7 +82,7 @@ public final class Tensors {
    * @param shape none for a vector
    */
   public static Tensor of(byte[] data, long... shape) {
-    return Bulk.tensorOf(data, shape);
+    return Creation.placed(Bulk.tensorOf(data, shape));
   }
 
   /**
@@ -91,7 +92,7 @@ public final class Tensors {
    * @param shape none for a vector
    */
   public static Tensor of(boolean[] data, long... shape) {
-    return Bulk.tensorOf(data, shape);
+    return Creation.placed(Bulk.tensorOf(data, shape));
   }
 
   /**
@@ -100,7 +101,7 @@ public final class Tensors {
    * @param rows all of one length
    */
   public static Tensor of(float[][] rows) {
-    return Nested.tensorOf(rows);
+    return Creation.placed(Nested.tensorOf(rows));
   }
 
   /**
@@ -109,7 +110,7 @@ public final class Tensors {
    * @param rows all of one length
    */
   public static Tensor of(double[][] rows) {
-    return Nested.tensorOf(rows);
+    return Creation.placed(Nested.tensorOf(rows));
   }
 
   /**
@@ -118,7 +119,7 @@ public final class Tensors {
    * @param rows all of one length
    */
   public static Tensor of(long[][] rows) {
-    return Nested.tensorOf(rows);
+    return Creation.placed(Nested.tensorOf(rows));
   }
 
   /**
@@ -127,7 +128,7 @@ public final class Tensors {
    * @param rows all of one length
    */
   public static Tensor of(int[][] rows) {
-    return Nested.tensorOf(rows);
+    return Creation.placed(Nested.tensorOf(rows));
   }
 
   /**
@@ -136,7 +137,7 @@ public final class Tensors {
    * @param rows all of one length
    */
   public static Tensor of(short[][] rows) {
-    return Nested.tensorOf(rows);
+    return Creation.placed(Nested.tensorOf(rows));
   }
 
   /**
@@ -145,7 +146,7 @@ public final class Tensors {
    * @param rows all of one length
    */
   public static Tensor of(byte[][] rows) {
-    return Nested.tensorOf(rows);
+    return Creation.placed(Nested.tensorOf(rows));
   }
 
   /**
@@ -154,7 +155,7 @@ public final class Tensors {
    * @param rows all of one length
    */
   public static Tensor of(boolean[][] rows) {
-    return Nested.tensorOf(rows);
+    return Creation.placed(Nested.tensorOf(rows));
   }
 
   /**
@@ -163,7 +164,7 @@ public final class Tensors {
    * @param nested such as a {@code float[][][]}
    */
   public static Tensor of(Object[][] nested) {
-    return Nested.tensorOf(nested);
+    return Creation.placed(Nested.tensorOf(nested));
   }
 
   /**
@@ -192,7 +193,7 @@ public final class Tensors {
    * @param shape none for rank 0
    */
   public static Tensor zeros(DType dtype, long... shape) {
-    return Buffers.zeros(MemorySpace.unpinnedHost(), dtype, shape);
+    return Zeros.of(dtype, Creation.defaultDevice(), shape);
   }
 
   /**
@@ -252,7 +253,7 @@ public final class Tensors {
    * @throws DTypeException if the number is outside the range of an integer dtype
    */
   public static Tensor full(DType dtype, double value, long... shape) {
-    return Creation.full(dtype, value, shape);
+    return Creation.full(Creation.defaultDevice(), dtype, value, shape);
   }
 
   /**
@@ -261,12 +262,12 @@ public final class Tensors {
    * @throws DTypeException if the integer is outside the range of an integer dtype
    */
   public static Tensor full(DType dtype, long value, long... shape) {
-    return Creation.full(dtype, value, shape);
+    return Creation.full(Creation.defaultDevice(), dtype, value, shape);
   }
 
   /** {@return zeros with the dtype, shape and device of {@code model}} */
   public static Tensor zerosLike(Tensor model) {
-    return Creation.beside(model, zeros(model.dtype(), model.shape()));
+    return Zeros.like(model, model.shape());
   }
 
   /** {@return ones with the dtype, shape and device of {@code model}} */
@@ -276,12 +277,12 @@ public final class Tensors {
 
   /** {@return one number in every element, with the dtype, shape and device of {@code model}} */
   public static Tensor fullLike(Tensor model, double value) {
-    return Creation.beside(model, full(model.dtype(), value, model.shape()));
+    return Creation.full(model.device(), model.dtype(), value, model.shape());
   }
 
   /** {@return one integer in every element, with the dtype, shape and device of {@code model}} */
   public static Tensor fullLike(Tensor model, long value) {
-    return Creation.beside(model, full(model.dtype(), value, model.shape()));
+    return Creation.full(model.device(), model.dtype(), value, model.shape());
   }
 
   /** {@return the integers from 0 up to but not including {@code end}} */
@@ -296,7 +297,7 @@ public final class Tensors {
 
   /** {@return {@code start}, {@code start + step} and so on, stopping before {@code end}} */
   public static Tensor arange(DType dtype, long start, long end, long step) {
-    return Creation.arange(dtype, start, end, step);
+    return Creation.arange(Creation.defaultDevice(), dtype, start, end, step);
   }
 
   /**
@@ -304,7 +305,7 @@ public final class Tensors {
    * decides the length as in NumPy, so prefer {@link #linspace} when the count matters.
    */
   public static Tensor arange(DType dtype, double start, double end, double step) {
-    return Creation.arange(dtype, start, end, step);
+    return Creation.arange(Creation.defaultDevice(), dtype, start, end, step);
   }
 
   /** {@return {@code count} evenly spaced numbers from {@code start} to {@code stop} inclusive} */
@@ -320,7 +321,7 @@ public final class Tensors {
    */
   public static Tensor linspace(
       DType dtype, double start, double stop, long count, boolean endpoint) {
-    return Creation.linspace(dtype, start, stop, count, endpoint);
+    return Creation.linspace(Creation.defaultDevice(), dtype, start, stop, count, endpoint);
   }
 
   /** {@return an identity matrix} */
@@ -339,7 +340,7 @@ public final class Tensors {
    * @param diagonal 0 for the main diagonal, more for one above it, less for one below
    */
   public static Tensor eye(DType dtype, long rows, long columns, long diagonal) {
-    return Creation.eye(dtype, rows, columns, diagonal);
+    return Creation.eye(Creation.defaultDevice(), dtype, rows, columns, diagonal);
   }
 
   /**

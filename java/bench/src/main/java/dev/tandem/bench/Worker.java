@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.tandem.DType;
 import dev.tandem.Device;
 import dev.tandem.Scope;
+import dev.tandem.ScopeOptions;
 import dev.tandem.Tandem;
 import dev.tandem.Tensor;
 import dev.tandem.TensorGroup;
@@ -55,6 +56,8 @@ final class Worker {
       }
       case "gpu" -> {
         device = Device.cuda(0);
+        // It lasts as long as the process.
+        Scope.open(ScopeOptions.defaults().withDevice(device));
         return device.toString();
       }
       case "ops" -> {

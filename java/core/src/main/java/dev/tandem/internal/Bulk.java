@@ -6,9 +6,10 @@ import dev.tandem.Device;
 import dev.tandem.Order;
 import dev.tandem.ShapeException;
 import dev.tandem.Tensor;
-import dev.tandem.Tensors;
+import dev.tandem.backend.Locality;
 import dev.tandem.internal.call.Recorder;
 import dev.tandem.internal.ops.Copy;
+import dev.tandem.internal.ops.Zeros;
 import java.lang.ref.Reference;
 import java.lang.reflect.Array;
 import java.util.Arrays;
@@ -30,11 +31,11 @@ public final class Bulk {
   }
 
   /** A new tensor of the array's own dtype. No shape means a vector. */
-  public static Tensor tensorOf(Object array, long[] shape) {
+  public static Tensor tensorOf(Object array, long... shape) {
     int length = Array.getLength(array);
     long[] sizes = shape.length == 0 ? new long[] {length} : shape;
     checkLength("of", length, sizes);
-    Tensor tensor = Tensors.zeros(dtypeOf(array.getClass().getComponentType()), sizes);
+    Tensor tensor = Zeros.onHost(dtypeOf(array.getClass().getComponentType()), sizes);
     move(tensor, 0, array, false);
     return tensor;
   }
@@ -45,8 +46,8 @@ public final class Bulk {
     if (isDirect(tensor, dtype)) {
       move(tensor, tensor.offset(), array, true);
     } else {
-      try (Tensor host = tensor.to(Device.cpu());
-          Tensor dense = Copy.checked(host, dtype).run()) {
+      try (Tensor source = tensor.to(packerOf(tensor));
+          Tensor dense = Copy.checked(source, dtype).run()) {
         move(dense, 0, array, true);
       } catch (DTypeException e) {
         throw outOfRange("copyTo", e);
@@ -63,7 +64,7 @@ public final class Bulk {
       move(tensor, tensor.offset(), array, false);
     } else {
       try (Tensor host = tensor.to(Device.cpu());
-          Tensor dense = tensorOf(array, new long[0]);
+          Tensor dense = tensorOf(array);
           Tensor shaped = Internals.view(dense, Layout.dense(tensor.shape(), Order.C))) {
         Copy.checked(shaped, host.dtype()).into(host);
       } catch (DTypeException e) {
@@ -71,6 +72,12 @@ public final class Bulk {
       }
     }
     return tensor;
+  }
+
+  /** A view that only its device has current is packed there, so that nothing else moves. */
+  private static Device packerOf(Tensor tensor) {
+    boolean isPart = tensor.device() != Device.cpu() && tensor.isView() && !tensor.isContiguous();
+    return isPart && tensor.locality() == Locality.DEVICE ? tensor.device() : Device.cpu();
   }
 
   private static DTypeException outOfRange(String op, DTypeException inner) {

@@ -3,7 +3,7 @@ package dev.tandem.internal;
 import dev.tandem.DType;
 import dev.tandem.ShapeException;
 import dev.tandem.Tensor;
-import dev.tandem.Tensors;
+import dev.tandem.internal.ops.Zeros;
 import java.lang.reflect.Array;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
@@ -20,7 +20,7 @@ public final class Nested {
 
   private Nested(DType dtype, long[] shape) {
     this.shape = shape;
-    this.tensor = Tensors.zeros(dtype, shape);
+    this.tensor = Zeros.onHost(dtype, shape);
     this.path = new int[shape.length];
   }
 

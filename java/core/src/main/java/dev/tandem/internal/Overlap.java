@@ -3,7 +3,7 @@ package dev.tandem.internal;
 import dev.tandem.DType;
 import dev.tandem.Scope;
 import dev.tandem.Tensor;
-import dev.tandem.Tensors;
+import dev.tandem.internal.ops.Zeros;
 import org.jspecify.annotations.Nullable;
 
 /** Which elements two layouts of one storage have in common. */
@@ -22,7 +22,7 @@ public final class Overlap {
     long lowest = Math.min(set.lowest(), other.lowest());
     try (Scope scope = Scope.open()) {
       Tensor flags =
-          Tensors.zeros(DType.BOOL, Math.max(set.highest(), other.highest()) - lowest + 1);
+          Zeros.onHost(DType.BOOL, Math.max(set.highest(), other.highest()) - lowest + 1);
       Internals.view(flags, set.at(set.offset() - lowest)).assign(1);
       return Internals.view(flags, other.at(other.offset() - lowest)).countNonzero().getLong();
     }

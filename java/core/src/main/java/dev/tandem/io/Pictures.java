@@ -6,7 +6,6 @@ import dev.tandem.Order;
 import dev.tandem.Scope;
 import dev.tandem.ShapeException;
 import dev.tandem.Tensor;
-import dev.tandem.Tensors;
 import dev.tandem.internal.Bulk;
 import dev.tandem.internal.io.Sink;
 import java.awt.Transparency;
@@ -45,7 +44,7 @@ public final class Pictures {
     Samples samples = file.samples();
     try (Scope scope = Scope.open()) {
       Tensor stored =
-          Tensors.of(samples.bytes, samples.height, samples.width, samples.channels)
+          Bulk.tensorOf(samples.bytes, samples.height, samples.width, samples.channels)
               .get("..., :" + samples.colours)
               .broadcastTo(samples.height, samples.width, 3);
       Tensor pixels = upright(stored, file.orientation()).castTo(DType.UINT8);
@@ -90,8 +89,8 @@ public final class Pictures {
             : srgb(image, channels);
     try (Tensor signed =
         samples instanceof short[] wide
-            ? Tensors.of(wide, shape)
-            : Tensors.of((byte[]) samples, shape)) {
+            ? Bulk.tensorOf(wide, shape)
+            : Bulk.tensorOf((byte[]) samples, shape)) {
       return signed.castTo(signed.dtype() == DType.INT16 ? DType.UINT16 : DType.UINT8);
     }
   }

@@ -5,8 +5,8 @@ import dev.tandem.Expr;
 import dev.tandem.Scope;
 import dev.tandem.ShapeException;
 import dev.tandem.Tensor;
-import dev.tandem.Tensors;
 import dev.tandem.internal.Failures;
+import dev.tandem.internal.ops.Creation;
 import dev.tandem.internal.ops.Precision;
 import java.util.Arrays;
 
@@ -80,7 +80,9 @@ final class Composites {
     }
     try (Scope scope = Scope.open()) {
       if (exponent == 0) {
-        return a.dup().assign(Tensors.eye(a.dtype(), a.size(-1))).keep();
+        return a.dup()
+            .assign(Creation.eye(a.device(), a.dtype(), a.size(-1), a.size(-1), 0))
+            .keep();
       }
       Tensor base = exponent < 0 ? Linalg.inv(a) : a;
       // Read without a sign, this is right for Long.MIN_VALUE too.

@@ -3,11 +3,12 @@ package dev.tandem.nn;
 import dev.tandem.Scope;
 import dev.tandem.ShapeException;
 import dev.tandem.Tensor;
-import dev.tandem.Tensors;
 import dev.tandem.grad.Grad;
 import dev.tandem.internal.Ops;
 import dev.tandem.internal.call.Call;
+import dev.tandem.internal.ops.Creation;
 import dev.tandem.internal.ops.Precision;
+import dev.tandem.internal.ops.Zeros;
 import java.util.Arrays;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
@@ -83,8 +84,8 @@ final class ChannelNorms {
     }
     return Call.of(Ops.CHANNEL_NORM)
         .input(input.reshape(input.size(0), groups, length))
-        .input(weight == null ? Tensors.ones(input.dtype(), channels) : weight)
-        .input(bias == null ? Tensors.zeros(input.dtype(), channels) : bias)
+        .input(weight == null ? Creation.full(input.device(), input.dtype(), 1L, channels) : weight)
+        .input(bias == null ? Zeros.like(input, channels) : bias)
         .ints(batch ? 1 : 0)
         .floats(epsilon);
   }

@@ -1,10 +1,12 @@
 package dev.tandem.random;
 
 import dev.tandem.DType;
+import dev.tandem.Device;
 import dev.tandem.ShapeException;
 import dev.tandem.Tensor;
 import dev.tandem.internal.Ops;
 import dev.tandem.internal.call.Call;
+import dev.tandem.internal.ops.Creation;
 import java.util.Arrays;
 import java.util.concurrent.atomic.AtomicLong;
 
@@ -113,13 +115,17 @@ public final class Rng {
    * @param replace whether a number may come more than once
    */
   public Tensor choice(long population, long count, boolean replace) {
+    return choice(Creation.defaultDevice(), population, count, replace);
+  }
+
+  private Tensor choice(Device device, long population, long count, boolean replace) {
     if (population < 0 || count < 0 || (count > population && (!replace || population == 0))) {
       throw new IllegalArgumentException(
           "choice: cannot draw " + count + " from a population of " + population);
     }
     return replace && population > 0
-        ? integers(0, population, DType.INT64, count)
-        : draw(Call.of(Ops.PERMUTATION), NONE, population, count);
+        ? draw(Call.of(Ops.INTEGERS), device, new long[] {count}, 0, population, DType.INT64.code())
+        : draw(Call.of(Ops.PERMUTATION), device, NONE, population, count);
   }
 
   /**
@@ -135,14 +141,14 @@ public final class Rng {
               "choice: a population of %s needs a vector of as many weights, not shape %s",
               population, Arrays.toString(weights.shape())));
     }
-    return draw(Call.of(Ops.CHOICE).input(weights), NONE, count, replace ? 1 : 0);
+    return draw(Call.of(Ops.CHOICE).input(weights), weights.device(), NONE, count, replace ? 1 : 0);
   }
 
   /**
    * {@return slices along the first axis, at positions from {@link #choice(long, long, boolean)}}
    */
   public Tensor choice(Tensor population, long count, boolean replace) {
-    try (Tensor chosen = choice(rows("choice", population), count, replace)) {
+    try (Tensor chosen = choice(population.device(), rows("choice", population), count, replace)) {
       return population.take(chosen, 0);
     }
   }
@@ -159,11 +165,15 @@ public final class Rng {
 
   /** The integer arguments of the next call: seed, draw, the op's own, and then the shape. */
   private Tensor draw(Call call, long[] shape, long... own) {
+    return draw(call, Creation.defaultDevice(), shape, own);
+  }
+
+  private Tensor draw(Call call, Device device, long[] shape, long... own) {
     long[] arguments = new long[2 + own.length + shape.length];
     arguments[0] = seed;
     System.arraycopy(own, 0, arguments, 2, own.length);
     System.arraycopy(shape, 0, arguments, 2 + own.length, shape.length);
-    return call.ints(arguments).input(draws.getAndIncrement()).run();
+    return call.on(device).ints(arguments).input(draws.getAndIncrement()).run();
   }
 
   private static long rows(String op, Tensor tensor) {

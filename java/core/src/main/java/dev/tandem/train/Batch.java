@@ -1,7 +1,7 @@
 package dev.tandem.train;
 
 import dev.tandem.Tensor;
-import dev.tandem.Tensors;
+import dev.tandem.internal.Bulk;
 import java.util.List;
 import java.util.Objects;
 
@@ -29,7 +29,7 @@ public final class Batch {
    */
   public Tensor get(int tensor) {
     Tensor source = tensors.get(Objects.checkIndex(tensor, tensors.size()));
-    try (Tensor numbers = Tensors.of(rows)) {
+    try (Tensor numbers = Bulk.tensorOf(rows)) {
       return source.take(numbers, 0);
     }
   }

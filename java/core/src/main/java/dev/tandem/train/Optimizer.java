@@ -5,13 +5,13 @@ import dev.tandem.DType;
 import dev.tandem.Index;
 import dev.tandem.Scope;
 import dev.tandem.Tensor;
-import dev.tandem.Tensors;
 import dev.tandem.grad.Gradients;
 import dev.tandem.internal.Abi.OptimizerTag;
 import dev.tandem.internal.Elements;
 import dev.tandem.internal.Ops;
 import dev.tandem.internal.call.Call;
 import dev.tandem.internal.io.Offer;
+import dev.tandem.internal.ops.Zeros;
 import dev.tandem.io.Archive;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -62,11 +62,11 @@ public final class Optimizer implements AutoCloseable {
     settings = new double[count * OptimizerTag.COLUMNS];
     // The scope frees what was made if an allocation fails.
     try (Scope scope = Scope.open()) {
-      table = Tensors.zeros(DType.FLOAT64, count, OptimizerTag.COLUMNS);
-      named.put(STEP, Tensors.zeros(DType.INT64));
-      named.put(STEPS, Tensors.zeros(DType.INT64, count));
-      named.put(RATES, Tensors.zeros(DType.FLOAT64, count));
-      named.put(WEIGHT_DECAYS, Tensors.zeros(DType.FLOAT64, count));
+      table = Zeros.onHost(DType.FLOAT64, count, OptimizerTag.COLUMNS);
+      named.put(STEP, Zeros.onHost(DType.INT64));
+      named.put(STEPS, Zeros.onHost(DType.INT64, count));
+      named.put(RATES, Zeros.onHost(DType.FLOAT64, count));
+      named.put(WEIGHT_DECAYS, Zeros.onHost(DType.FLOAT64, count));
       for (Tensor parameter : parameters) {
         ParameterState state = new ParameterState(rule, parameter, rate);
         state.named.forEach((name, view) -> named.put(states.size() + "." + name, view));

@@ -2,6 +2,7 @@ package dev.tandem.oracle;
 
 import dev.tandem.Device;
 import dev.tandem.Scope;
+import dev.tandem.ScopeOptions;
 import dev.tandem.Tandem;
 import dev.tandem.internal.NativeOps;
 import dev.tandem.internal.call.Call;
@@ -111,7 +112,7 @@ final class Runner {
   private void run(Trial trial, Device device, boolean repeat) throws Mismatch {
     expectsResult = !trial.test.expected().kind.equals("refusal");
     MemoryStats before = Memory.stats();
-    try (Scope scope = Scope.open()) {
+    try (Scope scope = Scope.open(ScopeOptions.defaults().withDevice(device))) {
       trial.run(device, repeat);
       MemoryStats after = Memory.stats();
       long buffers = after.liveBuffers() - before.liveBuffers();

@@ -36,6 +36,8 @@ final class Trial {
       try {
         arguments = operands.build(test.call().items);
         result = operands.own(Invoker.call(test.call().text, arguments));
+        // A GPU may find a bad index only now.
+        device.synchronize();
       } catch (RuntimeException thrown) {
         checkRefusal(thrown);
         operands.checkUntouched(null);
@@ -123,7 +125,7 @@ final class Trial {
     }
     same("dtype", tensor.dtype(), dtype);
     same("shape", Arrays.toString(tensor.shape()), Arrays.toString(expected.shape));
-    if (!test.buffers().isEmpty() && !tensor.device().equals(device)) {
+    if (!tensor.device().equals(device)) {
       throw new Mismatch("the result is on " + tensor.device());
     }
     return Elements.of(tensor);

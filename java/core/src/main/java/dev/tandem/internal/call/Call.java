@@ -1,5 +1,6 @@
 package dev.tandem.internal.call;
 
+import dev.tandem.Device;
 import dev.tandem.Tensor;
 import dev.tandem.internal.Abi;
 import dev.tandem.internal.Bulk;
@@ -96,10 +97,13 @@ public final class Call {
 
   /**
    * Its arguments, exactly, in the low 48 bits. It is negative unless they are a few small
-   * integers, and the call has at most so many inputs.
+   * integers, and the call has at most so many inputs and names no device.
    */
   long packedArguments(int inputs) {
-    if (inputCount > inputs || floats.length != 0 || ints.length > MOST_PACKED) {
+    if (inputCount > inputs
+        || floats.length != 0
+        || ints.length > MOST_PACKED
+        || flags >> Abi.Frame.DEVICE_SHIFT != 0) {
       return -1;
     }
     long packed = 0;
@@ -178,6 +182,12 @@ public final class Call {
 
   public Call flags(long set) {
     flags = set;
+    return this;
+  }
+
+  /** Has it run on {@code device}, unless an operand is on one. It comes after any flags. */
+  public Call on(Device device) {
+    flags |= (device.id() + 1L) << Abi.Frame.DEVICE_SHIFT;
     return this;
   }
 

@@ -59,9 +59,13 @@ public final class Signature {
     return at != DIFFERS && hasArguments(words, at, call);
   }
 
-  /** Whether {@code words} has as many inputs as the call, and its arguments from {@code at} on. */
+  /**
+   * Whether {@code words} has the call's flags and inputs' count, and its arguments from {@code at}
+   * on.
+   */
   static boolean hasArguments(long[] words, int at, Call call) {
-    int floats = words[2] == call.inputCount ? matchCounted(words, at, call.ints) : DIFFERS;
+    boolean alike = words[1] == call.flags && words[2] == call.inputCount;
+    int floats = alike ? matchCounted(words, at, call.ints) : DIFFERS;
     return floats != DIFFERS && matchCounted(words, floats, call.floats) != DIFFERS;
   }
 

@@ -1,11 +1,13 @@
 package dev.tandem.internal.grad;
 
 import dev.tandem.DType;
+import dev.tandem.Device;
 import dev.tandem.Tensor;
 import dev.tandem.Tensors;
 import dev.tandem.internal.Abi;
 import dev.tandem.internal.Layout;
 import dev.tandem.internal.Ops;
+import dev.tandem.internal.ops.Creation;
 import dev.tandem.internal.ops.LayerGradients;
 import dev.tandem.internal.ops.Precision;
 import java.util.Arrays;
@@ -67,7 +69,8 @@ final class AttentionRules {
             ? step.floats()[0]
             : 1 / Math.sqrt((double) Math.max(1, key.size(-1)));
     Tensor scores = query.mmul(key.matrixTranspose()).mul(scale);
-    Tensor seen = causalMask(step.ints()[0], query.size(-2), key.size(-2)).to(g.device());
+    Tensor seen =
+        causalMask(query.device(), step.ints()[0], query.size(-2), key.size(-2)).to(g.device());
     if (mask != null && mask.dtype() == DType.BOOL) {
       seen = seen.logicalAnd(mask);
     } else if (mask != null) {
@@ -89,8 +92,8 @@ final class AttentionRules {
     return Arrays.copyOf(gradients, step.inputCount());
   }
 
-  private static Tensor causalMask(long causal, long queries, long keys) {
-    Tensor all = Tensors.ones(DType.BOOL, queries, keys);
+  private static Tensor causalMask(Device device, long causal, long queries, long keys) {
+    Tensor all = Creation.full(device, DType.BOOL, 1L, queries, keys);
     return causal == Abi.Causal.NO ? all : all.tril(causal == Abi.Causal.END ? keys - queries : 0);
   }
 

@@ -7,6 +7,7 @@ import dev.tandem.Tensors;
 import dev.tandem.internal.Op;
 import dev.tandem.internal.Ops;
 import dev.tandem.internal.call.Call;
+import dev.tandem.internal.ops.Creation;
 import dev.tandem.internal.ops.Zeros;
 
 /** The rules of gathers and scatters, each of which is the other's gradient. */
@@ -58,8 +59,7 @@ final class IndexingRules {
     Tensor gradient = step.gradient();
     if (step.needs(0)) {
       Tensor all = call(gather, step, gradient, table).run();
-      Tensor numbers =
-          Tensors.arange(DType.INT64, all.length()).reshape(all.shape()).to(all.device());
+      Tensor numbers = Creation.positions(all.device(), all.length()).reshape(all.shape());
       Tensor winners = Zeros.of(DType.INT64, all.device(), gradient.shape());
       call(scatter, step, numbers, table).into(winners);
       step.give(0, Tensors.where(call(gather, step, winners, table).run().eq(numbers), all, 0));
@@ -85,7 +85,7 @@ final class IndexingRules {
   private static void repeat(Step step) {
     int axis = step.axis(0, 0);
     long size = step.shape(0)[axis];
-    Tensor sources = Tensors.arange(DType.INT64, size).repeat(step.input(1), 0);
+    Tensor sources = Creation.positions(step.input(1).device(), size).repeat(step.input(1), 0);
     step.give(0, gathered(step.wide(step.gradient()), sources, axis, size));
   }
 

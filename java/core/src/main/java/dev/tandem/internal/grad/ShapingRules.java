@@ -1,12 +1,11 @@
 package dev.tandem.internal.grad;
 
-import dev.tandem.DType;
 import dev.tandem.Index;
 import dev.tandem.Tensor;
-import dev.tandem.Tensors;
 import dev.tandem.internal.Abi;
 import dev.tandem.internal.Ops;
 import dev.tandem.internal.call.Call;
+import dev.tandem.internal.ops.Creation;
 import java.util.Arrays;
 
 /** The rules of the ops that copy their inputs into a new arrangement. */
@@ -63,7 +62,7 @@ final class ShapingRules {
         // Padding the positions themselves tells where each element came from.
         Tensor sources =
             Call.of(Ops.PAD)
-                .input(Tensors.arange(DType.INT64, shape[axis]))
+                .input(Creation.positions(gradient.device(), shape[axis]))
                 .input(0L)
                 .ints(ints[0], ints[1 + 2 * axis], ints[2 + 2 * axis])
                 .run();

@@ -4,6 +4,7 @@ import dev.tandem.DType;
 import dev.tandem.Expr;
 import dev.tandem.Tensor;
 import dev.tandem.Tensors;
+import dev.tandem.internal.Bulk;
 import dev.tandem.internal.Ops;
 import dev.tandem.internal.ops.Zeros;
 
@@ -63,7 +64,7 @@ final class SortingRules {
     Tensor each = gradient.reshape(fractions.length, rows.size(0)).transpose();
     Tensor nans = rows.lazy().isNaN().sum(true, 1).eval();
     long last = rows.size(1) - 1;
-    Tensor ranks = Tensors.of(fractions).reshape(1, fractions.length).to(rows.device());
+    Tensor ranks = Bulk.tensorOf(fractions, 1, fractions.length).to(rows.device());
     if (skipsNans) {
       ranks = ranks.mul(nans.rsub(last).maximumi(0));
       each = Tensors.where(nans.gt(last), 0, each);

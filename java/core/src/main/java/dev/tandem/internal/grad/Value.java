@@ -4,9 +4,9 @@ import dev.tandem.DType;
 import dev.tandem.Device;
 import dev.tandem.Index;
 import dev.tandem.Tensor;
-import dev.tandem.Tensors;
 import dev.tandem.internal.Internals;
 import dev.tandem.internal.Layout;
+import dev.tandem.internal.ops.Creation;
 import dev.tandem.internal.ops.Zeros;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
@@ -84,7 +84,7 @@ final class Value {
     }
     if (read.overlapsItself()) {
       Layout span = Strides.span(read);
-      Tensor positions = Tensors.arange(DType.INT64, span.length());
+      Tensor positions = Creation.positions(part.device(), span.length());
       Index each = Index.of(Internals.view(positions, read.at(read.offset() - span.offset())));
       gradientAt(span).addAt(each, part).close();
     } else {

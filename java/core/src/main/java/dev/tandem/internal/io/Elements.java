@@ -3,9 +3,9 @@ package dev.tandem.internal.io;
 import dev.tandem.DType;
 import dev.tandem.Scope;
 import dev.tandem.Tensor;
-import dev.tandem.Tensors;
 import dev.tandem.internal.NativeOps;
 import dev.tandem.internal.lifetime.Scopes;
+import dev.tandem.internal.ops.Zeros;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
@@ -49,7 +49,7 @@ public final class Elements {
   public static void writeNpyHeader(DType dtype, long[] shape, OutputStream out)
       throws IOException {
     try (Scope scope = Scope.open()) {
-      Tensor model = Tensors.zeros(dtype).broadcastTo(shape);
+      Tensor model = Zeros.onHost(dtype).broadcastTo(shape);
       NativeFiles.writer(Format.NPY_HEADER, model).write(Sink.of(out));
     }
   }

@@ -26,6 +26,7 @@ public final class Region {
   final long policy;
 
   final int threads;
+  final @Nullable Object device;
 
   private final @Nullable Owner ownPolicy;
   private Owner[] owners = new Owner[8];
@@ -37,8 +38,14 @@ public final class Region {
   private boolean shared;
 
   /** {@code budget} and {@code threads} narrow what {@code outer} allows. */
-  Region(Chain chain, @Nullable Region outer, @Nullable Owner budget, int threads) {
+  Region(
+      Chain chain,
+      @Nullable Region outer,
+      @Nullable Owner budget,
+      int threads,
+      @Nullable Object device) {
     this.chain = chain;
+    this.device = device == null && outer != null ? outer.device : device;
     this.outer = outer;
     parent = outer != null && outer.chain == chain ? outer : null;
     int cap = outer == null ? threads : Math.min(threads, outer.threads);

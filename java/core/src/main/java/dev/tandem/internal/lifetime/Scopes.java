@@ -120,24 +120,32 @@ public final class Scopes {
     return region == null ? Integer.MAX_VALUE : region.threads;
   }
 
-  public static Region open(@Nullable Owner budget, int threads) {
+  /** The {@code Device} that a scope has chosen for new tensors here, if any has. */
+  public static @Nullable Object device() {
+    Region region = innermost();
+    return region == null ? null : region.device;
+  }
+
+  public static Region open(@Nullable Owner budget, int threads, @Nullable Object device) {
     Region outer = innermost();
-    return push(current().top.chain, outer, budget, threads);
+    return push(current().top.chain, outer, budget, threads, device);
   }
 
   /** A scope that no thread has yet. It counts as abandoned once {@code scope} is unreachable. */
-  public static Region create(Object scope, @Nullable Owner budget, int threads) {
-    return push(watchedChain(scope), null, budget, threads);
+  public static Region create(
+      Object scope, @Nullable Owner budget, int threads, @Nullable Object device) {
+    return push(watchedChain(scope), null, budget, threads, device);
   }
 
   /** A scope that nobody enters, for {@link Owner#share(String, Region)}. Its maker closes it. */
   public static Region createApart() {
-    return push(new Chain(), null, null, Integer.MAX_VALUE);
+    return push(new Chain(), null, null, Integer.MAX_VALUE, null);
   }
 
   /** As {@link #create}, but inside the innermost scope, and for {@link #enterShared}. */
-  public static Region createShared(Object scope, @Nullable Owner budget, int threads) {
-    Region region = push(watchedChain(scope), innermost(), budget, threads);
+  public static Region createShared(
+      Object scope, @Nullable Owner budget, int threads, @Nullable Object device) {
+    Region region = push(watchedChain(scope), innermost(), budget, threads, device);
     region.share();
     return region;
   }
@@ -186,8 +194,12 @@ public final class Scopes {
   }
 
   private static Region push(
-      Chain chain, @Nullable Region outer, @Nullable Owner budget, int threads) {
-    Region region = new Region(chain, outer, budget, threads);
+      Chain chain,
+      @Nullable Region outer,
+      @Nullable Owner budget,
+      int threads,
+      @Nullable Object device) {
+    Region region = new Region(chain, outer, budget, threads, device);
     chain.innermost = region;
     return region;
   }

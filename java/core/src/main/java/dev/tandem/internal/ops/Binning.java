@@ -1,9 +1,9 @@
 package dev.tandem.internal.ops;
 
 import dev.tandem.DType;
+import dev.tandem.Device;
 import dev.tandem.Scope;
 import dev.tandem.Tensor;
-import dev.tandem.Tensors;
 import dev.tandem.internal.Ops;
 import dev.tandem.internal.call.Call;
 import org.jspecify.annotations.Nullable;
@@ -68,9 +68,10 @@ public final class Binning {
     }
     double margin = low == high ? 0.5 : 0;
     try (Scope scope = Scope.open()) {
-      Tensor first = Tensors.scalar(arithmetic, low - margin);
-      Tensor step = Tensors.scalar(arithmetic, high + margin).sub(first).div(bins);
-      Tensor edges = Tensors.arange(arithmetic, bins + 1L).muli(step).addi(first);
+      Tensor first = Creation.full(Device.cpu(), arithmetic, low - margin);
+      Tensor step = Creation.full(Device.cpu(), arithmetic, high + margin).sub(first).div(bins);
+      Tensor edges =
+          Creation.arange(Device.cpu(), arithmetic, 0, bins + 1L, 1).muli(step).addi(first);
       edges.setDouble(bins, high + margin);
       Tensor cast = edges.castTo(edgeType(input));
       if (cast.get(":-1").gte(cast.get("1:")).any().getBoolean()) {

@@ -5,7 +5,6 @@ import dev.tandem.Scope;
 import dev.tandem.ShapeException;
 import dev.tandem.Shaping;
 import dev.tandem.Tensor;
-import dev.tandem.Tensors;
 import dev.tandem.internal.Abi;
 import dev.tandem.internal.Internals;
 import dev.tandem.internal.Layout;
@@ -142,7 +141,7 @@ public final class ShapingOps {
         return tensor.diagonal().dup().keep();
       }
       long size = tensor.length();
-      Tensor matrix = Tensors.zeros(tensor.dtype(), size, size).to(tensor.device());
+      Tensor matrix = Zeros.like(tensor, size, size);
       matrix.diagonal().assign(tensor);
       return matrix.keep();
     }

@@ -3,7 +3,6 @@ package dev.tandem.internal.ops;
 import dev.tandem.Index;
 import dev.tandem.Scope;
 import dev.tandem.Tensor;
-import dev.tandem.Tensors;
 
 /** Products whose result is symmetric, so that nearly half of the work can be left out. */
 public final class Symmetric {
@@ -17,10 +16,7 @@ public final class Symmetric {
     long count = rows.size(0);
     long strips = (count - 1) / STRIP + 1;
     long step = (count - 1) / strips + 1;
-    Tensor matrix;
-    try (Tensor zeros = Tensors.zeros(rows.dtype(), count, count)) {
-      matrix = zeros.to(rows.device());
-    }
+    Tensor matrix = Zeros.like(rows, count, count);
     for (long first = 0; first < count; first += step) {
       Index strip = Index.interval(first, first + step);
       Index onward = Index.from(first);

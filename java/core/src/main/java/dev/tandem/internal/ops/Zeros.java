@@ -3,7 +3,7 @@ package dev.tandem.internal.ops;
 import dev.tandem.DType;
 import dev.tandem.Device;
 import dev.tandem.Tensor;
-import dev.tandem.Tensors;
+import dev.tandem.internal.Buffers;
 import dev.tandem.memory.MemorySpace;
 
 /** Zeros that are made on their device, with no copy from the host. */
@@ -11,9 +11,13 @@ public final class Zeros {
   private Zeros() {}
 
   public static Tensor of(DType dtype, Device device, long... shape) {
-    return device == Device.cpu()
-        ? Tensors.zeros(dtype, shape)
-        : Tensors.zeros(MemorySpace.device(device), dtype, shape);
+    MemorySpace space =
+        device == Device.cpu() ? MemorySpace.unpinnedHost() : MemorySpace.device(device);
+    return Buffers.zeros(space, dtype, shape);
+  }
+
+  public static Tensor onHost(DType dtype, long... shape) {
+    return of(dtype, Device.cpu(), shape);
   }
 
   /** With the dtype and device of {@code like}. */
