@@ -37,6 +37,7 @@ def _maps(f: Family, dtype: DTypeLike) -> None:
     for shape, axes in (
         ((3, 3671, 3), (0, 2, 1)),
         ((3, 3, 3671), (0, 2, 1)),
+        ((2, 1660, 10), (0, 2, 1)),
         ((6, 17, 5, 4, 18), (2, 4, 0, 3, 1)),
     ):
         f.case("dup", [f.array(dtype, shape).transpose(axes), "C"], lambda x, _: x)
@@ -50,6 +51,7 @@ def _shaping(f: Family, dtype: DTypeLike, mode: str) -> None:
     f.case("pad", [f.array(dtype, (48, 50, 16)), [[1, 1], [2, 0], [0, 0]], mode], pad)
     f.case("roll", [x, (5, -9), (1, 2)], np.roll)
     f.case("triu", [x, 3], np.triu)
+    f.case("tril", [x.swapaxes(1, 2), -20], np.tril)
     for widths in ((16, 48, 32), (1, 1, 1), (6, 0, 2) * 70):
         parts = [f.array(dtype, (50, width)) for width in widths]
         f.case("Tensors.concat", [1, parts], lambda axis, xs: np.concatenate(xs, axis))

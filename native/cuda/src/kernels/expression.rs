@@ -29,7 +29,11 @@ pub fn value(dtype: DType) -> &'static str {
 
 /// What a step adds to [`Expression::cost`].
 pub fn cost(step: &Step) -> usize {
-    if let Step::Apply(row, _) = step { row.cost() } else { 1 }
+    match step {
+        // A GPU has no instruction for the last two either.
+        Step::Apply(row, _) if row.cost() > 1 || matches!(row.name, "floorDiv" | "remainder") => 16,
+        _ => 1,
+    }
 }
 
 impl Expression {

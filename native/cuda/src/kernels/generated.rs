@@ -1,4 +1,4 @@
-//! Ops whose elements depend on their positions: sequences, identity matrices and triangles.
+//! Ops whose elements depend on their positions: sequences and identity matrices.
 
 use tandem_base::{DType, Result, Scalar};
 use tandem_ops::creation::Args;
@@ -8,6 +8,9 @@ use super::job::Job;
 use super::map;
 use super::tensor::Tensor;
 use super::traversal::counter;
+
+/// No matrix has a diagonal this far out, and a position can be added to it.
+const FAR: i64 = 1 << 60;
 
 /// With the arithmetic of the CPU's `sequences.rs`, so that the bits agree.
 pub fn create(job: &Job<'_>, args: Args, inputs: &[Tensor], out: &Tensor) -> Result<()> {
@@ -42,22 +45,9 @@ pub fn create(job: &Job<'_>, args: Args, inputs: &[Tensor], out: &Tensor) -> Res
             Expression::written([position(), last].into_iter().chain(floats), DType::F64, &body)
         }
         Args::Eye { diagonal } => {
-            Expression::written([above(diagonal, out)], DType::Bool, "return x0 == 0;")
+            let above = counter(-diagonal.clamp(-FAR, FAR), &out.sides(), &[-1, 1]);
+            Expression::written([above], DType::Bool, "return x0 == 0;")
         }
     };
     map::run_expression(job, &expression, out)
-}
-
-/// Keeps what is on and above `diagonal`, or on and below it.
-pub fn triangle(job: &Job<'_>, upper: bool, diagonal: i64, x: &Tensor, out: &Tensor) -> Result<()> {
-    let (out, body) =
-        (out.bits(), if upper { "return x0 >= 0 ? x1 : 0;" } else { "return x0 <= 0 ? x1 : 0;" });
-    let operands = [above(diagonal, &out), (x.bits(), out.dtype)];
-    map::run_expression(job, &Expression::written(operands, out.dtype, body), &out)
-}
-
-/// How far each element of a matrix is above a diagonal.
-fn above(diagonal: i64, out: &Tensor) -> (Tensor, DType) {
-    let sides @ [rows, columns] = out.sides();
-    counter(-diagonal.clamp(-(rows as i64), columns as i64), &sides, &[-1, 1])
 }

@@ -23,6 +23,7 @@ enum Access {
   Shifted,   // By 1.
   Reversed,  // By -1.
   Each,      // By anything.
+  Joined,    // It is turned, and its tile is adjacent elements, as of an image with its channels last.
 };
 
 // The innermost axis is first.
@@ -68,7 +69,11 @@ template <int AT, class S, class T, Access ACCESS, int TURNED = 0> struct Term {
   using Stored = S;
   struct Packs {
     Pack<S, N> each[UNROLL];
-    T operator()(int u, int n) const { return cast<T>(each[u].lanes[n]); }
+
+    T operator()(const Spot& spot, int u, int n) const {
+      if constexpr (TURNED > 0) return cast<T>(tile()[slot(spot.column + n, spot.row)]);
+      else return cast<T>(each[u].lanes[n]);
+    }
   };
 
   template <int AXIS, int LANES> static Pack<S, LANES> fetch(const Arguments& p, const Spot& spot) {
@@ -104,9 +109,10 @@ template <int AT, class S, class T, Access ACCESS, int TURNED = 0> struct Term {
     return x;
   }
 
-  // A line of the tile is an odd number of words, and a pack's lines are followed by one more, so
+  // A column of the tile is an odd number of words, and a pack's columns are followed by one more, so
   // that a warp meets few banks twice in either direction.
-  static constexpr u32 WORD = sizeof(S) < 4 ? 4 / sizeof(S) : 1, PITCH = ((HIGH + WORD - 1) / WORD | 1) * WORD;
+  static constexpr u32 WORD = sizeof(S) < 4 ? 4 / sizeof(S) : 1;
+  static constexpr u32 PITCH = ACCESS == Joined ? HIGH : ((HIGH + WORD - 1) / WORD | 1) * WORD;
   static constexpr u32 slot(u32 column, u32 row) { return column * PITCH + (N > 1) * (column / N * WORD) + row; }
   static S* tile() {
     __shared__ __align__(8) S elements[slot(WIDE + HALO, 0)];
@@ -115,20 +121,27 @@ template <int AT, class S, class T, Access ACCESS, int TURNED = 0> struct Term {
 
   static void fill_tile(const Arguments& p, Spot corner) {
     if constexpr (TURNED > 0) {
-      constexpr u32 DOWN = HIGH / TURNED, PACKS = (WIDE + HALO) * DOWN, TURNS = (PACKS + BLOCK - 1) / BLOCK;
+      constexpr u32 PACKS = (WIDE + HALO) * HIGH / TURNED, TURNS = (PACKS + BLOCK - 1) / BLOCK;
       Pack<S, TURNED> x[TURNS];
       UNROLLED for (u32 turn = 0; turn < TURNS; turn++) {
-        u32 pack = least(turn * BLOCK + threadIdx.x, PACKS - 1);
-        Spot spot = corner;
-        I row = corner.index[1] + (I)(pack % DOWN * TURNED);
-        spot.index[0] = clamp<I>(corner.index[0] + (I)(pack / DOWN) - HALO, 0, extent(p, 0) - 1);
-        if (row < extent(p, 1)) spot.index[1] = row;
-        x[turn] = fetch<1, TURNED>(p, spot);
+        u32 first = least(turn * BLOCK + threadIdx.x, PACKS - 1) * TURNED;
+        if constexpr (ACCESS == Joined) {
+          I start = (corner.index[0] - HALO) * HIGH + (I)first, last = extent(p, 0) * HIGH - 1;
+          u64 plane = p.x[AT].first.address + (i64)corner.offset<0>(p, AT) * sizeof(S);
+          u64 from = plane + (i64)(start = clamp<I>(start, 0, last)) * sizeof(S);
+          x[turn] = shifted<S, N>(from, from, plane + (i64)least(start + N - 1, last) * sizeof(S));
+        } else {
+          Spot spot = corner;
+          I row = corner.index[1] + (I)(first % HIGH);
+          spot.index[0] = clamp<I>(corner.index[0] + (I)(first / HIGH) - HALO, 0, extent(p, 0) - 1);
+          if (row < extent(p, 1)) spot.index[1] = row;
+          x[turn] = fetch<1, TURNED>(p, spot);
+        }
       }
       UNROLLED for (u32 turn = 0; turn < TURNS; turn++) {
         u32 pack = turn * BLOCK + threadIdx.x;
         if (PACKS % BLOCK != 0 && pack >= PACKS) break;
-        S* to = tile() + slot(pack / DOWN, pack % DOWN * TURNED);
+        S* to = tile() + slot(pack * TURNED / HIGH, pack * TURNED % HIGH);
         if constexpr (WORD > 1 && TURNED >= WORD) {
           auto words = bits<Pack<u32, TURNED / WORD>>(x[turn]);
           UNROLLED for (int w = 0; w < TURNED / WORD; w++) ((u32*)to)[w] = words.lanes[w];
@@ -141,12 +154,8 @@ template <int AT, class S, class T, Access ACCESS, int TURNED = 0> struct Term {
 
   static Packs get(const Arguments& p, const Spot (&spots)[UNROLL]) {
     Packs x;
-    UNROLLED for (int u = 0; u < UNROLL; u++) {
-      if constexpr (TURNED > 0) {
-        UNROLLED for (int n = 0; n < N; n++) x.each[u].lanes[n] = tile()[slot(spots[u].column + n, spots[u].row)];
-      } else {
-        x.each[u] = fetch<0, N>(p, spots[u]);
-      }
+    if constexpr (TURNED == 0) {
+      UNROLLED for (int u = 0; u < UNROLL; u++) x.each[u] = fetch<0, N>(p, spots[u]);
     }
     return x;
   }
@@ -159,7 +168,7 @@ template <int AT, class S, class T, Access ACCESS, int TURNED = 0> struct Term {
       Pack<T, N> y;
       UNROLLED for (int n = 0; n < N; n++) {
         bool fails = false;
-        y.lanes[n] = evaluate(fails, x(u, n)...);
+        y.lanes[n] = evaluate(fails, x(spots[u], u, n)...);
         if constexpr (CAN_FAIL) {
           i64 value = 0;
           if constexpr (sizeof(T) == 8) value = bits<i64>(y.lanes[n]);

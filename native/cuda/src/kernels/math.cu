@@ -36,10 +36,11 @@ template <class T> T log_add_exp(T a, T b) {
 
 // x times the sigmoid of z.
 template <class T> T gated(T x, Wide<T> z) {
-  if (!(z.high < 0)) return x / (1 + exp(-z.high));
+  // Both signs share their instructions, since a warp usually has both.
   // Far out, the exponential alone would be subnormal before the result is.
   bool far = z.high < -80;
-  T power = exp(far ? z.high / 2 : z.high), top = fma(x * z.low, power, x * power);
+  T power = exp(far ? z.high / 2 : -fabs(z.high));
+  T top = z.high < 0 ? fma(x * z.low, power, x * power) : x;
   return copysign(far ? top * power : top / (1 + power), x);
 }
 
@@ -94,10 +95,20 @@ template <class Half> Half rounded(f32 x) { return {(u16)pair<Half>(x, 0)}; }
 // What follows is for 16-bit floats, whose arithmetic would take longer than their loads. Each is
 // within 2e-5 of its value. An exponential is the square of `root`, which never needs to be subnormal.
 
+// Within 1 ulp, of a normal number.
+inline f32 fast_reciprocal(f32 x) {
+#ifdef __CUDACC_RTC__
+  asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+#else
+  return 1 / x;
+#endif
+}
+
 // x times the sigmoid of z.
 template <class T> T brief_gated(T x, T z) {
   T root = fast_exp2(fabs(z) * (-LOG2_E / 2));
-  return __fdividef(1, fma(root, root, (T)1)) * (z < 0 ? x * root * root : x);
+  return fast_reciprocal(fma(root, root, (T)1)) * (z < 0 ? x * root * root : x);
 }
 
 template <class T> T brief_sigmoid(T a) { return brief_gated<T>(1, a); }
@@ -109,7 +120,7 @@ template <class T> T brief_gelu_tanh(T a) {
 
 // The normal distribution's tail beyond a, times exp(a^2 / 2): a fit from 0 to 15, within 1e-6.
 template <class T> T scaled_tail(T a) {
-  T t = __fdividef(1, fma(a, 0.265625f, 1.0f)), sum = fma(t, -0.0670487263f, 0.19097049f);
+  T t = fast_reciprocal(fma(a, 0.265625f, 1.0f)), sum = fma(t, -0.0670487263f, 0.19097049f);
   sum = fma(t, fma(t, fma(t, sum, -0.0613941035f), 0.139572565f), 0.0841132672f);
   return t * fma(t, fma(t, sum, 0.107926483f), 0.105859664f);
 }

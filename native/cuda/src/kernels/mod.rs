@@ -302,7 +302,7 @@ fn shape(job: &Job<'_>, args: &ops::shaping::Args, inputs: &[Tensor], out: &Tens
         Concat { axis } => concat::run(job, *axis, inputs, out),
         Roll { shifts } => pad::roll(job, shifts, &inputs[0], out),
         Pad { mode, before } => pad::pad(job, *mode, before, &inputs[0], &inputs[1], out),
-        &Triangle { upper, diagonal } => generated::triangle(job, upper, diagonal, &inputs[0], out),
+        &Triangle { upper, diagonal } => pad::triangle(job, upper, diagonal, &inputs[0], out),
     }
 }
 

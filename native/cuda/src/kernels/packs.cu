@@ -3,7 +3,7 @@
 // A row is cut where the addresses of its output are aligned, so its first and last pack may stick
 // out. Lanes outside the row hold anything, and are not stored.
 
-template <class T> T clamp(T x, T low, T high) { return x < low ? low : x > high ? high : x; }
+template <class T> T clamp(T x, T low, T high) { return x = least(x, high), x > low ? x : low; }
 
 // How far the element at `at` is into an aligned pack.
 template <class S, int N> int phase(u64 address, I at) { return ((u32)address / sizeof(S) + at) % N; }

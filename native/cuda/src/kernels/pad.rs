@@ -1,4 +1,5 @@
-//! Padding, and rolling, which is a wrapping pad that keeps the size.
+//! Padding and its like: a roll is a wrapping pad that keeps the size, and a triangle has a border of
+//! zeros that moves with the row.
 
 use std::iter::{empty, repeat};
 
@@ -12,6 +13,12 @@ use super::replay::WIDEST_PACK;
 use super::tensor::{Tensor, stored};
 use super::traversal::{TUNED_LENGTH, index_type};
 use crate::launch::BLOCK;
+
+#[derive(Clone, Copy)]
+enum Rule {
+    Pad(PadMode),
+    Triangle { upper: bool, diagonal: i64 },
+}
 
 #[derive(Clone, Copy)]
 struct Axis {
@@ -68,16 +75,7 @@ pub fn pad(
         order.reverse();
     }
     order.retain(|axis| out.layout.shape[*axis] > 1);
-    let is_turned = |&axis: &usize| x.layout.strides[axis].unsigned_abs() > 4;
-    let mut x = x.clone();
-    if x.length() >= TUNED_LENGTH && order.first().is_some_and(is_turned) {
-        // Two passes that use whole sectors take less time than one that does not.
-        let order = if out.layout.is_dense(Order::C) { Order::C } else { Order::F };
-        let mut dense = job.temporary(x.dtype, &x.layout.shape)?;
-        dense.layout = Layout::dense(&x.layout.shape, order);
-        map::copy(job, &x, &dense)?;
-        x = dense;
-    }
+    let x = readable(job, x, order.first().copied(), out)?;
     let mut axes = SmallVec::<[Axis; 4]>::new();
     for axis in order {
         let (size, stride) = (x.layout.shape[axis], x.layout.strides[axis]);
@@ -94,10 +92,40 @@ pub fn pad(
         true => Tensor::number(Scalar::Int(border.number_as(out.dtype) as i64)),
         false => map::cast(job, border, out.dtype)?,
     };
-    launch(job, mode, &axes, [&x.bits(), out, &border])
+    launch(job, Rule::Pad(mode), &axes, [&x.bits(), out, &border])
 }
 
-fn launch(job: &Job<'_>, mode: PadMode, axes: &[Axis], operands: [&Tensor; 3]) -> Result<()> {
+/// Keeps what is on and above `diagonal`, or on and below it.
+pub fn triangle(job: &Job<'_>, upper: bool, diagonal: i64, x: &Tensor, out: &Tensor) -> Result<()> {
+    if out.length() == 0 {
+        return Ok(());
+    }
+    let (leading, [rows, columns]) = (x.layout.rank() - 2, x.sides());
+    let x = readable(job, x, (columns > 1).then_some(leading + 1), out)?;
+    let mut matrices = [x.layout.select(0..leading)];
+    tandem_copy::coalesce(&mut matrices);
+    let whole = |(size, stride)| Axis { size, stride, before: 0, padded: size };
+    let axes: SmallVec<[_; 4]> =
+        matrices[0].axes().chain(x.layout.axes().skip(leading)).rev().map(whole).collect();
+    let diagonal = diagonal.clamp(-(rows as i64), columns as i64);
+    let zero = Tensor::number(Scalar::Int(0));
+    launch(job, Rule::Triangle { upper, diagonal }, &axes, [&x.bits(), out, &zero])
+}
+
+/// `x`, or a copy in the order of `out` if its elements along the innermost axis are far apart.
+/// Two passes that use whole sectors take less time than one that does not.
+fn readable(job: &Job<'_>, x: &Tensor, innermost: Option<usize>, out: &Tensor) -> Result<Tensor> {
+    let step = innermost.map_or(0, |axis| x.layout.strides[axis].unsigned_abs());
+    if x.length() < TUNED_LENGTH || step <= 4 {
+        return Ok(x.clone());
+    }
+    let order = if out.layout.is_dense(Order::C) { Order::C } else { Order::F };
+    let mut dense = job.temporary(x.dtype, &x.layout.shape)?;
+    dense.layout = Layout::dense(&x.layout.shape, order);
+    map::copy(job, x, &dense).map(|()| dense)
+}
+
+fn launch(job: &Job<'_>, rule: Rule, axes: &[Axis], operands: [&Tensor; 3]) -> Result<()> {
     let ([x, out, _], inner) = (operands, axes[0]);
     let (width, widest) = (inner.padded, WIDEST_PACK / x.dtype.size());
     let is_tuned = out.length() >= TUNED_LENGTH;
@@ -111,6 +139,12 @@ fn launch(job: &Job<'_>, mode: PadMode, axes: &[Axis], operands: [&Tensor; 3]) -
     let count = (width + lead).div_ceil(lanes);
     let (packs, unroll) = (out.length() / width * count, if lanes > 2 { 2 } else { 4 });
     let room = if is_tuned && axes.len() < 4 { axes.len() } else { room_for(axes.len()) };
+    let (mode, name, diagonal) = match rule {
+        Rule::Pad(mode) => (mode, format!("{mode:?}"), 0),
+        Rule::Triangle { upper, diagonal } => {
+            (PadMode::Constant, if upper { "Upper" } else { "Lower" }.into(), diagonal)
+        }
+    };
     let mut arguments = Arguments::with_room(room, empty());
     for (index, axis) in axes.iter().copied().chain(repeat(Axis::SPARE)).take(room).enumerate() {
         let Axis { size, stride, before, padded } = axis;
@@ -132,11 +166,11 @@ fn launch(job: &Job<'_>, mode: PadMode, axes: &[Axis], operands: [&Tensor; 3]) -
         template!("pad", "packs"),
         format_args!(
             "typedef {} I; typedef {} S; constexpr int N = {lanes}, UNROLL = {unroll};\n\
-             constexpr bool RUNS = {runs};\n#define MODE {mode:?}",
+             constexpr bool RUNS = {runs};\n#define MODE {name}",
             index_type(farthest, [&x.layout]),
             stored(x.dtype)
         ),
         Grid { blocks: packs.div_ceil(unroll * BLOCK), threads: BLOCK, shared_bytes: 0 },
-        arguments.operands(operands).words([width, packs]),
+        arguments.operands(operands).words([width, packs, diagonal as usize]),
     )
 }

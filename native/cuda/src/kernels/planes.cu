@@ -4,6 +4,9 @@
 // Takes those, I, the input's type S, the output's D, and T to compute in. If PACKED, the input's
 // channels are adjacent and load as vectors, and SPREAD neighbouring teams take the same pixel.
 
+// With more blocks there would be too few registers for a thread's loads to overlap.
+#define RESIDENT (sizeof(T) + sizeof(I) > 8 ? 2 : 4)
+
 // The strides of images, channels, rows and columns.
 struct Images { Operand first; i64 image, channel, down, across; };
 

@@ -21,7 +21,7 @@ const WANTED_BYTES: usize = 64;
 /// The bytes of operands that a thread has registers for.
 const MOST_BYTES: usize = 256;
 /// Bounds on a thread's copies of an expression times its cost: for unrolling, and for packs.
-const UNROLLED_COST: usize = 128;
+const UNROLLED_COST: usize = 288;
 const PACKED_COST: usize = 768;
 /// Shared memory has room for the tiles of this many operands.
 const MOST_TURNED: usize = 4;
@@ -45,6 +45,7 @@ enum Access {
     Shifted,
     Reversed,
     Each,
+    Joined,
 }
 
 /// How many operands one launch into `out` can take.
@@ -177,12 +178,19 @@ impl Traversal {
         let (area, shape) = (BLOCK * self.lanes * unroll, &self.out().shape);
         let [width, height] = [shape[0] + self.lead(), shape[1]].map(usize::next_power_of_two);
         let wide = width.min(area / height.min(1 << (area.ilog2() / 2)));
-        // The three channels of an image are common enough to have a tile of their own.
-        let high = if shape[1] == 3 { 3 } else { height.min(area / wide) };
+        let high = if self.is_joined() { shape[1] } else { height.min(area / wide) };
         let packs = wide / self.lanes * high;
         self.threads = power_below(packs / unroll.min(2)).clamp(WARP, BLOCK);
         (self.course, self.tile) = (Course::Tiles, [wide, high]);
         self.unroll = packs.div_ceil(self.threads);
+    }
+
+    /// Whether axis 1 is so short that the turned operands' packs run on into their next columns.
+    fn is_joined(&self) -> bool {
+        let height = self.out().shape[1];
+        let is_dense =
+            |&slot: &usize| self.operands[slot].layout.strides[..2] == [height as isize, 1];
+        height <= 8 && self.lanes > 2 && self.turned.iter().all(is_dense)
     }
 
     /// The most lanes that come before a row of the output in its first pack.
@@ -213,7 +221,10 @@ impl Traversal {
             _ => Access::Each,
         };
         if self.turned.contains(&slot) {
-            let lanes = if self.tile[1] == 3 { 1 } else { self.tile[1].min(WIDEST_PACK / size) };
+            if self.is_joined() {
+                return (Access::Joined, self.lanes);
+            }
+            let lanes = self.tile[1].min(WIDEST_PACK / size);
             let mut others = once(&strides[0]).chain(&strides[2..]);
             let is_aligned = x.phase(lanes) == 0 && others.all(|&s| s % lanes as isize == 0);
             return (by_step(strides[1], lanes, is_aligned), lanes);
