@@ -44,6 +44,7 @@ pub struct CudaDevice {
     failure: OnceLock<Error>,
     pub(crate) staging: Mutex<Staging>,
     pub(crate) uploads: Mutex<Uploads>,
+    pub(crate) solver: crate::solver::Handles,
     pub(crate) functions: Functions,
     pub(crate) blas: OnceLock<Result<Blas>>,
 }
@@ -137,6 +138,7 @@ impl CudaDevice {
             failure: OnceLock::new(),
             staging: Mutex::default(),
             uploads: Mutex::default(),
+            solver: Default::default(),
             functions: Functions::default(),
             blas: OnceLock::new(),
         })

@@ -8,6 +8,7 @@ mod disk;
 mod kernels;
 mod launch;
 mod libraries;
+mod solver;
 mod system;
 mod transfer;
 mod uploads;

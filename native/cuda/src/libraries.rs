@@ -102,6 +102,55 @@ impl Library {
     }
 }
 
+/// Loads a cuSOLVER that a driver for CUDA `major` can use, and says where it was. Its own major
+/// version is one less than CUDA's.
+pub fn cusolver(chosen: &[PathBuf], major: i32) -> Result<(String, &'static libloading::Library)> {
+    // SAFETY: it loads NVIDIA's libraries, whose initialisers have no preconditions.
+    let open =
+        |path: &Path| unsafe { libloading::Library::new(path) }.map(|it| &*Box::leak(it.into()));
+    let (versions, mut failures) = ((OLDEST_MAJOR..=major).rev(), String::new());
+    let mut search = |folders: &[PathBuf]| {
+        let mut places =
+            versions.clone().flat_map(|v| folders.iter().map(move |folder| (folder, v)));
+        places.find_map(|(folder, version)| {
+            let file = versioned(folder, "cusolver", version - 1)?;
+            // The loader would not look for these beside it. It names any that it still lacks.
+            let companions = [
+                ("nvJitLink", version),
+                ("cublasLt", version),
+                ("cublas", version),
+                ("cusparse", 12),
+            ];
+            let companions =
+                companions.into_iter().filter_map(|(name, v)| versioned(folder, name, v));
+            companions.for_each(|path| _ = open(&path));
+            let outcome = open(&file)
+                .map_err(|cause| failures += &format!(" ({}: {cause:?})", file.display()));
+            Some((folder.display().to_string(), outcome.ok()?))
+        })
+    };
+    let by_name = |version: i32| {
+        let own = version - 1;
+        let name = if cfg!(windows) {
+            format!("cusolver64_{own}.dll")
+        } else {
+            format!("libcusolver.so.{own}")
+        };
+        Some((LIBRARY_PATH.to_owned(), open(Path::new(&name)).ok()?))
+    };
+    let found = search(chosen)
+        .or_else(|| versions.clone().find_map(by_name))
+        .or_else(|| search(&usual_folders()));
+    let suffix = if major == OLDEST_MAJOR { "-cu12" } else { "" };
+    found.ok_or_else(|| {
+        error!(
+            Device,
+            "not found in -Dtandem.cuda.path, the library path, CUDA_HOME or a Python \
+             environment{failures}; `pip install nvidia-cusolver{suffix}` provides it"
+        )
+    })
+}
+
 /// A status for people. `cudarc` passes it on as an enum, whose `Debug` would read outside its
 /// table of names if a newer library gave a code that it lacks.
 pub fn spelled(status: impl Debug, number: u32, is_known: impl Fn(u32) -> bool) -> String {

@@ -7,10 +7,10 @@ use cudarc::driver::sys;
 use tandem_base::{Result, ensure, error};
 use tandem_memory::gpu::{self, MOST_GPUS};
 
-use crate::CudaDevice;
 use crate::compiler::Compiler;
 use crate::device::checked;
 use crate::libraries::{self, OLDEST_MAJOR};
+use crate::{CudaDevice, solver};
 
 /// What the user chose.
 pub struct Settings {
@@ -28,6 +28,7 @@ pub struct System {
     devices: Vec<CudaDevice>,
     compiler: OnceLock<Result<Compiler>>,
     blas: OnceLock<Result<String>>,
+    solver: OnceLock<Result<(String, solver::Functions)>>,
 }
 
 static SYSTEM: OnceLock<Result<System>> = OnceLock::new();
@@ -76,7 +77,14 @@ impl System {
         ensure!(count > 0, Device, "the NVIDIA driver sees no GPU; check CUDA_VISIBLE_DEVICES");
         let ordinals = 0..count.min(MOST_GPUS as i32) as u8;
         let devices = ordinals.map(CudaDevice::describe).collect::<Result<_>>()?;
-        Ok(Self { version, settings, devices, compiler: OnceLock::new(), blas: OnceLock::new() })
+        Ok(Self {
+            version,
+            settings,
+            devices,
+            compiler: OnceLock::new(),
+            blas: OnceLock::new(),
+            solver: OnceLock::new(),
+        })
     }
 
     pub fn devices(&self) -> &[CudaDevice] {
@@ -102,6 +110,16 @@ impl System {
         self.blas.get_or_init(load).as_ref().map_err(Clone::clone)
     }
 
+    /// Loads cuSOLVER, and says where from.
+    pub(crate) fn solver(&self) -> Result<&(String, solver::Functions)> {
+        let load = || {
+            let (place, library) =
+                libraries::cusolver(&self.settings.library_folders, self.major())?;
+            Ok((place, solver::Functions::of(library)?))
+        };
+        self.solver.get_or_init(load).as_ref().map_err(Clone::clone)
+    }
+
     fn major(&self) -> i32 {
         self.version / 1000
     }
@@ -116,7 +134,14 @@ impl System {
             Ok(place) => format!("from {place}"),
             Err(cause) => format!("{cause}. Without it mmul uses Tandem's own kernel"),
         };
-        format!("CUDA driver: {}\nNVRTC: {compiler}\ncuBLAS: {blas}", dotted(self.version))
+        let solver = match self.solver() {
+            Ok((place, _)) => format!("from {place}"),
+            Err(cause) => format!("{cause}. Without it large matrices are factored on the host"),
+        };
+        format!(
+            "CUDA driver: {}\nNVRTC: {compiler}\ncuBLAS: {blas}\ncuSOLVER: {solver}",
+            dotted(self.version)
+        )
     }
 }
 

@@ -41,7 +41,7 @@ def _lstsq(a: Array, b: Array, rtol: float | None = None) -> dict[str, Array]:
 
 
 def _halves_too(function: Reference) -> Reference:
-    """NumPy has no decompositions of 16-bit floats. Ours are rounded from float64."""
+    """NumPy has no decompositions of 16-bit floats. Ours are rounded from wider ones."""
 
     def reference(a: Array, *rest: Any) -> Any:
         if a.dtype not in FLOATS[2:]:
@@ -129,17 +129,66 @@ def _structured(f: Family) -> None:
     i, j = np.indices((134, 134))
     sparse = (7 * i * i + j * j * j) % 131 == 0
     dummies = np.hstack([i[:, :1] >= 0, i[:, :40] % 40 == j[:, :40], i[:, :9] % 9 == j[:, :9]])
-    for values in (j, (i + j) % 12, sparse, i // 5 == j // 5, dummies, dummies.T):
+    kinds = [j, (i + j) % 12, sparse, i // 5 == j // 5]
+    for values in (*kinds, *(kind[:31, :31] for kind in kinds), dummies, dummies.T):
         a = values.astype(np.float64)
         f.case("Linalg.svdvals", [a], linalg.svdvals, BOUND)
         f.case("Linalg.matrixRank", [a], linalg.matrix_rank)
         f.case("Linalg.matrixRank", [a.astype(np.float32)], linalg.matrix_rank)
+        f.case("Linalg.svdvals", [a.astype(np.float32)], linalg.svdvals, BOUND)
         f.case("Linalg.pinv", [a], _pinv, close(1024))
         if a.shape[0] == a.shape[1]:
             f.case("Linalg.eigh", [a], lambda a: {"eigenvalues": linalg.eigh(a)[0]}, BOUND)
     years = np.vander(np.arange(1995, 2025), 2).astype(np.float32)
     for a in (years, years.T):
         f.case("Linalg.pinv", [a], linalg.pinv, BOUND)
+
+
+def _large(f: Family) -> None:
+    """Both sides of the sizes at which panels, threads and cuSOLVER take over, and odd stacks."""
+    for dtype, shape in itertools.product(FLOATS[:2], ((3, 19, 19), (260, 260))):
+        n = shape[-1]
+        definite = _definite(f, dtype, shape) / dtype.type(4 * n)
+        a = definite[..., f.rng.permutation(n), :]
+        f.case("Linalg.cholesky", [definite], linalg.cholesky, BOUND)
+        f.case("Linalg.inv", [a], linalg.inv, BOUND)
+        f.case("Linalg.solve", [a, f.array(dtype, (n, 5))], linalg.solve, BOUND)
+        f.case("Linalg.det", [a], linalg.det, close(1024))
+        singular, indefinite, infinite = a.copy(), definite.copy(), definite.copy()
+        singular[..., n // 2] = 0
+        indefinite[..., n - 1, n - 1] = -1
+        infinite[..., n - 1, n - 1] = np.inf
+        f.case("Linalg.slogdet", [singular], _slogdet, BOUND)
+        f.refuses("Linalg.inv", [singular], "ArithmeticException")
+        for unfit in (indefinite, infinite):
+            f.refuses("Linalg.cholesky", [unfit], "ArithmeticException")
+    stack = _definite(f, "float64", (6, 180, 180))[:, ::-1]
+    f.case("Linalg.slogdet", [stack], _slogdet, BOUND)
+
+    for dtype, shape in itertools.product(FLOATS[:2], ((3, 19, 13), (200, 130), (9000, 6))):
+        a = f.array(dtype, shape)
+        f.case("Linalg.qr", [a], lambda a: _qr(a, "reduced"), BOUND)
+        f.case("Linalg.svd", [a.mT, False], lambda a, _: {"s": linalg.svdvals(a)}, BOUND)
+        if a.ndim == 2:
+            f.case("Linalg.lstsq", [a, f.array(dtype, (len(a), 2))], _lstsq, BOUND)
+        square = a[..., : shape[-1], :].copy()
+        f.case("Linalg.eigh", [square], lambda a: {"eigenvalues": linalg.eigh(a)[0]}, BOUND)
+        square[..., -1, 0] = np.nan
+        for method in ("qr", "svd", "eigvalsh", "pinv"):
+            f.refuses(f"Linalg.{method}", [square], "ArithmeticException")
+
+
+def _extreme(f: Family) -> None:
+    """Scales at which a plain elimination, or a square, leaves the range of its dtype."""
+    for dtype, n in itertools.product(FLOATS[:2], (12, 190)):
+        base, most = _definite(f, dtype, (n, n)), np.finfo(dtype).maxexp - 12
+        scales = np.where(np.arange(n) % 2, most, -most - 20)[:, None]
+        x = f.array(dtype, (n, 2), "c", ties)
+        # Powers of two keep small whole numbers exact, even where they are subnormal.
+        a, b = np.ldexp(base, scales), np.ldexp(base @ x / 64, scales)
+        f.case("Linalg.solve", [a, b], lambda a, _, x=x: (x / 64).astype(a.dtype), BOUND)
+        for shift in (most, -most):
+            f.case("Linalg.svdvals", [np.ldexp(base[:12, :12], shift)], linalg.svdvals, BOUND)
 
 
 def _qr(a: Array, mode: Any) -> dict[str, Array]:
@@ -171,4 +220,6 @@ def define(f: Family) -> None:
     _square(f)
     _rectangular(f)
     _structured(f)
+    _large(f)
+    _extreme(f)
     _norms(f)

@@ -21,6 +21,7 @@ mod generated;
 mod gradients;
 mod indexing;
 mod job;
+mod linalg;
 mod lines;
 mod map;
 mod masks;
@@ -116,6 +117,7 @@ enum Work {
     Search(Metric),
     TopK { axis: usize },
     Random(random::Draw),
+    Linalg(ops::linalg::Args),
     Optimizer(ops::optimizer::Rule),
 }
 
@@ -208,6 +210,7 @@ impl Work {
                 Some(Self::TopK { axis })
             }
             Args::Random(args) => random::Draw::of(args, plan.outputs[0].dtype).map(Self::Random),
+            &Args::Linalg(args) => linalg::suits(plan, inputs).then_some(Self::Linalg(args)),
             &Args::Optimizer(rule) => Some(Self::Optimizer(rule)),
             _ => None,
         })
@@ -291,6 +294,7 @@ impl Kernel {
                 top::select(job, &inputs[0], *axis, ranking, outputs)
             }
             Work::Random(draw) => draw.run(job, out),
+            Work::Linalg(args) => linalg::run(job, *args, inputs, outputs),
             Work::Optimizer(rule) => optimizer::run(job, *rule, inputs, outputs),
         }
     }

@@ -55,6 +55,7 @@ final class ProcessTest {
     assumeNoRealCuda();
     assertThat(run("cuda", Map.of(), "driverAlone")).isEqualTo(SILENT);
     assertThat(run("cuda nvrtc", Map.of(), "withoutCuBlas")).isEqualTo(SILENT);
+    assertThat(run(ALL, Map.of(), "withoutCuSolver")).isEqualTo(SILENT);
   }
 
   @ParameterizedTest

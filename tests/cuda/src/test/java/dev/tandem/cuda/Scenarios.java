@@ -7,12 +7,14 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.tandem.DType;
 import dev.tandem.Device;
 import dev.tandem.DeviceException;
+import dev.tandem.Scope;
 import dev.tandem.Tandem;
 import dev.tandem.Tensor;
 import dev.tandem.Tensors;
 import dev.tandem.backend.LaunchContext;
 import dev.tandem.cuda.Driver.Counter;
 import dev.tandem.internal.cli.SelfTest;
+import dev.tandem.linalg.Linalg;
 import dev.tandem.memory.CudaProvider;
 import dev.tandem.memory.CudaProvider.MemoryType;
 import dev.tandem.memory.Memory;
@@ -28,6 +30,7 @@ final class Scenarios {
       case "unavailable" -> unavailable(arguments[1]);
       case "driverAlone" -> driverAlone();
       case "withoutCuBlas" -> withoutCuBlas();
+      case "withoutCuSolver" -> withoutCuSolver();
       case "stickyError" -> stickyError(Integer.parseInt(arguments[1]), arguments[2]);
       case "report" -> System.out.print(Tandem.report());
       case "lentContext" -> lentContext();
@@ -66,6 +69,17 @@ final class Scenarios {
     assertThat(Counter.LAUNCHES.get()).isOne();
     assertThatThrownBy(LaunchContext.defaultContext()::blasHandle)
         .hasMessageStartingWith("cuBLAS: not found");
+  }
+
+  private static void withoutCuSolver() {
+    assertThat(Tandem.report()).contains("cuSOLVER: not found", "pip install nvidia-cusolver");
+    for (int n : new int[] {128, 129}) {
+      try (Scope scope = Scope.open()) {
+        Tensor a = Tensors.eye(DType.FLOAT64, n).mul(4).to(Device.cuda(1));
+        assertThat(Linalg.cholesky(a).toDoubleArray()[n + 1]).isEqualTo(2);
+        assertThat(Memory.stats().hostFallbacks()).isEqualTo(n - 128);
+      }
+    }
   }
 
   private static void stickyError(int code, String name) {

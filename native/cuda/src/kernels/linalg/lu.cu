@@ -1,0 +1,61 @@
+// Gaussian elimination with partial pivoting on a matrix and its `k` right sides together. It gives
+// the solutions, and the pivots with the sign turned for each exchange of rows.
+
+struct Arguments {
+  Groups groups;
+  Stack a, b, x, pivots;
+  i64 n, k;
+};
+
+KERNEL {
+  const int n = p.n, k = p.k;
+  for (Group g(p.groups); g.has_job(); g.next()) {
+    T* inverses = g.area(p.groups);
+    Columns w(inverses + n, n);
+    Matrix a = p.a[g.job()], b = p.b[g.job()], x = p.x[g.job()], pivots = p.pivots[g.job()];
+    g.each(n, n, [&](int j, int i) { w[j][i] = a.get(i, j); });
+    g.each(n, k, [&](int i, int j) { w[n + j][i] = b.get(i, j); });
+
+    for (int step = 0; step < n; step++) {
+      g.sync();
+      // Each crew finds the pivot for itself, and none writes its column, which saves two barriers.
+      const T* column = w[step];
+      T most = -1;
+      int row = step;
+      for (int i = step + g.x; i < n; i += g.width) {
+        T size = column[i] == column[i] ? fabs(column[i]) : (T)infinity();
+        if (size > most) most = size, row = i;
+      }
+      row = -g.most(most == g.most(most) ? -row : -n);
+      T pivot = column[row], inverse = pivot == 0 ? 0 : 1 / pivot;
+      if (g.lane == 0) {
+        inverses[step] = inverse;
+        pivots.set(step, 0, row == step ? pivot : -pivot);
+      }
+      for (int first = step + 1; first < n + k; first += g.height) {
+        bool is_active = first + g.y < n + k;
+        T* other = w[is_active ? first + g.y : step];
+        T top = other[row], displaced = other[step];
+        __syncwarp();
+        if (!is_active) continue;
+        if (g.x == 0) other[step] = top;
+        for (int i = step + 1 + g.x; i < n; i += g.width) {
+          other[i] = (i == row ? displaced : other[i]) - column[i == row ? step : i] * inverse * top;
+        }
+      }
+    }
+
+    g.sync();
+    for (int first = 0; first < k; first += g.height) {
+      bool is_active = first + g.y < k;
+      T* side = w[is_active ? n + first + g.y : 0];
+      for (int step = n - 1; step > 0; step--) {
+        T found = side[step] * inverses[step];
+        for (int i = g.x; is_active && i < step; i += g.width) side[i] -= w[step][i] * found;
+        __syncwarp();
+      }
+    }
+    g.sync();
+    g.each(n, k, [&](int i, int j) { x.set(i, j, w[n + j][i] * inverses[i]); });
+  }
+}
