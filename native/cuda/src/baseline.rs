@@ -33,7 +33,7 @@ impl Baseline {
     }
 
     /// The seconds that `times` calls take in all.
-    pub fn time(self, device: &CudaDevice, size: i32, times: i32) -> Result<f64> {
+    pub fn time(self, device: &'static CudaDevice, size: i32, times: i32) -> Result<f64> {
         ensure!(size > 0, Argument, "the size must be positive, not {size}");
         let bytes = match self {
             Self::Product => DType::F32.bytes(size as usize * size as usize)?,
@@ -45,7 +45,7 @@ impl Baseline {
             [Block::allocate(source, bytes, None)?, Block::allocate(own.space(), bytes, None)?];
         let [from, to] = blocks.each_ref().map(|block| block.address().addr().get());
         let idle = (self == Self::Launch)
-            .then(|| device.function(IDLE, BLOCK, String::new()))
+            .then(|| device.function(IDLE, BLOCK, format_args!("")))
             .transpose()?;
         let a = Matrices { address: from, transposed: false, leading: size, step: 0 };
         let product = Gemm { dtype: DType::F32, a, b: a, out: to, sizes: [1, size, size, size] };
@@ -54,8 +54,8 @@ impl Baseline {
         let (start, stream) = (Instant::now(), current.stream);
         // SAFETY: both blocks hold `bytes`, and live until the wait below is over.
         let outcome = (0..times).try_for_each(|_| unsafe {
-            match (self, idle) {
-                (_, Some(idle)) => device.launch(idle, device.grid_for(1), &[0]),
+            match (self, &idle) {
+                (_, Some(idle)) => current.launch(idle, device.grid_for(1), &[0]),
                 (Self::Product, _) => device.gemm(&product),
                 (Self::Upload, _) => {
                     call!(current, cuMemcpyHtoDAsync_v2(to as u64, from as *const _, bytes, stream))

@@ -11,7 +11,7 @@ use tandem_base::{Error, ErrorKind, Result, ensure, error};
 use tandem_memory::gpu::{self, MemoryType, Provider};
 
 use crate::blas::Blas;
-use crate::launch::Functions;
+use crate::functions::Functions;
 use crate::libraries::spelled;
 use crate::transfer::Staging;
 use crate::uploads::Uploads;
@@ -60,18 +60,27 @@ pub(crate) struct Current<'a> {
     pub device: &'a CudaDevice,
     pub context: sys::CUcontext,
     pub stream: sys::CUstream,
-    _pushed: Pushed,
+    _pushed: Option<Pushed>,
 }
 
 struct Pushed(PhantomData<*mut ()>);
 
 impl Pushed {
+    /// `None` if the context is current already.
+    ///
     /// # Safety
     /// `context` is live.
-    unsafe fn new(context: sys::CUcontext) -> Result<Self> {
-        // SAFETY: the caller's promise.
-        checked("cuCtxPushCurrent", unsafe { sys::cuCtxPushCurrent_v2(context) })?;
-        Ok(Self(PhantomData))
+    unsafe fn new(context: sys::CUcontext) -> Result<Option<Self>> {
+        let mut found = null_mut();
+        // SAFETY: the first only fills its argument, and the second has the caller's promise.
+        unsafe {
+            checked("cuCtxGetCurrent", sys::cuCtxGetCurrent(&mut found))?;
+            if found == context {
+                return Ok(None);
+            }
+            checked("cuCtxPushCurrent", sys::cuCtxPushCurrent_v2(context))?;
+        }
+        Ok(Some(Self(PhantomData)))
     }
 }
 
@@ -139,7 +148,7 @@ impl CudaDevice {
             staging: Mutex::default(),
             uploads: Mutex::default(),
             solver: Default::default(),
-            functions: Functions::default(),
+            functions: Functions::new(),
             blas: OnceLock::new(),
         })
     }

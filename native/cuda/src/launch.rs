@@ -1,22 +1,17 @@
-//! From a template to a running kernel.
+//! Grids, and the queueing of a kernel.
 
 use std::ptr::null_mut;
 
-use cudarc::driver::sys::{self, CUfunction_attribute::*};
-use dashmap::DashMap;
-use parking_lot::Mutex;
 use tandem_base::{Result, ensure};
 
-use crate::device::{Handle, call};
-use crate::kernels::dtypes_macro;
-use crate::{CudaDevice, System};
+use crate::CudaDevice;
+use crate::device::{Current, call};
+use crate::functions::Function;
 
 /// The threads of a block, unless a launch has a [`Grid`] of its own.
 pub const BLOCK: usize = 256;
 /// The driver's limit on a kernel's parameters, in words.
 pub const MOST_WORDS: usize = 512;
-
-const PRELUDE: &str = include_str!("kernels/prelude.cu");
 
 /// CUDA C++ that defines `Arguments`, which has only 8-byte fields, and a `KERNEL` that takes them.
 #[derive(Clone, Copy)]
@@ -36,20 +31,7 @@ pub struct Grid {
     pub shared_bytes: usize,
 }
 
-/// A device's loaded kernels, by template, threads of a block and definitions.
-#[derive(Default)]
-pub struct Functions {
-    loaded: DashMap<(&'static str, usize, String), Handle<sys::CUfunction>>,
-    compiling: Mutex<()>,
-}
-
 impl CudaDevice {
-    /// Says why kernels cannot be compiled for it, if so.
-    pub fn ensure_kernels(&self) -> Result<()> {
-        let compiler = System::get()?.compiler().map_err(|cause| cause.within("NVRTC"))?;
-        compiler.target(self.capability).map(drop)
-    }
-
     /// The threads that keep it busy.
     pub(crate) fn width(&self) -> usize {
         self.processors * 2048
@@ -60,74 +42,43 @@ impl CudaDevice {
         let blocks = threads.min(4 * self.width()).div_ceil(BLOCK);
         Grid { blocks, threads: BLOCK, shared_bytes: 0 }
     }
+}
 
-    pub(crate) fn function(
-        &self,
-        template: Template,
-        threads: usize,
-        definitions: String,
-    ) -> Result<sys::CUfunction> {
-        let key = (template.name, threads, definitions);
-        let find = || self.functions.loaded.get(&key).map(|function| function.0);
-        if let Some(function) = find() {
-            return Ok(function);
-        }
-        let _alone = self.functions.compiling.lock();
-        if let Some(function) = find() {
-            return Ok(function);
-        }
-        let block = format!("#define BLOCK {threads}\n");
-        let source = [&dtypes_macro(), &block, PRELUDE, &key.2, "\n", template.source].concat();
-        let image = System::get()?.compiler()?.compile(&source, self.capability)?;
-        let (current, mut module, mut function) = (self.enter()?, null_mut(), null_mut());
-        // SAFETY: the image is NVRTC's, and the module stays loaded.
-        unsafe {
-            call!(current, cuModuleLoadData(&mut module, image.as_ptr().cast()))?;
-            call!(current, cuModuleGetFunction(&mut function, module, c"kernel".as_ptr()))?;
-            // Without this, a block may have only 48 KB.
-            let (mut fixed, most) = (0, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
-            call!(
-                current,
-                cuFuncGetAttribute(&mut fixed, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, function)
-            )?;
-            call!(current, cuFuncSetAttribute(function, most, self.shared_limit as i32 - fixed))?;
-        }
-        self.functions.loaded.insert(key, Handle(function));
-        Ok(function)
-    }
-
+impl Current<'_> {
     /// Queues a kernel that was compiled for the threads of `grid`.
     ///
     /// # Safety
     /// `words` are the function's `Arguments`, and reach only memory that it may use.
     pub(crate) unsafe fn launch(
         &self,
-        function: sys::CUfunction,
+        function: &Function,
         grid: Grid,
         words: &[i64],
     ) -> Result<()> {
-        let Grid { blocks, threads, shared_bytes } = grid;
-        ensure!(blocks < 1 << 31, Device, "a kernel cannot have {blocks} blocks");
-        let (current, mut parameters) = (self.enter()?, [words.as_ptr().cast_mut().cast()]);
-        let (stream, parameters) = (current.stream, parameters.as_mut_ptr());
+        ensure!(grid.blocks < 1 << 31, Device, "a kernel cannot have {} blocks", grid.blocks);
+        let [blocks, threads, shared] =
+            [grid.blocks, grid.threads, grid.shared_bytes].map(|n| n as u32);
+        let mut parameters = [words.as_ptr().cast_mut().cast()];
+        let (function, stream, all) = (function.handle.0, self.stream, parameters.as_mut_ptr());
+        // A kernel's first launch may take memory for its threads' stacks.
         // SAFETY: the caller's promise. The driver copies the words before it returns.
-        unsafe {
+        self.device.with_room(|| unsafe {
             call!(
-                current,
+                self,
                 cuLaunchKernel(
                     function,
-                    blocks as u32,
+                    blocks,
                     1,
                     1,
-                    threads as u32,
+                    threads,
                     1,
                     1,
-                    shared_bytes as u32,
+                    shared,
                     stream,
-                    parameters,
+                    all,
                     null_mut()
                 )
             )
-        }
+        })
     }
 }

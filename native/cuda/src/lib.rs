@@ -5,6 +5,7 @@ mod blas;
 mod compiler;
 mod device;
 mod disk;
+mod functions;
 mod kernels;
 mod launch;
 mod libraries;

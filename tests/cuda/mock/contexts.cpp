@@ -104,7 +104,11 @@ API int cuDevicePrimaryCtxRetain(Context** context, int handle) {
   return *context = &primaries[handle - FIRST_HANDLE], SUCCESS;
 }
 
+API int cuCtxGetCurrent(Context** context) { return *context = current(), SUCCESS; }
+
 API int cuCtxPushCurrent_v2(Context* context) {
+  LOCKED;
+  counters[PUSHES]++;
   if (!skips(__func__)) stack.push_back(context);
   return SUCCESS;
 }

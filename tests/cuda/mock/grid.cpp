@@ -177,6 +177,7 @@ void run_grid(const Module* module, unsigned blocks, unsigned threads, unsigned 
   static unsigned started = 0;
   while (started < threads) start_fibre(started++);
   running = module, arguments = given, dynamic_bytes = shared_bytes;
+  if (!module->is_loaded) fail("a module is loaded while its kernel runs");
   runtime.blocks.x = blocks, runtime.threads.x = threads;
   std::span guard(dynamic_space + shared_bytes, shared_bytes ? GUARD_BYTES : 0);
   std::ranges::fill(guard, GUARD);

@@ -15,6 +15,7 @@ struct Module {
   void (*kernel)(const void*) = nullptr;
   size_t argument_bytes = 0, most_threads = MOST_THREADS, most_dynamic_bytes = 0;
   std::span<char> shared = {};
+  bool is_loaded = true;
 };
 
 // A thread's part in a collective instruction.

@@ -12,6 +12,8 @@
 #include "grid.h"
 
 constexpr int SHARED_SIZE_BYTES = 1, MAX_DYNAMIC_SHARED_SIZE_BYTES = 8;
+// What a module takes of the device's memory.
+constexpr int MODULE_BYTES = 4096;
 
 // The variables that have no first value, which are those in shared memory.
 static std::span<char> shared_memory_of(const Elf64_Ehdr* image, void* library) {
@@ -26,6 +28,8 @@ static std::span<char> shared_memory_of(const Elf64_Ehdr* image, void* library) 
 API int cuModuleLoadData(Module** module, const Elf64_Ehdr* image) {
   ENTER();
   REQUIRE(memcmp(image, ELFMAG, SELFMAG) == 0, NO_BINARY);
+  if (free_bytes[current()->device] < MODULE_BYTES) return OUT_OF_MEMORY;
+  free_bytes[current()->device] -= MODULE_BYTES;
   *module = new Module{current()};
   if (image->e_machine == EM_CUDA) return SUCCESS;
   // The loader tells libraries apart by name, so none is used twice.
@@ -45,6 +49,14 @@ API int cuModuleLoadData(Module** module, const Elf64_Ehdr* image) {
   auto kernel = (void (*)(const void*))dlsym(library, "kernel");
   **module = {current(), kernel, argument_bytes, threads, PLAIN_SHARED_BYTES - shared.size(), shared};
   return SUCCESS;
+}
+
+// It does not wait, so a queued launch of the module's kernel faults.
+API int cuModuleUnload(Module* module) {
+  ENTER();
+  REQUIRE(module->context == current() && module->is_loaded, INVALID_HANDLE);
+  free_bytes[current()->device] += MODULE_BYTES;
+  return module->is_loaded = false, SUCCESS;
 }
 
 API int cuFuncGetAttribute(int* value, int attribute, const Module* function) {

@@ -38,7 +38,7 @@ struct Stream {
 };
 
 // The order is that of `Driver.Counter` in Java.
-enum Counter { BREACHES, WAITS, LAUNCHES, PRODUCTS, COMPILATIONS, ALLOCATIONS, TRAFFIC, CONTEXT_DEPTH, COUNTERS };
+enum Counter { BREACHES, WAITS, LAUNCHES, PRODUCTS, COMPILATIONS, ALLOCATIONS, TRAFFIC, PUSHES, CONTEXT_DEPTH, COUNTERS };
 
 constexpr int CAPABILITIES[] = {90, 75};
 constexpr size_t SHARED_LIMITS[] = {227 << 10, 64 << 10};

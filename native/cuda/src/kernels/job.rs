@@ -1,5 +1,7 @@
 //! What the launches of one op share.
 
+use std::sync::Arc;
+
 use smallvec::SmallVec;
 use tandem_base::view::Context;
 use tandem_base::{DType, Layout, Order, Result, shape};
@@ -8,7 +10,6 @@ use tandem_memory::gpu::Gpu;
 use super::Tensor;
 use super::replay::{Launch, Link, Recorder};
 use crate::CudaDevice;
-use crate::device::Handle;
 pub use crate::launch::Grid;
 use crate::launch::{BLOCK, Template};
 
@@ -86,7 +87,7 @@ impl Arguments {
 
     pub fn operands<'t>(mut self, tensors: impl IntoIterator<Item = &'t Tensor>) -> Self {
         for tensor in tensors {
-            self.links.extend(tensor.origin().map(|operand| (self.words.len(), operand)));
+            self.links.extend(tensor.origin().map(|slot| (self.words.len(), slot)));
             self.words.extend(tensor.operand());
         }
         self
@@ -138,9 +139,14 @@ impl Job<'_> {
     /// Dense, and with unspecified contents.
     pub fn temporary(&self, dtype: DType, shape: &[usize]) -> Result<Tensor> {
         let bytes = dtype.bytes(shape::length(shape)?)?;
-        self.recorder.iter().filter(|_| bytes > 0).for_each(Recorder::give_up);
         let block = self.context.workspace.take(bytes)?;
-        Ok(Tensor::over(block, dtype, Layout::dense(shape, Order::C)))
+        Ok(Tensor::over(
+            block,
+            bytes,
+            dtype,
+            Layout::dense(shape, Order::C),
+            self.recorder.as_ref(),
+        ))
     }
 
     /// Cuts lines into chunks, if they are too few to keep the device busy.
@@ -173,15 +179,18 @@ impl Job<'_> {
         if grid.blocks == 0 {
             return Ok(());
         }
-        let definitions = format!("#define RANK {}\n{definitions}", arguments.room);
-        let function = self.device.function(template, grid.threads, definitions)?;
+        let function = self.device.function(
+            template,
+            grid.threads,
+            format_args!("#define RANK {}\n{definitions}", arguments.room),
+        )?;
         if let Some(recorder) = &self.recorder {
             let (words, links) = (arguments.words.to_vec(), arguments.links);
-            recorder.add(Launch { function: Handle(function), grid, words, links });
+            recorder.add(Launch { function: Arc::clone(&function), grid, words, links });
         }
         // SAFETY: this module's kernels stay within the layouts of their tensors, which were checked
         // against their memory, and within the temporaries that are made for them.
-        unsafe { self.device.launch(function, grid, &arguments.words) }
+        unsafe { self.device.enter()?.launch(&function, grid, &arguments.words) }
     }
 
     /// Gives `work` the address of a status, waits, and returns what a kernel reported there.

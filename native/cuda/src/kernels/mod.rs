@@ -228,16 +228,17 @@ impl Kernel {
         outputs: &mut [ViewMut<'_>],
     ) -> Result<()> {
         let device = System::device(ordinal.into())?;
-        device.ensure_alive()?;
+        // Each launch then finds the context current.
+        let _current = device.enter()?;
         let views: SmallVec<[_; 8]> =
             inputs.iter().chain(outputs.iter().map(|view| &**view)).collect();
-        if let History::Recorded(replay) = &mut self.history
+        if let History::Recorded(replay) = &self.history
             && replay.suits(&views)
         {
             // SAFETY: it suits the views, and a kernel runs on one GPU.
-            return unsafe { replay.run(device, &views) };
+            return unsafe { replay.run(device, context.workspace, &views) };
         }
-        let recorder = matches!(self.history, History::RunOnce).then(Recorder::new);
+        let recorder = matches!(self.history, History::RunOnce).then(|| Recorder::new(&views));
         let tensor = |(index, view): (usize, &&View<'_>)| match self.numbers.get(index) {
             Some(&Some(number)) => Tensor::number(number),
             _ => Tensor::recorded(view, index, recorder.as_ref()),

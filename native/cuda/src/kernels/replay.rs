@@ -1,59 +1,101 @@
-//! The launches of a prepared call, kept so that a later run only puts in its operands' addresses.
+//! The steps of a prepared call, kept so that a later run only puts in its tensors' addresses.
 //!
-//! A kernel's code does nothing for this. A run is not kept if it takes a temporary, or asks for an
-//! address other than through `Arguments::operands`, as it must to call the driver or cuBLAS.
+//! A kernel's code does nothing for this. A run is not kept if it asks for an address other than
+//! through `Arguments::operands`, as it must to call the driver or a library.
 
 use std::cell::RefCell;
 use std::rc::Rc;
+use std::sync::Arc;
 
-use cudarc::driver::sys::CUfunction;
-use tandem_base::view::View;
+use smallvec::SmallVec;
+use tandem_base::view::{View, Workspace};
 use tandem_base::{DType, Layout, Result};
 
 use crate::CudaDevice;
-use crate::device::Handle;
+use crate::functions::Function;
 use crate::launch::Grid;
 
 /// In bytes. A launch may depend on an address through its alignment up to this.
 pub const WIDEST_PACK: usize = 16;
 
-/// The position of a word that is an address, and which operand it lies in.
-pub type Link = (usize, usize);
+/// Numbers a run's memory: its operands, inputs first, and then its temporaries.
+pub type Slot = usize;
+
+/// The position of a word that is an address, and where that lies.
+pub type Link = (usize, Slot);
 
 pub struct Launch {
-    pub function: Handle<CUfunction>,
+    pub function: Arc<Function>,
     pub grid: Grid,
     pub words: Vec<i64>,
     pub links: Vec<Link>,
 }
 
-/// The launches of a run so far, unless it cannot be kept.
+/// Temporaries come and go as they did, so that a later run needs no more memory than the first.
+enum Step {
+    Take {
+        bytes: usize,
+    },
+    GiveBack(Slot),
+    /// Its linked words count from the starts of their slots.
+    Launch(Launch),
+}
+
+struct Record {
+    starts: Vec<usize>,
+    steps: Vec<Step>,
+}
+
+/// A run so far, unless it cannot be kept.
 #[derive(Clone)]
-pub struct Recorder(Rc<RefCell<Option<Vec<Launch>>>>);
+pub struct Recorder(Rc<RefCell<Option<Record>>>);
 
 impl Recorder {
-    pub fn new() -> Self {
-        Self(Rc::new(Some(Vec::new()).into()))
+    /// `views` are those of the run, inputs first.
+    pub fn new(views: &[&View<'_>]) -> Self {
+        let starts = views.iter().map(|view| address_of(view)).collect();
+        Self(Rc::new(Some(Record { starts, steps: Vec::new() }).into()))
     }
 
-    pub fn add(&self, launch: Launch) {
-        if let Some(launches) = &mut *self.0.borrow_mut() {
-            launches.push(launch);
-        }
+    fn note<T>(&self, change: impl FnOnce(&mut Record) -> T) -> Option<T> {
+        self.0.borrow_mut().as_mut().map(change)
+    }
+
+    pub fn add(&self, mut launch: Launch) {
+        self.note(|record| {
+            for &(position, slot) in &launch.links {
+                let word = &mut launch.words[position];
+                *word = word.wrapping_sub(record.starts[slot] as i64);
+            }
+            record.steps.push(Step::Launch(launch));
+        });
+    }
+
+    /// Notes a new temporary at `start`.
+    pub fn take(&self, start: usize, bytes: usize) -> Option<Slot> {
+        self.note(|record| {
+            record.steps.push(Step::Take { bytes });
+            record.starts.push(start);
+            record.starts.len() - 1
+        })
+    }
+
+    pub fn give_back(&self, slot: Slot) {
+        self.note(|record| record.steps.push(Step::GiveBack(slot)));
     }
 
     pub fn give_up(&self) {
         self.0.take();
     }
 
-    /// `views` are those of the run, inputs first.
+    /// `views` are those that it was made with.
     pub fn finish(self, views: &[&View<'_>]) -> Option<Replay> {
         let seen = |view: &&View<'_>| Seen {
             dtype: view.dtype(),
             layout: view.layout().clone(),
-            address: address_of(view),
+            phase: address_of(view) % WIDEST_PACK,
         };
-        Some(Replay { launches: self.0.take()?, operands: views.iter().map(seen).collect() })
+        Some(Replay { steps: self.0.take()?.steps, operands: views.iter().map(seen).collect() })
     }
 }
 
@@ -61,12 +103,12 @@ impl Recorder {
 struct Seen {
     dtype: DType,
     layout: Layout,
-    address: usize,
+    phase: usize,
 }
 
 pub struct Replay {
     operands: Vec<Seen>,
-    launches: Vec<Launch>,
+    steps: Vec<Step>,
 }
 
 impl Replay {
@@ -75,28 +117,41 @@ impl Replay {
         let is_alike = |(seen, view): (&Seen, &&View<'_>)| {
             let Layout { shape, strides, .. } = view.layout();
             (seen.dtype, &seen.layout.shape, &seen.layout.strides) == (view.dtype(), shape, strides)
-                && address_of(view).wrapping_sub(seen.address).is_multiple_of(WIDEST_PACK)
+                && address_of(view) % WIDEST_PACK == seen.phase
         };
         self.operands.len() == views.len() && self.operands.iter().zip(views).all(is_alike)
     }
 
     /// # Safety
-    /// It [suits](Self::suits) the views, which are in the memory of the device that it was made on.
-    pub unsafe fn run(&mut self, device: &CudaDevice, views: &[&View<'_>]) -> Result<()> {
-        for Launch { words, links, .. } in &mut self.launches {
-            for &(position, operand) in &*links {
-                let moved = address_of(views[operand]).wrapping_sub(self.operands[operand].address);
-                words[position] = words[position].wrapping_add(moved as i64);
+    /// It [suits](Self::suits) the views. They and the workspace are in the memory of the device
+    /// that it was made on.
+    pub unsafe fn run(
+        &self,
+        device: &CudaDevice,
+        workspace: &dyn Workspace,
+        views: &[&View<'_>],
+    ) -> Result<()> {
+        let mut starts: SmallVec<[_; 12]> = views.iter().map(|view| address_of(view)).collect();
+        let mut temporaries = SmallVec::<[_; 4]>::new();
+        for step in &self.steps {
+            match step {
+                &Step::Take { bytes } => {
+                    let block = workspace.take(bytes)?;
+                    starts.push(block.address().addr().get());
+                    temporaries.push(Some(block));
+                }
+                Step::GiveBack(slot) => temporaries[slot - views.len()] = None,
+                Step::Launch(Launch { function, grid, words, links }) => {
+                    let mut words = SmallVec::<[_; 128]>::from_slice(words);
+                    for &(position, slot) in links {
+                        words[position] = words[position].wrapping_add(starts[slot] as i64);
+                    }
+                    // SAFETY: the launch stayed within its tensors, and has moved with them.
+                    unsafe { device.enter()?.launch(function, *grid, &words) }?;
+                }
             }
         }
-        self.operands
-            .iter_mut()
-            .zip(views)
-            .for_each(|(seen, view)| seen.address = address_of(view));
-        self.launches.iter().try_for_each(|launch| {
-            // SAFETY: the launch stayed within its operands, and has moved with them.
-            unsafe { device.launch(launch.function.0, launch.grid, &launch.words) }
-        })
+        Ok(())
     }
 }
 

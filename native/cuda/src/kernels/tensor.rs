@@ -5,7 +5,7 @@ use std::rc::Rc;
 use tandem_base::view::{ScratchBlock, View};
 use tandem_base::{DType, Kind, Layout, Scalar, Width};
 
-use super::replay::{Recorder, WIDEST_PACK};
+use super::replay::{Recorder, Slot, WIDEST_PACK};
 
 /// Elements on the device, or one number.
 #[derive(Clone)]
@@ -16,9 +16,22 @@ pub struct Tensor {
     pub layout: Layout,
     number: Option<Scalar>,
     /// It may go back to the cache as soon as its work is queued.
-    _temporary: Option<Rc<dyn ScratchBlock>>,
-    /// In a run that is being recorded, which operand it lies in.
-    origin: Option<(usize, Recorder)>,
+    _temporary: Option<Rc<Temporary>>,
+    /// In a run that is being recorded, where it lies.
+    origin: Option<(Slot, Recorder)>,
+}
+
+struct Temporary {
+    _block: Box<dyn ScratchBlock>,
+    origin: Option<(Slot, Recorder)>,
+}
+
+impl Drop for Temporary {
+    fn drop(&mut self) {
+        if let Some((slot, recorder)) = &self.origin {
+            recorder.give_back(*slot);
+        }
+    }
 }
 
 impl Tensor {
@@ -37,9 +50,18 @@ impl Tensor {
         Self { base: 0, dtype, layout, number: Some(number), _temporary: None, origin: None }
     }
 
-    pub fn over(block: Box<dyn ScratchBlock>, dtype: DType, layout: Layout) -> Self {
+    /// A temporary in a block of `bytes`, of a run that may be recorded.
+    pub fn over(
+        block: Box<dyn ScratchBlock>,
+        bytes: usize,
+        dtype: DType,
+        layout: Layout,
+        recorder: Option<&Recorder>,
+    ) -> Self {
         let base = block.address().addr().get();
-        Self { base, dtype, layout, number: None, _temporary: Some(block.into()), origin: None }
+        let origin = recorder.and_then(|to| Some((to.take(base, bytes)?, to.clone())));
+        let _temporary = Some(Rc::new(Temporary { _block: block, origin: origin.clone() }));
+        Self { base, dtype, layout, number: None, _temporary, origin }
     }
 
     pub fn with(&self, layout: Layout) -> Self {
@@ -89,7 +111,7 @@ impl Tensor {
         *self.layout.shape.last_chunk().expect("the plan asks for two axes or more")
     }
 
-    pub fn origin(&self) -> Option<usize> {
+    pub fn origin(&self) -> Option<Slot> {
         self.origin.as_ref().map(|origin| origin.0)
     }
 

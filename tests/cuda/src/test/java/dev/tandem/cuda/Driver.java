@@ -11,6 +11,8 @@ public final class Driver {
     ALLOCATIONS,
     /** The bytes that kernels have read and written, as {@link #countTrafficFrom} asks. */
     TRAFFIC,
+    /** Of a context. */
+    PUSHES,
     /** How many contexts the calling thread has pushed. */
     CONTEXT_DEPTH;
 

@@ -86,7 +86,7 @@ final class ProcessTest {
   }
 
   @ParameterizedTest
-  @ValueSource(strings = {"lentContext", "transfers"})
+  @ValueSource(strings = {"lentContext", "transfers", "fullDevice"})
   void passes(String scenario) throws Exception {
     assertThat(run(ALL, Map.of(), scenario)).isEqualTo(SILENT);
   }

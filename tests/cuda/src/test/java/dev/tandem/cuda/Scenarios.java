@@ -35,6 +35,7 @@ final class Scenarios {
       case "report" -> System.out.print(Tandem.report());
       case "lentContext" -> lentContext();
       case "transfers" -> transfers();
+      case "fullDevice" -> fullDevice();
       case "compilations" -> compilations();
       case "realCompiler" -> realCompiler();
       default -> throw new IllegalArgumentException(arguments[0]);
@@ -128,6 +129,18 @@ final class Scenarios {
     test.aCopyToAnotherGpuWaitsForItsSource();
     test.aBufferMovesBetweenDevices();
     new AllocatorTest().aBlockIsFreedOnlyAfterItsWork();
+  }
+
+  /** A new kernel takes the room of cached blocks, and then that of kernels that no call holds. */
+  private static void fullDevice() {
+    Tensor x = pair().to(Device.cuda(0)).muli(2);
+    Tensors.zeros(MemorySpace.device(Device.cuda(0)), DType.INT8, 1 << 20).close();
+    Driver.setFreeBytes(0, 0);
+    x.addi(1);
+    Memory.gc();
+    Driver.setFreeBytes(0, 0);
+    assertThat(x.subi(2).muli(3).toFloatArray()).containsExactly(3, 9);
+    assertThat(Counter.BREACHES.get()).isZero();
   }
 
   private static void compilations() {
