@@ -6,7 +6,7 @@
 
 #include "mock.h"
 
-constexpr long long MEMORY = 4ll << 30;
+static const long long MEMORY = getenv("DOUBLE_LISTING") ? 64ll << 30 : 4ll << 30;
 
 std::recursive_mutex everything;
 long long counters[COUNTERS], free_bytes[2] = {MEMORY, MEMORY};
@@ -48,6 +48,7 @@ int admit(const char* call, const Stream* stream) {
 }
 
 void Stream::push(std::function<void()> step) {
+  if (listing) return;
   work.push_back(std::move(step));
   if (work.size() > 4096) run_until(done + 1);
 }
@@ -89,7 +90,7 @@ API int cuDeviceGetAttribute(int* value, int attribute, int handle) {
   int device = handle - FIRST_HANDLE;
   REQUIRE(device == 0 || device == 1, INVALID_VALUE);
   switch (attribute) {
-    case 16: *value = 2; break;  // multiprocessors
+    case 16: *value = device == 0 ? setting("DOUBLE_PROCESSORS", 2) : 2; break;  // multiprocessors
     case 75: *value = CAPABILITIES[device] / 10; break;
     case 76: *value = CAPABILITIES[device] % 10; break;
     case 89: *value = device == 0; break;  // concurrent managed access

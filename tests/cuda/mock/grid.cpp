@@ -43,7 +43,7 @@ static struct {
 static void* scheduler[5];
 static const Module* running;
 static const void* arguments;
-alignas(16) static char dynamic_space[SHARED_LIMITS[0] + GUARD_BYTES];
+alignas(16) static char dynamic_space[MOST_SHARED_BYTES + GUARD_BYTES];
 static size_t dynamic_bytes;
 static std::minstd_rand chance(setting("DOUBLE_SEED", 1));
 

@@ -16,6 +16,8 @@ struct Module {
   size_t argument_bytes = 0, most_threads = MOST_THREADS, most_dynamic_bytes = 0;
   std::span<char> shared = {};
   bool is_loaded = true;
+  // Its number in a listing.
+  u64 number = 0;
 };
 
 // A thread's part in a collective instruction.

@@ -31,7 +31,7 @@ API int cuModuleLoadData(Module** module, const Elf64_Ehdr* image) {
   if (free_bytes[current()->device] < MODULE_BYTES) return OUT_OF_MEMORY;
   free_bytes[current()->device] -= MODULE_BYTES;
   *module = new Module{current()};
-  if (image->e_machine == EM_CUDA) return SUCCESS;
+  if (image->e_machine == EM_CUDA) return (*module)->number = image->e_entry, SUCCESS;
   // The loader tells libraries apart by name, so none is used twice.
   static int serial = 0;
   std::string path = BUILD_FOLDER "/module-" + std::to_string(serial++) + "-XXXXXX";
@@ -88,6 +88,7 @@ API int cuLaunchKernel(const Module* function, unsigned blocks, unsigned grid_y,
   REQUIRE(block_y == 1 && block_z == 1 && !extra, INVALID_VALUE);
   REQUIRE(shared_bytes <= function->most_dynamic_bytes, INVALID_VALUE);
   counters[LAUNCHES]++;
+  if (listing) list_launch(function->number, blocks, threads);
   std::vector<char> copy(parameters[0], parameters[0] + function->argument_bytes);
   if (function->kernel) stream->push([=] { run_grid(function, blocks, threads, shared_bytes, copy.data()); });
   return SUCCESS;

@@ -62,7 +62,7 @@ static int allocate(Allocation& made, size_t bytes, bool uses_device) {
   if (uses_device && (long long)bytes > room) return OUT_OF_MEMORY;
   made = {current(), (char*)aligned_alloc(256, (bytes + 255) / 256 * 256), bytes};
   if (!made.host) return OUT_OF_MEMORY;
-  memset(made.host, 0xa5, bytes);
+  if (!listing) memset(made.host, 0xa5, bytes);
   room -= uses_device ? bytes : 0;
   counters[ALLOCATIONS]++;
   return SUCCESS;

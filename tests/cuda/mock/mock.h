@@ -4,7 +4,8 @@
 //
 // DOUBLE_VERSION and DOUBLE_DEVICES set what the driver reports, and DOUBLE_INIT the code that it
 // starts with. DOUBLE_SKIP names calls that do nothing, as if they had been left out of the caller.
-// DOUBLE_SEED picks the orders that threads run in.
+// DOUBLE_CAPABILITY and DOUBLE_PROCESSORS describe the first GPU, and DOUBLE_SEED picks the orders
+// that threads run in. With DOUBLE_LISTING no work runs: see listing.cpp.
 #pragma once
 
 #include <cstdint>
@@ -12,6 +13,7 @@
 #include <deque>
 #include <functional>
 #include <mutex>
+#include <string>
 
 using u64 = unsigned long long;
 
@@ -40,15 +42,17 @@ struct Stream {
 // The order is that of `Driver.Counter` in Java.
 enum Counter { BREACHES, WAITS, LAUNCHES, PRODUCTS, COMPILATIONS, ALLOCATIONS, TRAFFIC, PUSHES, CONTEXT_DEPTH, COUNTERS };
 
-constexpr int CAPABILITIES[] = {90, 75};
-constexpr size_t SHARED_LIMITS[] = {227 << 10, 64 << 10};
+int setting(const char* name, int otherwise);
+
+inline const int CAPABILITIES[] = {setting("DOUBLE_CAPABILITY", 90), 75};
+constexpr size_t MOST_SHARED_BYTES = 227 << 10;
+inline const size_t SHARED_LIMITS[] = {CAPABILITIES[0] == 90 ? MOST_SHARED_BYTES : CAPABILITIES[0] == 80 ? 163 << 10 : 64 << 10, 64 << 10};
 
 extern std::recursive_mutex everything;
 extern long long counters[COUNTERS], free_bytes[2];
 // Unless it is 0, kernels' accesses to allocations of at least this many bytes count as traffic.
 extern size_t traffic_floor;
 
-int setting(const char* name, int otherwise);
 int breach(int code, const char* rule);
 bool skips(const char* call);
 Context* current();
@@ -57,6 +61,11 @@ int admit(const char* call, const Stream* stream = nullptr);
 // Where the host holds device or shared memory of `context`. Anything else ends the context.
 void* reach(Context* context, u64 address, size_t bytes, size_t alignment);
 void count_traffic(u64 address, size_t bytes);
+// The folder that DOUBLE_LISTING names, if any.
+extern const char* const listing;
+// Gives an image that stands for the kernel.
+std::string list_source(const std::string& source, int count, const char** options);
+void list_launch(u64 kernel, unsigned blocks, unsigned threads);
 float from_half(unsigned short bits);
 unsigned short to_half(double value);
 

@@ -34,6 +34,7 @@ API int nvrtcCompileProgram(Program* program, int count, const char** options) {
     REQUIRE(architecture != 0, INVALID_OPTION);
     counters[COMPILATIONS]++;
   }
+  if (listing) return program->image = list_source(program->source, count, options), SUCCESS;
   std::string path = BUILD_FOLDER "/kernel-XXXXXX";
   close(mkstemp(path.data()));
   // Elementwise kernels are many and short, so they are compiled in the least time.

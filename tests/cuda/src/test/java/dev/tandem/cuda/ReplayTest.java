@@ -17,7 +17,7 @@ final class ReplayTest extends OnMock {
   /** So long a sum is taken in parts, which a temporary holds. */
   @Test
   void temporariesAreTakenAnewAndGivenBack() {
-    Tensor x = count(LENGTH + 20).to(GPU);
+    Tensor x = count(LENGTH + 20).to(GPU).add(0);
     for (int start = 0; start <= 20; start += 4) {
       Tensor part = x.get(start + ":" + (start + LENGTH));
       // The last run's temporary goes back to the driver, so that its address would fault.

@@ -1,0 +1,143 @@
+"""What NVIDIA's compiler makes of a kernel."""
+
+import hashlib
+import os
+import re
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+_INSTRUCTION = re.compile(r"^\s+/\*(\w{4,})\*/\s+(?:@!?\w+ )?([\w.]+)(.*?);", re.MULTILINE)
+_WIDTHS = {"128": 16, "64": 8, "U16": 2, "S16": 2, "U8": 1, "S8": 1}
+_PATIENCE = 120
+"""In seconds of the clock."""
+
+
+class CompileError(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Instruction:
+    address: int
+    name: str
+    modifiers: list[str]
+    operands: str
+
+    @property
+    def loaded(self) -> int:
+        """The bytes that a thread reads from global memory."""
+        if self.name not in ("LDG", "LD", "LDGSTS"):
+            return 0
+        return next((_WIDTHS[word] for word in self.modifiers if word in _WIDTHS), 4)
+
+
+@dataclass(frozen=True)
+class Kernel:
+    name: str
+    path: Path
+    """Of its source. The machine code lies beside it."""
+    seconds: float
+    registers: int
+    stack: int
+    spilled: int
+    reduces_angles: bool
+    """A sine or cosine of a huge angle takes a rare path, which has an array on the stack."""
+    code: list[Instruction]
+
+    @property
+    def widest_load(self) -> int:
+        return max(each.loaded for each in self.code)
+
+    @property
+    def generic_accesses(self) -> int:
+        """Those that the compiler could not tell to be global, which are slower."""
+        return sum(each.name in ("LD", "ST") for each in self.code)
+
+    def _loops(self) -> list[range]:
+        jumps = (
+            (int(target[1], 16), each.address)
+            for each in self.code
+            if each.name == "BRA" and (target := re.search(r"0x(\w+)\s*$", each.operands))
+        )
+        return [range(start, end) for start, end in jumps if start < end]
+
+    def float64_per_element(self, element_bytes: int) -> float:
+        """The most float64 arithmetic for each element that is read, around the widest loads.
+
+        That is in the innermost loop of such a load, or else in all that is outside every loop.
+        """
+        loops, widest = sorted(self._loops(), key=len), self.widest_load
+        regions: dict[range | None, list[Instruction]] = {}
+        for each in self.code:
+            loop = next((loop for loop in loops if each.address in loop), None)
+            regions.setdefault(loop, []).append(each)
+            # Subroutines follow, which are the rare paths of division and the like.
+            if each.name == "BRA" and each.operands.strip() == hex(each.address):
+                break
+        return max(
+            (
+                sum(each.name in ("DADD", "DMUL", "DFMA") for each in region)
+                / max(sum(each.loaded for each in region) / element_bytes, 1)
+                for region in regions.values()
+                if widest and any(each.loaded == widest for each in region)
+            ),
+            default=0,
+        )
+
+
+@dataclass(frozen=True)
+class Toolkit:
+    home: Path
+    """Has NVIDIA's `bin` and `lib`."""
+    kept: Path
+    """Where compiled kernels stay from run to run."""
+
+    def _dump(self, option: str, cubin: Path) -> str:
+        tools = self.home / "bin"
+        variables = os.environ | {"NVDISASM_PATH": str(tools)}
+        command = [tools / "cuobjdump", option, cubin]
+        return subprocess.check_output(command, text=True, env=variables)
+
+    def _compile(self, path: Path) -> None:
+        cubin = path.with_suffix(".cubin")
+        script = Path(__file__).with_name("nvrtc.py")
+        command = [sys.executable, "-S", str(script), str(self.home / "lib"), str(path), str(cubin)]
+        try:
+            done = subprocess.run(command, capture_output=True, text=True, timeout=_PATIENCE)
+        except subprocess.TimeoutExpired as late:
+            raise CompileError(f"{path} did not compile in {_PATIENCE} s") from late
+        if done.returncode:
+            raise CompileError(f"{path} does not compile: {done.stdout}{done.stderr}")
+        dumps = self._dump("-res-usage", cubin) + self._dump("-sass", cubin)
+        path.with_suffix(".sass").write_text(done.stdout + dumps)
+
+    def kernel(self, source: str) -> Kernel:
+        name = _found(r"#define BLOCK \d+ // (\w+)", source)
+        path = self.kept / f"{name}-{hashlib.sha256(source.encode()).hexdigest()[:10]}.cu"
+        if not path.with_suffix(".sass").exists():
+            path.write_text(source)
+            self._compile(path)
+        text = path.with_suffix(".sass").read_text()
+        code = [
+            Instruction(int(address, 16), name, modifiers, operands)
+            for address, opcode, operands in _INSTRUCTION.findall(text)
+            for name, *modifiers in [opcode.split(".")]
+        ]
+        return Kernel(
+            name=name,
+            path=path,
+            seconds=float(text.split("\n", 1)[0]),
+            registers=int(_found(r"REG:(\d+)", text)),
+            stack=int(_found(r"STACK:(\d+)", text)),
+            spilled=sum(map(int, re.findall(r"(\d+) bytes spill stores", text))),
+            reduces_angles=b"__cudart_i2opi" in path.with_suffix(".cubin").read_bytes(),
+            code=code,
+        )
+
+
+def _found(pattern: str, text: str) -> str:
+    match = re.search(pattern, text)
+    assert match, pattern
+    return match[1]
