@@ -1,13 +1,14 @@
 //! Bare calls of the driver and of cuBLAS, which the benchmark holds the ops against.
 
+use std::sync::Arc;
 use std::time::Instant;
 
 use tandem_base::{DType, Result, ensure, error};
 use tandem_memory::{Block, Device, Space};
 
 use crate::CudaDevice;
-use crate::blas::{Gemm, Matrices};
 use crate::device::call;
+use crate::gemm::{Gemm, Matrices, Plan};
 use crate::launch::{BLOCK, Template};
 
 const IDLE: Template =
@@ -47,17 +48,19 @@ impl Baseline {
         let idle = (self == Self::Launch)
             .then(|| device.function(IDLE, BLOCK, format_args!("")))
             .transpose()?;
-        let a = Matrices { address: from, transposed: false, leading: size, step: 0 };
-        let product = Gemm { dtype: DType::F32, a, b: a, out: to, sizes: [1, size, size, size] };
+        let product = (self == Self::Product).then(|| square_product(device, size)).transpose()?;
+        let workspace = product.as_ref().map_or(0, |plan| plan.workspace());
+        let workspace = Block::allocate(own.space(), workspace.max(1), None)?;
+        let addresses = [from, from, to, 0, workspace.address().addr().get()];
         let current = device.enter()?;
         current.synchronize()?;
         let (start, stream) = (Instant::now(), current.stream);
-        // SAFETY: both blocks hold `bytes`, and live until the wait below is over.
+        // SAFETY: the blocks are large enough, and live until the wait below is over.
         let outcome = (0..times).try_for_each(|_| unsafe {
-            match (self, &idle) {
-                (_, Some(idle)) => current.launch(idle, device.grid_for(1), &[0]),
-                (Self::Product, _) => device.gemm(&product),
-                (Self::Upload, _) => {
+            match (self, &idle, &product) {
+                (_, Some(idle), _) => current.launch(idle, device.grid_for(1), &[0]),
+                (.., Some(plan)) => plan.run(device, 1.0, addresses).map(drop),
+                (Self::Upload, ..) => {
                     call!(current, cuMemcpyHtoDAsync_v2(to as u64, from as *const _, bytes, stream))
                 }
                 _ => call!(current, cuMemcpyDtoDAsync_v2(to as u64, from as u64, bytes, stream)),
@@ -65,4 +68,12 @@ impl Baseline {
         });
         current.synchronize().and(outcome).map(|()| start.elapsed().as_secs_f64())
     }
+}
+
+fn square_product(device: &CudaDevice, side: i32) -> Result<Arc<Plan>> {
+    let a =
+        Matrices { dtype: DType::F32, transposed: false, leading: side, step: 0, alignment: 16 };
+    let sizes = [1, side, side, side];
+    let gemm = Gemm { a, b: a, out: a, sizes, has_bias: false, accumulates: false, tf32: false };
+    device.plan(&gemm)?.ok_or_else(|| error!(Device, "cuBLASLt has no kernel for a side of {side}"))
 }

@@ -87,7 +87,9 @@ impl Compiler {
     pub fn compile(&self, source: &str, capability: i32) -> Result<Vec<u8>> {
         let target = self.target(capability)?;
         let kind = if target == capability { "sm" } else { "compute" };
-        let architecture = format!("--gpu-architecture={kind}_{target}");
+        // Hopper's fastest products on tensor cores are in code that no other GPU can run.
+        let own = if [target, capability] == [90; 2] { "a" } else { "" };
+        let architecture = format!("--gpu-architecture={kind}_{target}{own}");
         let key = format!("{:?} {OPTIONS:?} {architecture}\n{source}", self.version);
         if let Some(image) = self.cache.as_ref().and_then(|folder| disk::read(folder, &key)) {
             return Ok(image);

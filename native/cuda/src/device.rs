@@ -46,7 +46,7 @@ pub struct CudaDevice {
     pub(crate) uploads: Mutex<Uploads>,
     pub(crate) solver: crate::solver::Handles,
     pub(crate) functions: Functions,
-    pub(crate) blas: OnceLock<Result<Blas>>,
+    pub(crate) blas: Blas,
 }
 
 #[derive(Clone, Copy)]
@@ -149,7 +149,7 @@ impl CudaDevice {
             uploads: Mutex::default(),
             solver: Default::default(),
             functions: Functions::new(),
-            blas: OnceLock::new(),
+            blas: Blas::default(),
         })
     }
 

@@ -6,6 +6,7 @@ mod compiler;
 mod device;
 mod disk;
 mod functions;
+mod gemm;
 mod kernels;
 mod launch;
 mod libraries;
@@ -16,5 +17,6 @@ mod uploads;
 
 pub use baseline::Baseline;
 pub use device::CudaDevice;
+pub use gemm::{allow_tf32, allows_tf32};
 pub use kernels::{Kernel, copy, fall_back, host_fallbacks, prepare};
 pub use system::{Settings, System};

@@ -128,6 +128,26 @@ extern "system" fn Java_dev_tandem_internal_NativeOps_lcBlasHandle(
     guard(env, || Ok(System::device(device)?.blas_handle()? as jlong))
 }
 
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_tandem_internal_NativeOps_cudaAllowsTf32(
+    env: EnvUnowned,
+    _: JClass,
+) -> jboolean {
+    guard(env, || Ok(tandem_cuda::allows_tf32()))
+}
+
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_tandem_internal_NativeOps_cudaAllowTf32(
+    env: EnvUnowned,
+    _: JClass,
+    allowed: jboolean,
+) {
+    guard(env, || {
+        tandem_cuda::allow_tf32(allowed);
+        Ok(())
+    })
+}
+
 /// Checks flags against a memory type, and gives them as the driver gets them.
 #[unsafe(no_mangle)]
 extern "system" fn Java_dev_tandem_internal_NativeOps_cudaCheckFlags(

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from harness import FLOATS, LAYOUTS, NUMBERS, Array, Family, close, like_float16
+from harness import FLOATS, LAYOUTS, NUMBERS, Array, Check, Family, close, like_float16
 
 Pair = Sequence[int]
 
@@ -32,7 +32,15 @@ CONVOLUTIONS = (
     ((2, 67, 5, 35), (9, 67, 3, 3), (1, 2), (1, 0), (2, 1), 1),
     ((1, 2, 30, 60), (5, 2, 25, 27), (2, 2), (3, 0), (1, 1), 1),
     ((1, 64, 7, 7), (130, 64, 3, 3), (1, 1), (1, 1), (1, 1), 1),
+    ((2, 12, 8, 16), (10, 6, 1, 1), (1, 1), (0, 0), (1, 1), 2),
+    ((3, 10, 9, 8), (140, 5, 3, 2), (1, 1), (1, 2), (1, 4), 2),
 )
+
+
+def with_rounded_weights(dtype: object) -> Check:
+    """Past 16 queries or 32 keys, a GPU rounds the weights of attention to a 16-bit dtype for its
+    tensor cores, as PyTorch does. That costs up to an epsilon of that dtype."""
+    return close({"float16": 2**13, "bfloat16": 2**16}.get(str(dtype), 16))
 
 
 def _linear(x: Array, weight: Array, bias: Array | None = None) -> Array:
@@ -177,6 +185,37 @@ def _define_attention(f: Family) -> None:
     f.refuses("Nn.attention", [q, k, v, np.ones(7, "int64"), False], "DTypeException")
 
 
+def _define_tiles(f: Family) -> None:
+    """For each tiled kernel of a GPU: aligned rows, ragged tiles, split keys and shared heads."""
+    attention = like_float16(_attention)
+    for dtype, depth, width, queries, keys, masking, causal in (
+        ("bfloat16", 32, 32, 130, 200, None, "END"),
+        ("bfloat16", 24, 13, 70, 131, "bool", False),
+        ("bfloat16", 32, 8, 150, 20, "float32", "END"),
+        ("float16", 64, 40, 129, 129, "float16", True),
+        ("float16", 80, 96, 5, 700, None, False),
+        ("bfloat16", 128, 128, 70, 300, None, "START"),
+        ("float16", 136, 256, 66, 70, None, False),
+        ("bfloat16", 264, 8, 20, 30, "bool", False),
+        ("float16", 128, 128, 1, 1100, "bool", False),
+        ("float32", 64, 48, 20, 600, None, "END"),
+        ("float32", 100, 128, 70, 40, None, False),
+        ("float32", 132, 8, 300, 300, None, True),
+        ("float64", 6, 5, 270, 40, "bool", "END"),
+    ):
+        shapes = ((queries, depth), (keys, depth), (keys, width))
+        operands = [f.array(dtype, shape) for shape in shapes]
+        mask = None if masking is None else f.array(masking, (queries, keys))
+        f.case("Nn.attention", [*operands, mask, causal], attention, with_rounded_weights(dtype))
+    for dtype, queries in (("bfloat16", 1), ("bfloat16", 7), ("float32", 1)):
+        shapes = ((2, 4, queries, 32), (2, 1, 90, 32), (2, 1, 90, 32))
+        q, k, v = (f.array(dtype, shape) for shape in shapes)
+        bound = with_rounded_weights(dtype)
+        f.case("Nn.attention", [q, k, v], attention, bound)
+        for scale in (-0.5, 1e9):
+            f.case("Nn.attention", [q, k, v, None, False, scale], attention, bound)
+
+
 def _define_hidden(f: Family) -> None:
     """NaN or infinity in a key or its value reaches only the queries that see it."""
 
@@ -184,16 +223,17 @@ def _define_hidden(f: Family) -> None:
         spoilt = np.asarray(~(np.isfinite(k).all(-1) & np.isfinite(v).all(-1)))
         k, v = (np.where(spoilt[:, None], 0, each) for each in (k, v))
         shares = _attention(0 * q, k, spoilt[:, None].astype(q.dtype), mask, causal)
-        return np.where(shares > 0, np.nan, _attention(q, k, v, mask, causal))
+        return np.where(shares > 0, np.nan, _attention(q, k, v, mask, causal)).astype(q.dtype)
 
-    for dtype, (queries, keys, width) in itertools.product(FLOATS[:2], ((5, 9, 40), (140, 300, 7))):
+    for dtype, (queries, keys, width) in itertools.product(FLOATS[:3], ((5, 9, 40), (140, 300, 7))):
         q, k, v = (f.array(dtype, shape) for shape in ((queries, 8), (keys, 8), (keys, width)))
         k[-1], v[-2], v[-3] = np.nan, np.nan, np.nan
-        f.case("Nn.attention", [q, k, v, None, "END"], reference, close(16))
+        bound = with_rounded_weights(dtype) if queries > 16 else close(16)
+        f.case("Nn.attention", [q, k, v, None, "END"], reference, bound)
         v[0], k[2] = np.inf, -np.inf
         seen = np.isfinite(k).all(-1) & np.isfinite(v).all(-1)
         for mask in (seen, np.where(seen, 0, -np.inf)):
-            f.case("Nn.attention", [q, k, v, mask, False], reference, close(16))
+            f.case("Nn.attention", [q, k, v, mask, False], reference, bound)
 
 
 def _define_conv2d(f: Family) -> None:
@@ -213,6 +253,10 @@ def _define_conv2d(f: Family) -> None:
             lambda x, weight, *_: _conv2d(x, weight, None, (2, 2), (1, 1), (1, 1), 1),
             bound,
         )
+    for dtype, stride in (("float32", 1), ("bfloat16", 2)):
+        shapes = ((2, 7, 50 * stride, 49 * stride), (7, 1, 3, 3), (7,))
+        depthwise = [f.array(dtype, shape) for shape in shapes]
+        f.case("Nn.conv2d", [*depthwise, (stride, stride), (1, 1), (1, 1), 7], conv2d, bound)
     for wrong in ([x[0], weight], [x[:, :2], weight], [x[:, :, :2], weight], [x, weight[..., :0]]):
         f.refuses("Nn.conv2d", [*wrong, None, 1, 0], "ShapeException")
     for stride, padding in ((0, 0), (1, -1)):
@@ -241,6 +285,7 @@ def _define_conv1d(f: Family) -> None:
 def define(f: Family) -> None:
     _define_linear(f)
     _define_attention(f)
+    _define_tiles(f)
     _define_hidden(f)
     _define_heads(f)
     _define_normalize(f)

@@ -48,6 +48,22 @@ def define(f: Family) -> None:
         f.case("Neighbors.search", [corpus, queries, k, "DOT"], _search, EQUAL)
         f.case("Neighbors.search", [corpus, queries, k, "EUCLIDEAN"], _search, EQUAL)
 
+    # Rows of very different lengths, which float16 could not hold and some of whose squares
+    # float32 could not. A GPU rules rows out in float16.
+    lengths = np.resize([1, 2e-3, 1e6, 0, 1e-25, 1e25, 1, 1], (1200, 1))
+    for dtype, count in (("float32", 3), ("float32", 70), ("bfloat16", 20)):
+        corpus = (f.array("float64", (1200, 24)) * lengths).astype(dtype)
+        queries = f.array(dtype, (count, 24))
+        queries[1] = 0
+        for metric in METRICS:
+            f.case("Neighbors.search", [corpus, queries, 5, metric], _search, close(8))
+    corpus, queries = f.array("float32", (11000, 4)), f.array("float32", (400, 4))
+    f.case("Neighbors.search", [corpus, queries, 3, "DOT"], _search, close(8))
+    for far in (1e30, 1e-30):
+        a, b = (f.array("float32", (rows, 70)) * np.float32(far) for rows in (3, 8))
+        for metric in METRICS[1:]:
+            f.case("Neighbors.pairwise", [a, b, metric], _pairwise, close(16))
+
     cluster = (f.array("float64", (200, 33)) * 1e-2 + 100).astype(np.float32)
     f.case("Neighbors.search", [cluster, cluster[:9], 3, "EUCLIDEAN"], _search, close(4))
     f.case("Neighbors.pairwise", [cluster[:9], cluster, "EUCLIDEAN"], _pairwise, close(4))

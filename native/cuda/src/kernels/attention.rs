@@ -1,19 +1,287 @@
-//! Scaled dot-product attention, with a thread for each query.
+//! Scaled dot-product attention in one pass over the keys.
 
-use tandem_base::{DType, Layout, Order, Result};
-use tandem_ops::Operand;
+use smallvec::SmallVec;
+use tandem_base::{DType, Result};
 use tandem_ops::product::AttentionArgs;
 
-use super::job::{Arguments, Job};
+use super::attention_blocks;
+use super::job::{Arguments, Grid, Job, WARP};
 use super::map;
-use super::tensor::{Tensor, widened};
+use super::stacks::{
+    batch, has_runs, in_runs, is_half, lanes_of, merged, permuted, pitched, sides, split,
+    stretched, summed,
+};
+use super::tensor::{Tensor, stored};
+use crate::launch::Template;
 
-/// The most features of a key or a value: they have to fit a thread's registers.
-const MOST_FEATURES: usize = 128;
+/// The kernels count queries and keys in 32 bits.
+pub const MOST_ROWS: usize = 1 << 30;
+/// The keys and values of the heads that take turns should stay in the cache together.
+const CACHED_BYTES: usize = 16 << 20;
+/// A split has at least this many keys, and a multiple of them, so that it has whole tiles.
+const SPLIT_KEYS: usize = 128;
 
-pub fn suits(inputs: &[Operand]) -> bool {
-    inputs[1..3].iter().all(|input| input.shape().last() <= Some(&MOST_FEATURES))
-        && inputs.iter().all(|input| input.weak.is_none())
+/// Up to this many queries and keys a tile would be almost empty.
+const SHORT: [usize; 2] = [16, 32];
+
+/// The operands of a call, each a stack with the same leading axes.
+#[derive(Clone)]
+pub struct Attention {
+    pub query: Tensor,
+    pub key: Tensor,
+    pub value: Tensor,
+    pub mask: Option<Tensor>,
+    /// Query `i` sees the keys up to `i` plus this, which is `None` if all see all.
+    pub diagonal: Option<isize>,
+    pub scale: f64,
+    is_short: bool,
+}
+
+impl Attention {
+    /// The inputs are the query, the key, the value and perhaps a mask.
+    pub fn of(args: AttentionArgs, inputs: &[Tensor], stack: &[usize]) -> Result<Self> {
+        let each = |index: usize| stretched(&inputs[index], stack, inputs[index].sides());
+        let (query, key, value) = (each(0)?, each(1)?, each(2)?);
+        let scores = [query.sides()[0], key.sides()[0]];
+        let mask = inputs.get(3).map(|mask| stretched(mask, stack, scores)).transpose()?;
+        let diagonal = args.diagonal.filter(|&diagonal| diagonal + 1 < scores[1] as isize);
+        let is_short = scores[0] <= SHORT[0] && scores[1] <= SHORT[1];
+        Ok(Self { query, key, value, mask, diagonal, scale: args.scale, is_short })
+    }
+
+    /// The queries, the keys, and the features of a key and of a value.
+    pub fn sizes(&self) -> [usize; 4] {
+        let ([queries, depth], [keys, width]) = (self.query.sides(), self.value.sides());
+        [queries, keys, depth, width]
+    }
+
+    pub fn heads(&self) -> usize {
+        batch(&self.query).length()
+    }
+
+    pub fn hides(&self) -> bool {
+        self.mask.is_some() || self.diagonal.is_some()
+    }
+
+    /// Whether weights are rounded to `dtype` for tensor cores. Others stay in float32 or float64.
+    pub fn rounds_weights(&self, job: &Job<'_>, dtype: DType) -> bool {
+        let oldest = if dtype == DType::F16 { 70 } else { 80 };
+        is_half(dtype) && job.device.capability >= oldest && !self.is_short
+    }
+
+    /// The diagonal as an argument of a kernel.
+    pub fn reach(&self) -> usize {
+        self.diagonal.map_or(self.sizes()[1], isize::cast_unsigned)
+    }
+
+    /// With operands of `dtype` in whole vectors, and a mask in runs of `mask_run` elements.
+    pub fn aligned(&self, job: &Job<'_>, dtype: DType, mask_run: usize) -> Result<Self> {
+        let each = |tensor| in_runs(job, tensor, dtype, lanes_of(dtype));
+        let mask = self.mask.as_ref().map(|mask| {
+            let is_read = mask.dtype == DType::Bool || mask.dtype == dtype;
+            in_runs(job, mask, if is_read { mask.dtype } else { summed(dtype) }, mask_run)
+        });
+        let (query, key, value) = (each(&self.query)?, each(&self.key)?, each(&self.value)?);
+        Ok(Self { query, key, value, mask: mask.transpose()?, ..*self })
+    }
+
+    /// The types that every kernel takes.
+    pub fn types(&self) -> String {
+        let dtype = self.query.dtype;
+        let mask = self.mask.as_ref().map_or("struct Unmasked", |mask| stored(mask.dtype));
+        format!(
+            "typedef {} T; typedef {} W; typedef {mask} M;",
+            stored(dtype),
+            stored(summed(dtype))
+        )
+    }
+
+    /// Heads that share their keys and values become one with more queries, which reads them once.
+    fn grouped(&self, out: &Tensor) -> Option<(Self, Tensor)> {
+        let axis = out.layout.rank().checked_sub(3)?;
+        let is_shared = |tensor: &Tensor| tensor.layout.strides[axis] == 0;
+        if self.diagonal.is_some() || !is_shared(&self.key) || !is_shared(&self.value) {
+            return None;
+        }
+        let joined = |tensor: &Tensor| merged(tensor, axis..axis + 2);
+        let once = |x: &Tensor| x.with(x.layout.select((0..axis).chain([axis + 1, axis + 2])));
+        let mask = match &self.mask {
+            Some(mask) => Some(joined(mask)?),
+            None => None,
+        };
+        let (query, key, value) = (joined(&self.query)?, once(&self.key), once(&self.value));
+        Some((Self { query, key, value, mask, ..*self }, joined(out)?))
+    }
+
+    /// Those of `attention.cu`. `parts` holds the results of split keys.
+    fn arguments(&self, out: &Tensor, parts: &Tensor, [splits, chunk]: [usize; 2]) -> Arguments {
+        let [queries, keys, depth, _] = self.sizes();
+        let width = out.sides()[1];
+        let mask = self.mask.as_ref().unwrap_or(out);
+        let bytes = keys * (depth + width) * out.dtype.size();
+        let turns = if self.diagonal.is_some() { CACHED_BYTES / bytes.max(1) } else { 1 };
+        (matrices(&[&self.query, &self.key, &self.value, mask, out]))
+            .words([queries, keys, depth, width, self.reach()])
+            .operands([parts])
+            .words([splits, chunk, turns.clamp(1, self.heads())])
+            .float(self.scale)
+    }
+
+    /// Makes again each row of `out` that has a NaN, in case a hidden value has put it there.
+    pub fn repair(&self, job: &Job<'_>, out: &Tensor) -> Result<()> {
+        let [queries, keys, ..] = self.sizes();
+        job.launch(
+            template!("attention_repair", "attention_scores", "attention"),
+            format_args!("{}", self.types()),
+            self.heads() * queries * WARP,
+            self.arguments(out, out, [1, keys]),
+        )
+    }
+}
+
+/// A walk over the heads of some stacks, and then each as a `Matrix`.
+pub fn matrices(stacks: &[&Tensor]) -> Arguments {
+    let mut starts: SmallVec<[_; 5]> = stacks.iter().map(|stack| batch(stack)).collect();
+    tandem_copy::coalesce(&mut starts);
+    stacks.iter().fold(Arguments::new(&[&starts]), |arguments, &stack| {
+        arguments.operands([stack]).words([sides(stack)[0].1.cast_unsigned()])
+    })
+}
+
+/// The bound on the features that a kernel is compiled for. It has few values, since each is a
+/// kernel to compile.
+pub fn bound_on(features: usize) -> Option<usize> {
+    [32, 64, 96, 128, 256].into_iter().find(|&bound| bound >= features)
+}
+
+/// The shared memory of `tiles.cu` for tiles with this many rows in all.
+pub fn tile_bytes(rows: usize, columns: usize) -> usize {
+    rows * columns.next_multiple_of(64) * 2 + 1024
+}
+
+/// A kernel for one pass, and its geometry.
+struct Pass {
+    template: Template,
+    constants: String,
+    threads: usize,
+    /// The blocks that fit on a multiprocessor, and the queries of each.
+    resident: usize,
+    rows: usize,
+    shared_bytes: usize,
+    mask_run: usize,
+}
+
+impl Pass {
+    fn choose(job: &Job<'_>, call: &Attention, dtype: DType) -> Option<Self> {
+        let [queries, keys, depth, width] = call.sizes();
+        let bound = bound_on(depth.max(width)).filter(|_| queries.max(keys) < MOST_ROWS)?;
+        let has_tensor_cores =
+            call.rounds_weights(job, dtype) && job.device.capability >= 80 && call.scale > 0.0;
+        let pass = match queries {
+            1 => Self::few(bound, 1),
+            _ if has_tensor_cores => Self::half(job, call, bound),
+            _ if call.is_short || queries <= SHORT[0] => Self::few(bound, 4),
+            _ if dtype == DType::F32 && bound <= 128 => Self::single(bound),
+            _ => return None,
+        };
+        (pass.shared_bytes <= job.device.shared_limit).then_some(pass)
+    }
+
+    fn few(bound: usize, rows: usize) -> Self {
+        Self {
+            template: template!("attention_few", "attention_scores", "attention"),
+            constants: format!("D = {}, R = {rows}", bound.next_power_of_two()),
+            threads: 128,
+            resident: if rows == 1 { 4 } else { 2 },
+            rows,
+            shared_bytes: 0,
+            mask_run: 1,
+        }
+    }
+
+    fn half(job: &Job<'_>, call: &Attention, bound: usize) -> Self {
+        let [queries, ..] = call.sizes();
+        let is_roomy = job.device.shared_limit >= 200 << 10;
+        let (threads, keys, resident) = match bound {
+            256 if is_roomy && queries > 64 => (256, 64, 1),
+            256 => (128, 32, 1),
+            96.. if is_roomy && queries > 64 && call.mask.is_none() => (256, 128, 1),
+            96.. => (128, 64, 2),
+            _ if queries > 64 && call.mask.is_none() => (256, 64, 2),
+            _ => (128, 64, 3),
+        };
+        Self {
+            template: template!(
+                "attention_half",
+                "matrix",
+                "tiles",
+                "attention_scores",
+                "attention",
+                "attention_rows"
+            ),
+            constants: format!("D = {bound}, KEYS = {keys}"),
+            threads,
+            resident,
+            rows: threads / 2,
+            shared_bytes: tile_bytes(threads / 2 + 4 * keys, bound),
+            mask_run: 2,
+        }
+    }
+
+    fn single(bound: usize) -> Self {
+        const KEYS: usize = 32;
+        let (threads, each, resident) = match bound {
+            32 => (128, 8, 2),
+            64 => (64, 8, 4),
+            _ => (128, 4, 2),
+        };
+        let rows = threads / 8 * each;
+        Self {
+            template: template!(
+                "attention_single",
+                "matrix",
+                "attention_scores",
+                "attention",
+                "attention_rows"
+            ),
+            constants: format!("D = {bound}, KEYS = {KEYS}, R = {each}"),
+            threads,
+            resident,
+            rows,
+            shared_bytes: 4 * ((rows + KEYS) * (bound + 4) + KEYS * (bound + rows + 8)),
+            mask_run: 1,
+        }
+    }
+
+    /// `out` has whole vectors. The keys are split if the blocks would not fill the device.
+    fn run(&self, job: &Job<'_>, call: &Attention, out: &Tensor) -> Result<()> {
+        let ([queries, keys, ..], width) = (call.sizes(), out.sides()[1]);
+        let (heads, types) = (call.heads(), call.types());
+        let blocks = heads * queries.div_ceil(self.rows);
+        let wanted = (job.device.processors * self.resident / blocks).min(keys / 2 / SPLIT_KEYS);
+        let chunk = keys.div_ceil(wanted.max(1)).max(1).next_multiple_of(SPLIT_KEYS);
+        let splits = keys.div_ceil(chunk).max(1);
+        let parts = match splits {
+            1 => out.clone(),
+            _ => job.temporary(summed(out.dtype), &[heads, queries, splits, width + 2])?,
+        };
+        let Self { template, ref constants, threads, resident, shared_bytes, .. } = *self;
+        job.launch_grid(
+            template,
+            format_args!("#define RESIDENT {resident}\n{types} constexpr int {constants};"),
+            Grid { blocks: blocks * splits, threads, shared_bytes },
+            call.arguments(out, &parts, [splits, chunk]),
+        )?;
+        if splits == 1 {
+            return Ok(());
+        }
+        job.launch(
+            template!("attention_merge", "attention_scores", "attention"),
+            format_args!("{}", Attention { mask: None, ..call.clone() }.types()),
+            heads * queries * width.next_multiple_of(WARP),
+            call.arguments(out, &parts, [splits, chunk]),
+        )
+    }
 }
 
 /// The inputs are the query, the key, the value and perhaps a mask.
@@ -21,56 +289,44 @@ pub fn run(job: &Job<'_>, args: AttentionArgs, inputs: &[Tensor], out: &Tensor) 
     if out.length() == 0 {
         return Ok(());
     }
-    let dtype = if out.dtype == DType::F64 { DType::F64 } else { DType::F32 };
-    let floats = |input: &Tensor| match input.dtype == dtype {
-        true => Ok(input.clone()),
-        false => map::dense(job, input, dtype),
+    let (dtype, width) = (out.dtype, inputs[2].sides()[1]);
+    let out = if args.joins_heads { split_heads(out, width) } else { out.clone() };
+    let call = Attention::of(args, inputs, &batch(&out).shape)?;
+    let (call, out) = call.grouped(&out).unwrap_or((call, out));
+    let Some(pass) = Pass::choose(job, &call, dtype) else {
+        let factors = if call.rounds_weights(job, dtype) { dtype } else { summed(dtype) };
+        return attention_blocks::forward(job, &call.aligned(job, factors, 1)?, &out);
     };
-    let (query, key, value) = (floats(&inputs[0])?, floats(&inputs[1])?, floats(&inputs[2])?);
-    let ([queries, depth], [keys, width]) = (query.sides(), value.sides());
-    let AttentionArgs { diagonal, scale, joins_heads } = args;
-    let out = if joins_heads { split_heads(out, width) } else { out.clone() };
-    let heads = &out.layout.shape[..out.layout.rank() - 2];
-    let stretched = |tensor: &Tensor, sides: [usize; 2]| -> Result<Tensor> {
-        Ok(tensor.with(tensor.layout.broadcast_to(&[heads, &sides].concat())?))
-    };
-    let (mask, masking) = match inputs.get(3) {
-        None => (out.clone(), 0),
-        Some(mask) => (stretched(mask, [queries, keys])?, 1 + usize::from(mask.dtype.is_float())),
-    };
-    let matrices = [
-        stretched(&query, [queries, depth])?,
-        stretched(&key, [keys, depth])?,
-        stretched(&value, [keys, width])?,
-        mask,
-        out.clone(),
-    ];
-    let mut starts = matrices.each_ref().map(|matrix| matrix.layout.select(0..heads.len()));
-    tandem_copy::coalesce(&mut starts);
-    let mut arguments = Arguments::new(&[&starts]);
-    for matrix in &matrices {
-        let steps = [0, 1].map(|axis| matrix.layout.strides[heads.len() + axis] as usize);
-        arguments = arguments.operands([matrix]).words(steps);
-    }
-    // They have few values, since each pair is a kernel to compile.
-    let [most_depth, most_width] = [depth, width].map(|size| size.next_power_of_two().max(32));
-    let diagonal = diagonal.map_or(keys, isize::cast_unsigned);
-    job.launch(
-        template!("attention"),
-        format_args!(
-            "#define DEPTH {most_depth}\n#define WIDTH {most_width}\ntypedef {} T;",
-            widened(dtype)
-        ),
-        starts[0].length() * queries,
-        arguments.words([queries, keys, depth, width, masking, diagonal]).float(scale),
-    )
+    let call = call.aligned(job, dtype, pass.mask_run)?;
+    with_whole_vectors(job, &out, |out| pass.run(job, &call, out))
 }
 
-/// A dense `[..., l, heads × width]` as `[..., heads, l, width]`.
+/// Has `work` write `out`, or if its rows are not whole vectors, a wider temporary in its place.
+pub fn with_whole_vectors(
+    job: &Job<'_>,
+    out: &Tensor,
+    work: impl FnOnce(&Tensor) -> Result<()>,
+) -> Result<()> {
+    let lanes = lanes_of(out.dtype);
+    if has_runs(out, lanes) {
+        return work(out);
+    }
+    let narrow = pitched(job, out.dtype, &out.layout.shape, lanes)?;
+    let (mut wide, last) = (narrow.clone(), out.layout.rank() - 1);
+    wide.layout.shape[last] = out.layout.shape[last].next_multiple_of(lanes);
+    work(&wide)?;
+    map::copy(job, &narrow, out)
+}
+
+/// `[..., l, heads × width]` as `[..., heads, l, width]`.
 fn split_heads(out: &Tensor, width: usize) -> Tensor {
-    let (rank, mut shape) = (out.layout.rank(), out.layout.shape.clone());
-    shape[rank - 1] /= width;
-    shape.push(width);
-    let split = Layout { offset: out.layout.offset, ..Layout::dense(&shape, Order::C) };
-    out.with(split.select((0..rank - 2).chain([rank - 1, rank - 2, rank])))
+    let last = out.layout.rank() - 1;
+    heads_first(&split(out, last, [out.layout.shape[last] / width, width]))
+}
+
+/// `[..., l, heads, width]` as `[..., heads, l, width]`.
+pub fn heads_first(tensor: &Tensor) -> Tensor {
+    let mut axes: SmallVec<[_; 8]> = (0..tensor.layout.rank()).collect();
+    axes.swap(tensor.layout.rank() - 3, tensor.layout.rank() - 2);
+    permuted(tensor, &axes)
 }

@@ -1,17 +1,21 @@
-//! The gradients of attention: five products for each block of queries, and one kernel between them.
+//! The gradients of attention. For 16-bit floats, two kernels that keep no scores in memory.
 
-use std::ops::Range;
-
-use tandem_base::{DType, Result, Scalar};
+use tandem_base::{DType, Result};
 use tandem_ops::product::AttentionArgs;
 
-use super::job::{Arguments, Job, lanes_for};
-use super::tensor::{Tensor, widened};
-use super::{map, product};
+use super::attention::{
+    Attention, MOST_ROWS, bound_on, heads_first, matrices, tile_bytes, with_whole_vectors,
+};
+use super::expression::Expression;
+use super::job::{Grid, Job};
+use super::stacks::{batch, clear, in_runs, is_half, lanes_of, summed};
+use super::tensor::Tensor;
+use super::{attention_blocks, map};
 
-/// A block has about this many scores, and a number of queries between these two.
-const SCORES: usize = 1 << 24;
-const QUERIES: [usize; 2] = [64, 512];
+/// The queries or keys of a block and of a tile, as in the templates.
+const ROWS: usize = 64;
+/// The bytes of the `Summary` of a query.
+const SUMMARY: usize = 16;
 
 /// The inputs are the result's gradient, the query, the key, the value and perhaps a mask.
 pub fn run(
@@ -20,112 +24,84 @@ pub fn run(
     inputs: &[Tensor],
     outputs: &[Tensor],
 ) -> Result<()> {
-    let batch = &inputs[0].layout.shape[..inputs[0].layout.rank() - 2];
-    let (heads, [length, _], [keys, _]) =
-        (batch.iter().product::<usize>(), inputs[1].sides(), inputs[2].sides());
-    let zero = Tensor::number(Scalar::Float(0.0));
-    if heads == 0 || length == 0 || keys == 0 {
-        return outputs.iter().try_for_each(|out| map::copy(job, &zero, out));
+    let call = Attention::of(args, &inputs[1..], &batch(&inputs[0]).shape)?;
+    let ([queries, keys, depth, width], dtype) = (call.sizes(), outputs[0].dtype);
+    if call.heads() == 0 || queries == 0 || keys == 0 {
+        return outputs.iter().try_for_each(|out| clear(job, out));
     }
-    let dtype = if outputs[0].dtype == DType::F64 { DType::F64 } else { DType::F32 };
-    let stretched = |tensor: &Tensor, sides: [usize; 2]| -> Result<Tensor> {
-        Ok(tensor.with(tensor.layout.broadcast_to(&[batch, &sides].concat())?))
-    };
-    // Evenly spaced matrices can go to cuBLAS.
-    let dense =
-        |index: usize| map::dense(job, &stretched(&inputs[index], inputs[index].sides())?, dtype);
-    let (gradient, query, key, value) = (dense(0)?, dense(1)?, dense(2)?, dense(3)?);
-    let mask = inputs.get(4).map(|mask| stretched(mask, [length, keys])).transpose()?;
-    // A product multiplies a hidden key or query by 0, which gives NaN unless it is finite. One that
-    // is seen has already made its slopes NaN.
-    let finite = |factor: &Tensor| -> Result<Tensor> {
-        if mask.is_none() && args.diagonal.is_none() {
-            return Ok(factor.clone());
-        }
-        let shape = &factor.layout.shape;
-        let (is_finite, copy) = (job.temporary(DType::Bool, shape)?, job.temporary(dtype, shape)?);
-        map::apply(job, "isFinite", std::slice::from_ref(factor), dtype, &is_finite)?;
-        map::apply(job, "where", &[is_finite, factor.clone(), zero.clone()], dtype, &copy)
-            .map(|()| copy)
-    };
-    let (finite_query, finite_key) = (finite(&query)?, finite(&key)?);
-    let times = |a: &Tensor, b: &Tensor| -> Result<Tensor> {
-        let out = job.temporary(dtype, &[batch, &[a.sides()[0], b.sides()[1]]].concat())?;
-        product::mmul(job, a, b, &out).map(|()| out)
-    };
-    let target = |index: usize| {
-        let (out, last) = (&outputs[index], batch.len());
-        if args.joins_heads {
-            out.with(out.layout.select((0..last - 1).chain([last, last - 1, last + 1])))
-        } else {
-            out.clone()
-        }
-    };
-    let scaled = |sums: Tensor, out: &Tensor| {
-        map::apply(job, "mul", &[sums, Tensor::number(Scalar::Float(args.scale))], dtype, out)
-    };
-
-    // Of the key, the value, and a row of the mask that all queries share.
-    let mut totals = [None, None, None];
-    let mut add = |index: usize, part: Tensor| match &totals[index] {
-        Some(total) => map::apply(job, "add", &[Tensor::clone(total), part], dtype, total),
-        None => {
-            totals[index] = Some(part);
-            Ok(())
-        }
-    };
-    let step = (SCORES / heads / keys).clamp(QUERIES[0], QUERIES[1]);
-    for rows in (0..length).step_by(step).map(|first| first..length.min(first + step)) {
-        let own = |tensor: &Tensor| some_rows(tensor, &rows);
-        let weights = times(&own(&query), &key.transposed())?;
-        let slopes = times(&own(&gradient), &value.transposed())?;
-        let diagonal =
-            args.diagonal.map_or(keys as isize, |diagonal| diagonal + rows.start as isize);
-        soften(job, [&weights, &slopes], mask.as_ref().map(own), diagonal, args.scale)?;
-        scaled(times(&slopes, &finite_key)?, &own(&target(0)))?;
-        add(0, times(&slopes.transposed(), &own(&finite_query))?)?;
-        add(1, times(&weights.transposed(), &own(&gradient))?)?;
-        match outputs.get(3) {
-            Some(out) if out.sides()[0] > 1 => map::copy(job, &slopes, &own(out))?,
-            Some(_) => add(2, product::sum_of_rows(job, &slopes)?)?,
-            None => {}
-        }
+    let mut outputs = outputs.to_vec();
+    if args.joins_heads {
+        outputs[..3].iter_mut().for_each(|out| *out = heads_first(out));
     }
-    let [key_sums, value_sums, mask_sums] = totals;
-    key_sums.map_or(Ok(()), |sums| scaled(sums, &target(1)))?;
-    value_sums.map_or(Ok(()), |sums| map::copy(job, &sums, &target(2)))?;
-    mask_sums.map_or(Ok(()), |sums| map::copy(job, &sums, &outputs[3]))
+    let dtype = if call.rounds_weights(job, dtype) { dtype } else { summed(dtype) };
+    let call = call.aligned(job, dtype, 1)?;
+    let gradient = in_runs(job, &inputs[0], dtype, lanes_of(dtype))?;
+    let (query, key) = match call.hides() {
+        true => (finite(job, &call.query)?, finite(job, &call.key)?),
+        false => (call.query.clone(), call.key.clone()),
+    };
+    let factors = [&gradient, &query, &key];
+    let is_fused = is_half(dtype) && job.device.capability >= 80 && queries.max(keys) < MOST_ROWS;
+    match (bound_on(depth.max(width)), &outputs[..]) {
+        (Some(bound @ ..=128), [of_query, of_key, of_value]) if is_fused => {
+            with_whole_vectors(job, of_query, |of_query| {
+                with_whole_vectors(job, of_key, |of_key| {
+                    with_whole_vectors(job, of_value, |of_value| {
+                        fused(job, &call, bound, factors, [of_query, of_key, of_value])
+                    })
+                })
+            })
+        }
+        _ => attention_blocks::backward(job, &call, factors, &outputs),
+    }
 }
 
-fn some_rows(tensor: &Tensor, rows: &Range<usize>) -> Tensor {
-    let (mut part, axis) = (tensor.clone(), tensor.layout.rank() - 2);
-    part.advance(axis, rows.start);
-    part.layout.shape[axis] = rows.len();
-    part
+/// A copy with zeros for what is not finite. A product multiplies a hidden key or query by 0, which
+/// would give NaN. One that is seen has already made its scores' gradients NaN.
+fn finite(job: &Job<'_>, factor: &Tensor) -> Result<Tensor> {
+    let (mut wide, last) = (factor.clone(), factor.layout.rank() - 1);
+    wide.layout.shape[last] = wide.layout.shape[last].next_multiple_of(lanes_of(factor.dtype));
+    let (mut copy, dtype) =
+        (job.temporary(factor.dtype, &wide.layout.shape)?, summed(factor.dtype));
+    let finite = Expression::written([(wide, dtype)], dtype, "return isfinite(x0) ? x0 : 0;");
+    map::run_expression(job, &finite, &copy)?;
+    copy.layout.shape[last] = factor.layout.shape[last];
+    Ok(copy)
 }
 
-/// Turns products into weights, and the weights' gradients into those of the scores.
-fn soften(
+fn fused(
     job: &Job<'_>,
-    [weights, slopes]: [&Tensor; 2],
-    mask: Option<Tensor>,
-    diagonal: isize,
-    scale: f64,
+    call: &Attention,
+    bound: usize,
+    factors: [&Tensor; 3],
+    outputs: [&Tensor; 3],
 ) -> Result<()> {
-    let masking = mask.as_ref().map_or(0, |mask| 1 + usize::from(mask.dtype.is_float()));
-    let (mask, [queries, keys]) = (mask.as_ref().unwrap_or(weights), weights.sides());
-    let leading = mask.layout.rank() - 2;
-    let (mut heads, steps) = ([mask.layout.select(0..leading)], &mask.layout.strides[leading..]);
-    tandem_copy::coalesce(&mut heads);
-    let lanes = lanes_for(&weights.layout.select(0..=leading), keys, 1);
-    job.launch(
-        template!("attention_slopes"),
-        format_args!("typedef {} T;", widened(weights.dtype)),
-        heads[0].length() * queries * lanes,
-        (Arguments::new(&[&heads]).operands([mask]))
-            .words([weights.address(), slopes.address(), queries, keys, masking])
-            .words([steps[0], steps[1], diagonal].map(isize::cast_unsigned))
-            .words([lanes])
-            .float(scale),
-    )
+    let ([queries, keys, depth, width], heads) = (call.sizes(), call.heads());
+    let summaries = job.temporary(DType::U8, &[heads, queries, SUMMARY])?;
+    let mask = [call.mask.as_ref().unwrap_or(&call.query)];
+    let stacks = [&[&call.query, &call.key, &call.value][..], &factors, &outputs, &mask].concat();
+    let resident = if bound <= 64 && call.mask.is_none() { 3 } else { 2 };
+    let shared_bytes = tile_bytes(6 * ROWS, bound) + 2 * ROWS * SUMMARY;
+    macro_rules! kernel {
+        ($name:literal) => {
+            template!($name, "matrix", "tiles", "attention_scores", "attention_backward")
+        };
+    }
+    for (template, rows) in [
+        (kernel!("attention_backward_queries"), queries),
+        (kernel!("attention_backward_keys"), keys),
+    ] {
+        job.launch_grid(
+            template,
+            format_args!(
+                "#define RESIDENT {resident}\n{} constexpr int D = {bound};",
+                call.types()
+            ),
+            Grid { blocks: heads * rows.div_ceil(ROWS), threads: 2 * ROWS, shared_bytes },
+            (matrices(&stacks).operands([&summaries]))
+                .words([queries, keys, depth, width, call.reach()])
+                .float(call.scale),
+        )?;
+    }
+    Ok(())
 }

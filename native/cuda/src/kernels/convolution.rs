@@ -1,18 +1,17 @@
-//! Convolution and its gradients, each as a product whose right side is gathered from images.
+//! Convolution and its gradients: the choice between direct sums, a product that gathers its own
+//! patches, and products of unfolded windows.
 
-use tandem_base::{DType, Layout, Result, Scalar};
+use tandem_base::{DType, Result};
 use tandem_ops::product::Window;
-use tandem_ops::{Operand, Output};
 
-use super::job::{Arguments, Job, WARP};
-use super::tensor::{Tensor, widened};
-use super::{map, product};
-use crate::launch::BLOCK;
+use super::job::{Arguments, Job};
+use super::stacks::{clear, permuted, split, step};
+use super::tensor::Tensor;
+use super::{convolution_direct as direct, convolution_patches as patches};
+use super::{convolution_unfolded as unfolded, map};
 
-/// The side of a block's tile, as in the template.
-const TILE: usize = 64;
-/// With fewer rows a tile is almost empty.
-const FEWEST_ROWS: usize = 5;
+/// Up to this many results for each pixel of a group, the tiles of a product would be almost empty.
+const FEW: usize = 4;
 
 /// Which of a convolution's three tensors is made from the other two.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -22,21 +21,96 @@ pub enum Wanted {
     Weight,
 }
 
-/// The kernels count positions in 32 bits.
-pub fn suits(inputs: &[Operand], out: &Output) -> bool {
-    let mut shapes = inputs.iter().map(Operand::shape).chain([&out.shape[..]]);
-    let length =
-        |shape: &[usize]| shape.iter().fold(1usize, |all, &size| all.saturating_mul(size.max(1)));
-    shapes.all(|shape| length(shape) <= i32::MAX as usize)
+/// Along one side, the place of a tap is `window × stride + tap × gap + start`. Only each
+/// `spread`th place has a pixel.
+#[derive(Clone, Copy)]
+pub struct Side {
+    pub stride: usize,
+    pub gap: usize,
+    pub start: isize,
+    pub spread: usize,
 }
 
-/// A walk over three axes, as the layouts of the template's `Site`.
-fn sites(sizes: [usize; 3], own: [isize; 3], plane: isize, [y, x]: [isize; 2]) -> [Layout; 4] {
-    [own, [plane, 0, 0], [0, y, 0], [0, 0, x]].map(|strides| Layout {
-        shape: sizes[..].into(),
-        strides: strides[..].into(),
-        offset: 0,
-    })
+/// The three tensors, of one dtype, with their groups as an axis.
+pub struct Convolution {
+    /// `[images, groups, channels, height, width]`
+    pub images: Tensor,
+    /// `[groups, filters, channels, taps down, taps across]`
+    pub weights: Tensor,
+    /// `[images, groups, filters, rows, columns]`
+    pub results: Tensor,
+    pub sides: [Side; 2],
+}
+
+/// The sizes of a tensor of a [`Convolution`].
+pub fn sizes(tensor: &Tensor) -> [usize; 5] {
+    *tensor.layout.shape.first_chunk().expect("it has five axes")
+}
+
+impl Convolution {
+    pub fn dtype(&self) -> DType {
+        self.results.dtype
+    }
+
+    /// The one whose result is the gradient of this one's images.
+    fn reversed(&self) -> Self {
+        let (mut weights, mut sides) = (permuted(&self.weights, &[0, 2, 1, 3, 4]), self.sides);
+        for (side, axis) in sides.iter_mut().zip([3, 4]) {
+            let last = weights.layout.shape[axis] - 1;
+            weights.advance(axis, last);
+            weights.layout.strides[axis] = weights.layout.strides[axis].wrapping_neg();
+            let start = -side.start - (last * side.gap) as isize;
+            *side = Side { stride: 1, start, spread: side.stride, ..*side };
+        }
+        Self { images: self.results.clone(), weights, results: self.images.clone(), sides }
+    }
+
+    /// The places along each side that the windows reach over.
+    pub fn spans(&self) -> [usize; 2] {
+        let (windows, taps) = (sizes(&self.results), sizes(&self.weights));
+        [0, 1].map(|side| {
+            let Side { stride, gap, .. } = self.sides[side];
+            (windows[3 + side] - 1) * stride + (taps[3 + side] - 1) * gap + 1
+        })
+    }
+
+    /// The type of a kernel's positions, if it has this many jobs. A strip may overhang a little.
+    pub fn position(&self, jobs: usize) -> &'static str {
+        let within_planes = [&self.images, &self.weights, &self.results].map(|tensor| {
+            let sides = tensor.layout.axes().skip(3);
+            sides
+                .map(|(size, stride)| size.saturating_mul(stride.unsigned_abs()))
+                .max()
+                .unwrap_or(0)
+        });
+        let steps = self.sides.map(|side| side.stride.max(side.gap).max(side.spread) << 4);
+        let starts = self.sides.map(|side| side.start.unsigned_abs());
+        let counts = [jobs, self.results.length()];
+        let all = [&within_planes[..], &steps, &starts, &self.spans(), &counts];
+        if all.iter().copied().flatten().all(|&count| count < 1 << 29) { "int" } else { "i64" }
+    }
+
+    /// Starts with the `Images` of the templates.
+    pub fn arguments(&self) -> Arguments {
+        let images = &self.images;
+        let first =
+            Arguments::default().operands([images]).words([0, 1, 2].map(|a| step(images, a)));
+        self.sides.iter().zip([3, 4]).fold(first, |arguments, (side, axis)| {
+            let (size, taps) = (sizes(images)[axis], sizes(&self.weights)[axis]);
+            (arguments.words([size, step(images, axis), taps])).words([
+                side.stride,
+                side.gap,
+                side.start.cast_unsigned(),
+                side.spread,
+            ])
+        })
+    }
+
+    /// A bias in a shape that broadcasts to the results.
+    pub fn spread(&self, bias: &Tensor) -> Tensor {
+        let [_, groups, filters, ..] = sizes(&self.results);
+        split(bias, 0, [groups, filters]).expanded(2).expanded(3)
+    }
 }
 
 /// The inputs are those of the op: an input, a weight and perhaps a bias, or else the result's
@@ -51,90 +125,45 @@ pub fn run(
     if out.length() == 0 {
         return Ok(());
     }
-    let (matrix, images) = match wanted {
-        Wanted::Result | Wanted::Input => (&inputs[1], &inputs[0]),
-        Wanted::Weight => (&inputs[0], &inputs[1]),
+    let cast = |input| map::cast(job, input, out.dtype);
+    let (first, second) = (cast(&inputs[0])?, cast(&inputs[1])?);
+    let bias = inputs.get(2).map(cast).transpose()?;
+    let (images, weights, results) = match wanted {
+        Wanted::Result => (&first, &second, out),
+        Wanted::Input => (out, &second, &first),
+        Wanted::Weight => (&second, out, &first),
     };
-    // The axes of the rows and of the groups in the matrix, and of both in the result.
-    let (row_axis, group_axis, out_axis) = match wanted {
-        Wanted::Result => (0, 0, 1),
-        Wanted::Input => (1, 0, 1),
-        Wanted::Weight => (1, 1, 0),
+    let grouped = |tensor: &Tensor, axis: usize| {
+        split(tensor, axis, [window.groups, tensor.layout.shape[axis] / window.groups])
     };
-    let groups = window.groups;
-    let [stride, padding, dilation] =
-        [window.stride, window.padding, window.dilation].map(|pair| pair.map(|step| step as isize));
-    let (column_steps, term_steps, starts, divisors) = match wanted {
-        Wanted::Result => (stride, dilation, padding.map(|side| -side), [1, 1]),
-        Wanted::Input => ([1, 1], dilation.map(|gap| -gap), padding, stride),
-        Wanted::Weight => (dilation, stride, padding.map(|side| -side), [1, 1]),
+    let call = Convolution {
+        images: grouped(images, 1),
+        weights: grouped(weights, 0),
+        results: grouped(results, 1),
+        sides: [0, 1].map(|side| Side {
+            stride: window.stride[side],
+            gap: window.dilation[side],
+            start: -(window.padding[side] as isize),
+            spread: 1,
+        }),
     };
-    // The first axis of the columns is that of the images which the terms do not take.
-    let (column_axis, term_axis) = (1 - out_axis, 1 - row_axis);
-    let image_steps = &images.layout.strides;
-    let walk = |of: &Layout, axis: usize, size: usize, plane: isize, steps| {
-        let own = [axis, 2, 3].map(|axis| of.strides[axis]);
-        sites([size, of.shape[2], of.shape[3]], own, plane, steps)
-    };
-    let share = |size: usize, axis: usize| if axis == group_axis { size / groups } else { size };
-    let columns = walk(
-        &out.layout,
-        column_axis,
-        out.layout.shape[column_axis],
-        image_steps[column_axis],
-        column_steps,
-    );
-    let depth = share(matrix.layout.shape[term_axis], term_axis);
-    let terms = walk(&matrix.layout, term_axis, depth, image_steps[out_axis], term_steps);
-    let (rows, width, length) =
-        (out.layout.shape[out_axis] / groups, columns[0].length(), terms[0].length());
-
-    let (template, lanes, teams) = if rows >= FEWEST_ROWS {
-        let tiles = rows.div_ceil(TILE) * width.div_ceil(TILE);
-        (template!("convolve_tiles", "patches"), BLOCK, groups * tiles)
-    } else {
-        let lanes = if wanted == Wanted::Weight && length >= 4 * WARP { WARP } else { 1 };
-        (template!("convolve_dots", "patches"), lanes, out.length())
-    };
-    // A weight is small, and its sums are long.
-    let parts = if wanted == Wanted::Weight {
-        (job.device.width() / lanes / teams).min(length / 512).max(1)
-    } else {
-        1
-    };
-    let dtype = if out.dtype == DType::F64 { DType::F64 } else { DType::F32 };
-    let sums = if parts > 1 { job.temporary(dtype, &[parts, out.length()])? } else { out.clone() };
-
-    let (none, bias) = (Tensor::number(Scalar::Int(0)), inputs.get(2));
-    let between_groups = |of: &Tensor, axis: usize| {
-        of.layout.strides[axis].wrapping_mul((of.layout.shape[axis] / groups) as isize)
-    };
-    let steps = [
-        bias.map_or(0, |bias| bias.layout.strides[0]),
-        matrix.layout.strides[row_axis],
-        between_groups(matrix, group_axis),
-        out.layout.strides[out_axis],
-        between_groups(out, out_axis),
-        between_groups(images, 1),
-    ];
-    let mut arguments = (Arguments::new(&[&columns, &terms]))
-        .operands([matrix, images, bias.unwrap_or(&none), &sums])
-        .words([groups, rows, bias.is_some().into()])
-        .words(steps.map(isize::cast_unsigned));
-    for side in 0..2 {
-        let size = images.layout.shape[2 + side] as isize;
-        let words = [starts[side], divisors[side], size, image_steps[2 + side]];
-        arguments = arguments.words(words.map(isize::cast_unsigned));
+    let ([_, filters, channels, ..], bias) = (sizes(&call.weights), bias.as_ref());
+    if first.length() == 0 || second.length() == 0 {
+        return match bias {
+            Some(bias) => map::copy(job, &call.spread(bias), &call.results),
+            None => clear(job, out),
+        };
     }
-    job.launch(
-        template,
-        format_args!("typedef {} T;", widened(dtype)),
-        parts * teams * lanes,
-        arguments.words([parts, length.div_ceil(parts), out.length(), lanes]),
-    )?;
-    if parts == 1 {
-        return Ok(());
+    match wanted {
+        Wanted::Result if filters <= FEW => direct::result(job, &call, bias),
+        Wanted::Result if patches::suits(job, &call) => patches::result(job, &call, bias),
+        Wanted::Result => unfolded::result(job, &call, bias),
+        Wanted::Input => match call.reversed() {
+            reversed if channels <= FEW => direct::result(job, &reversed, None),
+            reversed if patches::suits(job, &reversed) => patches::result(job, &reversed, None),
+            _ => unfolded::images(job, &call),
+        },
+        Wanted::Weight if filters * channels <= FEW * FEW => direct::weights(job, &call),
+        Wanted::Weight => unfolded::weights(job, &call),
     }
-    let total = product::sum_of_rows(job, &sums)?;
-    map::copy(job, &total.with(Layout { offset: 0, ..out.layout.clone() }), out)
 }

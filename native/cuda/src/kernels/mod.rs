@@ -12,9 +12,13 @@ macro_rules! template {
 
 mod attention;
 mod attention_backward;
+mod attention_blocks;
 mod channels;
 mod concat;
 mod convolution;
+mod convolution_direct;
+mod convolution_patches;
+mod convolution_unfolded;
 mod cross_entropy;
 mod expression;
 mod generated;
@@ -27,15 +31,18 @@ mod map;
 mod masks;
 mod optimizer;
 mod pad;
+mod pairwise;
 mod pieces;
 mod planes;
 mod pooling;
 mod product;
 mod random;
+mod recurrence;
 mod reduction;
 mod replay;
 mod resize;
 mod search;
+mod stacks;
 mod tensor;
 mod top;
 mod traversal;
@@ -115,6 +122,8 @@ enum Work {
     Unresize(ops::image::ResizeMode),
     Pairwise(Metric),
     Search(Metric),
+    Recurrence,
+    RecurrenceBackward,
     TopK { axis: usize },
     Random(random::Draw),
     Linalg(ops::linalg::Args),
@@ -146,10 +155,7 @@ pub fn prepare(
 impl Work {
     fn of(plan: &Plan, inputs: &[Operand], destination: Option<&Operand>) -> Result<Option<Self>> {
         use ops::{elementwise, image, indexing::Args::*, product::Args::*, sorting};
-        let convolve = |wanted, window| {
-            convolution::suits(inputs, &plan.outputs[0])
-                .then_some(Self::Convolution(wanted, window))
-        };
+        let convolve = |wanted, window| Some(Self::Convolution(wanted, window));
         Ok(match &plan.args {
             Args::Elementwise(elementwise::Args::Row { row, types }) => {
                 Some(Self::Map(elementwise::program(row, types)?))
@@ -185,9 +191,7 @@ impl Work {
             Args::Indexing(FillMasked) => Some(Self::FillMasked),
             Args::Product(Mmul) => Some(Self::Mmul),
             Args::Product(Linear) => Some(Self::Linear),
-            &Args::Product(Attention(args)) if attention::suits(inputs) => {
-                Some(Self::Attention(args))
-            }
+            &Args::Product(Attention(args)) => Some(Self::Attention(args)),
             &Args::Product(AttentionBackward(args)) => Some(Self::AttentionBackward(args)),
             &Args::Product(Conv2d(window)) => convolve(Wanted::Result, window),
             &Args::Product(Conv2dBackwardInput(window)) => convolve(Wanted::Input, window),
@@ -205,7 +209,9 @@ impl Work {
             &Args::Image(image::Args::Resize(mode)) => Some(Self::Resize(mode)),
             &Args::Image(image::Args::ResizeBackward(mode)) => Some(Self::Unresize(mode)),
             &Args::Product(Pairwise(metric)) => Some(Self::Pairwise(metric)),
-            &Args::Product(Search { metric, k: ..=top::MOST }) => Some(Self::Search(metric)),
+            &Args::Product(Search { metric, .. }) => Some(Self::Search(metric)),
+            Args::Product(Recurrence) => Some(Self::Recurrence),
+            Args::Product(RecurrenceBackward) => Some(Self::RecurrenceBackward),
             &Args::Sorting(sorting::Args::TopK { axis, k: ..=top::MOST }) => {
                 Some(Self::TopK { axis })
             }
@@ -288,8 +294,10 @@ impl Kernel {
             Work::Unpool(windows) => pooling::unpool(job, *windows, inputs, out),
             Work::Resize(mode) => resize::resize(job, *mode, &inputs[0], out),
             Work::Unresize(mode) => resize::unresize(job, *mode, &inputs[0], out),
-            Work::Pairwise(metric) => search::pairwise(job, *metric, &inputs[0], &inputs[1], out),
-            Work::Search(metric) => search::search(job, *metric, inputs, outputs),
+            Work::Pairwise(metric) => pairwise::run(job, *metric, &inputs[0], &inputs[1], out),
+            Work::Search(metric) => search::run(job, *metric, inputs, outputs),
+            Work::Recurrence => recurrence::forward(job, inputs, outputs),
+            Work::RecurrenceBackward => recurrence::backward(job, inputs, outputs),
             Work::TopK { axis } => {
                 let ranking = top::Ranking { descending: true, nans_last: false };
                 top::select(job, &inputs[0], *axis, ranking, outputs)

@@ -1,111 +1,267 @@
-//! Matrix products, on cuBLAS where it can take them.
+//! Matrix products, on cuBLASLt where it can take them.
 
-use tandem_base::{DType, Layout, Result, Scalar, Shape, shape};
+use tandem_base::{DType, Layout, Result, Scalar};
 
 use super::job::{Arguments, Job};
 use super::map;
+use super::replay::WIDEST_PACK;
+use super::stacks::{batch, even, is_half, merged, sides, stretched};
 use super::tensor::{Tensor, wrapping};
-use crate::blas::{Gemm, Matrices};
+use crate::gemm::{Gemm, Matrices, allows_tf32};
 use crate::launch::BLOCK;
 
 /// The side of a block's tile, as in the template.
 const TILE: usize = 64;
+/// Up to this many terms, and elements in each result, a thread makes each sum. That is done before
+/// a call of cuBLASLt has returned, and in a long stack its tiles would be almost empty.
+const SMALL: [usize; 2] = [32, 256];
 
 /// NumPy's `matmul`, into a dense output.
 pub fn mmul(job: &Job<'_>, a: &Tensor, b: &Tensor, out: &Tensor) -> Result<()> {
-    if out.length() == 0 {
-        return Ok(());
-    }
-    let a = if a.layout.rank() == 1 { a.expanded(0) } else { a.clone() };
-    let b = if b.layout.rank() == 1 { b.expanded(1) } else { b.clone() };
-    if job.context.helpers && a.length() > 0 && job.device.has_blas_for(out.dtype) {
-        let suited = |factor: &Tensor| {
-            let suits = factor.dtype == out.dtype && leading(factor).is_some();
-            if suits { Ok(factor.clone()) } else { map::dense(job, factor, out.dtype) }
-        };
-        let (a, b) = (suited(&a)?, suited(&b)?);
-        if let Some(gemm) = for_blas(&a, &b, out)? {
-            // SAFETY: it describes the layouts of these tensors, and the output is apart.
-            return unsafe { job.device.gemm(&gemm) };
-        }
-    }
-    let (batch, b) = (batches(&a, &b)?, b.transposed());
-    let ([(rows, _), (terms, _)], [(columns, _), _]) = (sides(&a), sides(&b));
-    let mut arguments = Arguments::new(&[&batch]);
-    for factor in [&a, &b] {
-        let [(lines, line_step), (_, term_step)] = sides(factor);
-        arguments =
-            arguments.operands([factor]).words([lines, line_step as usize, term_step as usize]);
-    }
-    job.launch(
-        template!("product"),
-        format_args!("typedef {} A;", wrapping(out.dtype)),
-        batch[0].length() * rows.div_ceil(TILE) * columns.div_ceil(TILE) * BLOCK,
-        arguments.operands([out]).words([terms]),
-    )
+    let (a, b, out) = as_matrices(a, b, out);
+    Product::of(&a, &b).write(job, &out)
 }
 
 /// The inputs are the features, the weight and perhaps a bias.
 pub fn linear(job: &Job<'_>, inputs: &[Tensor], out: &Tensor) -> Result<()> {
-    let weight = inputs[1].transposed();
-    let Some(bias) = inputs.get(2) else { return mmul(job, &inputs[0], &weight, out) };
-    // A half is rounded once, after the bias is added.
-    let is_half = matches!(out.dtype, DType::F16 | DType::BF16);
-    let product = if is_half { job.temporary(DType::F32, &out.layout.shape)? } else { out.clone() };
-    mmul(job, &inputs[0], &weight, &product)?;
-    map::apply(job, "add", &[product.clone(), bias.clone()], product.dtype, out)
+    let (a, b, out) = as_matrices(&inputs[0], &inputs[1].transposed(), out);
+    Product { bias: inputs.get(2), ..Product::of(&a, &b) }.write(job, &out)
 }
 
 /// The sum of the rows of each matrix, as a matrix of one row.
 pub fn sum_of_rows(job: &Job<'_>, matrices: &Tensor) -> Result<Tensor> {
     let (mut shape, axis) = (matrices.layout.shape.clone(), matrices.layout.rank() - 2);
-    let ones = job.temporary(matrices.dtype, &[1, shape[axis]])?;
-    map::copy(job, &Tensor::number(Scalar::Int(1)), &ones)?;
+    let ones = ones(job, matrices.dtype, shape[axis])?;
     shape[axis] = 1;
     let sums = job.temporary(matrices.dtype, &shape)?;
-    mmul(job, &ones, matrices, &sums).map(|()| sums)
+    Product::exact(&ones, matrices).write(job, &sums).map(|()| sums)
 }
 
-/// The size and stride of the last two axes.
-fn sides(factor: &Tensor) -> [(usize, isize); 2] {
-    let Layout { shape, strides, .. } = &factor.layout;
-    [2, 1].map(|back| (shape[shape.len() - back], strides[shape.len() - back]))
+/// A matrix of one row.
+pub fn ones(job: &Job<'_>, dtype: DType, length: usize) -> Result<Tensor> {
+    let ones = job.temporary(dtype, &[1, length])?;
+    map::copy(job, &Tensor::number(Scalar::Int(1)), &ones).map(|()| ones)
 }
 
-/// Where each pair of matrices starts.
-fn batches(a: &Tensor, b: &Tensor) -> Result<[Layout; 2]> {
-    let [a, b] = [a, b].map(|factor| factor.layout.select(0..factor.layout.rank() - 2));
-    let common: Shape = shape::broadcast(&a.shape, &b.shape)?;
-    let mut both = [a.broadcast_to(&common)?, b.broadcast_to(&common)?];
-    tandem_copy::coalesce(&mut both);
-    Ok(both)
+/// Gives a vector, and the result, the axis that it lacks.
+fn as_matrices(a: &Tensor, b: &Tensor, out: &Tensor) -> (Tensor, Tensor, Tensor) {
+    let (mut a, mut b, mut out) = (a.clone(), b.clone(), out.clone());
+    if b.layout.rank() == 1 {
+        (b, out) = (b.expanded(1), out.expanded(out.layout.rank()));
+    }
+    if a.layout.rank() == 1 {
+        (a, out) = (a.expanded(0), out.expanded(out.layout.rank() - 1));
+    }
+    (a, b, out)
 }
 
-/// Whether columns rather than rows are adjacent elements, and the stride between them.
-fn leading(factor: &Tensor) -> Option<(bool, i32)> {
-    let [rows, columns] = sides(factor);
+/// `scale × a × b + bias` for stacks of matrices, which broadcast. A half is rounded once.
+#[derive(Clone, Copy)]
+pub struct Product<'t> {
+    pub a: &'t Tensor,
+    pub b: &'t Tensor,
+    /// A vector with an element for each column.
+    pub bias: Option<&'t Tensor>,
+    /// Only floats have another than 1.
+    pub scale: f64,
+    /// Whether it is added to what the output holds.
+    pub accumulates: bool,
+    pub tf32: bool,
+}
+
+impl<'t> Product<'t> {
+    /// It uses TF32 if the user allows that.
+    pub fn of(a: &'t Tensor, b: &'t Tensor) -> Self {
+        Self { tf32: allows_tf32(), ..Self::exact(a, b) }
+    }
+
+    pub fn exact(a: &'t Tensor, b: &'t Tensor) -> Self {
+        Self { a, b, bias: None, scale: 1.0, accumulates: false, tf32: false }
+    }
+
+    /// `out` has any layout, and is apart from the rest. Halves may have a float32 one.
+    pub fn write(self, job: &Job<'_>, out: &Tensor) -> Result<()> {
+        if out.length() == 0 {
+            return Ok(());
+        }
+        let stacks = Stacks::of(self.a, self.b, out)?;
+        let [_, rows, columns, terms] = stacks.sizes();
+        let is_small = terms <= SMALL[0] && rows * columns <= SMALL[1];
+        let suits_blas = job.context.helpers && out.dtype.is_float() && terms > 0 && !is_small;
+        if suits_blas && self.by_blas(job, &stacks)? {
+            return Ok(());
+        }
+        self.by_kernel(job, &stacks, is_small)
+    }
+
+    fn by_kernel(self, job: &Job<'_>, stacks: &Stacks, is_small: bool) -> Result<()> {
+        let ([count, rows, columns, terms], dtype) = (stacks.sizes(), stacks.out.dtype);
+        let mut arguments = Arguments::new(&[&stacks.starts()]);
+        for matrices in [&stacks.a, &stacks.b.transposed(), &stacks.out] {
+            let steps = sides(matrices).map(|(_, stride)| stride.cast_unsigned());
+            arguments = arguments.operands([matrices]).words(steps);
+        }
+        let none = Tensor::number(Scalar::Int(0));
+        let bias_step = self.bias.map_or(0, |bias| bias.layout.strides[0].cast_unsigned());
+        let arguments = (arguments.operands([self.bias.unwrap_or(&none)]))
+            .words([bias_step, rows, columns, terms])
+            .words([self.bias.is_some(), self.accumulates].map(usize::from))
+            .float(self.scale);
+        // A count of true pairs must not wrap around to zero.
+        let is_narrow = dtype.is_integer() && dtype.size() <= 4;
+        let sum = if is_narrow { "u32" } else { wrapping(dtype) };
+        let (template, threads) = if is_small {
+            (template!("product_dots", "product"), stacks.out.length())
+        } else {
+            let tiles = count * rows.div_ceil(TILE) * columns.div_ceil(TILE);
+            (template!("product_tiles", "product"), tiles * BLOCK)
+        };
+        job.launch(template, format_args!("typedef {sum} A;"), threads, arguments)
+    }
+
+    /// Gives false if cuBLASLt is missing, or has no kernel for it.
+    fn by_blas(self, job: &Job<'_>, stacks: &Stacks) -> Result<bool> {
+        let Stacks { a, b, out } = stacks;
+        let keeps = a.dtype == b.dtype && is_half(a.dtype) && out.dtype == DType::F32;
+        let dtype = if keeps { a.dtype } else { out.dtype };
+        if (dtype == DType::BF16 && job.device.capability < 80) || !job.has_blas() {
+            return Ok(false);
+        }
+        if layout_of(out).is_none_or(|matrices| matrices.transposed) {
+            let dense = match self.accumulates {
+                true => map::dense(job, out, out.dtype)?,
+                false => job.temporary(out.dtype, &out.layout.shape)?,
+            };
+            let stacks = Stacks::of(a, b, &dense)?;
+            let done = layout_of(&stacks.out).is_some() && self.by_blas(job, &stacks)?;
+            return if done { map::copy(job, &dense, out).map(|()| true) } else { Ok(false) };
+        }
+        let (a, b) = (suited(job, a, dtype)?, suited(job, b, dtype)?);
+        let bias = match self.bias {
+            Some(bias)
+                if bias.dtype != out.dtype
+                    || bias.layout.strides[0] != 1
+                    || !bias.is_aligned_to(WIDEST_PACK) =>
+            {
+                Some(map::dense(job, bias, out.dtype)?)
+            }
+            other => other.cloned(),
+        };
+        let Stacks { a, b, out } = Stacks::of(&a, &b, out)?;
+        let sizes = Stacks::sizes_of(&a, &out).map(|size| i32::try_from(size).ok());
+        let (Some(left), Some(right), Some(result), [Some(n), Some(r), Some(c), Some(t)]) =
+            (layout_of(&a), layout_of(&b), layout_of(&out), sizes)
+        else {
+            return Ok(false);
+        };
+        let gemm = Gemm {
+            a: left,
+            b: right,
+            out: result,
+            sizes: [n, r, c, t],
+            has_bias: bias.is_some(),
+            accumulates: self.accumulates,
+            tf32: self.tf32 && dtype == DType::F32,
+        };
+        job.gemm(&gemm, self.scale, [&a, &b, &out], bias.as_ref())
+    }
+}
+
+impl Job<'_> {
+    /// A run without it is not kept, since the next may have it.
+    fn has_blas(&self) -> bool {
+        let has = self.device.light_handle().is_ok();
+        self.recorder.iter().filter(|_| !has).for_each(|recorder| recorder.give_up());
+        has
+    }
+
+    /// `gemm` describes the tensors. It gives false if cuBLASLt has no kernel for it.
+    fn gemm(
+        &self,
+        gemm: &Gemm,
+        scale: f64,
+        [a, b, out]: [&Tensor; 3],
+        bias: Option<&Tensor>,
+    ) -> Result<bool> {
+        let Some(plan) = self.device.plan(gemm)? else { return Ok(false) };
+        let workspace = match plan.workspace() {
+            0 => None,
+            bytes => Some(self.temporary(DType::U8, &[bytes])?),
+        };
+        let tensors = [Some(a), Some(b), Some(out), bias, workspace.as_ref()];
+        // SAFETY: the plan is of these tensors' layouts, and the output is apart.
+        unsafe { plan.run(self.device, scale, tensors.map(|x| x.map_or(0, Tensor::address))) }
+    }
+}
+
+/// The factors and the result, with the same leading axes.
+struct Stacks {
+    a: Tensor,
+    b: Tensor,
+    out: Tensor,
+}
+
+impl Stacks {
+    /// A stack that is multiplied by one matrix becomes one tall matrix, if its strides allow.
+    fn of(a: &Tensor, b: &Tensor, out: &Tensor) -> Result<Self> {
+        let leading = out.layout.rank() - 2;
+        let stack = &out.layout.shape[..leading];
+        let (a, b) = (stretched(a, stack, a.sides())?, stretched(b, stack, b.sides())?);
+        if leading > 0
+            && b.layout.axes().take(leading).all(|(size, step)| size == 1 || step == 0)
+            && let (Some(a), Some(out)) = (merged(&a, 0..leading + 1), merged(out, 0..leading + 1))
+        {
+            return Ok(Self { a, b: b.with(b.layout.select(leading..leading + 2)), out });
+        }
+        Ok(Self { a, b, out: out.clone() })
+    }
+
+    /// How many products, then rows, columns and terms.
+    fn sizes(&self) -> [usize; 4] {
+        Self::sizes_of(&self.a, &self.out)
+    }
+
+    fn sizes_of(a: &Tensor, out: &Tensor) -> [usize; 4] {
+        let [rows, columns] = out.sides();
+        [out.length() / rows / columns, rows, columns, a.sides()[1]]
+    }
+
+    /// Where each matrix starts.
+    fn starts(&self) -> [Layout; 3] {
+        let mut starts = [&self.a, &self.b, &self.out].map(batch);
+        tandem_copy::coalesce(&mut starts);
+        starts
+    }
+}
+
+/// A stack as cuBLASLt sees it, if it can.
+fn layout_of(stack: &Tensor) -> Option<Matrices> {
+    let ([rows, columns], size) = (sides(stack), stack.dtype.size());
     let stride = |(lines, between): (usize, isize), (length, within): (usize, isize)| {
         let between = if lines == 1 { length as isize } else { between };
         let adjacent = (length == 1 || within == 1) && between >= length as isize;
         i32::try_from(between).ok().filter(|_| adjacent)
     };
     let by_rows = stride(rows, columns).map(|leading| (false, leading));
-    by_rows.or_else(|| stride(columns, rows).map(|leading| (true, leading)))
+    let (transposed, leading) = by_rows.or_else(|| Some((true, stride(columns, rows)?)))?;
+    let step = usize::try_from(even(&batch(stack))?.1).ok()?;
+    let divides = |&bytes: &usize| {
+        stack.is_aligned_to(bytes)
+            && [step, leading as usize].iter().all(|step| (step * size).is_multiple_of(bytes))
+    };
+    let alignment = [16, 8, 4].into_iter().find(divides).unwrap_or(size) as u32;
+    Some(Matrices { dtype: stack.dtype, transposed, leading, step: step as i64, alignment })
 }
 
-/// `None` if a size is past 32 bits, or the matrices are not evenly spaced.
-fn for_blas(a: &Tensor, b: &Tensor, out: &Tensor) -> Result<Option<Gemm>> {
-    let batch = batches(a, b)?;
-    let matrices = |factor: &Tensor, batch: &Layout| {
-        let (transposed, leading) = leading(factor)?;
-        let step = batch.strides.first().map_or(0, |&step| step as i64);
-        let address = factor.address();
-        (batch.rank() <= 1 && step >= 0).then_some(Matrices { address, transposed, leading, step })
+/// `factor` if cuBLASLt can take it, or else a copy. One matrix that is repeated is copied once.
+fn suited(job: &Job<'_>, factor: &Tensor, dtype: DType) -> Result<Tensor> {
+    if factor.dtype == dtype && layout_of(factor).is_some() {
+        return Ok(factor.clone());
+    }
+    let rank = factor.layout.rank();
+    let distinct = match even(&batch(factor)) {
+        Some((_, 0)) => factor.with(factor.layout.select(rank - 2..rank)),
+        _ => factor.clone(),
     };
-    let ([(rows, _), (terms, _)], [_, (columns, _)]) = (sides(a), sides(b));
-    let sizes = [batch[0].length(), rows, columns, terms];
-    let fit = sizes.iter().all(|&size| size <= i32::MAX as usize);
-    let factors = matrices(a, &batch[0]).zip(matrices(b, &batch[1])).filter(|_| fit);
-    let (dtype, out, sizes) = (out.dtype, out.address(), sizes.map(|size| size as i32));
-    Ok(factors.map(|(a, b)| Gemm { dtype, a, b, out, sizes }))
+    map::dense(job, &distinct, dtype)
 }

@@ -35,6 +35,23 @@ public final class Tandem {
     NativeOps.setThreads(threads);
   }
 
+  /** {@return whether float32 products on a GPU may use TF32} At first they may not. */
+  public static boolean allowsTf32() {
+    return NativeOps.cudaAllowsTf32();
+  }
+
+  /**
+   * Lets float32 matrix products and convolutions on a GPU of sm_80 or later round their factors to
+   * TF32, which has 11 significant bits in place of 24. Tensor cores then run them several times as
+   * fast. Sums stay in float32. It holds for every thread, from the next op on, and has no effect on
+   * the CPU, or on attention or the search for neighbours.
+   *
+   * @param allowed whether to allow it
+   */
+  public static void allowTf32(boolean allowed) {
+    NativeOps.cudaAllowTf32(allowed);
+  }
+
   /**
    * Logs each allocation, release and transfer at INFO, to the {@link System.Logger} named {@code
    * dev.tandem}, and traces as {@link Memory#setTracing} does.

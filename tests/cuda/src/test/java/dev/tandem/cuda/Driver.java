@@ -22,6 +22,11 @@ public final class Driver {
     }
   }
 
+  /** The calls of cuBLASLt that choose a kernel, and those that run one. */
+  static final int HEURISTICS = 1;
+
+  static final int PRODUCTS = 2;
+
   static {
     System.load(System.getProperty("cuda.mock") + "/mock.so");
   }
@@ -43,6 +48,9 @@ public final class Driver {
    * Returns what is left of the last count, which is negative once it has struck.
    */
   public static native long refuseCopyAfter(long copies);
+
+  /** Has those calls answer "not supported", or none if it is 0. */
+  static native void refuseProducts(int calls);
 
   static native long createContext(int device);
 }

@@ -57,21 +57,6 @@ final class KernelTest extends OnMock {
   }
 
   @Test
-  void cuBlasTakesFloatsUnlessHelpersAreOff() {
-    for (DType dtype : List.of(DType.FLOAT16, DType.BFLOAT16, DType.FLOAT32, DType.FLOAT64)) {
-      Tensor a = count(8).reshape(2, 2, 2).castTo(dtype).to(GPU);
-      for (boolean helpers : new boolean[] {true, false}) {
-        long products = Counter.PRODUCTS.get();
-        try (OpContext context = OpContext.create().allowHelpers(helpers).setInputs(a, a)) {
-          assertThat(context.exec("mmul").get(0).castTo(DType.INT32).toIntArray())
-              .containsExactly(2, 3, 6, 11, 46, 55, 66, 79);
-        }
-        assertThat(Counter.PRODUCTS.get() - products).isEqualTo(helpers ? 1 : 0);
-      }
-    }
-  }
-
-  @Test
   void randomValuesAreThoseOfTheCpu() {
     for (DType dtype : List.of(DType.FLOAT16, DType.BFLOAT16, DType.FLOAT32, DType.FLOAT64)) {
       assertDrawsAlike("uniform", dtype, new long[] {dtype.code()}, -0.3, 2.7);

@@ -86,7 +86,7 @@ final class ProcessTest {
   }
 
   @ParameterizedTest
-  @ValueSource(strings = {"lentContext", "transfers", "fullDevice"})
+  @ValueSource(strings = {"lentContext", "transfers", "fullDevice", "fullAtFirst"})
   void passes(String scenario) throws Exception {
     assertThat(run(ALL, Map.of(), scenario)).isEqualTo(SILENT);
   }

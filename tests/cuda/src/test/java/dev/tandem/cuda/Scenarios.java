@@ -31,6 +31,7 @@ final class Scenarios {
       case "driverAlone" -> driverAlone();
       case "withoutCuBlas" -> withoutCuBlas();
       case "withoutCuSolver" -> withoutCuSolver();
+      case "fullAtFirst" -> fullAtFirst();
       case "stickyError" -> stickyError(Integer.parseInt(arguments[1]), arguments[2]);
       case "report" -> System.out.print(Tandem.report());
       case "lentContext" -> lentContext();
@@ -66,7 +67,8 @@ final class Scenarios {
   }
 
   private static void withoutCuBlas() {
-    assertThat(pair().to(Device.best()).mmul(pair()).toFloatArray()).containsExactly(5);
+    Tensor ones = Tensors.ones(DType.FLOAT32, 40, 40).to(Device.best());
+    assertThat(ones.mmul(ones).toFloatArray()).containsOnly(40);
     assertThat(Counter.LAUNCHES.get()).isOne();
     assertThatThrownBy(LaunchContext.defaultContext()::blasHandle)
         .hasMessageStartingWith("cuBLAS: not found");
@@ -81,6 +83,22 @@ final class Scenarios {
         assertThat(Memory.stats().hostFallbacks()).isEqualTo(n - 128);
       }
     }
+  }
+
+  /** The handles of cuBLAS cannot be made on a full device, but can once it has room again. */
+  private static void fullAtFirst() {
+    Device gpu = Device.cuda(0);
+    Tensor ones = Tensors.ones(DType.FLOAT32, 40, 40).dup(gpu);
+    Driver.setFreeBytes(0, 1 << 19);
+    assertThatThrownBy(LaunchContext.of(gpu)::blasHandle).hasMessageContaining("ALLOC_FAILED");
+    for (int round = 0; round < 3; round++) {
+      assertThat(ones.mmul(ones).toFloatArray()).containsOnly(40);
+    }
+    assertThat(Counter.PRODUCTS.get()).isZero();
+    Driver.setFreeBytes(0, 1 << 30);
+    assertThat(LaunchContext.of(gpu).blasHandle()).isNotZero();
+    assertThat(ones.mmul(ones).toFloatArray()).containsOnly(40);
+    assertThat(Counter.PRODUCTS.get()).isOne();
   }
 
   private static void stickyError(int code, String name) {

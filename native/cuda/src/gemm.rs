@@ -1,0 +1,310 @@
+//! Matrix products by cuBLASLt. It is column-major, so it is asked for outᵀ = bᵀ × aᵀ.
+
+use std::collections::HashMap;
+use std::ffi::c_void;
+use std::ptr::null_mut;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use cudarc::cublaslt::sys::cublasLtMatmulDescAttributes_t::{self, *};
+use cudarc::cublaslt::sys::cublasLtMatmulPreferenceAttributes_t::*;
+use cudarc::cublaslt::sys::cublasLtMatrixLayoutAttribute_t::*;
+use cudarc::cublaslt::sys::{self, cublasComputeType_t::*, cublasStatus_t, cudaDataType_t::*};
+use parking_lot::Mutex;
+use tandem_base::{DType, Result};
+use tandem_memory::gpu::Gpu;
+
+use crate::CudaDevice;
+use crate::blas::Status;
+use crate::device::Handle;
+
+/// What NVIDIA recommends for Hopper. A plan takes only what its kernel needs.
+const MOST_WORKSPACE: u64 = 32 << 20;
+const WORKSPACE_ALIGNMENT: usize = 256;
+const MOST_PLANS: usize = 4096;
+
+static TF32: AtomicBool = AtomicBool::new(false);
+
+/// Whether float32 products on a GPU may round their factors to TF32.
+pub fn allows_tf32() -> bool {
+    TF32.load(Relaxed)
+}
+
+pub fn allow_tf32(allowed: bool) {
+    TF32.store(allowed, Relaxed);
+}
+
+/// A stack of matrices whose rows, or if `transposed` whose columns, are adjacent elements.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Matrices {
+    pub dtype: DType,
+    pub transposed: bool,
+    /// The stride of the other axis.
+    pub leading: i32,
+    /// From one matrix to the next.
+    pub step: i64,
+    /// A power of two that divides the address of every matrix.
+    pub alignment: u32,
+}
+
+/// `out = a × b` for each matrix of a stack. No size is 0, and `out` is not transposed.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Gemm {
+    pub a: Matrices,
+    pub b: Matrices,
+    pub out: Matrices,
+    /// How many products, then rows, columns and terms.
+    pub sizes: [i32; 4],
+    /// A dense row of the result's dtype, at a multiple of 16 bytes, is added to every row.
+    pub has_bias: bool,
+    /// What `out` holds is added too.
+    pub accumulates: bool,
+    pub tf32: bool,
+}
+
+/// Those of the two factors, the result, the bias and the workspace. The last two may be 0.
+pub type Addresses = [usize; 5];
+
+/// One of the library's descriptors, and what destroys it.
+struct Owned<T>(Handle<*mut T>, unsafe fn(*mut T) -> cublasStatus_t);
+
+impl<T> Owned<T> {
+    fn new(
+        call: &str,
+        create: impl FnOnce(*mut *mut T) -> cublasStatus_t,
+        destroy: unsafe fn(*mut T) -> cublasStatus_t,
+    ) -> Result<Self> {
+        let mut made = null_mut();
+        create(&mut made).checked(call).map(|()| Self(Handle(made), destroy))
+    }
+
+    fn get(&self) -> *mut T {
+        self.0.0
+    }
+
+    /// # Safety
+    /// `V` is the attribute's type.
+    unsafe fn set<A, V>(
+        &self,
+        setter: unsafe fn(*mut T, A, *const c_void, usize) -> cublasStatus_t,
+        attribute: A,
+        value: V,
+    ) -> Result<()> {
+        // SAFETY: the descriptor is live, and the library copies the value.
+        unsafe { setter(self.get(), attribute, (&raw const value).cast(), size_of::<V>()) }
+            .checked("setting an attribute in cuBLASLt")
+    }
+}
+
+impl<T> Drop for Owned<T> {
+    fn drop(&mut self) {
+        // SAFETY: it was created, and queued work does not read it.
+        unsafe { (self.1)(self.get()) };
+    }
+}
+
+type Operation = Owned<sys::cublasLtMatmulDescOpaque_t>;
+
+impl Operation {
+    fn of(gemm: &Gemm) -> Result<Self> {
+        let (compute, scale) = match gemm.a.dtype {
+            DType::F64 => (CUBLAS_COMPUTE_64F, CUDA_R_64F),
+            DType::F32 if gemm.tf32 => (CUBLAS_COMPUTE_32F_FAST_TF32, CUDA_R_32F),
+            _ => (CUBLAS_COMPUTE_32F, CUDA_R_32F),
+        };
+        // SAFETY: the library is loaded, and these attributes have 32 bits.
+        unsafe {
+            let create = |made| sys::cublasLtMatmulDescCreate(made, compute, scale);
+            let this =
+                Self::new("cublasLtMatmulDescCreate", create, sys::cublasLtMatmulDescDestroy)?;
+            this.choose(CUBLASLT_MATMUL_DESC_TRANSA, i32::from(gemm.b.transposed))?;
+            this.choose(CUBLASLT_MATMUL_DESC_TRANSB, i32::from(gemm.a.transposed))?;
+            if gemm.has_bias {
+                let bias = sys::cublasLtEpilogue_t::CUBLASLT_EPILOGUE_BIAS as u32;
+                this.choose(CUBLASLT_MATMUL_DESC_EPILOGUE, bias)?;
+            }
+            Ok(this)
+        }
+    }
+
+    /// # Safety
+    /// As [`Owned::set`].
+    unsafe fn choose<V>(&self, attribute: cublasLtMatmulDescAttributes_t, value: V) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { self.set(sys::cublasLtMatmulDescSetAttribute, attribute, value) }
+    }
+}
+
+type MatrixLayout = Owned<sys::cublasLtMatrixLayoutOpaque_t>;
+
+impl MatrixLayout {
+    fn of(stack: Matrices, count: i32, rows: i32, columns: i32) -> Result<Self> {
+        let data = match stack.dtype {
+            DType::F16 => CUDA_R_16F,
+            DType::BF16 => CUDA_R_16BF,
+            DType::F32 => CUDA_R_32F,
+            DType::F64 => CUDA_R_64F,
+            other => unreachable!("only floats go to cuBLASLt, not {other}"),
+        };
+        let (inner, outer) = if stack.transposed { (rows, columns) } else { (columns, rows) };
+        let (inner, outer, leading) = (inner as u64, outer as u64, stack.leading.into());
+        // SAFETY: the library is loaded. The count has 32 bits, and the offset 64.
+        unsafe {
+            let create = |made| sys::cublasLtMatrixLayoutCreate(made, data, inner, outer, leading);
+            let this =
+                Self::new("cublasLtMatrixLayoutCreate", create, sys::cublasLtMatrixLayoutDestroy)?;
+            if count > 1 {
+                let setter = sys::cublasLtMatrixLayoutSetAttribute;
+                this.set(setter, CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, count)?;
+                this.set(setter, CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET, stack.step)?;
+            }
+            Ok(this)
+        }
+    }
+}
+
+/// A product with its kernel chosen. The choice depends on the [`Gemm`] alone, so runs agree to the
+/// bit.
+pub struct Plan {
+    gemm: Gemm,
+    /// It holds the address of the bias, which each run sets.
+    operation: Mutex<Operation>,
+    layouts: [MatrixLayout; 3],
+    algorithm: sys::cublasLtMatmulAlgo_t,
+    workspace: usize,
+}
+
+/// A device's plans. `None` is a product that cuBLASLt has no kernel for.
+#[derive(Default)]
+pub struct Plans(Mutex<HashMap<Gemm, Option<Arc<Plan>>>>);
+
+impl Plan {
+    fn new(device: &CudaDevice, gemm: &Gemm) -> Result<Option<Self>> {
+        let (handle, _current) = (device.light_handle()?, device.enter()?);
+        let &Gemm { a, b, out, sizes: [count, rows, columns, terms], .. } = gemm;
+        let operation = Operation::of(gemm)?;
+        let layouts = [
+            MatrixLayout::of(b, count, terms, columns)?,
+            MatrixLayout::of(a, count, rows, terms)?,
+            MatrixLayout::of(out, count, rows, columns)?,
+        ];
+        // The other schemes would round partial sums to the result's dtype.
+        let scheme = sys::cublasLtReductionScheme_t::CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE as u32;
+        let [left, right, result] = layouts.each_ref().map(Owned::get);
+        let mut found = 0;
+        // SAFETY: the workspace's size has 64 bits, and the other wishes 32. Zeros are a valid
+        // choice, and the library fills at most the one that is asked for.
+        let (status, choice) = unsafe {
+            let create = |made| sys::cublasLtMatmulPreferenceCreate(made);
+            let destroy = sys::cublasLtMatmulPreferenceDestroy;
+            let wishes = Owned::new("cublasLtMatmulPreferenceCreate", create, destroy)?;
+            let setter = sys::cublasLtMatmulPreferenceSetAttribute;
+            wishes.set(setter, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, MOST_WORKSPACE)?;
+            for (attribute, value) in [
+                (CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK, scheme),
+                (CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, b.alignment),
+                (CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES, a.alignment),
+                (CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, out.alignment),
+                (CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES, out.alignment),
+            ] {
+                wishes.set(setter, attribute, value)?;
+            }
+            let mut choice: sys::cublasLtMatmulHeuristicResult_t = std::mem::zeroed();
+            let status = sys::cublasLtMatmulAlgoGetHeuristic(
+                handle,
+                operation.get(),
+                left,
+                right,
+                result,
+                result,
+                wishes.get(),
+                1,
+                &mut choice,
+                &mut found,
+            );
+            (status, choice)
+        };
+        if status.is_unsupported() {
+            return Ok(None);
+        }
+        status.checked("cublasLtMatmulAlgoGetHeuristic")?;
+        let (operation, algorithm, workspace) =
+            (operation.into(), choice.algo, choice.workspaceSize);
+        Ok((found > 0).then_some(Self { gemm: *gemm, operation, layouts, algorithm, workspace }))
+    }
+
+    /// The bytes that a run needs, at any address.
+    pub fn workspace(&self) -> usize {
+        if self.workspace == 0 { 0 } else { self.workspace + WORKSPACE_ALIGNMENT }
+    }
+
+    /// Queues the product times `scale`. It gives false, and queues nothing, if the library turns
+    /// out to have no kernel for it.
+    ///
+    /// # Safety
+    /// The plan is this device's. The addresses hold what it says, and the result and the workspace
+    /// are apart from the others.
+    pub unsafe fn run(
+        &self,
+        device: &CudaDevice,
+        scale: f64,
+        addresses: Addresses,
+    ) -> Result<bool> {
+        let [a, b, out, bias, workspace] = addresses;
+        let doubles = [scale, f64::from(u8::from(self.gemm.accumulates))];
+        let singles = doubles.map(|factor| factor as f32);
+        let [alpha, beta] = match self.gemm.a.dtype {
+            DType::F64 => doubles.each_ref().map(|factor| (&raw const *factor).cast()),
+            _ => singles.each_ref().map(|factor| (&raw const *factor).cast()),
+        };
+        let [left, right, result] = self.layouts.each_ref().map(Owned::get);
+        let (handle, current) = (device.light_handle()?, device.enter()?);
+        let operation = self.operation.lock();
+        // SAFETY: the caller's promise. The bias is a pointer, and the factors have the scale type.
+        let status = unsafe {
+            if self.gemm.has_bias {
+                operation.choose(CUBLASLT_MATMUL_DESC_BIAS_POINTER, bias)?;
+            }
+            sys::cublasLtMatmul(
+                handle,
+                operation.get(),
+                alpha,
+                b as *const _,
+                left,
+                a as *const _,
+                right,
+                beta,
+                out as *const _,
+                result,
+                out as *mut _,
+                result,
+                &self.algorithm,
+                workspace.next_multiple_of(WORKSPACE_ALIGNMENT) as *mut _,
+                self.workspace,
+                current.stream.cast(),
+            )
+        };
+        if status.is_unsupported() {
+            return Ok(false);
+        }
+        // The library hides the driver's code, and only that tells whether the context has ended.
+        status.checked("cublasLtMatmul").or_else(|cause| device.synchronize().and(Err(cause)))?;
+        Ok(true)
+    }
+}
+
+impl CudaDevice {
+    /// `None` if cuBLASLt has no kernel for it.
+    pub(crate) fn plan(&self, gemm: &Gemm) -> Result<Option<Arc<Plan>>> {
+        if let Some(plan) = self.blas.plans.0.lock().get(gemm) {
+            return Ok(plan.clone());
+        }
+        let plan = Plan::new(self, gemm)?.map(Arc::new);
+        let mut plans = self.blas.plans.0.lock();
+        if plans.len() >= MOST_PLANS {
+            plans.clear();
+        }
+        plans.insert(*gemm, plan.clone());
+        Ok(plan)
+    }
+}
