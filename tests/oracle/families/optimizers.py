@@ -107,7 +107,7 @@ def case(f: Family, rule: Rule, parameters: Sequence[Parameter], transposed: boo
 
 
 def define(f: Family) -> None:
-    edges = ((), (0,), (3, 0, 2), (1, 1), (4099,), (2, 1, 3, 2, 2, 3))
+    edges = ((), (0,), (3, 0, 2), (1, 1), (4099,), (5204,), (2, 1, 3, 2, 2, 3))
     for rule, dtype in itertools.product(RULES, FLOATS):
         layouts: list[Parameter] = [(dtype, (3, 5, 19), layout) for layout in LAYOUTS]
         case(f, rule, layouts + [(dtype, shape, "c") for shape in edges])

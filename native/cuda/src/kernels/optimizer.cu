@@ -122,7 +122,7 @@ template <class S, class T> void update_chunk(const Arguments& p, int index, i64
   if (threadIdx.x == 0) formula.set(p, index);
   __syncthreads();
   if (p.parameters[index].is_packed) update<S, T, 16 / sizeof(T), MOMENTS < 2 ? 2 : 1>(p, index, start, formula);
-  else update<S, T, 1, 4>(p, index, start, formula);
+  else update<S, T, 1, 2>(p, index, start, formula);
 }
 
 KERNEL {
