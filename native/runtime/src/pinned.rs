@@ -74,8 +74,7 @@ fn run_placed(
     let mut computer = device;
     if let Device::Cuda(ordinal) = device {
         if call.on_gpu.is_none() {
-            let (inputs, destination) = (request.inputs, request.destination);
-            let kernel = tandem_cuda::prepare(ordinal, &call.plan, inputs, destination)?;
+            let kernel = tandem_cuda::prepare(ordinal, &call.plan, request.inputs)?;
             call.on_gpu = Some(kernel.map(Box::new));
         }
         if let Some(None) = call.on_gpu {

@@ -184,6 +184,39 @@ def _scatters(f: Family, x: Array, axis: int) -> None:
         f.case(f"{method}i", arguments, in_place, writes=0, op=method)
 
 
+def _many_writes(f: Family) -> None:
+    """Both sides of the lengths at which a GPU changes its way to order the writes."""
+    for dtype, size, count, width in (
+        ("float32", 7, 32, 3),
+        ("float16", 7, 33, 8),
+        ("float32", 70_000, 4608, 1),
+        ("float32", 70_000, 4609, 1),
+        ("float64", 20_000, 9000, 1),
+        ("int16", 20_000, 9000, 1),
+        ("float16", 300, 5000, 8),
+        ("float32", 1, 1024, 32),
+    ):
+        table = f.array(dtype, (size, width), "reversed" if size == 300 else "c")
+        rows = f.array("int64", (count,), values=between(-size, size - 1))
+        arguments = [table, [_entry(rows)], f.array(dtype, (count, width))]
+        f.case("put", arguments, _put, writes=0)
+        f.case("addAt", arguments, _add_at, writes=0)
+    # Whole numbers, whose sum does not depend on its order, at a few positions that most pick.
+    for dtype, size, count, width in (
+        ("float32", 20_000, 150_000, 1),
+        ("int32", 5, 40_000, 1),
+        ("float32", 9, 9000, 4),
+    ):
+        rows = np.minimum(f.rng.geometric(0.9, count), size - 1)
+        values = f.array(dtype, (count, width), values=ties)
+        table = f.array(dtype, (size, width), values=ties)
+        f.case("addAt", [table, [_entry(rows)], values], _add_at, writes=0)
+    x = f.array("int16", (2, 3) * 3, "reversed")
+    each = [_entry(_positions(f, size, (40,), INTEGERS[axis])) for axis, size in enumerate(x.shape)]
+    f.case("get", [x, each], _get)
+    f.case("put", [x, each, f.array("int16", (40,))], _put, writes=0)
+
+
 def _refusals(f: Family) -> None:
     x, out_of_range = f.array("float32", (3, 4)), "IndexOutOfBoundsException"
     for bad in (3, -4, 2**63 - 1, -(2**63), np.uint64(2**64 - 1), np.int8(3)):
@@ -217,4 +250,5 @@ def define(f: Family) -> None:
     # The values and the positions are the very elements that are written.
     own = f.rng.permutation(50)
     f.case("put", [own, [_entry(own)], own], lambda x, k, v: _put(x, k, v.copy()), writes=0)
+    _many_writes(f)
     _refusals(f)

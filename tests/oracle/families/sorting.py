@@ -12,6 +12,7 @@ from harness import (
     Array,
     Family,
     anything,
+    between,
     like_float16,
     moderate,
     specials,
@@ -74,6 +75,32 @@ def sorts(f: Family) -> None:
             f.case("topK", [x, k, 0], top_k)
 
 
+def long_lines(f: Family) -> None:
+    """Both sides of the lengths at which a GPU changes its way to sort, and to find the top."""
+    for dtype, shape, layout, values in (
+        ("float32", (3, 2304), "c", anything),
+        ("float32", (2, 4608), "f", ties),
+        ("float32", (2, 4609), "f", anything),
+        ("float64", (2, 6200), "reversed", anything),
+        ("float16", (3, 8192), "c", anything),
+        ("int64", (2, 5000), "c", between(0, 70_000)),
+        ("int64", (1, 5000), "c", between(7, 7)),
+        ("uint8", (1, 9000), "stepped", anything),
+        ("bool", (1, 5000), "c", anything),
+    ):
+        x = f.array(dtype, shape, layout, values)
+        for descending in (False, True):
+            f.case("sort", [x, 1, descending], sort)
+            f.case("argSort", [x.T, 0, descending], arg_sort)
+        for k in (3, 256, 257, 1153, 2000):
+            f.case("topK", [x, k, 1], top_k)
+    for values in (anything, ties):
+        x = f.array("float32", (70_000,), values=values)
+        for line, k in ((x, 100), (np.sort(x), 100), (x, 5000), (x[1:], 600)):
+            f.case("topK", [line, k, 0], top_k)
+        f.case("topK", [x[:2600].reshape(-1, 13), 12, 0], top_k)
+
+
 def sets(f: Family) -> None:
     for values in (ties, anything):
         for x in f.operands(ALL, values, large=values is ties):
@@ -115,5 +142,6 @@ def signs(f: Family) -> None:
 
 def define(f: Family) -> None:
     sorts(f)
+    long_lines(f)
     sets(f)
     signs(f)

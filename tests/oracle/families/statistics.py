@@ -82,6 +82,21 @@ def quantiles(f: Family) -> None:
             f.case(name, [np.arange(3.0), q, False, ()], reference)
 
 
+def long_quantiles(f: Family) -> None:
+    """A GPU selects a few fractions of a long line, and sorts it for more."""
+    for dtype, shape, values in (
+        (np.float32, (2, 2048), with_nan),
+        (np.float64, (1, 40_002), with_nan),
+        (np.float16, (3, 5001), with_nan),
+        (np.int8, (2, 3000), ties),
+        (np.int64, (1, 2050), between(-(2**40), 2**40)),
+    ):
+        x = f.array(dtype, shape, "stepped", values)
+        for fractions in ([0.0, 0.4, 1.0], [*np.linspace(0, 1, 18).tolist()]):
+            reference = partial(quantile, np.nanquantile)
+            f.case("nanQuantiles", [x, fractions, False, (1,)], reference, close(2, largest))
+
+
 def exact_quantile(line: list[float], q: str) -> float:
     """In fractions, where NumPy subtracts infinities or overflows."""
     ordered = sorted(value for value in line if not math.isnan(value))
@@ -151,6 +166,7 @@ def histograms(f: Family) -> None:
     f.case("bincount", [many, 120], lambda x, least: np.bincount(x, minlength=least))
     f.case("bincount", [many, weights], np.bincount, EQUAL)
     f.case("bincount", [many, weights, 3], np.bincount, EQUAL)
+    f.case("bincount", [f.array(np.int64, (9000,), values=between(0, 20_000))], np.bincount)
     f.case("bincount", [np.array([1, -1])], np.bincount)
     f.case("bincount", [np.array([1.0])], np.bincount)
     f.case("bincount", [many, -1], lambda x, least: np.bincount(x, minlength=least))
@@ -159,6 +175,7 @@ def histograms(f: Family) -> None:
 def define(f: Family) -> None:
     spread(f)
     quantiles(f)
+    long_quantiles(f)
     extreme_quantiles(f)
     histograms(f)
     large_integer_histograms(f)

@@ -31,3 +31,12 @@ def rows(m: Machine) -> Iterator[Row]:
     torch = "torch.ops.aten.embedding_dense_backward(a, b, 30522, -1, False)"
     yield Row("embeddingBackward", [real(n * 4, 384), ids], java, torch)
     yield Row("oneHot", [indices(100, n * 16)], "a.oneHot(INT64, 100)", "F.one_hot(a, 100)")
+    for shape, dtype in (((n * n // 4,), "float32"), ((n * 16, 33), "float16")):
+        source, at = real(*shape, dtype=dtype), indices(shape[0], shape[0])
+        yield Row("take0", [source, at], "a.take(b, 0)", "a.index_select(0, b)")
+        add_at = ("a.addAt(Index.of(b), c)", "a.index_add_(0, b, c)")
+        yield Row("addAt", [source, at, source], *add_at)
+    yield Row("takeByPairs", [x, line, line], "a.get(Index.of(b), Index.of(c))", "a[b, c]")
+    counts = indices(4, n * n // 16)
+    repeat = ("a.repeat(b, 0)", "a.repeat_interleave(b)")
+    yield Row("repeat", [real(n * n // 16), counts], *repeat)

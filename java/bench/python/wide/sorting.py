@@ -27,3 +27,18 @@ def rows(m: Machine) -> Iterator[Row]:
     yield Row("histogram", [line], "a.histogram(64, -4, 4)", "a.histc(64, -4, 4)")
     ascending = Data(lambda rng: np.sort(rng.standard_normal(100_000)), (100_000,))
     yield Row("searchSorted", [line, ascending], "b.searchSorted(a)", "torch.searchsorted(b, a)")
+    logits = real(n // 64, 50_257)
+    yield Row("sort", [logits], "a.sort(-1)", "a.sort(-1)")
+    yield Row("topK50", [logits], "a.topK(50, -1)", "a.topk(50)")
+    yield Row("topK1000", [logits], "a.topK(1000, -1)", "a.topk(1000)")
+    yield Row("topK50", [real(n, 1001, dtype="bfloat16")], "a.topK(50, -1)", "a.topk(50)")
+    for shape in ((n * n,), (100_003,), (n * n // 1000, 1000)):
+        yield Row("argSort", [real(*shape)], "a.argSort(-1)", "a.argsort(dim=-1, stable=True)")
+    yield Row("quantile0", [real(n, n // 2)], "a.quantile(0.3, 0)", "a.quantile(0.3, 0)")
+    yield Row("bincountWeighted", [labels, line], "a.bincount(b)", "a.bincount(b)", tolerance=0.01)
+    drawn = (f"RNG.permutation({n * n}L)", f"torch.randperm({n * n}, device=a.device)")
+    yield Row("randperm", [line], *drawn, random=True)
+    for count, size, replace in ((1000, 1 << 20, False), (1000, 50_257, True)):
+        java = f"RNG.choice({size}, {count}, {str(replace).lower()}, a)"
+        torch = f"a.multinomial({count}, {replace})"
+        yield Row("choice", [between(0, 1, size)], java, torch, random=True)

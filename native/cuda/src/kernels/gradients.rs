@@ -1,16 +1,10 @@
-//! The gradients of softmax, normalisation and embedding.
+//! The gradients of softmax and normalisation.
 
 use tandem_base::{DType, Layout, Result, Scalar};
 
-use super::indexing;
-use super::job::{Arguments, Job, WARP, lanes_for};
+use super::job::{Arguments, Job, lanes_for};
 use super::lines::{Lines, step};
 use super::tensor::{Tensor, widened};
-
-/// The ids that the first round of their sort takes together.
-const FIRST_RUN: usize = 128;
-/// As in the template of the embedding's gradient.
-const STRIP: usize = 4;
 
 pub fn softmax(
     job: &Job<'_>,
@@ -92,49 +86,4 @@ pub fn column_sums(
         columns * lanes,
         Arguments::new(&[]).operands([out, divisor]).words([terms.address(), rows, columns, lanes]),
     )
-}
-
-pub fn embedding(job: &Job<'_>, gradient: &Tensor, ids: &Tensor, table: &Tensor) -> Result<()> {
-    let (rows, width) = (table.layout.shape[0], table.layout.shape[1]);
-    if ids.length() > 0 {
-        indexing::check(job, ids, 0, rows, false)?;
-    }
-    if table.length() == 0 {
-        return Ok(());
-    }
-    let keys = sorted(job, ids)?;
-    let Lines { starts, steps: [step], .. } = Lines::of([gradient], ids.layout.rank());
-    let lanes = if width <= STRIP { 1 } else { WARP };
-    let strips = width.div_ceil(STRIP * lanes);
-    job.launch(
-        template!("embedding_backward"),
-        format_args!("typedef {} T;", widened(table.dtype)),
-        rows * strips * lanes,
-        (Arguments::new(&[&starts]).operands([gradient, table])).words([
-            keys.address(),
-            rows,
-            width,
-            step,
-            lanes,
-            strips,
-        ]),
-    )
-}
-
-/// Each id and its position in C order, in the order of the ids and then of the positions.
-fn sorted(job: &Job<'_>, ids: &Tensor) -> Result<Tensor> {
-    let (count, mut walk) = (ids.length(), [ids.layout.clone()]);
-    tandem_copy::coalesce(&mut walk);
-    let round = |from: usize, run: usize| -> Result<Tensor> {
-        let to = job.temporary(DType::I64, &[count, 2])?;
-        let arguments = Arguments::new(&[&walk]).operands([ids]).words([from, to.address(), run]);
-        job.launch(template!("merge_ids"), format_args!(""), count, arguments)?;
-        Ok(to)
-    };
-    let (mut keys, mut run) = (round(0, FIRST_RUN)?, FIRST_RUN);
-    while run < count {
-        keys = round(keys.address(), run)?;
-        run *= 2;
-    }
-    Ok(keys)
 }

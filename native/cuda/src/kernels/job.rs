@@ -195,6 +195,14 @@ impl Job<'_> {
 
     /// Gives `work` the address of a status, waits, and returns what a kernel reported there.
     pub fn watch(&self, work: impl FnOnce(usize) -> Result<()>) -> Result<Option<i64>> {
+        Ok(self.watch_causes(work)?.map(|(_, value)| value))
+    }
+
+    /// As [`Self::watch`], with the cause before the value.
+    pub fn watch_causes(
+        &self,
+        work: impl FnOnce(usize) -> Result<()>,
+    ) -> Result<Option<(usize, i64)>> {
         let (status, mut words) = (self.temporary(DType::I64, &[2])?, [0i64; 2]);
         // SAFETY: the status and the array are both two words.
         unsafe {
@@ -202,6 +210,6 @@ impl Job<'_> {
             work(status.address())?;
             self.device.download(words.as_mut_ptr().cast(), status.address(), 16, false)?;
         }
-        Ok((words[0] != 0).then_some(words[1]))
+        Ok((words[0] != 0).then_some((words[0] as usize, words[1])))
     }
 }

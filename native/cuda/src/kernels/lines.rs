@@ -107,7 +107,7 @@ pub fn run(job: &Job<'_>, args: Args, inputs: &[Tensor], outputs: &[Tensor]) -> 
         Args::NormalizeBackward { centered, epsilon } => {
             gradients::normalize(job, centered, epsilon, inputs, outputs)
         }
-        Args::EmbeddingBackward => gradients::embedding(job, input, &inputs[1], out),
+        Args::EmbeddingBackward => super::scatter::embedding_gradient(job, input, &inputs[1], out),
         Args::ChannelNorm(args) => channels::run(job, args, inputs, outputs),
         Args::CrossEntropy(args) => cross_entropy::run(job, args, inputs, out),
     }

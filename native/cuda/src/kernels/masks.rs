@@ -1,34 +1,111 @@
-//! Reads and writes under a mask of a table's leading axes, with no list of positions.
+//! Lists where a mask is set, and reads and writes under a mask of a table's leading axes.
 
-use tandem_base::{Result, ensure};
+use tandem_base::shape::MAX_RANK;
+use tandem_base::{DType, Result, ensure, error};
 use tandem_elementwise::{Builder, Type};
-use tandem_ops::Operand;
 
 use super::job::{Arguments, Job};
-use super::map;
 use super::tensor::Tensor;
+use super::vector::{Chunks, Vector, absent, clear, joined, position_type};
+use super::{gather, map};
+use crate::launch::BLOCK;
 
-/// In elements of the table. Each thread counts the truths before its own.
-const LARGEST: usize = 4096;
+/// Which elements are meant.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Passing {
+    Nonzero,
+    /// Those that start a run of ties.
+    Changes,
+}
 
-pub fn suits(table: &Operand) -> bool {
-    table.weak.is_none() && (1..=LARGEST).contains(&table.layout.length())
+struct Test {
+    x: Vector,
+    passing: Passing,
+    chunks: Chunks,
+}
+
+impl Test {
+    fn new(job: &Job<'_>, x: &Tensor, passing: Passing) -> Result<Self> {
+        let chunks = Chunks::new(job, [1, x.length()], 8 * BLOCK);
+        // An integer's sign does not matter.
+        let x = Vector::of(job, &if x.dtype.is_integer() { x.bits() } else { x.clone() })?;
+        Ok(Self { x, passing, chunks })
+    }
+
+    fn launch(
+        &self,
+        job: &Job<'_>,
+        chunks: Arguments,
+        [list, total]: [&Tensor; 2],
+        sizes: &[usize],
+        status: usize,
+    ) -> Result<()> {
+        let dtype = self.x.0.dtype;
+        let compared = match (dtype.is_float(), self.x.is_long() && dtype.size() <= 4) {
+            (true, true) => "f32",
+            (true, false) => "f64",
+            (false, true) => "u32",
+            (false, false) => "u64",
+        };
+        let room = list.layout.shape.last().copied().unwrap_or(0);
+        let is_wide = list.dtype == DType::I64;
+        job.launch_grid(
+            template!("positions", "vector", "prefix", "compact"),
+            format_args!(
+                "{} constexpr int MAX_RANK = {MAX_RANK}, CHANGES = {};",
+                self.x.types(compared),
+                self.passing == Passing::Changes
+            ),
+            self.chunks.grid(),
+            (self.x.add_to(chunks).operands([list, total]))
+                .words([status, room, is_wide.into(), sizes.len()])
+                .words::<MAX_RANK>(std::array::from_fn(|axis| *sizes.get(axis).unwrap_or(&1))),
+        )
+    }
+}
+
+/// Writes how many elements pass to one int64.
+pub fn count(job: &Job<'_>, x: &Tensor, passing: Passing, out: &Tensor) -> Result<()> {
+    let (test, none) = (Test::new(job, x, passing)?, &absent());
+    clear(job, out)?;
+    test.launch(job, test.chunks.arguments(none, true), [none, out], &[], 0)
+}
+
+/// Writes the indices of the elements that pass, in C order, with a dense row for each of `sizes`.
+/// If the rows are not as long as they are many, it reports their count.
+pub fn list(
+    job: &Job<'_>,
+    x: &Tensor,
+    passing: Passing,
+    sizes: &[usize],
+    out: &Tensor,
+    status: usize,
+) -> Result<()> {
+    let test = Test::new(job, x, passing)?;
+    test.chunks.compact(job, 1, |chunks| test.launch(job, chunks, [out, &absent()], sizes, status))
+}
+
+pub fn nonzero(job: &Job<'_>, x: &Tensor, out: &Tensor) -> Result<()> {
+    let found = job.watch(|status| list(job, x, Passing::Nonzero, &x.layout.shape, out, status))?;
+    let (Some(found), total) = (found, out.layout.shape[1]) else { return Ok(()) };
+    Err(error!(Argument, "{found} elements are not zero, but {total} were counted"))
 }
 
 pub fn take(job: &Job<'_>, table: &Tensor, mask: &Tensor, out: &Tensor) -> Result<()> {
-    let [mut elements, mut truths] = [table, mask].map(|tensor| [tensor.layout.clone()]);
-    tandem_copy::coalesce(&mut elements);
-    tandem_copy::coalesce(&mut truths);
-    let (row, total) = (table.length() / mask.length(), out.length());
+    let total = out.length();
+    if table.length() == 0 {
+        ensure!(total == 0, Argument, "0 elements are picked, but {total} were counted");
+        return Ok(());
+    }
+    let positions = job.temporary(position_type(mask.length()), &out.layout.shape[..1])?;
+    let rows = joined(job, table, mask.layout.rank())?;
     let found = job.watch(|status| {
-        let arguments = (Arguments::new(&[&elements, &truths]))
-            .operands([&table.bits(), mask, &out.bits()])
-            .words([row, total, status]);
-        job.launch(template!("masked"), format_args!(""), table.length(), arguments)
+        list(job, mask, Passing::Nonzero, &[mask.length()], &positions, status)?;
+        gather::slices(job, &rows, 0, &positions, out)
     })?;
-    let found = found.map_or(total, |found| found as usize);
-    ensure!(found == total, Argument, "{found} elements are picked, but {total} were counted");
-    Ok(())
+    let Some(found) = found else { return Ok(()) };
+    let found = found as usize * (table.length() / mask.length());
+    Err(error!(Argument, "{found} elements are picked, but {total} were counted"))
 }
 
 pub fn fill(job: &Job<'_>, value: &Tensor, mask: &Tensor, table: &Tensor) -> Result<()> {

@@ -21,8 +21,10 @@ mod convolution_patches;
 mod convolution_unfolded;
 mod cross_entropy;
 mod expression;
+mod gather;
 mod generated;
 mod gradients;
+mod histogram;
 mod indexing;
 mod job;
 mod linalg;
@@ -32,20 +34,30 @@ mod masks;
 mod optimizer;
 mod pad;
 mod pairwise;
+mod picks;
 mod pieces;
 mod planes;
 mod pooling;
 mod product;
+mod quantiles;
 mod random;
+mod ranks;
 mod recurrence;
 mod reduction;
 mod replay;
 mod resize;
+mod sample;
+mod scatter;
 mod search;
+mod selection;
+mod sort;
+mod sorting;
 mod stacks;
 mod tensor;
 mod top;
 mod traversal;
+mod vector;
+mod writes;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -59,7 +71,6 @@ use tandem_base::view::{Context, View, ViewMut};
 use tandem_base::{Result, Scalar};
 use tandem_elementwise::Program;
 use tandem_ops::fusion::Schedule;
-use tandem_ops::indexing::Selection;
 use tandem_ops::product::{AttentionArgs, Metric};
 use tandem_ops::{self as ops, Args, Operand, Plan};
 use tensor::Tensor;
@@ -107,10 +118,10 @@ enum Work {
     Shaping(ops::shaping::Args),
     Reduction(reduction::Folds),
     Line(ops::lines::Args),
-    Gather(Selection),
-    Scatter { selection: Selection, adds: bool },
-    TakeMasked,
-    FillMasked,
+    Indexing(ops::indexing::Args),
+    Sorting(ops::sorting::Args),
+    Quantiles(ops::reduction::Args),
+    Sample(ops::random::Args),
     Mmul,
     Linear,
     Attention(AttentionArgs),
@@ -124,7 +135,6 @@ enum Work {
     Search(Metric),
     Recurrence,
     RecurrenceBackward,
-    TopK { axis: usize },
     Random(random::Draw),
     Linalg(ops::linalg::Args),
     Optimizer(ops::optimizer::Rule),
@@ -133,28 +143,19 @@ enum Work {
 /// The kernel for a call that was planned with these operands, or `None` if it must run on the host.
 ///
 /// Either answer holds as long as the plan does, since NVRTC is looked for only once.
-pub fn prepare(
-    ordinal: u8,
-    plan: &Plan,
-    inputs: &[Operand],
-    destination: Option<&Operand>,
-) -> Result<Option<Kernel>> {
+pub fn prepare(ordinal: u8, plan: &Plan, inputs: &[Operand]) -> Result<Option<Kernel>> {
     let device = System::device(ordinal.into())?;
     device.ensure_alive()?;
     if device.ensure_kernels().is_err() {
         return Ok(None);
     }
     let numbers = inputs.iter().map(|input| input.weak).collect();
-    Ok(Work::of(plan, inputs, destination)?.map(|work| Kernel {
-        work,
-        numbers,
-        history: History::NeverRun,
-    }))
+    Ok(Work::of(plan, inputs)?.map(|work| Kernel { work, numbers, history: History::NeverRun }))
 }
 
 impl Work {
-    fn of(plan: &Plan, inputs: &[Operand], destination: Option<&Operand>) -> Result<Option<Self>> {
-        use ops::{elementwise, image, indexing::Args::*, product::Args::*, sorting};
+    fn of(plan: &Plan, inputs: &[Operand]) -> Result<Option<Self>> {
+        use ops::{elementwise, image, product::Args::*};
         let convolve = |wanted, window| Some(Self::Convolution(wanted, window));
         Ok(match &plan.args {
             Args::Elementwise(elementwise::Args::Row { row, types }) => {
@@ -174,21 +175,16 @@ impl Work {
                     }
                 }
             }
+            Args::Reduction(args) if quantiles::includes(args.statistic) => {
+                Some(Self::Quantiles(args.clone()))
+            }
             Args::Reduction(args) if inputs[0].weak.is_none() => {
                 reduction::Folds::of(args).map(Self::Reduction)
             }
             Args::Line(args) => Some(Self::Line(*args)),
-            Args::Indexing(Gather(selection)) => {
-                indexing::suits(selection, &inputs[0], inputs.len() - 1, false)?
-                    .then(|| Self::Gather(selection.clone()))
-            }
-            &Args::Indexing(Scatter { ref selection, adds }) => {
-                let table = destination.expect("a scatter is planned with its table");
-                indexing::suits(selection, table, inputs.len() - 1, true)?
-                    .then(|| Self::Scatter { selection: selection.clone(), adds })
-            }
-            Args::Indexing(TakeMasked) => masks::suits(&inputs[0]).then_some(Self::TakeMasked),
-            Args::Indexing(FillMasked) => Some(Self::FillMasked),
+            Args::Indexing(args) => Some(Self::Indexing(args.clone())),
+            &Args::Sorting(args) => Some(Self::Sorting(args)),
+            Args::Random(args) if sample::includes(args) => Some(Self::Sample(*args)),
             Args::Product(Mmul) => Some(Self::Mmul),
             Args::Product(Linear) => Some(Self::Linear),
             &Args::Product(Attention(args)) => Some(Self::Attention(args)),
@@ -212,9 +208,6 @@ impl Work {
             &Args::Product(Search { metric, .. }) => Some(Self::Search(metric)),
             Args::Product(Recurrence) => Some(Self::Recurrence),
             Args::Product(RecurrenceBackward) => Some(Self::RecurrenceBackward),
-            &Args::Sorting(sorting::Args::TopK { axis, k: ..=top::MOST }) => {
-                Some(Self::TopK { axis })
-            }
             Args::Random(args) => random::Draw::of(args, plan.outputs[0].dtype).map(Self::Random),
             &Args::Linalg(args) => linalg::suits(plan, inputs).then_some(Self::Linalg(args)),
             &Args::Optimizer(rule) => Some(Self::Optimizer(rule)),
@@ -277,12 +270,10 @@ impl Kernel {
             }
             Work::Reduction(folds) => folds.run(job, &inputs[0], out),
             Work::Line(args) => lines::run(job, *args, inputs, outputs),
-            Work::Gather(selection) => indexing::gather(job, selection, inputs, out),
-            Work::Scatter { selection, adds } => {
-                indexing::scatter(job, selection, *adds, inputs, out)
-            }
-            Work::TakeMasked => masks::take(job, &inputs[0], &inputs[1], out),
-            Work::FillMasked => masks::fill(job, &inputs[0], &inputs[1], out),
+            Work::Indexing(args) => indexing::run(job, args, inputs, out),
+            Work::Sorting(args) => sorting::run(job, *args, inputs, outputs),
+            Work::Quantiles(args) => quantiles::run(job, args, &inputs[0], out),
+            Work::Sample(args) => sample::run(job, args, inputs, out),
             Work::Mmul => product::mmul(job, &inputs[0], &inputs[1], out),
             Work::Linear => product::linear(job, inputs, out),
             Work::Attention(args) => attention::run(job, *args, inputs, out),
@@ -298,10 +289,6 @@ impl Kernel {
             Work::Search(metric) => search::run(job, *metric, inputs, outputs),
             Work::Recurrence => recurrence::forward(job, inputs, outputs),
             Work::RecurrenceBackward => recurrence::backward(job, inputs, outputs),
-            Work::TopK { axis } => {
-                let ranking = top::Ranking { descending: true, nans_last: false };
-                top::select(job, &inputs[0], *axis, ranking, outputs)
-            }
             Work::Random(draw) => draw.run(job, out),
             Work::Linalg(args) => linalg::run(job, *args, inputs, outputs),
             Work::Optimizer(rule) => optimizer::run(job, *rule, inputs, outputs),

@@ -39,7 +39,9 @@ constexpr f32 LOG2_E = 1.44269504f;
   extern "C" __global__ void __launch_bounds__(BLOCK, RESIDENT) kernel(PARAMETER Arguments p)
 
 // Without the conversion, an address that was an integer is read by slower, generic loads.
-template <class T> T& memory(u64 address) { return *(T*)__cvta_global_to_generic(address); }
+// The address is an offset from a constant, because NVRTC 13.0 never finishes some kernels that
+// convert each address itself.
+template <class T> T& memory(u64 address) { return *(T*)((char*)__cvta_global_to_generic(256) + (address - 256)); }
 
 // The `shared_bytes` of the launch, aligned to 16.
 template <class T> T& dynamic_shared() {
@@ -212,10 +214,9 @@ template <class To, class From, int N> Pack<To, N> convert(Pack<From, N> x) {
   return y;
 }
 
-// Tells the host that the call fails, and about which value.
-inline void report(u64 status, i64 value) {
-  element<i64>(status, 0) = 1;
-  element<i64>(status, 1) = value;
+// Tells the host that the call fails, about which value, and for which of its causes, from 1.
+inline void report(u64 status, i64 value, u64 cause = 1) {
+  if (atomicCAS(&element<u64>(status, 0), 0ull, cause) == 0) element<i64>(status, 1) = value;
 }
 
 // Divides a number under 2^31 by a size that the host knew, with a multiplication and a shift.

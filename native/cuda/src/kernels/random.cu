@@ -13,33 +13,8 @@ struct Arguments {
 };
 
 constexpr bool single = same<T, f32>;
-constexpr int BITS = 8 * sizeof(T), FRACTION_BITS = single ? 23 : 52, EACH = 128 / BITS;
+constexpr int BITS = 8 * sizeof(T), EACH = 128 / BITS;
 constexpr T UNIT = single ? 0x1p-31 : 0x1p-63;
-
-// A retry reads the same place of a far draw.
-template <class W> __noinline__ W retried(u64 seed, u64 draw, u64 block, int lane, W value, W bound) {
-  while (value * bound < -bound % bound) {
-    auto words = bits<Pack<W, EACH>>(philox(seed, draw += 1ull << 56, block));
-    W low = lane & 1 ? words.lanes[1] : words.lanes[0], high = lane & 1 ? words.lanes[EACH - 1] : words.lanes[EACH - 2];
-    value = lane & 2 ? high : low;
-  }
-  return value;
-}
-
-// Lemire's method.
-inline Word below(const Arguments& p, u64 block, int lane, Word value) {
-  Word bound = p.second;
-  if (value * bound < bound) value = retried(p.seed, p.draw, block, lane, value, bound);
-  return single ? (u64)value * bound >> 32 : __umul64hi(value, bound);
-}
-
-// Of a normal number.
-inline T logarithm(T x) {
-  Signed power = (bits<Signed>(x) - bits<Signed>((T)0.7071067811865476)) >> FRACTION_BITS;
-  T m = bits<T>(bits<Word>(x) - ((Word)power << FRACTION_BITS)), s = (m - 1) / (m + 1), sum = 0;
-  UNROLLED for (int k = single ? 4 : 9; k >= 0; k--) sum = sum * (s * s) + (T)(1.0 / (2 * k + 1));
-  return (T)power * (T)0.6931471805599453 + 2 * (s * sum);
-}
 
 // The series in x squared of cos x from 0, and of sin(x) / x from 1.
 template <int FIRST> T wave(T square) {
@@ -54,7 +29,7 @@ template <int FIRST> T wave(T square) {
 
 // The Box-Muller transform.
 inline Pack<T, 2> normals(Word radial, Word angular) {
-  T radius = sqrt(-2 * logarithm(((T)(Signed)(radial >> 1) + (T)0.5) * UNIT));
+  T radius = sqrt(-2 * log_of_unit<T, Signed>(radial));
   Word quarters = (Word)(angular + ((Word)1 << (BITS - 3))) >> (BITS - 2);
   T x = (T)(Signed)(angular - (quarters << (BITS - 2))) * ((T)3.141592653589793 * UNIT);
   T cosine = wave<0>(x * x), sine = x * wave<1>(x * x);
@@ -92,7 +67,7 @@ KERNEL {
           Pack<T, 2> both = normals(word, drawn.lanes[i | 1]);
           UNROLLED for (int k = 0; k < 2; k++) value(n + i + k) = cast<S>(first + second * both.lanes[k]);
         } else if constexpr (MODE == Integers) {
-          value(n + i) = cast<S>(p.first + below(p, block, i, word));
+          value(n + i) = cast<S>(p.first + below<Word>(p.seed, p.draw, block * EACH + i, word, p.second));
         } else {
           value(n + i) = cast<S>(word >> 11 < p.first);
         }

@@ -52,7 +52,7 @@ impl Draw {
         let (bits, each) = (8 * float.size(), BLOCK_BYTES / float.size());
         let values = (WIDEST_PACK / out.dtype.size()).clamp(each, MOST_BLOCKS * each);
         job.launch(
-            template!("random", "philox"),
+            template!("random", "philox", "draws"),
             format_args!(
                 "typedef {} S; typedef f{bits} T; typedef u{bits} Word; typedef i{bits} Signed;\n\
                  constexpr int N = {values};\n#define MODE {mode}",

@@ -7,7 +7,7 @@ import dev.tandem.internal.Ops;
 import dev.tandem.internal.call.Call;
 import java.util.Arrays;
 
-/** A subscript that is one mask over a small tensor, which needs no list of positions. */
+/** A subscript that is one mask over a small tensor or one on a GPU, which has ops of its own. */
 final class Masks {
   /** In elements. Beyond it, the vectors and threads of a {@link Selection} repay its cost. */
   private static final int LARGEST = 1024;
@@ -21,8 +21,8 @@ final class Masks {
     }
     Tensor mask = Entry.of(indices[0]).tensor();
     int rank = mask.rank();
-    return isSmall(tensor)
-        && isSmall(mask)
+    return suits(tensor)
+        && suits(mask)
         && rank <= tensor.rank()
         && rank > 0
         && Arrays.equals(
@@ -39,7 +39,7 @@ final class Masks {
     return Call.of(Ops.FILL_MASKED).input(value).input(mask).into(tensor);
   }
 
-  private static boolean isSmall(Tensor tensor) {
-    return tensor.length() <= LARGEST && !tensor.isClosed();
+  private static boolean suits(Tensor tensor) {
+    return !tensor.isClosed() && (tensor.length() <= LARGEST || tensor.device().isCuda());
   }
 }

@@ -1,0 +1,124 @@
+//! The ops of the sorting family, and those of them that work on sorted vectors.
+
+use tandem_base::{DType, Kind, Result, ensure, error};
+use tandem_ops::sorting::Args;
+
+use super::job::{Arguments, Job};
+use super::masks::{self, Passing};
+use super::ranks::Ranking;
+use super::sort::{self, Sorted};
+use super::tensor::{Tensor, stored};
+use super::vector::{Vector, absent, blocks, clear, contiguous, in_memory, position_type};
+use super::{histogram, top};
+use crate::launch::BLOCK;
+
+/// As in the template.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Question {
+    Left,
+    Right,
+    Found,
+}
+
+/// The searches of each thread for a long vector of values, as in the template.
+const SEARCHES: usize = 4;
+
+pub fn run(job: &Job<'_>, args: Args, inputs: &[Tensor], outputs: &[Tensor]) -> Result<()> {
+    let (inputs, out) = (in_memory(job, inputs)?, &outputs[0]);
+    let x = &inputs[0];
+    match args {
+        Args::Sort { axis, descending } => {
+            let to = Sorted { values: Some(out), indices: None };
+            sort::sort(job, x, axis, Ranking::of_sort(descending), to)
+        }
+        Args::ArgSort { axis, descending } => {
+            let to = Sorted { values: None, indices: Some(out) };
+            sort::sort(job, x, axis, Ranking::of_sort(descending), to)
+        }
+        Args::TopK { axis, .. } => top::select(job, x, axis, Ranking::of_sort(true), outputs),
+        Args::SearchSorted { right } => {
+            search(job, x, &inputs[1], if right { Question::Right } else { Question::Left }, out)
+        }
+        Args::ContainsSorted => search(job, x, &inputs[1], Question::Found, out),
+        Args::CountRuns => masks::count(job, x, Passing::Changes, out),
+        Args::Runs => runs(job, x, inputs.get(1), outputs),
+        Args::Histogram => histogram::run(job, x, Some(&inputs[1]), inputs.get(2), out),
+        Args::Bincount => histogram::run(job, x, None, inputs.get(1), out),
+    }
+}
+
+/// How values are compared with sorted elements: exactly, if both are integers.
+pub struct Comparison {
+    /// What both are cast to.
+    pub dtype: DType,
+    /// No dtype holds both uint64 and a signed one, so the values take that of the elements.
+    pub wraps: bool,
+}
+
+impl Comparison {
+    pub fn of(sorted: DType, values: DType) -> Self {
+        let common = sorted.promote(values);
+        let wraps = common.is_float() && sorted.is_integer() && values.is_integer();
+        let dtype = match common {
+            _ if wraps && sorted.kind() == Kind::Signed => DType::I64,
+            _ if wraps => DType::U64,
+            _ if common.size() >= 4 => common,
+            _ if common.is_float() => DType::F32,
+            _ => DType::I32,
+        };
+        Self { dtype, wraps }
+    }
+}
+
+fn search(
+    job: &Job<'_>,
+    sorted: &Tensor,
+    values: &Tensor,
+    question: Question,
+    out: &Tensor,
+) -> Result<()> {
+    let Comparison { dtype, wraps } = Comparison::of(sorted.dtype, values.dtype);
+    let (sorted, values) = (contiguous(job, sorted, dtype)?, Vector::of(job, values)?);
+    let wrapped =
+        if dtype == DType::U64 || question == Question::Found { 0 } else { sorted.length() };
+    job.launch_grid(
+        template!("search_sorted", "vector"),
+        format_args!(
+            "{} typedef {} I;",
+            values.types(stored(dtype)),
+            stored(position_type(sorted.length()))
+        ),
+        blocks(out.length().div_ceil(BLOCK * if values.is_long() { SEARCHES } else { 1 })),
+        (values.add_to(Arguments::default()).operands([&sorted, out])).words([
+            sorted.length(),
+            question as usize,
+            wraps.into(),
+            wrapped,
+        ]),
+    )
+}
+
+fn runs(job: &Job<'_>, x: &Tensor, order: Option<&Tensor>, outputs: &[Tensor]) -> Result<()> {
+    let (length, runs, none) = (x.length(), outputs[0].length(), &absent());
+    let order = order.map(|order| contiguous(job, order, DType::I64)).transpose()?;
+    let [indices, inverse] = [2, 3].map(|i| outputs.get(i).unwrap_or(none));
+    if order.is_some() {
+        // An order that repeats an index leaves others unwritten.
+        clear(job, inverse)?;
+    }
+    let starts = job.temporary(DType::I64, &[runs])?;
+    let failure = job.watch_causes(|status| {
+        masks::list(job, x, Passing::Changes, &[length], &starts, status)?;
+        job.launch(
+            template!("runs", "bisect"),
+            format_args!(""),
+            if order.is_some() { length } else { runs },
+            (Arguments::default().operands([&x.bits(), order.as_ref().unwrap_or(none), &starts]))
+                .operands([&outputs[0].bits(), &outputs[1], indices, inverse])
+                .words([status, length, x.layout.strides[0] as usize, runs]),
+        )
+    })?;
+    let Some((cause, value)) = failure else { return Ok(()) };
+    ensure!(cause != 1, Argument, "there are {value} runs, not {runs}");
+    Err(error!(Index, "index {value} is outside {length} elements"))
+}
