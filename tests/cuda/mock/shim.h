@@ -18,6 +18,7 @@ __attribute__((section(".data"))) mock::Runtime* mock_runtime;
 #define gridDim (mock_runtime->blocks)
 #define __shared__ static
 #define __device__
+#define LASTING __attribute__((section(".data"))) static
 #define __forceinline__ inline
 #define __noinline__
 #define __align__(bytes) __attribute__((aligned(bytes)))

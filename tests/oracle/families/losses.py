@@ -64,7 +64,7 @@ def cross_entropy_gradient(
     return np.moveaxis(lines, -1, min(1, logits.ndim - 1)).astype(logits.dtype)
 
 
-def _options(weights: Any, ignored: int, smoothing: float, reduction: str) -> Any:
+def loss_options(weights: Any, ignored: int, smoothing: float, reduction: str) -> Any:
     call = java("CrossEntropyOptions.defaults")
     if weights is not None:
         call = java("withWeights", call, weights)
@@ -75,7 +75,9 @@ def _options(weights: Any, ignored: int, smoothing: float, reduction: str) -> An
 def _cross_entropy(f: Family) -> None:
     def both(logits: Array, classes: Array, *options: Any) -> None:
         weights, ignored, smoothing, reduction = options
-        f.case("Nn.crossEntropy", [logits, classes, _options(*options)], cross_entropy, close(4))
+        f.case(
+            "Nn.crossEntropy", [logits, classes, loss_options(*options)], cross_entropy, close(4)
+        )
         g = f.array(logits.dtype, classes.shape if reduction == "NONE" else (), "reversed")
         arguments = [logits, classes, g, weights, [REDUCTIONS.index(reduction), ignored], smoothing]
         f.case(KERNELS + "crossEntropy", arguments, cross_entropy_gradient, close(8))
@@ -95,7 +97,7 @@ def _cross_entropy(f: Family) -> None:
         both(logits, classes, weights, 0, 0.1 * (turn % 2), REDUCTIONS[turn // 2 % 3])
         if logits.size:
             given = f.array(logits.dtype, logits.shape, "f", between(0, 1))
-            options = _options(weights if turn % 2 else None, -100, 0.1, REDUCTIONS[turn % 3])
+            options = loss_options(weights if turn % 2 else None, -100, 0.1, REDUCTIONS[turn % 3])
             f.case("Nn.crossEntropy", [logits, given, options], cross_entropy, close(4))
 
     extreme = np.array(

@@ -16,6 +16,7 @@ from harness import (
     FLOATS,
     INTEGERS,
     Array,
+    Check,
     Family,
     between,
     close,
@@ -55,11 +56,23 @@ def histogram(x: Array, bins: Any, *rest: Any) -> dict[str, Array]:
     return {"counts": counts, "edges": edges}
 
 
+def spread_scale(function: Reference, x: Array, **how: Any) -> Any:
+    """The largest result. NumPy may give a constant line a rounding error, where 0 is right."""
+    x = x.astype(np.float64)
+    results = np.asarray(function(x, **how))
+    size = results.max(initial=0, where=np.isfinite(results))
+    constant = np.nanmax(x, initial=-np.inf, **how) == np.nanmin(x, initial=np.inf, **how)
+    return np.fmax(size, np.where(constant, results / (8 * np.finfo(np.float64).eps), 0))
+
+
 def spread(f: Family) -> None:
-    f.reduction("variance", np.var, close(8))
-    f.reduction("std", np.std, close(8), dtypes=SOME)
-    f.reduction("nanVariance", np.nanvar, close(8), dtypes=SOME, values=with_nan)
-    f.reduction("nanStd", np.nanstd, close(8), dtypes=SOME, values=with_nan)
+    def check(function: Reference) -> Check:
+        return close(8, partial(spread_scale, function))
+
+    f.reduction("variance", np.var, check(np.var))
+    f.reduction("std", np.std, check(np.std), dtypes=SOME)
+    f.reduction("nanVariance", np.nanvar, check(np.nanvar), dtypes=SOME, values=with_nan)
+    f.reduction("nanStd", np.nanstd, check(np.nanstd), dtypes=SOME, values=with_nan)
     forms = {"variance": np.var, "std": np.std, "nanVariance": np.nanvar, "nanStd": np.nanstd}
     for name, function in forms.items():
         x = f.array(np.float64, (5, 70), values=with_nan)

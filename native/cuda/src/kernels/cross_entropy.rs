@@ -1,65 +1,89 @@
 //! Cross entropy and its gradient.
 
-use tandem_base::{DType, Error, Kind, Result, Scalar, error};
+use tandem_base::{DType, Error, Kind, Layout, Result, Shape, error};
 use tandem_ops::lines::{CrossEntropyArgs, LossReduction};
 
-use super::gradients::column_sums;
-use super::job::{Arguments, Job};
-use super::lines::{Lines, step};
-use super::tensor::{Tensor, widened};
+use super::geometry::Pass;
+use super::job::Job;
+use super::shares::{Tiling, absent};
+use super::softmax::Precision;
+use super::tensor::Tensor;
 
 pub fn run(job: &Job<'_>, args: CrossEntropyArgs, inputs: &[Tensor], out: &Tensor) -> Result<()> {
     let CrossEntropyArgs { axis, reduction, ignored, smoothing, backward } = args;
-    let (logits, classes, one) = (&inputs[0], &inputs[1], &Tensor::number(Scalar::Float(1.0)));
-    let weights = inputs.get(2 + usize::from(backward)).unwrap_or(one);
-    let count = classes.length();
-    // It holds the lines' weights, and later their losses.
-    let terms = job.temporary(DType::F64, &classes.layout.shape)?;
-    weigh(job, args, logits.layout.shape[axis], [classes, weights], &terms)?;
-    let mut divisor = one.clone();
-    if reduction == LossReduction::Mean {
-        divisor = job.temporary(DType::F64, &[])?;
-        column_sums(job, &terms, count, one, &divisor)?;
-    }
-
-    let reduces = !backward && reduction != LossReduction::Each;
+    let (logits, classes, one) = (&inputs[0], &inputs[1], &absent(1.0));
+    let (shape, weights) = (&logits.layout.shape, inputs.get(2 + usize::from(backward)));
     let along = |lines: &Tensor| -> Result<Tensor> {
         Ok(lines.with(lines.layout.broadcast_to(&classes.layout.shape)?).expanded(axis))
     };
-    let gradient = along(if backward { &inputs[2] } else { one })?;
-    let target = if backward { out.clone() } else { along(if reduces { &terms } else { out })? };
-    let operands = [logits, &along(classes)?, &gradient, &target];
-    let Lines { starts, length, steps, lanes, .. } = Lines::of(operands, axis);
-    job.launch(
-        template!("cross_entropy"),
-        format_args!("typedef {} T;", widened(out.dtype)),
-        count * lanes,
-        (Arguments::new(&[&starts]).operands(operands))
-            .operands([weights, if backward { &divisor } else { one }])
-            .words([length, steps[0], steps[3], step(weights), lanes])
-            .words([ignored as usize, backward.into()])
-            .float(smoothing),
-    )?;
-    if reduces { column_sums(job, &terms, count, &divisor, out) } else { Ok(()) }
+    let each_line = |out: &Tensor, gradient: &Tensor, denominator: &Tensor| {
+        let spread =
+            |weights: &Tensor| (axis + 1..shape.len()).fold(weights.clone(), |x, _| x.expanded(1));
+        let operands = [
+            ("Out", out),
+            ("X", logits),
+            ("Class", &along(classes)?),
+            ("Gradient", gradient),
+            ("Denominator", denominator),
+            ("Weight", &weights.map_or(one.clone(), spread)),
+        ];
+        let pass = if backward { Pass::Rewrite { lean: false } } else { Pass::Reduce };
+        Tiling::new(job, pass, shape, &[axis], &operands)?.total(
+            template!("cross_entropy", "shares", "totals"),
+            format_args!(
+                "{} constexpr bool SMOOTH = {}, BACKWARD = {backward};",
+                Precision(logits.dtype),
+                smoothing > 0.0
+            ),
+            |arguments| arguments.words([ignored as usize]).float(smoothing),
+        )
+    };
+    let over_lines = |results| weigh(job, args, shape[axis], classes, weights, results);
+    if backward {
+        let is_mean = reduction == LossReduction::Mean;
+        let denominator = if is_mean { job.temporary(DType::F64, &[])? } else { one.clone() };
+        over_lines([one, one, &denominator])?;
+        each_line(out, &along(&inputs[2])?, &denominator)
+    } else if reduction == LossReduction::Each {
+        over_lines([one, one, one])?;
+        each_line(&along(out)?, one, one)
+    } else {
+        let losses = job.temporary(DType::F64, &classes.layout.shape)?;
+        each_line(&along(&losses)?, one, one)?;
+        over_lines([&losses, out, one])
+    }
 }
 
-/// Gives the weight of each line's class. It waits for the device, because a bad class must throw.
+/// Checks the classes, and gives the reduced loss and the sum of their weights, where those are no
+/// numbers. It waits for the device, because a bad class must throw.
 fn weigh(
     job: &Job<'_>,
-    CrossEntropyArgs { axis, ignored, .. }: CrossEntropyArgs,
+    CrossEntropyArgs { axis, ignored, reduction, .. }: CrossEntropyArgs,
     length: usize,
-    [classes, weights]: [&Tensor; 2],
-    out: &Tensor,
+    classes: &Tensor,
+    weights: Option<&Tensor>,
+    [losses, out, denominator]: [&Tensor; 3],
 ) -> Result<()> {
     // A uint64 above 2^63 reads as a negative number, which is not the ignored class.
     let signed = classes.dtype.kind() == Kind::Signed;
-    let mut walk = [classes.layout.clone()];
-    tandem_copy::coalesce(&mut walk);
+    let Layout { shape, .. } = &classes.layout;
+    let operands =
+        [("Class", classes), ("Loss", losses), ("Out", out), ("Denominator", denominator)];
+    let tiling =
+        Tiling::new(job, Pass::Reduce, shape, &Shape::from_iter(0..shape.len()), &operands)?;
     let unknown = job.watch(|status| {
-        let arguments = (Arguments::new(&[&walk]).operands([classes, weights]))
-            .words([status, out.address(), length, step(weights)])
-            .words([ignored as usize, (signed || ignored >= 0).into()]);
-        job.launch(template!("class_weights"), format_args!(""), classes.length(), arguments)
+        tiling.total(
+            template!("class_weights", "shares", "totals"),
+            format_args!("constexpr bool WEIGHTED = {};", weights.is_some()),
+            |arguments| {
+                let step = weights.map_or(0, |weights| weights.layout.strides[0] as usize);
+                (arguments.operands([weights.unwrap_or(classes)]))
+                    .words([status, length, step, ignored as usize])
+                    .words(
+                        [signed || ignored >= 0, reduction == LossReduction::Mean].map(usize::from),
+                    )
+            },
+        )
     })?;
     let Some(class) = unknown else { return Ok(()) };
     Err(error!(Index, "class {}", Error::outside_axis(class, signed, axis, length)))

@@ -11,7 +11,7 @@ use super::Tensor;
 use super::replay::{Launch, Link, Recorder};
 use crate::CudaDevice;
 pub use crate::launch::Grid;
-use crate::launch::{BLOCK, Template};
+use crate::launch::Template;
 
 pub const WARP: usize = 32;
 
@@ -112,29 +112,6 @@ impl Arguments {
     }
 }
 
-/// How lines of one length are shared out.
-#[derive(Clone, Copy)]
-pub struct Teams {
-    /// The threads that work on a chunk together.
-    pub lanes: usize,
-    /// The chunks of a line, and their length.
-    pub splits: usize,
-    pub chunk: usize,
-}
-
-/// The threads for each of `lines`, given the least stride within and between them. One thread a
-/// line is best where neighbouring lines are neighbours in memory.
-pub fn lanes_for(lines: &Layout, length: usize, step: isize) -> usize {
-    let between = lines.axes().next_back().filter(|&(size, _)| size >= WARP);
-    let interleaved =
-        between.is_some_and(|(_, stride)| stride.unsigned_abs() < step.unsigned_abs());
-    match length {
-        _ if interleaved || length < WARP => 1,
-        ..2048 => WARP,
-        _ => BLOCK,
-    }
-}
-
 impl Job<'_> {
     /// Dense, and with unspecified contents.
     pub fn temporary(&self, dtype: DType, shape: &[usize]) -> Result<Tensor> {
@@ -147,13 +124,6 @@ impl Job<'_> {
             Layout::dense(shape, Order::C),
             self.recorder.as_ref(),
         ))
-    }
-
-    /// Cuts lines into chunks, if they are too few to keep the device busy.
-    pub fn teams(&self, lines: usize, length: usize, lanes: usize) -> Teams {
-        let wanted = (self.device.width() / lanes / lines.max(1)).min(length / (16 * lanes));
-        let chunk = length.div_ceil(wanted.clamp(1, 1024)).max(1).next_multiple_of(16);
-        Teams { lanes, splits: length.div_ceil(chunk).max(1), chunk }
     }
 
     /// Queues `template`, unless there is no work. `definitions` are all that it takes but `RANK`.

@@ -23,7 +23,7 @@ mod cross_entropy;
 mod expression;
 mod gather;
 mod generated;
-mod gradients;
+mod geometry;
 mod histogram;
 mod indexing;
 mod job;
@@ -31,6 +31,7 @@ mod linalg;
 mod lines;
 mod map;
 mod masks;
+mod normalize;
 mod optimizer;
 mod pad;
 mod pairwise;
@@ -47,9 +48,12 @@ mod reduction;
 mod replay;
 mod resize;
 mod sample;
+mod scan;
 mod scatter;
 mod search;
 mod selection;
+mod shares;
+mod softmax;
 mod sort;
 mod sorting;
 mod stacks;
@@ -264,9 +268,7 @@ impl Kernel {
             Work::Shaping(args) => shape(job, args, inputs, out),
             Work::Fusion(schedule, None) => map::run(job, &schedule.whole, inputs, out),
             Work::Fusion(schedule, Some(folds)) => {
-                let stored = job.temporary(schedule.whole.dtype(), &schedule.shape)?;
-                map::run(job, &schedule.whole, inputs, &stored)?;
-                folds.run(job, &stored, out)
+                folds.run_fused(job, &schedule.whole, inputs, &schedule.shape, out)
             }
             Work::Reduction(folds) => folds.run(job, &inputs[0], out),
             Work::Line(args) => lines::run(job, *args, inputs, outputs),

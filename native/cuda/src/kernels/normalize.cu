@@ -1,26 +1,38 @@
-// Takes RANK and the float type T. A statistic that is not wanted is a number, which drops a store.
+// Gives each line a mean of 0, if CENTERED, and a deviation of 1, and applies Weight and Bias.
+// Mean, Variance and Deviation have an element for each line.
 
 struct Arguments {
-  Walk<2, RANK> lines;
-  Operand x, out, weight, bias, mean, deviation;
-  i64 length, x_step, out_step, weight_step, bias_step, lanes, centered;
+  Lines lines;
+  Partials partials;
   f64 epsilon;
 };
 
 KERNEL {
-  for (Team team(p.lanes); team.job < p.lines.length; team.next()) {
-    i64 at[2];
-    p.lines.locate(team.job, at);
-    auto x = [&](i64 i) { return load<T>(p.x, at[0] + i * p.x_step); };
-    Statistics line = statistics(team, x, p.length, p.centered, p.epsilon);
-    Standard standard(line);
-    for (i64 i = team.lane; i < p.length; i += team.lanes) {
-      T weight = load<T>(p.weight, i * p.weight_step), bias = load<T>(p.bias, i * p.bias_step);
-      store(p.out, at[1] + i * p.out_step, fma(standard.of(x(i)), weight, bias));
-    }
-    if (team.lane == 0) {
-      store(p.mean, team.job, (T)line.mean);
-      store(p.deviation, team.job, (T)line.deviation);
-    }
+  Share share(p.lines, block_for(p.partials));
+  typedef Moments<T, CENTERED> Fold;
+  Fold folds[LINES] = {};
+  Fold::Total totals[LINES];
+  T x[LINES][ITEMS];
+  auto read = [&](const Tile& tile) { tile.get<X>(x); };
+  auto add = [&](const Tile& tile) {
+    read(tile);
+    EACH_LINE folds[l].add(tile, x[l]);
+  };
+  auto one = [&](int l, Index at) { return Fold::Total::of(share.get<X, T>(l, at)); };
+  if (!total_up_for_all(share, p.partials, folds, totals, add, one)) return;
+
+  auto variance = [&](int l) { return totals[l].squares * p.lines.inverse; };
+  Standard standards[LINES];
+  EACH_LINE standards[l] = Standard::from(totals[l], rsqrt(variance(l) + p.epsilon));
+  if (share.split == 0) {
+    share.put<Mean>([&](int l) { return p.lines.length ? totals[l].origin + totals[l].offset : variance(l); });
+    share.put<Variance>(variance);
+    share.put<Deviation>([&](int l) { return sqrt(variance(l) + p.epsilon); });
   }
+  revisit(share, read, [&](const Tile& tile) {
+    T weight[LINES][ITEMS], bias[LINES][ITEMS];
+    tile.get<Weight>(weight);
+    tile.get<Bias>(bias);
+    tile.put<Out>([&](int l, int i) { return fma(standards[l].of(x[l][i]), weight[l][i], bias[l][i]); });
+  });
 }

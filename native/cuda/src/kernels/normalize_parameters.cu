@@ -1,25 +1,33 @@
-// Takes RANK and the float type T. A thread sums one column over one chunk of the lines. The sums are
-// float64[2, splits, length], for the weight and then the bias.
+// The gradients of normalize.cu's weight and bias. A line here is all that shares one weight.
 
 struct Arguments {
-  Walk<3, RANK> lines;
-  Operand x, gradient;
-  u64 standards, sums;
-  i64 length, x_step, gradient_step, splits, chunk;
+  Lines lines;
+  Partials partials;
 };
 
 KERNEL {
-  for (Team team; team.job < p.splits * p.length; team.next()) {
-    i64 first = team.job / p.length * p.chunk, column = team.job % p.length;
-    f64 weight = 0, bias = 0;
-    for (i64 line = first; line < least(first + p.chunk, p.lines.length); line++) {
-      i64 at[3];
-      p.lines.locate(line, at);
-      T g = load<T>(p.gradient, at[1] + column * p.gradient_step);
-      weight += g * Standard(p.standards, line).of(load<T>(p.x, at[0] + column * p.x_step));
-      bias += g;
+  Share share(p.lines, blockIdx.x);
+  typedef Both<Sum<T>, Sum<T>> Fold;
+  Fold folds[LINES] = {};
+  Fold::Total totals[LINES];
+  auto add = [&](const Tile& tile) {
+    T x[LINES][ITEMS], g[LINES][ITEMS], high[LINES][ITEMS], low[LINES][ITEMS], scale[LINES][ITEMS];
+    tile.get<X>(x);
+    tile.get<Gradient>(g);
+    tile.get<High>(high);
+    tile.get<Low>(low);
+    tile.get<Scale>(scale);
+    EACH_LINE {
+      folds[l].first.add(tile, [&](int i) { return g[l][i] * Standard{high[l][i], low[l][i], scale[l][i]}.of(x[l][i]); });
+      folds[l].second.add(tile, [&](int i) { return g[l][i]; });
     }
-    element<f64>(p.sums, team.job) = weight;
-    element<f64>(p.sums, p.splits * p.length + team.job) = bias;
-  }
+  };
+  auto one = [&](int l, Index at) {
+    Standard standard{share.get<High, T>(l, at), share.get<Low, T>(l, at), share.get<Scale, T>(l, at)};
+    f64 g = share.get<Gradient, f64>(l, at);
+    return Fold::Total{{g * standard.of(share.get<X, T>(l, at))}, {g}};
+  };
+  if (!total_up(share, p.partials, folds, totals, add, one)) return;
+  share.put<OfWeight>([&](int l) { return totals[l].first.value; });
+  share.put<OfBias>([&](int l) { return totals[l].second.value; });
 }

@@ -35,6 +35,8 @@ constexpr f32 LOG2_E = 1.44269504f;
 #else
 #define PARAMETER const
 #endif
+// Marks a variable that starts at 0, and keeps its value from one launch to the next.
+#define LASTING __device__
 #define KERNEL \
   extern "C" __global__ void __launch_bounds__(BLOCK, RESIDENT) kernel(PARAMETER Arguments p)
 

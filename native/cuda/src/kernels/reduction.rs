@@ -1,159 +1,147 @@
-//! Reductions, as one or two passes of folds.
+//! Reductions that need no sort, of a tensor or of an expression that is never stored.
 
-use tandem_base::{DType, Error, Layout, Order, Result, Tads};
+use std::fmt::Write;
+
+use smallvec::SmallVec;
+use tandem_base::{DType, Error, Kind, Layout, Order, Result, Shape, error};
+use tandem_elementwise::{Program, Step};
 use tandem_ops::reduction::{Args, Statistic};
 
-use super::job::{Arguments, Job, Teams, lanes_for};
-use super::tensor::{Tensor, stored, widened};
+use super::expression::{Expression, value};
+use super::geometry::Pass;
+use super::job::Job;
+use super::pieces;
+use super::shares::Tiling;
+use super::tensor::{Tensor, widened};
 
-/// As in the template.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Fold {
-    Sum,
-    Magnitudes,
-    Squares,
-    Exponentials,
-    Nonzero,
-    Product,
-    Greatest,
-    Least,
-    Largest,
-}
-
-/// As in the template.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Finish {
-    Total,
-    Mean,
-    Variance,
-    Deviation,
-    Root,
-    Logarithm,
-    Shift,
-    Position,
-    All,
-}
-
-type Pass = (Fold, Finish);
-
-/// The pass that finds the value that terms are taken from, if any, and the last pass.
-fn passes(statistic: Statistic) -> Option<(Option<Pass>, Pass)> {
-    use Statistic::*;
-    let mean = (Fold::Sum, Finish::Mean);
-    let only = match statistic {
-        Variance => return Some((Some(mean), (Fold::Squares, Finish::Variance))),
-        Deviation => return Some((Some(mean), (Fold::Squares, Finish::Deviation))),
-        LogSumExp => {
-            return Some((
-                Some((Fold::Greatest, Finish::Shift)),
-                (Fold::Exponentials, Finish::Logarithm),
-            ));
-        }
-        Sum => (Fold::Sum, Finish::Total),
-        Product => (Fold::Product, Finish::Total),
-        Mean => mean,
-        Min => (Fold::Least, Finish::Total),
-        Max => (Fold::Greatest, Finish::Total),
-        ArgMin => (Fold::Least, Finish::Position),
-        ArgMax => (Fold::Greatest, Finish::Position),
-        Norm1 => (Fold::Magnitudes, Finish::Total),
-        Norm2 => (Fold::Squares, Finish::Root),
-        NormMax => (Fold::Largest, Finish::Total),
-        Any | CountNonzero => (Fold::Nonzero, Finish::Total),
-        All => (Fold::Nonzero, Finish::All),
-        Median | Quantile | Quantiles => return None,
-    };
-    Some((None, only))
-}
+/// The names of an expression's operands. A kernel has registers for no more.
+const INPUTS: [&str; 10] = ["X0", "X1", "X2", "X3", "X4", "X5", "X6", "X7", "X8", "X9"];
 
 /// A reduction that needs no sort.
-pub struct Folds {
-    first: Option<Pass>,
-    last: Pass,
-    args: Args,
-}
-
-struct Folding<'a> {
-    job: &'a Job<'a>,
-    input: Tensor,
-    /// Of the input and of a dense result.
-    kept: [Layout; 2],
-    depth: [Layout; 1],
-    skips: bool,
-    correction: f64,
-}
+pub struct Folds(Args);
 
 impl Folds {
     pub fn of(args: &Args) -> Option<Self> {
-        passes(args.statistic).map(|(first, last)| Self { first, last, args: args.clone() })
+        use Statistic::{Median, Quantile, Quantiles};
+        (!matches!(args.statistic, Median | Quantile | Quantiles)).then(|| Self(args.clone()))
     }
 
+    pub fn sum(axes: &[usize]) -> Self {
+        let (axes, fractions) = (Shape::from_slice(axes), SmallVec::new());
+        Self(Args { statistic: Statistic::Sum, skip_nans: false, axes, correction: 0.0, fractions })
+    }
+
+    /// `out` is dense.
     pub fn run(&self, job: &Job<'_>, input: &Tensor, out: &Tensor) -> Result<()> {
-        let &Self { first, last, args: Args { skip_nans, ref axes, correction, .. } } = self;
-        if out.length() == 0 {
-            return Ok(());
+        let whole = Expression::written([(input.clone(), input.dtype)], input.dtype, "return x0;");
+        self.launch(job, None, &whole, &input.layout.shape, out)
+    }
+
+    /// Reduces the values of `program`, whose inputs broadcast to `shape`.
+    pub fn run_fused(
+        &self,
+        job: &Job<'_>,
+        program: &Program,
+        inputs: &[Tensor],
+        shape: &[usize],
+        out: &Tensor,
+    ) -> Result<()> {
+        if shape.contains(&0) {
+            return self.run(job, &job.temporary(program.dtype(), shape)?, out);
         }
-        let Tads { each, starts } = Tads::keeping(&input.layout, axes);
-        let results = Layout::dense(&starts.shape, Order::C);
-        // Axes are reordered but never flipped, so that the first elements stay the first.
-        let by_stride = |layout: &Layout| {
-            let mut axes: tandem_base::Shape = (0..layout.rank()).collect();
-            axes.sort_by_key(|&axis| std::cmp::Reverse(layout.strides[axis].unsigned_abs()));
-            axes
+        let expression = pieces::shortened(job, program, inputs, INPUTS.len())?;
+        self.launch(job, Some(&expression.source), &expression, shape, out)
+    }
+
+    /// Without a `source` the expression is its one operand, and dtypes can share a kernel.
+    fn launch(
+        &self,
+        job: &Job<'_>,
+        source: Option<&str>,
+        expression: &Expression,
+        shape: &[usize],
+        out: &Tensor,
+    ) -> Result<()> {
+        use Statistic::*;
+        let Args { statistic, skip_nans, ref axes, correction, .. } = self.0;
+        let kept = |(axis, &size)| if axes.contains(&axis) { 1 } else { size };
+        let results =
+            Layout::dense(&shape.iter().enumerate().map(kept).collect::<Shape>(), Order::C);
+        let out = out.with(Layout { offset: out.layout.offset, ..results });
+        let inputs = INPUTS.into_iter().zip(expression.operands.iter().map(|(input, _)| input));
+        let operands: SmallVec<[_; 4]> = inputs.chain([("Out", &out)]).collect();
+        let locates = matches!(statistic, ArgMin | ArgMax);
+        let pass = if locates { Pass::Locate } else { Pass::Reduce };
+        let tiling = Tiling::new(job, pass, shape, axes, &operands)?;
+
+        let skips = skip_nans && expression.dtype.is_float();
+        let counts = matches!(statistic, Any | All | CountNonzero);
+        let (fold, each) = fold(statistic, expression.dtype, tiling.is_large());
+        let mut list = String::new();
+        for (name, &(_, dtype)) in INPUTS.iter().zip(&expression.operands) {
+            let taken = match source {
+                Some(_) => value(dtype),
+                None if counts => "bool",
+                None => each,
+            };
+            // Writing to a string cannot fail.
+            let _ = write!(list, " F({name}, {taken})");
+        }
+        let source = source.unwrap_or("template <class V> V evaluate(bool&, V x) { return x; }");
+        let variant = matches!(statistic, Mean | Deviation | Norm2 | All);
+        let launch = |status| {
+            tiling.total(
+                template!("reduce", "math", "shares", "totals"),
+                format_args!(
+                    "typedef {each} T; constexpr bool SKIPS = {skips}, NONZERO = {counts};\n\
+                     #define FOLD {fold}\n#define INPUTS(F){list}\n#define EVALUATE {source}"
+                ),
+                |arguments| arguments.words([status, variant.into()]).float(correction),
+            )
         };
-        let mut kept = [&starts, &results].map(|layout| layout.select(by_stride(&starts)));
-        let mut depth =
-            [if last.1 == Finish::Position { each } else { each.select(by_stride(&each)) }];
-        tandem_copy::coalesce(&mut kept);
-        tandem_copy::coalesce(&mut depth);
-        let skips = skip_nans && input.dtype.is_float();
-        let folding = Folding { job, input: input.clone(), kept, depth, skips, correction };
-        if let Some(first) = first {
-            let pivots = job.temporary(DType::F64, &[out.length()])?;
-            folding.pass(first, &pivots, 0, 0)?;
-            return folding.pass(last, out, pivots.address(), 0);
+        if !(expression.can_fail || skips && locates) {
+            return launch(0);
         }
-        if !(skips && last.1 == Finish::Position) {
-            return folding.pass(last, out, 0, 0);
+        match job.watch(launch)? {
+            None => Ok(()),
+            Some(0) => Err(Error::only_nan()),
+            Some(_) => Err(error!(Argument, "{}", Step::NEGATIVE_POWER)),
         }
-        let failure = job.watch(|status| folding.pass(last, out, 0, status))?;
-        failure.map_or(Ok(()), |_| Err(Error::only_nan()))
     }
 }
 
-impl Folding<'_> {
-    fn pass(&self, (fold, finish): Pass, out: &Tensor, pivots: usize, status: usize) -> Result<()> {
-        let Self { job, input, kept, depth, skips, correction } = self;
-        let total = match fold {
-            Fold::Greatest | Fold::Least => widened(input.dtype),
-            Fold::Largest => widened(out.dtype),
-            _ if out.dtype.is_float() => "f64",
-            _ => "u64",
-        };
-        let (results, length) = (out.length(), depth[0].length());
-        let lanes = lanes_for(&kept[0], length, depth[0].strides.last().copied().unwrap_or(0));
-        let teams = job.teams(results, length, lanes);
-        let states = if teams.splits > 1 { results * teams.splits } else { 0 };
-        let partials = job.temporary(DType::I64, &[states, 2])?;
-        let launch = |Teams { lanes, splits, chunk }, merges| {
-            job.launch(
-                template!("fold"),
-                format_args!(
-                    "#define FOLD {fold:?}\ntypedef {} S; typedef {total} A;",
-                    stored(input.dtype)
-                ),
-                results * splits * lanes,
-                (Arguments::new(&[kept, depth]).operands([input, out]))
-                    .words([pivots, partials.address(), status, lanes, splits, chunk, merges])
-                    .words([usize::from(*skips), finish as usize])
-                    .float(*correction),
-            )
-        };
-        launch(teams, 0)?;
-        if teams.splits == 1 {
-            return Ok(());
+/// The template's fold, and the type that it works in. With `narrow`, that has 32 bits if it can.
+fn fold(statistic: Statistic, dtype: DType, narrow: bool) -> (&'static str, &'static str) {
+    use Statistic::*;
+    let float = if dtype.is_float() { widened(dtype) } else { "f64" };
+    let compared = match dtype {
+        _ if dtype.is_float() => float,
+        DType::U64 => "u64",
+        _ if narrow && dtype.size() < 4
+            || narrow && dtype.kind() == Kind::Signed && dtype.size() == 4 =>
+        {
+            "i32"
         }
-        let lanes = lanes_for(&Layout::vector(0, results), teams.splits, results as isize);
-        launch(Teams { lanes, splits: 1, chunk: 0 }, teams.splits)
+        _ => "i64",
+    };
+    match statistic {
+        Sum if !dtype.is_float() => {
+            ("Wrapped<false>", if narrow && dtype.size() < 4 { "i32" } else { "u64" })
+        }
+        Product if !dtype.is_float() => ("Wrapped<true>", "u64"),
+        Any | All | CountNonzero => ("Wrapped<false>", "i32"),
+        Sum | Mean => ("Summed<T, false>", float),
+        Norm1 => ("Summed<T, true>", float),
+        Product => ("Product<T>", float),
+        Variance | Deviation => ("Squares<T, true>", float),
+        Norm2 => ("Squares<T, false>", float),
+        LogSumExp if dtype.is_float() && dtype.size() == 2 => ("LogSumExp<T, true>", float),
+        LogSumExp => ("LogSumExp<T, false>", float),
+        NormMax => ("Extreme<false, true>", float),
+        Min => ("Extreme<true>", compared),
+        Max => ("Extreme<false>", compared),
+        ArgMin => ("Position<true>", compared),
+        ArgMax => ("Position<false>", compared),
+        Median | Quantile | Quantiles => unreachable!("these need a sort"),
     }
 }

@@ -1,27 +1,35 @@
-// Takes RANK and the float type T.
+// Takes the float type T, ROUGH for a result of 16 bits, and LOGARITHM.
 
 struct Arguments {
-  Walk<2, RANK> lines;
-  Operand x, out;
-  i64 length, x_step, out_step, lanes, logarithm;
+  Lines lines;
+  Partials partials;
 };
 
 KERNEL {
-  for (Team team(p.lanes); team.job < p.lines.length; team.next()) {
-    i64 at[2];
-    p.lines.locate(team.job, at);
-    auto x = [&](i64 i) { return load<T>(p.x, at[0] + i * p.x_step); };
-    // A NaN is passed over here, and reaches every result through the sum.
-    T top = -infinity();
-    for (i64 i = team.lane; i < p.length; i += team.lanes) top = fmax(top, x(i));
-    top = team.fold((f64)top, [](f64 a, f64 b) { return fmax(a, b); });
-    f64 sum = 0;
-    for (i64 i = team.lane; i < p.length; i += team.lanes) sum += exp(x(i) - top);
-    sum = team.sum(sum);
-    T shift = log(sum), scale = 1 / sum;
-    for (i64 i = team.lane; i < p.length; i += team.lanes) {
-      T below = x(i) - top;
-      store(p.out, at[1] + i * p.out_step, p.logarithm ? below - shift : exp(below) * scale);
-    }
+  Share share(p.lines, block_for(p.partials));
+  typedef Powers<T, ROUGH> Fold;
+  Fold folds[LINES] = {};
+  Fold::Total totals[LINES];
+  // For a softmax it holds exp(x - folds[l].top), so that a line in registers takes one exponential.
+  T x[LINES][ITEMS];
+  auto add = [&](const Tile& tile) {
+    tile.get<X>(x);
+    T powers[ITEMS];
+    EACH_LINE folds[l].add(tile, x[l], LOGARITHM ? powers : x[l]);
+  };
+  if (!total_up_for_all(share, p.partials, folds, totals, add, 0)) return;
+
+  T tops[LINES], factors[LINES];
+  EACH_LINE {
+    T sum = totals[l].finite_sum();
+    tops[l] = LOGARITHM || share.is_split() ? totals[l].top : folds[l].top;
+    factors[l] = LOGARITHM ? log(sum) : (LANES == 1 ? 1 : power_of<ROUGH>(tops[l] - totals[l].top)) / sum;
   }
+  auto read = [&](const Tile& tile) {
+    tile.get<X>(x);
+    if (!LOGARITHM) EACH_LINE EACH_ITEM x[l][i] = power_of<ROUGH>(x[l][i] - tops[l]);
+  };
+  revisit(share, read, [&](const Tile& tile) {
+    tile.put<Out>([&](int l, int i) { return LOGARITHM ? x[l][i] - tops[l] - factors[l] : x[l][i] * factors[l]; });
+  });
 }

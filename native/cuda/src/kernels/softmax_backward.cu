@@ -1,23 +1,30 @@
-// Takes RANK and the float type T. The layouts are those of the result, its gradient and the output.
+// Takes the float type T, ROUGH for a result of 16 bits, and LOGARITHM. Y is the softmax's result.
 
 struct Arguments {
-  Walk<3, RANK> lines;
-  Operand y, gradient, out;
-  i64 length, y_step, gradient_step, out_step, lanes, logarithm;
+  Lines lines;
+  Partials partials;
 };
 
 KERNEL {
-  for (Team team(p.lanes); team.job < p.lines.length; team.next()) {
-    i64 at[3];
-    p.lines.locate(team.job, at);
-    auto y = [&](i64 i) { return load<T>(p.y, at[0] + i * p.y_step); };
-    auto g = [&](i64 i) { return load<T>(p.gradient, at[1] + i * p.gradient_step); };
-    f64 part = 0;
-    for (i64 i = team.lane; i < p.length; i += team.lanes) part += p.logarithm ? g(i) : g(i) * y(i);
-    T sum = team.sum(part);
-    for (i64 i = team.lane; i < p.length; i += team.lanes) {
-      T value = p.logarithm ? fma(exp(y(i)), -sum, g(i)) : y(i) * (g(i) - sum);
-      store(p.out, at[2] + i * p.out_step, value);
-    }
-  }
+  Share share(p.lines, block_for(p.partials));
+  Sum<T> folds[LINES] = {};
+  Sum<T>::Total totals[LINES];
+  T y[LINES][ITEMS], g[LINES][ITEMS];
+  auto read = [&](const Tile& tile) { tile.get<Y>(y), tile.get<Gradient>(g); };
+  auto add = [&](const Tile& tile) {
+    read(tile);
+    EACH_LINE folds[l].add(tile, [&](int i) { return LOGARITHM ? g[l][i] : g[l][i] * y[l][i]; });
+  };
+  auto one = [&](int l, Index at) {
+    return Sum<T>::Total{share.get<Gradient, f64>(l, at) * (LOGARITHM ? 1 : share.get<Y, f64>(l, at))};
+  };
+  if (!total_up_for_all(share, p.partials, folds, totals, add, one)) return;
+
+  T sums[LINES];
+  EACH_LINE sums[l] = totals[l].value;
+  revisit(share, read, [&](const Tile& tile) {
+    tile.put<Out>([&](int l, int i) {
+      return LOGARITHM ? fma(power_of<ROUGH>(y[l][i]), -sums[l], g[l][i]) : y[l][i] * (g[l][i] - sums[l]);
+    });
+  });
 }
