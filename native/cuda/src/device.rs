@@ -11,6 +11,7 @@ use tandem_base::{Error, ErrorKind, Result, ensure, error};
 use tandem_memory::gpu::{self, MemoryType, Provider};
 
 use crate::blas::Blas;
+use crate::checks::Statuses;
 use crate::functions::Functions;
 use crate::libraries::spelled;
 use crate::transfer::Staging;
@@ -45,6 +46,7 @@ pub struct CudaDevice {
     pub(crate) staging: Mutex<Staging>,
     pub(crate) uploads: Mutex<Uploads>,
     pub(crate) solver: crate::solver::Handles,
+    pub(crate) statuses: Mutex<Statuses>,
     pub(crate) functions: Functions,
     pub(crate) blas: Blas,
 }
@@ -148,6 +150,7 @@ impl CudaDevice {
             staging: Mutex::default(),
             uploads: Mutex::default(),
             solver: Default::default(),
+            statuses: Mutex::default(),
             functions: Functions::new(),
             blas: Blas::default(),
         })

@@ -64,7 +64,7 @@ fn path(folder: &Path, key: &str) -> PathBuf {
     folder.join(format!("{:016x}.kernel", hash(key.as_bytes())))
 }
 
-fn hash(bytes: &[u8]) -> u64 {
+pub fn hash(bytes: &[u8]) -> u64 {
     let mut hasher = DefaultHasher::new();
     hasher.write(bytes);
     hasher.finish()

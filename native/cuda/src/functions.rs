@@ -15,6 +15,7 @@ use tandem_memory::Pool;
 use crate::device::{Handle, call};
 use crate::kernels::dtypes_macro;
 use crate::launch::Template;
+use crate::verification::Trust;
 use crate::{CudaDevice, System};
 
 const PRELUDE: &str = include_str!("kernels/prelude.cu");
@@ -24,9 +25,10 @@ const MOST_KEPT: usize = 2048;
 
 /// A kernel, which stays loaded while the cache or a recorded call has it.
 pub struct Function {
-    device: &'static CudaDevice,
+    pub device: &'static CudaDevice,
     module: Handle<sys::CUmodule>,
     pub handle: Handle<sys::CUfunction>,
+    pub trust: Trust,
 }
 
 impl Drop for Function {
@@ -126,13 +128,17 @@ impl CudaDevice {
     }
 
     fn load(&'static self, image: &[u8]) -> Result<Arc<Function>> {
+        let trust = Trust::of(self, System::get()?, image);
         let (current, mut module, mut fixed) = (self.enter()?, null_mut(), 0);
         // SAFETY: the image is NVRTC's, and each other call is about the module that it became.
         unsafe {
             call!(current, cuModuleLoadData(&mut module, image.as_ptr().cast()))?;
-            let mut loaded =
-                Function { device: self, module: Handle(module), handle: Handle(null_mut()) };
-            call!(current, cuModuleGetFunction(&mut loaded.handle.0, module, c"kernel".as_ptr()))?;
+            let (module, handle) = (Handle(module), Handle(null_mut()));
+            let mut loaded = Function { device: self, module, handle, trust };
+            call!(
+                current,
+                cuModuleGetFunction(&mut loaded.handle.0, module.0, c"kernel".as_ptr())
+            )?;
             let (function, size) = (loaded.handle.0, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
             call!(current, cuFuncGetAttribute(&mut fixed, size, function))?;
             // Without this, a block may have only 48 KB of shared memory.

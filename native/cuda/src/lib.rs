@@ -2,6 +2,7 @@
 
 mod baseline;
 mod blas;
+mod checks;
 mod compiler;
 mod device;
 mod disk;
@@ -14,9 +15,11 @@ mod solver;
 mod system;
 mod transfer;
 mod uploads;
+mod verification;
 
 pub use baseline::Baseline;
 pub use device::CudaDevice;
 pub use gemm::{allow_tf32, allows_tf32};
-pub use kernels::{Kernel, copy, fall_back, host_fallbacks, prepare};
+pub use kernels::{Kernel, WIDEST_PACK, copy, fall_back, host_fallbacks, prepare};
 pub use system::{Settings, System};
+pub use verification::Unverified;

@@ -18,13 +18,15 @@ pub struct Settings {
     pub library_folders: Vec<PathBuf>,
     /// Where compiled kernels are kept. Only this account may be able to write there.
     pub cache_folder: Option<PathBuf>,
+    /// Whether a kernel's first result on this machine is compared with the CPU's.
+    pub verifies: bool,
 }
 
 /// A driver that works, and has a device at least.
 pub struct System {
     /// 1000 times the major version of CUDA that it supports, plus 10 times the minor.
     version: i32,
-    settings: Settings,
+    pub(crate) settings: Settings,
     devices: Vec<CudaDevice>,
     compiler: OnceLock<Result<Compiler>>,
     blas: OnceLock<Result<String>>,

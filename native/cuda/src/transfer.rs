@@ -168,9 +168,10 @@ impl Gpu for CudaDevice {
             unsafe {
                 call!(current, cuMemcpyDtoHAsync_v2(to.cast(), from as u64, bytes, current.stream))?
             };
-            return current.synchronize();
+            return self.synchronize();
         }
-        let staging = &mut *self.staging.lock();
+        let mut guard = self.staging.lock();
+        let staging = &mut *guard;
         staging.prepare(&current)?;
         // If a call below fails, the next upload must not trust the room that it had.
         staging.used = SLOT_BYTES;
@@ -196,7 +197,8 @@ impl Gpu for CudaDevice {
                 }
             }
         }
-        Ok(())
+        drop(guard);
+        self.throw_deferred()
     }
 
     unsafe fn copy(&self, to: usize, source: u8, from: usize, bytes: usize) -> Result<()> {
@@ -231,7 +233,8 @@ impl Gpu for CudaDevice {
     }
 
     fn synchronize(&self) -> Result<()> {
-        self.enter()?.synchronize()
+        self.enter()?.synchronize()?;
+        self.throw_deferred()
     }
 
     fn has_failed(&self) -> bool {

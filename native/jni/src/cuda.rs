@@ -17,6 +17,7 @@ extern "system" fn Java_dev_tandem_internal_NativeOps_cudaDiscover<'l>(
     _: JClass,
     library_path: JString,
     cache_folder: JString,
+    verifies: jboolean,
 ) -> JString<'l> {
     with_env(env, |env| {
         let (path, cache) = (
@@ -28,6 +29,7 @@ extern "system" fn Java_dev_tandem_internal_NativeOps_cudaDiscover<'l>(
         let found = System::discover(Settings {
             library_folders,
             cache_folder: Some(cache.into()).filter(given),
+            verifies,
         });
         env.new_string(found.as_ref().map_or_else(|cause| cause.message(), |_| "")).checked()
     })

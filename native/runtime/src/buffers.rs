@@ -11,7 +11,7 @@ use crate::handles::BUFFERS;
 use crate::policy;
 use crate::staging::Staged;
 
-const HOST: Scratchpad<'static> = Scratchpad { space: Space::Host, budget: None };
+pub(crate) const HOST: Scratchpad<'static> = Scratchpad { space: Space::Host, budget: None };
 
 pub type PinnedBuffer = Pinned<'static, Arc<InteropDataBuffer>>;
 

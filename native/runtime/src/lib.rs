@@ -1,13 +1,15 @@
 //! What the exports call: the handle tables, and the way of an op from handles to a kernel.
 #![forbid(unsafe_code)]
 
-pub mod borrows;
+pub mod agreement;
+mod borrows;
 pub mod buffers;
 mod cache;
 pub mod calls;
 pub mod elements;
 pub mod handles;
 mod many;
+mod on_gpu;
 mod operands;
 mod pinned;
 pub mod policy;

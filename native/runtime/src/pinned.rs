@@ -7,6 +7,7 @@ use tandem_memory::{Access, Checks, Device, Scratchpad};
 use tandem_ops::{Operand, Writes};
 
 use crate::buffers::{self, PinnedBuffer};
+use crate::on_gpu::Run;
 use crate::operands::{Destination, Extents, Source, Target};
 use crate::policy;
 use crate::prepared::{Argument, Prepared, other_operands, writes_directly};
@@ -74,7 +75,8 @@ fn run_placed(
     let mut computer = device;
     if let Device::Cuda(ordinal) = device {
         if call.on_gpu.is_none() {
-            let kernel = tandem_cuda::prepare(ordinal, &call.plan, request.inputs)?;
+            let name = call.signature.op.name;
+            let kernel = tandem_cuda::prepare(ordinal, name, &call.plan, request.inputs)?;
             call.on_gpu = Some(kernel.map(Box::new));
         }
         if let Some(None) = call.on_gpu {
@@ -107,6 +109,8 @@ fn compute(
         });
     }
     let writes = signature.op.writes;
+    let kernel = on_gpu.as_mut().and_then(Option::as_mut).filter(|_| pad.space.gpu().is_some());
+    let defers = kernel.as_ref().is_some_and(|kernel| kernel.defers());
     // Comparing each of a model's parameters with each gradient would take quadratic time.
     let extents = (outputs.len() > MOST_COMPARED).then(|| Extents::of(&sources));
     let mut targets = Outputs::with_capacity(plan.outputs.len());
@@ -119,7 +123,7 @@ fn compute(
                     _ => Access::Overwrite(operand.layout.length()),
                 };
                 let destination = Destination::of(buffer, operand, access, pad)?;
-                if writes_directly(signature, index, output, operand) {
+                if !defers && writes_directly(signature, index, output, operand) {
                     if extents.as_ref().is_none_or(|extents| destination.may_meet(extents)) {
                         set_apart(&mut sources, inputs, &destination, writes, pad)?;
                     }
@@ -143,9 +147,14 @@ fn compute(
             written.push(target.view_mut(output)?);
         }
         let context = Context { workspace: &pad, helpers: signature.helpers };
-        match on_gpu.as_mut().and_then(Option::as_mut).zip(pad.space.gpu()) {
+        match kernel {
             None => tandem_cpu::run(context, &plan.args, &read, &mut written),
-            Some((kernel, gpu)) => kernel.run(gpu, context, &read, &mut written),
+            Some(kernel) => {
+                let own = Run { signature, plan, pad, inputs: &read }.queue(kernel, &mut written);
+                own.and_then(
+                    |own| if outputs.is_empty() { Ok(checks.extend(own)) } else { own.wait() },
+                )
+            }
         }
     };
     // A file that lost pages explains whatever else the kernel found wrong.

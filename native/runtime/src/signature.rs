@@ -3,6 +3,8 @@
 //! It is: op, flags; then four counted lists: inputs, outputs, integers, doubles' bits.
 //! A tensor is: device id, dtype code, rank, shape, strides. A number is: its tag, its bits.
 
+use std::hash::{Hash, Hasher};
+
 use smallvec::SmallVec;
 use tandem_base::{DType, Layout, Result, Scalar, error, shape};
 use tandem_memory::Device;
@@ -88,6 +90,11 @@ impl Signature {
             floats: &self.floats,
             training: self.training,
         }
+    }
+
+    /// All but its operands and its floats, which choose no kernel.
+    pub fn hash_arguments(&self, hasher: &mut impl Hasher) {
+        (self.op.name, self.helpers, self.training, &self.ints).hash(hasher);
     }
 
     /// Puts the op and its inputs before an error's message.

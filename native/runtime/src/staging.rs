@@ -20,6 +20,11 @@ impl Staged {
         // no compiler unless the op runs there too.
         let packed =
             if near.gpu().is_some() { near == pad.space } else { span.len() > view.length() };
+        Self::with_room(view, packed, pad)
+    }
+
+    fn with_room(view: &View<'_>, packed: bool, pad: Scratchpad<'_>) -> Result<Self> {
+        let span = view.layout().span(usize::MAX)?;
         let (length, layout) = if packed {
             (view.length(), Layout::dense(view.shape(), Order::C))
         } else {
@@ -30,7 +35,16 @@ impl Staged {
     }
 
     pub fn copy_of(view: &View<'_>, near: Space, pad: Scratchpad<'_>) -> Result<Self> {
-        let mut staged = Self::blank(view, near, pad)?;
+        Self::blank(view, near, pad)?.filled(view, near, pad)
+    }
+
+    /// A copy that keeps the gaps, and so needs no kernel.
+    pub fn span_of(view: &View<'_>, near: Space, pad: Scratchpad<'_>) -> Result<Self> {
+        Self::with_room(view, false, pad)?.filled(view, near, pad)
+    }
+
+    fn filled(self, view: &View<'_>, near: Space, pad: Scratchpad<'_>) -> Result<Self> {
+        let mut staged = self;
         if !staged.packed {
             let span = view.layout().span(usize::MAX)?;
             let from = view.with_layout(Layout::vector(span.start, span.len()))?;

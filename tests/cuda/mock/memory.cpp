@@ -33,6 +33,8 @@ void* reach(Context* context, u64 address, size_t bytes, size_t alignment) {
   char* host = nullptr;
   if (number >= on_device.size()) {
     host = inside(shared, address, bytes);
+    // With unified addressing, a kernel reaches pinned memory by the host's address.
+    if (!host) host = inside(pinned, address, bytes);
   } else if (on_device[number].context == context && offset + bytes <= on_device[number].bytes) {
     host = on_device[number].host + offset;
   }

@@ -55,7 +55,7 @@ pub fn run(job: &Job<'_>, args: CrossEntropyArgs, inputs: &[Tensor], out: &Tenso
 }
 
 /// Checks the classes, and gives the reduced loss and the sum of their weights, where those are no
-/// numbers. It waits for the device, because a bad class must throw.
+/// numbers.
 fn weigh(
     job: &Job<'_>,
     CrossEntropyArgs { axis, ignored, reduction, .. }: CrossEntropyArgs,
@@ -71,7 +71,9 @@ fn weigh(
         [("Class", classes), ("Loss", losses), ("Out", out), ("Denominator", denominator)];
     let tiling =
         Tiling::new(job, Pass::Reduce, shape, &Shape::from_iter(0..shape.len()), &operands)?;
-    let unknown = job.watch(|status| {
+    let explain =
+        move |_, class| error!(Index, "class {}", Error::outside_axis(class, signed, axis, length));
+    job.check(explain, |status| {
         tiling.total(
             template!("class_weights", "shares", "totals"),
             format_args!("constexpr bool WEIGHTED = {};", weights.is_some()),
@@ -84,7 +86,5 @@ fn weigh(
                     )
             },
         )
-    })?;
-    let Some(class) = unknown else { return Ok(()) };
-    Err(error!(Index, "class {}", Error::outside_axis(class, signed, axis, length)))
+    })
 }

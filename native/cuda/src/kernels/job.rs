@@ -2,16 +2,19 @@
 
 use std::sync::Arc;
 
+use std::cell::RefCell;
+
 use smallvec::SmallVec;
 use tandem_base::view::Context;
-use tandem_base::{DType, Layout, Order, Result, shape};
+use tandem_base::{DType, Error, Layout, Order, Result, shape};
 use tandem_memory::gpu::Gpu;
 
 use super::Tensor;
 use super::replay::{Launch, Link, Recorder};
-use crate::CudaDevice;
+use crate::checks::{Deferred, Explain, STATUS_WORDS};
 pub use crate::launch::Grid;
 use crate::launch::Template;
+use crate::{CudaDevice, Unverified};
 
 pub const WARP: usize = 32;
 
@@ -19,6 +22,10 @@ pub struct Job<'a> {
     pub device: &'static CudaDevice,
     pub context: Context<'a>,
     pub recorder: Option<Recorder>,
+    /// The name of an op that writes only new memory, and so may fail later.
+    pub deferring: Option<&'static str>,
+    pub deferred: RefCell<Deferred>,
+    pub unverified: RefCell<Unverified>,
 }
 
 /// A kernel's `Arguments`, field by field.
@@ -112,7 +119,12 @@ impl Arguments {
     }
 }
 
-impl Job<'_> {
+impl<'a> Job<'a> {
+    pub fn new(device: &'static CudaDevice, context: Context<'a>) -> Self {
+        let (deferred, unverified) = Default::default();
+        Self { device, context, recorder: None, deferring: None, deferred, unverified }
+    }
+
     /// Dense, and with unspecified contents.
     pub fn temporary(&self, dtype: DType, shape: &[usize]) -> Result<Tensor> {
         let bytes = dtype.bytes(shape::length(shape)?)?;
@@ -154,6 +166,7 @@ impl Job<'_> {
             grid.threads,
             format_args!("#define RANK {}\n{definitions}", arguments.room),
         )?;
+        self.unverified.borrow_mut().note(&function);
         if let Some(recorder) = &self.recorder {
             let (words, links) = (arguments.words.to_vec(), arguments.links);
             recorder.add(Launch { function: Arc::clone(&function), grid, words, links });
@@ -161,6 +174,23 @@ impl Job<'_> {
         // SAFETY: this module's kernels stay within the layouts of their tensors, which were checked
         // against their memory, and within the temporaries that are made for them.
         unsafe { self.device.enter()?.launch(&function, grid, &arguments.words) }
+    }
+
+    /// Gives `work` the address of a status. If a kernel reports there, `explain` makes the error of
+    /// the cause and the value. It waits only if the op cannot fail later.
+    pub fn check(
+        &self,
+        explain: impl Fn(usize, i64) -> Error + Send + Sync + 'static,
+        work: impl FnOnce(usize) -> Result<()>,
+    ) -> Result<()> {
+        let Some(name) = self.deferring else {
+            let failure = self.watch_causes(work)?;
+            return failure.map_or(Ok(()), |(cause, value)| Err(explain(cause, value)));
+        };
+        let explain: Explain = Arc::new(move |cause, value| explain(cause, value).within(name));
+        let status = self.deferred.borrow_mut().add(self.device, &explain)?;
+        self.recorder.iter().for_each(|recorder| recorder.defer(status, &explain));
+        work(status)
     }
 
     /// Gives `work` the address of a status, waits, and returns what a kernel reported there.
@@ -173,10 +203,12 @@ impl Job<'_> {
         &self,
         work: impl FnOnce(usize) -> Result<()>,
     ) -> Result<Option<(usize, i64)>> {
-        let (status, mut words) = (self.temporary(DType::I64, &[2])?, [0i64; 2]);
-        // SAFETY: the status and the array are both two words.
+        // An earlier op's error must not come after this one has written.
+        self.device.throw_deferred()?;
+        let (status, mut words) = (self.temporary(DType::I64, &[STATUS_WORDS])?, [0i64; 2]);
+        // SAFETY: the status has its words, and the array the first two.
         unsafe {
-            self.device.clear(status.address(), 16)?;
+            self.device.clear(status.address(), 8 * STATUS_WORDS)?;
             work(status.address())?;
             self.device.download(words.as_mut_ptr().cast(), status.address(), 16, false)?;
         }

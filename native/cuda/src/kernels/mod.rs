@@ -69,18 +69,20 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use convolution::Wanted;
 use job::Job;
 use pooling::Pooling;
+pub use replay::WIDEST_PACK;
 use replay::{Recorder, Replay};
 use smallvec::SmallVec;
 use tandem_base::view::{Context, View, ViewMut};
 use tandem_base::{Result, Scalar};
 use tandem_elementwise::Program;
+use tandem_memory::Checks;
 use tandem_ops::fusion::Schedule;
 use tandem_ops::product::{AttentionArgs, Metric};
 use tandem_ops::{self as ops, Args, Operand, Plan};
 use tensor::Tensor;
 pub(crate) use tensor::dtypes_macro;
 
-use crate::System;
+use crate::{System, Unverified};
 
 static HOST_FALLBACKS: AtomicUsize = AtomicUsize::new(0);
 
@@ -93,12 +95,17 @@ pub fn host_fallbacks() -> usize {
 /// the run, or fails if the GPU has.
 pub fn fall_back(ordinal: u8) -> Result<()> {
     System::device(ordinal.into())?.ensure_alive()?;
-    HOST_FALLBACKS.fetch_add(1, Relaxed);
+    count_fallback();
     Ok(())
+}
+
+pub fn count_fallback() {
+    HOST_FALLBACKS.fetch_add(1, Relaxed);
 }
 
 /// A planned call that a GPU can run.
 pub struct Kernel {
+    name: &'static str,
     work: Work,
     /// For each input, its value if it is a number.
     numbers: SmallVec<[Option<Scalar>; 3]>,
@@ -147,14 +154,24 @@ enum Work {
 /// The kernel for a call that was planned with these operands, or `None` if it must run on the host.
 ///
 /// Either answer holds as long as the plan does, since NVRTC is looked for only once.
-pub fn prepare(ordinal: u8, plan: &Plan, inputs: &[Operand]) -> Result<Option<Kernel>> {
+pub fn prepare(
+    ordinal: u8,
+    name: &'static str,
+    plan: &Plan,
+    inputs: &[Operand],
+) -> Result<Option<Kernel>> {
     let device = System::device(ordinal.into())?;
     device.ensure_alive()?;
     if device.ensure_kernels().is_err() {
         return Ok(None);
     }
     let numbers = inputs.iter().map(|input| input.weak).collect();
-    Ok(Work::of(plan, inputs)?.map(|work| Kernel { work, numbers, history: History::NeverRun }))
+    Ok(Work::of(plan, inputs)?.map(|work| Kernel {
+        name,
+        work,
+        numbers,
+        history: History::NeverRun,
+    }))
 }
 
 impl Work {
@@ -222,38 +239,66 @@ impl Work {
 
 impl Kernel {
     /// Queues the call on the GPU that it was prepared for. The views and the workspace are in its
-    /// memory, except for the views of numbers.
+    /// memory, except for the views of numbers. It gives the checks that its results depend on.
     pub fn run(
         &mut self,
         ordinal: u8,
         context: Context<'_>,
         inputs: &[View<'_>],
         outputs: &mut [ViewMut<'_>],
-    ) -> Result<()> {
+    ) -> Result<(Checks, Unverified)> {
         let device = System::device(ordinal.into())?;
         // Each launch then finds the context current.
         let _current = device.enter()?;
         let views: SmallVec<[_; 8]> =
             inputs.iter().chain(outputs.iter().map(|view| &**view)).collect();
-        if let History::Recorded(replay) = &self.history
-            && replay.suits(&views)
-        {
+        let mut job = Job::new(device, context);
+        job.deferring = self.defers().then_some(self.name);
+        let queued = match &self.history {
             // SAFETY: it suits the views, and a kernel runs on one GPU.
-            return unsafe { replay.run(device, context.workspace, &views) };
-        }
-        let recorder = matches!(self.history, History::RunOnce).then(|| Recorder::new(&views));
+            History::Recorded(replay) if replay.suits(&views) => unsafe {
+                replay.run(device, context.workspace, &views, job.deferred.get_mut())
+            },
+            _ => self.work_out(&mut job, &views, inputs.len()),
+        };
+        let checks = job.deferred.into_inner().finish(device);
+        queued.and(checks).map(|checks| (checks, job.unverified.into_inner()))
+    }
+
+    /// False if a run on these views is a replay, whose kernels are all verified.
+    pub fn may_be_unverified(&self, inputs: &[View<'_>], outputs: &[ViewMut<'_>]) -> bool {
+        let views = || -> SmallVec<[_; 8]> {
+            inputs.iter().chain(outputs.iter().map(|view| &**view)).collect()
+        };
+        System::get().is_ok_and(|system| system.settings.verifies)
+            && !matches!(&self.history, History::Recorded(replay) if replay.suits(&views()))
+    }
+
+    /// Whether it may write its result and fail later. It must then be given new memory.
+    pub fn defers(&self) -> bool {
+        use ops::indexing::Args::{Gather, OneHot};
+        use ops::lines::Args::{CrossEntropy, EmbeddingBackward};
+        matches!(
+            self.work,
+            Work::Indexing(Gather(_) | OneHot) | Work::Line(CrossEntropy(_) | EmbeddingBackward)
+        )
+    }
+
+    fn work_out(&mut self, job: &mut Job<'_>, views: &[&View<'_>], inputs: usize) -> Result<()> {
+        job.recorder = matches!(self.history, History::RunOnce).then(|| Recorder::new(views));
         let tensor = |(index, view): (usize, &&View<'_>)| match self.numbers.get(index) {
             Some(&Some(number)) => Tensor::number(number),
-            _ => Tensor::recorded(view, index, recorder.as_ref()),
+            _ => Tensor::recorded(view, index, job.recorder.as_ref()),
         };
         let tensors: SmallVec<[_; 5]> = views.iter().enumerate().map(tensor).collect();
-        let (job, (inputs, outputs)) =
-            (Job { device, context, recorder }, tensors.split_at(inputs.len()));
-        self.queue(&job, inputs, outputs)?;
-        if let Some(recorder) = job.recorder {
-            self.history = recorder.finish(&views).map_or(History::Unrecordable, History::Recorded);
-        } else if let History::NeverRun = self.history {
+        let (inputs, outputs) = tensors.split_at(inputs);
+        self.queue(job, inputs, outputs)?;
+        if let History::NeverRun = self.history {
             self.history = History::RunOnce;
+        } else if let Some(recorder) = job.recorder.take()
+            && job.unverified.get_mut().is_empty()
+        {
+            self.history = recorder.finish(views).map_or(History::Unrecordable, History::Recorded);
         }
         Ok(())
     }
@@ -315,6 +360,6 @@ pub fn copy(
     from: &View<'_>,
     to: &mut ViewMut<'_>,
 ) -> Result<()> {
-    let job = Job { device: System::device(ordinal.into())?, context, recorder: None };
+    let job = Job::new(System::device(ordinal.into())?, context);
     map::copy(&job, &Tensor::of(from), &Tensor::of(to))
 }

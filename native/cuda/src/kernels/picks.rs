@@ -89,9 +89,17 @@ impl Picks {
 
     /// Runs `work` with the status that its kernels report a bad position to.
     pub fn checked(&self, job: &Job<'_>, work: impl FnOnce(usize) -> Result<()>) -> Result<()> {
-        let Some((cause, position)) = job.watch_causes(work)? else { return Ok(()) };
-        let picker = &self.pickers[cause - 1];
-        Err(Error::outside_axis(position, picker.is_signed(), self.axis + cause - 1, picker.size))
+        let axes: SmallVec<[_; 2]> = self
+            .pickers
+            .iter()
+            .zip(self.axis..)
+            .map(|(x, axis)| (x.is_signed(), axis, x.size))
+            .collect();
+        let explain = move |cause: usize, position| {
+            let (signed, axis, size) = axes[cause - 1];
+            Error::outside_axis(position, signed, axis, size)
+        };
+        job.check(explain, work)
     }
 
     /// Checks all positions, and turns each set of them into one key, of the dtype that `key_type`

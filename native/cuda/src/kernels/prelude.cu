@@ -217,8 +217,11 @@ template <class To, class From, int N> Pack<To, N> convert(Pack<From, N> x) {
 }
 
 // Tells the host that the call fails, about which value, and for which of its causes, from 1.
+// The third word of a status may be the address of its mirror on the host.
 inline void report(u64 status, i64 value, u64 cause = 1) {
-  if (atomicCAS(&element<u64>(status, 0), 0ull, cause) == 0) element<i64>(status, 1) = value;
+  if (atomicCAS(&element<u64>(status, 0), 0ull, cause) != 0) return;
+  element<i64>(status, 1) = value;
+  if (u64 mirror = element<u64>(status, 2)) element<u64>(mirror, 0) = cause, element<i64>(mirror, 1) = value;
 }
 
 // Divides a number under 2^31 by a size that the host knew, with a multiplication and a shift.

@@ -12,6 +12,7 @@ use tandem_base::view::{View, Workspace};
 use tandem_base::{DType, Layout, Result};
 
 use crate::CudaDevice;
+use crate::checks::{Deferred, Explain};
 use crate::functions::Function;
 use crate::launch::Grid;
 
@@ -37,6 +38,8 @@ enum Step {
         bytes: usize,
     },
     GiveBack(Slot),
+    /// Takes a status, which is a slot too.
+    Defer(Explain),
     /// Its linked words count from the starts of their slots.
     Launch(Launch),
 }
@@ -44,6 +47,7 @@ enum Step {
 struct Record {
     starts: Vec<usize>,
     steps: Vec<Step>,
+    statuses: Vec<Slot>,
 }
 
 /// A run so far, unless it cannot be kept.
@@ -54,7 +58,7 @@ impl Recorder {
     /// `views` are those of the run, inputs first.
     pub fn new(views: &[&View<'_>]) -> Self {
         let starts = views.iter().map(|view| address_of(view)).collect();
-        Self(Rc::new(Some(Record { starts, steps: Vec::new() }).into()))
+        Self(Rc::new(Some(Record { starts, steps: Vec::new(), statuses: Vec::new() }).into()))
     }
 
     fn note<T>(&self, change: impl FnOnce(&mut Record) -> T) -> Option<T> {
@@ -63,6 +67,11 @@ impl Recorder {
 
     pub fn add(&self, mut launch: Launch) {
         self.note(|record| {
+            // A status is passed as a bare word, and no size or stride is a device's address.
+            for &slot in &record.statuses {
+                let is_status = |at: &usize| launch.words[*at] == record.starts[slot] as i64;
+                launch.links.extend((0..launch.words.len()).filter(is_status).map(|at| (at, slot)));
+            }
             for &(position, slot) in &launch.links {
                 let word = &mut launch.words[position];
                 *word = word.wrapping_sub(record.starts[slot] as i64);
@@ -78,6 +87,14 @@ impl Recorder {
             record.starts.push(start);
             record.starts.len() - 1
         })
+    }
+
+    pub fn defer(&self, status: usize, explain: &Explain) {
+        self.note(|record| {
+            record.steps.push(Step::Defer(Arc::clone(explain)));
+            record.statuses.push(record.starts.len());
+            record.starts.push(status);
+        });
     }
 
     pub fn give_back(&self, slot: Slot) {
@@ -130,6 +147,7 @@ impl Replay {
         device: &CudaDevice,
         workspace: &dyn Workspace,
         views: &[&View<'_>],
+        deferred: &mut Deferred,
     ) -> Result<()> {
         let mut starts: SmallVec<[_; 12]> = views.iter().map(|view| address_of(view)).collect();
         let mut temporaries = SmallVec::<[_; 4]>::new();
@@ -139,6 +157,10 @@ impl Replay {
                     let block = workspace.take(bytes)?;
                     starts.push(block.address().addr().get());
                     temporaries.push(Some(block));
+                }
+                Step::Defer(explain) => {
+                    starts.push(deferred.add(device, explain)?);
+                    temporaries.push(None);
                 }
                 Step::GiveBack(slot) => temporaries[slot - views.len()] = None,
                 Step::Launch(Launch { function, grid, words, links }) => {

@@ -36,6 +36,14 @@ impl Checks {
         self.0.iter().any(|own| Arc::ptr_eq(own, check))
     }
 
+    pub fn extend(&mut self, others: Self) {
+        others.0.into_iter().for_each(|check| self.add(check));
+    }
+
+    pub fn wait(&self) -> Result<()> {
+        self.0.iter().try_for_each(|check| check.wait())
+    }
+
     /// Waits for those that `known` lacks.
     pub fn wait_beyond(&self, known: &Self) -> Result<()> {
         self.0.iter().filter(|check| !known.holds(check)).try_for_each(|check| check.wait())
@@ -44,7 +52,7 @@ impl Checks {
 
 impl State {
     pub(super) fn wait_for_checks(&mut self) -> Result<()> {
-        self.checks.wait_beyond(&Checks::default())?;
+        self.checks.wait()?;
         self.checks = Checks::default();
         Ok(())
     }

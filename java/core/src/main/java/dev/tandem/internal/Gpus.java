@@ -18,7 +18,8 @@ public final class Gpus {
     String folder = NativeLibrary.privateFolder;
     return NativeOps.cudaDiscover(
         System.getProperty("tandem.cuda.path", ""),
-        folder.isEmpty() ? "" : folder + File.separator + "kernels");
+        folder.isEmpty() ? "" : folder + File.separator + "kernels",
+        !"false".equals(System.getProperty("tandem.cuda.verify")));
   }
 
   /** How many there are. */

@@ -29,6 +29,7 @@ final class ProcessTest {
   private static final Outcome SILENT = new Outcome(0, "");
 
   private String cache = System.getProperty("tandem.cacheDir");
+  private boolean verifies;
 
   @Test
   void withoutADriverTheCpuWorksInSilence() throws Exception {
@@ -107,6 +108,20 @@ final class ProcessTest {
   }
 
   @Test
+  void theCpuStandsInForKernelsThatAreWrong(@TempDir Path folder) throws Exception {
+    cache = folder.toString();
+    verifies = true;
+    Outcome broken = run(ALL, Map.of("DOUBLE_SKIP", "cuLaunchKernel"), "firstUses");
+    assertThat(broken.output)
+        .contains("a kernel of add on cuda:0 gave a wrong result")
+        .endsWith("12 fallbacks, copies: true");
+    assertThat(run(ALL, Map.of(), "firstUses"))
+        .isEqualTo(new Outcome(0, "0 fallbacks, copies: true"));
+    assertThat(run(ALL, Map.of(), "firstUses"))
+        .isEqualTo(new Outcome(0, "0 fallbacks, copies: false"));
+  }
+
+  @Test
   void aSecondProcessFindsItsKernelsOnDisk(@TempDir Path folder) throws Exception {
     cache = folder.toString();
     assertThat(run(ALL, Map.of(), "compilations")).isEqualTo(new Outcome(0, "1"));
@@ -157,6 +172,7 @@ final class ProcessTest {
     command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
     command.addAll(List.of("-XX:TieredStopAtLevel=1", "--enable-native-access=ALL-UNNAMED"));
     command.addAll(List.of("-Dcuda.mock=" + MOCK, "-Dtandem.cacheDir=" + cache));
+    command.add("-Dtandem.cuda.verify=" + verifies);
     command.addAll(
         List.of("-cp", System.getProperty("java.class.path"), Scenarios.class.getName()));
     command.addAll(List.of(arguments));

@@ -9,6 +9,7 @@ import dev.tandem.Device;
 import dev.tandem.DeviceException;
 import dev.tandem.Scope;
 import dev.tandem.Tandem;
+import dev.tandem.Index;
 import dev.tandem.Tensor;
 import dev.tandem.Tensors;
 import dev.tandem.backend.LaunchContext;
@@ -37,6 +38,7 @@ final class Scenarios {
       case "lentContext" -> lentContext();
       case "transfers" -> transfers();
       case "fullDevice" -> fullDevice();
+      case "firstUses" -> firstUses();
       case "compilations" -> compilations();
       case "realCompiler" -> realCompiler();
       default -> throw new IllegalArgumentException(arguments[0]);
@@ -159,6 +161,22 @@ final class Scenarios {
     Driver.setFreeBytes(0, 0);
     assertThat(x.subi(2).muli(3).toFloatArray()).containsExactly(3, 9);
     assertThat(Counter.BREACHES.get()).isZero();
+  }
+
+  /** A new result, an op in place, and an update, often enough for each to be replayed. */
+  private static void firstUses() {
+    Device gpu = Device.cuda(0);
+    Tensor x = pair().to(gpu);
+    Tensor table = pair().to(gpu);
+    Tensor sum = x;
+    for (int round = 0; round < 4; round++) {
+      sum = x.muli(2).add(x);
+      table.addAt(Index.of(Tensors.of(new int[] {1, 1})), x);
+    }
+    boolean copies = Memory.stats().deviceToHostCopies() > 0;
+    assertThat(sum.toFloatArray()).containsExactly(32, 64);
+    assertThat(table.toFloatArray()).containsExactly(1, 92);
+    System.out.print(Memory.stats().hostFallbacks() + " fallbacks, copies: " + copies);
   }
 
   private static void compilations() {
