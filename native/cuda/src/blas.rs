@@ -6,12 +6,20 @@ use std::sync::OnceLock;
 use cudarc::cublas::sys;
 use cudarc::cublaslt::sys as lt;
 use parking_lot::Mutex;
-use tandem_base::{Error, ErrorKind, Result, ensure};
+use tandem_base::{Error, ErrorKind, Result};
 
 use crate::device::Handle;
 use crate::gemm::Plans;
 use crate::libraries::spelled;
 use crate::{CudaDevice, System};
+
+/// Calls cuBLAS or cuBLASLt, once they are loaded, as that module of `cudarc` declares it.
+macro_rules! blas {
+    ($module:ident, $($call:tt)*) => {
+        $crate::foreign::foreign!($crate::System::get().and_then($crate::System::blas).expect("cuBLAS was found"), $module, $($call)*)
+    };
+}
+pub(crate) use blas;
 
 /// What a device keeps of the two libraries. A handle that could not be made is tried again, since
 /// the usual cause is a full device.
@@ -76,7 +84,7 @@ impl CudaDevice {
         if let Some(handle) = place.get() {
             return Ok(handle.0);
         }
-        let handle = create()?;
+        let handle = self.with_room(create)?;
         Ok(place.get_or_init(|| Handle(handle)).0)
     }
 
@@ -89,10 +97,10 @@ impl CudaDevice {
             let mode = sys::cublasMath_t::CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION;
             // SAFETY: the library is loaded, and the stream's context is current.
             unsafe {
-                sys::cublasCreate_v2(&mut handle).checked("cublasCreate")?;
-                sys::cublasSetStream_v2(handle, current.stream.cast())
+                blas!(sys, cublasCreate_v2(&mut handle)).checked("cublasCreate")?;
+                blas!(sys, cublasSetStream_v2(handle, current.stream.cast()))
                     .checked("cublasSetStream")?;
-                sys::cublasSetMathMode(handle, mode).checked("cublasSetMathMode")?;
+                blas!(sys, cublasSetMathMode(handle, mode)).checked("cublasSetMathMode")?;
             }
             Ok(handle)
         };
@@ -105,8 +113,8 @@ impl CudaDevice {
             let (_current, mut handle) = (self.enter()?, null_mut());
             // SAFETY: cuBLAS has loaded it, and it is called only if so, in the device's context.
             unsafe {
-                ensure!(lt::is_culib_present(), Device, "cuBLAS has no cuBLASLt beside it");
-                lt::cublasLtCreate(&mut handle).checked("cublasLtCreate")?;
+                System::get()?.blas()?.find("cublasLtCreate")?;
+                blas!(lt, cublasLtCreate(&mut handle)).checked("cublasLtCreate")?;
             }
             Ok(handle)
         })

@@ -1,16 +1,18 @@
 //! NVRTC.
 
-use std::ffi::{CString, c_char};
+use std::ffi::CString;
 use std::fmt;
 use std::path::PathBuf;
 use std::ptr::{null, null_mut};
+use std::sync::OnceLock;
 use std::thread::Builder;
 
 use cudarc::nvrtc::sys::{self, nvrtcProgram, nvrtcResult};
 use tandem_base::{Result, ensure, error};
 
 use crate::disk;
-use crate::libraries::{OLDEST_MAJOR, spelled};
+use crate::foreign::foreign;
+use crate::libraries::{Loaded, spelled};
 
 /// Without contraction, arithmetic gives the CPU's bits. Kernels call `fma` where they want it.
 const OPTIONS: [&str; 3] = ["--std=c++17", "--fmad=false", "--device-as-default-execution-space"];
@@ -18,8 +20,29 @@ const OPTIONS: [&str; 3] = ["--std=c++17", "--fmad=false", "--device-as-default-
 /// NVRTC recurses deeply, so it gets a thread of its own: a Java thread's stack may be small.
 const STACK_BYTES: usize = 64 << 20;
 
+static LIBRARY: OnceLock<Loaded> = OnceLock::new();
+
+macro_rules! nvrtc {
+    ($function:ident($($argument:expr),*)) => {
+        foreign!(LIBRARY.get().expect("a compiler was made"), sys, $function($($argument),*))
+    };
+}
+
+/// What a program gives through a pair of functions.
+macro_rules! read {
+    ($program:expr, $size:ident, $contents:ident) => {{
+        let mut length = 0;
+        // SAFETY: the two are a pair, so the second writes as many bytes as the first said.
+        unsafe {
+            checked(nvrtc!($size($program.0, &mut length)))?;
+            let mut bytes = vec![0u8; length];
+            checked(nvrtc!($contents($program.0, bytes.as_mut_ptr().cast()))).map(|()| bytes)
+        }
+    }};
+}
+
 pub struct Compiler {
-    place: String,
+    place: &'static str,
     version: [i32; 2],
     /// The compute capabilities that it has code generators for.
     targets: Vec<i32>,
@@ -31,23 +54,7 @@ struct Program(nvrtcProgram);
 impl Drop for Program {
     fn drop(&mut self) {
         // SAFETY: the program was created, and is not used again.
-        unsafe { sys::nvrtcDestroyProgram(&mut self.0) };
-    }
-}
-
-impl Program {
-    fn read(
-        &self,
-        size: unsafe fn(nvrtcProgram, *mut usize) -> nvrtcResult,
-        contents: unsafe fn(nvrtcProgram, *mut c_char) -> nvrtcResult,
-    ) -> Result<Vec<u8>> {
-        let mut length = 0;
-        // SAFETY: the two are a pair, so the second writes as many bytes as the first said.
-        unsafe {
-            checked(size(self.0, &mut length))?;
-            let mut bytes = vec![0u8; length];
-            checked(contents(self.0, bytes.as_mut_ptr().cast())).map(|()| bytes)
-        }
+        unsafe { nvrtc!(nvrtcDestroyProgram(&mut self.0)) };
     }
 }
 
@@ -58,20 +65,16 @@ fn checked(code: nvrtcResult) -> Result<()> {
 }
 
 impl Compiler {
-    /// The library is loaded, from `place`. The driver supports CUDA `newest`.
-    pub fn new(place: String, newest: i32, cache: Option<PathBuf>) -> Result<Self> {
+    /// A process makes only one.
+    pub fn new(library: Loaded, cache: Option<PathBuf>) -> Result<Self> {
+        let place = &LIBRARY.get_or_init(|| library).place;
         let (mut major, mut minor, mut count) = (0, 0, 0);
         // SAFETY: each call only fills its arguments, and the list has the room that was asked for.
         unsafe {
-            checked(sys::nvrtcVersion(&mut major, &mut minor))?;
-            ensure!(
-                (OLDEST_MAJOR..=newest).contains(&major),
-                Device,
-                "{major}.{minor} from {place} does not suit the driver, which takes {OLDEST_MAJOR} to {newest}"
-            );
-            checked(sys::nvrtcGetNumSupportedArchs(&mut count))?;
+            checked(nvrtc!(nvrtcVersion(&mut major, &mut minor)))?;
+            checked(nvrtc!(nvrtcGetNumSupportedArchs(&mut count)))?;
             let mut targets = vec![0; count as usize];
-            checked(sys::nvrtcGetSupportedArchs(targets.as_mut_ptr()))?;
+            checked(nvrtc!(nvrtcGetSupportedArchs(targets.as_mut_ptr())))?;
             Ok(Self { place, version: [major, minor], targets, cache })
         }
     }
@@ -114,21 +117,22 @@ impl Compiler {
         let (source, name, mut created) = (text(source), c"tandem.cu".as_ptr(), null_mut());
         // SAFETY: the strings end in zero and outlive the call, and there are no headers.
         checked(unsafe {
-            sys::nvrtcCreateProgram(&mut created, source.as_ptr(), name, 0, null(), null())
+            nvrtc!(nvrtcCreateProgram(&mut created, source.as_ptr(), name, 0, null(), null()))
         })?;
         let program = Program(created);
         // SAFETY: the options are as many as is said.
-        let code =
-            unsafe { sys::nvrtcCompileProgram(created, pointers.len() as i32, pointers.as_ptr()) };
+        let code = unsafe {
+            nvrtc!(nvrtcCompileProgram(created, pointers.len() as i32, pointers.as_ptr()))
+        };
         if let Err(cause) = checked(code) {
-            let log = program.read(sys::nvrtcGetProgramLogSize, sys::nvrtcGetProgramLog)?;
+            let log = read!(program, nvrtcGetProgramLogSize, nvrtcGetProgramLog)?;
             let log = String::from_utf8_lossy(&log);
             return Err(error!(Device, "{cause}: {}", log.trim_end_matches('\0')));
         }
         if machine_code {
-            program.read(sys::nvrtcGetCUBINSize, sys::nvrtcGetCUBIN)
+            read!(program, nvrtcGetCUBINSize, nvrtcGetCUBIN)
         } else {
-            program.read(sys::nvrtcGetPTXSize, sys::nvrtcGetPTX)
+            read!(program, nvrtcGetPTXSize, nvrtcGetPTX)
         }
     }
 }

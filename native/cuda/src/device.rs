@@ -76,11 +76,11 @@ impl Pushed {
         let mut found = null_mut();
         // SAFETY: the first only fills its argument, and the second has the caller's promise.
         unsafe {
-            checked("cuCtxGetCurrent", sys::cuCtxGetCurrent(&mut found))?;
+            checked("cuCtxGetCurrent", driver!(cuCtxGetCurrent(&mut found)))?;
             if found == context {
                 return Ok(None);
             }
-            checked("cuCtxPushCurrent", sys::cuCtxPushCurrent_v2(context))?;
+            checked("cuCtxPushCurrent", driver!(cuCtxPushCurrent_v2(context)))?;
         }
         Ok(Some(Self(PhantomData)))
     }
@@ -89,7 +89,7 @@ impl Pushed {
 impl Drop for Pushed {
     fn drop(&mut self) {
         // SAFETY: it pops what `new` pushed on this thread.
-        unsafe { sys::cuCtxPopCurrent_v2(&mut null_mut()) };
+        unsafe { driver!(cuCtxPopCurrent_v2(&mut null_mut())) };
     }
 }
 
@@ -107,10 +107,18 @@ pub(crate) fn checked(call: &str, code: CUresult) -> Result<()> {
     Err(Error::new(kind, format_args!("{call} gave {}", spelled(code, code as u32, is_known))))
 }
 
+/// Calls the driver, once it is loaded.
+macro_rules! driver {
+    ($function:ident($($argument:expr),*)) => {
+        $crate::foreign::foreign!($crate::system::driver_library(), cudarc::driver::sys, $function($($argument),*))
+    };
+}
+pub(crate) use driver;
+
 /// Calls the driver for a [`Current`] device.
 macro_rules! call {
     ($current:expr, $function:ident($($argument:expr),*)) => {
-        $current.device.check(stringify!($function), cudarc::driver::sys::$function($($argument),*))
+        $current.device.check(stringify!($function), $crate::device::driver!($function($($argument),*)))
     };
 }
 pub(crate) use call;
@@ -120,17 +128,17 @@ impl CudaDevice {
         let (mut handle, mut memory, mut name) = (0, 0, [0u8; 256]);
         // SAFETY: each call only fills its first argument, and the name's last byte stays 0.
         unsafe {
-            checked("cuDeviceGet", sys::cuDeviceGet(&mut handle, ordinal.into()))?;
-            checked("cuDeviceTotalMem", sys::cuDeviceTotalMem_v2(&mut memory, handle))?;
+            checked("cuDeviceGet", driver!(cuDeviceGet(&mut handle, ordinal.into())))?;
+            checked("cuDeviceTotalMem", driver!(cuDeviceTotalMem_v2(&mut memory, handle)))?;
             checked(
                 "cuDeviceGetName",
-                sys::cuDeviceGetName(name.as_mut_ptr().cast(), 255, handle),
+                driver!(cuDeviceGetName(name.as_mut_ptr().cast(), 255, handle)),
             )?;
         }
         let attribute = |which| {
             let mut value = 0;
             // SAFETY: it only fills its first argument.
-            let code = unsafe { sys::cuDeviceGetAttribute(&mut value, which, handle) };
+            let code = unsafe { driver!(cuDeviceGetAttribute(&mut value, which, handle)) };
             checked("cuDeviceGetAttribute", code).map(|()| value)
         };
         Ok(Self {
@@ -186,11 +194,11 @@ impl CudaDevice {
         // SAFETY: the context is the caller's promise or retained here, and is current for the rest.
         unsafe {
             if lent.is_none() {
-                let code = sys::cuDevicePrimaryCtxRetain(&mut context, self.handle);
+                let code = driver!(cuDevicePrimaryCtxRetain(&mut context, self.handle));
                 self.check("cuDevicePrimaryCtxRetain", code)?;
             }
             let _pushed = Pushed::new(context)?;
-            self.check("cuCtxGetDevice", sys::cuCtxGetDevice(&mut owner))?;
+            self.check("cuCtxGetDevice", driver!(cuCtxGetDevice(&mut owner)))?;
             ensure!(
                 owner == self.handle,
                 Argument,
@@ -198,7 +206,7 @@ impl CudaDevice {
                 self.ordinal
             );
             let flags = sys::CUstream_flags::CU_STREAM_NON_BLOCKING as u32;
-            self.check("cuStreamCreate", sys::cuStreamCreate(&mut stream, flags))?;
+            self.check("cuStreamCreate", driver!(cuStreamCreate(&mut stream, flags)))?;
         }
         Ok(*self.queue.get_or_init(|| Queue { context: Handle(context), stream: Handle(stream) }))
     }

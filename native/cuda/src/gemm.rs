@@ -15,7 +15,7 @@ use tandem_base::{DType, Result};
 use tandem_memory::gpu::Gpu;
 
 use crate::CudaDevice;
-use crate::blas::Status;
+use crate::blas::{Status, blas};
 use crate::device::Handle;
 
 /// What NVIDIA recommends for Hopper. A plan takes only what its kernel needs.
@@ -114,9 +114,10 @@ impl Operation {
         };
         // SAFETY: the library is loaded, and these attributes have 32 bits.
         unsafe {
-            let create = |made| sys::cublasLtMatmulDescCreate(made, compute, scale);
-            let this =
-                Self::new("cublasLtMatmulDescCreate", create, sys::cublasLtMatmulDescDestroy)?;
+            let create = |made| blas!(sys, cublasLtMatmulDescCreate(made, compute, scale));
+            let this = Self::new("cublasLtMatmulDescCreate", create, |it| {
+                blas!(sys, cublasLtMatmulDescDestroy(it))
+            })?;
             this.choose(CUBLASLT_MATMUL_DESC_TRANSA, i32::from(gemm.b.transposed))?;
             this.choose(CUBLASLT_MATMUL_DESC_TRANSB, i32::from(gemm.a.transposed))?;
             if gemm.has_bias {
@@ -131,7 +132,15 @@ impl Operation {
     /// As [`Owned::set`].
     unsafe fn choose<V>(&self, attribute: cublasLtMatmulDescAttributes_t, value: V) -> Result<()> {
         // SAFETY: the caller's promise.
-        unsafe { self.set(sys::cublasLtMatmulDescSetAttribute, attribute, value) }
+        unsafe {
+            self.set(
+                |it, attribute, value, bytes| {
+                    blas!(sys, cublasLtMatmulDescSetAttribute(it, attribute, value, bytes))
+                },
+                attribute,
+                value,
+            )
+        }
     }
 }
 
@@ -150,11 +159,15 @@ impl MatrixLayout {
         let (inner, outer, leading) = (inner as u64, outer as u64, stack.leading.into());
         // SAFETY: the library is loaded. The count has 32 bits, and the offset 64.
         unsafe {
-            let create = |made| sys::cublasLtMatrixLayoutCreate(made, data, inner, outer, leading);
-            let this =
-                Self::new("cublasLtMatrixLayoutCreate", create, sys::cublasLtMatrixLayoutDestroy)?;
+            let create =
+                |made| blas!(sys, cublasLtMatrixLayoutCreate(made, data, inner, outer, leading));
+            let this = Self::new("cublasLtMatrixLayoutCreate", create, |it| {
+                blas!(sys, cublasLtMatrixLayoutDestroy(it))
+            })?;
             if count > 1 {
-                let setter = sys::cublasLtMatrixLayoutSetAttribute;
+                let setter = |it, attribute, value, bytes| {
+                    blas!(sys, cublasLtMatrixLayoutSetAttribute(it, attribute, value, bytes))
+                };
                 this.set(setter, CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, count)?;
                 this.set(setter, CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET, stack.step)?;
             }
@@ -195,10 +208,12 @@ impl Plan {
         // SAFETY: the workspace's size has 64 bits, and the other wishes 32. Zeros are a valid
         // choice, and the library fills at most the one that is asked for.
         let (status, choice) = unsafe {
-            let create = |made| sys::cublasLtMatmulPreferenceCreate(made);
-            let destroy = sys::cublasLtMatmulPreferenceDestroy;
+            let create = |made| blas!(sys, cublasLtMatmulPreferenceCreate(made));
+            let destroy = |it| blas!(sys, cublasLtMatmulPreferenceDestroy(it));
             let wishes = Owned::new("cublasLtMatmulPreferenceCreate", create, destroy)?;
-            let setter = sys::cublasLtMatmulPreferenceSetAttribute;
+            let setter = |it, attribute, value, bytes| {
+                blas!(sys, cublasLtMatmulPreferenceSetAttribute(it, attribute, value, bytes))
+            };
             wishes.set(setter, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, MOST_WORKSPACE)?;
             for (attribute, value) in [
                 (CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK, scheme),
@@ -210,17 +225,20 @@ impl Plan {
                 wishes.set(setter, attribute, value)?;
             }
             let mut choice: sys::cublasLtMatmulHeuristicResult_t = std::mem::zeroed();
-            let status = sys::cublasLtMatmulAlgoGetHeuristic(
-                handle,
-                operation.get(),
-                left,
-                right,
-                result,
-                result,
-                wishes.get(),
-                1,
-                &mut choice,
-                &mut found,
+            let status = blas!(
+                sys,
+                cublasLtMatmulAlgoGetHeuristic(
+                    handle,
+                    operation.get(),
+                    left,
+                    right,
+                    result,
+                    result,
+                    wishes.get(),
+                    1,
+                    &mut choice,
+                    &mut found,
+                )
             );
             (status, choice)
         };
@@ -265,23 +283,26 @@ impl Plan {
             if self.gemm.has_bias {
                 operation.choose(CUBLASLT_MATMUL_DESC_BIAS_POINTER, bias)?;
             }
-            sys::cublasLtMatmul(
-                handle,
-                operation.get(),
-                alpha,
-                b as *const _,
-                left,
-                a as *const _,
-                right,
-                beta,
-                out as *const _,
-                result,
-                out as *mut _,
-                result,
-                &self.algorithm,
-                workspace.next_multiple_of(WORKSPACE_ALIGNMENT) as *mut _,
-                self.workspace,
-                current.stream.cast(),
+            blas!(
+                sys,
+                cublasLtMatmul(
+                    handle,
+                    operation.get(),
+                    alpha,
+                    b as *const _,
+                    left,
+                    a as *const _,
+                    right,
+                    beta,
+                    out as *const _,
+                    result,
+                    out as *mut _,
+                    result,
+                    &self.algorithm,
+                    workspace.next_multiple_of(WORKSPACE_ALIGNMENT) as *mut _,
+                    self.workspace,
+                    current.stream.cast(),
+                )
             )
         };
         if status.is_unsupported() {

@@ -1,13 +1,15 @@
 //! cuSOLVER's functions, and a device's handle of it.
 
 use std::ffi::{c_int, c_void};
+use std::mem::transmute;
 use std::ptr::null_mut;
 
 use parking_lot::{Mutex, MutexGuard};
-use tandem_base::{Error, ErrorKind, Result, error};
+use tandem_base::{Error, ErrorKind, Result};
 use tandem_memory::gpu::Gpu;
 
 use crate::device::{Current, Handle};
+use crate::libraries::Loaded;
 use crate::{CudaDevice, System};
 
 pub type Pointer = *mut c_void;
@@ -24,11 +26,12 @@ macro_rules! functions {
         }
 
         impl Functions {
-            pub fn of(library: &'static libloading::Library) -> Result<Self> {
+            pub fn of(library: &Loaded) -> Result<Self> {
                 Ok(Self {$(
                     // SAFETY: the types are those of `cusolverDn.h`, and the library stays loaded.
-                    $name: *unsafe { library.get($symbol) }
-                        .map_err(|_| error!(Device, "it has no {}", $symbol))?,
+                    $name: unsafe {
+                        transmute::<*mut (), unsafe extern "C" fn($($argument),*) -> c_int>(library.find($symbol)?)
+                    },
                 )*})
             }
         }

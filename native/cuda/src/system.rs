@@ -8,13 +8,13 @@ use tandem_base::{Result, ensure, error};
 use tandem_memory::gpu::{self, MOST_GPUS};
 
 use crate::compiler::Compiler;
-use crate::device::checked;
-use crate::libraries::{self, OLDEST_MAJOR};
+use crate::device::{checked, driver};
+use crate::libraries::{CUBLAS, CUSOLVER, Library, Loaded, NVRTC, OLDEST_MAJOR};
 use crate::{CudaDevice, solver};
 
 /// What the user chose.
 pub struct Settings {
-    /// Searched first for NVRTC and cuBLAS.
+    /// Searched first for NVRTC, cuBLAS and cuSOLVER.
     pub library_folders: Vec<PathBuf>,
     /// Where compiled kernels are kept. Only this account may be able to write there.
     pub cache_folder: Option<PathBuf>,
@@ -29,11 +29,19 @@ pub struct System {
     pub(crate) settings: Settings,
     devices: Vec<CudaDevice>,
     compiler: OnceLock<Result<Compiler>>,
-    blas: OnceLock<Result<String>>,
-    solver: OnceLock<Result<(String, solver::Functions)>>,
+    blas: OnceLock<Result<Loaded>>,
+    solver: OnceLock<Result<(Loaded, solver::Functions)>>,
 }
 
 static SYSTEM: OnceLock<Result<System>> = OnceLock::new();
+static DRIVER: OnceLock<Loaded> = OnceLock::new();
+
+/// CUDA 13 has nothing for a GPU below this compute capability, such as Pascal and Volta.
+const OLDEST_IN_CUDA_13: i32 = 75;
+
+pub(crate) fn driver_library() -> &'static Loaded {
+    DRIVER.get().expect("nothing calls the driver before it is found")
+}
 
 impl System {
     /// Looks for the driver on the first call. The error says what is missing.
@@ -51,28 +59,24 @@ impl System {
     }
 
     fn load(settings: Settings) -> Result<Self> {
-        let library = if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" };
+        let library = Loaded::driver()?;
+        DRIVER.get_or_init(|| library);
         let (mut version, mut count) = (0, 0);
         // SAFETY: the library is there before it is called, and each call only fills its argument.
         unsafe {
-            ensure!(
-                sys::is_culib_present(),
-                Device,
-                "no NVIDIA driver was found: {library} is not on the library path"
-            );
-            checked("cuDriverGetVersion", sys::cuDriverGetVersion(&mut version))?;
+            checked("cuDriverGetVersion", driver!(cuDriverGetVersion(&mut version)))?;
             ensure!(
                 version / 1000 >= OLDEST_MAJOR,
                 Device,
                 "the NVIDIA driver is too old: it supports CUDA {}, and {OLDEST_MAJOR}.0 is needed",
                 dotted(version)
             );
-            match sys::cuInit(0) {
+            match driver!(cuInit(0)) {
                 sys::CUresult::CUDA_ERROR_NO_DEVICE => {}
                 code => {
                     checked("cuInit", code)
                         .map_err(|cause| cause.within("the NVIDIA driver did not start"))?;
-                    checked("cuDeviceGetCount", sys::cuDeviceGetCount(&mut count))?;
+                    checked("cuDeviceGetCount", driver!(cuDeviceGetCount(&mut count)))?;
                 }
             }
         }
@@ -98,32 +102,33 @@ impl System {
         device.ok_or_else(|| error!(Device, "there is no GPU with id {ordinal}"))
     }
 
+    /// Loads a version that the driver can use, and if it can one that every GPU can.
+    fn find(&self, library: &Library) -> Result<Loaded> {
+        let load = |newest| library.load(&self.settings.library_folders, newest);
+        let old = self.devices.iter().filter(|device| device.capability < OLDEST_IN_CUDA_13);
+        match old.count() {
+            0 => load(self.version / 1000),
+            old if old == self.devices.len() => load(OLDEST_MAJOR),
+            _ => load(OLDEST_MAJOR).or_else(|_| load(self.version / 1000)),
+        }
+    }
+
     pub(crate) fn compiler(&self) -> Result<&Compiler> {
-        let load = || {
-            let place = libraries::NVRTC.load(&self.settings.library_folders, self.major())?;
-            Compiler::new(place, self.major(), self.settings.cache_folder.clone())
-        };
+        let load = || Compiler::new(self.find(&NVRTC)?, self.settings.cache_folder.clone());
         self.compiler.get_or_init(load).as_ref().map_err(Clone::clone)
     }
 
-    /// Loads cuBLAS, and says where from.
-    pub(crate) fn blas(&self) -> Result<&String> {
-        let load = || libraries::CUBLAS.load(&self.settings.library_folders, self.major());
-        self.blas.get_or_init(load).as_ref().map_err(Clone::clone)
+    /// cuBLAS, with cuBLASLt.
+    pub(crate) fn blas(&self) -> Result<&Loaded> {
+        self.blas.get_or_init(|| self.find(&CUBLAS)).as_ref().map_err(Clone::clone)
     }
 
-    /// Loads cuSOLVER, and says where from.
-    pub(crate) fn solver(&self) -> Result<&(String, solver::Functions)> {
+    pub(crate) fn solver(&self) -> Result<&(Loaded, solver::Functions)> {
         let load = || {
-            let (place, library) =
-                libraries::cusolver(&self.settings.library_folders, self.major())?;
-            Ok((place, solver::Functions::of(library)?))
+            let library = self.find(&CUSOLVER)?;
+            solver::Functions::of(&library).map(|functions| (library, functions))
         };
         self.solver.get_or_init(load).as_ref().map_err(Clone::clone)
-    }
-
-    fn major(&self) -> i32 {
-        self.version / 1000
     }
 
     /// A line for each library, for people.
@@ -133,11 +138,11 @@ impl System {
             Err(cause) => format!("{cause}. Without it every op runs on the host"),
         };
         let blas = match self.blas() {
-            Ok(place) => format!("from {place}"),
+            Ok(library) => format!("from {}", library.place),
             Err(cause) => format!("{cause}. Without it mmul uses Tandem's own kernel"),
         };
         let solver = match self.solver() {
-            Ok((place, _)) => format!("from {place}"),
+            Ok((library, _)) => format!("from {}", library.place),
             Err(cause) => format!("{cause}. Without it large matrices are factored on the host"),
         };
         format!(

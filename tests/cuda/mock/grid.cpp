@@ -161,6 +161,7 @@ static void run_warp(unsigned number) {
 
 static void run_block(unsigned threads) {
   unsigned count = (threads + WARP - 1) / WARP;
+  if (traffic_floor) empty_cache();
   std::ranges::fill(running->shared, UNWRITTEN);
   memset(dynamic_space, UNWRITTEN, dynamic_bytes);
   for (unsigned thread = 0; thread < threads; thread++) fibres[thread].copies.clear(), fibres[thread].groups = 0;

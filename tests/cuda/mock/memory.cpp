@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 #include <map>
+#include <unordered_set>
 #include <utility>
 #include <vector>
 
@@ -48,9 +49,18 @@ void* reach(Context* context, u64 address, size_t bytes, size_t alignment) {
 
 size_t traffic_floor = 0;
 
+// A GPU moves memory in sectors, and a block finds in the cache those that it has touched.
+constexpr u64 SECTOR_BYTES = 32;
+static std::unordered_set<u64> touched;
+
+void empty_cache() { touched.clear(); }
+
 void count_traffic(u64 address, size_t bytes) {
   u64 number = (address ^ DEVICE_BIT) >> OFFSET_BITS;
-  if (number >= on_device.size() || on_device[number].bytes >= traffic_floor) counters[TRAFFIC] += bytes;
+  if (number < on_device.size() && on_device[number].bytes < traffic_floor) return;
+  for (u64 sector = address / SECTOR_BYTES; sector * SECTOR_BYTES < address + bytes; sector++) {
+    if (touched.insert(sector).second) counters[TRAFFIC] += SECTOR_BYTES;
+  }
 }
 
 API void Java_dev_tandem_cuda_Driver_countTrafficFrom(void*, void*, long long bytes) {

@@ -61,6 +61,7 @@ int admit(const char* call, const Stream* stream = nullptr);
 // Where the host holds device or shared memory of `context`. Anything else ends the context.
 void* reach(Context* context, u64 address, size_t bytes, size_t alignment);
 void count_traffic(u64 address, size_t bytes);
+void empty_cache();
 // The folder that DOUBLE_LISTING names, if any.
 extern const char* const listing;
 // Gives an image that stands for the kernel.

@@ -109,12 +109,12 @@ class Toolkit:
         except subprocess.TimeoutExpired as late:
             raise CompileError(f"{path} did not compile in {_PATIENCE} s") from late
         if done.returncode:
-            raise CompileError(f"{path} does not compile: {done.stdout}{done.stderr}")
+            raise CompileError(f"{path} gave {done.returncode}: {done.stdout}{done.stderr}")
         dumps = self._dump("-res-usage", cubin) + self._dump("-sass", cubin)
         path.with_suffix(".sass").write_text(done.stdout + dumps)
 
     def kernel(self, source: str) -> Kernel:
-        name = _found(r"#define BLOCK \d+ // (\w+)", source)
+        name = _found(r"#define BLOCK \d+ // (\S+)", source).replace("/", "_")
         path = self.kept / f"{name}-{hashlib.sha256(source.encode()).hexdigest()[:10]}.cu"
         if not path.with_suffix(".sass").exists():
             path.write_text(source)

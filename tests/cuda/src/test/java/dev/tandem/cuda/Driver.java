@@ -9,7 +9,7 @@ public final class Driver {
     PRODUCTS,
     COMPILATIONS,
     ALLOCATIONS,
-    /** The bytes that kernels have read and written, as {@link #countTrafficFrom} asks. */
+    /** The bytes of the sectors that each block has touched, as {@link #countTrafficFrom} asks. */
     TRAFFIC,
     /** Of a context. */
     PUSHES,

@@ -23,6 +23,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 final class ProcessTest {
   private static final String MOCK = System.getProperty("cuda.mock");
   private static final String ALL = "cuda nvrtc cublas";
+  private static final String OPTIONS = "JAVA_TOOL_OPTIONS";
 
   private record Outcome(int status, String output) {}
 
@@ -73,17 +74,50 @@ final class ProcessTest {
   }
 
   @Test
-  void theReportNamesTheCompilerThatIsUsed() throws Exception {
+  void aChosenFolderWinsOverTheLibraryPath() throws Exception {
+    Path folder = realNvrtcFolder();
+    assertThat(run(ALL, Map.of(OPTIONS, "-Dtandem.cuda.path=" + folder), "report").output)
+        .contains("NVRTC: 13.0 from " + folder);
+    // The mock's is version 12.
+    Map<String, String> older =
+        Map.of(OPTIONS, "-Dtandem.cuda.path=" + MOCK + "/nvrtc", "LD_LIBRARY_PATH", "" + folder);
+    assertThat(run("cuda", older, "report").output).contains("NVRTC: 12.0 from " + MOCK);
+  }
+
+  @Test
+  void aVoltaGpuGetsTheCompilerOfCuda12() throws Exception {
     assumeNoRealCuda();
-    Path library;
-    try (Stream<Path> files = Files.walk(Path.of(System.getProperty("cuda.python")))) {
-      library = files.filter(file -> file.endsWith("libnvrtc.so.13")).findAny().orElseThrow();
+    String chosen = "-Dtandem.cuda.path=" + realNvrtcFolder();
+    Map<String, String> mixed = Map.of(OPTIONS, chosen, "DOUBLE_CAPABILITY", "70");
+    assertThat(run(ALL, mixed, "report").output).contains("NVRTC: 12.0 from the library path");
+    assertThat(run("cuda", mixed, "report").output).contains("NVRTC: 13.0 from");
+    Map<String, String> alone =
+        Map.of(OPTIONS, chosen, "DOUBLE_CAPABILITY", "70", "DOUBLE_DEVICES", "1");
+    assertThat(run("cuda", alone, "report").output)
+        .contains("NVRTC: not found for CUDA 12", "pip install nvidia-cuda-nvrtc-cu12");
+  }
+
+  @ParameterizedTest
+  @CsvSource({"12040, cuBLAS: not found for CUDA 12", "13000, cuBLAS: from the library path"})
+  void cuBlasIsNoNewerThanTheDriver(String driver, String line, @TempDir Path folder)
+      throws Exception {
+    assumeNoRealCuda();
+    for (String name : List.of("libcublas.so", "libcublas.so.13")) {
+      Files.createSymbolicLink(folder.resolve(name), Path.of(MOCK, "mock.so"));
     }
-    Path folder = library.getParent();
-    Map<String, String> chosen = Map.of("JAVA_TOOL_OPTIONS", "-Dtandem.cuda.path=" + folder);
-    assertThat(run("cuda", chosen, "report").output).contains("NVRTC: 13.0 from " + folder);
-    assertThat(run(ALL, chosen, "report").output)
-        .contains("NVRTC: 12.0 from the library path, which wins over " + folder);
+    Map<String, String> toolkit = Map.of("DOUBLE_VERSION", driver, "LD_LIBRARY_PATH", "" + folder);
+    assertThat(run("cuda", toolkit, "report").output).contains(line);
+  }
+
+  @Test
+  void aToolkitsStubIsNotTakenForTheDriver(@TempDir Path folder) throws Exception {
+    Path source = folder.resolve("stub.cpp");
+    Files.writeString(source, "extern \"C\" int cuDriverGetVersion(int*) { return 34; }");
+    String stub = folder.resolve("libcuda.so").toString();
+    assertThat(finish(new ProcessBuilder("c++", "-shared", "-fPIC", "-o", stub, source.toString())))
+        .isEqualTo(SILENT);
+    assertThat(run(ALL, Map.of("LD_LIBRARY_PATH", folder.toString()), "lentContext"))
+        .isEqualTo(SILENT);
   }
 
   @ParameterizedTest
@@ -160,6 +194,16 @@ final class ProcessTest {
     assertThat(outcome.status).as(outcome.output).isZero();
   }
 
+  private static Path realNvrtcFolder() throws IOException {
+    try (Stream<Path> files = Files.walk(Path.of(System.getProperty("cuda.python")))) {
+      return files
+          .filter(file -> file.endsWith("libnvrtc.so.13"))
+          .findAny()
+          .orElseThrow()
+          .getParent();
+    }
+  }
+
   /** The machine's own libraries cannot be hidden from the loader. */
   private static void assumeNoRealCuda() {
     assumeFalse(
@@ -181,11 +225,12 @@ final class ProcessTest {
     process.environment().putAll(environment);
     process
         .environment()
-        .put(
+        .merge(
             "LD_LIBRARY_PATH",
             Arrays.stream(libraries.split(" ", 0))
                 .map(name -> MOCK + "/" + name)
-                .collect(Collectors.joining(":")));
+                .collect(Collectors.joining(":")),
+            (given, mocks) -> given + ":" + mocks);
     return finish(process);
   }
 
