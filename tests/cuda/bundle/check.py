@@ -16,7 +16,10 @@ HERE = Path(__file__).resolve().parent
 JAVA = HERE / "runtime/bin/java"
 CLASSPATH = os.pathsep.join(str(HERE / part) for part in ("classes", "tandem.jar", "lib/*"))
 
-ORACLES = {"oracle": ["-Doracle.cuda=true", "-Doracle.cudaRuns=3", "-Dtandem.cuda.verify=false"], "cpuOracle": []}
+ORACLES = {
+    "oracle": ["-Doracle.cuda=true", "-Doracle.cudaRuns=3", "-Dtandem.cuda.verify=false"],
+    "cpuOracle": [],
+}
 NEEDS = {"race": ["numpy", "torch"]} | dict.fromkeys(ORACLES, ["numpy", "scipy", "ml_dtypes"])
 
 

@@ -71,6 +71,9 @@ API int cuInit(unsigned flags) {
   return initialised ? SUCCESS : NO_DEVICE;
 }
 
+// NVIDIA's own NVRTC asks for the driver's cache, and crashes if this function is missing.
+API int cuGetExportTable(const void**, const void*) { return NOT_FOUND; }
+
 API int cuDeviceGetCount(int* count) {
   REQUIRE(initialised, NOT_INITIALIZED);
   return *count = setting("DOUBLE_DEVICES", 2), SUCCESS;

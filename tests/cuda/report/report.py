@@ -29,8 +29,14 @@ def list_sources(cases: list[Case], target: int, options: argparse.Namespace) ->
         values, launches = folder / "zeros.npy", folder / "launches"
         np.save(values, np.zeros(1024, np.float32))
         command = [options.java, "-XX:TieredStopAtLevel=1", f"-Dtandem.cacheDir={folder}"]
-        command += ["-cp", options.classpath, "dev.tandem.bench.Worker"]
+        command += [
+            "-Dtandem.cuda.verify=false",
+            "-cp",
+            options.classpath,
+            "dev.tandem.bench.Worker",
+        ]
         variables = {
+            "LD_LIBRARY_PATH": options.mock,
             "DOUBLE_LISTING": name,
             "DOUBLE_CAPABILITY": str(target),
             "DOUBLE_PROCESSORS": str(PROCESSORS[target]),
@@ -93,7 +99,7 @@ def line_of(kernel: Kernel) -> str:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    for name in ("java", "classpath", "cases", "targets", "tools", "out"):
+    for name in ("java", "classpath", "mock", "cases", "targets", "tools", "out"):
         parser.add_argument(f"--{name}", required=True)
     options = parser.parse_args()
     cases = [case for case in wide.cases(gpu=True) if re.search(options.cases, case.name)]
