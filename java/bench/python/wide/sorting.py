@@ -41,4 +41,4 @@ def rows(m: Machine) -> Iterator[Row]:
     for count, size, replace in ((1000, 1 << 20, False), (1000, 50_257, True)):
         java = f"RNG.choice({size}, {count}, {str(replace).lower()}, a)"
         torch = f"a.multinomial({count}, {replace})"
-        yield Row("choice", [between(0, 1, size)], java, torch, random=True)
+        yield Row("choice", [between(0, 1, size, dtype="float64")], java, torch, random=True)

@@ -2,9 +2,11 @@
 // counts into `counts`, which start as zeros, or else writes each value's bin to `keys`. A value that
 // is in no bin has the number of bins as its key. A block has one chunk.
 
-// A block counts in shared memory, where the first bin to reach a slot keeps it. The others count
-// in global memory, which is slow only for frequent bins, and those are seldom late.
-constexpr int SLOTS = 4096;
+// A block counts in shared memory. If the bins are too many for that, half of it says who owns each
+// slot of the other half: the first bin to reach it. The others count in global memory, which is
+// slow only for frequent bins, and those are seldom late.
+constexpr int ROOM = 8192, SLOTS = ROOM / 2;
+#define RESIDENT 4
 
 struct Arguments {
   Vector values;
@@ -15,10 +17,12 @@ struct Arguments {
 };
 
 KERNEL {
-  __shared__ u32 owners[SLOTS], counts[SLOTS];
+  __shared__ u32 counts[ROOM];
+  u32* owners = counts + SLOTS;
+  bool all_fit = p.bins <= ROOM;
   auto edge = [&](i64 i) { return element<T>(p.edges.address, i); };
-  int t = threadIdx.x, slots = p.keys.address ? 0 : least<i64>(p.bins, SLOTS);
-  for (int slot = t; slot < slots; slot += BLOCK) owners[slot] = p.bins <= SLOTS, counts[slot] = 0;
+  int t = threadIdx.x, used = p.keys.address ? 0 : least<i64>(p.bins, ROOM);
+  for (int slot = t; slot < used; slot += BLOCK) counts[slot] = 0;
   __syncthreads();
   T low = EDGES ? edge(0) : 0, high = EDGES ? edge(p.bins) : 0;
   f32 scale = p.bins / (f32)(high - low), last_guess = least<i64>(p.bins - 1, 1 << 24);
@@ -49,6 +53,8 @@ KERNEL {
       if (p.keys.address) {
         if (p.wide_keys) element<i64>(p.keys.address, start + j * BLOCK) = bin;
         else element<i32>(p.keys.address, start + j * BLOCK) = bin;
+      } else if (bin < p.bins && all_fit) {
+        atomicAdd(&counts[bin], 1u);
       } else if (bin < p.bins) {
         u32 slot = bin % SLOTS, own = bin / SLOTS + 1, owner = *(volatile u32*)&owners[slot];
         if (!owner) owner = atomicCAS(&owners[slot], 0u, own);
@@ -58,7 +64,8 @@ KERNEL {
     }
   }
   __syncthreads();
-  for (int slot = t; slot < slots; slot += BLOCK) {
-    if (counts[slot]) atomicAdd(&element<u64>(p.counts.address, (owners[slot] - 1ll) * SLOTS + slot), (u64)counts[slot]);
+  for (int slot = t; slot < (all_fit ? used : least(used, SLOTS)); slot += BLOCK) {
+    i64 bin = all_fit ? slot : (owners[slot] - 1ll) * SLOTS + slot;
+    if (counts[slot]) atomicAdd(&element<u64>(p.counts.address, bin), (u64)counts[slot]);
   }
 }

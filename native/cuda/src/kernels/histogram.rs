@@ -9,7 +9,7 @@ use super::tensor::{Tensor, stored};
 use super::vector::{Chunks, Vector, absent, clear, contiguous};
 
 /// The bins that a block counts in shared memory, as in the template.
-const SLOTS: usize = 4096;
+const ROOM: usize = 8192;
 
 /// Without `edges`, each value is the number of its bin.
 pub fn run(
@@ -35,8 +35,7 @@ pub fn run(
     let keys = weights.map(|_| job.temporary(key_type, &[length])).transpose()?;
     clear(job, out)?;
     // A block adds each of its slots to the output, which should be little beside its reading.
-    let chunks =
-        Chunks::new(job, [1, length], (4 * bins.min(SLOTS)).max(SLOTS).next_power_of_two());
+    let chunks = Chunks::new(job, [1, length], (4 * bins.clamp(1024, ROOM)).next_power_of_two());
     let failure = job.watch(|status| {
         job.launch_grid(
             template!("bins", "vector", "bisect"),

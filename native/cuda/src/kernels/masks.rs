@@ -1,10 +1,9 @@
 //! Lists where a mask is set, and reads and writes under a mask of a table's leading axes.
 
-use tandem_base::shape::MAX_RANK;
 use tandem_base::{DType, Result, ensure, error};
 use tandem_elementwise::{Builder, Type};
 
-use super::job::{Arguments, Job};
+use super::job::{Arguments, Job, room_for};
 use super::tensor::Tensor;
 use super::vector::{Chunks, Vector, absent, clear, joined, position_type};
 use super::{gather, map};
@@ -49,17 +48,23 @@ impl Test {
         };
         let room = list.layout.shape.last().copied().unwrap_or(0);
         let is_wide = list.dtype == DType::I64;
+        let arguments = (self.x.add_to(chunks).operands([list, total])).words([
+            status,
+            room,
+            is_wide.into(),
+            sizes.len(),
+        ]);
+        let (axes, changes) = (room_for(sizes.len()), self.passing == Passing::Changes);
         job.launch_grid(
             template!("positions", "vector", "prefix", "compact"),
             format_args!(
-                "{} constexpr int MAX_RANK = {MAX_RANK}, CHANGES = {};",
-                self.x.types(compared),
-                self.passing == Passing::Changes
+                "{} constexpr int AXES = {axes}, CHANGES = {changes};",
+                self.x.types(compared)
             ),
             self.chunks.grid(),
-            (self.x.add_to(chunks).operands([list, total]))
-                .words([status, room, is_wide.into(), sizes.len()])
-                .words::<MAX_RANK>(std::array::from_fn(|axis| *sizes.get(axis).unwrap_or(&1))),
+            (0..axes)
+                .map(|axis| *sizes.get(axis).unwrap_or(&1))
+                .fold(arguments, Arguments::divisor),
         )
     }
 }

@@ -60,7 +60,7 @@ KERNEL {
     }
     UNROLLED for (int j = 0; j < ITEMS; j++) {
       int i = j * lanes + lane;
-      ranks[line * size + i] = i < (int)p.length ? p.ranking.of(x[j]) : ~(K)0;
+      ranks[line * size + i] = p.ranking.of(x[j], i >= (int)p.length);
     }
   }
   __syncthreads();

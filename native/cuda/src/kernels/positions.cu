@@ -1,4 +1,4 @@
-// Takes CHANGES and MAX_RANK. Lists the elements of a vector that are not zero, or
+// Takes CHANGES and AXES. Lists the elements of a vector that are not zero, or
 // with CHANGES those that start a run of ties. The list has a row for each axis of `sizes`,
 // which are several only if it `is_wide`.
 
@@ -8,7 +8,8 @@ struct Arguments {
   // When counting, each chunk adds to `total`, if there is one.
   Operand list, total;
   u64 status;
-  i64 room, is_wide, rank, sizes[MAX_RANK];
+  i64 room, is_wide, rank;
+  Divisor sizes[AXES];
 };
 
 struct Neighbours { T own, previous; bool is_first; };
@@ -19,8 +20,8 @@ inline void write_indices(const Arguments& p, u64 position, i64 column) {
     return;
   }
   ROLLED for (int axis = p.rank - 1; axis > 0; axis--) {
-    u64 rest = position / p.sizes[axis];
-    element<i64>(p.list.address, axis * p.room + column) = position - rest * p.sizes[axis];
+    u64 rest = p.sizes[axis].quotient(position);
+    element<i64>(p.list.address, axis * p.room + column) = position - rest * p.sizes[axis].size;
     position = rest;
   }
   element<i64>(p.list.address, column) = position;

@@ -16,14 +16,23 @@ struct Arguments {
   i64 length, tiles, pass, gives_keys, widens;
 };
 
-// The lanes of the warp whose digit equals this lane's.
+// The lanes of the warp that have this lane's `bit` of `digit`.
+inline u32 alike_in(u32 digit, u32 bit) {
+#ifdef __CUDACC_RTC__
+  // From the lines below, NVRTC makes twice the instructions.
+  u32 votes;
+  asm volatile("{ .reg .pred p; and.b32 %0, %1, %2; setp.ne.u32 p, %0, 0;"
+               " vote.sync.ballot.b32 %0, p, -1; @!p not.b32 %0, %0; }" : "=r"(votes) : "r"(digit), "r"(bit));
+  return votes;
+#else
+  u32 votes = __ballot_sync(~0u, digit & bit);
+  return digit & bit ? votes : ~votes;
+#endif
+}
+
 inline u32 peers_of(u32 digit) {
   u32 peers = ~0u;
-  UNROLLED for (int bit = 1; bit < DIGITS; bit *= 2) {
-    bool is_set = digit & bit;
-    u32 votes = __ballot_sync(~0u, is_set);
-    peers &= is_set ? votes : ~votes;
-  }
+  UNROLLED for (int bit = 1; bit < DIGITS; bit *= 2) peers &= alike_in(digit, bit);
   return peers;
 }
 
@@ -66,20 +75,12 @@ KERNEL {
   // A slot holds a key's digit, and above it the number of such keys before it in its warp.
   u32 slots[ITEMS];
   UNROLLED for (int j = 0; j < ITEMS; j++) {
-    u32 digit = own + j * WARP < valid ? digit_of(p.ranking.of(keys[j]), pass) : DIGITS - 1;
+    u32 digit = digit_of(p.ranking.of(keys[j], own + j * WARP >= valid), pass);
     u32 peers = peers_of(digit), before = counters[warp][digit] + __popc(peers & lanes_below());
     __syncwarp();
     if (peers >> t % WARP == 1) counters[warp][digit] = before + 1;
     __syncwarp();
     slots[j] = before * DIGITS + digit;
-  }
-  P words[CARRIES ? ITEMS : 1];
-  if constexpr (CARRIES) {
-    from = is_first ? p.load.address : p.words[~later & 1].address;
-    UNROLLED for (int j = 0; j < ITEMS; j++) {
-      words[j] = start + own + j * WARP;
-      if (from && own + j * WARP < valid) words[j] = element<P>(from, base + start + own + j * WARP);
-    }
   }
   __syncthreads();
 
@@ -100,31 +101,43 @@ KERNEL {
   }
   __syncthreads();
   UNROLLED for (int j = 0; j < ITEMS; j++) {
-    u32 slot = counters[warp][slots[j] % DIGITS] + slots[j] / DIGITS;
-    staged[slot] = keys[j];
-    if constexpr (CARRIES) staged_words[slot] = words[j];
+    slots[j] = counters[warp][slots[j] % DIGITS] + slots[j] / DIGITS;
+    staged[slots[j]] = keys[j];
+  }
+  // The words take the keys' registers, and arrive during the look back.
+  P words[CARRIES ? ITEMS : 1];
+  if constexpr (CARRIES) {
+    from = is_first ? p.load.address : p.words[~later & 1].address;
+    UNROLLED for (int j = 0; j < ITEMS; j++) {
+      words[j] = start + own + j * WARP;
+      if (from && own + j * WARP < valid) words[j] = element<P>(from, base + start + own + j * WARP);
+    }
   }
   if (tile != first_tile) {
     place = look_back(p.progress, tile, first_tile, tag);
     p.progress.notice(tile) = (tag + 1) << TAG_SHIFT | (place + total);
   }
   moves[t] = place - run_start;
+  if constexpr (CARRIES) {
+    UNROLLED for (int j = 0; j < ITEMS; j++) staged_words[slots[j]] = words[j];
+  }
   __syncthreads();
 
-  bool widens = !later && p.widens;
-  u64 keys_out = p.keys[later & 1].address + base * sizeof(S);
-  u64 words_out = p.words[later & 1].address + base * (widens ? sizeof(u64) : sizeof(P));
+  P places[ITEMS];
   UNROLLED for (int j = 0; j < ITEMS; j++) {
-    int slot = j * BLOCK + t;
-    if (slot >= valid) break;
-    S key = staged[slot];
-    P to = moves[digit_of(p.ranking.of(key), pass)] + slot;
+    keys[j] = staged[j * BLOCK + t];
     // Another thread of the host may have changed a key since it was counted.
-    if (to >= (P)p.length) continue;
-    if (later || p.gives_keys) element<S>(keys_out, to) = key;
-    if constexpr (CARRIES) {
-      if (widens) element<u64>(words_out, to) = staged_words[slot];
-      else element<P>(words_out, to) = staged_words[slot];
+    places[j] = least<P>(moves[digit_of(p.ranking.of(keys[j]), pass)] + j * BLOCK + t, p.length - 1);
+  }
+  auto write = [&](Operand to, auto value) {
+    u64 line_start = to.address + base * sizeof(value(0));
+    UNROLLED for (int j = 0; j < ITEMS; j++) {
+      if (j * BLOCK + t < valid) element<decltype(value(0))>(line_start, places[j]) = value(j);
     }
+  };
+  if (later || p.gives_keys) write(p.keys[later & 1], [&](int j) { return keys[j]; });
+  if constexpr (CARRIES) {
+    if (!later && p.widens) write(p.words[0], [&](int j) -> u64 { return staged_words[j * BLOCK + t]; });
+    else write(p.words[later & 1], [&](int j) { return staged_words[j * BLOCK + t]; });
   }
 }

@@ -6,9 +6,12 @@ struct Ranking {
   u64 magnitude, limit, beyond, negative, flip;
 
   K of(S x) const {
-    K size = x & (K)magnitude;
-    return size > (K)limit ? (K)beyond : (S)((x & (K)negative ? -size : size) ^ (K)flip);
+    K size = x & (K)magnitude, otherwise = beyond, rank = (S)((x & (K)negative ? -size : size) ^ (K)flip);
+    return size > (K)limit ? otherwise : rank;
   }
+
+  // The last rank for what pads a tile. A choice between the two would be compiled as a branch.
+  K of(S x, bool is_padding) const { return of(x) | -(K)is_padding; }
 
   // An element of that rank, unless it is NaN's.
   S element_of(K rank) const {

@@ -63,7 +63,8 @@ pub fn add_by_key(job: &Job<'_>, keys: &Tensor, values: &Tensor, sums: &Tensor) 
         tensor.with(layout)
     };
     let (values, table, keys) = (line(values, 1), line(sums, 0), keys.clone());
-    let writes = Writes { values, table, keys, axis: 0, size: sums.length(), stride: 1 };
+    let writes =
+        Writes { values, table, keys, axis: 0, size: sums.length(), stride: 1, has_gaps: false };
     if writes.keys.length() == 0 || writes.size == 0 {
         Ok(())
     } else {
@@ -110,6 +111,7 @@ fn write(job: &Job<'_>, picks: &Picks, combine: Combine, values: &Tensor) -> Res
         let (axis, size, stride) = (outer.len(), keys.size, keys.stride);
         let [values, table, keys] = [values, ordered(&table), ordered(&keys.index)]
             .map(|tensor| joined(&tensor).expect("it is dense or constant along those axes"));
-        Writes { values, table, keys, axis, size, stride }.run(job, combine, status)
+        let has_gaps = size != picks.pickers.iter().map(|picker| picker.size).product();
+        Writes { values, table, keys, axis, size, stride, has_gaps }.run(job, combine, status)
     })
 }

@@ -2,7 +2,8 @@
 // the highest bits of its rank down. A query is a line and a fraction. If lines are not split, one
 // launch makes all passes. Otherwise a launch is one pass, which the last block of a query closes.
 
-constexpr int BITS = 11, BINS = 1 << BITS, OWN = BINS / BLOCK, PACKS = N > 1 ? 4 : 8;
+#define RESIDENT 4
+constexpr int BITS = 11, BINS = 1 << BITS, OWN = BINS / BLOCK, PACKS = N > 4 ? 2 : N > 1 ? 4 : 8;
 constexpr int WIDTH = 8 * sizeof(S), PASSES = (WIDTH + BITS - 1) / BITS;
 
 struct Arguments {
@@ -56,7 +57,8 @@ KERNEL {
     }
     bool counts_nans = pass == 0 && p.has_nans, gives_pair = pass == PASSES - 1 && p.pairs.address;
     if (counts_nans && nans) atomicAdd(&counts[NANS], nans);
-    if (gives_pair) atomicMax(&next, ~(u64)above);
+    above = fold<WARP>(above, [](K a, K b) { return least(a, b); });
+    if (gives_pair && t % WARP == 0) atomicMax(&next, ~(u64)above);
     __syncthreads();
 
     if (p.splits > 1) {

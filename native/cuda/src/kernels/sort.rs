@@ -116,10 +116,10 @@ pub fn radix(
     let (word, name) = if is_wide { (DType::U64, "u64") } else { (DType::U32, "u32") };
     let types = format!("{} typedef {name} P;", ranks::types(x.dtype));
     // A tile must fit in 48 KB of shared memory, and its keys in the registers of three blocks.
-    let items = match x.dtype.size() + to.indices.map_or(0, |_| word.size()) {
-        ..=8 => 16,
-        9..=12 => 12,
-        _ => 8,
+    let items = match (x.dtype.size() == 8, is_wide) {
+        (false, false) => 16,
+        (true, true) => 8,
+        _ => 12,
     };
     let tiles = length.div_ceil(BLOCK * items);
     let progress = zeros(job, word, (1 + lines * (passes + tiles)) * DIGITS)?;

@@ -41,7 +41,7 @@ KERNEL {
   K ranks[PACKS][N], best = ~(K)0;
   UNROLLED for (int j = 0; j < PACKS; j++) {
     UNROLLED for (int n = 0; n < N; n++) {
-      ranks[j][n] = (j * BLOCK + t) * N < valid ? p.ranking.of(x[j].lanes[n]) : ~(K)0;
+      ranks[j][n] = p.ranking.of(x[j].lanes[n], (j * BLOCK + t) * N >= valid);
       best = least(best, ranks[j][n]);
     }
   }
@@ -66,7 +66,8 @@ KERNEL {
     __syncthreads();
     UNROLLED for (int j = 0; j < PACKS; j++) {
       UNROLLED for (int n = 0; n < N; n++) {
-        if (ranks[j][n] > bar || (ranks[j][n] == bar && j * BLOCK * N + n > last - t * N)) continue;
+        if (ranks[j][n] > bar) continue;
+        if (ranks[j][n] == bar && (j * BLOCK + t) * N + n > last) continue;
         u32 slot = atomicAdd(&count, 1u);
         if (slot < ROOM) kept[slot] = ranks[j][n], places[slot] = (j * BLOCK + t) * N + n;
       }

@@ -17,15 +17,15 @@ pub struct Vector(pub Tensor);
 
 impl Vector {
     pub fn of(job: &Job<'_>, tensor: &Tensor) -> Result<Self> {
-        joined(job, tensor, tensor.layout.rank()).map(Self)
+        let rank = tensor.layout.rank();
+        if tensor.length() < LONG {
+            return joined(job, tensor, rank).map(Self);
+        }
+        joined(job, &contiguous(job, tensor, tensor.dtype)?, rank).map(Self)
     }
 
     pub fn is_long(&self) -> bool {
         self.0.length() >= LONG
-    }
-
-    pub fn step(&self) -> usize {
-        self.0.layout.strides[0] as usize
     }
 
     /// Defines the types that `vector.cu` takes.
@@ -35,7 +35,7 @@ impl Vector {
     }
 
     pub fn add_to(&self, arguments: Arguments) -> Arguments {
-        arguments.operands([&self.0]).words([self.0.length(), self.step()])
+        arguments.operands([&self.0]).words([self.0.length(), self.0.layout.strides[0] as usize])
     }
 }
 

@@ -40,6 +40,8 @@ pub struct Writes {
     /// The keys' bound, and what each step of one moves by in the table.
     pub size: usize,
     pub stride: isize,
+    /// Whether some keys below the bound are of no element, or of another line's.
+    pub has_gaps: bool,
 }
 
 impl Writes {
@@ -58,7 +60,9 @@ impl Writes {
     /// How warps share the values out, if that is quicker than a sort.
     fn short_lines(&self, job: &Job<'_>, combine: Combine) -> Option<Chunks> {
         let (total, length) = (self.values.length(), self.keys.layout.shape[self.axis]);
-        let suits = total >= LONG
+        // Whole lines of the table are written back.
+        let suits = !self.has_gaps
+            && total >= LONG
             && length > UNSORTED
             && total <= 4 * self.key_count()
             && self.size <= (4 * length).min(SHORT_BYTES / sum_type(self.table.dtype).size());
@@ -91,7 +95,7 @@ impl Writes {
         chunks: Chunks,
         status: usize,
     ) -> Result<()> {
-        let Self { values, table, keys, axis, size, stride } = self;
+        let Self { values, table, keys, axis, size, stride, .. } = self;
         let adds = combine != Combine::Replace;
         let each = if adds { added(table).dtype } else { table.bits().dtype };
         let (sum, is_split) = (sum_type(each), chunks.splits > 1);

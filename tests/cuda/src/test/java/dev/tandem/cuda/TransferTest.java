@@ -104,15 +104,6 @@ final class TransferTest extends OnMock {
   }
 
   @Test
-  void anOpWithoutAKernelRunsOnTheHostAndIsCounted() {
-    long before = Memory.stats().hostFallbacks();
-    Tensor sorted = count(100).to(GPU).mul(-1).sort(0);
-    assertThat(Memory.stats().hostFallbacks()).isEqualTo(before + 1);
-    assertThat(sorted.device()).isSameAs(GPU);
-    assertLine(sorted.add(99), 1, 0);
-  }
-
-  @Test
   void aBufferMovesBetweenDevices() {
     InteropDataBuffer buffer = count(1000).to(GPU).add(5).buffer();
     buffer.setDeviceId(OTHER.id());
