@@ -1,72 +1,80 @@
 //! What rests on LU and Cholesky factors.
 
 use std::f64::consts::LN_2;
-use std::ops::RangeInclusive;
 
 use tandem_base::Result;
 use tandem_base::view::{Context, View, ViewMut};
-use tandem_factor as factor;
 use tandem_gemm::Matrix;
 
-use crate::columns::{keep_lower, load};
-use crate::scales::{self, Scales, scale_column, shifted};
-use crate::stack::{Fault, Stack, words};
+use crate::block::Block;
+use crate::columns::Columns;
+use crate::lu::eliminate;
+use crate::parallel::{in_strips, work};
+use crate::real::{Real, room_for_words, take_words};
+use crate::scales::{self, Scales};
+use crate::stack::{Fault, NEEDS_FLOAT64, Pass, Results, Stack};
+use crate::tiny;
+use crate::triangular::{self, Triangle};
+use crate::vectors::{largest, set_identity};
 
-/// A matrix's LU factors.
-struct Lu<'a> {
-    factors: &'a [f64],
-    /// Which row of the matrix each row of the factors came from.
-    order: &'a [usize],
+/// A matrix and its right sides beside it, after elimination.
+struct Eliminated<'a, T> {
+    both: Columns<'a, T>,
     is_odd: bool,
-    /// Set if the factors are those of a scaled matrix.
+    /// Set if they were scaled first.
     scales: Option<Scales>,
 }
 
-impl<'a> Lu<'a> {
-    fn room(n: usize) -> [usize; 3] {
-        [n * n, 2 * n, words(factor::lu_bytes(n))]
+impl<'a, T: Real> Eliminated<'a, T> {
+    fn room(n: usize, columns: usize) -> [usize; 2] {
+        [Columns::<T>::room([n, n.saturating_add(columns)]), room_for_words::<T>(n)]
     }
 
-    fn new(a: Matrix<'_>, [factors, order, scratch]: [&'a mut [f64]; 3]) -> Self {
-        let (n, factors, order) = (a.rows(), load(a, factors), bytemuck::cast_slice_mut(order));
-        let (mut is_odd, mut scales) = (n > 0 && factor::lu(factors, n, order, scratch), None);
-        if !stayed_in_range(factors, n) {
-            let is_finite = load(a, factors).iter().all(|element| element.is_finite());
-            scales = is_finite.then(|| Scales::apply(factors, n));
-            is_odd = factor::lu(factors, n, order, scratch);
-        }
-        Self { factors, order: &order[..n], is_odd, scales }
-    }
-
-    /// As far as the first zero, after which the factors mean nothing.
-    fn pivots(&self) -> impl Iterator<Item = f64> {
-        let mut ended = false;
-        let diagonal = self.factors.iter().copied().step_by(self.order.len() + 1);
-        diagonal.take_while(move |&pivot| !std::mem::replace(&mut ended, pivot == 0.0))
-    }
-
-    /// Solves for the right sides whose elements `b(row, column)` gives.
-    fn solve(
-        &self,
-        x: &mut [f64],
+    /// Without `b`, the `columns` right sides are those of the identity.
+    fn new(
+        a: Matrix<'_>,
+        b: Option<Matrix<'_>>,
         columns: usize,
-        b: impl Fn(usize, usize) -> f64,
-    ) -> Result<(), Fault> {
-        if self.pivots().any(|pivot| pivot == 0.0) {
+        [room, mut rows]: [&'a mut [T]; 2],
+    ) -> Result<Self, Fault> {
+        let n = a.rows();
+        let (mut both, rows) = (Columns::new(room, [n, n + columns]), take_words(&mut rows, n));
+        let load = |both: &mut Columns<'_, T>| {
+            both.load(a, 0);
+            match b {
+                Some(b) => both.load(b, n),
+                None => set_identity(both.block().into_part(.., n..)),
+            }
+        };
+        load(&mut both);
+        let (mut is_odd, mut scales) =
+            (eliminate(both.block(), b.is_none() && columns > 0, rows), None);
+        if !stayed_in_range(both.block().read()) {
+            if T::IS_SINGLE {
+                return Err(NEEDS_FLOAT64);
+            }
+            load(&mut both);
+            let is_finite = largest(both.block().read().part(.., ..n)).is_finite();
+            scales = is_finite.then(|| Scales::apply(both.block()));
+            is_odd = eliminate(both.block(), false, rows);
+        }
+        Ok(Self { both, is_odd, scales })
+    }
+
+    fn solve(mut self, results: &Results<'_>, index: usize) -> Result<(), Fault> {
+        let both = self.both.block();
+        let [n, columns] = both.sizes();
+        if pivots(both.read()).any(|pivot| pivot == 0.0) {
             return Err("is singular");
         }
-        let n = self.order.len();
-        for column in 0..columns {
-            x[column * n..].iter_mut().zip(self.order).for_each(|(x, &row)| *x = b(row, column));
+        let [upper, mut x] = both.split_columns(n);
+        in_strips(x.all(), (&mut [], 0), work([n, n / 2, columns - n]), None, &|_, strip, _| {
+            triangular::solve(upper.read(), Triangle::Upper, strip);
+        });
+        if let Some(scales) = &self.scales {
+            scales.undo(x);
         }
-        match &self.scales {
-            None => factor::lu_solve(self.factors, n, x, columns),
-            Some(scales) => x[..n * columns].chunks_mut(n).for_each(|x| {
-                let own = scale_column(x, |row| scales.rows[self.order[row]]);
-                factor::lu_solve(self.factors, n, x, 1);
-                x.iter_mut().zip(&scales.columns).for_each(|(x, of)| *x = shifted(*x, own - of));
-            }),
-        }
+        results.put(index, self.both.matrix().block(0..n, n..columns));
         Ok(())
     }
 
@@ -80,38 +88,46 @@ impl<'a> Lu<'a> {
     }
 
     /// The sign of the determinant, and the logarithm of its magnitude.
-    fn log_determinant(&self) -> (f64, f64) {
+    fn log_determinant(mut self) -> (f64, f64) {
         let start = (self.sign(), self.shift() as f64 * LN_2);
-        self.pivots().fold(start, |(sign, sum), pivot| {
+        pivots(self.both.block().read()).fold(start, |(sign, sum), pivot| {
             (if pivot == 0.0 { 0.0 } else { sign * pivot.signum() }, sum + pivot.abs().ln())
         })
     }
 
-    fn determinant(&self) -> f64 {
-        let mut product = self.sign();
-        for pivot in self.pivots() {
+    fn determinant(mut self) -> f64 {
+        let (sign, shift, upper) = (self.sign(), self.shift(), self.both.block().into_read());
+        let mut product = sign;
+        for pivot in pivots(upper) {
             product *= pivot;
             // A partial product can leave the range although the whole does not.
             if !product.is_normal() || self.scales.is_some() {
                 // Adding zero leaves a singular matrix's zero without a sign.
-                return self.sign() * scales::product(self.pivots(), self.shift()) + 0.0;
+                return sign * scales::product(pivots(upper), shift) + 0.0;
             }
         }
         product
     }
 }
 
-/// Whether the pivots before any zero show that an elimination neither overflowed nor underflowed.
-fn stayed_in_range(factors: &[f64], n: usize) -> bool {
-    // faer multiplies by the reciprocal of a pivot, so both must be normal.
-    const RANGE: RangeInclusive<f64> = f64::MIN_POSITIVE..=1.0 / f64::MIN_POSITIVE;
+/// As far as the first zero, after which they mean nothing.
+fn pivots<T: Real>(upper: Block<'_, T>) -> impl Iterator<Item = f64> {
+    let mut ended = false;
+    let diagonal = (0..upper.sizes()[0]).map(move |index| upper[(index, index)].wide());
+    diagonal.take_while(move |&pivot| !std::mem::replace(&mut ended, pivot == 0.0))
+}
+
+/// Whether the pivots show that an elimination neither overflowed nor underflowed. In float32 a zero
+/// may be only rounding.
+fn stayed_in_range<T: Real>(upper: Block<'_, T>) -> bool {
+    // Elimination multiplies by the reciprocal of a pivot, so both must be normal.
+    let range = T::LEAST_NORMAL..=1.0 / T::LEAST_NORMAL;
     // The multiple of one row that is taken from another can be as small as their pivots' ratio.
-    const MAX_RATIO: f64 = 1e270;
+    let max_ratio = if T::IS_SINGLE { 1e25 } else { 1e270 };
     let (mut least, mut most) = (f64::INFINITY, 0.0);
-    let pivots = factors.iter().step_by(n + 1).map(|pivot| pivot.abs());
-    pivots.take_while(|&pivot| pivot != 0.0).all(|pivot| {
+    pivots(upper).map(f64::abs).all(|pivot| {
         (least, most) = (pivot.min(least), pivot.max(most));
-        RANGE.contains(&pivot) && most <= least * MAX_RATIO
+        (pivot == 0.0 && !T::IS_SINGLE) || (range.contains(&pivot) && most <= least * max_ratio)
     })
 }
 
@@ -120,33 +136,47 @@ pub fn solve(context: Context<'_>, a: &View<'_>, b: &View<'_>, out: &ViewMut<'_>
     let (n, is_vector) = (Stack::of(a).sizes[0], b.shape().len() == 1);
     let (batch, each) = out.shape().split_at(out.shape().len() - if is_vector { 1 } else { 2 });
     let (stack, columns) = (Stack { batch, sizes: [n, n] }, each.get(1).copied().unwrap_or(1));
-    let (results, [r0, r1, r2]) = (stack.results(out, n, columns), Lu::room(n));
-    stack.each(context, [n * columns, n * columns, r0, r1, r2], |index, [given, x, room @ ..]| {
-        let b = stack.get(b, index);
-        let given = load(if is_vector { b.transposed() } else { b }, given);
-        Lu::new(stack.get(a, index), room).solve(x, columns, |i, j| given[j * n + i])?;
-        results.put(index, x);
-        Ok(())
-    })
+    solve_all(context, stack, a, Some(b), columns, out)
 }
 
 pub fn inv(context: Context<'_>, a: &View<'_>, out: &ViewMut<'_>) -> Result<()> {
-    let stack @ Stack { sizes: [n, _], .. } = Stack::of(a);
-    let (results, [r0, r1, r2]) = (stack.results(out, n, n), Lu::room(n));
-    stack.each(context, [n * n, r0, r1, r2], |index, [x, room @ ..]| {
-        Lu::new(stack.get(a, index), room).solve(x, n, |i, j| f64::from(i == j))?;
-        results.put(index, x);
-        Ok(())
+    let stack = Stack::of(a);
+    solve_all(context, stack, a, None, stack.sizes[0], out)
+}
+
+fn solve_all(
+    context: Context<'_>,
+    stack: Stack<'_>,
+    a: &View<'_>,
+    b: Option<&View<'_>>,
+    columns: usize,
+    out: &ViewMut<'_>,
+) -> Result<()> {
+    if tiny::suits(stack.sizes[0], columns) {
+        let quick = |pass: &Pass<'_>| tiny::solve(pass, a, b, columns, out);
+        return stack
+            .in_passes(context, Some(&quick), &|pass| solve_in::<f64>(pass, a, b, columns, out));
+    }
+    in_precision!(stack, context, out.dtype(), solve_in(a, b, columns, out))
+}
+
+fn solve_in<T: Real>(
+    pass: &Pass<'_>,
+    a: &View<'_>,
+    b: Option<&View<'_>>,
+    columns: usize,
+    out: &ViewMut<'_>,
+) -> Result<()> {
+    let stack @ Stack { sizes: [n, _], .. } = pass.stack;
+    let results = stack.results(out, n, columns);
+    pass.each(Eliminated::<T>::room(n, columns), |index, room| {
+        let b = b.map(|b| stack.right_sides(b, index));
+        Eliminated::<T>::new(stack.get(a, index), b, columns, room)?.solve(&results, index)
     })
 }
 
 pub fn det(context: Context<'_>, a: &View<'_>, out: &ViewMut<'_>) -> Result<()> {
-    let stack = Stack::of(a);
-    let results = stack.results(out, 1, 1);
-    stack.each(context, Lu::room(stack.sizes[0]), |index, room| {
-        results.put(index, &[Lu::new(stack.get(a, index), room).determinant()]);
-        Ok(())
-    })
+    det_all(context, a, out, None)
 }
 
 pub fn slogdet(
@@ -155,29 +185,73 @@ pub fn slogdet(
     sign: &ViewMut<'_>,
     logarithm: &ViewMut<'_>,
 ) -> Result<()> {
+    det_all(context, a, sign, Some(logarithm))
+}
+
+/// With `logarithms`, `out` gets only the signs.
+fn det_all(
+    context: Context<'_>,
+    a: &View<'_>,
+    out: &ViewMut<'_>,
+    logarithms: Option<&ViewMut<'_>>,
+) -> Result<()> {
     let stack = Stack::of(a);
-    let (signs, logarithms) = (stack.results(sign, 1, 1), stack.results(logarithm, 1, 1));
-    stack.each(context, Lu::room(stack.sizes[0]), |index, room| {
-        let (sign, logarithm) = Lu::new(stack.get(a, index), room).log_determinant();
-        signs.put(index, &[sign]);
-        logarithms.put(index, &[logarithm]);
+    if tiny::suits(stack.sizes[0], 0) {
+        let quick = |pass: &Pass<'_>| tiny::det(pass, a, out, logarithms);
+        return stack
+            .in_passes(context, Some(&quick), &|pass| det_in::<f64>(pass, a, out, logarithms));
+    }
+    in_precision!(stack, context, out.dtype(), det_in(a, out, logarithms))
+}
+
+fn det_in<T: Real>(
+    pass: &Pass<'_>,
+    a: &View<'_>,
+    out: &ViewMut<'_>,
+    logarithms: Option<&ViewMut<'_>>,
+) -> Result<()> {
+    let stack = pass.stack;
+    let (results, logarithms) =
+        (stack.results(out, 1, 1), logarithms.map(|out| stack.results(out, 1, 1)));
+    pass.each(Eliminated::<T>::room(stack.sizes[0], 0), |index, room| {
+        let eliminated = Eliminated::<T>::new(stack.get(a, index), None, 0, room)?;
+        if let Some(logarithms) = &logarithms {
+            let (sign, logarithm) = eliminated.log_determinant();
+            results.put_column(index, &[sign]);
+            logarithms.put_column(index, &[logarithm]);
+        } else {
+            results.put_column(index, &[eliminated.determinant()]);
+        }
         Ok(())
     })
 }
 
 /// Reads only the triangle that it writes.
 pub fn cholesky(context: Context<'_>, a: &View<'_>, upper: bool, out: &ViewMut<'_>) -> Result<()> {
-    let stack @ Stack { sizes: [n, _], .. } = Stack::of(a);
+    let stack = Stack::of(a);
+    if tiny::suits(stack.sizes[0], 0) {
+        let quick = |pass: &Pass<'_>| tiny::cholesky(pass, a, upper, out);
+        return stack
+            .in_passes(context, Some(&quick), &|pass| cholesky_in::<f64>(pass, a, upper, out));
+    }
+    in_precision!(stack, context, out.dtype(), cholesky_in(a, upper, out))
+}
+
+fn cholesky_in<T: Real>(
+    pass: &Pass<'_>,
+    a: &View<'_>,
+    upper: bool,
+    out: &ViewMut<'_>,
+) -> Result<()> {
+    let stack @ Stack { sizes: sizes @ [n, _], .. } = pass.stack;
     let results = stack.results(out, n, n);
-    stack.each(context, [n * n, words(factor::cholesky_bytes(n))], |index, [room, scratch]| {
-        let a = stack.get(a, index);
-        let lower = load(if upper { a.transposed() } else { a }, room);
-        if !factor::cholesky(lower, n, scratch) {
+    pass.each([Columns::<T>::room(sizes)], |index, [room]| {
+        let (a, mut factor) = (stack.get(a, index), Columns::<T>::new(room, sizes));
+        factor.load_lower(if upper { a.transposed() } else { a });
+        if !crate::cholesky::factor(factor.block()) {
             return Err("is not positive definite");
         }
-        keep_lower(lower, n);
-        let lower = crate::columns::matrix(lower, [n, n]);
-        results.at(index).assign(if upper { lower.transposed() } else { lower });
+        factor.store_triangle(results.at(index), upper);
         Ok(())
     })
 }

@@ -1,23 +1,24 @@
 //! Householder reflections, and the QR decomposition that is made of them.
 //!
 //! A reflection is `I - v × vᵀ / half`, where `half` is `vᵀ × v / 2`. Its vector is stored whole,
-//! with a leading 1 and zeros above that, and is all zeros if there is nothing to reflect. The
-//! product of a block of them is `I - V × G⁻¹ × Vᵀ`, where G is the upper triangle of the Gram matrix
-//! `Vᵀ × V` with its diagonal halved.
+//! with a leading 1, and is all zeros if there is nothing to reflect. The product of a block of them
+//! is `I - V × G⁻¹ × Vᵀ`, where V has zeros above its diagonal, and G is the upper triangle of the
+//! Gram matrix `Vᵀ × V` with its diagonal halved.
 
-use tandem_factor::{self as factor, Block, BlockMut, IntoConst, Reborrow, ReborrowMut, block};
-use tandem_gemm::{blocks, carve};
+use std::ops::Range;
 
-use crate::vectors::{
-    NEGLIGIBLE, RUN, SAFE_SQUARE, add_multiple, carry, column, column_mut, dot, largest,
-    power_of_two, scale, set_identity, short_dot, vectorized,
-};
+use tandem_gemm::blocks;
+
+use crate::block::{Block, BlockMut};
+use crate::inner::{self, LONG, inner_products, sum_of_squares};
+use crate::parallel::{PASS, in_columns, in_strips, work};
+use crate::product::{Update, multiply};
+use crate::real::Real;
+use crate::triangular::{self, Triangle, half};
+use crate::vectors::{add_multiple, dots, largest, power_of_two, scale, scale_all, set_identity};
 
 /// Up to this many reflections, loops over columns beat matrix products.
 const NARROW: usize = 4;
-/// A matrix product adds its terms one by one, and equal terms are all rounded the same way. So
-/// it gets only this many at a time.
-const PRODUCT_RUN: usize = 64;
 
 /// What [`reflect`] found.
 pub struct Reflection {
@@ -26,228 +27,274 @@ pub struct Reflection {
     pub half: f64,
 }
 
-/// Replaces `x` with the vector of the reflection that zeroes all of it but its first element.
-#[inline(always)]
-pub fn reflect(x: &mut [f64]) -> Reflection {
-    let (given, mut unit) = (x[0], 1.0);
-    let mut squares = dot(&x[1..], &x[1..]);
-    if squares < SAFE_SQUARE && largest(&x[1..]) > NEGLIGIBLE {
-        unit = power_of_two(largest(x));
-        scale(x, unit.recip());
-        squares = dot(&x[1..], &x[1..]);
+vectorized! {
+    /// Replaces `x` with the vector of the reflection that zeroes all of it but its first element.
+    pub fn reflect<T>(simd, x: &'a mut [T]) -> Reflection {
+        let (given, mut unit) = (x[0].wide(), 1.0);
+        let mut squares = sum_of_squares(&x[1..]);
+        if squares < T::SAFE_SQUARE && largest(Block::of_column(&x[1..])) > T::NEGLIGIBLE {
+            unit = power_of_two::<T>(largest(Block::of_column(x)));
+            scale_all(BlockMut::of_column(x), unit.recip());
+            squares = sum_of_squares(&x[1..]);
+        }
+        if squares == 0.0 {
+            x.fill(T::ZERO);
+            return Reflection { head: given, half: 1.0 };
+        }
+        let first = x[0].wide();
+        let head = -(first * first + squares).sqrt().copysign(first);
+        let lead = first - head;
+        if x.len() < LONG {
+            scale(simd, x, lead.recip());
+        } else {
+            scale_all(BlockMut::of_column(x), lead.recip());
+        }
+        x[0] = T::ONE;
+        Reflection { head: head * unit, half: -head / lead }
     }
-    if squares == 0.0 {
-        x.fill(0.0);
-        return Reflection { head: given, half: 1.0 };
-    }
-    let head = -(x[0] * x[0] + squares).sqrt().copysign(x[0]);
-    let lead = x[0] - head;
-    scale(x, lead.recip());
-    x[0] = 1.0;
-    Reflection { head: head * unit, half: -head / lead }
 }
 
 /// How many reflections of a matrix of these sizes are applied together.
 fn block_width([m, n]: [usize; 2]) -> usize {
     match m.min(n) {
         size if size <= NARROW || m.saturating_mul(n) <= 32 * 32 => 1,
-        size @ ..96 => size.min(16),
-        96..384 => 32,
+        // Memory bounds a tall matrix, and wide blocks pass over it less often.
+        size if m / 32 >= size => size.min(64),
+        size @ ..128 => size.min(16),
+        128..768 => 32,
         _ => 64,
     }
 }
 
-/// A sequence of reflections, whose product is Q.
-pub struct Reflections<'a> {
-    vectors: Block<'a>,
-    /// G of each block, side by side.
-    grams: Block<'a>,
+/// The scratch space for each column that a block of reflections is applied to.
+fn per_column(rows: usize, width: usize) -> usize {
+    width * (1 + inner::room(rows))
 }
 
-impl<'a> Reflections<'a> {
+/// How Q is applied, and to what. Known zeros save work.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Applied {
+    Plain,
+    Transposed,
+    /// To a matrix that has zeros below its first square, whose side is the number of reflections.
+    Corner,
+    Identity,
+}
+
+/// A sequence of reflections, whose product is Q.
+pub struct Reflections<'a, T> {
+    /// Only the rows from each block's first on are read.
+    vectors: Block<'a, T>,
+    /// G of each block, side by side.
+    grams: Block<'a, T>,
+}
+
+impl<'a, T: Real> Reflections<'a, T> {
     /// The elements that it keeps for a matrix of these sizes, and the scratch space that it needs
     /// to be made and applied to `columns` columns.
     pub fn room(sizes @ [m, n]: [usize; 2], columns: usize) -> [usize; 2] {
         let width = block_width(sizes);
-        [width * m.min(n), (2 * width).saturating_mul(n.max(columns))]
+        [width * m.min(n), per_column(m, width).saturating_mul(n.max(columns))]
     }
 
     /// Of vectors that are known already.
-    pub fn new(vectors: Block<'a>, room: &'a mut [f64], scratch: &mut [f64]) -> Self {
-        let (m, n) = vectors.shape();
-        let mut grams = block(room, block_width([m, n]), n);
-        for part in blocks(n, grams.nrows()) {
-            let v = vectors.get(part.start.., part.clone());
-            let mut gram = grams.rb_mut().get_mut(..part.len(), part.clone());
-            inner_products(gram.rb_mut(), v, v, scratch);
+    pub fn new(vectors: Block<'a, T>, room: &'a mut [T], scratch: &mut [T]) -> Self {
+        let [m, n] = vectors.sizes();
+        let mut grams = BlockMut::dense(room, block_width([m, n]), n);
+        for part in blocks(n, grams.sizes()[0]) {
+            let v = vectors.part(part.start.., part.clone());
+            let mut gram = grams.part(..part.len(), part.clone());
+            inner_products(gram.all(), v, v, scratch);
             for index in 0..part.len() {
                 let square = &mut gram[(index, index)];
-                *square = if *square == 0.0 { 1.0 } else { *square / 2.0 };
+                *square = if *square == T::ZERO { T::ONE } else { *square * T::of(0.5) };
             }
         }
-        Self { vectors, grams: grams.into_const() }
+        Self { vectors, grams: grams.into_read() }
     }
 
-    /// Factors `a`, which is overwritten with the vectors. `r` has `min(m, n)` rows, and only its
-    /// upper triangle is written.
+    /// Factors `a`, which is overwritten with the vectors. `r` has at least `min(m, n)` rows.
     pub fn qr(
-        mut a: BlockMut<'a>,
-        mut r: BlockMut<'_>,
-        room: &'a mut [f64],
-        scratch: &mut [f64],
+        mut a: BlockMut<'a, T>,
+        mut r: BlockMut<'_, T>,
+        room: &'a mut [T],
+        scratch: &mut [T],
     ) -> Self {
-        let ((m, n), size) = (a.shape(), r.nrows());
-        let mut grams = block(room, block_width([m, n]), size);
-        if grams.nrows() == 1 {
-            factor_columns(a.rb_mut(), r, |index, half| grams[(0, index)] = half);
+        let [m, n] = a.sizes();
+        let (size, width) = (m.min(n), block_width([m, n]));
+        let mut grams = BlockMut::dense(room, width, size);
+        if width == 1 {
+            factor_columns(a.all(), r.part(..size, ..), scratch, |index, half| {
+                grams[(0, index)] = half
+            });
         } else {
-            for part in blocks(size, grams.nrows()) {
-                let (at, gram) = (part.start, grams.rb_mut().get_mut(..part.len(), part));
-                let (a, r) = (a.rb_mut().get_mut(at.., at..), r.rb_mut().get_mut(at.., at..));
-                factor_first(a, r, gram, scratch);
-            }
+            factor_blocks(a.all(), r.all(), grams.all(), scratch);
         }
-        Self { vectors: a.into_const().subcols(0, size), grams: grams.into_const() }
+        let a = a.into_read();
+        in_columns(r, work([size, n, PASS]), |columns, mut r| {
+            for (index, column) in columns.enumerate() {
+                // The blocks on the diagonal are there already.
+                let above = if column < size { column - column % width } else { size };
+                let (above, r) = (if width == 1 { 0 } else { above }, r.column(index));
+                r[..above].copy_from_slice(&a.column(column)[..above]);
+                r[size.min(column + 1)..].fill(T::ZERO);
+            }
+        });
+        Self { vectors: a.part(.., ..size), grams: grams.into_read() }
     }
 
-    /// `c = Q × c`.
-    pub fn apply(&self, c: BlockMut<'_>, scratch: &mut [f64]) {
-        self.apply_from(c, |_| 0, scratch);
+    /// `c = Q × c`, or `Qᵀ × c`.
+    pub fn apply(&self, c: BlockMut<'_, T>, to: Applied, scratch: &mut [T]) {
+        let ([width, count], [m, n]) = (self.grams.sizes(), c.sizes());
+        let (is_identity, transposed) = (to == Applied::Identity, to == Applied::Transposed);
+        let apply_all = |columns: Range<usize>, mut strip: BlockMut<'_, T>, scratch: &mut [T]| {
+            // The columns of the identity before a block are still zero in the rows that it changes.
+            let blocks = if is_identity { count.min(columns.end) } else { count }.div_ceil(width);
+            for step in 0..blocks {
+                let start = width * if transposed { step } else { blocks - 1 - step };
+                let part = start..count.min(start + width);
+                let [first, end] = [start, part.end]
+                    .map(|at| at.clamp(columns.start, columns.end) - columns.start);
+                let first = if is_identity { first } else { 0 };
+                let has_zeros = is_identity || (to == Applied::Corner && step == 0);
+                let (v, gram) =
+                    (self.vectors.part(start.., part.clone()), self.grams.part(..part.len(), part));
+                let shallow = if has_zeros { end - first } else { 0 };
+                apply_block(v, gram, transposed, (strip.part(start.., first..), shallow), scratch);
+            }
+        };
+        in_strips(c, (scratch, per_column(m, width)), work([m, count, n]), None, &apply_all);
     }
 
     /// Fills `q` with the first columns of Q, of which it has at least one for each reflection.
-    pub fn expand(&self, mut q: BlockMut<'_>, scratch: &mut [f64]) {
-        set_identity(q.rb_mut());
-        // The columns before a block are still zero in the rows that it changes.
-        self.apply_from(q, |start| start, scratch);
+    pub fn expand(&self, mut q: BlockMut<'_, T>, scratch: &mut [T]) {
+        set_identity(q.all());
+        self.apply(q, Applied::Identity, scratch);
     }
+}
 
-    fn apply_from(
-        &self,
-        mut c: BlockMut<'_>,
-        first_column: impl Fn(usize) -> usize,
-        scratch: &mut [f64],
-    ) {
-        let (width, count) = self.grams.shape();
-        for start in (0..count).step_by(width).rev() {
-            let part = start..count.min(start + width);
-            let v = self.vectors.get(start.., part.clone());
-            let c = c.rb_mut().get_mut(start.., first_column(start)..);
-            apply_block(v, self.grams.get(..part.len(), part), false, c, scratch);
+/// Leaves R in `a`, except for its blocks on the diagonal.
+fn factor_blocks<T: Real>(
+    mut a: BlockMut<'_, T>,
+    mut r: BlockMut<'_, T>,
+    mut grams: BlockMut<'_, T>,
+    scratch: &mut [T],
+) {
+    let ([width, _], [m, _]) = (grams.sizes(), a.sizes());
+    let each = per_column(m, width);
+    let (own_scratch, scratch) = scratch.split_at_mut(width * each);
+    factor_panel(
+        a.part(.., ..width),
+        r.part(..width, ..width),
+        grams.part(.., ..width),
+        own_scratch,
+    );
+    while grams.sizes()[1] > 0 {
+        let ([m, n], own) = (a.sizes(), width.min(grams.sizes()[1]));
+        let ([v, mut rest], [gram, mut later]) = (a.split_columns(own), grams.split_columns(own));
+        let (v, gram, next) = (v.read(), gram.read().part(..own, ..), width.min(later.sizes()[1]));
+        r = r.into_part(own.., own..);
+        let [mut panel, others] = rest.all().split_columns(next);
+        apply_block(v, gram, true, (panel.all(), 0), own_scratch);
+        let mut factor_next = || {
+            let (r, gram) = (r.part(..next, ..next), later.part(..next, ..next));
+            factor_panel(panel.part(own.., ..), r, gram, own_scratch);
+        };
+        // The panel of a tall matrix is better shared among the threads than hidden.
+        let mut first: Option<&mut (dyn FnMut() + Send)> = Some(&mut factor_next);
+        if let Some(first) = first.take_if(|_| m >= 2 * LONG) {
+            first();
+        }
+        in_strips(others, (scratch, each), work([m, 2 * own, n]), first, &|_, strip, scratch| {
+            apply_block(v, gram, true, (strip, 0), scratch);
+        });
+        (a, grams) = (rest.into_part(own.., ..), later);
+    }
+}
+
+/// Replaces `v`, which is not wide, with its vectors, and fills the upper triangles of the others.
+fn factor_panel<T: Real>(
+    mut v: BlockMut<'_, T>,
+    r: BlockMut<'_, T>,
+    mut gram: BlockMut<'_, T>,
+    scratch: &mut [T],
+) {
+    let [_, width] = v.sizes();
+    if width <= NARROW {
+        let mut halves = [T::ZERO; NARROW];
+        factor_columns(v.all(), r, scratch, |index, half| halves[index] = half);
+        inner_products(gram.all(), v.read(), v.read(), scratch);
+        return (0..width).for_each(|index| gram[(index, index)] = halves[index]);
+    }
+    let at = half(width, NARROW);
+    let [mut left, mut right] = v.split_columns(at);
+    let ([first_r, _, mut beside, second_r], [mut first, _, between, second]) =
+        (r.quarters(at, at), gram.quarters(at, at));
+    factor_panel(left.all(), first_r, first.all(), scratch);
+    apply_block(left.read(), first.read(), true, (right.all(), 0), scratch);
+    let [mut finished, mut right] = right.split_rows(at);
+    beside.assign(finished.read());
+    finished.fill(T::ZERO);
+    factor_panel(right.all(), second_r, second, scratch);
+    inner_products(between, left.read().part(at.., ..), right.read(), scratch);
+}
+
+/// Factors `a` one column at a time, for each row of `r`.
+fn factor_columns<T: Real>(
+    mut a: BlockMut<'_, T>,
+    mut r: BlockMut<'_, T>,
+    scratch: &mut [T],
+    mut found: impl FnMut(usize, T),
+) {
+    for index in 0..r.sizes()[0] {
+        let [mut v, mut rest] = a.part(index.., index..).split_columns(1);
+        let Reflection { head, half } = reflect(v.column(0));
+        r[(index, index)] = T::of(head);
+        found(index, T::of(half));
+        apply_block(v.read(), Block::of_column(&[T::of(half)]), true, (rest.all(), 0), scratch);
+        for other in 0..rest.sizes()[1] {
+            r[(index, index + 1 + other)] = std::mem::take(&mut rest[(0, other)]);
         }
     }
 }
 
-/// Factors as many columns of `a` as `gram` has, and reflects the others.
-fn factor_first(a: BlockMut<'_>, r: BlockMut<'_>, mut gram: BlockMut<'_>, scratch: &mut [f64]) {
-    let width = gram.ncols();
-    let (mut v, mut rest) = a.split_at_col_mut(width);
-    let (mut triangle, mut beside) = r.subrows_mut(0, width).split_at_col_mut(width);
-    if width <= NARROW {
-        let mut halves = [0.0; NARROW];
-        factor_columns(v.rb_mut(), triangle, |index, half| halves[index] = half);
-        inner_products(gram.rb_mut(), v.rb(), v.rb(), scratch);
-        (0..width).for_each(|index| gram[(index, index)] = halves[index]);
-    } else {
-        let at = (width / 2).next_multiple_of(NARROW);
-        let (first, between, _, second) = gram.rb_mut().split_at_mut(at, at);
-        factor_first(v.rb_mut(), triangle.rb_mut(), first, scratch);
-        factor_first(v.rb_mut().get_mut(at.., at..), triangle.get_mut(at.., at..), second, scratch);
-        inner_products(between, v.rb().get(at.., ..at), v.rb().get(at.., at..), scratch);
-    }
-    apply_block(v.rb(), gram.rb(), true, rest.rb_mut(), scratch);
-    let mut finished = rest.subrows_mut(0, width);
-    beside.copy_from(finished.rb());
-    finished.fill(0.0);
-}
-
-/// Factors `a` one column at a time.
-fn factor_columns(mut a: BlockMut<'_>, mut r: BlockMut<'_>, mut found: impl FnMut(usize, f64)) {
-    vectorized(
-        #[inline(always)]
-        || {
-            for index in 0..r.nrows() {
-                let (v, mut rest) = a.rb_mut().get_mut(index.., index..).split_at_col_mut(1);
-                let v = column_mut(v, 0);
-                let Reflection { head, half } = reflect(v);
-                r[(index, index)] = head;
-                found(index, half);
-                for other in 0..rest.ncols() {
-                    let x = column_mut(rest.rb_mut(), other);
-                    add_multiple(x, -dot(v, x) / half, v);
-                    r[(index, index + 1 + other)] = std::mem::take(&mut x[0]);
-                }
-            }
-        },
-    );
-}
-
-/// Multiplies `c` by the product of a block of reflections, or by its transpose.
-fn apply_block(
-    v: Block<'_>,
-    gram: Block<'_>,
+/// Multiplies `c` by the product of a block of reflections, or by its transpose. Its first `shallow`
+/// columns are zero below as many rows as there are reflections.
+fn apply_block<T: Real>(
+    v: Block<'_, T>,
+    gram: Block<'_, T>,
     transposed: bool,
-    mut c: BlockMut<'_>,
-    scratch: &mut [f64],
+    (c, shallow): (BlockMut<'_, T>, usize),
+    scratch: &mut [T],
 ) {
-    let (width, columns) = (v.ncols(), c.ncols());
-    if width == 1 || columns == 0 {
-        let (v, half) = (column(v, 0), gram[(0, 0)]);
-        return vectorized(
-            #[inline(always)]
-            || {
-                for index in 0..columns {
-                    let x = column_mut(c.rb_mut(), index);
-                    add_multiple(x, -dot(v, x) / half, v);
-                }
-            },
-        );
+    let ([rows, width], [_, columns]) = (v.sizes(), c.sizes());
+    if columns == 0 {
+        return;
     }
-    let [weights, scratch] = carve(scratch, [width * columns; 2]);
-    let mut weights = block(weights, width, columns);
-    inner_products(weights.rb_mut(), v, c.rb(), scratch);
+    if width == 1 && rows < LONG {
+        return apply_one(v.column(0), gram[(0, 0)].wide(), c);
+    }
+    let (weights, scratch) = scratch.split_at_mut(width * columns);
+    let mut weights = BlockMut::dense(weights, width, columns);
+    let [first, others] = weights.all().split_columns(shallow);
+    inner_products(first, v.part(..width, ..), c.read().part(..width, ..shallow), scratch);
+    inner_products(others, v, c.read().part(.., shallow..), scratch);
     if transposed {
-        factor::solve_lower(gram.transpose(), weights.rb_mut());
+        triangular::solve(gram.transposed(), Triangle::Lower, weights.all());
     } else {
-        factor::solve_upper(gram, weights.rb_mut());
+        triangular::solve(gram, Triangle::Upper, weights.all());
     }
-    factor::add_product(c, -1.0, v, weights.rb());
+    multiply(c, Update::Subtract, v, weights.read());
 }
 
-/// `totals = aᵀ × b`, with an error that does not grow with the number of rows. It needs as much
-/// scratch space as `totals` has elements.
-pub fn inner_products(mut totals: BlockMut<'_>, a: Block<'_>, b: Block<'_>, scratch: &mut [f64]) {
-    let (rows, columns) = totals.shape();
-    let is_narrow = rows.min(columns) <= NARROW;
-    if a.nrows() <= PRODUCT_RUN && !is_narrow {
-        return factor::multiply(totals, a.transpose(), b);
-    }
-    let mut parts = block(scratch, rows, columns);
-    parts.fill(0.0);
-    totals.fill(0.0);
-    vectorized(
-        #[inline(always)]
-        || {
-            for run in blocks(a.nrows(), RUN) {
-                let (a, b) = (a.get(run.clone(), ..), b.get(run, ..));
-                if !is_narrow {
-                    for run in blocks(a.nrows(), PRODUCT_RUN) {
-                        let (a, b) = (a.get(run.clone(), ..), b.get(run, ..));
-                        factor::add_product(parts.rb_mut(), 1.0, a.transpose(), b);
-                    }
-                }
-                for j in 0..columns {
-                    let parts = column_mut(parts.rb_mut(), j);
-                    if is_narrow {
-                        for (i, part) in parts.iter_mut().enumerate() {
-                            *part += short_dot(column(a, i), column(b, j));
-                        }
-                    }
-                    for (total, part) in column_mut(totals.rb_mut(), j).iter_mut().zip(parts) {
-                        carry(total, part);
-                    }
-                }
+vectorized! {
+    fn apply_one<T>(simd, v: &'a [T], half: f64, c: BlockMut<'a, T>) {
+        let (share, [_, columns]) = (-half.recip(), c.sizes());
+        for part in blocks(columns, 4) {
+            let [weights] = dots(simd, inner::four(c.read(), part.start), [v]);
+            for (index, weight) in part.zip(weights) {
+                add_multiple(simd, c.column(index), weight.wide() * share, v);
             }
-        },
-    );
+        }
+    }
 }

@@ -6,38 +6,54 @@
 
 use std::ops::Range;
 
-use tandem_factor::{BlockMut, ReborrowMut};
+use tandem_simd::pulp::Simd;
 
+use crate::block::BlockMut;
+use crate::real::{Real, vectors_mut};
+use crate::rotation::Rotation;
 use crate::secular::Values;
 use crate::stack::Fault;
-use crate::vectors::{NEGLIGIBLE, Rotation, column_mut, scale, vectorized};
 
 /// A value takes two or three sweeps.
 const MOST_SWEEPS: usize = 100;
-/// The relative change of a singular value that the neglect of one element may cause.
-const TOLERANCE: f64 = 4.0 * f64::EPSILON;
+
+/// U and V, or as many of their rows as are wanted. Eigenvectors are V.
+pub type Sides<'a, T> = [Option<BlockMut<'a, T>>; 2];
 
 /// A block that has no zero in `e`, with its larger end first.
-struct Unreduced<'a, 'b> {
+struct Unreduced<'a, 'b, T, S> {
+    simd: S,
     d: &'a mut [f64],
     e: &'a mut [f64],
-    sides: &'a mut [BlockMut<'b>],
+    /// Their columns are whole vectors.
+    sides: &'a mut Sides<'b, T>,
     columns: Range<usize>,
     is_reversed: bool,
 }
 
-impl Unreduced<'_, '_> {
-    /// Turns the vectors `index` and `index + 1`. Reversal transposes, and so swaps the sides.
+impl<T: Real, S: Simd> Unreduced<'_, '_, T, S> {
+    /// Turns the vectors `index` and `index + 1` of one side.
     #[inline(always)]
-    fn turn(&mut self, side: usize, index: usize, rotation: Rotation) {
-        let (Range { start, end }, count) = (self.columns.clone(), self.sides.len());
-        if count > 0 {
-            let (side, i, j) = match self.is_reversed {
-                false => (side, start + index, start + index + 1),
-                true => (count - 1 - side, end - 1 - index, end - 2 - index),
-            };
-            rotation.turn_columns(&mut self.sides[side], i, j);
+    fn turn(&mut self, side: usize, index: usize, Rotation { cos, sin }: Rotation) {
+        let (Some(side), simd) = (&mut self.sides[side], self.simd) else { return };
+        let Range { start, end } = self.columns;
+        let [x, y] = match self.is_reversed {
+            false => side.pair(start + index, start + index + 1),
+            true => side.pair(end - 1 - index, end - 2 - index),
+        };
+        let (cos, sin, minus) = (T::of(cos), T::of(sin), -T::of(sin));
+        let (cos, sin, minus) = (T::splat(simd, cos), T::splat(simd, sin), T::splat(simd, minus));
+        for (x, y) in vectors_mut(simd, x).iter_mut().zip(vectors_mut(simd, y)) {
+            let (along, across) = (T::product(simd, cos, *x), T::product(simd, cos, *y));
+            (*x, *y) = (T::mul_add(simd, sin, *y, along), T::mul_add(simd, minus, *x, across));
         }
+    }
+
+    /// Reversal transposes, and so swaps the sides.
+    #[inline(always)]
+    fn turn_both(&mut self, index: usize, left: Rotation, right: Rotation) {
+        self.turn(usize::from(self.is_reversed), index, left);
+        self.turn(usize::from(!self.is_reversed), index, right);
     }
 
     #[inline(always)]
@@ -49,57 +65,89 @@ impl Unreduced<'_, '_> {
     }
 }
 
-/// Sweeps the last unreduced block until none is left.
-#[inline(always)]
-fn iterate(kind: Values, [d, e]: [&mut [f64]; 2], sides: &mut [BlockMut<'_>]) -> Result<(), Fault> {
-    const SQUARE: f64 = f64::EPSILON * f64::EPSILON / 4.0;
-    let is_negligible = |e: f64, [a, b]: [f64; 2]| match kind {
-        Values::Eigen => e * e <= SQUARE * (a * b).abs() + NEGLIGIBLE,
-        // The sweep makes the relative test, which needs the whole block.
-        Values::Singular => e.abs() <= NEGLIGIBLE,
-    };
-    let (mut end, mut sweeps) = (d.len(), 0..MOST_SWEEPS * d.len());
-    let (mut last_start, mut is_reversed) = (end, false);
-    while end > 1 {
-        let mut start = end - 1;
-        while start > 0 && !is_negligible(e[start - 1], [d[start - 1], d[start]]) {
-            start -= 1;
+/// The eigenvalues of a symmetric tridiagonal matrix, or the singular values of an upper bidiagonal
+/// one. Those are each right to a few roundings of itself, by the method of Demmel and Kahan.
+///
+/// `scratch` holds the sides, with their columns padded to cache lines.
+pub fn solve<T: Real>(
+    kind: Values,
+    [d, e]: [&mut [f64]; 2],
+    mut sides: Sides<'_, T>,
+    mut scratch: &mut [T],
+) -> Result<(), Fault> {
+    let mut copies = sides.each_ref().map(|side| {
+        let [rows, columns] = side.as_ref()?.sizes();
+        let height = rows.next_multiple_of(T::LINE);
+        let room = scratch.split_off_mut(..height * columns).expect("the parts were counted");
+        room.fill(T::ZERO);
+        let mut copy = BlockMut::dense(room, height, columns);
+        copy.part(..rows, ..).assign(side.as_ref()?.read());
+        Some(copy)
+    });
+    let rows = sides.each_ref().map(|side| side.as_ref().map_or(0, |side| side.sizes()[0]));
+    iterate(kind, d, e, copies.each_mut().map(|copy| copy.as_mut().map(BlockMut::all)), rows)?;
+    for (index, value) in d.iter_mut().enumerate().filter(|_| kind == Values::Singular) {
+        if let (true, Some(v)) = (*value < 0.0, &mut copies[1]) {
+            v.column(index).iter_mut().for_each(|element| *element = -*element);
         }
-        if start > 0 {
-            e[start - 1] = 0.0;
-        }
-        if start + 1 == end {
-            end = start;
-            continue;
-        }
-        sweeps.next().ok_or("has a decomposition that did not converge")?;
-        // A change of direction inside a block would undo its progress.
-        if end <= last_start {
-            is_reversed = d[start].abs() < d[end - 1].abs();
-        }
-        last_start = start;
-        let (d, e) = (&mut d[start..end], &mut e[start..end - 1]);
-        let mut block = Unreduced { d, e, sides, columns: start..end, is_reversed };
-        block.orient();
-        match kind {
-            Values::Eigen => symmetric_sweep(&mut block),
-            Values::Singular => singular_sweep(&mut block),
-        }
-        block.orient();
+        *value = value.abs();
+    }
+    for (side, copy) in sides.iter_mut().flatten().zip(copies.iter().flatten()) {
+        side.assign(copy.read().part(..side.sizes()[0], ..));
     }
     Ok(())
 }
 
-/// The eigenvalues of a symmetric tridiagonal matrix. `sides` has the eigenvectors, or nothing.
-pub fn eigenvalues(band: [&mut [f64]; 2], sides: &mut [BlockMut<'_>]) -> Result<(), Fault> {
-    vectorized(
-        #[inline(always)]
-        || iterate(Values::Eigen, band, sides),
-    )
+vectorized! {
+    /// Sweeps the last unreduced block until none is left.
+    fn iterate<T>(
+        simd, kind: Values, d: &'a mut [f64], e: &'a mut [f64], sides: Sides<'a, T>, rows: [usize; 2],
+    ) -> Result<(), Fault> {
+        for (side, rows) in sides.iter_mut().zip(rows) {
+            let height = rows.next_multiple_of(crate::real::lanes::<T, S>());
+            *side = side.take().map(|side| side.into_part(..height, ..));
+        }
+        let square = T::PRECISION * T::PRECISION / 4.0;
+        let is_negligible = |e: f64, [a, b]: [f64; 2]| match kind {
+            Values::Eigen => e * e <= square * (a * b).abs() + f64::NEGLIGIBLE,
+            // The sweep makes the relative test, which needs the whole block.
+            Values::Singular => e.abs() <= f64::NEGLIGIBLE,
+        };
+        let (mut end, mut sweeps) = (d.len(), 0..MOST_SWEEPS * d.len());
+        let (mut last_start, mut is_reversed) = (end, false);
+        while end > 1 {
+            let mut start = end - 1;
+            while start > 0 && !is_negligible(e[start - 1], [d[start - 1], d[start]]) {
+                start -= 1;
+            }
+            if start > 0 {
+                e[start - 1] = 0.0;
+            }
+            if start + 1 == end {
+                end = start;
+                continue;
+            }
+            sweeps.next().ok_or("has a decomposition that did not converge")?;
+            // A change of direction inside a block would undo its progress.
+            if end <= last_start {
+                is_reversed = d[start].abs() < d[end - 1].abs();
+            }
+            last_start = start;
+            let (d, e, sides) = (&mut d[start..end], &mut e[start..end - 1], &mut sides);
+            let mut block = Unreduced { simd, d, e, sides, columns: start..end, is_reversed };
+            block.orient();
+            match kind {
+                Values::Eigen => symmetric_sweep(&mut block),
+                Values::Singular => singular_sweep(&mut block),
+            }
+            block.orient();
+        }
+        Ok(())
+    }
 }
 
 #[inline(always)]
-fn symmetric_sweep(block: &mut Unreduced<'_, '_>) {
+fn symmetric_sweep<T: Real, S: Simd>(block: &mut Unreduced<'_, '_, T, S>) {
     let last = block.e.len();
     // Wilkinson's shift: the eigenvalue of the last two rows that is nearer to their corner.
     let (half_gap, joint) = ((block.d[last - 1] - block.d[last]) / 2.0, block.e[last - 1]);
@@ -120,32 +168,18 @@ fn symmetric_sweep(block: &mut Unreduced<'_, '_>) {
         moved = sin * mixed;
         block.d[i] = diagonal + moved;
         lead = cos * mixed - joint;
-        block.turn(0, i, rotation);
+        block.turn(1, i, rotation);
     }
     block.d[last] -= moved;
     block.e[last - 1] = lead;
 }
 
-/// The singular values of an upper bidiagonal matrix, each to a few roundings of itself, by the
-/// method of Demmel and Kahan. `sides` has U and V, or nothing.
-pub fn singular_values([d, e]: [&mut [f64]; 2], sides: &mut [BlockMut<'_>]) -> Result<(), Fault> {
-    vectorized(
-        #[inline(always)]
-        || iterate(Values::Singular, [d, e], sides),
-    )?;
-    for (index, value) in d.iter_mut().enumerate() {
-        if let (true, Some(side)) = (*value < 0.0, sides.last_mut()) {
-            scale(column_mut(side.rb_mut(), index), -1.0);
-        }
-        *value = value.abs();
-    }
-    Ok(())
-}
-
 #[inline(always)]
-fn singular_sweep(block: &mut Unreduced<'_, '_>) {
+fn singular_sweep<T: Real, S: Simd>(block: &mut Unreduced<'_, '_, T, S>) {
+    // The relative change of a singular value that the neglect of one element may cause.
+    let tolerance = 4.0 * T::PRECISION;
     let (d, e, last) = (&*block.d, &mut *block.e, block.d.len() - 1);
-    if e[last - 1].abs() <= TOLERANCE * d[last].abs() {
+    if e[last - 1].abs() <= tolerance * d[last].abs() {
         e[last - 1] = 0.0;
         return;
     }
@@ -153,7 +187,7 @@ fn singular_sweep(block: &mut Unreduced<'_, '_>) {
     let mut bound = d[0].abs();
     let (mut least, mut most) = (bound, bound);
     for (e, d) in e.iter_mut().zip(&d[1..]) {
-        if e.abs() <= TOLERANCE * bound {
+        if e.abs() <= tolerance * bound {
             *e = 0.0;
             return;
         }
@@ -179,7 +213,7 @@ fn lesser_singular_value([a, b, c]: [f64; 3]) -> f64 {
 
 /// It subtracts nothing, so nothing cancels.
 #[inline(always)]
-fn unshifted_sweep(block: &mut Unreduced<'_, '_>) {
+fn unshifted_sweep<T: Real, S: Simd>(block: &mut Unreduced<'_, '_, T, S>) {
     let last = block.e.len();
     let [mut left, mut right] = [Rotation { cos: 1.0, sin: 0.0 }; 2];
     for i in 0..last {
@@ -189,15 +223,14 @@ fn unshifted_sweep(block: &mut Unreduced<'_, '_>) {
             block.e[i - 1] = left.sin * length;
         }
         (left, block.d[i]) = Rotation::onto_first(left.cos * length, block.d[i + 1] * right.sin);
-        block.turn(0, i, left);
-        block.turn(1, i, right);
+        block.turn_both(i, left, right);
     }
     let corner = block.d[last] * right.cos;
     (block.d[last], block.e[last - 1]) = (corner * left.cos, corner * left.sin);
 }
 
 #[inline(always)]
-fn shifted_sweep(block: &mut Unreduced<'_, '_>, shift: f64) {
+fn shifted_sweep<T: Real, S: Simd>(block: &mut Unreduced<'_, '_, T, S>, shift: f64) {
     let (last, first) = (block.e.len(), block.d[0]);
     let mut lead = (first.abs() - shift) * (first.signum() + shift / first);
     let (mut bulge, mut diagonal, mut joint) = (block.e[0], first, block.e[0]);
@@ -213,8 +246,7 @@ fn shifted_sweep(block: &mut Unreduced<'_, '_>, shift: f64) {
         if let Some(&next) = block.e.get(i + 1) {
             (bulge, joint) = (left.sin * next, left.cos * next);
         }
-        block.turn(0, i, left);
-        block.turn(1, i, right);
+        block.turn_both(i, left, right);
     }
     (block.d[last], block.e[last - 1]) = (diagonal, lead);
 }

@@ -1,25 +1,38 @@
 //! Solvers and decompositions over stacks of matrices of any dtype and layout.
 //!
-//! Each matrix is copied to column-major float64 and factored by one thread, so threads share a
-//! stack and never change a result. Outputs are dense and have the shapes of NumPy's, and at least
-//! one of them has elements.
-#![forbid(unsafe_code)]
+//! Each matrix is copied to columns of float32 or float64. Threads share a stack, and the steps of
+//! one large matrix, in ways that never change a result. Outputs are dense and have the shapes of
+//! NumPy's, and at least one of them has elements.
 
+#[macro_use]
+mod real;
+#[macro_use]
+mod stack;
+
+mod block;
+mod cholesky;
 mod columns;
 mod divide;
 mod elimination;
 mod householder;
+mod inner;
 mod iteration;
+mod lu;
+mod merge;
 mod orthogonal;
+mod parallel;
+mod product;
 mod rank;
 mod reduction;
+mod rotation;
 mod scales;
 mod secular;
 mod singular;
-mod stack;
 mod svd;
 #[cfg(test)]
 mod tests;
+mod tiny;
+mod triangular;
 mod vectors;
 
 pub use elimination::{cholesky, det, inv, slogdet, solve};

@@ -2,32 +2,38 @@
 
 use tandem_base::Result;
 use tandem_base::view::{Context, View, ViewMut};
-use tandem_factor::{IntoConst, ReborrowMut, block};
-use tandem_gemm::carve;
 
-use crate::columns::{balance, load};
-use crate::householder::Reflections;
+use crate::columns::{Columns, balance};
+use crate::divide::{self, decompose};
+use crate::householder::{Applied, Reflections};
+use crate::parallel::{PASS, in_columns, work};
+use crate::real::{Real, room_for_words, take_words};
 use crate::reduction::Padded;
-use crate::stack::Stack;
-use crate::vectors::{column_mut, scale, set_identity, sort};
-use crate::{divide, iteration};
+use crate::secular::Values;
+use crate::stack::{Pass, Stack};
+use crate::vectors::scale_all;
 
 /// The width of `q` says whether the decomposition is reduced or complete.
 pub fn qr(context: Context<'_>, a: &View<'_>, q: &ViewMut<'_>, r: &ViewMut<'_>) -> Result<()> {
-    let (stack, [_, width]) = (Stack::of(a), Stack::of(q).sizes);
-    let sizes @ [m, n] = stack.sizes;
+    in_precision!(Stack::of(a), context, q.dtype(), qr_in(a, q, r))
+}
+
+fn qr_in<T: Real>(pass: &Pass<'_>, a: &View<'_>, q: &ViewMut<'_>, r: &ViewMut<'_>) -> Result<()> {
+    let (stack @ Stack { sizes: sizes @ [m, n], .. }, [_, width]) =
+        (pass.stack, Stack::of(q).sizes);
     let (qs, rs) = (stack.results(q, m, width), stack.results(r, width, n));
-    let [grams, scratch] = Reflections::room(sizes, width);
-    let room = [m * n, m * width, width * n, grams, scratch];
-    stack.each(context, room, |index, [room, q, r, grams, scratch]| {
-        let a = load(stack.get(a, index), room);
-        let unit = balance(a)?;
-        r.fill(0.0);
-        let upper = block(r, width, n).subrows_mut(0, m.min(n));
-        Reflections::qr(block(a, m, n), upper, grams, scratch).expand(block(q, m, width), scratch);
-        scale(r, unit);
-        qs.put(index, q);
-        rs.put(index, r);
+    let [grams, scratch] = Reflections::<T>::room(sizes, width);
+    let [copy, q, r] = [sizes, [m, width], [width, n]].map(Columns::<T>::room);
+    // R has left by the time that Q is made.
+    pass.each([copy, q.max(r), grams, scratch], |index, [copy, result, grams, scratch]| {
+        let mut a = Columns::<T>::of(stack.get(a, index), copy).into_block();
+        let (unit, mut r) = (balance(a.all())?, Columns::new(result, [width, n]));
+        let reflections = Reflections::qr(a, r.block(), grams, scratch);
+        scale_all(r.block(), unit);
+        rs.put(index, r.matrix());
+        let mut q = Columns::new(result, [m, width]);
+        reflections.expand(q.block(), scratch);
+        qs.put(index, q.matrix());
         Ok(())
     })
 }
@@ -39,33 +45,42 @@ pub fn eigh(
     values: &ViewMut<'_>,
     vectors: Option<&ViewMut<'_>>,
 ) -> Result<()> {
-    let stack @ Stack { sizes: sizes @ [n, _], .. } = Stack::of(a);
+    in_precision!(Stack::of(a), context, values.dtype(), eigh_in(a, values, vectors))
+}
+
+fn eigh_in<T: Real>(
+    pass: &Pass<'_>,
+    a: &View<'_>,
+    values: &ViewMut<'_>,
+    vectors: Option<&ViewMut<'_>>,
+) -> Result<()> {
+    let stack @ Stack { sizes: sizes @ [n, _], .. } = pass.stack;
     let (values, vectors) = (stack.results(values, n, 1), vectors.map(|v| stack.results(v, n, n)));
     let count = if vectors.is_some() { n } else { 0 };
-    let [padded, for_reduction] = Padded::room(sizes);
-    let [grams, for_reflections] = Reflections::room([count; 2], count);
-    let scratch = for_reduction.max(for_reflections).max(divide::room(count));
-    stack.each(context, [padded, 2 * n, n * count, grams, scratch], |index, room| {
-        let [room, band, v, grams, scratch] = room;
-        let (mut lower, [d, e]) = (Padded::zeros(room, sizes), carve(band, [n, n]));
-        lower.assign(stack.get(a, index));
-        (0..n).for_each(|column| column_mut(lower.block(), column)[..column].fill(0.0));
-        let unit = balance(lower.elements)?;
+    let [padded, for_reduction] = Padded::<T>::room(sizes);
+    let [grams, for_reflections] = Reflections::<T>::room([count; 2], count);
+    let scratch = for_reduction.max(for_reflections).max(divide::room(n, count > 0));
+    let room = [padded, 2 * room_for_words::<T>(n), Columns::<T>::room([n, count]), grams, scratch];
+    pass.each(room, |index, [room, mut band, v, grams, scratch]| {
+        let (mut lower, [d, e]) =
+            (Padded::<T>::new(room, sizes), [(); 2].map(|()| take_words(&mut band, n)));
+        lower.columns.load_lower(stack.get(a, index));
+        in_columns(lower.block(), work([n, n, PASS / 2]), |columns, mut part| {
+            columns.enumerate().for_each(|(own, column)| part.column(own)[..column].fill(T::ZERO));
+        });
+        let unit = balance(lower.block())?;
         lower.tridiagonalize([d, e], scratch);
         if let Some(vectors) = &vectors {
-            let mut columns = block(v, n, n);
-            set_identity(columns.rb_mut());
-            divide::eigenvectors([d, e], columns.rb_mut(), scratch)?;
-            sort(d, &mut [columns.rb_mut()], |value| value);
-            Reflections::new(lower.block().into_const().get(1.., ..n - 1), grams, scratch)
-                .apply(columns.get_mut(1.., ..), scratch);
-            vectors.put(index, v);
+            let mut v = Columns::new(v, sizes);
+            decompose(Values::Eigen, [d, e], &mut [v.block()], scratch)?;
+            let reflections =
+                Reflections::new(lower.into_block().part(1.., ..n - 1), grams, scratch);
+            reflections.apply(v.block().into_part(1.., ..), Applied::Plain, scratch);
+            vectors.put(index, v.matrix());
         } else {
-            iteration::eigenvalues([d, e], &mut [])?;
-            sort(d, &mut [], |value| value);
+            decompose(Values::Eigen, [d, e], &mut [], scratch)?;
         }
-        scale(d, unit);
-        values.put(index, d);
+        values.put_scaled(index, d, unit);
         Ok(())
     })
 }

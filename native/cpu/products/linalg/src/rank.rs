@@ -7,12 +7,14 @@
 use std::ops::Range;
 
 use tandem_base::DType;
-use tandem_factor::{self as factor, Block, Reborrow, ReborrowMut, block};
 use tandem_gemm::{Matrix, blocks, carve, in_lines};
 
-use crate::columns::load;
+use crate::block::{Block, BlockMut};
+use crate::columns::Columns;
+use crate::product::{Update, multiply};
+use crate::real::Real;
 use crate::svd::Svd;
-use crate::vectors::{column, column_mut, dot, swap};
+use crate::vectors::{dot, swap};
 
 /// How many epsilons of itself an element is taken to be wrong by. Products and sums leave a few.
 const ROUNDINGS: f64 = 16.0;
@@ -57,26 +59,38 @@ impl RankRule {
     }
 
     fn parts([m, n]: [usize; 2]) -> [usize; 4] {
-        in_lines([n, n * n, ROWS.min(m) * n, ROWS.min(m) * n])
+        let rows = Columns::<f64>::room([ROWS.min(m), n]);
+        in_lines([n, n * n, rows, rows])
     }
 
     /// The values that only their vectors can decide. Those before them count.
     pub fn doubtful(&self, s: &[f64]) -> Range<usize> {
         let Some(&first) = s.first() else { return 0..0 };
         let above = |bound: f64| s.partition_point(|&value| value > bound);
+        above(self.sure_bound(s))..above(self.floor * first)
+    }
+
+    /// Values above this count, whatever their vectors.
+    fn sure_bound(&self, s: &[f64]) -> f64 {
         // No error of the elements can move a value further than its own norm.
-        let noise = (self.error * dot(s, s).sqrt()).max(self.floor * first);
-        above(noise.min(self.ceiling * first))..above(self.floor * first)
+        let noise = (self.error * dot(s, s).sqrt()).max(self.floor * s[0]);
+        noise.min(self.ceiling * s[0])
+    }
+
+    /// Whether all values count, by more than the error of a decomposition in `T`.
+    pub fn keeps_all<T: Real>(&self, s: &[f64]) -> bool {
+        let (Some(&first), Some(&last)) = (s.first(), s.last()) else { return false };
+        let epsilon = if T::IS_SINGLE { f32::EPSILON.into() } else { f64::EPSILON };
+        last > 1024.0 * epsilon * first && 0.875 * last > self.sure_bound(s)
     }
 
     /// Moves the values that count to the front with their vectors, and returns their number.
-    pub fn keep(&self, a: Matrix<'_>, svd: &mut Svd<'_>, scratch: &mut [f64]) -> usize {
+    pub fn keep(&self, a: Matrix<'_>, svd: &mut Svd<'_, f64>, scratch: &mut [f64]) -> usize {
         let mut doubtful = self.doubtful(svd.s);
         if doubtful.is_empty() {
             return doubtful.end;
         }
-        let ([m, n], size) = (self.sizes, svd.s.len());
-        let (mut a, mut sides) = (a, [block(svd.u, m, size), block(svd.v, n, size)]);
+        let ([m, n], mut a, mut sides) = (self.sizes, a, [svd.u.block(), svd.v.block()]);
         if m < n {
             a = a.transposed();
             sides.reverse();
@@ -84,7 +98,7 @@ impl RankRule {
         // Errors of the elements move a value by at most their share of `|u|ᵀ × |a| × |v|`. And for a
         // value that is only the error of the decomposition, `uᵀ × a × v` falls far short of it.
         for in_magnitudes in [true, false] {
-            let vectors = sides.each_ref().map(|side| side.rb().get(.., doubtful.clone()));
+            let vectors = sides.each_ref().map(|side| side.read().part(.., doubtful.clone()));
             let sums = bilinear_forms(a, svd.unit, vectors, in_magnitudes, scratch);
             let mut end = doubtful.start;
             for (index, &sum) in doubtful.clone().zip(sums) {
@@ -92,7 +106,8 @@ impl RankRule {
                 let counts =
                     if in_magnitudes { value > self.error * sum } else { sum > value / 2.0 };
                 if counts {
-                    swap(svd.s, &mut sides, end, index);
+                    svd.s.swap(end, index);
+                    sides.iter_mut().for_each(|side| swap(side, end, index));
                     end += 1;
                 }
             }
@@ -109,29 +124,32 @@ impl RankRule {
 fn bilinear_forms<'a>(
     a: Matrix<'_>,
     unit: f64,
-    [u, v]: [Block<'_>; 2],
+    [u, v]: [Block<'_, f64>; 2],
     in_magnitudes: bool,
     scratch: &'a mut [f64],
 ) -> &'a [f64] {
-    let (m, n, count) = (a.rows(), a.columns(), u.ncols());
+    let (m, n, count) = (a.rows(), a.columns(), u.sizes()[1]);
     let [sums, right, room, products] = carve(scratch, RankRule::parts([m, n]));
-    let (sums, mut right) = (&mut sums[..count], block(right, n, count));
+    let (sums, mut right) = (&mut sums[..count], BlockMut::dense(right, n, count));
     let mask = if in_magnitudes { u64::MAX >> 1 } else { u64::MAX };
     let take = |value: f64| f64::from_bits(value.to_bits() & mask);
     let copy = |to: &mut [f64], from: &[f64]| {
         to.iter_mut().zip(from).for_each(|(to, &from)| *to = take(from));
     };
     sums.fill(0.0);
-    (0..count).for_each(|index| copy(column_mut(right.rb_mut(), index), column(v, index)));
+    (0..count).for_each(|index| copy(right.column(index), v.column(index)));
     for rows in blocks(m, ROWS) {
-        let (elements, share) = (load(a.some_rows(rows.clone()), room), unit.recip());
-        elements.iter_mut().for_each(|element| *element = take(*element) * share);
-        let mut products = block(products, rows.len(), count);
-        factor::multiply(products.rb_mut(), block(elements, rows.len(), n).rb(), right.rb());
+        let (mut elements, share) =
+            (Columns::of(a.some_rows(rows.clone()), room).into_block(), unit.recip());
+        for index in 0..n {
+            elements.column(index).iter_mut().for_each(|element| *element = take(*element) * share);
+        }
+        let mut products = Columns::new(products, [rows.len(), count]).into_block();
+        multiply(products.all(), Update::Replace, elements.read(), right.read());
         for (index, sum) in sums.iter_mut().enumerate() {
             let left = &mut room[..rows.len()];
-            copy(left, &column(u, index)[rows.clone()]);
-            *sum += dot(left, column(products.rb(), index));
+            copy(left, &u.column(index)[rows.clone()]);
+            *sum += dot(left, products.column(index));
         }
     }
     sums

@@ -4,80 +4,54 @@
 //! new reflection also applies the one before. The matrix is padded with zeros to whole vectors and
 //! whole groups of columns. A pass may take in finished rows and columns, which have zero weights.
 
-use tandem_factor::{BlockMut, ReborrowMut, block};
-use tandem_gemm::{Matrix, Target, carve};
-use tandem_simd::dispatch;
-use tandem_simd::pulp::{Simd, WithSimd};
+use std::ops::Range;
 
+use tandem_gemm::carve;
+use tandem_simd::pulp::Simd;
+
+use crate::block::{Block, BlockMut};
+use crate::columns::Columns;
 use crate::householder::{Reflection, reflect};
-use crate::vectors::{LANES, SAFE_SQUARE, add_multiple, column_mut, dot, scale};
+use crate::parallel::{each_column, in_rows, work};
+use crate::real::{Real, lanes, vectors, vectors_mut};
+use crate::vectors::{combine, dot};
 
 /// Columns that share the loads of a pass.
 const GROUP: usize = 4;
+const MOST_SHARES: usize = 32;
 
-/// A matrix by columns, with zeros below it and beside it.
-pub struct Padded<'a> {
-    pub elements: &'a mut [f64],
+/// A matrix that is not wide, with zeros below it and beside it.
+pub struct Padded<'a, T> {
+    pub columns: Columns<'a, T>,
     sizes: [usize; 2],
-    stride: usize,
 }
 
-impl<'a> Padded<'a> {
+impl<'a, T: Real> Padded<'a, T> {
     fn padded_sizes([m, n]: [usize; 2]) -> [usize; 2] {
-        let stride = m.max(1).next_multiple_of(LANES);
-        // Columns that lie a multiple of 2 KiB apart compete for the same cache sets.
-        [
-            if stride.is_multiple_of(256) { stride + LANES } else { stride },
-            n.next_multiple_of(GROUP),
-        ]
+        [m.max(1).next_multiple_of(T::LINE), n.next_multiple_of(GROUP)]
     }
 
     /// Its elements, and the scratch space of a reduction.
-    pub fn room(sizes: [usize; 2]) -> [usize; 2] {
-        let [stride, columns] = Self::padded_sizes(sizes);
-        [stride.saturating_mul(columns), stride.saturating_mul(6)]
+    pub fn room(sizes @ [m, n]: [usize; 2]) -> [usize; 2] {
+        let padded @ [rows, _] = Self::padded_sizes(sizes);
+        [Columns::<T>::room(padded), rows.saturating_mul(6 + Share::count::<T>(m, n))]
     }
 
-    /// It has at least as many rows as columns.
-    pub fn zeros(room: &'a mut [f64], sizes: [usize; 2]) -> Self {
-        let [stride, columns] = Self::padded_sizes(sizes);
-        let elements = &mut room[..stride * columns];
-        elements.fill(0.0);
-        Self { elements, sizes, stride }
+    /// Only the padding has values.
+    pub fn new(room: &'a mut [T], sizes @ [m, n]: [usize; 2]) -> Self {
+        let mut columns = Columns::new(room, Self::padded_sizes(sizes));
+        let [mut own, mut beside] = columns.block().split_columns(n);
+        own.part(m.., ..).fill(T::ZERO);
+        beside.fill(T::ZERO);
+        Self { columns, sizes }
     }
 
-    pub fn assign(&mut self, source: Matrix<'_>) {
-        let [m, n] = self.sizes;
-        Target::dense(self.elements, n, self.stride).block(0..n, 0..m).assign(source.transposed());
+    pub fn block(&mut self) -> BlockMut<'_, T> {
+        self.columns.block().into_part(..self.sizes[0], ..self.sizes[1])
     }
 
-    pub fn block(&mut self) -> BlockMut<'_> {
-        block(self.elements, self.stride, self.sizes[1]).subrows_mut(0, self.sizes[0])
-    }
-
-    #[inline(always)]
-    fn column(&mut self, index: usize) -> &mut [f64] {
-        &mut self.elements[index * self.stride..][..self.stride]
-    }
-
-    /// A group of columns, from a row that starts a vector.
-    #[inline(always)]
-    fn group<S: Simd>(&mut self, top: usize, first: usize) -> [&mut [S::f64s]; GROUP] {
-        let group = &mut self.elements[first * self.stride..];
-        let [a, b, c, d] = carve(group, [self.stride; GROUP]);
-        let rows = top..self.sizes[0].next_multiple_of(LANES);
-        [
-            lanes_mut::<S>(&mut a[rows.clone()]),
-            lanes_mut::<S>(&mut b[rows.clone()]),
-            lanes_mut::<S>(&mut c[rows.clone()]),
-            lanes_mut::<S>(&mut d[rows]),
-        ]
-    }
-
-    /// Zeroed vectors that are as long as a column.
-    fn vectors<'b, const N: usize>(&self, scratch: &'b mut [f64]) -> [&'b mut [f64]; N] {
-        scratch[..N * self.stride].fill(0.0);
-        carve(scratch, [self.stride; N])
+    pub fn into_block(self) -> Block<'a, T> {
+        self.columns.into_block().into_read().part(..self.sizes[0], ..self.sizes[1])
     }
 
     /// Finds the diagonal `d` and superdiagonal `e` of `Qᵀ × self × P`. The matrix is left with the
@@ -85,199 +59,280 @@ impl<'a> Padded<'a> {
     pub fn bidiagonalize(
         &mut self,
         [d, e]: [&mut [f64]; 2],
-        right: Option<BlockMut<'_>>,
-        scratch: &mut [f64],
+        mut right: Option<BlockMut<'_, T>>,
+        scratch: &mut [T],
     ) {
-        dispatch(Bidiagonalize { a: self, d, e, right, scratch });
-    }
-
-    /// Finds the diagonal `d` and subdiagonal `e` of `Qᵀ × self × Q`, for the symmetric matrix that
-    /// has this lower triangle. It is left with the vectors of Q below its first row.
-    pub fn tridiagonalize(&mut self, [d, e]: [&mut [f64]; 2], scratch: &mut [f64]) {
-        // The squares on the diagonal, one vector high, are kept whole.
-        for j in 0..self.sizes[1] {
-            for i in j / LANES * LANES..j {
-                self.elements[j * self.stride + i] = self.elements[i * self.stride + j];
-            }
-        }
-        dispatch(Tridiagonalize { a: self, d, e, scratch });
-    }
-}
-
-#[inline(always)]
-fn lanes<S: Simd>(elements: &[f64]) -> &[S::f64s] {
-    S::as_simd_f64s(elements).0
-}
-
-#[inline(always)]
-fn lanes_mut<S: Simd>(elements: &mut [f64]) -> &mut [S::f64s] {
-    S::as_mut_simd_f64s(elements).0
-}
-
-/// The weights of a group of columns times `sign`, each in all lanes.
-#[inline(always)]
-fn weights<S: Simd>(simd: S, sign: f64, all: &[f64], first: usize) -> [S::f64s; GROUP] {
-    let mut weights = [simd.splat_f64s(0.0); GROUP];
-    for (weight, value) in weights.iter_mut().zip(&all[first..first + GROUP]) {
-        *weight = simd.splat_f64s(sign * value);
-    }
-    weights
-}
-
-struct Bidiagonalize<'a, 'b, 'c> {
-    a: &'a mut Padded<'b>,
-    d: &'a mut [f64],
-    e: &'a mut [f64],
-    right: Option<BlockMut<'c>>,
-    scratch: &'a mut [f64],
-}
-
-impl WithSimd for Bidiagonalize<'_, '_, '_> {
-    type Output = ();
-
-    #[inline(always)]
-    fn with_simd<S: Simd>(self, simd: S) {
-        let Self { a, d, e, mut right, scratch } = self;
-        let [m, n] = a.sizes;
+        let ([m, n], mut a) = (self.sizes, self.columns.block());
         // `u × yᵀ + z × wᵀ` has yet to be taken from the matrix. `v` follows `u`, and `x` follows `z`.
-        let [mut u, mut v, y, mut z, mut x, w] = a.vectors(scratch);
+        let ([mut u, mut v, y, mut z, mut x, w], mut shares) = zeros(scratch, a.sizes()[0]);
         for k in 0..n {
             let column = &mut a.column(k)[..m];
-            add_multiple(&mut column[k..], -std::mem::take(&mut y[k]), &u[k..]);
-            add_multiple(&mut column[k..], -std::mem::take(&mut w[k]), &z[k..]);
-            column[..k].fill(0.0);
+            add_multiple(&mut column[k..], -std::mem::take(&mut y[k]).wide(), &u[k..]);
+            add_multiple(&mut column[k..], -std::mem::take(&mut w[k]).wide(), &z[k..]);
+            column[..k].fill(T::ZERO);
             let Reflection { head, half } = reflect(&mut column[k..]);
             d[k] = head;
             if k + 1 == n {
                 break;
             }
             v[..m].copy_from_slice(column);
-            x.fill(0.0);
 
-            let (top, lead, share) = (k / LANES * LANES, v[k], half.recip());
-            for first in ((k + 1) / GROUP * GROUP..n).step_by(GROUP) {
-                let (ys, ws) = (weights(simd, -1.0, y, first), weights(simd, -1.0, w, first));
-                let [c0, c1, c2, c3] = a.group::<S>(top, first);
-                let mut sums = [simd.splat_f64s(0.0); GROUP];
-                let shared = lanes::<S>(&u[top..]).iter().zip(lanes::<S>(&z[top..]));
-                let shared = shared.zip(lanes::<S>(&v[top..]));
-                for (((u, z), v), (((c0, c1), c2), c3)) in
-                    shared.zip(c0.iter_mut().zip(c1).zip(c2).zip(c3))
-                {
-                    for (j, c) in [c0, c1, c2, c3].into_iter().enumerate() {
-                        *c = simd.mul_add_e_f64s(*z, ws[j], simd.mul_add_e_f64s(*u, ys[j], *c));
-                        sums[j] = simd.mul_add_e_f64s(*c, *v, sums[j]);
-                    }
-                }
-                // `w` becomes the reflected row, and `x` the product of the matrix with it.
-                for (j, sum) in (first..).zip(sums) {
-                    if j > k {
-                        y[j] = simd.reduce_sum_f64s(sum) * share;
-                        w[j] = a.column(j)[k] - lead * y[j];
-                    }
-                }
-                let (ws, [c0, c1, c2, c3]) =
-                    (weights(simd, 1.0, w, first), a.group::<S>(top, first));
-                let rows = c0.iter().zip(&*c1).zip(&*c2).zip(&*c3);
-                for (x, (((c0, c1), c2), c3)) in lanes_mut::<S>(&mut x[top..]).iter_mut().zip(rows)
-                {
-                    for (c, weight) in [c0, c1, c2, c3].into_iter().zip(ws) {
-                        *x = simd.mul_add_e_f64s(*c, weight, *x);
-                    }
-                }
-            }
+            let rows = [BlockMut::of_column(y), BlockMut::of_column(w)];
+            let (columns, count) = ([&*u, &*z, &*v], Share::count::<T>(m - k, n - k));
+            sum_of_shares(x, k, count, &mut shares, &|share, x| {
+                bidiagonal_pass(&a, [m, n], k, share, columns, &rows, T::of(half.recip()), x);
+            });
 
             let (rows, row) = (k + 1..m, &mut w[k + 1..n]);
-            let (given, Reflection { head, half }) = (row[0], reflect(row));
+            let (given, Reflection { head, half }) = (row[0].wide(), reflect(row));
             e[k] = head;
-            x[..=k].fill(0.0);
+            x[..=k].fill(T::ZERO);
             let product = &mut x[rows.clone()];
-            if row[0] != 0.0 && head * head > SAFE_SQUARE {
+            let mut share = 1.0;
+            if row[0] != T::ZERO && head * head > T::SAFE_SQUARE {
                 // The vector is the row less its reflection, divided by the first element of that.
                 add_multiple(product, -head, &a.column(k + 1)[rows.clone()]);
-                scale(product, (given - head).recip());
+                share = (given - head).recip();
             } else {
-                product.fill(0.0);
-                for (j, &weight) in (k + 1..).zip(&*row).filter(|(_, weight)| **weight != 0.0) {
-                    add_multiple(product, weight, &a.column(j)[rows.clone()]);
+                product.fill(T::ZERO);
+                for (j, &weight) in (k + 1..).zip(&*row).filter(|(_, weight)| **weight != T::ZERO) {
+                    add_multiple(product, weight.wide(), &a.column(j)[rows.clone()]);
                 }
             }
-            add_multiple(product, -dot(&y[k + 1..n], row), &v[rows]);
-            scale(product, half.recip());
+            mix(product, share / half, -dot(&y[k + 1..n], row) / half, &v[rows]);
             if let Some(right) = &mut right {
-                column_mut(right.rb_mut(), k).copy_from_slice(&w[1..n]);
+                right.column(k).copy_from_slice(&w[1..n]);
             }
             (u, v, z, x) = (v, u, x, z);
         }
     }
-}
 
-struct Tridiagonalize<'a, 'b> {
-    a: &'a mut Padded<'b>,
-    d: &'a mut [f64],
-    e: &'a mut [f64],
-    scratch: &'a mut [f64],
-}
-
-impl WithSimd for Tridiagonalize<'_, '_> {
-    type Output = ();
-
-    #[inline(always)]
-    fn with_simd<S: Simd>(self, simd: S) {
-        let Self { a, d, e, scratch } = self;
-        let n = a.sizes[0];
+    /// Finds the diagonal `d` and subdiagonal `e` of `Qᵀ × self × Q`, for the symmetric matrix that
+    /// has this lower triangle. It is left with the vectors of Q below its first row.
+    pub fn tridiagonalize(&mut self, [d, e]: [&mut [f64]; 2], scratch: &mut [T]) {
+        let ([n, _], mut a) = (self.sizes, self.columns.block());
+        // The squares on the diagonal, one vector high, are kept whole.
+        for j in 0..n {
+            for i in j - j % T::LINE..j {
+                a[(i, j)] = a[(j, i)];
+            }
+        }
         // `u × wᵀ + w × uᵀ` has yet to be taken from the matrix. `v` follows `u`, and `x` follows `w`.
-        let [mut u, mut v, mut w, mut x] = a.vectors(scratch);
+        let ([mut u, mut v, mut w, mut x], mut shares) = zeros(scratch, a.sizes()[0]);
         for k in 0..n {
             let column = &mut a.column(k)[..n];
-            add_multiple(&mut column[k..], -w[k], &u[k..]);
-            add_multiple(&mut column[k..], -u[k], &w[k..]);
-            (d[k], u[k], w[k]) = (column[k], 0.0, 0.0);
+            add_multiple(&mut column[k..], -w[k].wide(), &u[k..]);
+            add_multiple(&mut column[k..], -u[k].wide(), &w[k..]);
+            (d[k], u[k], w[k]) = (column[k].wide(), T::ZERO, T::ZERO);
             if k + 1 == n {
                 break;
             }
-            column[..=k].fill(0.0);
+            column[..=k].fill(T::ZERO);
             let Reflection { head, half } = reflect(&mut column[k + 1..]);
             e[k] = head;
             v[..n].copy_from_slice(column);
-            x.fill(0.0);
 
-            for first in ((k + 1) / GROUP * GROUP..n).step_by(GROUP) {
-                let (us, ws) = (weights(simd, -1.0, u, first), weights(simd, -1.0, w, first));
-                let (vs, top) = (weights(simd, 1.0, v, first), first / LANES * LANES);
-                let [c0, c1, c2, c3] = a.group::<S>(top, first);
-                let mut sums = [simd.splat_f64s(0.0); GROUP];
-                let shared = lanes::<S>(&u[top..]).iter().zip(lanes::<S>(&w[top..]));
-                let shared = shared.zip(lanes::<S>(&v[top..])).zip(lanes_mut::<S>(&mut x[top..]));
-                let mut rows = shared.zip(c0.iter_mut().zip(c1).zip(c2).zip(c3));
-                for ((((u, w), v), _), (((c0, c1), c2), c3)) in
-                    rows.by_ref().take(LANES / S::F64_LANES)
-                {
-                    // Without fused rounding, the square on the diagonal stays symmetric.
-                    for (j, c) in [c0, c1, c2, c3].into_iter().enumerate() {
-                        let both =
-                            simd.add_f64s(simd.mul_f64s(*u, ws[j]), simd.mul_f64s(*w, us[j]));
-                        *c = simd.add_f64s(*c, both);
-                        sums[j] = simd.mul_add_e_f64s(*c, *v, sums[j]);
-                    }
-                }
-                for ((((u, w), v), x), (((c0, c1), c2), c3)) in rows {
-                    for (j, c) in [c0, c1, c2, c3].into_iter().enumerate() {
-                        *c = simd.mul_add_e_f64s(*w, us[j], simd.mul_add_e_f64s(*u, ws[j], *c));
-                        sums[j] = simd.mul_add_e_f64s(*c, *v, sums[j]);
-                        *x = simd.mul_add_e_f64s(*c, vs[j], *x);
-                    }
-                }
-                for (x, sum) in x[first..].iter_mut().zip(sums) {
-                    *x += simd.reduce_sum_f64s(sum);
+            let (columns, count) = ([&*u, &*w, &*v], Share::count::<T>((n - k) / 2, n - k));
+            sum_of_shares(x, k, count, &mut shares, &|share, x| {
+                tridiagonal_pass(&a, n, k, share, columns, x);
+            });
+
+            x[..=k].fill(T::ZERO);
+            let (product, vector) = (&mut x[k + 1..n], &v[k + 1..n]);
+            mix(product, half.recip(), -dot(product, vector) / (2.0 * half * half), vector);
+            (u, v, w, x) = (v, u, x, w);
+        }
+    }
+}
+
+/// Zeroed vectors of so many rows, and as many more of any value as there is room for.
+fn zeros<T: Real, const N: usize>(
+    scratch: &mut [T],
+    rows: usize,
+) -> ([&mut [T]; N], BlockMut<'_, T>) {
+    let (own, rest) = scratch.split_at_mut(N * rows);
+    own.fill(T::ZERO);
+    (carve(own, [rows; N]), BlockMut::dense(rest, rows, rest.len() / rows))
+}
+
+fn add_multiple<T: Real>(y: &mut [T], factor: f64, x: &[T]) {
+    mix(y, 1.0, factor, x);
+}
+
+vectorized! {
+    /// `y = own × y + factor × x`.
+    fn mix<T>(simd, y: &'a mut [T], own: f64, factor: f64, x: &'a [T]) {
+        combine(simd, y, T::of(own), Block::of_column(&x[..y.len()]), &[T::of(factor)]);
+    }
+}
+
+/// The columns of a pass that one task takes. They stay the same from step to step, and so stay in
+/// one core's cache.
+#[derive(Clone, Copy)]
+struct Share {
+    index: usize,
+    count: usize,
+}
+
+impl Share {
+    /// How many a pass over so many rows and columns has. It fixes the order of sums, so it does not
+    /// depend on the threads.
+    fn count<T>(rows: usize, columns: usize) -> usize {
+        let worthwhile = (work([rows, columns, size_of::<T>()]) >> 16).min(columns / 48);
+        if worthwhile < 2 { 1 } else { MOST_SHARES.min(1 << worthwhile.ilog2()) }
+    }
+
+    /// The first column of each of its groups among `columns`.
+    #[inline(always)]
+    fn groups(self, columns: Range<usize>) -> impl Iterator<Item = usize> {
+        // Runs of columns are dealt out forth and back, which evens out a triangle.
+        const RUN: usize = 16;
+        let (last, start) = (2 * self.count - 1, columns.start - columns.start % GROUP);
+        (start..columns.end)
+            .step_by(GROUP)
+            .filter(move |first| [self.index, last - self.index].contains(&((first / RUN) & last)))
+    }
+}
+
+/// Sets `x`, from row `k` on, to the sum of what `pass` adds to it for each of `count` shares.
+fn sum_of_shares<T: Real>(
+    x: &mut [T],
+    k: usize,
+    count: usize,
+    room: &mut BlockMut<'_, T>,
+    pass: &(dyn Fn(Share, &mut [T]) + Sync),
+) {
+    vectorized! {
+        fn sum<T>(simd, total: &'a mut [T], parts: Block<'a, T>) {
+            combine(simd, total, T::ZERO, parts, &[T::ONE; MOST_SHARES][..parts.sizes()[1]]);
+        }
+    }
+    let top = k - k % T::LINE;
+    let run = |index, x: &mut [T]| {
+        x[top..].fill(T::ZERO);
+        pass(Share { index, count }, x);
+    };
+    if count == 1 {
+        return run(0, x);
+    }
+    each_column(room.part(.., ..count), &run);
+    let parts = room.read().part(top.., ..count);
+    // They lie in other cores' caches.
+    in_rows(
+        BlockMut::of_column(&mut x[top..]),
+        work([parts.sizes()[0], count, 64]),
+        |rows, total| {
+            sum(total.into_column(0), parts.part(rows, ..));
+        },
+    );
+}
+
+/// The weights of a group of columns times `sign`, each in all lanes.
+#[inline(always)]
+fn weights<T: Real, S: Simd>(simd: S, sign: T, own: &[T]) -> [T::Vector<S>; GROUP] {
+    let mut weights = [T::splat(simd, T::ZERO); GROUP];
+    for (weight, &value) in weights.iter_mut().zip(&own[..GROUP]) {
+        *weight = T::splat(simd, sign * value);
+    }
+    weights
+}
+
+/// The columns of a group, whose rows are whole vectors.
+#[inline(always)]
+fn group<'a, T: Real, S: Simd>(simd: S, a: BlockMut<'a, T>) -> [&'a mut [T::Vector<S>]; GROUP] {
+    let [left, right] = a.split_columns(2);
+    let ([a, b], [c, d]) = (left.split_columns(1), right.split_columns(1));
+    [
+        vectors_mut(simd, a.into_column(0)),
+        vectors_mut(simd, b.into_column(0)),
+        vectors_mut(simd, c.into_column(0)),
+        vectors_mut(simd, d.into_column(0)),
+    ]
+}
+
+vectorized! {
+    /// `columns` are `u`, `z` and `v`, and `rows` are `y` and `w`.
+    #[allow(clippy::too_many_arguments)]
+    fn bidiagonal_pass<T>(
+        simd, a: &'a BlockMut<'a, T>, sizes: [usize; 2], k: usize, share: Share, columns: [&'a [T]; 3],
+        rows: &'a [BlockMut<'a, T>; 2], inverse_half: T, x: &'a mut [T],
+    ) {
+        let ([m, n], [u, z, v], lanes) = (sizes, columns, lanes::<T, S>());
+        let (span, lead) = (k - k % lanes..m.next_multiple_of(lanes), v[k]);
+        let (u, z) = (vectors(simd, &u[span.clone()]), vectors(simd, &z[span.clone()]));
+        let (v, x) = (vectors(simd, &v[span.clone()]), vectors_mut(simd, &mut x[span.clone()]));
+        for first in share.groups(k + 1..n) {
+            let own = first..first + GROUP;
+            // SAFETY: only this share has these columns, and their elements of the rows.
+            let (mut a, y, w) = unsafe {
+                let (y, w) = (rows[0].shared_part(own.clone(), ..), rows[1].shared_part(own.clone(), ..));
+                (a.shared_part(span.clone(), own), y.into_column(0), w.into_column(0))
+            };
+            let (ys, ws) = (weights(simd, -T::ONE, y), weights(simd, -T::ONE, w));
+            let [c0, c1, c2, c3] = group(simd, a.all());
+            let mut sums = [T::splat(simd, T::ZERO); GROUP];
+            let shared = u.iter().zip(z).zip(v);
+            for (((u, z), v), (((c0, c1), c2), c3)) in shared.zip(c0.iter_mut().zip(c1).zip(c2).zip(c3)) {
+                let (u, z, v) = (*u, *z, *v);
+                for (j, c) in [c0, c1, c2, c3].into_iter().enumerate() {
+                    *c = T::mul_add(simd, z, ws[j], T::mul_add(simd, u, ys[j], *c));
+                    sums[j] = T::mul_add(simd, *c, v, sums[j]);
                 }
             }
+            // `w` becomes the reflected row, and `x` the product of the matrix with it.
+            for (j, sum) in sums.into_iter().enumerate() {
+                if first + j > k {
+                    y[j] = T::total(simd, sum) * inverse_half;
+                    w[j] = a[(k % lanes, j)] - lead * y[j];
+                }
+            }
+            let (ws, [c0, c1, c2, c3]) = (weights(simd, T::ONE, w), group(simd, a));
+            for (x, (((c0, c1), c2), c3)) in x.iter_mut().zip(c0.iter().zip(&*c1).zip(&*c2).zip(&*c3)) {
+                let mut sum = *x;
+                for (c, weight) in [c0, c1, c2, c3].into_iter().zip(ws) {
+                    sum = T::mul_add(simd, *c, weight, sum);
+                }
+                *x = sum;
+            }
+        }
+    }
+}
 
-            x[..=k].fill(0.0);
-            let (product, vector) = (&mut x[k + 1..n], &v[k + 1..n]);
-            scale(product, half.recip());
-            add_multiple(product, -dot(product, vector) / (2.0 * half), vector);
-            (u, v, w, x) = (v, u, x, w);
+vectorized! {
+    /// `columns` are `u`, `w` and `v`.
+    fn tridiagonal_pass<T>(
+        simd, a: &'a BlockMut<'a, T>, n: usize, k: usize, share: Share, columns: [&'a [T]; 3], x: &'a mut [T],
+    ) {
+        let ([u, w, v], side) = (columns, lanes::<T, S>().max(GROUP));
+        for first in share.groups(k + 1..n) {
+            let (us, ws) = (weights(simd, -T::ONE, &u[first..]), weights(simd, -T::ONE, &w[first..]));
+            let (vs, span) = (weights(simd, T::ONE, &v[first..]), first - first % side..n.next_multiple_of(side));
+            // SAFETY: only this share has these columns.
+            let [c0, c1, c2, c3] = group(simd, unsafe { a.shared_part(span.clone(), first..first + GROUP) });
+            let mut sums = [T::splat(simd, T::ZERO); GROUP];
+            let shared = vectors(simd, &u[span.clone()]).iter().zip(vectors(simd, &w[span.clone()]));
+            let shared = shared.zip(vectors(simd, &v[span.clone()])).zip(vectors_mut(simd, &mut x[span]));
+            let mut rows = shared.zip(c0.iter_mut().zip(c1).zip(c2).zip(c3));
+            for ((((u, w), v), _), (((c0, c1), c2), c3)) in rows.by_ref().take(side / lanes::<T, S>()) {
+                // Without fused rounding, the square on the diagonal stays symmetric.
+                for (j, c) in [c0, c1, c2, c3].into_iter().enumerate() {
+                    let both = T::sum(simd, T::product(simd, *u, ws[j]), T::product(simd, *w, us[j]));
+                    *c = T::sum(simd, *c, both);
+                    sums[j] = T::mul_add(simd, *c, *v, sums[j]);
+                }
+            }
+            for ((((u, w), v), x), (((c0, c1), c2), c3)) in rows {
+                let (u, w, v, mut sum) = (*u, *w, *v, *x);
+                for (j, c) in [c0, c1, c2, c3].into_iter().enumerate() {
+                    *c = T::mul_add(simd, w, us[j], T::mul_add(simd, u, ws[j], *c));
+                    sums[j] = T::mul_add(simd, *c, v, sums[j]);
+                    sum = T::mul_add(simd, *c, vs[j], sum);
+                }
+                *x = sum;
+            }
+            for (x, sum) in x[first..].iter_mut().zip(sums) {
+                *x = *x + T::total(simd, sum);
+            }
         }
     }
 }

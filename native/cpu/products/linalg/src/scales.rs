@@ -3,21 +3,25 @@
 
 use std::cmp::min_by_key;
 
+use crate::block::BlockMut;
+use crate::real::Real;
+
 /// The exponent of each column's largest element, which leaves even subnormal ones normal.
 const TOP: i32 = 256;
 
-/// What each row and each column of a matrix has been divided by.
+/// What each row and each column of a matrix and its right sides has been divided by.
 pub struct Scales {
-    pub rows: Vec<i32>,
-    pub columns: Vec<i32>,
+    rows: Vec<i32>,
+    columns: Vec<i32>,
 }
 
 impl Scales {
     /// Evens out the largest elements of the rows and of the columns. A zero can mislead whichever
     /// come first, so it takes the order that leaves the smallest element larger.
     #[cold]
-    pub fn apply(elements: &mut [f64], n: usize) -> Self {
-        let at = |row: usize, column: usize| exponent(elements[column * n + row]);
+    pub fn apply<T: Real>(mut both: BlockMut<'_, T>) -> Self {
+        let [n, count] = both.sizes();
+        let at = |row: usize, column: usize| exponent(both[(row, column)].wide());
         let rows_after = |columns: &[i32]| greatest(n, |i, j| Some(at(i, j)? - columns[j]));
         let columns_after = |rows: &[i32]| greatest(n, |j, i| Some(at(i, j)? - rows[i]));
         let spread = |rows: &Vec<i32>| {
@@ -26,11 +30,21 @@ impl Scales {
         };
         let none = vec![0; n];
         let rows = min_by_key(rows_after(&none), rows_after(&columns_after(&none)), spread);
-        let columns = elements.chunks_mut(n).map(|column| scale_column(column, |row| rows[row]));
+        let columns = (0..count).map(|index| scale_column(both.column(index), &rows));
         Self { columns: columns.collect(), rows }
     }
 
-    /// What the determinant has been divided by.
+    /// Turns the solutions of the scaled system into those of the given one.
+    #[cold]
+    pub fn undo<T: Real>(&self, mut x: BlockMut<'_, T>) {
+        let (of_unknowns, of_sides) = self.columns.split_at(self.rows.len());
+        for (index, own) in of_sides.iter().enumerate() {
+            let elements = x.column(index).iter_mut().zip(of_unknowns);
+            elements.for_each(|(x, of)| *x = T::of(shifted(x.wide(), own - of)));
+        }
+    }
+
+    /// What the determinant has been divided by, if there are no right sides.
     pub fn total(&self) -> i64 {
         self.rows.iter().chain(&self.columns).map(|&exponent| i64::from(exponent)).sum()
     }
@@ -42,10 +56,10 @@ fn greatest(n: usize, at: impl Fn(usize, usize) -> Option<i32>) -> Vec<i32> {
 }
 
 /// Divides each element by its row's scale, and all by the column's, which it returns.
-pub fn scale_column(column: &mut [f64], of_row: impl Fn(usize) -> i32) -> i32 {
-    let exponents = column.iter().enumerate().filter_map(|(i, &x)| Some(exponent(x)? - of_row(i)));
+fn scale_column<T: Real>(column: &mut [T], rows: &[i32]) -> i32 {
+    let exponents = column.iter().zip(rows).filter_map(|(x, row)| Some(exponent(x.wide())? - row));
     let own = exponents.max().unwrap_or(0) - TOP;
-    column.iter_mut().enumerate().for_each(|(i, x)| *x = shifted(*x, -own - of_row(i)));
+    column.iter_mut().zip(rows).for_each(|(x, row)| *x = T::of(shifted(x.wide(), -own - row)));
     own
 }
 
@@ -64,7 +78,7 @@ pub fn product(factors: impl Iterator<Item = f64>, mut shift: i64) -> f64 {
 }
 
 /// `x` times 2 to the power `shift`.
-pub fn shifted(mut x: f64, mut shift: i32) -> f64 {
+fn shifted(mut x: f64, mut shift: i32) -> f64 {
     while shift != 0 {
         let step = shift.clamp(-1022, 1023);
         x *= f64::from_bits(((1023 + step) as u64) << 52);

@@ -4,7 +4,10 @@
 //! above the last. A root is held as an offset from its nearest pole, because the vectors need its
 //! distance from each pole to full relative accuracy.
 
-use crate::vectors::{LANES, dot, total};
+use tandem_simd::pulp::Simd;
+
+use crate::real::{Real, lanes, load};
+use crate::vectors::dot;
 
 /// After so many steps of interpolation, which takes about four, it only halves the interval.
 const MOST_INTERPOLATIONS: usize = 40;
@@ -36,10 +39,14 @@ impl Values {
 }
 
 /// The values rise strictly, and no element of `z` is negligible.
+#[derive(Clone, Copy)]
 pub struct Secular<'a> {
     pub kind: Values,
+    /// The last is repeated for a cache line beyond the end of `z`.
     pub values: &'a [f64],
     pub z: &'a [f64],
+    /// The relative error of the equation that will do for a root.
+    pub precision: f64,
 }
 
 /// Some terms of the equation at one point.
@@ -52,8 +59,8 @@ struct Terms {
 impl Secular<'_> {
     /// The value that is nearest to a root, and the root's offset from its pole.
     #[inline(always)]
-    pub fn root(&self, index: usize) -> (f64, f64) {
-        let (values, is_last) = (self.values, index + 1 == self.values.len());
+    pub fn root<S: Simd>(&self, simd: S, index: usize) -> (f64, f64) {
+        let (values, is_last) = (&self.values[..self.z.len()], index + 1 == self.z.len());
         if values.len() == 1 {
             return (values[0], self.z[0] * self.z[0]);
         }
@@ -61,12 +68,12 @@ impl Secular<'_> {
         let mut gap = self.kind.gap(values[other], values[origin]);
         let mut x = if is_last { dot(self.z, self.z) } else { gap / 2.0 };
         // The terms of the poles below the origin, and of those above it.
-        let mut sides = self.sides(origin, x);
+        let mut sides = self.sides(simd, origin, x);
         if !is_last && 1.0 + sides[0].sum + sides[1].sum < self.z[origin].powi(2) / x {
             let passed = self.z[origin] / x;
             sides[0].sum -= passed * self.z[origin];
             sides[0].slope += passed * passed;
-            sides[1] = self.terms(other + 1..values.len(), values[origin], x);
+            sides[1] = self.terms(simd, other + 1..values.len(), values[origin], x);
             (origin, other, gap, x) = (other, origin, -gap, -x);
         }
 
@@ -78,7 +85,7 @@ impl Secular<'_> {
             let [near, far] = if other > origin { sides } else { [sides[1], sides[0]] };
             let (rest, own) = (1.0 + near.sum + far.sum, weight / x);
             let (f, size) = (rest - own, 1.0 + near.sum.abs() + far.sum.abs() + own.abs());
-            if f.abs() <= 2.0 * f64::EPSILON * size {
+            if f.abs() <= 2.0 * self.precision * size {
                 break;
             }
             *(if (f > 0.0) == (x > 0.0) { &mut most } else { &mut least }) = x.abs();
@@ -105,36 +112,48 @@ impl Secular<'_> {
                 }
             }
             x = next.copysign(x);
-            sides = self.sides(origin, x);
+            sides = self.sides(simd, origin, x);
         }
         (values[origin], x)
     }
 
     #[inline(always)]
-    fn sides(&self, origin: usize, offset: f64) -> [Terms; 2] {
-        let (value, count) = (self.values[origin], self.values.len());
-        [self.terms(0..origin, value, offset), self.terms(origin + 1..count, value, offset)]
+    fn sides<S: Simd>(&self, simd: S, origin: usize, offset: f64) -> [Terms; 2] {
+        let (value, count) = (self.values[origin], self.z.len());
+        [
+            self.terms(simd, 0..origin, value, offset),
+            self.terms(simd, origin + 1..count, value, offset),
+        ]
     }
 
     #[inline(always)]
-    fn terms(&self, poles: std::ops::Range<usize>, origin: f64, offset: f64) -> Terms {
-        let (values, last_values) = self.values[poles.clone()].as_chunks::<LANES>();
-        let (z, last_z) = self.z[poles].as_chunks::<LANES>();
-        let (mut sums, mut slopes) = ([0.0; LANES], [0.0; LANES]);
-        for (values, z) in values.iter().zip(z) {
-            for lane in 0..LANES {
-                let ratio = z[lane] / (self.kind.gap(values[lane], origin) - offset);
-                sums[lane] += ratio * z[lane];
-                slopes[lane] += ratio * ratio;
-            }
+    fn terms<S: Simd>(
+        &self,
+        simd: S,
+        poles: std::ops::Range<usize>,
+        origin: f64,
+        offset: f64,
+    ) -> Terms {
+        let (lanes, z, values) =
+            (lanes::<f64, S>(), &self.z[poles.clone()], &self.values[poles.start..]);
+        let [times, plus] = if self.kind == Values::Singular { [1.0, origin] } else { [0.0, 1.0] };
+        let (times, plus) = (simd.splat_f64s(times), simd.splat_f64s(plus));
+        let (origin, offset) = (simd.splat_f64s(origin), simd.splat_f64s(-offset));
+        let [mut sums, mut slopes] = [simd.splat_f64s(0.0); 2];
+        for at in (0..z.len()).step_by(lanes) {
+            let z = if at + lanes <= z.len() {
+                load(simd, z, at)
+            } else {
+                f64::load_part(simd, &z[at..])
+            };
+            let value = load(simd, values, at);
+            let factor = simd.mul_add_e_f64s(value, times, plus);
+            let ratio =
+                simd.div_f64s(z, simd.mul_add_e_f64s(simd.sub_f64s(value, origin), factor, offset));
+            sums = simd.mul_add_e_f64s(ratio, z, sums);
+            slopes = simd.mul_add_e_f64s(ratio, ratio, slopes);
         }
-        let (mut sum, mut slope) = (total(sums), total(slopes));
-        for (&value, z) in last_values.iter().zip(last_z) {
-            let ratio = z / (self.kind.gap(value, origin) - offset);
-            sum += ratio * z;
-            slope += ratio * ratio;
-        }
-        Terms { sum, slope }
+        Terms { sum: simd.reduce_sum_f64s(sums), slope: simd.reduce_sum_f64s(slopes) }
     }
 }
 

@@ -1,16 +1,21 @@
 //! What rests on the singular value decomposition.
+//!
+//! float32 takes only the matrices that clearly have full rank, since the default rank is defined by
+//! a decomposition in float64.
 
 use tandem_base::Result;
 use tandem_base::view::{Context, View, ViewMut};
-use tandem_factor::{self as factor, Reborrow, ReborrowMut, block};
-use tandem_gemm::{Matrix, Outline, Plan, Product};
+use tandem_gemm::{Matrix, carve};
 
-use crate::columns::{load, matrix};
-use crate::householder::inner_products;
+use crate::block::{Block, BlockMut};
+use crate::columns::Columns;
+use crate::inner::{self, inner_products, sum_of_squares};
+use crate::product::{Update, multiply};
 use crate::rank::RankRule;
-use crate::stack::Stack;
-use crate::svd::{Decomposer, Vectors};
-use crate::vectors::{column_mut, dot, scale};
+use crate::real::Real;
+use crate::stack::{Fault, NEEDS_FLOAT64, Pass, Results, Stack};
+use crate::svd::{Decomposer, Svd, Vectors};
+use crate::vectors::{largest, scale_all};
 
 /// The shapes of the vectors, U and Vᵀ, say whether they are thin or full.
 pub fn svd(
@@ -19,7 +24,16 @@ pub fn svd(
     values: &ViewMut<'_>,
     vectors: Option<[&ViewMut<'_>; 2]>,
 ) -> Result<()> {
-    let stack @ Stack { sizes: sizes @ [m, n], .. } = Stack::of(a);
+    in_precision!(Stack::of(a), context, values.dtype(), svd_in(a, values, vectors))
+}
+
+fn svd_in<T: Real>(
+    pass: &Pass<'_>,
+    a: &View<'_>,
+    values: &ViewMut<'_>,
+    vectors: Option<[&ViewMut<'_>; 2]>,
+) -> Result<()> {
+    let stack @ Stack { sizes: sizes @ [m, n], .. } = pass.stack;
     let kind = match vectors.map(|[u, vt]| [Stack::of(u).sizes[1], Stack::of(vt).sizes[0]]) {
         None => Vectors::None,
         Some(counts) if counts == sizes => Vectors::Full,
@@ -27,15 +41,16 @@ pub fn svd(
     };
     let ([left, right], values) = (kind.counts(sizes), stack.results(values, m.min(n), 1));
     let vectors = vectors.map(|[u, vt]| (stack.results(u, m, left), stack.results(vt, right, n)));
-    let decomposer = Decomposer::new(sizes, kind);
-    stack.each(context, [decomposer.length()], |index, [room]| {
-        let svd = decomposer.run(stack.get(a, index), room)?;
-        scale(svd.s, svd.unit);
-        values.put(index, svd.s);
-        if let Some((u, vt)) = &vectors {
-            u.put(index, svd.u);
-            vt.at(index).assign(Matrix::dense(svd.v, right, n));
-        }
+    let decomposer = Decomposer::new::<T>(sizes, kind, 0);
+    pass.each([decomposer.length()], |index, [room]| {
+        let mut bidiagonal = decomposer.reduce::<T>(stack.get(a, index), room)?;
+        let Some((u, vt)) = &vectors else {
+            return bidiagonal.values().map(|(s, unit)| values.put_scaled(index, s, unit));
+        };
+        let svd = bidiagonal.into_svd()?;
+        values.put_scaled(index, svd.s, svd.unit);
+        u.put(index, svd.u.matrix());
+        vt.put(index, svd.v.matrix().transposed());
         Ok(())
     })
 }
@@ -49,15 +64,31 @@ pub fn matrix_rank(
     out: &ViewMut<'_>,
 ) -> Result<()> {
     let stack = Stack::of(a);
-    let (ranks, rule) =
-        (stack.results(out, 1, 1), RankRule::new(stack.sizes, a.dtype(), tolerance));
-    let vectors = if rule.may_need_vectors() { Vectors::Thin } else { Vectors::None };
-    let decomposer = Decomposer::new(stack.sizes, vectors);
-    stack.each(context, [rule.room(), decomposer.length()], |index, [scratch, room]| {
-        let a = stack.get(a, index);
-        let mut svd = decomposer.run_with(a, room, Some(&|s| !rule.doubtful(s).is_empty()))?;
-        ranks.put(index, &[rule.keep(a, &mut svd, scratch) as f64]);
-        Ok(())
+    let (rule, ranks) =
+        (RankRule::new(stack.sizes, a.dtype(), tolerance), stack.results(out, 1, 1));
+    let single = |pass: &Pass<'_>| {
+        let decomposer = Decomposer::new::<f32>(stack.sizes, Vectors::None, 0);
+        pass.each([decomposer.length()], |index, [room]| {
+            let mut bidiagonal = decomposer.reduce::<f32>(stack.get(a, index), room)?;
+            let (s, _) = bidiagonal.values()?;
+            rule.keeps_all::<f32>(s)
+                .then(|| ranks.put_column(index, &[s.len() as f64]))
+                .ok_or(NEEDS_FLOAT64)
+        })
+    };
+    stack.in_precision(context, a.dtype(), &single, &|pass| {
+        let vectors = if rule.may_need_vectors() { Vectors::Thin } else { Vectors::None };
+        let decomposer = Decomposer::new::<f64>(stack.sizes, vectors, 0);
+        pass.each([rule.room(), decomposer.length()], |index, [scratch, room]| {
+            let a = stack.get(a, index);
+            let mut bidiagonal = decomposer.reduce(a, room)?;
+            let rank = match rule.doubtful(bidiagonal.values()?.0) {
+                doubtful if doubtful.is_empty() => doubtful.end,
+                _ => rule.keep(a, &mut bidiagonal.into_svd()?, scratch),
+            };
+            ranks.put_column(index, &[rank as f64]);
+            Ok(())
+        })
     })
 }
 
@@ -67,23 +98,55 @@ pub fn pinv(
     tolerance: Option<f64>,
     out: &ViewMut<'_>,
 ) -> Result<()> {
-    let stack @ Stack { sizes: sizes @ [m, n], .. } = Stack::of(a);
-    let (results, decomposer) = (stack.results(out, n, m), Decomposer::new(sizes, Vectors::Thin));
-    let rule = RankRule::of_pinv(sizes, a.dtype(), tolerance);
-    let [v, ut] = [n, m].map(|length| Outline::dense::<f64>(m.min(n), length));
-    let plan = Plan::new(context.helpers, [v.transposed(), ut, results.at(0).outline()]);
-    let room = [plan.scratch_length().max(rule.room()), decomposer.length()];
-    stack.each(context, room, |index, [scratch, room]| {
-        let a = stack.get(a, index);
-        let mut svd = decomposer.run(a, room)?;
-        let rank = rule.keep(a, &mut svd, scratch);
-        for (column, value) in svd.v.chunks_exact_mut(n).zip(&svd.s[..rank]) {
-            column.iter_mut().for_each(|v| *v = *v / value / svd.unit);
-        }
-        let (v, ut) = (matrix(svd.v, [n, rank]), Matrix::dense(svd.u, rank, m));
-        plan.run(Product::new(v, ut, results.at(index)), scratch);
-        Ok(())
+    let stack = Stack::of(a);
+    let rule = RankRule::of_pinv(stack.sizes, a.dtype(), tolerance);
+    let single = |pass: &Pass<'_>| {
+        pinv_in::<f32>(pass, a, out, 0, &|_, svd, _| {
+            rule.keeps_all::<f32>(svd.s).then_some(svd.s.len()).ok_or(NEEDS_FLOAT64)
+        })
+    };
+    stack.in_precision(context, out.dtype(), &single, &|pass| {
+        pinv_in::<f64>(pass, a, out, rule.room(), &|a, svd, scratch| Ok(rule.keep(a, svd, scratch)))
     })
+}
+
+/// As [`RankRule::keep`].
+type Keep<'a, T> =
+    &'a (dyn Fn(Matrix<'_>, &mut Svd<'_, T>, &mut [T]) -> Result<usize, Fault> + Sync);
+
+fn pinv_in<T: Real>(
+    pass: &Pass<'_>,
+    a: &View<'_>,
+    out: &ViewMut<'_>,
+    for_rank: usize,
+    keep: Keep<'_, T>,
+) -> Result<()> {
+    let stack @ Stack { sizes: sizes @ [m, n], .. } = pass.stack;
+    let (results, decomposer) =
+        (stack.results(out, n, m), Decomposer::new::<T>(sizes, Vectors::Thin, 0));
+    let [right, product] = [[m.min(n), n], sizes].map(Columns::<T>::room);
+    pass.each(
+        [right, product.max(for_rank), decomposer.length()],
+        |index, [right, scratch, room]| {
+            let a = stack.get(a, index);
+            let mut svd = decomposer.reduce(a, room)?.into_svd()?;
+            let rank = keep(a, &mut svd, scratch)?;
+            for (column, value) in svd.s[..rank].iter().enumerate() {
+                svd.v.block().column(column).iter_mut().for_each(|v| *v = T::of(v.wide() / value));
+            }
+            let mut right = Columns::of(svd.v.matrix().block(0..n, 0..rank).transposed(), right);
+            let mut product = Columns::new(scratch, sizes);
+            multiply(
+                product.block(),
+                Update::Replace,
+                svd.u.block().read().part(.., ..rank),
+                right.block().read(),
+            );
+            scale_all(product.block(), svd.unit.recip());
+            results.put(index, product.matrix().transposed());
+            Ok(())
+        },
+    )
 }
 
 /// Fills the solutions, the sums of squared residuals, the ranks and the singular values. `b` is
@@ -96,37 +159,104 @@ pub fn lstsq(
     [solution, residuals, rank, values]: [&ViewMut<'_>; 4],
 ) -> Result<()> {
     let stack @ Stack { sizes: sizes @ [m, n], .. } = Stack { batch: rank.shape(), ..Stack::of(a) };
-    let (size, is_vector) = (m.min(n), b.shape().len() == 1);
-    let k = if is_vector { 1 } else { Stack::of(b).sizes[1] };
-    let (solutions, residuals) = (stack.results(solution, n, k), stack.results(residuals, k, 1));
-    let (ranks, values) = (stack.results(rank, 1, 1), stack.results(values, size, 1));
+    let k = if b.shape().len() == 1 { 1 } else { Stack::of(b).sizes[1] };
+    let fit = Fit {
+        a,
+        b,
+        k,
+        rule: RankRule::new(sizes, a.dtype(), tolerance),
+        solutions: stack.results(solution, n, k),
+        residuals: stack.results(residuals, k, 1),
+        ranks: stack.results(rank, 1, 1),
+        values: stack.results(values, m.min(n), 1),
+    };
+    let for_product = (m.min(n) * (1 + inner::room(m)) + n).saturating_mul(k);
+    stack.in_precision(context, solution.dtype(), &|pass| fit.run::<f32>(pass, 0, None), &|pass| {
+        fit.run(pass, fit.rule.room().max(for_product), Some(Fit::of_any_rank))
+    })
+}
 
-    let decomposer = Decomposer::new(sizes, Vectors::Thin);
-    let rule = RankRule::new(sizes, a.dtype(), tolerance);
-    let scratch = rule.room().max(n.max(1) * k).max(size);
-    let room = [k.saturating_mul(m), size * k, scratch, decomposer.length()];
-    stack.each(context, room, |index, [given, weights, scratch, room]| {
-        let (a, b) = (stack.get(a, index), stack.get(b, index));
-        let mut svd = decomposer.run(a, room)?;
-        scratch.iter_mut().zip(&*svd.s).for_each(|(value, s)| *value = s * svd.unit);
-        values.put(index, scratch);
-        let rank = rule.keep(a, &mut svd, scratch);
-        ranks.put(index, &[rank as f64]);
+struct Fit<'a> {
+    a: &'a View<'a>,
+    b: &'a View<'a>,
+    /// The columns of `b`.
+    k: usize,
+    rule: RankRule,
+    solutions: Results<'a>,
+    residuals: Results<'a>,
+    ranks: Results<'a>,
+    values: Results<'a>,
+}
 
-        let mut b = block(load(if is_vector { b.transposed() } else { b }, given), m, k);
-        let (u, mut weights) = (block(svd.u, m, rank), block(weights, rank, k));
-        inner_products(weights.rb_mut(), u.rb(), b.rb(), scratch);
-        factor::add_product(b.rb_mut(), -1.0, u.rb(), weights.rb());
-        for (side, sum) in scratch[..k].iter_mut().enumerate() {
-            let left_over = column_mut(b.rb_mut(), side);
-            *sum = dot(left_over, left_over);
-            let pairs = column_mut(weights.rb_mut(), side).iter_mut().zip(&*svd.s);
+type FitAnyRank<'a, T> = fn(&Fit<'a>, usize, Matrix<'_>, Svd<'_, T>, BlockMut<'_, T>, &mut [T]);
+
+impl<'a> Fit<'a> {
+    /// A matrix of full rank needs no vectors. Any other goes to `otherwise`, with `room` as its
+    /// scratch space.
+    fn run<T: Real>(
+        &self,
+        pass: &Pass<'_>,
+        room: usize,
+        otherwise: Option<FitAnyRank<'a, T>>,
+    ) -> Result<()> {
+        let (stack @ Stack { sizes: sizes @ [m, n], .. }, k) = (pass.stack, self.k);
+        let decomposer = Decomposer::new::<T>(sizes, Vectors::Thin, k);
+        pass.each(
+            [Columns::<T>::room([m.max(n), k]), room, decomposer.length()],
+            |index, [x, scratch, room]| {
+                let (a, mut x) = (stack.get(self.a, index), Columns::new(x, [m.max(n), k]));
+                let mut bidiagonal = decomposer.reduce(a, room)?;
+                let (s, unit) = bidiagonal.values()?;
+                let has_full_rank = self.rule.keeps_all::<T>(s);
+                self.values.put_scaled(index, s, unit);
+                x.load(stack.right_sides(self.b, index), 0);
+                if !has_full_rank {
+                    let (fit, b) = (otherwise.ok_or(NEEDS_FLOAT64)?, x.block().into_part(..m, ..));
+                    fit(self, index, a, bidiagonal.into_svd()?, b, scratch);
+                    return Ok(());
+                }
+                bidiagonal.solve(x.block());
+                // The squares of the residuals have to fit.
+                if T::IS_SINGLE && !(0.0..1e15).contains(&largest(x.block().read())) {
+                    return Err(NEEDS_FLOAT64);
+                }
+                self.ranks.put_column(index, &[m.min(n) as f64]);
+                self.put_residuals(index, x.block().read().part(m.min(n)..m, ..));
+                self.solutions.put(index, x.matrix().some_rows(0..n));
+                Ok(())
+            },
+        )
+    }
+
+    fn of_any_rank(
+        &self,
+        index: usize,
+        a: Matrix<'_>,
+        mut svd: Svd<'_, f64>,
+        mut b: BlockMut<'_, f64>,
+        scratch: &mut [f64],
+    ) {
+        let (rank, n, k) = (self.rule.keep(a, &mut svd, scratch), a.columns(), self.k);
+        self.ranks.put_column(index, &[rank as f64]);
+        let [u, v] = [svd.u, svd.v].map(|side| side.into_block().into_read().part(.., ..rank));
+        let [weights, x, scratch] =
+            carve(scratch, [rank * k, n * k, rank * k * inner::room(a.rows())]);
+        let mut weights = BlockMut::dense(weights, rank, k);
+        inner_products(weights.all(), u, b.read(), scratch);
+        multiply(b.all(), Update::Subtract, u, weights.read());
+        self.put_residuals(index, b.read());
+        for side in 0..k {
+            let pairs = weights.column(side).iter_mut().zip(&*svd.s);
             pairs.for_each(|(weight, value)| *weight = *weight / svd.unit / value);
         }
-        residuals.put(index, scratch);
+        multiply(BlockMut::dense(x, n, k), Update::Replace, v, weights.read());
+        self.solutions.put(index, Matrix::dense(x, k, n).transposed());
+    }
 
-        factor::multiply(block(scratch, n, k), block(svd.v, n, rank).rb(), weights.rb());
-        solutions.put(index, scratch);
-        Ok(())
-    })
+    fn put_residuals<T: Real>(&self, index: usize, left_over: Block<'_, T>) {
+        for side in 0..self.k {
+            let sum = [sum_of_squares(left_over.column(side))];
+            self.residuals.at(index).some_rows(side..side + 1).assign(Matrix::dense(&sum, 1, 1));
+        }
+    }
 }

@@ -1,20 +1,46 @@
 //! Runs one job for each matrix of a stack.
 
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 use parking_lot::Mutex;
 use tandem_base::view::{Context, View, ViewMut};
-use tandem_base::{Result, error};
-use tandem_gemm::{Matrices, Matrix, TASK_WORK, Target, carve, in_lines, run_with_scratch};
+use tandem_base::{DType, Result, error};
+use tandem_gemm::{Matrices, Matrix, Target, carve, in_lines, run_with_scratch};
+
+use crate::columns::copy;
+use crate::parallel::work;
+use crate::real::Real;
 
 /// What is wrong with a matrix, as the end of a sentence about it.
 pub type Fault = &'static str;
+/// It is never shown, because any fault in float32 only has the matrix done again in float64.
+pub const NEEDS_FLOAT64: Fault = "needs float64";
 
+/// Up to this many rows and columns, float64 takes no longer than float32.
+pub const TINY: usize = 8;
+/// The multiply-adds of a task of small matrices, which run far below the speed of a product.
+const TASK_WORK: usize = 1 << 16;
+
+/// Runs `$op::<T>(pass, ...)` on a stack, in the precision that suits results of `$dtype`.
+macro_rules! in_precision {
+    ($stack:expr, $context:expr, $dtype:expr, $op:ident($($argument:expr),*)) => {
+        $stack.in_precision(
+            $context,
+            $dtype,
+            &|pass| $op::<f32>(pass, $($argument),*),
+            &|pass| $op::<f64>(pass, $($argument),*),
+        )
+    };
+}
+
+#[derive(Clone, Copy)]
 pub struct Stack<'a> {
     pub batch: &'a [usize],
     /// Of each matrix.
     pub sizes: [usize; 2],
 }
+
+type Op<'a> = &'a dyn Fn(&Pass<'_>) -> Result<()>;
 
 impl<'a> Stack<'a> {
     pub fn of(a: &'a View<'_>) -> Self {
@@ -30,45 +56,131 @@ impl<'a> Stack<'a> {
         Matrices::of(view, self.batch).get(index)
     }
 
+    /// As [`Self::get`], but a vector is one column.
+    pub fn right_sides(&self, view: &'a View<'_>, index: usize) -> Matrix<'a> {
+        let sides = self.get(view, index);
+        if view.shape().len() == 1 { sides.transposed() } else { sides }
+    }
+
     /// An output that has `rows` by `columns` elements for each matrix.
     pub fn results<'b>(&self, out: &'b ViewMut<'_>, rows: usize, columns: usize) -> Results<'b> {
         Results { stacked: Target::of(out, self.count() * rows, columns), rows }
     }
 
-    /// Calls `job` with each index and scratch space of the given lengths. If some fail, it
-    /// reports the first of them.
-    pub fn each<const N: usize>(
-        &self,
+    /// Floats that are narrower than float64 take `single` first. So float32 never causes an error.
+    pub fn in_precision(
+        self,
         context: Context<'_>,
-        room: [usize; N],
-        job: impl Fn(usize, [&mut [f64]; N]) -> Result<(), Fault> + Sync,
+        dtype: DType,
+        single: Op<'_>,
+        double: Op<'_>,
     ) -> Result<()> {
-        let ([m, n], count) = (self.sizes, self.count());
-        let room = in_lines(room);
-        // Small factorisations run far below the speed of a product.
-        let group =
-            (TASK_WORK / 16 / tandem_gemm::work([m, m.min(n), n]).saturating_add(500)).max(1);
-        let (first_failed, fault) = (AtomicUsize::new(count), Mutex::new(""));
-        run_with_scratch(context, count.div_ceil(group), room.iter().sum(), &|scratch, task| {
-            for index in task * group..first_failed.load(Relaxed).min((task + 1) * group) {
-                if let Err(found) = with_headroom(|| job(index, carve(scratch, room))) {
-                    let mut fault = fault.lock();
-                    if index < first_failed.fetch_min(index, Relaxed) {
-                        *fault = found;
-                    }
-                    return;
-                }
+        let is_narrow = dtype.is_float() && dtype != DType::F64;
+        let is_tiny = self.sizes.iter().all(|&size| size <= TINY);
+        self.in_passes(context, (is_narrow && !is_tiny).then_some(single), double)
+    }
+
+    /// Runs `quick` if there is one, and then `sure` on the matrices that are left.
+    pub fn in_passes(
+        self,
+        context: Context<'_>,
+        quick: Option<Op<'_>>,
+        sure: Op<'_>,
+    ) -> Result<()> {
+        let mut pass = Pass { stack: self, context, chosen: None, left: Left::default() };
+        if let Some(quick) = quick {
+            quick(&pass)?;
+            let Left { indices, are_too_many } = std::mem::take(&mut pass.left);
+            let (mut indices, are_too_many) = (indices.into_inner(), are_too_many.into_inner());
+            if indices.is_empty() && !are_too_many {
+                return Ok(());
             }
+            indices.sort_unstable();
+            pass.chosen = Some(indices).filter(|_| !are_too_many);
+        }
+        sure(&pass)
+    }
+}
+
+/// The matrices that a pass leaves to the next.
+#[derive(Default)]
+pub struct Left {
+    indices: Mutex<Vec<usize>>,
+    /// Set if there was no memory for the list.
+    are_too_many: AtomicBool,
+}
+
+impl Left {
+    #[cold]
+    pub fn add(&self, index: usize) {
+        let mut indices = self.indices.lock();
+        match indices.try_reserve(1) {
+            Ok(()) => indices.push(index),
+            Err(_) => self.are_too_many.store(true, Relaxed),
+        }
+    }
+}
+
+/// One run over a stack, in one precision.
+pub struct Pass<'a> {
+    pub stack: Stack<'a>,
+    context: Context<'a>,
+    /// The matrices that it takes, unless it takes all.
+    chosen: Option<Vec<usize>>,
+    pub left: Left,
+}
+
+impl Pass<'_> {
+    /// Calls `job` with each index and scratch space of the given lengths. If some fail in float64,
+    /// it reports the first of them.
+    pub fn each<T: Real, const N: usize>(
+        &self,
+        room: [usize; N],
+        job: impl Fn(usize, [&mut [T]; N]) -> Result<(), Fault> + Sync,
+    ) -> Result<()> {
+        let room = in_lines(room);
+        self.run(room.iter().sum(), &|index, scratch| job(index, carve(scratch, room)))
+    }
+
+    #[allow(clippy::type_complexity, reason = "it is the job of `each`, with its parts as one")]
+    fn run<T: Real>(
+        &self,
+        room: usize,
+        job: &(dyn Fn(usize, &mut [T]) -> Result<(), Fault> + Sync),
+    ) -> Result<()> {
+        let (Self { stack, chosen, left, .. }, [m, n]) = (self, self.stack.sizes);
+        let count = chosen.as_ref().map_or(stack.count(), Vec::len);
+        let group = (TASK_WORK / work([m, m.min(n), n]).saturating_add(500)).max(1);
+        let (first_failed, fault) = (AtomicUsize::new(usize::MAX), Mutex::new(""));
+        run_with_scratch(self.context, count.div_ceil(group), room, &|scratch, task| {
+            with_headroom(|| {
+                for place in task * group..count.min((task + 1) * group) {
+                    let index = chosen.as_ref().map_or(place, |chosen| chosen[place]);
+                    if index > first_failed.load(Relaxed) {
+                        return;
+                    }
+                    let Err(found) = job(index, scratch) else { continue };
+                    if T::IS_SINGLE {
+                        left.add(index);
+                    } else {
+                        let mut fault = fault.lock();
+                        if index < first_failed.fetch_min(index, Relaxed) {
+                            *fault = found;
+                        }
+                    }
+                }
+            });
         })?;
         match (first_failed.into_inner(), fault.into_inner()) {
-            (index, _) if index == count => Ok(()),
-            (_, fault) if self.batch.is_empty() => Err(error!(Arithmetic, "the matrix {fault}")),
+            (usize::MAX, _) => Ok(()),
+            (_, fault) if stack.batch.is_empty() => Err(error!(Arithmetic, "the matrix {fault}")),
             (index, fault) => Err(error!(Arithmetic, "matrix {index} of the stack {fault}")),
         }
     }
 }
 
-/// The JVM promises native code only 80 KB of stack, and one of faer's frames takes nearly all that.
+/// The JVM promises native code only 80 KB of stack, and a product at the end of a recursion may
+/// need more.
 fn with_headroom<R>(work: impl FnOnce() -> R) -> R {
     stacker::maybe_grow(256 << 10, 1 << 20, work)
 }
@@ -83,14 +195,18 @@ impl<'a> Results<'a> {
         self.stacked.some_rows(index * self.rows..(index + 1) * self.rows)
     }
 
-    /// Writes a result that is held by columns.
-    pub fn put(&self, index: usize, elements: &[f64]) {
-        let target = self.at(index);
-        target.assign(crate::columns::matrix(elements, [target.rows(), target.columns()]));
+    pub fn put(&self, index: usize, result: Matrix<'_>) {
+        copy(self.at(index), result);
     }
-}
 
-/// The float64 elements that hold `bytes` bytes.
-pub fn words(bytes: usize) -> usize {
-    bytes.div_ceil(size_of::<f64>())
+    /// Writes a result that is one column.
+    pub fn put_column(&self, index: usize, elements: &[f64]) {
+        self.at(index).assign(Matrix::dense(elements, self.rows, 1));
+    }
+
+    /// Multiplies `values` by `unit`, and writes them.
+    pub fn put_scaled(&self, index: usize, values: &mut [f64], unit: f64) {
+        values.iter_mut().for_each(|value| *value *= unit);
+        self.put_column(index, values);
+    }
 }

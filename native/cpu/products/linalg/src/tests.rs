@@ -161,9 +161,66 @@ fn solutions_and_cholesky_factors_have_small_residuals() {
             let a = Mat::new(n, n, |i, j| a.at(i + 1, j + 1));
             let [x] = outputs([[n, 4]], |[x]| crate::solve(CONTEXT, &a.view(), &b.view(), x));
             a.times(&x).assert_near(&b, a.largest() * x.largest(), name);
+            let [x] = outputs([[n, n]], |[x]| crate::inv(CONTEXT, &a.view(), x));
+            let identity = Mat::new(n, n, |i, j| f64::from(i == j));
+            a.times(&x).assert_near(&identity, a.largest() * x.largest(), name);
         }
         let a = Mat::new(n, n, |i, j| 1.0 / (i + j + 1) as f64 + 1e-12 * f64::from(i == j));
         let [l] = outputs([[n, n]], |[l]| crate::cholesky(CONTEXT, &a.view(), false, l));
         l.times(&l.t()).assert_near(&a, 1.0, "Cholesky");
+    }
+}
+
+/// The bits of every op's results for an `m` by `n` matrix.
+fn bits_of_results<T: crate::real::Real>([m, n]: [usize; 2]) -> Vec<Vec<u64>> {
+    let layout = |shape: &[usize]| Layout::dense(shape, Order::C);
+    let element =
+        |at: usize| noise(at / n, at % n) + if at % (n + 1) == 0 { n as f64 } else { 0.0 };
+    let elements: Vec<T> = (0..m * n).map(|at| T::of(element(at))).collect();
+    let [a, b] = [n, 3].map(|width| View::of(&elements[..m * width], layout(&[m, width])).unwrap());
+    let mut all = Vec::new();
+    let mut run = |shapes: &[&[usize]], op: &dyn Fn(&[ViewMut<'_>]) -> Result<()>| {
+        let mut results: Vec<_> =
+            shapes.iter().map(|shape| vec![T::ZERO; shape.iter().product()]).collect();
+        let views = results
+            .iter_mut()
+            .zip(shapes)
+            .map(|(result, shape)| ViewMut::of(result, layout(shape)).unwrap());
+        op(&views.collect::<Vec<_>>()).unwrap();
+        assert!(results.iter().flatten().all(|value| value.wide().is_finite()));
+        all.extend(
+            results
+                .iter()
+                .map(|result| result.iter().map(|value| value.wide().to_bits()).collect()),
+        );
+    };
+    run(&[&[m, n], &[n, n]], &|out| crate::qr(CONTEXT, &a, &out[0], &out[1]));
+    run(&[&[n], &[m, n], &[n, n]], &|out| {
+        crate::svd(CONTEXT, &a, &out[0], Some([&out[1], &out[2]]))
+    });
+    run(&[&[n, 3], &[3], &[], &[n]], &|out| {
+        crate::lstsq(CONTEXT, &a, &b, None, [0, 1, 2, 3].map(|i| &out[i]))
+    });
+    if m == n {
+        run(&[&[n, n]], &|out| crate::inv(CONTEXT, &a, &out[0]));
+        run(&[&[n, n]], &|out| crate::cholesky(CONTEXT, &a, false, &out[0]));
+        run(&[&[n], &[n, n]], &|out| crate::eigh(CONTEXT, &a, &out[0], Some(&out[1])));
+        run(&[&[n]], &|out| crate::eigh(CONTEXT, &a, &out[0], None));
+    }
+    all
+}
+
+#[test]
+fn the_number_of_threads_changes_no_bit() {
+    tandem_copy::pool::set_size(37);
+    for sizes in [[410, 410], [17_000, 26]] {
+        let both = || [bits_of_results::<f32>(sizes), bits_of_results::<f64>(sizes)];
+        let alone = tandem_copy::pool::capped(1, both);
+        for threads in [3, 37] {
+            assert!(
+                tandem_copy::pool::capped(threads, both) == alone,
+                "{sizes:?} on {threads} threads"
+            );
+        }
     }
 }

@@ -1,200 +1,250 @@
-//! Loops over columns. They get the widest instructions when they are inlined into [`vectorized`].
+//! Loops over columns. Those that take `simd` are meant to be inlined into a vectorized function.
 
-use tandem_factor::{Block, BlockMut, ReborrowMut};
-use tandem_simd::dispatch;
-use tandem_simd::pulp::{Simd, WithSimd};
+use tandem_simd::pulp::Simd;
 
-/// The most float64 elements in a vector of any instruction set.
-pub const LANES: usize = 8;
-/// How many terms of a long sum are added up before they join the total.
-pub const RUN: usize = 512;
+use crate::block::{Block, BlockMut};
+use crate::parallel::{PASS, in_columns, in_rows, in_tiles, work};
+use crate::real::{Real, lanes, load, store};
 
-/// Runs `work`, which has to be `#[inline(always)]`, with the current instruction set.
+/// Replaces each element of `y` with `y × own + Σ weights[j] × columns[j]`, and returns the greatest
+/// magnitude of the results. With a NaN among them, that may or may not be NaN.
 #[inline(always)]
-pub fn vectorized<R>(work: impl FnOnce() -> R) -> R {
-    struct Kernel<F>(F);
-
-    impl<R, F: FnOnce() -> R> WithSimd for Kernel<F> {
-        type Output = R;
-
-        #[inline(always)]
-        fn with_simd<S: Simd>(self, _: S) -> R {
-            self.0()
+pub fn combine<T: Real, S: Simd>(
+    simd: S,
+    y: &mut [T],
+    own: T,
+    columns: Block<'_, T>,
+    weights: &[T],
+) -> T {
+    let (length, lanes) = (y.len(), lanes::<T, S>());
+    assert!(columns.sizes() == [length, weights.len()] && columns.strides()[0] == 1);
+    if length < lanes {
+        let mut most = T::ZERO;
+        for (i, y) in y.iter_mut().enumerate() {
+            let terms = weights.iter().enumerate();
+            *y = terms.fold(*y * own, |sum, (j, &w)| T::fused::<S>(w, columns[(i, j)], sum));
+            most = if y.abs() > most { y.abs() } else { most };
+        }
+        return most;
+    }
+    let (own, mut most) = (T::splat(simd, own), T::splat(simd, T::ZERO));
+    // The last vector steps back to fit, so it is read before any is written.
+    let [last] = combined::<T, S, 1>(simd, y, own, columns, weights, length - lanes);
+    let mut at = 0;
+    while at + 4 * lanes < length {
+        for sum in combined::<T, S, 4>(simd, y, own, columns, weights, at) {
+            store(simd, y, at, sum);
+            (most, at) = (T::greater(simd, most, sum), at + lanes);
         }
     }
-
-    dispatch(Kernel(work))
+    while at + lanes < length {
+        let [sum] = combined::<T, S, 1>(simd, y, own, columns, weights, at);
+        store(simd, y, at, sum);
+        (most, at) = (T::greater(simd, most, sum), at + lanes);
+    }
+    store(simd, y, length - lanes, last);
+    T::greatest(simd, T::greater(simd, most, last))
 }
 
+/// `N` vectors of [`combine`]'s result, from `at` on.
 #[inline(always)]
-pub fn column(a: Block<'_>, index: usize) -> &[f64] {
-    a.col(index).try_as_col_major().expect("a column's elements are adjacent").as_slice()
-}
-
-#[inline(always)]
-pub fn column_mut(a: BlockMut<'_>, index: usize) -> &mut [f64] {
-    a.col_mut(index)
-        .try_as_col_major_mut()
-        .expect("a column's elements are adjacent")
-        .as_slice_mut()
-}
-
-/// Two different columns.
-#[inline(always)]
-pub fn column_pair<'a>(a: &'a mut BlockMut<'_>, i: usize, j: usize) -> [&'a mut [f64]; 2] {
-    let (x, y) = a.rb_mut().two_cols_mut(i, j);
-    [column_mut(x.as_mat_mut(), 0), column_mut(y.as_mat_mut(), 0)]
-}
-
-pub fn set_identity(mut a: BlockMut<'_>) {
-    for index in 0..a.ncols() {
-        let column = column_mut(a.rb_mut(), index);
-        column.fill(0.0);
-        if let Some(diagonal) = column.get_mut(index) {
-            *diagonal = 1.0;
+fn combined<T: Real, S: Simd, const N: usize>(
+    simd: S,
+    y: &[T],
+    own: T::Vector<S>,
+    columns: Block<'_, T>,
+    weights: &[T],
+    at: usize,
+) -> [T::Vector<S>; N] {
+    let (mut sums, y) = ([own; N], &y[at..][..N * lanes::<T, S>()]);
+    for (v, sum) in sums.iter_mut().enumerate() {
+        *sum = T::product(simd, load(simd, y, v * lanes::<T, S>()), own);
+    }
+    for (j, &weight) in weights.iter().enumerate() {
+        let (weight, column) =
+            (T::splat(simd, weight), columns.address(at, j).cast::<T::Vector<S>>());
+        for (v, sum) in sums.iter_mut().enumerate() {
+            // SAFETY: there is a column for each weight, as long as `y`, which has these elements.
+            *sum = T::mul_add(simd, weight, unsafe { column.add(v).read_unaligned() }, *sum);
         }
+    }
+    sums
+}
+
+/// `y += factor × x`.
+#[inline(always)]
+pub fn add_multiple<T: Real, S: Simd>(simd: S, y: &mut [T], factor: f64, x: &[T]) {
+    combine(simd, y, T::ONE, Block::of_column(&x[..y.len()]), &[T::of(factor)]);
+}
+
+#[inline(always)]
+pub fn scale<T: Real, S: Simd>(simd: S, y: &mut [T], factor: f64) {
+    // SAFETY: it has no elements.
+    let none = unsafe { BlockMut::at(std::ptr::dangling_mut(), [y.len(), 0], 0) };
+    combine(simd, y, T::of(factor), none.into_read(), &[]);
+}
+
+/// Multiplies each element by `factor`.
+pub fn scale_all<T: Real>(a: BlockMut<'_, T>, factor: f64) {
+    vectorized! {
+        fn scale_columns<T>(simd, a: BlockMut<'a, T>, factor: f64) {
+            for index in 0..a.sizes()[1] {
+                scale(simd, a.column(index), factor);
+            }
+        }
+    }
+    let [m, n] = a.sizes();
+    if factor != 1.0 {
+        in_tiles(a, work([m, n, PASS]), |_, part| scale_columns(part, factor));
     }
 }
 
 /// Moves `part` into `total`, and leaves in it what was rounded off, to go with the next part.
 #[inline(always)]
-pub fn carry(total: &mut f64, part: &mut f64) {
+pub fn carry<T: Real>(total: &mut T, part: &mut T) {
     let sum = *total + *part;
-    *part = if sum.is_finite() { *part - (sum - *total) } else { 0.0 };
+    *part = if sum * T::ZERO == T::ZERO { *part - (sum - *total) } else { T::ZERO };
     *total = sum;
 }
 
-/// Its error does not grow with the length, even if all terms are rounded the same way.
+/// The dot product of each of `xs` with each of `ys`, which all have one length. Their errors do not
+/// grow with it, even if all terms are rounded the same way.
 #[inline(always)]
-pub fn dot(x: &[f64], y: &[f64]) -> f64 {
-    if x.len() <= RUN {
-        return short_dot(x, y);
-    }
-    let (mut total, mut part) = (0.0, 0.0);
-    for (x, y) in x.chunks(RUN).zip(y.chunks(RUN)) {
-        part += short_dot(x, y);
-        carry(&mut total, &mut part);
-    }
-    total
-}
-
-#[inline(always)]
-pub fn short_dot(x: &[f64], y: &[f64]) -> f64 {
-    let ((xs, x), (ys, y)) = (x.as_chunks::<{ 2 * LANES }>(), y.as_chunks::<{ 2 * LANES }>());
-    let rest = x.iter().zip(y).fold(0.0, |sum, (x, y)| sum + x * y);
-    if xs.is_empty() {
-        return rest;
-    }
-    let mut sums = [0.0; 2 * LANES];
-    for (x, y) in xs.iter().zip(ys) {
-        for lane in 0..2 * LANES {
-            sums[lane] += x[lane] * y[lane];
+#[allow(clippy::needless_range_loop, reason = "constant indices keep the sums in registers")]
+pub fn dots<T: Real, S: Simd, const M: usize, const N: usize>(
+    simd: S,
+    xs: [&[T]; M],
+    ys: [&[T]; N],
+) -> [[T; M]; N] {
+    /// How many terms a lane adds up before they join the total.
+    const RUN: usize = 64;
+    let (length, lanes, zero) = (xs[0].len(), lanes::<T, S>(), T::splat(simd, T::ZERO));
+    assert!(xs.iter().chain(&ys).all(|column| column.len() == length));
+    let (mut totals, mut parts, mut at) = ([[T::ZERO; M]; N], [[T::ZERO; M]; N], 0);
+    loop {
+        let (mut sums, end) = ([[zero; M]; N], length.min(at + RUN * lanes));
+        macro_rules! add_terms {
+            ($x:ident => $load:expr) => {
+                let mut left = [zero; M];
+                for i in 0..M {
+                    let $x = xs[i];
+                    left[i] = $load;
+                }
+                for j in 0..N {
+                    let $x = ys[j];
+                    let right = $load;
+                    for i in 0..M {
+                        sums[j][i] = T::mul_add(simd, left[i], right, sums[j][i]);
+                    }
+                }
+            };
+        }
+        while at + lanes <= end {
+            // SAFETY: each has `length` elements.
+            add_terms!(x => unsafe { x.as_ptr().add(at).cast::<T::Vector<S>>().read_unaligned() });
+            at += lanes;
+        }
+        if at < end {
+            add_terms!(x => T::load_part(simd, &x[at..end]));
+        }
+        for j in 0..N {
+            for i in 0..M {
+                let sum = T::total(simd, sums[j][i]);
+                if length <= RUN * lanes {
+                    totals[j][i] = sum;
+                } else {
+                    parts[j][i] = parts[j][i] + sum;
+                    carry(&mut totals[j][i], &mut parts[j][i]);
+                }
+            }
+        }
+        if end == length {
+            return totals;
         }
     }
-    rest + total(std::array::from_fn(|lane| sums[lane] + sums[lane + LANES]))
 }
 
-#[inline(always)]
-pub fn total(lanes: [f64; LANES]) -> f64 {
-    // Shown the whole tree, the compiler narrows the loop before it to match.
-    let [a, b, c, d, e, f, g, h] = std::hint::black_box(lanes);
-    ((a + e) + (c + g)) + ((b + f) + (d + h))
+vectorized! {
+    pub fn dot<T>(simd, x: &'a [T], y: &'a [T]) -> f64 {
+        dots(simd, [x], [y])[0][0].wide()
+    }
 }
 
-/// `y += factor × x`.
-#[inline(always)]
-pub fn add_multiple(y: &mut [f64], factor: f64, x: &[f64]) {
-    y.iter_mut().zip(x).for_each(|(y, x)| *y += factor * x);
-}
-
-#[inline(always)]
-pub fn scale(elements: &mut [f64], factor: f64) {
-    elements.iter_mut().for_each(|value| *value *= factor);
-}
-
-/// The greatest magnitude, or NaN if there is one.
-#[inline(always)]
-pub fn largest(elements: &[f64]) -> f64 {
-    // Magnitudes, infinity and NaN have the order of their bits.
-    f64::from_bits(elements.iter().fold(0, |most, value| value.abs().to_bits().max(most)))
-}
-
-/// The power of two at or below a magnitude, within the range where its reciprocal is normal.
-#[inline(always)]
-pub fn power_of_two(magnitude: f64) -> f64 {
-    f64::from_bits((magnitude.to_bits() >> 52).clamp(1, 2045) << 52)
-}
-
-/// Below this, a sum of squares may have lost terms that matter to underflow.
-pub const SAFE_SQUARE: f64 = 1e-200;
-/// Beside a balanced matrix this is nothing, and numbers below it soon become subnormal.
-pub const NEGLIGIBLE: f64 = 1e-290;
-
-/// A plane rotation.
-#[derive(Clone, Copy)]
-pub struct Rotation {
-    pub cos: f64,
-    pub sin: f64,
-}
-
-impl Rotation {
-    /// The rotation that turns `(x, y)` into `(length, 0)`, and that length.
-    #[inline(always)]
-    pub fn onto_first(x: f64, y: f64) -> (Self, f64) {
-        let square = x * x + y * y;
-        if square < SAFE_SQUARE {
-            return Self::onto_tiny_first(x, y);
+vectorized! {
+    /// The greatest magnitude, or NaN if there is one.
+    pub fn largest<T>(_simd, a: Block<'a, T>) -> f64 {
+        // Magnitudes, infinity and NaN have the order of their bits.
+        let mut most = T::Bits::default();
+        for index in 0..a.sizes()[1] {
+            for value in a.column(index) {
+                most = most.max(bytemuck::cast(value.abs()));
+            }
         }
-        let length = square.sqrt();
-        (Self { cos: x / length, sin: y / length }, length)
-    }
-
-    #[cold]
-    fn onto_tiny_first(x: f64, y: f64) -> (Self, f64) {
-        if y == 0.0 {
-            return (Self { cos: 1.0, sin: 0.0 }, x);
-        }
-        let unit = power_of_two(largest(&[x, y]));
-        let (rotation, length) = Self::onto_first(x / unit, y / unit);
-        (rotation, length * unit)
-    }
-
-    #[inline(always)]
-    pub fn of(self, x: f64, y: f64) -> (f64, f64) {
-        (self.cos * x + self.sin * y, self.cos * y - self.sin * x)
-    }
-
-    #[inline(always)]
-    pub fn turn_columns(self, a: &mut BlockMut<'_>, i: usize, j: usize) {
-        let [x, y] = column_pair(a, i, j);
-        x.iter_mut().zip(y).for_each(|(x, y)| (*x, *y) = self.of(*x, *y));
+        bytemuck::cast::<_, T>(most).wide()
     }
 }
 
-/// Sorts `values` so that `key` rises, and the columns of each of `sides` with them.
-pub fn sort(values: &mut [f64], sides: &mut [BlockMut<'_>], key: impl Fn(f64) -> f64) {
+/// The power of two at or below a magnitude, within the range where its reciprocal is a normal `T`.
+#[inline(always)]
+pub fn power_of_two<T: Real>(magnitude: f64) -> f64 {
+    let within = magnitude.clamp(T::LEAST_NORMAL, 1.0 / T::LEAST_NORMAL);
+    f64::from_bits(within.to_bits() >> 52 << 52)
+}
+
+pub fn set_identity<T: Real>(a: BlockMut<'_, T>) {
+    let [m, n] = a.sizes();
+    in_tiles(a, work([m, n, PASS]), |[rows, columns], mut part| {
+        part.fill(T::ZERO);
+        for index in rows.start.max(columns.start)..rows.end.min(columns.end) {
+            part[(index - rows.start, index - columns.start)] = T::ONE;
+        }
+    });
+}
+
+/// Copies column `source(j)` of `from` to each column `j` of `to`.
+pub fn gather<T: Real>(to: BlockMut<'_, T>, from: Block<'_, T>, source: &[usize]) {
+    let [m, n] = to.sizes();
+    in_columns(to, work([m, n, PASS]), |columns, mut to| {
+        for (index, &source) in source[columns].iter().enumerate() {
+            to.column(index).copy_from_slice(from.column(source));
+        }
+    });
+}
+
+/// Sorts `values` so that they rise or fall, and the columns of each of `sides` with them. `order`
+/// is as long as they are.
+pub fn sort<T: Real>(
+    values: &mut [f64],
+    rises: bool,
+    sides: &mut [BlockMut<'_, T>],
+    order: &mut [usize],
+) {
+    let key = |value: f64| if rises { value } else { -value };
     if sides.is_empty() {
         return values.sort_unstable_by(|&a, &b| key(a).total_cmp(&key(b)));
     }
-    // Selection moves each column at most once.
-    for place in 0..values.len() {
-        let (mut next, mut least) = (place, key(values[place]));
-        for (index, &value) in values.iter().enumerate().skip(place) {
-            if key(value) < least {
-                (next, least) = (index, key(value));
-            }
+    order.iter_mut().enumerate().for_each(|(index, place)| *place = index);
+    order.sort_unstable_by(|&i, &j| key(values[i]).total_cmp(&key(values[j])).then(i.cmp(&j)));
+    // It becomes a list of exchanges: what belongs in a place has gone where earlier ones sent it.
+    for place in 0..order.len() {
+        let mut source = order[place];
+        while source < place {
+            source = order[source];
         }
-        swap(values, sides, place, next);
+        order[place] = source;
+        values.swap(place, source);
+    }
+    for side in sides {
+        let [m, n] = side.sizes();
+        in_rows(side.all(), work([m, n, PASS]), |_, mut rows| {
+            order.iter().enumerate().for_each(|(place, &source)| swap(&mut rows, place, source));
+        });
     }
 }
 
-/// Exchanges two values and their vectors.
-pub fn swap(values: &mut [f64], sides: &mut [BlockMut<'_>], i: usize, j: usize) {
+pub fn swap<T: Real>(a: &mut BlockMut<'_, T>, i: usize, j: usize) {
     if i != j {
-        values.swap(i, j);
-        for side in sides {
-            let [x, y] = column_pair(side, i, j);
-            x.swap_with_slice(y);
-        }
+        let [x, y] = a.pair(i, j);
+        x.swap_with_slice(y);
     }
 }

@@ -5,8 +5,9 @@ use tandem_base::{DType, Layout, Order, Result, Scalar};
 use super::Task;
 use super::groups::Groups;
 use crate::kernels::job::{Arguments, Job, WARP};
+use crate::kernels::map;
+use crate::kernels::product::Product;
 use crate::kernels::tensor::{Tensor, stored};
-use crate::kernels::{map, product};
 
 /// As `Stack` in `stack.cu`.
 #[derive(Clone)]
@@ -157,7 +158,7 @@ impl Task<'_> {
     /// The product of two stacks that have no units and lack no half.
     pub fn product(self, a: &Stack, b: &Stack) -> Result<Stack> {
         let out = self.columns([b.sizes()[1], a.sizes()[0]])?.transposed();
-        product::mmul(self.job, &a.tensor, &b.tensor, &out.tensor).map(|()| out)
+        Product::exact(&a.tensor, &b.tensor).write(self.job, &out.tensor).map(|()| out)
     }
 
     /// The stack in units that bring each matrix's largest element near 1, so that no square

@@ -8,9 +8,10 @@ import dev.tandem.internal.call.Call;
  * NumPy's {@code linalg}. The last two axes of an operand hold an {@code m × n} matrix, and any
  * others make a stack of them.
  *
- * <p>Solvers and decompositions compute in FLOAT64. Their results have the operand's dtype if it is
- * a float, and are otherwise FLOAT64. NaN passes through {@code solve}, {@code inv} and the
- * determinants; every decomposition refuses it with an {@link ArithmeticException}.
+ * <p>Solvers and decompositions compute in FLOAT64, or in FLOAT32 for narrower floats. Their
+ * results have the operand's dtype if it is a float, and are otherwise FLOAT64. NaN passes through
+ * {@code solve}, {@code inv} and the determinants; every decomposition refuses it with an {@link
+ * ArithmeticException}.
  */
 public final class Linalg {
   private Linalg() {}

@@ -138,6 +138,19 @@ class LinalgTest {
         .hasMessageContainingAll("cholesky", "the matrix is not positive definite");
   }
 
+  /** The last pivot of the middle matrix is -2⁻²⁰⁰, which float32 would take for zero. */
+  @Test
+  void whatFloat32CannotFactorIsFactoredInFloat64() {
+    Tensor stack = Tensors.eye(DType.FLOAT32, 12).broadcastTo(3, 12, 12).dup();
+    stack.get("1, 10:, 10:").assign(Tensors.of(new float[][] {{1, 0x1p-100f}, {0x1p-100f, 0}}));
+    Slogdet found = Linalg.slogdet(stack);
+    assertThat(found.sign().toDoubleArray()).containsExactly(1, -1, 1);
+    assertThat(found.logAbsDet().toDoubleArray())
+        .containsExactly(new double[] {0, -200 * Math.log(2), 0}, within(1e-5));
+    Tensor b = stack.get("1, :, 10");
+    assertThat(Linalg.solve(stack, b).get("1, 10:").abs().toDoubleArray()).containsExactly(1, 0);
+  }
+
   @Test
   void nanIsRefusedOrPassedOn() {
     for (double bad : new double[] {Double.NaN, Double.POSITIVE_INFINITY}) {

@@ -113,8 +113,9 @@ class RankTest {
     assertThat(fit.rank().getLong()).isEqualTo(2);
     assertThat(fit.solution().toDoubleArray())
         .containsExactly(new double[] {0, 0, 1}, within(0.02));
+    Tensor values = Linalg.svdvals(a.castTo(FLOAT64)).castTo(FLOAT32);
     assertThat(fit.singularValues().toDoubleArray())
-        .containsExactly(Linalg.svdvals(a).toDoubleArray(), within(1e-6));
+        .containsExactly(values.toDoubleArray(), within(1e-6));
   }
 
   /** A rounding moves the slope by 2e-16 times the condition, which is 1e14. */

@@ -28,9 +28,10 @@ class ResidualsTest {
       return scaled.castTo(FLOAT64).div(unit);
     }
 
-    /** Narrower results are rounded from FLOAT64, which costs each factor half an epsilon. */
+    /** Tiny FLOAT32 results are rounded from FLOAT64, which costs each factor half an epsilon. */
     void assertSmall(String what, Tensor error, Tensor scale) {
-      double bound = given.dtype() == FLOAT64 ? BOUND : 2 * given.dtype().epsilon();
+      boolean isTiny = Math.max(given.size(-2), given.size(-1)) <= 8;
+      double bound = given.dtype() == FLOAT64 ? BOUND : (isTiny ? 2 : 150) * FLOAT32.epsilon();
       Tensor excess = frobenius(error).sub(scale.mul(bound));
       assertThat(excess.max().getDouble()).as("%s of %s", what, name).isLessThanOrEqualTo(0);
     }
@@ -102,7 +103,8 @@ class ResidualsTest {
 
   /**
    * Columns come in groups of 4 and rows in vectors of 8. Division starts above 25 values and
-   * blocks above 32 by 32, which widen at 96 and 384. Columns of 256 are padded.
+   * blocks above 32 by 32, which widen at 128. Columns of 256 are padded, and from there on a
+   * reduction has several shares.
    */
   @ParameterizedTest
   @ValueSource(
@@ -130,7 +132,7 @@ class ResidualsTest {
   }
 
   @ParameterizedTest
-  @CsvSource({"7, 7", "134, 134", "90, 30", "30, 40"})
+  @CsvSource({"7, 7", "9, 9", "134, 134", "90, 30", "30, 40"})
   void narrowFloatsAndExtremeScales(int m, int n) {
     for (double unit : new double[] {1, 0x1p-60, 0x1p100}) {
       checkFamilies(m, n, FLOAT32, unit, false);
@@ -138,6 +140,18 @@ class ResidualsTest {
     for (double unit : new double[] {0x1p-900, 0x1p1000}) {
       checkFamilies(m, n, FLOAT64, unit, false);
     }
+  }
+
+  @ParameterizedTest
+  @CsvSource({"17, 17", "26, 26", "300, 300", "9000, 20"})
+  void float32ErrorsDoNotGrow(int m, int n) {
+    checkFamilies(m, n, FLOAT32, 1, false);
+  }
+
+  /** Blocks of reflections are widest from 768 on. */
+  @Test
+  void theWidestBlocks() {
+    new Subject("normal", Family.NORMAL.matrix(790, 770).castTo(FLOAT32), 1).checkQr(false);
   }
 
   /** Small whole numbers give exact ties and zeros, and wide exponents give underflow. */
@@ -190,8 +204,9 @@ class ResidualsTest {
     new Subject("waves", waves, 1).check(false);
   }
 
+  /** Up to 8 rows, matrices lie in the lanes of vectors. Panels widen above 384. */
   @ParameterizedTest
-  @ValueSource(ints = {1, 3, 16, 17, 64, 65, 129, 300})
+  @ValueSource(ints = {1, 3, 8, 9, 16, 17, 64, 65, 129, 390})
   void eliminationHasSmallResiduals(int n) {
     Tensor identity = Tensors.eye(FLOAT64, n);
     for (Family family : Family.values()) {
@@ -209,6 +224,12 @@ class ResidualsTest {
           Tensor l = Linalg.cholesky(gram.mul(unit)).div(Math.sqrt(unit));
           subject.assertSmall("cholesky", l.mmul(l.matrixTranspose()).sub(gram), frobenius(gram));
         }
+        Subject single = new Subject(family.name(), a.castTo(FLOAT32), 1);
+        Tensor x = single.wide(Linalg.solve(single.given(), b.castTo(FLOAT32)));
+        single.assertSmall("solve", a.mmul(x).sub(b), frobenius(a).mul(frobenius(x)));
+        gram.addi(identity.mul(1e-6 * frobenius(gram).getDouble()));
+        Tensor l = single.wide(Linalg.cholesky(gram.castTo(FLOAT32)));
+        single.assertSmall("cholesky", l.mmul(l.matrixTranspose()).sub(gram), frobenius(gram));
       }
     }
   }

@@ -1,0 +1,250 @@
+//! Borrowed parts of matrices that are stored by columns.
+
+use std::marker::PhantomData;
+use std::ops::{Bound, Index, IndexMut, Range, RangeBounds};
+
+use tandem_copy::{Panel, transfer};
+
+use crate::real::Real;
+
+/// Part of a matrix to read, or the transpose of one.
+#[derive(Clone, Copy)]
+pub struct Block<'a, T> {
+    start: *const T,
+    sizes: [usize; 2],
+    /// Between rows and between columns. One of them is 1.
+    strides: [usize; 2],
+    elements: PhantomData<&'a T>,
+}
+
+/// Part of a matrix to write. The elements of a column are adjacent.
+pub struct BlockMut<'a, T>(Block<'a, T>, PhantomData<&'a mut T>);
+
+// SAFETY: it is a borrow of plain numbers, and is written only through a `BlockMut`, which is unique.
+unsafe impl<T: Sync> Sync for Block<'_, T> {}
+// SAFETY: as above.
+unsafe impl<T: Send + Sync> Send for Block<'_, T> {}
+
+#[inline(always)]
+fn within(range: impl RangeBounds<usize>, size: usize) -> Range<usize> {
+    let start = if let Bound::Included(&start) = range.start_bound() { start } else { 0 };
+    let end = match range.end_bound() {
+        Bound::Included(&last) => last + 1,
+        Bound::Excluded(&end) => end,
+        Bound::Unbounded => size,
+    };
+    assert!(start <= end && end <= size);
+    start..end
+}
+
+impl<'a, T: Real> Block<'a, T> {
+    #[inline(always)]
+    pub fn of_column(elements: &'a [T]) -> Self {
+        let (start, length) = (elements.as_ptr(), elements.len());
+        Self { start, sizes: [length, 1], strides: [1, length], elements: PhantomData }
+    }
+
+    #[inline(always)]
+    pub fn sizes(self) -> [usize; 2] {
+        self.sizes
+    }
+
+    #[inline(always)]
+    pub fn strides(self) -> [usize; 2] {
+        self.strides
+    }
+
+    /// That of an element, or of where one would be.
+    #[inline(always)]
+    pub fn address(self, row: usize, column: usize) -> *const T {
+        self.start.wrapping_add(row * self.strides[0] + column * self.strides[1])
+    }
+
+    #[inline(always)]
+    pub fn part(self, rows: impl RangeBounds<usize>, columns: impl RangeBounds<usize>) -> Self {
+        let (rows, columns) = (within(rows, self.sizes[0]), within(columns, self.sizes[1]));
+        let start = self.address(rows.start, columns.start);
+        Self { start, sizes: [rows.len(), columns.len()], ..self }
+    }
+
+    #[inline(always)]
+    pub fn transposed(self) -> Self {
+        let ([rows, columns], [down, across]) = (self.sizes, self.strides);
+        Self { sizes: [columns, rows], strides: [across, down], ..self }
+    }
+
+    /// It is not a transpose.
+    #[inline(always)]
+    pub fn column(self, index: usize) -> &'a [T] {
+        assert!(self.strides[0] == 1 && index < self.sizes[1]);
+        // SAFETY: the column is part of what it borrows.
+        unsafe { std::slice::from_raw_parts(self.address(0, index), self.sizes[0]) }
+    }
+
+    /// As the copy crate takes it, which runs along what it calls rows.
+    fn panel(self) -> Panel {
+        let [column_stride, row_stride] = self.strides.map(|stride| stride as isize);
+        Panel { address: self.start.cast_mut().cast(), dtype: T::DTYPE, row_stride, column_stride }
+    }
+}
+
+impl<'a, T: Real> BlockMut<'a, T> {
+    /// Adjacent columns at the start of `elements`.
+    #[inline(always)]
+    pub fn dense(elements: &'a mut [T], rows: usize, columns: usize) -> Self {
+        assert!(rows.checked_mul(columns).is_some_and(|needed| needed <= elements.len()));
+        // SAFETY: the slice holds them.
+        unsafe { Self::at(elements.as_mut_ptr(), [rows, columns], rows) }
+    }
+
+    #[inline(always)]
+    pub fn of_column(elements: &'a mut [T]) -> Self {
+        Self::dense(elements, elements.len(), 1)
+    }
+
+    /// # Safety
+    /// Nothing else uses these elements during `'a`, and none is read before it has a value.
+    #[inline(always)]
+    pub unsafe fn at(start: *mut T, sizes: [usize; 2], stride: usize) -> Self {
+        Self(Block { start, sizes, strides: [1, stride], elements: PhantomData }, PhantomData)
+    }
+
+    #[inline(always)]
+    pub fn sizes(&self) -> [usize; 2] {
+        self.0.sizes
+    }
+
+    #[inline(always)]
+    pub fn stride(&self) -> usize {
+        self.0.strides[1]
+    }
+
+    #[inline(always)]
+    pub fn address(&mut self, row: usize, column: usize) -> *mut T {
+        self.0.address(row, column).cast_mut()
+    }
+
+    #[inline(always)]
+    pub fn read(&self) -> Block<'_, T> {
+        self.0
+    }
+
+    #[inline(always)]
+    pub fn into_read(self) -> Block<'a, T> {
+        self.0
+    }
+
+    /// The same elements, for a shorter time.
+    #[inline(always)]
+    pub fn all(&mut self) -> BlockMut<'_, T> {
+        BlockMut(self.0, PhantomData)
+    }
+
+    #[inline(always)]
+    pub fn into_part(
+        self,
+        rows: impl RangeBounds<usize>,
+        columns: impl RangeBounds<usize>,
+    ) -> Self {
+        Self(self.0.part(rows, columns), PhantomData)
+    }
+
+    #[inline(always)]
+    pub fn part(
+        &mut self,
+        rows: impl RangeBounds<usize>,
+        columns: impl RangeBounds<usize>,
+    ) -> BlockMut<'_, T> {
+        self.all().into_part(rows, columns)
+    }
+
+    /// A part for one of several threads.
+    ///
+    /// # Safety
+    /// While it lives, its elements are used only through it.
+    #[inline(always)]
+    pub unsafe fn shared_part(
+        &self,
+        rows: impl RangeBounds<usize>,
+        columns: impl RangeBounds<usize>,
+    ) -> BlockMut<'_, T> {
+        BlockMut(self.0.part(rows, columns), PhantomData)
+    }
+
+    #[inline(always)]
+    pub fn split_rows(self, at: usize) -> [Self; 2] {
+        [Self(self.0.part(..at, ..), PhantomData), Self(self.0.part(at.., ..), PhantomData)]
+    }
+
+    #[inline(always)]
+    pub fn split_columns(self, at: usize) -> [Self; 2] {
+        [Self(self.0.part(.., ..at), PhantomData), Self(self.0.part(.., at..), PhantomData)]
+    }
+
+    /// The top left, bottom left, top right and bottom right.
+    #[inline(always)]
+    pub fn quarters(self, row: usize, column: usize) -> [Self; 4] {
+        let [left, right] = self.split_columns(column);
+        let ([a, b], [c, d]) = (left.split_rows(row), right.split_rows(row));
+        [a, b, c, d]
+    }
+
+    #[inline(always)]
+    pub fn into_column(mut self, index: usize) -> &'a mut [T] {
+        assert!(index < self.0.sizes[1]);
+        // SAFETY: the column is part of what it borrows.
+        unsafe { std::slice::from_raw_parts_mut(self.address(0, index), self.0.sizes[0]) }
+    }
+
+    #[inline(always)]
+    pub fn column(&mut self, index: usize) -> &mut [T] {
+        self.all().into_column(index)
+    }
+
+    /// Two different columns.
+    #[inline(always)]
+    pub fn pair(&mut self, i: usize, j: usize) -> [&mut [T]; 2] {
+        assert!(i != j);
+        [Self(self.0, PhantomData).into_column(i), Self(self.0, PhantomData).into_column(j)]
+    }
+
+    #[inline]
+    pub fn fill(&mut self, value: T) {
+        (0..self.sizes()[1]).for_each(|index| self.column(index).fill(value));
+    }
+
+    #[inline]
+    pub fn assign(&mut self, source: Block<'_, T>) {
+        let [rows, columns] = source.sizes;
+        assert!(self.sizes() == source.sizes);
+        // SAFETY: both have these sizes, and no other borrow has this one's elements.
+        unsafe { transfer(source.panel(), self.0.panel(), columns, rows) }
+    }
+}
+
+impl<T: Real> Index<(usize, usize)> for Block<'_, T> {
+    type Output = T;
+
+    #[inline(always)]
+    fn index(&self, (row, column): (usize, usize)) -> &T {
+        assert!(row < self.sizes[0] && column < self.sizes[1]);
+        // SAFETY: the element is part of what it borrows.
+        unsafe { &*self.address(row, column) }
+    }
+}
+
+impl<T: Real> Index<(usize, usize)> for BlockMut<'_, T> {
+    type Output = T;
+
+    #[inline(always)]
+    fn index(&self, (row, column): (usize, usize)) -> &T {
+        &self.read().column(column)[row]
+    }
+}
+
+impl<T: Real> IndexMut<(usize, usize)> for BlockMut<'_, T> {
+    #[inline(always)]
+    fn index_mut(&mut self, (row, column): (usize, usize)) -> &mut T {
+        &mut self.column(column)[row]
+    }
+}

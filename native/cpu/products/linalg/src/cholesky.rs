@@ -1,0 +1,57 @@
+//! The Cholesky factor.
+
+use tandem_gemm::blocks;
+
+use crate::block::BlockMut;
+use crate::parallel::{in_rows, work};
+use crate::product::{Update, multiply};
+use crate::real::Real;
+use crate::triangular::{SMALL, half, solve_from_right};
+use crate::vectors::{combine, scale};
+
+/// Replaces the lower triangle of `a` with its factor, and the upper one with the transpose of that,
+/// which the products need. Returns whether it was positive definite.
+pub fn factor<T: Real>(a: BlockMut<'_, T>) -> bool {
+    let [n, _] = a.sizes();
+    if n <= SMALL {
+        return factor_columns(a);
+    }
+    let at = half(n, SMALL);
+    let [mut first, mut below, beside, mut second] = a.quarters(at, at);
+    if !factor(first.all()) {
+        return false;
+    }
+    in_rows(below.all(), work([n - at, at, at / 2]), |rows, mut part| {
+        // So many rows stay in L2 through all the steps.
+        for own in blocks(rows.len(), 24 * T::LINE) {
+            let columns = rows.start + own.start..rows.start + own.end;
+            let mut part = part.part(own, ..);
+            solve_from_right(first.read(), part.all());
+            // SAFETY: each task has rows of its own, and these are the columns of those numbers.
+            unsafe { beside.shared_part(.., columns) }.assign(part.read().transposed());
+        }
+    });
+    multiply(second.all(), Update::SubtractLower, below.read(), beside.read());
+    factor(second)
+}
+
+vectorized! {
+    fn factor_columns<T>(simd, a: BlockMut<'a, T>) -> bool {
+        let (n, mut weights) = (a.sizes()[0], [T::ZERO; SMALL]);
+        for step in 0..n {
+            let [done, rest] = a.all().split_columns(step);
+            let (done, (top, below)) = (done.read(), rest.into_column(0).split_at_mut(step));
+            for (j, top) in top.iter_mut().enumerate() {
+                (*top, weights[j]) = (done[(step, j)], -done[(step, j)]);
+            }
+            combine(simd, below, T::ONE, done.part(step.., ..), &weights[..step]);
+            let root = below[0].wide().sqrt();
+            if !(root > 0.0 && root.is_finite()) {
+                return false;
+            }
+            scale(simd, below, root.recip());
+            below[0] = T::of(root);
+        }
+        true
+    }
+}

@@ -1,0 +1,151 @@
+//! Gaussian elimination with partial pivoting.
+
+use tandem_gemm::blocks;
+
+use crate::block::{Block, BlockMut};
+use crate::parallel::{PASS, in_rows, in_strips, work};
+use crate::product::{Update, multiply};
+use crate::real::Real;
+use crate::triangular::{self, Triangle, half};
+use crate::vectors::{combine, scale, swap};
+
+/// Up to this many columns are eliminated one at a time.
+const NARROW: usize = 8;
+
+/// Turns the square at the left of `both` into an upper triangle, and changes the right sides beside
+/// it to match. `rows` gets the row that each step took. Returns whether the exchanges are odd in
+/// number.
+///
+/// Right sides that are the identity take a third of the work, if it is told so.
+pub fn eliminate<T: Real>(
+    mut both: BlockMut<'_, T>,
+    is_identity: bool,
+    rows: &mut [usize],
+) -> bool {
+    let [n, all] = both.sizes();
+    // A wide panel makes quick products, but one thread factors it.
+    let width = match n {
+        ..=384 => 32,
+        385..=3072 => 64,
+        _ => 128,
+    };
+    factor_panel(both.part(.., ..width.min(n)), &mut rows[..width.min(n)]);
+    for steps in blocks(n, width) {
+        let (own, later) = rows[steps.start..].split_at_mut(steps.len());
+        if is_identity {
+            // A column joins in when its row gives a pivot, so they lie in that order until the end.
+            let mut joining = both.part(steps.start.., n + steps.start..n + steps.end);
+            for index in 0..own.len() {
+                own.iter()
+                    .enumerate()
+                    .rev()
+                    .for_each(|(step, &row)| joining.column(index).swap(step, row));
+            }
+        }
+        let a =
+            both.part(steps.start.., steps.start..if is_identity { n + steps.end } else { all });
+        let ([m, columns], next_width) = (a.sizes(), width.min(later.len()));
+        let [panel, rest] = a.split_columns(own.len());
+        let [mut next, others] = rest.split_columns(next_width);
+        update(panel.read(), own, next.all());
+        let mut factor_next = || factor_panel(next.part(own.len().., ..), &mut later[..next_width]);
+        in_strips(
+            others,
+            (&mut [], 0),
+            work([m, own.len(), columns]),
+            Some(&mut factor_next),
+            &|_, strip, _| {
+                update(panel.read(), own, strip);
+            },
+        );
+        own.iter_mut().for_each(|row| *row += steps.start);
+    }
+    if is_identity {
+        in_rows(both.part(.., n..), work([n, n, PASS]), |_, mut sides| {
+            rows.iter().enumerate().rev().for_each(|(step, &row)| swap(&mut sides, step, row));
+        });
+    }
+    rows.iter().enumerate().filter(|&(step, &row)| row != step).count() % 2 == 1
+}
+
+/// Takes the steps of a factored panel on other columns.
+fn update<T: Real>(panel: Block<'_, T>, rows: &[usize], mut others: BlockMut<'_, T>) {
+    let width = rows.len();
+    if others.sizes()[1] == 0 {
+        return;
+    }
+    exchange(others.all(), rows);
+    let [mut top, bottom] = others.split_rows(width);
+    triangular::solve(panel.part(..width, ..), Triangle::UnitLower, top.all());
+    multiply(bottom, Update::Subtract, panel.part(width.., ..), top.read());
+}
+
+fn exchange<T: Real>(mut a: BlockMut<'_, T>, rows: &[usize]) {
+    let [_, columns] = a.sizes();
+    for index in (0..columns - columns % 2).step_by(2) {
+        let [x, y] = a.pair(index, index + 1);
+        for (step, &row) in rows.iter().enumerate() {
+            x.swap(step, row);
+            y.swap(step, row);
+        }
+    }
+    if columns % 2 == 1 {
+        let x = a.column(columns - 1);
+        rows.iter().enumerate().for_each(|(step, &row)| x.swap(step, row));
+    }
+}
+
+/// Replaces a matrix that is not wide with its factors L and U.
+fn factor_panel<T: Real>(a: BlockMut<'_, T>, rows: &mut [usize]) {
+    if rows.len() <= NARROW {
+        return factor_columns(a, rows);
+    }
+    let at = half(rows.len(), NARROW);
+    let ([mut left, mut right], (first, second)) = (a.split_columns(at), rows.split_at_mut(at));
+    factor_panel(left.all(), first);
+    update(left.read(), first, right.all());
+    factor_panel(right.part(at.., ..), second);
+    exchange(left.part(at.., ..), second);
+    second.iter_mut().for_each(|row| *row += at);
+}
+
+vectorized! {
+    /// Each column takes all the earlier steps in one pass, which also finds its pivot.
+    fn factor_columns<T>(simd, a: BlockMut<'a, T>, rows: &'a mut [usize]) {
+        let mut weights = [T::ZERO; NARROW];
+        for step in 0..rows.len() {
+            let [done, rest] = a.all().split_columns(step);
+            let (done, (top, below)) = (done.read(), rest.into_column(0).split_at_mut(step));
+            for i in 0..step {
+                for j in 0..i {
+                    top[i] = T::fused::<S>(weights[j], done[(i, j)], top[i]);
+                }
+                weights[i] = -top[i];
+            }
+            let most = combine(simd, below, T::ONE, done.part(step.., ..), &weights[..step]);
+            let row = step + place_of(below, most);
+            rows[step] = row;
+            for column in 0..rows.len() {
+                a.column(column).swap(step, row);
+            }
+            let (pivot, below) = a.column(step)[step..].split_first_mut().expect("it is not wide");
+            if *pivot != T::ZERO {
+                scale(simd, below, pivot.wide().recip());
+            }
+        }
+    }
+}
+
+/// The first element that has the greatest magnitude, or is NaN.
+#[inline(always)]
+#[allow(clippy::neg_cmp_op_on_partial_ord, reason = "a NaN has to pass")]
+fn place_of<T: Real>(column: &[T], most: T) -> usize {
+    if !(most > T::ZERO) {
+        return column.iter().position(|&value| value != T::ZERO).unwrap_or(0);
+    }
+    let is_pivot = |value: &T| !(value.abs() < most);
+    let (runs, _) = column.as_chunks::<16>();
+    let lacks = |run: &&[T; 16]| !run.iter().fold(false, |found, value| found | is_pivot(value));
+    let start = 16 * runs.iter().take_while(lacks).count();
+    start + column[start..].iter().position(is_pivot).unwrap_or(0)
+}
