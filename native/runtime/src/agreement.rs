@@ -2,7 +2,7 @@
 
 use tandem_base::view::View;
 use tandem_base::{DType, Scalar};
-use tandem_ops::{Args, product};
+use tandem_ops::{Args, indexing, product};
 
 use crate::elements::decode;
 
@@ -43,6 +43,10 @@ pub fn judge(args: &Args, inputs: &[View<'_>], ours: &View<'_>, expected: &View<
         // Neighbours whose scores are nearly equal may change places.
         Args::Product(product::Args::Search { .. }) if !ours.dtype().is_float() => {
             if 4 * wrong <= ours.length() { Verdict::Agrees } else { Verdict::Unclear }
+        }
+        // The CPU rounds each of a position's many additions, and a GPU only their sum.
+        Args::Indexing(indexing::Args::Scatter { adds: true, .. }) if ours.dtype().is_float() => {
+            Verdict::Unclear
         }
         Args::Linalg(_) | Args::Fusion(_) => Verdict::Unclear,
         _ => Verdict::Differs,

@@ -91,9 +91,11 @@ pub fn list(
 }
 
 pub fn nonzero(job: &Job<'_>, x: &Tensor, out: &Tensor) -> Result<()> {
-    let found = job.watch(|status| list(job, x, Passing::Nonzero, &x.layout.shape, out, status))?;
-    let (Some(found), total) = (found, out.layout.shape[1]) else { return Ok(()) };
-    Err(error!(Argument, "{found} elements are not zero, but {total} were counted"))
+    let total = out.layout.shape[1];
+    job.check(
+        move |_, found| error!(Argument, "{found} elements are not zero, but {total} were counted"),
+        |status| list(job, x, Passing::Nonzero, &x.layout.shape, out, status),
+    )
 }
 
 pub fn take(job: &Job<'_>, table: &Tensor, mask: &Tensor, out: &Tensor) -> Result<()> {
@@ -104,13 +106,14 @@ pub fn take(job: &Job<'_>, table: &Tensor, mask: &Tensor, out: &Tensor) -> Resul
     }
     let positions = job.temporary(position_type(mask.length()), &out.layout.shape[..1])?;
     let rows = joined(job, table, mask.layout.rank())?;
-    let found = job.watch(|status| {
+    let row = (table.length() / mask.length()) as i64;
+    let explain = move |_, rows: i64| {
+        error!(Argument, "{} elements are picked, but {total} were counted", rows * row)
+    };
+    job.check(explain, |status| {
         list(job, mask, Passing::Nonzero, &[mask.length()], &positions, status)?;
         gather::slices(job, &rows, 0, &positions, out)
-    })?;
-    let Some(found) = found else { return Ok(()) };
-    let found = found as usize * (table.length() / mask.length());
-    Err(error!(Argument, "{found} elements are picked, but {total} were counted"))
+    })
 }
 
 pub fn fill(job: &Job<'_>, value: &Tensor, mask: &Tensor, table: &Tensor) -> Result<()> {

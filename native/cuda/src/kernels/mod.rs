@@ -276,11 +276,12 @@ impl Kernel {
 
     /// Whether it may write its result and fail later. It must then be given new memory.
     pub fn defers(&self) -> bool {
-        use ops::indexing::Args::{Gather, OneHot};
+        use ops::indexing::Args::{Gather, Nonzero, OneHot, TakeMasked};
         use ops::lines::Args::{CrossEntropy, EmbeddingBackward};
         matches!(
             self.work,
-            Work::Indexing(Gather(_) | OneHot) | Work::Line(CrossEntropy(_) | EmbeddingBackward)
+            Work::Indexing(Gather(_) | Nonzero | OneHot | TakeMasked)
+                | Work::Line(CrossEntropy(_) | EmbeddingBackward)
         )
     }
 

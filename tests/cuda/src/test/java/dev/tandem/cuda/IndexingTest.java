@@ -1,6 +1,5 @@
 package dev.tandem.cuda;
 
-import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.tandem.Index;
@@ -37,6 +36,7 @@ final class IndexingTest extends OnMock {
     Tensor x = count(6).to(GPU);
     for (long size : new long[] {0, 4}) {
       assertRefused("nonzero", "5 elements are not zero", new long[] {size}, x);
+      assertRefused("takeMasked", "3 elements are picked", new long[] {size}, x, x.gt(2));
       assertRefused("runs", "there are 6 runs", new long[] {size}, x);
     }
     for (long total : new long[] {0, 14, 99}) {

@@ -2,7 +2,6 @@ package dev.tandem.cuda;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.tandem.DType;
 import dev.tandem.Device;
@@ -108,17 +107,6 @@ final class KernelTest extends OnMock {
           .containsExactly(4 * row, 4 * row + 1, 4 * row + 2, 4 * row + 3, 0);
       Tensor floats = four.castTo(DType.FLOAT32);
       assertThat(floats.mmul(floats).getLong()).isEqualTo(64L * row * row + 48L * row + 14);
-    }
-  }
-
-  @Test
-  void aWrongCountOfAMaskIsRefused() {
-    Tensor x = count(6).to(GPU);
-    for (long count : new long[] {0, 2, 4}) {
-      try (OpContext context = OpContext.create().setInputs(x, x.gt(2)).setIArguments(count)) {
-        assertThatThrownBy(() -> context.exec("takeMasked"))
-            .hasMessageContaining("3 elements are picked");
-      }
     }
   }
 
