@@ -21,6 +21,7 @@ use crate::device::Handle;
 /// What NVIDIA recommends for Hopper. A plan takes only what its kernel needs.
 const MOST_WORKSPACE: u64 = 32 << 20;
 const WORKSPACE_ALIGNMENT: usize = 256;
+const BIAS_ALIGNMENT: usize = 16;
 const MOST_PLANS: usize = 4096;
 
 static TF32: AtomicBool = AtomicBool::new(false);
@@ -112,7 +113,7 @@ impl Operation {
             DType::F32 if gemm.tf32 => (CUBLAS_COMPUTE_32F_FAST_TF32, CUDA_R_32F),
             _ => (CUBLAS_COMPUTE_32F, CUDA_R_32F),
         };
-        // SAFETY: the library is loaded, and these attributes have 32 bits.
+        // SAFETY: the library is loaded, and these attributes have 32 bits, but for the pointer.
         unsafe {
             let create = |made| blas!(sys, cublasLtMatmulDescCreate(made, compute, scale));
             let this = Self::new("cublasLtMatmulDescCreate", create, |it| {
@@ -123,6 +124,9 @@ impl Operation {
             if gemm.has_bias {
                 let bias = sys::cublasLtEpilogue_t::CUBLASLT_EPILOGUE_BIAS as u32;
                 this.choose(CUBLASLT_MATMUL_DESC_EPILOGUE, bias)?;
+                // The choice of a kernel may look at this address, so it has the least alignment
+                // of those that runs will set.
+                this.choose(CUBLASLT_MATMUL_DESC_BIAS_POINTER, BIAS_ALIGNMENT)?;
             }
             Ok(this)
         }

@@ -28,7 +28,8 @@ API int nvrtcDestroyProgram(Program** program) { return delete *program, SUCCESS
 
 API int nvrtcCompileProgram(Program* program, int count, const char** options) {
   int architecture = 0;
-  for (int i = 0; i < count; i++) sscanf(options[i], "--gpu-architecture=sm_%d", &architecture);
+  char suffix = 0;
+  for (int i = 0; i < count; i++) sscanf(options[i], "--gpu-architecture=sm_%d%c", &architecture, &suffix);
   {
     LOCKED;
     REQUIRE(architecture != 0, INVALID_OPTION);
@@ -44,6 +45,7 @@ API int nvrtcCompileProgram(Program* program, int count, const char** options) {
       " -fno-asynchronous-unwind-tables -fvisibility-inlines-hidden -fno-gnu-unique -Wl,-Bsymbolic -shared -nostdlib"
       " -fno-threadsafe-statics"
       " -include '" SOURCE_FOLDER "/shim.h' -DARCHITECTURE=" + std::to_string(architecture) +
+      (architecture == 90 && suffix == 'a' ? " -D__CUDA_ARCH_FEAT_SM90_ALL" : "") +
       (has_matrices ? " -include '" SOURCE_FOLDER "/matrix.h'" : "") +
       " -o '" + path + "' - 2>'" + path + ".log'";
   FILE* compiler = popen(command.c_str(), "we");

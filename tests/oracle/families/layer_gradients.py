@@ -101,6 +101,14 @@ def _define_conv2d(f: Family) -> None:
         for dtype, layout in ((np.dtype("float32"), "c"), (next(others), next(layouts))):
             gradient, x, weight = (f.array(dtype, each, layout) for each in (result, shape, kernel))
             both(gradient, x, weight, window)
+    # For the tensor cores of a GPU: gradients as they lie and as a copy, and overlapping strides.
+    for shape, kernel, window in (
+        ((9, 12, 8, 8), (10, 6, 3, 3), [1, 1, 1, 1, 1, 1, 2]),
+        ((3, 20, 9, 11), (70, 20, 3, 3), [2, 2, 1, 1, 1, 1, 1]),
+    ):
+        result = (shape[0], kernel[0], *_counts(shape[2:], kernel[2:], window))
+        gradient, x, weight = (f.array("bfloat16", each) for each in (result, shape, kernel))
+        both(gradient, x, weight, window)
     window = [1, 1, 0, 0, 1, 1, 1]
     gradient, weight = f.array("float32", (2, 4, 3, 3)), f.array("float16", (4, 2, 3, 3))
     x = f.array("uint8", (2, 2, 5, 5))

@@ -253,6 +253,11 @@ def _define_conv2d(f: Family) -> None:
             lambda x, weight, *_: _conv2d(x, weight, None, (2, 2), (1, 1), (1, 1), 1),
             bound,
         )
+    for dtype in ("float32", "float16"):
+        last = [
+            f.array(dtype, shape).transpose(0, 3, 1, 2) for shape in ((2, 6, 7, 24), (9, 3, 3, 24))
+        ]
+        f.case("Nn.conv2d", [*last, None, (1, 1), (1, 1), (1, 1), 1], conv2d, bound)
     for dtype, stride in (("float32", 1), ("bfloat16", 2)):
         shapes = ((2, 7, 50 * stride, 49 * stride), (7, 1, 3, 3), (7,))
         depthwise = [f.array(dtype, shape) for shape in shapes]

@@ -125,6 +125,8 @@ def _mmul(f: Family) -> None:
         for dtype in FLOATS[: 3 if left == "c" else 1]:
             operands = [f.array(dtype, (m, k), left), f.array(dtype, (k, n), right)]
             f.case("mmul", operands, matmul, bound)
+    odd = [f.array("bfloat16", shape) for shape in ((257, 259), (259, 261))]
+    f.case("mmul", odd, matmul, bound)
     for dtype in FLOATS[:2]:
         x, y = f.array(dtype, (9, 20), "c", ties), f.array(dtype, (20, 19), "c", ties)
         x[1, 2], x[3, 19], y[5, 18] = np.nan, np.inf, -np.inf

@@ -14,8 +14,6 @@ use super::stacks::{
 use super::tensor::{Tensor, stored};
 use crate::launch::Template;
 
-/// The kernels count queries and keys in 32 bits.
-pub const MOST_ROWS: usize = 1 << 30;
 /// The keys and values of the heads that take turns should stay in the cache together.
 const CACHED_BYTES: usize = 16 << 20;
 /// A split has at least this many keys, and a multiple of them, so that it has whole tiles.
@@ -57,6 +55,13 @@ impl Attention {
 
     pub fn heads(&self) -> usize {
         batch(&self.query).length()
+    }
+
+    /// The kernels of one pass count rows and blocks in 32 bits.
+    pub fn fits_32_bits(&self) -> bool {
+        let [queries, keys, ..] = self.sizes();
+        let rows = queries.max(keys);
+        rows < 1 << 30 && self.heads().saturating_mul(rows.div_ceil(4)) < 1 << 31
     }
 
     pub fn hides(&self) -> bool {
@@ -173,8 +178,8 @@ struct Pass {
 
 impl Pass {
     fn choose(job: &Job<'_>, call: &Attention, dtype: DType) -> Option<Self> {
-        let [queries, keys, depth, width] = call.sizes();
-        let bound = bound_on(depth.max(width)).filter(|_| queries.max(keys) < MOST_ROWS)?;
+        let [queries, _, depth, width] = call.sizes();
+        let bound = bound_on(depth.max(width)).filter(|_| call.fits_32_bits())?;
         let has_tensor_cores =
             call.rounds_weights(job, dtype) && job.device.capability >= 80 && call.scale > 0.0;
         let pass = match queries {
@@ -214,6 +219,7 @@ impl Pass {
             template: template!(
                 "attention_half",
                 "matrix",
+                "warpgroup",
                 "tiles",
                 "attention_scores",
                 "attention",

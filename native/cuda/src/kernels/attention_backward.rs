@@ -4,7 +4,7 @@ use tandem_base::{DType, Result};
 use tandem_ops::product::AttentionArgs;
 
 use super::attention::{
-    Attention, MOST_ROWS, bound_on, heads_first, matrices, tile_bytes, with_whole_vectors,
+    Attention, bound_on, heads_first, matrices, tile_bytes, with_whole_vectors,
 };
 use super::expression::Expression;
 use super::job::{Grid, Job};
@@ -41,7 +41,7 @@ pub fn run(
         false => (call.query.clone(), call.key.clone()),
     };
     let factors = [&gradient, &query, &key];
-    let is_fused = is_half(dtype) && job.device.capability >= 80 && queries.max(keys) < MOST_ROWS;
+    let is_fused = is_half(dtype) && job.device.capability >= 80 && call.fits_32_bits();
     match (bound_on(depth.max(width)), &outputs[..]) {
         (Some(bound @ ..=128), [of_query, of_key, of_value]) if is_fused => {
             with_whole_vectors(job, of_query, |of_query| {
@@ -80,16 +80,24 @@ fn fused(
     let summaries = job.temporary(DType::U8, &[heads, queries, SUMMARY])?;
     let mask = [call.mask.as_ref().unwrap_or(&call.query)];
     let stacks = [&[&call.query, &call.key, &call.value][..], &factors, &outputs, &mask].concat();
-    let resident = if bound <= 64 && call.mask.is_none() { 3 } else { 2 };
+    // A block for keys has twice the sums, which leaves room for three at a smaller bound.
+    let resident = |most| if bound <= most && call.mask.is_none() { 3 } else { 2 };
     let shared_bytes = tile_bytes(6 * ROWS, bound) + 2 * ROWS * SUMMARY;
     macro_rules! kernel {
         ($name:literal) => {
-            template!($name, "matrix", "tiles", "attention_scores", "attention_backward")
+            template!(
+                $name,
+                "matrix",
+                "warpgroup",
+                "tiles",
+                "attention_scores",
+                "attention_backward"
+            )
         };
     }
-    for (template, rows) in [
-        (kernel!("attention_backward_queries"), queries),
-        (kernel!("attention_backward_keys"), keys),
+    for (template, rows, resident) in [
+        (kernel!("attention_backward_queries"), queries, resident(64)),
+        (kernel!("attention_backward_keys"), keys, resident(32)),
     ] {
         job.launch_grid(
             template,

@@ -37,19 +37,22 @@ KERNEL {
     multiply(scores, tiles.query, top, tiles.key[0]);
     await_product<0>(scores);
     rows.weigh(scores, p, share, share.start, share.start + side);
-    weights.round(scores);
     int turn = 1;
+    // The wait for a product follows the loop's jump, or the compiler would move it before the weighing.
     for (int first = share.start + KEYS; first < share.end; first += KEYS, turn ^= 1) {
+      await_product<0>(rows.sums);
+      weights.round(scores);
       await_tiles();
       multiply(scores, tiles.query, top, tiles.key[turn]);
+      rows.fade_sums();
       multiply(rows.sums, weights, tiles.value[turn ^ 1]);
       fetch_ahead(first, turn);
       await_product<1>(scores);
       rows.weigh(scores, p, share, first, first + side);
-      await_product<0>(rows.sums);
-      rows.fade_sums();
-      weights.round(scores);
     }
+    await_product<0>(rows.sums);
+    weights.round(scores);
+    rows.fade_sums();
     await_tiles();
     multiply(rows.sums, weights, tiles.value[turn ^ 1]);
     await_product<0>(rows.sums);

@@ -1,7 +1,7 @@
 // Turns rows of dot products into weights and, if BACKWARD, the weights' gradients into those of the
 // scores. A team reads its row twice, the second time from the cache.
 
-#define RESIDENT 4
+#define RESIDENT (sizeof(W) == 8 ? 2 : 4)
 
 // The four are [heads, queries, pitch]. Those that are read have type W and those that are written T,
 // and if these are the same so is their memory.

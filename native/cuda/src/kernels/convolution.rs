@@ -5,7 +5,7 @@ use tandem_base::{DType, Result};
 use tandem_ops::product::Window;
 
 use super::job::{Arguments, Job};
-use super::stacks::{clear, permuted, split, step};
+use super::stacks::{clear, is_half, permuted, split, step};
 use super::tensor::Tensor;
 use super::{convolution_direct as direct, convolution_patches as patches};
 use super::{convolution_unfolded as unfolded, map};
@@ -79,7 +79,7 @@ impl Convolution {
         let within_planes = [&self.images, &self.weights, &self.results].map(|tensor| {
             let sides = tensor.layout.axes().skip(3);
             sides
-                .map(|(size, stride)| size.saturating_mul(stride.unsigned_abs()))
+                .map(|(size, stride)| size.saturating_mul(stride.unsigned_abs()).saturating_mul(8))
                 .max()
                 .unwrap_or(0)
         });
@@ -164,6 +164,9 @@ pub fn run(
             _ => unfolded::images(job, &call),
         },
         Wanted::Weight if filters * channels <= FEW * FEW => direct::weights(job, &call),
+        Wanted::Weight if is_half(out.dtype) && patches::suits(job, &call) => {
+            patches::weights(job, &call)
+        }
         Wanted::Weight => unfolded::weights(job, &call),
     }
 }

@@ -1,4 +1,5 @@
-// A thread makes a strip of a dense result.
+// A thread makes a strip of a dense result. It takes whether a group has ONE_CHANNEL, which saves
+// the registers of a loop.
 
 struct Arguments {
   Images images;
@@ -15,7 +16,7 @@ KERNEL {
     I column = p.columns.remainder((I)team.job), row = p.strips.remainder(strip) * R;
     I filter = p.filters.remainder(plane), group = p.groups.remainder(stack), image = p.groups.quotient(stack);
     W totals[R] = {};
-    ROLLED for (I channel = 0; channel < (I)p.channels; channel++) {
+    ROLLED for (I channel = 0; channel < (ONE_CHANNEL ? 1 : (I)p.channels); channel++) {
       u64 pixels = p.images.plane(image, group, channel), taps = p.weights.plane(filter, group, channel);
       ROLLED for (I i = 0; i < (SPREAD_DOWN ? 1 : (I)p.images.down.taps); i++) {
         // Summing each part apart keeps the error of a long sum small.

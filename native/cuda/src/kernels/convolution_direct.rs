@@ -47,16 +47,16 @@ fn with_stack(arguments: Arguments, stack: &Tensor) -> Arguments {
 pub fn result(job: &Job<'_>, call: &Convolution, bias: Option<&Tensor>) -> Result<()> {
     let ((definitions, strip, _), out) = (tailor(call), &call.results);
     let [images, groups, filters, rows, columns] = sizes(out);
-    let strips = rows.div_ceil(strip);
+    let (strips, channels) = (rows.div_ceil(strip), sizes(&call.weights)[2]);
     let length = images * groups * filters * strips * columns;
     job.launch(
         template!("convolution_direct", "convolution_images", "convolution_strips"),
-        format_args!("{definitions}"),
+        format_args!("{definitions} constexpr bool ONE_CHANNEL = {};", strip > 1 && channels == 1),
         length,
         (with_stack(call.arguments(), &permuted(&call.weights, &[1, 0, 2, 3, 4])))
             .operands([out, bias.unwrap_or(out)])
             .words([bias.is_some().into(), bias.map_or(0, |bias| step(bias, 0))])
-            .words([length, sizes(&call.weights)[2], rows])
+            .words([length, channels, rows])
             .divisor(columns)
             .divisor(strips)
             .divisor(filters)

@@ -38,16 +38,16 @@ KERNEL {
   __syncthreads();
   tiles.results.put(top, sums);
   int rows = least<int>(16, p.filters - patches.filter - top), pixels = p.pixels - patches.pixel;
-  if (p.area.size % V == 0 && p.out.address % 16 == 0) {
+  if (p.images.area.size % V == 0 && p.out.address % 16 == 0) {
     int own = lane % 16 * V;
-    u64 to = patches.result(p, own) + top * p.area.size * 2;
+    u64 to = patches.result(p, own) + top * p.images.area.size * 2;
     for (int r = lane / 16; r < rows && own < pixels; r += 2) {
-      memory<Four>(to + r * p.area.size * 2) = *(Four*)tiles.results.at(top + r, own);
+      memory<Four>(to + r * p.images.area.size * 2) = *(Four*)tiles.results.at(top + r, own);
     }
     return;
   }
   for (int own = lane; own < least(PIXELS, pixels); own += WARP) {
-    u64 to = patches.result(p, own) + top * p.area.size * 2;
-    for (int r = 0; r < rows; r++) element<T>(to, r * p.area.size) = *tiles.results.at(top + r, own);
+    u64 to = patches.result(p, own) + top * p.images.area.size * 2;
+    for (int r = 0; r < rows; r++) element<T>(to, r * p.images.area.size) = *tiles.results.at(top + r, own);
   }
 }

@@ -18,6 +18,7 @@ struct Images {
 // Turns a place into a pixel's index, and says whether there is one. A SPREAD of 0 is the side's own.
 template <int SPREAD> bool has_pixel(const Side& side, I& place) {
   I spread = SPREAD ? SPREAD : side.spread;
+  if (SPREAD == 1) return sizeof(I) == 4 ? (u32)place < (u32)side.size : (u64)place < (u64)side.size;
   if (place < 0) return false;
   if (spread > 1) {
     if (place % spread) return false;

@@ -40,9 +40,9 @@ KERNEL {
   UNROLLED for (int f = 0; f < 8; f++) biases[f] = patches.bias(p, down + 4 * f);
   UNROLLED for (int j = 0; j < 8; j++) {
     if (patches.pixel + side + 8 * j >= p.pixels) break;
-    u64 to = patches.result(p, side + 8 * j) + down * p.area.size * 4;
+    u64 to = patches.result(p, side + 8 * j) + down * p.images.area.size * 4;
     UNROLLED for (int f = 0; f < 8; f++) {
-      if (patches.filter + down + 4 * f < p.filters) element<f32>(to, 4 * f * p.area.size) = sums[f][j] + biases[f];
+      if (patches.filter + down + 4 * f < p.filters) element<f32>(to, 4 * f * p.images.area.size) = sums[f][j] + biases[f];
     }
   }
 }

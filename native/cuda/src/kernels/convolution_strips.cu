@@ -18,13 +18,19 @@ template <class Use> void visit(const Images& images, u64 plane, I row, I column
   const Side &down = images.down, &across = images.across;
   I top = row * (I)down.stride + i * (I)down.gap + (I)down.start;
   I left = column * (I)across.stride + j * (I)across.gap + (I)across.start;
+  u64 columns[WIDE];
+  bool has_column[WIDE];
+  UNROLLED for (int n = 0; n < WIDE; n++) {
+    I x = left + n * (I)across.gap;
+    has_column[n] = has_pixel<SPREAD_ACROSS>(across, x);
+    columns[n] = plane + (i64)x * (I)(across.step * sizeof(T));
+  }
   UNROLLED for (int line = 0; line <= (R - 1) * STRIDE + (TALL - 1) * GAP; line++) {
     I y = top + line;
     bool has_line = has_pixel<SPREAD_DOWN>(down, y);
     UNROLLED for (int n = 0; n < WIDE; n++) {
-      I x = left + n * (I)across.gap;
-      bool inside = has_pixel<SPREAD_ACROSS>(across, x) && has_line;
-      W pixel = inside ? cast<W>(element<T>(plane, y * (I)down.step + x * (I)across.step)) : 0;
+      u64 address = columns[n] + (i64)y * (I)(down.step * sizeof(T));
+      W pixel = cast<W>(has_line & has_column[n] ? memory<T>(address) : T{});
       UNROLLED for (int r = 0; r < R; r++) {
         int from = line - r * STRIDE;
         if (from >= 0 && from % GAP == 0 && from / GAP < TALL) use(r, from / GAP, n, pixel);

@@ -73,7 +73,8 @@ impl Convolution {
         permuted(&whole, &[2, 0, 1, 3, 4])
     }
 
-    fn results_by_windows(&self, job: &Job<'_>) -> Result<Tensor> {
+    /// A copy of the results as `[groups, filters, windows of all images]`.
+    pub fn results_by_windows(&self, job: &Job<'_>) -> Result<Tensor> {
         let matrices = self.by_windows(job, self.dtype(), sizes(&self.results)[2])?;
         map::copy(job, &self.results, &self.as_results(&matrices)).map(|()| matrices)
     }

@@ -4,8 +4,8 @@ use tandem_base::{DType, Layout, Result, Scalar};
 
 use super::job::{Arguments, Job};
 use super::map;
-use super::replay::WIDEST_PACK;
-use super::stacks::{batch, even, is_half, merged, sides, stretched};
+use super::replay::{Multiplication, WIDEST_PACK};
+use super::stacks::{batch, even, is_half, lanes_of, merged, pitched, sides, stretched};
 use super::tensor::{Tensor, wrapping};
 use crate::gemm::{Gemm, Matrices, allows_tf32};
 use crate::launch::BLOCK;
@@ -15,6 +15,10 @@ const TILE: usize = 64;
 /// Up to this many terms, and elements in each result, a thread makes each sum. That is done before
 /// a call of cuBLASLt has returned, and in a long stack its tiles would be almost empty.
 const SMALL: [usize; 2] = [32, 256];
+
+/// The fastest kernels for halves need rows that start at multiples of 16 bytes. From this many rows,
+/// columns and terms on, that is worth a copy.
+const ALIGNED_SIDE: usize = 256;
 
 /// NumPy's `matmul`, into a dense output.
 pub fn mmul(job: &Job<'_>, a: &Tensor, b: &Tensor, out: &Tensor) -> Result<()> {
@@ -127,16 +131,18 @@ impl<'t> Product<'t> {
         if (dtype == DType::BF16 && job.device.capability < 80) || !job.has_blas() {
             return Ok(false);
         }
-        if layout_of(out).is_none_or(|matrices| matrices.transposed) {
-            let dense = match self.accumulates {
-                true => map::dense(job, out, out.dtype)?,
-                false => job.temporary(out.dtype, &out.layout.shape)?,
-            };
+        let is_large = stacks.sizes()[1..].iter().all(|&size| size >= ALIGNED_SIDE);
+        let run = if is_half(dtype) && is_large { lanes_of(dtype) } else { 1 };
+        if layout_of(out).is_none_or(|matrices| matrices.transposed || !is_aligned(matrices, run)) {
+            let dense = pitched(job, out.dtype, &out.layout.shape, run)?;
+            if self.accumulates {
+                map::copy(job, out, &dense)?;
+            }
             let stacks = Stacks::of(a, b, &dense)?;
             let done = layout_of(&stacks.out).is_some() && self.by_blas(job, &stacks)?;
             return if done { map::copy(job, &dense, out).map(|()| true) } else { Ok(false) };
         }
-        let (a, b) = (suited(job, a, dtype)?, suited(job, b, dtype)?);
+        let (a, b) = (suited(job, a, dtype, run)?, suited(job, b, dtype, run)?);
         let bias = match self.bias {
             Some(bias)
                 if bias.dtype != out.dtype
@@ -189,8 +195,14 @@ impl Job<'_> {
             bytes => Some(self.temporary(DType::U8, &[bytes])?),
         };
         let tensors = [Some(a), Some(b), Some(out), bias, workspace.as_ref()];
+        let addresses = tensors.map(|tensor| tensor.map_or(0, |x| x.operand()[0] as usize));
         // SAFETY: the plan is of these tensors' layouts, and the output is apart.
-        unsafe { plan.run(self.device, scale, tensors.map(|x| x.map_or(0, Tensor::address))) }
+        let ran = unsafe { plan.run(self.device, scale, addresses) }?;
+        if let Some(recorder) = self.recorder.as_ref().filter(|_| ran) {
+            let slots = tensors.map(|tensor| tensor.and_then(Tensor::origin));
+            recorder.multiply(Multiplication { plan, scale, addresses, slots });
+        }
+        Ok(ran)
     }
 }
 
@@ -253,9 +265,16 @@ fn layout_of(stack: &Tensor) -> Option<Matrices> {
     Some(Matrices { dtype: stack.dtype, transposed, leading, step: step as i64, alignment })
 }
 
-/// `factor` if cuBLASLt can take it, or else a copy. One matrix that is repeated is copied once.
-fn suited(job: &Job<'_>, factor: &Tensor, dtype: DType) -> Result<Tensor> {
-    if factor.dtype == dtype && layout_of(factor).is_some() {
+/// Whether rows start at multiples of `run` halves.
+fn is_aligned(matrices: Matrices, run: usize) -> bool {
+    matrices.alignment as usize >= 2 * run
+}
+
+/// `factor` if cuBLASLt can take it and it [is aligned](is_aligned), or else a copy.
+/// One matrix that is repeated is copied once.
+fn suited(job: &Job<'_>, factor: &Tensor, dtype: DType, run: usize) -> Result<Tensor> {
+    if factor.dtype == dtype && layout_of(factor).is_some_and(|matrices| is_aligned(matrices, run))
+    {
         return Ok(factor.clone());
     }
     let rank = factor.layout.rank();
@@ -263,5 +282,6 @@ fn suited(job: &Job<'_>, factor: &Tensor, dtype: DType) -> Result<Tensor> {
         Some((_, 0)) => factor.with(factor.layout.select(rank - 2..rank)),
         _ => factor.clone(),
     };
-    map::dense(job, &distinct, dtype)
+    let copy = pitched(job, dtype, &distinct.layout.shape, run)?;
+    map::copy(job, &distinct, &copy).map(|()| copy)
 }

@@ -4,6 +4,8 @@
 // A small step makes its own product with the weight, since a launch costs more than that. A warp then
 // has 8 rows of the batch and 4 of the weight, and its lanes share the terms.
 
+#define RESIDENT 1
+
 struct Product {
   // With no terms, `given` holds the product.
   Operand left, weight, given;

@@ -1,7 +1,8 @@
 //! The steps of a prepared call, kept so that a later run only puts in its tensors' addresses.
 //!
 //! A kernel's code does nothing for this. A run is not kept if it asks for an address other than
-//! through `Arguments::operands`, as it must to call the driver or a library.
+//! through `Arguments::operands`, as it must to call the driver or a library other
+//! than cuBLASLt.
 
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -9,11 +10,12 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 use tandem_base::view::{View, Workspace};
-use tandem_base::{DType, Layout, Result};
+use tandem_base::{DType, Layout, Result, ensure};
 
 use crate::CudaDevice;
 use crate::checks::{Deferred, Explain};
 use crate::functions::Function;
+use crate::gemm::{Addresses, Plan, allows_tf32};
 use crate::launch::Grid;
 
 /// In bytes. A launch may depend on an address through its alignment up to this.
@@ -32,6 +34,15 @@ pub struct Launch {
     pub links: Vec<Link>,
 }
 
+/// A call of cuBLASLt.
+pub struct Multiplication {
+    pub plan: Arc<Plan>,
+    pub scale: f64,
+    pub addresses: Addresses,
+    /// Where each address lies, unless it is 0.
+    pub slots: [Option<Slot>; 5],
+}
+
 /// Temporaries come and go as they did, so that a later run needs no more memory than the first.
 enum Step {
     Take {
@@ -42,12 +53,15 @@ enum Step {
     Defer(Explain),
     /// Its linked words count from the starts of their slots.
     Launch(Launch),
+    /// So do its addresses.
+    Multiply(Multiplication),
 }
 
 struct Record {
     starts: Vec<usize>,
     steps: Vec<Step>,
     statuses: Vec<Slot>,
+    tf32: bool,
 }
 
 /// A run so far, unless it cannot be kept.
@@ -58,7 +72,10 @@ impl Recorder {
     /// `views` are those of the run, inputs first.
     pub fn new(views: &[&View<'_>]) -> Self {
         let starts = views.iter().map(|view| address_of(view)).collect();
-        Self(Rc::new(Some(Record { starts, steps: Vec::new(), statuses: Vec::new() }).into()))
+        Self(Rc::new(
+            Some(Record { starts, steps: Vec::new(), statuses: Vec::new(), tf32: allows_tf32() })
+                .into(),
+        ))
     }
 
     fn note<T>(&self, change: impl FnOnce(&mut Record) -> T) -> Option<T> {
@@ -77,6 +94,15 @@ impl Recorder {
                 *word = word.wrapping_sub(record.starts[slot] as i64);
             }
             record.steps.push(Step::Launch(launch));
+        });
+    }
+
+    pub fn multiply(&self, mut call: Multiplication) {
+        self.note(|record| {
+            for (address, slot) in call.addresses.iter_mut().zip(call.slots) {
+                *address = address.wrapping_sub(slot.map_or(0, |slot| record.starts[slot]));
+            }
+            record.steps.push(Step::Multiply(call));
         });
     }
 
@@ -112,7 +138,8 @@ impl Recorder {
             layout: view.layout().clone(),
             phase: address_of(view) % WIDEST_PACK,
         };
-        Some(Replay { steps: self.0.take()?.steps, operands: views.iter().map(seen).collect() })
+        let Record { steps, tf32, .. } = self.0.take()?;
+        Some(Replay { steps, tf32, operands: views.iter().map(seen).collect() })
     }
 }
 
@@ -125,6 +152,8 @@ struct Seen {
 
 pub struct Replay {
     operands: Vec<Seen>,
+    /// Whether TF32 was allowed.
+    tf32: bool,
     steps: Vec<Step>,
 }
 
@@ -136,7 +165,9 @@ impl Replay {
             (seen.dtype, &seen.layout.shape, &seen.layout.strides) == (view.dtype(), shape, strides)
                 && address_of(view) % WIDEST_PACK == seen.phase
         };
-        self.operands.len() == views.len() && self.operands.iter().zip(views).all(is_alike)
+        self.tf32 == allows_tf32()
+            && self.operands.len() == views.len()
+            && self.operands.iter().zip(views).all(is_alike)
     }
 
     /// # Safety
@@ -163,6 +194,14 @@ impl Replay {
                     temporaries.push(None);
                 }
                 Step::GiveBack(slot) => temporaries[slot - views.len()] = None,
+                Step::Multiply(Multiplication { plan, scale, addresses, slots }) => {
+                    let moved = std::array::from_fn(|index| {
+                        addresses[index].wrapping_add(slots[index].map_or(0, |slot| starts[slot]))
+                    });
+                    // SAFETY: the product stayed within its tensors, and has moved with them.
+                    let ran = unsafe { plan.run(device, *scale, moved) }?;
+                    ensure!(ran, Device, "cuBLASLt refused a product that it had run before");
+                }
                 Step::Launch(Launch { function, grid, words, links }) => {
                     let mut words = SmallVec::<[_; 128]>::from_slice(words);
                     for &(position, slot) in links {

@@ -1,4 +1,5 @@
-// Tiles of 16-bit floats in shared memory, and their products on tensor cores. It needs matrix.cu.
+// Tiles of 16-bit floats in shared memory, and their products on tensor cores. It needs matrix.cu and
+// warpgroup.cu.
 //
 // A warp has 16 rows of a product, in the layout of `mma`: with g = lane / 4 and t = lane % 4,
 // sums[r][j] is row g + 8r and column j / 2 * 8 + 2t + j % 2. On Hopper four warps start a product
@@ -50,15 +51,17 @@ template <class T, int ROWS, int COLUMNS> struct Tile {
 template <class Tiles> Tiles& shared_tiles() {
   struct Room { alignas(16) u8 bytes[sizeof(Tiles) + 1024]; };
   u8* start = dynamic_shared<Room>().bytes;
-#ifdef __CUDACC_RTC__
-  start += -(u32)__cvta_generic_to_shared(start) % 1024;
-#endif
-  return *(Tiles*)start;
+  return *(Tiles*)(start + -shared_address(start) % 1024);
 }
 
 // 16 rows of a left factor in registers.
 template <class T, int TERMS> struct Fragments {
   u32 words[TERMS / 16][4];
+
+  template <int ROWS> void read(Tile<T, ROWS, TERMS>& tile, int top) {
+    int lane = threadIdx.x % WARP;
+    UNROLLED for (int k = 0; k < TERMS; k += 16) load_matrices<false>(words[k / 16], tile.at(top + lane % 16, k + lane / 16 * 8));
+  }
 
   // Two results of `mma` side by side have the layout of its first operand.
   void round(const f32 (&sums)[2][TERMS / 4]) {
@@ -73,46 +76,12 @@ template <class T, int TERMS> struct Fragments {
 
 // Where a matrix starts, the bytes between its panels, and the 1,024 between each 8 of its rows.
 inline u64 descriptor(const void* start, u32 panel_bytes) {
-  u32 low = (u32)__cvta_generic_to_shared(start) >> 4 & 0x3fff | panel_bytes >> 4 << 16;
+  u32 low = shared_address(start) >> 4 & 0x3fff | panel_bytes >> 4 << 16;
   return low | (u64)(1024 >> 4 | 1 << 30) << 32;
 }
 
-#define SUMS_8(j) "+f"(upper[j]), "+f"(upper[j + 1]), "+f"(lower[j]), "+f"(lower[j + 1]), \
-                  "+f"(upper[j + 2]), "+f"(upper[j + 3]), "+f"(lower[j + 2]), "+f"(lower[j + 3])
-#define SUMS_32 SUMS_8(0), SUMS_8(4)
-#define SUMS_64 SUMS_32, SUMS_8(8), SUMS_8(12)
-#define SUMS_128 SUMS_64, SUMS_8(16), SUMS_8(20), SUMS_8(24), SUMS_8(28)
-#define TEN(n) ", %" #n "0, %" #n "1, %" #n "2, %" #n "3, %" #n "4, %" #n "5, %" #n "6, %" #n "7, %" #n "8, %" #n "9"
-#define FIRST_TEN "%0, %1, %2, %3, %4, %5, %6, %7, %8, %9"
-#define NAMES_32 FIRST_TEN ", %10, %11, %12, %13, %14, %15"
-#define NAMES_64 FIRST_TEN TEN(1) TEN(2) ", %30, %31"
-#define NAMES_128 FIRST_TEN TEN(1) TEN(2) TEN(3) TEN(4) TEN(5) ", %60, %61, %62, %63"
-#define WGMMA_OF(type, n, keeps, factors, ...)                                                         \
-  asm volatile("{ .reg .pred keeps; setp.ne.b32 keeps, " keeps ", 0; wgmma.mma_async.sync.aligned.m64n" #n \
-               "k16.f32." type "." type " {" NAMES_##n "}, " factors "; }" : SUMS_##n : __VA_ARGS__)
-#define WGMMA(n, ...)                                                                                  \
-  if constexpr (N == n && same<T, f16>) WGMMA_OF("f16", n, __VA_ARGS__);                               \
-  else if constexpr (N == n) WGMMA_OF("bf16", n, __VA_ARGS__)
-
-// 16 terms of N columns, with both factors in shared memory and their terms adjacent.
-template <class T, int N> void wgmma(f32* upper, f32* lower, u64 a, u64 b, int keeps) {
-  WGMMA(32, "%18", "%16, %17, keeps, 1, 1, 0, 0", "l"(a), "l"(b), "r"(keeps));
-  WGMMA(64, "%34", "%32, %33, keeps, 1, 1, 0, 0", "l"(a), "l"(b), "r"(keeps));
-  WGMMA(128, "%66", "%64, %65, keeps, 1, 1, 0, 0", "l"(a), "l"(b), "r"(keeps));
-}
-
-// The same with the left factor in registers, and the right one's columns adjacent.
-template <class T, int N> void wgmma(f32* upper, f32* lower, const u32* a, u64 b) {
-#define FACTORS "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b)
-  WGMMA(32, "1", "{%16, %17, %18, %19}, %20, keeps, 1, 1, 1", FACTORS);
-  WGMMA(64, "1", "{%32, %33, %34, %35}, %36, keeps, 1, 1, 1", FACTORS);
-  WGMMA(128, "1", "{%64, %65, %66, %67}, %68, keeps, 1, 1, 1", FACTORS);
-#undef FACTORS
-}
-
-// Keeps the compiler from moving a use of the sums across this point.
-template <int N> void pin(f32 (&sums)[2][N]) {
-  UNROLLED for (int i = 0; i < 2 * N; i++) asm volatile("" : "+f"(sums[i % 2][i / 2]) :: "memory");
+template <class Word, int ROWS, int N> void pin(Word (&words)[ROWS][N]) {
+  UNROLLED for (int i = 0; i < ROWS * N; i++) pin(words[i % ROWS][i / ROWS]);
 }
 
 // The widest instruction for the columns from `first` on.
@@ -131,7 +100,7 @@ template <class T, int M, int N, int K>
 void multiply(f32 (&sums)[2][N / 4], Tile<T, M, K>& a, int top, Tile<T, N, K>& b, bool adds = false) {
   u64 left = descriptor(a.panels[0][top / 64 * 64], 16), right = descriptor(&b, 16);
   pin(sums);
-  asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
+  open_products();
   UNROLLED for (int k = 0; k < K; k += 16) {
     by_instructions<N>([&](auto span) {
       constexpr int first = decltype(span)::first;
@@ -139,32 +108,29 @@ void multiply(f32 (&sums)[2][N / 4], Tile<T, M, K>& a, int top, Tile<T, N, K>& b
       wgmma<T, decltype(span)::columns>(sums[0] + first / 4, sums[1] + first / 4, left + own, right + other, adds || k > 0);
     });
   }
-  asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
+  commit_products();
 }
 
 // sums += a b
 template <class T, int K, int N> void multiply(f32 (&sums)[2][N / 4], Fragments<T, K>& a, Tile<T, K, N>& b) {
   u64 right = descriptor(&b, K * 128);
   pin(sums);
-  UNROLLED for (int i = 0; i < K / 4; i++) asm volatile("" : "+r"(a.words[i / 4][i % 4]) :: "memory");
-  asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
+  pin(a.words);
+  open_products();
   UNROLLED for (int k = 0; k < K; k += 16) {
     by_instructions<N>([&](auto span) {
       constexpr int first = decltype(span)::first;
       wgmma<T, decltype(span)::columns>(sums[0] + first / 4, sums[1] + first / 4, a.words[k / 16], right + (first / 64 * K + k) * 8);
     });
   }
-  asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
+  commit_products();
 }
 
 // Awaits all products but the latest PENDING. The sums are those of one that is then done.
 template <int PENDING, int N> void await_product(f32 (&sums)[2][N]) {
-  asm volatile("wgmma.wait_group.sync.aligned %0;" :: "n"(PENDING) : "memory");
+  await_products<PENDING>();
   pin(sums);
 }
-
-// Between the arrival of a thread's copies and the barrier after which products read them.
-inline void publish_copies() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
 
 #else
 

@@ -43,8 +43,8 @@ public final class Tandem {
   /**
    * Lets float32 matrix products and convolutions on a GPU of sm_80 or later round their factors to
    * TF32, which has 11 significant bits in place of 24. Tensor cores then run them several times as
-   * fast. Sums stay in float32. It holds for every thread, from the next op on, and has no effect on
-   * the CPU, or on attention or the search for neighbours.
+   * fast. Sums stay in float32. It holds for every thread, from the next op on, and has no effect
+   * on the CPU, or on attention or the search for neighbours.
    *
    * @param allowed whether to allow it
    */

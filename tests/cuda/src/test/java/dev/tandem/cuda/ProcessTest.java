@@ -141,6 +141,12 @@ final class ProcessTest {
     assertThat(outcome.output).containsAnyOf("the first wrong element", "CUDA mock: breach");
   }
 
+  /** The oracle runs on Hopper's, which have other instructions. */
+  @Test
+  void amperesTensorCoresAgreeWithTheCpu() throws Exception {
+    assertThat(run(ALL, Map.of("DOUBLE_CAPABILITY", "80"), "halves")).isEqualTo(SILENT);
+  }
+
   @Test
   void theCpuStandsInForKernelsThatAreWrong(@TempDir Path folder) throws Exception {
     cache = folder.toString();

@@ -11,6 +11,7 @@ import dev.tandem.backend.OpContext;
 import dev.tandem.cuda.Driver.Counter;
 import dev.tandem.grad.Grad;
 import dev.tandem.grad.Gradients;
+import dev.tandem.memory.MemorySpace;
 import dev.tandem.nn.Nn;
 import dev.tandem.random.Rng;
 import dev.tandem.search.Metric;
@@ -93,10 +94,13 @@ final class ProductTest extends OnMock {
 
   @Test
   void aGpuWithoutTheNewerTensorCoresAgreesWithTheCpu() {
-    for (DType dtype : List.of(DType.FLOAT16, DType.BFLOAT16)) {
-      assertAgrees(OTHER, dtype, new long[] {2, 40, 16}, new long[] {2, 50, 16}, this::attend);
-      assertAgrees(OTHER, dtype, new long[] {2, 6, 9, 9}, new long[] {7, 6, 3, 3}, this::convolve);
-    }
+    assertHalvesAgree(OTHER, DType.FLOAT16);
+    assertHalvesAgree(OTHER, DType.BFLOAT16);
+  }
+
+  void assertHalvesAgree(Device gpu, DType dtype) {
+    assertAgrees(gpu, dtype, new long[] {2, 70, 48}, new long[] {2, 90, 48}, this::attend);
+    assertAgrees(gpu, dtype, new long[] {2, 6, 9, 9}, new long[] {7, 6, 3, 3}, this::convolve);
   }
 
   /** The mock's devices are so small that these are more than a block's share of memory. */
@@ -105,6 +109,17 @@ final class ProductTest extends OnMock {
     assertAgrees(GPU, DType.FLOAT64, new long[] {3, 600, 2}, new long[] {3, 600, 2}, this::attend);
     assertAgrees(
         GPU, DType.FLOAT64, new long[] {2, 5, 34, 34}, new long[] {5, 5, 25, 25}, this::widely);
+  }
+
+  /** For NVIDIA's compiler, which alone reads the instructions of tensor cores. */
+  static void launchEachTemplate(Device gpu) {
+    ProductTest test = new ProductTest();
+    for (DType dtype : List.of(DType.BFLOAT16, DType.FLOAT32)) {
+      Tensor x = Tensors.zeros(MemorySpace.device(gpu), dtype, 8, 8, 40, 8);
+      withGradients(x, x.dup(), test::attend);
+      withGradients(x, x.get(":, :, :3, :3").dup(), test::convolve);
+      Neighbors.search(x.reshape(-1, 8), x.get("0, 0"), 1, Metric.COSINE);
+    }
   }
 
   private Tensor attend(Tensor queries, Tensor keys) {

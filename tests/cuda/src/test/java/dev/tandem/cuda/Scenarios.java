@@ -32,6 +32,7 @@ final class Scenarios {
       case "driverAlone" -> driverAlone();
       case "withoutCuBlas" -> withoutCuBlas();
       case "withoutCuSolver" -> withoutCuSolver();
+      case "halves" -> new ProductTest().assertHalvesAgree(Device.cuda(0), DType.BFLOAT16);
       case "fullAtFirst" -> fullAtFirst();
       case "stickyError" -> stickyError(Integer.parseInt(arguments[1]), arguments[2]);
       case "report" -> System.out.print(Tandem.report());
@@ -198,6 +199,7 @@ final class Scenarios {
         x.add(x).neg().abs().nextAfter(x).max().close();
       }
     }
+    ProductTest.launchEachTemplate(Device.cuda(0));
     assertThat(Memory.stats().hostFallbacks()).isLessThan(Counter.LAUNCHES.get() / 4);
     assertThat(Counter.BREACHES.get()).isZero();
   }
