@@ -1,6 +1,7 @@
 """What NVIDIA's compiler makes of a kernel."""
 
 import hashlib
+import math
 import os
 import re
 import subprocess
@@ -70,12 +71,12 @@ class Kernel:
         """
         loops, widest = sorted(self._loops(), key=len), self.widest_load
         regions: dict[range | None, list[Instruction]] = {}
-        for each in self.code:
+        # Subroutines come last, and are the rare paths of division and the like.
+        calls = (each.operands.split()[-1] for each in self.code if each.name == "CALL")
+        end = min((int(to, 16) for to in calls if to.startswith("0x")), default=math.inf)
+        for each in (each for each in self.code if each.address < end):
             loop = next((loop for loop in loops if each.address in loop), None)
             regions.setdefault(loop, []).append(each)
-            # Subroutines follow, which are the rare paths of division and the like.
-            if each.name == "BRA" and each.operands.strip() == hex(each.address):
-                break
         return max(
             (
                 sum(each.name in ("DADD", "DMUL", "DFMA") for each in region)

@@ -20,6 +20,8 @@ PROCESSORS = {80: 108, 90: 132}
 """Those of an A100 and an H100, since routes depend on them."""
 MOST_SECONDS = 2
 PACK_BYTES = 16
+NEED_FLOAT64 = ("scan", "class_weights")
+"""A running total's bound asks for it, and a loss has only one such term for each line."""
 
 
 def list_sources(cases: list[Case], target: int, options: argparse.Namespace) -> list[list[str]]:
@@ -83,7 +85,8 @@ def faults_of(case: Case, kernels: list[Kernel]) -> Iterator[str]:
     # Only a kernel that reads in packs is sure to be the one that goes over the data.
     widest = max((kernel.widest_load for kernel in kernels), default=0)
     for kernel in kernels:
-        if size and kernel.widest_load == widest and kernel.float64_per_element(size) >= 1:
+        is_bound = kernel.widest_load == widest and kernel.name not in NEED_FLOAT64
+        if size and is_bound and kernel.float64_per_element(size) >= 1:
             yield f"{kernel.path.stem} has float64 arithmetic for each element"
     if kernels and streams(case) and widest < PACK_BYTES:
         yield f"no 128-bit load in {' or '.join(kernel.path.stem for kernel in kernels)}"

@@ -66,6 +66,7 @@ def _reductions(f: Family) -> None:
     for shape in (SHORT, SPLIT, TALL):
         position("argMax", np.argmax, f.array(F32, shape, values=ties))
     position("argMax", np.argmax, f.array(F32, SPLIT, values=with_nan))
+    f.case("argMax", [f.array(F32, (260, 256), "f", ties)], np.argmax)
     position("nanArgMin", np.nanargmin, f.array(F32, RAGGED, values=with_nan))
     for shape in (SPLIT, TALL):
         x = f.array(F32, shape)
@@ -105,7 +106,7 @@ def _scans(f: Family) -> None:
     for shape in (SHORT, IN_A_BLOCK, RAGGED, SPLIT, COLUMNS, TALL_AND_ODD):
         f.case("cumsum", [f.array(F32, shape), 1], np.cumsum, close(2, running_magnitudes))
     # More tiles than a team has lanes, so that totals pass from one run of them to the next.
-    f.case("cumsum", [f.array(np.int8, (1, 4000, 17), values=anything), 1], np.cumsum)
+    f.case("cumsum", [f.array(np.int8, (1, 8400, 15), values=anything), 1], np.cumsum)
     f.case("cumsum", [f.array(np.int32, SPLIT), 1, True], partial(with_initial, np.cumulative_sum))
     for shape in (RAGGED, COLUMNS):
         f.case("cumsum", [f.array(F64, shape), 1], np.cumsum)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from wide.table import Machine, Row, indices, real
+from wide.table import Machine, Row, between, indices, real
 
 _KERNELS = "dev.tandem.internal.grad.LineKernels."
 
@@ -38,3 +38,28 @@ def rows(m: Machine) -> Iterator[Row]:
     yield Row("groupNorm", images, *norm, moved=2)
     java = "Nn.batchNorm(a, null, null, b, c, true, 0.1, 1e-5)"
     yield Row("batchNorm", images, java, "F.batch_norm(a, None, None, b, c, True)", moved=2)
+    if m.gpu:
+        yield from _training(total)
+
+
+def _training(total: int) -> Iterator[Row]:
+    for width, dtype in ((10, "float32"), (50_257, "float32"), (128_256, "bfloat16")):
+        x = real(total // width, width, dtype=dtype)
+        operands = [x, indices(width, x.shape[0])]
+        yield Row(
+            "crossEntropy", operands, "Nn.crossEntropy(a, b)", "F.cross_entropy(a, b)", moved=1
+        )
+    for width, dtype in ((768, "bfloat16"), (4096, "bfloat16"), (8192, "float32")):
+        x, w = real(total // width, width, dtype=dtype), real(width, dtype=dtype)
+        torch = (
+            f"_, m, r = torch.native_layer_norm(a, ({width},), c, c, 1e-5); "
+            f"torch.ops.aten.native_layer_norm_backward(b, a, ({width},), m, r, c, c, (True,) * 3)"
+        )
+        java = _KERNELS + "layerNorm(a, b, c, true, 1e-5).get(0)"
+        g = between(-1, 1, *x.shape, dtype=dtype)
+        yield Row("layerNormBackward", [x, g, w], java, torch, moved=3)
+    java = "Nn.batchNorm(a, null, null, b, c, true, 0.1, 1e-5)"
+    for side, view in ((7, "contiguous"), (28, "contiguous"), (28, "channelsLast")):
+        x = real(total // (512 * side * side), 512, side, side, view=view)
+        torch = "F.batch_norm(a, None, None, b, c, True)"
+        yield Row("batchNorm", [x, real(512), real(512)], java, torch, moved=2)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from wide.table import Data, Machine, Row, between
+from wide.table import Data, Machine, Row, between, real
 
 _PEERS = {
     "sum": ("a.sum({})", "a.sum({})"),
@@ -39,3 +39,31 @@ def rows(m: Machine) -> Iterator[Row]:
         yield _row("mean", between(0, 1, n // 8, 64, n // 8), 1)
         yield _row("sum", between(0, 1, n - 1, n - 1, view="sliced"), 1)
         yield _row("cumsum", between(0, 1, n * n), 0)
+    if m.gpu:
+        yield from _layouts(m.large)
+        yield from _fused(m.large)
+
+
+def _layouts(n: int) -> Iterator[Row]:
+    for width in (10, 64):
+        for op in ("sum", "variance", "cumsum"):
+            yield _row(op, between(0, 1, n * n // width, width), 1)
+    for op in ("variance", "argMax", "logSumExp"):
+        yield _row(op, between(0, 1, n, n, dtype="bfloat16"), 1)
+        yield _row(op, between(0, 1, 8, n * n // 8), 1)
+    yield _row("argMax", between(0, 1, n, n, view="transposed"), "")
+    yield _row("sum", between(0, 1, 3, n * n // 3), 0)
+    yield _row("sum", between(0, 1, n - 1, n - 1), 0)
+    yield _row("sum", between(0, 2, n * 2, n * 2, dtype="uint8"), "")
+    yield _row("cumsum", between(0, 2, n * n, dtype="int64"), 0)
+    yield _row("cumsum", between(0, 1, n * n // 64, 64), 0)
+    for axis in (0, 1):
+        yield _row("cumsum", between(0, 1, n, n, dtype="float64"), axis)
+
+
+def _fused(n: int) -> Iterator[Row]:
+    for x, axis in ((real(n, n), ""), (real(n, n), 0), (real(n, n, dtype="bfloat16"), 1)):
+        java = f"a.lazy().sub(b).square().sum({axis}).eval()"
+        other = between(0, 1, n, n, dtype=x.dtype)
+        torch = f"(a - b).square().sum({axis})"
+        yield Row(f"distance{axis}", [x, other], java, torch, moved=2, target=2)

@@ -27,7 +27,8 @@ pub fn run(job: &Job<'_>, args: CrossEntropyArgs, inputs: &[Tensor], out: &Tenso
             ("Denominator", denominator),
             ("Weight", &weights.map_or(one.clone(), spread)),
         ];
-        let pass = if backward { Pass::Rewrite { lean: false } } else { Pass::Reduce };
+        let pass =
+            if backward { Pass::Rewrite { lean: false } } else { Pass::Reduce { lean: false } };
         Tiling::new(job, pass, shape, &[axis], &operands)?.total(
             template!("cross_entropy", "shares", "totals"),
             format_args!(
@@ -69,8 +70,13 @@ fn weigh(
     let Layout { shape, .. } = &classes.layout;
     let operands =
         [("Class", classes), ("Loss", losses), ("Out", out), ("Denominator", denominator)];
-    let tiling =
-        Tiling::new(job, Pass::Reduce, shape, &Shape::from_iter(0..shape.len()), &operands)?;
+    let tiling = Tiling::new(
+        job,
+        Pass::Reduce { lean: false },
+        shape,
+        &Shape::from_iter(0..shape.len()),
+        &operands,
+    )?;
     let explain =
         move |_, class| error!(Index, "class {}", Error::outside_axis(class, signed, axis, length));
     job.check(explain, |status| {

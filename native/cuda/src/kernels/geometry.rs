@@ -12,10 +12,10 @@ const SECTOR: usize = 32;
 /// What a kernel does with a line.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Pass {
-    /// Adds it up, in any order.
-    Reduce,
-    /// As `Reduce`, but positions count in C order.
-    Locate,
+    /// Adds it up, in any order. A `lean` kernel has registers for the totals of 8 lines.
+    Reduce {
+        lean: bool,
+    },
     /// Adds it up and then writes a line, from registers if it fits them. A `lean` kernel has
     /// enough of those in a block of 1,024 threads.
     Rewrite {
@@ -64,6 +64,11 @@ impl Problem {
     /// The packs of a line.
     pub fn packs(&self) -> usize {
         if self.packs_across() { self.length } else { self.length / self.pack }
+    }
+
+    /// The lines, or the packs of them.
+    fn columns(&self) -> usize {
+        if self.packs_across() { self.count / self.pack } else { self.count }
     }
 
     pub fn groups(&self, geometry: &Geometry) -> usize {
@@ -177,10 +182,14 @@ impl Problem {
         (width / self.pack).next_power_of_two().min(WARP)
     }
 
+    /// Those of a block, of which there are this many before any split. A scan splits less readily.
+    fn threads_for(&self, blocks: usize) -> usize {
+        if self.pass == Pass::Scan && blocks < 2 * self.processors { 2 * BLOCK } else { BLOCK }
+    }
+
     fn streamed_along(&self) -> Geometry {
         let packs = self.wanted_packs();
-        let is_long_scan = self.pass == Pass::Scan && self.count < 2 * self.processors;
-        let threads = if is_long_scan { 2 * BLOCK } else { BLOCK };
+        let threads = self.threads_for(self.count);
         let mut lanes = self.lanes_for(packs).clamp(self.fewest_lanes(), threads);
         // With lines to spare, a thread takes several tiles before its team must meet.
         while lanes > WARP
@@ -193,7 +202,7 @@ impl Problem {
     }
 
     fn streamed_across(&self, width: usize) -> Geometry {
-        let (packs, columns) = (self.wanted_packs(), self.count / self.pack);
+        let (packs, columns) = (self.wanted_packs(), self.columns());
         if columns >= 1024 * self.processors {
             return self.unsplit(BLOCK, 1, 1, packs);
         }
@@ -205,14 +214,16 @@ impl Problem {
         {
             spread /= 2;
         }
-        self.unsplit(BLOCK, lanes.min(BLOCK / spread), spread, packs)
+        let threads =
+            if spread * lanes > BLOCK { self.threads_for(columns / spread) } else { BLOCK };
+        self.unsplit(threads, lanes.min(threads / spread), spread, packs)
     }
 
     /// Only loads can overlap here, so the fewer the lines, the more lanes load for each.
     fn in_order(&self) -> Geometry {
         let packs = self.wanted_packs();
         let lanes =
-            (256 * self.processors / self.count).next_power_of_two().min(self.lanes_for(packs));
+            (256 * self.processors / self.columns()).next_power_of_two().min(self.lanes_for(packs));
         let Some(width) = self.neighbours else {
             return self.unsplit(2 * WARP, lanes.max(self.fewest_lanes()).min(WARP), 1, packs);
         };
@@ -226,7 +237,7 @@ impl Problem {
         let blocks = self.processors * if self.neighbours.is_some() { 4 } else { 8 };
         let chunk = match self.pass {
             _ if tiles <= 4 || groups > MOST_SPLIT_GROUPS => tiles,
-            Pass::Scan if groups < 2 * self.processors && geometry.lanes >= 8 => 1,
+            Pass::Scan if 4 * groups < 3 * self.processors && geometry.lanes >= 8 => 1,
             Pass::Scan | Pass::ScanInOrder => tiles,
             _ => tiles.div_ceil((blocks / groups).max(1)).max(2),
         };

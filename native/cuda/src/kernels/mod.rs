@@ -121,7 +121,7 @@ enum History {
 }
 
 enum Work {
-    Map(Program),
+    Map(Box<Program>),
     Copy,
     CopyInRange,
     Creation(ops::creation::Args),
@@ -180,7 +180,7 @@ impl Work {
         let convolve = |wanted, window| Some(Self::Convolution(wanted, window));
         Ok(match &plan.args {
             Args::Elementwise(elementwise::Args::Row { row, types }) => {
-                Some(Self::Map(elementwise::program(row, types)?))
+                Some(Self::Map(Box::new(elementwise::program(row, types)?)))
             }
             &Args::Elementwise(elementwise::Args::Copy { checks_range }) => {
                 Some(if checks_range { Self::CopyInRange } else { Self::Copy })

@@ -129,11 +129,17 @@ impl Norm<'_> {
             (0..shape.len()).filter(|&axis| of_weight.layout.shape[axis] == 1).collect();
         let operands =
             [("X", x), ("Gradient", gradient), ("OfWeight", of_weight), ("OfBias", of_bias)];
-        Tiling::new(job, Pass::Reduce, shape, &shared, &[&operands[..], &standards].concat())?
-            .total(
-                template!("normalize_parameters", "shares", "totals", "standard"),
-                format_args!("{definitions}"),
-                |arguments| arguments,
-            )
+        Tiling::new(
+            job,
+            Pass::Reduce { lean: false },
+            shape,
+            &shared,
+            &[&operands[..], &standards].concat(),
+        )?
+        .total(
+            template!("normalize_parameters", "shares", "totals", "standard"),
+            format_args!("{definitions}"),
+            |arguments| arguments,
+        )
     }
 }

@@ -8,6 +8,7 @@
 // gradients of Weight and of a bias meanwhile, so that nothing is read twice.
 
 #if SUMS
+#undef RESIDENT
 #define RESIDENT (512 / BLOCK)
 #endif
 

@@ -11,6 +11,8 @@ struct Arguments {
   f64 correction;
 };
 
+// VARIANT is -1 if it is left to the arguments.
+inline bool is_variant(const Arguments& p) { return VARIANT < 0 ? p.variant : VARIANT; }
 inline bool skipped(T x) { return SKIPS && x != x; }
 inline f64 not_a_number() { return INFINITE - INFINITE; }
 
@@ -37,7 +39,7 @@ template <bool MULTIPLIES> struct Wrapped {
   }
 
   static u64 result(const Arguments& p, Total total) {
-    return p.variant ? total.value == p.lines.length : total.value + MULTIPLIES;
+    return is_variant(p) ? total.value == p.lines.length : total.value + MULTIPLIES;
   }
 };
 
@@ -65,7 +67,7 @@ template <class T, bool MAGNITUDES> struct Summed : Sum<T> {
   Total total() const { return {this->sum.value(), (f64)count}; }
 
   static f64 result(const Arguments& p, Total total) {
-    return p.variant ? total.sum / (SKIPS ? total.count : (f64)p.lines.length) : total.sum;
+    return is_variant(p) ? total.sum / (SKIPS ? total.count : (f64)p.lines.length) : total.sum;
   }
 };
 
@@ -76,7 +78,7 @@ template <class T, bool CENTERED> struct Squares : Moments<T, CENTERED, false, S
       f64 freedom = fmax(total.count - p.correction, 0.0);
       x = p.correction != p.correction || (SKIPS && freedom == 0) ? not_a_number() : x / freedom;
     }
-    return p.variant ? sqrt(x) : x;
+    return is_variant(p) ? sqrt(x) : x;
   }
 };
 
@@ -183,7 +185,8 @@ template <bool LEAST, bool MAGNITUDES = false> struct Extreme {
   static T result(const Arguments&, Total total) { return total.value; }
 };
 
-// The first position of an extreme.
+// The first position of an extreme. Elements come in the order of memory, and the offsets of Places
+// count them in C order.
 template <bool LEAST> struct Position {
   static constexpr bool may_overflow = false;
   T value;
@@ -203,7 +206,19 @@ template <bool LEAST> struct Position {
 
   void add(const Tile& tile, const T (&x)[ITEMS]) {
     T best = Extreme<LEAST>::of(x);
-    if (skipped(best) || (after && !beats(best, value))) return;
+    if (skipped(best)) return;
+    if constexpr (DEPTH == 1) {
+      if (!after || beats(best, value)) *this = {best, first_in_order(tile, x, best) + 1};
+    } else if (!after || !beats(value, best)) {
+      Index places[ITEMS], first = tile.share.p.length;
+      tile.locate<Places>(places);
+      EACH_ITEM if (x[i] == best || (!SKIPS && x[i] != x[i])) first = least(first, places[i]);
+      merge({best, first + 1});
+    }
+  }
+
+  // Along one axis, positions rise with the items.
+  static Index first_in_order(const Tile& tile, const T (&x)[ITEMS], T best) {
     int first = PACKED;
     if (best == best) {
       UNROLLED for (int i = PACKED - 1; i >= 0; i--) first = x[i] == best ? i : first;
@@ -214,7 +229,7 @@ template <bool LEAST> struct Position {
     if constexpr (RAGGED) {
       if (!beats(best, x[PACKED]) && !skipped(x[PACKED])) position = least(position, tile.position(PACKED));
     }
-    *this = {best, position + 1};
+    return position;
   }
 
   static i64 result(const Arguments& p, Total total) {

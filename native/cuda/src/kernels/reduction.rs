@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use smallvec::SmallVec;
-use tandem_base::{DType, Error, Kind, Layout, Order, Result, Shape, error};
+use tandem_base::{DType, Error, Layout, Order, Result, Shape, error};
 use tandem_elementwise::{Program, Step};
 use tandem_ops::reduction::{Args, Statistic};
 
@@ -11,11 +11,11 @@ use super::expression::{Expression, value};
 use super::geometry::Pass;
 use super::job::Job;
 use super::pieces;
-use super::shares::Tiling;
+use super::shares::{Tiling, absent};
 use super::tensor::{Tensor, widened};
 
-/// The names of an expression's operands. A kernel has registers for no more.
-const INPUTS: [&str; 10] = ["X0", "X1", "X2", "X3", "X4", "X5", "X6", "X7", "X8", "X9"];
+/// The names of an expression's operands. At the highest rank a kernel's parameters hold no more.
+const INPUTS: [&str; 9] = ["X0", "X1", "X2", "X3", "X4", "X5", "X6", "X7", "X8"];
 
 /// A reduction that needs no sort.
 pub struct Folds(Args);
@@ -64,15 +64,19 @@ impl Folds {
     ) -> Result<()> {
         use Statistic::*;
         let Args { statistic, skip_nans, ref axes, correction, .. } = self.0;
-        let kept = |(axis, &size)| if axes.contains(&axis) { 1 } else { size };
-        let results =
-            Layout::dense(&shape.iter().enumerate().map(kept).collect::<Shape>(), Order::C);
-        let out = out.with(Layout { offset: out.layout.offset, ..results });
+        // Over the axes that are reduced, or over the others.
+        let dense = |reduced: bool| {
+            let size = |(axis, &size)| if axes.contains(&axis) == reduced { size } else { 1 };
+            Layout::dense(&shape.iter().enumerate().map(size).collect::<Shape>(), Order::C)
+        };
+        let out = out.with(Layout { offset: out.layout.offset, ..dense(false) });
         let inputs = INPUTS.into_iter().zip(expression.operands.iter().map(|(input, _)| input));
-        let operands: SmallVec<[_; 4]> = inputs.chain([("Out", &out)]).collect();
         let locates = matches!(statistic, ArgMin | ArgMax);
-        let pass = if locates { Pass::Locate } else { Pass::Reduce };
-        let tiling = Tiling::new(job, pass, shape, axes, &operands)?;
+        let places = absent(0.0).with(if locates { dense(true) } else { Layout::default() });
+        let operands: SmallVec<[_; 4]> =
+            inputs.chain([("Out", &out), ("Places", &places)]).collect();
+        let lean = !matches!(statistic, Variance | Deviation | Product | LogSumExp);
+        let tiling = Tiling::new(job, Pass::Reduce { lean }, shape, axes, &operands)?;
 
         let skips = skip_nans && expression.dtype.is_float();
         let counts = matches!(statistic, Any | All | CountNonzero);
@@ -89,11 +93,13 @@ impl Folds {
         }
         let source = source.unwrap_or("template <class V> V evaluate(bool&, V x) { return x; }");
         let variant = matches!(statistic, Mean | Deviation | Norm2 | All);
+        let known = if tiling.is_large() { i8::from(variant) } else { -1 };
         let launch = |status| {
             tiling.total(
                 template!("reduce", "math", "shares", "totals"),
                 format_args!(
                     "typedef {each} T; constexpr bool SKIPS = {skips}, NONZERO = {counts};\n\
+                     constexpr int VARIANT = {known};\n\
                      #define FOLD {fold}\n#define INPUTS(F){list}\n#define EVALUATE {source}"
                 ),
                 |arguments| arguments.words([status, variant.into()]).float(correction),
@@ -117,11 +123,7 @@ fn fold(statistic: Statistic, dtype: DType, narrow: bool) -> (&'static str, &'st
     let compared = match dtype {
         _ if dtype.is_float() => float,
         DType::U64 => "u64",
-        _ if narrow && dtype.size() < 4
-            || narrow && dtype.kind() == Kind::Signed && dtype.size() == 4 =>
-        {
-            "i32"
-        }
+        _ if narrow && (dtype.size() < 4 || dtype == DType::I32) => "i32",
         _ => "i64",
     };
     match statistic {

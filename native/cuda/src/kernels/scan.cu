@@ -4,8 +4,9 @@
 // Each block of a split line has one tile. It leaves a note of its total, and reads the notes of the
 // blocks before it, so the line is read once. Which notes it reads depends only on its place.
 
-// While a block waits for notes, another must be loading.
-#define RESIDENT (BLOCK == 512 && N > 1 ? 2 : 0)
+// While a block waits at a barrier or for notes, another must be loading.
+#undef RESIDENT
+#define RESIDENT (ALONG > 1 && !ORDERED && (MAY_SPLIT || !RAGGED) ? 1024 / BLOCK : 1)
 
 struct Arguments {
   Lines lines;
@@ -30,11 +31,11 @@ struct Note {
     words[1] = bits<u64>(total) | 1;
   }
 
-  A wait() const {
-    for (;;) {
-      u64 low = words[0], high = words[1];
-      if (low & high & 1) return bits<A>(high >> 32 << 32 | low >> 32);
-    }
+  // Says whether it was written yet.
+  bool read(A& total) const {
+    u64 low = words[0], high = words[1];
+    total = bits<A>(high >> 32 << 32 | low >> 32);
+    return low & high & 1;
   }
 };
 
@@ -54,7 +55,11 @@ inline void look_back(const Arguments& p, const Share& share, const A (&own)[LIN
   bool is_last = place == share.lanes() - 1;
   EACH_LINE if (!is_last && share.lane == 0 && share.has_line(l)) Note(p, share.split, share.line(l)).write(own[l]);
   Index other = share.split - 1 - share.lane;
-  EACH_LINE before[l] = share.lane <= place && other >= 0 ? Note(p, other, share.line(l)).wait() : neutral();
+  EACH_LINE before[l] = neutral();
+  for (bool waits = share.lane <= place && other >= 0; waits;) {
+    waits = false;
+    EACH_LINE waits |= !Note(p, other, share.line(l)).read(before[l]);
+  }
   EACH_LINE {
     before[l] = share.fold(before[l], [](A a, A b) { return join(a, b); });
     if (is_last && share.lane == 0 && share.has_line(l)) Note(p, share.split, share.line(l)).write(join(before[l], own[l]));

@@ -8,11 +8,16 @@
 //   RAGGED     Lines do not start or end at a pack. What is left over is the last item.
 //   WHOLE      Every tile is full.
 //   ONE_TILE   A line is one tile.
-//   MAY_SPLIT  Several blocks share a line: always if LANES is known, and else if the arguments say so.
+//   MAY_SPLIT  Several blocks share a line: always if LANES is known, and else as the arguments say.
+
+// Left to itself, the compiler saves registers by spilling, and by loading a tile in parts.
+#define RESIDENT 1
 
 enum Access {
   // In the direction of a pack, it has a stride of 1 and is aligned; has a stride of 0; or neither.
   Run, Splat, Each,
+  // It has one element for each line, and packs lie along lines.
+  Fixed,
   // Short dense lines, one to a thread, which pass through shared memory to move in whole packs.
   Staged,
   // A number. A store to it does nothing.
@@ -109,8 +114,9 @@ struct Share {
   Index end() const { return MAY_SPLIT ? least<Index>(begin() + p.chunk, tiles()) : tiles(); }
 
   template <class O> Index stride(int axis) const {
+    if (O::access == Fixed) return axis < DEPTH ? 0 : p.axes[axis].strides[O::index];
     bool of_pack = LANES && axis == (ACROSS ? DEPTH : 0);
-    if (of_pack && O::access != Each) return O::access != Splat;
+    if (of_pack && O::access != Each && O::access != Number) return O::access != Splat;
     return p.axes[axis].strides[O::index];
   }
 

@@ -28,6 +28,7 @@ enum Access {
     Run,
     Splat,
     Each,
+    Fixed,
     Staged,
     Number,
 }
@@ -67,7 +68,7 @@ impl<'a> Tiling<'a> {
             operands.push((name, tensor.with(tensor.layout.broadcast_to(shape)?)));
         }
         let total = operands[0].1.length();
-        let writes = !matches!(pass, Pass::Reduce | Pass::Locate);
+        let writes = !matches!(pass, Pass::Reduce { .. });
         if writes && total >= LARGE {
             // Threads cannot follow two orders at once, and a copy transposes well.
             let wanted = innermost(&operands[0].1.layout);
@@ -77,15 +78,14 @@ impl<'a> Tiling<'a> {
                 }
             }
         }
-        let lead = (0..operands.len()).min_by_key(|&i| Reverse(distinct(&operands[i].1.layout)));
+        let weight = |x: &Tensor| (x.is_number(), Reverse(distinct(&x.layout)));
+        let lead = (0..operands.len()).min_by_key(|&i| weight(&operands[i].1));
         operands.swap(0, lead.expect("a kernel has operands"));
 
         let select = |along: bool| {
             let mut chosen: Shape =
                 (0..shape.len()).filter(|a| axes.contains(a) == along).collect();
-            if !(along && pass == Pass::Locate) {
-                chosen.sort_by_key(|&axis| Reverse(distance(operands[0].1.layout.strides[axis])));
-            }
+            chosen.sort_by_key(|&axis| Reverse(distance(operands[0].1.layout.strides[axis])));
             let mut layouts: Layouts =
                 operands.iter().map(|(_, x)| x.layout.select(chosen.iter().copied())).collect();
             tandem_copy::coalesce(&mut layouts);
@@ -137,8 +137,10 @@ impl<'a> Tiling<'a> {
 
         // A thread keeps a total for each line of a pack that lies across them.
         let widest = match problem.neighbours {
-            Some(_) if problem.pass == Pass::ScanInOrder => 1,
-            Some(_) => (WIDEST_PACK / problem.size).min(if problem.size == 1 { 8 } else { 4 }),
+            Some(_) if problem.pass == (Pass::Reduce { lean: true }) => {
+                (WIDEST_PACK / problem.size).min(8)
+            }
+            Some(_) => (WIDEST_PACK / problem.size).min(4),
             None => WIDEST_PACK / problem.size,
         };
         let across = problem.neighbours.is_some();
@@ -186,15 +188,23 @@ impl<'a> Tiling<'a> {
             () if !self.is_large() => Access::Each,
             () if self.stages && self.is_dense(operand) => Access::Staged,
             () if self.runs(operand, across, pack, ragged) => Access::Run,
+            () if !across && distinct(&self.depth[operand]) == 1 => Access::Fixed,
             () if last(&inner[operand]).1 == 0 => Access::Splat,
             () => Access::Each,
         }
     }
 
+    /// Whether its kernel is compiled for these ranks. The commonest small calls have that too, since
+    /// their time is that of one thread's instructions.
+    fn has_own_ranks(&self) -> bool {
+        let is_plain = self.depth[0].rank() == 1 && self.kept[0].rank() == 1;
+        self.is_large() || (is_plain && self.operands[0].1.dtype == DType::F32)
+    }
+
     /// The axes that the kernel has room for.
     fn room(&self) -> usize {
         let rank = self.depth[0].rank() + self.kept[0].rank();
-        if self.is_large() { rank } else { rank.max(6) }
+        if self.has_own_ranks() { rank } else { rank.max(6) }
     }
 
     /// All that `shares.cu` and `totals.cu` take.
@@ -220,12 +230,12 @@ impl<'a> Tiling<'a> {
         let reach = |layout: &Layout| -> usize {
             layout.axes().map(|(size, stride)| size.saturating_sub(1) * stride.unsigned_abs()).sum()
         };
-        let is_narrow = large
+        let is_narrow = self.has_own_ranks()
             && (problem.count * problem.length) < NARROW_REACH
             && self.operands.iter().all(|(_, tensor)| reach(&tensor.layout) < NARROW_REACH);
-        let [lanes_known, spread, depth, kept] =
-            [lanes, spread, self.depth[0].rank(), self.kept[0].rank()]
-                .map(|value| if large { value } else { 0 });
+        let [lanes_known, spread] = if large { [lanes, spread] } else { [0, 0] };
+        let ranks = [self.depth[0].rank(), self.kept[0].rank()];
+        let [depth, kept] = if self.has_own_ranks() { ranks } else { [0, 0] };
         format!(
             "#define PARTS{parts}\ntypedef {index} Index;\n\
              constexpr int OPERANDS = {operands}, AXES = {axes}, DEPTH = {depth}, KEPT = {kept}, \
@@ -240,7 +250,7 @@ impl<'a> Tiling<'a> {
             across = problem.packs_across(),
             ragged = problem.ragged,
             whole = large && !problem.ragged && problem.packs().is_multiple_of(lanes * packs),
-            may_split = !large || self.geometry.splits > 1,
+            may_split = !self.has_own_ranks() || self.geometry.splits > 1,
             one_tile = large && problem.tiles(&self.geometry) == 1,
         )
     }
