@@ -1,7 +1,6 @@
 """What NVIDIA's compiler makes of a kernel."""
 
 import hashlib
-import math
 import os
 import re
 import subprocess
@@ -9,7 +8,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-_INSTRUCTION = re.compile(r"^\s+/\*(\w{4,})\*/\s+(?:@!?\w+ )?([\w.]+)(.*?);", re.MULTILINE)
+_INSTRUCTION = re.compile(r"^\s+/\*(\w{4,})\*/\s+(@!?\w+ )?([\w.]+)(.*?);", re.MULTILINE)
 _WIDTHS = {"128": 16, "64": 8, "U16": 2, "S16": 2, "U8": 1, "S8": 1}
 _PATIENCE = 120
 """In seconds of the clock."""
@@ -25,6 +24,16 @@ class Instruction:
     name: str
     modifiers: list[str]
     operands: str
+    is_guarded: bool
+
+    @property
+    def is_conditional(self) -> bool:
+        """A branch may also have its condition as a first operand."""
+        return self.is_guarded or (self.name == "BRA" and "," in self.operands)
+
+    @property
+    def target(self) -> int | None:
+        return int(self.operands.split()[-1], 16) if self.name == "BRA" else None
 
     @property
     def loaded(self) -> int:
@@ -56,36 +65,41 @@ class Kernel:
         """Those that the compiler could not tell to be global, which are slower."""
         return sum(each.name in ("LD", "ST") for each in self.code)
 
-    def _loops(self) -> list[range]:
-        jumps = (
-            (int(target[1], 16), each.address)
-            for each in self.code
-            if each.name == "BRA" and (target := re.search(r"0x(\w+)\s*$", each.operands))
-        )
-        return [range(start, end) for start, end in jumps if start < end]
-
     def float64_per_element(self, element_bytes: int) -> float:
-        """The most float64 arithmetic for each element that is read, around the widest loads.
+        """The most float64 arithmetic that a thread cannot avoid, for each element that it reads.
 
-        That is in the innermost loop of such a load, or else in all that is outside every loop.
+        That is from a widest load to the end of its innermost loop, or else of the kernel.
         """
-        loops, widest = sorted(self._loops(), key=len), self.widest_load
-        regions: dict[range | None, list[Instruction]] = {}
-        # Subroutines come last, and are the rare paths of division and the like.
-        calls = (each.operands.split()[-1] for each in self.code if each.name == "CALL")
-        end = min((int(to, 16) for to in calls if to.startswith("0x")), default=math.inf)
-        for each in (each for each in self.code if each.address < end):
-            loop = next((loop for loop in loops if each.address in loop), None)
-            regions.setdefault(loop, []).append(each)
+        jumps = ((each.target, each.address) for each in self.code)
+        loops = [range(start, end + 1) for start, end in jumps if start and start < end]
+        loops = [*sorted(loops, key=len), range(self.code[-1].address + 1)]
+        loads: dict[range, list[int]] = {}
+        widest = self.widest_load
+        for each in self.code:
+            if widest and each.loaded == widest:
+                loop = next(loop for loop in loops if each.address in loop)
+                loads.setdefault(loop, []).append(each.address)
         return max(
             (
-                sum(each.name in ("DADD", "DMUL", "DFMA") for each in region)
-                / max(sum(each.loaded for each in region) / element_bytes, 1)
-                for region in regions.values()
-                if widest and any(each.loaded == widest for each in region)
+                self._least_float64(range(at[0], loop.stop)) * element_bytes / (len(at) * widest)
+                for loop, at in loads.items()
             ),
             default=0,
         )
+
+    def _least_float64(self, span: range) -> int:
+        """On the cheapest of the paths that move the most packs, so a rare path does not count."""
+        best: dict[int | None, tuple[int, int]] = {}
+        following = end = (0, 0)
+        for each in reversed([each for each in self.code if each.address in span]):
+            ways = [following] if each.is_conditional or each.name not in ("BRA", "EXIT") else []
+            if each.name == "EXIT" or (each.target or 0) > each.address:
+                ways.append(best.get(each.target, end))
+            packs, cost = max(ways, key=lambda way: (way[0], -way[1]), default=end)
+            packs += each.name in ("LDG", "STG") and "128" in each.modifiers
+            cost += each.name in ("DADD", "DMUL", "DFMA")
+            following = best[each.address] = (packs, cost)
+        return following[1]
 
 
 @dataclass(frozen=True)
@@ -98,7 +112,7 @@ class Toolkit:
     def _dump(self, option: str, cubin: Path) -> str:
         tools = self.home / "bin"
         variables = os.environ | {"NVDISASM_PATH": str(tools)}
-        command = [tools / "cuobjdump", option, cubin]
+        command = [str(tools / "cuobjdump"), option, str(cubin)]
         return subprocess.check_output(command, text=True, env=variables)
 
     def _compile(self, path: Path) -> None:
@@ -122,8 +136,8 @@ class Toolkit:
             self._compile(path)
         text = path.with_suffix(".sass").read_text()
         code = [
-            Instruction(int(address, 16), name, modifiers, operands)
-            for address, opcode, operands in _INSTRUCTION.findall(text)
+            Instruction(int(address, 16), name, modifiers, operands, bool(guard))
+            for address, guard, opcode, operands in _INSTRUCTION.findall(text)
             for name, *modifiers in [opcode.split(".")]
         ]
         return Kernel(

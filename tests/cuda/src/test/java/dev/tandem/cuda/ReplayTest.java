@@ -26,7 +26,7 @@ final class ReplayTest extends OnMock {
       long allocations = Counter.ALLOCATIONS.get();
       try (Tensor sum = part.sum()) {
         assertThat(Counter.ALLOCATIONS.get() - allocations).isGreaterThan(1);
-        assertThat(sum.getLong()).isEqualTo(LENGTH * (LENGTH - 1L + 2 * start) / 2);
+        assertThat(sum.getLong()).isEqualTo(LENGTH * (LENGTH - 1L + 2L * start) / 2);
       }
       assertThat(Memory.stats().liveBytes()).isEqualTo(live);
     }

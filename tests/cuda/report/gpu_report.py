@@ -20,8 +20,11 @@ PROCESSORS = {80: 108, 90: 132}
 """Those of an A100 and an H100, since routes depend on them."""
 MOST_SECONDS = 2
 PACK_BYTES = 16
-NEED_FLOAT64 = ("scan", "class_weights")
+NEED_FLOAT64 = ("scan", "ordered_sums", "class_weights")
 """A running total's bound asks for it, and a loss has only one such term for each line."""
+COMPUTED_IN_FLOAT64 = re.compile("lstsq")
+NO_WHOLE_PACKS = re.compile("Pool2d|resize|stackLast|repeat|toFloat32-uint8")
+"""These gather what a thread writes from several places, or from fewer bytes than a pack has."""
 
 
 def list_sources(cases: list[Case], target: int, options: argparse.Namespace) -> list[list[str]]:
@@ -30,13 +33,8 @@ def list_sources(cases: list[Case], target: int, options: argparse.Namespace) ->
         folder = Path(name)
         values, launches = folder / "zeros.npy", folder / "launches"
         np.save(values, np.zeros(1024, np.float32))
-        command = [options.java, "-XX:TieredStopAtLevel=1", f"-Dtandem.cacheDir={folder}"]
-        command += [
-            "-Dtandem.cuda.verify=false",
-            "-cp",
-            options.classpath,
-            "dev.tandem.bench.Worker",
-        ]
+        flags = [f"-Dtandem.cacheDir={name}", "-Dtandem.cuda.verify=false"]
+        command = [options.java, *flags, "-cp", options.classpath, "dev.tandem.bench.Worker"]
         variables = {
             "LD_LIBRARY_PATH": options.mock,
             "DOUBLE_LISTING": name,
@@ -62,6 +60,8 @@ def element_bytes(case: Case) -> int | None:
     """Of the first input, if that is a float and none is a float64."""
     if not case.views or "float64" in " ".join((case.name, *case.views)):
         return None
+    if COMPUTED_IN_FLOAT64.search(case.name):
+        return None
     bits = re.match(r"cast=b?float(\d+)", case.views[0])
     return int(bits[1]) // 8 if bits else None
 
@@ -69,7 +69,8 @@ def element_bytes(case: Case) -> int | None:
 def streams(case: Case) -> bool:
     """Whether bandwidth bounds it, and its rows are dense and whole packs."""
     first = re.search(r"(\d+) contiguous$", case.views[0]) if case.views else None
-    return bool(case.work and first and int(first[1]) % PACK_BYTES == 0)
+    is_dense = first and int(first[1]) % PACK_BYTES == 0
+    return bool(case.work and is_dense and not NO_WHOLE_PACKS.search(case.name))
 
 
 def faults_of(case: Case, kernels: list[Kernel]) -> Iterator[str]:
@@ -82,11 +83,11 @@ def faults_of(case: Case, kernels: list[Kernel]) -> Iterator[str]:
             yield f"{name} has {kernel.stack} bytes on the stack"
         if kernel.seconds > MOST_SECONDS:
             yield f"{name} takes {kernel.seconds:.1f} s to compile"
-    # Only a kernel that reads in packs is sure to be the one that goes over the data.
+    # The kernels with the widest loads are those that go over the data.
     widest = max((kernel.widest_load for kernel in kernels), default=0)
     for kernel in kernels:
-        is_bound = kernel.widest_load == widest and kernel.name not in NEED_FLOAT64
-        if size and is_bound and kernel.float64_per_element(size) >= 1:
+        is_checked = kernel.widest_load == widest and kernel.name not in NEED_FLOAT64
+        if size and is_checked and kernel.float64_per_element(size) >= 1:
             yield f"{kernel.path.stem} has float64 arithmetic for each element"
     if kernels and streams(case) and widest < PACK_BYTES:
         yield f"no 128-bit load in {' or '.join(kernel.path.stem for kernel in kernels)}"
