@@ -126,8 +126,8 @@ impl Gpu for CudaDevice {
 
     unsafe fn upload(&self, to: usize, from: *const u8, bytes: usize, pinned: bool) -> Result<()> {
         let current = self.enter()?;
-        // SAFETY: the caller's promise.
         if bytes >= uploads::LEAST_BYTES
+            // SAFETY: the caller's promise.
             && unsafe { current.upload_aside(to, from, bytes, pinned) }?
         {
             return Ok(());

@@ -57,7 +57,7 @@ impl Unverified {
     pub fn reject(&self, op: &str) {
         kernels::count_fallback();
         let is_news = |function: &&Arc<Function>| !function.trust.has_differed.swap(true, Relaxed);
-        if let Some(function) = self.0.iter().filter(is_news).last() {
+        if let Some(function) = self.0.iter().rfind(is_news) {
             eprintln!("a kernel of {op} on cuda:{} gave a wrong result", function.device.ordinal);
         }
     }

@@ -1,6 +1,7 @@
 """Reads the machine code of the kernels that the GPU's race launches, and fails on what is slow."""
 
 import argparse
+import math
 import os
 import re
 import sys
@@ -14,6 +15,7 @@ from machine_code import Kernel, Toolkit
 
 import wide
 from model import TANDEM, Case
+from wide.table import SMALL
 from workers import Worker
 
 PROCESSORS = {80: 108, 90: 132}
@@ -22,7 +24,7 @@ MOST_SECONDS = 2
 PACK_BYTES = 16
 NEED_FLOAT64 = ("scan", "ordered_sums", "class_weights")
 """A running total's bound asks for it, and a loss has only one such term for each line."""
-COMPUTED_IN_FLOAT64 = re.compile("lstsq")
+COMPUTED_IN_FLOAT64 = "float64|lstsq"
 NO_WHOLE_PACKS = re.compile("Pool2d|resize|stackLast|repeat|toFloat32-uint8")
 """These gather what a thread writes from several places, or from fewer bytes than a pack has."""
 
@@ -57,13 +59,13 @@ def list_sources(cases: list[Case], target: int, options: argparse.Namespace) ->
 
 
 def element_bytes(case: Case) -> int | None:
-    """Of the first input, if that is a float and none is a float64."""
-    if not case.views or "float64" in " ".join((case.name, *case.views)):
+    """Of the first input, if that is a float, is not so small that only overhead counts, and the
+    case needs no float64."""
+    words = " ".join((*case.views, case.name))
+    first = re.match(r"cast=b?float(\d+) repeat=(\S+)", words)
+    if not first or re.search(COMPUTED_IN_FLOAT64, words):
         return None
-    if COMPUTED_IN_FLOAT64.search(case.name):
-        return None
-    bits = re.match(r"cast=b?float(\d+)", case.views[0])
-    return int(bits[1]) // 8 if bits else None
+    return int(first[1]) // 8 if math.prod(map(int, first[2].split("x"))) > SMALL else None
 
 
 def streams(case: Case) -> bool:

@@ -1,7 +1,7 @@
 // A block finds the k best rows of one query, where k is at most BLOCK. The atomics only hand out
 // places that are then sorted, so runs agree to the bit.
 
-#define RESIDENT (BLOCK < 512 ? 768 / BLOCK : 2)
+#define RESIDENT (768 / BLOCK)
 
 constexpr int ROOM = 4 * BLOCK, ROUND = 2 * BLOCK;
 
