@@ -1,7 +1,8 @@
 // A block finds the k best rows of one query, where k is at most BLOCK. The atomics only hand out
 // places that are then sorted, so runs agree to the bit.
 
-#define RESIDENT (768 / BLOCK)
+// Before sm_90, two of the largest blocks would spill.
+#define RESIDENT (BLOCK < 512 || __CUDA_ARCH__ < 900 ? 768 / BLOCK : 2)
 
 constexpr int ROOM = 4 * BLOCK, ROUND = 2 * BLOCK;
 
