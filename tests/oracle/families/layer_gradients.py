@@ -273,7 +273,7 @@ def _define_attention(f: Family) -> None:
             (added[:1], 2),
         ):
             case(*operands, mask, [causal, causal % 2, int(mask is not None and mask is not seen)])
-    for dtype, queries, keys, depth, width, masking, causal in (
+    for name, queries, keys, depth, width, masking, causal in (
         ("bfloat16", 130, 200, 32, 32, None, 3),
         ("bfloat16", 150, 70, 24, 13, None, 3),
         ("float16", 70, 131, 64, 40, "bool", 0),
@@ -281,15 +281,13 @@ def _define_attention(f: Family) -> None:
         ("bfloat16", 65, 129, 128, 100, "bfloat16", 2),
     ):
         sizes = ((queries, width), (queries, depth), (keys, depth), (keys, width))
-        g, q, k, v = (f.array(dtype, (2, *size)) for size in sizes)
+        g, q, k, v = (f.array(name, (2, *size)) for size in sizes)
         mask = None if masking is None else f.array(masking, (queries, keys))
         if mask is not None and masking == "bool":
             mask[1], mask[:, 2:5] = False, False
             q[:, 1], k[:, 2], k[:, 3], v[:, 4] = np.nan, np.nan, -np.inf, np.nan
         arguments = [g, q, k, v, mask, [causal, causal % 2, 0]]
-        f.case(
-            CALLS + "attention", arguments, like_float16(_attention), with_rounded_weights(dtype)
-        )
+        f.case(CALLS + "attention", arguments, like_float16(_attention), with_rounded_weights(name))
     g, q, k, v = (f.array("float64", (2, *size)) for size in ((4, 3), (4, 6), (7, 6), (7, 3)))
     case(g[:0], q[:0], k[:0], v[:0], None, [0, 0, 0])
     for scale in (0.0, -0.5):

@@ -208,8 +208,8 @@ def _define_tiles(f: Family) -> None:
         mask = None if masking is None else f.array(masking, (queries, keys))
         f.case("Nn.attention", [*operands, mask, causal], attention, with_rounded_weights(dtype))
     for dtype, queries in (("bfloat16", 1), ("bfloat16", 7), ("float32", 1)):
-        shapes = ((2, 4, queries, 32), (2, 1, 90, 32), (2, 1, 90, 32))
-        q, k, v = (f.array(dtype, shape) for shape in shapes)
+        shared = ((2, 4, queries, 32), (2, 1, 90, 32), (2, 1, 90, 32))
+        q, k, v = (f.array(dtype, shape) for shape in shared)
         bound = with_rounded_weights(dtype)
         f.case("Nn.attention", [q, k, v], attention, bound)
         for scale in (-0.5, 1e9):
@@ -253,14 +253,14 @@ def _define_conv2d(f: Family) -> None:
             lambda x, weight, *_: _conv2d(x, weight, None, (2, 2), (1, 1), (1, 1), 1),
             bound,
         )
-    for dtype in ("float32", "float16"):
+    for name in ("float32", "float16"):
         last = [
-            f.array(dtype, shape).transpose(0, 3, 1, 2) for shape in ((2, 6, 7, 24), (9, 3, 3, 24))
+            f.array(name, shape).transpose(0, 3, 1, 2) for shape in ((2, 6, 7, 24), (9, 3, 3, 24))
         ]
         f.case("Nn.conv2d", [*last, None, (1, 1), (1, 1), (1, 1), 1], conv2d, bound)
-    for dtype, stride in (("float32", 1), ("bfloat16", 2)):
+    for name, stride in (("float32", 1), ("bfloat16", 2)):
         shapes = ((2, 7, 50 * stride, 49 * stride), (7, 1, 3, 3), (7,))
-        depthwise = [f.array(dtype, shape) for shape in shapes]
+        depthwise = [f.array(name, shape) for shape in shapes]
         f.case("Nn.conv2d", [*depthwise, (stride, stride), (1, 1), (1, 1), 7], conv2d, bound)
     for wrong in ([x[0], weight], [x[:, :2], weight], [x[:, :, :2], weight], [x, weight[..., :0]]):
         f.refuses("Nn.conv2d", [*wrong, None, 1, 0], "ShapeException")

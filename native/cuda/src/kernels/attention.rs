@@ -209,7 +209,8 @@ impl Pass {
         let is_roomy = job.device.shared_limit >= 200 << 10;
         let (threads, keys, resident) = match bound {
             256 if is_roomy && queries > 64 => (256, 64, 1),
-            256 => (128, 32, 1),
+            256 if job.device.capability == 90 => (128, 32, 1),
+            256 => (128, 16, 1),
             96.. if is_roomy && queries > 64 && call.mask.is_none() => (256, 128, 1),
             96.. => (128, 64, 2),
             _ if queries > 64 && call.mask.is_none() => (256, 64, 2),

@@ -119,7 +119,9 @@ pub fn result(job: &Job<'_>, call: &Convolution, bias: Option<&Tensor>) -> Resul
     let (template, own, resident, shared_bytes) = if dtype == DType::F32 {
         let template =
             template!("convolution_single", "matrix", "convolution_packed", "convolution_patches");
-        (template, 64, 3, STAGES * (64 + PIXELS) * 20 * 4)
+        // Older GPUs need more registers than three blocks would leave.
+        let resident = if job.device.capability >= 90 { 3 } else { 2 };
+        (template, 64, resident, STAGES * (64 + PIXELS) * 20 * 4)
     } else {
         let template = template!(
             "convolution_half",

@@ -100,6 +100,7 @@ final class ProductTest extends OnMock {
 
   void assertHalvesAgree(Device gpu, DType dtype) {
     assertAgrees(gpu, dtype, new long[] {2, 70, 48}, new long[] {2, 90, 48}, this::attend);
+    assertAgrees(gpu, dtype, new long[] {20, 136}, new long[] {40, 136}, this::attend);
     assertAgrees(gpu, dtype, new long[] {2, 6, 9, 9}, new long[] {7, 6, 3, 3}, this::convolve);
   }
 
