@@ -23,8 +23,8 @@ use tandem_base::view::{Context, View, ViewMut};
 use tandem_base::{DType, Element, Layout, Result};
 pub use walk::{Block, Layouts, Walk};
 
-/// The bytes in one task: enough to pay for waking a worker.
-const TASK_BYTES: usize = 256 << 10;
+/// The bytes in one task: enough to pay for handing it to a worker.
+const TASK_BYTES: usize = 64 << 10;
 
 /// Up to this many elements are in the L1 cache in any order, so they need no blocks.
 pub const FEW: usize = 256;

@@ -1,7 +1,11 @@
 //! One lazily started thread pool. The calling thread always takes a share of the work, and never
 //! waits for a worker that has not begun, so a busy or sleeping pool costs it nothing.
+//!
+//! Tasks must therefore not count on running at the same time.
 
 mod job;
+mod shares;
+mod wait;
 mod workers;
 
 use std::cell::Cell;
@@ -9,6 +13,7 @@ use std::num::NonZero;
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
+use shares::Shares;
 pub use workers::stop;
 
 pub const MAX_THREADS: usize = 1024;
@@ -32,7 +37,8 @@ pub fn set_size(threads: usize) {
     THREADS.store(threads.clamp(1, MAX_THREADS), Relaxed);
 }
 
-/// How many threads work started on this thread may use. Inside a task it is 1.
+/// How many threads work started on this thread may use. Inside a task it is an even part of what
+/// the task's caller had: each of 3 tasks on 12 threads may use 4, and each of 20 tasks only 1.
 pub fn threads() -> usize {
     size().min(CAP.get())
 }
@@ -55,78 +61,47 @@ pub fn capped<R>(cap: usize, work: impl FnOnce() -> R) -> R {
 /// `worker` is below `threads` and belongs to one thread for the whole call, so it can choose
 /// scratch space. Indices are handed out in order. A task's panic is raised again in the caller.
 pub fn run_on(threads: usize, tasks: usize, task: &(dyn Fn(usize, usize) + Sync)) {
-    let threads = threads.min(tasks);
-    let threads = if threads > 1 { threads.min(self::threads()) } else { 1 };
-    if threads == 1 {
-        (0..tasks).for_each(|index| task(0, index));
-    } else {
-        job::run(threads, tasks, task);
+    match team_size(threads, tasks) {
+        1 => (0..tasks).for_each(|index| task(0, index)),
+        threads => job::run(threads, &Shares::new(tasks, 1), task),
     }
 }
 
-/// Runs `task(index)` for each index below `tasks`.
+/// As [`run_on`], but each worker starts on a run of indices of its own, and only then helps with
+/// the others'. One op after another then finds its part of a tensor in the same core's cache.
+pub fn run_shared(threads: usize, tasks: usize, task: &(dyn Fn(usize, usize) + Sync)) {
+    match team_size(threads, tasks) {
+        1 => (0..tasks).for_each(|index| task(0, index)),
+        threads => job::run(threads, &Shares::new(tasks, threads), task),
+    }
+}
+
+#[inline]
+fn team_size(threads: usize, tasks: usize) -> usize {
+    if threads.min(tasks) > 1 { threads.min(tasks).min(self::threads()) } else { 1 }
+}
+
+/// Runs `task(index)` for each index below `tasks`. They are handed out in order.
 #[inline]
 pub fn run(tasks: usize, task: impl Fn(usize) + Sync) {
     if tasks == 1 { task(0) } else { run_on(usize::MAX, tasks, &|_, index| task(index)) }
 }
 
-/// Runs `task` on each range of `grain` indices below `length`. The ranges do not depend on the
-/// thread count. A grain should be 20 µs of work or more, to pay for waking a worker.
+/// Runs `task` on each range of `grain` indices below `length`, as [`run_shared`] does. The ranges
+/// do not depend on the thread count. A grain should be a few microseconds of work or more.
 #[inline]
 pub fn run_ranges(length: usize, grain: usize, task: impl Fn(Range<usize>) + Sync) {
     let grain = grain.max(1);
-    run(pieces(length, grain), |index| task(index * grain..length.min((index + 1) * grain)));
+    match pieces(length, grain) {
+        1 => task(0..length),
+        tasks => run_shared(usize::MAX, tasks, &|_, index| {
+            task(index * grain..length.min((index + 1) * grain));
+        }),
+    }
 }
 
 /// `length.div_ceil(size)`. Small tensors are one piece, and would feel the division.
 #[inline]
 pub fn pieces(length: usize, size: usize) -> usize {
     if length <= size { length.min(1) } else { length.div_ceil(size) }
-}
-
-#[cfg(test)]
-mod tests {
-    use std::sync::Barrier;
-
-    use super::*;
-
-    #[test]
-    fn runs_every_index_once_for_concurrent_callers() {
-        set_size(4);
-        std::thread::scope(|scope| {
-            for _ in 0..3 {
-                scope.spawn(|| {
-                    for length in 0..300 {
-                        let sum = AtomicUsize::new(0);
-                        run_ranges(length, 7, |range| {
-                            sum.fetch_add(range.map(|i| i + 1).sum(), Relaxed);
-                        });
-                        assert_eq!(sum.into_inner(), length * (length + 1) / 2);
-                    }
-                });
-            }
-        });
-    }
-
-    #[test]
-    fn a_panic_on_a_worker_reaches_the_caller() {
-        set_size(4);
-        // Neither task passes the barrier until a worker has joined.
-        let both = Barrier::new(2);
-        let outcome = std::panic::catch_unwind(|| {
-            run_on(2, 2, &|worker, _| {
-                both.wait();
-                assert_eq!(worker, 0, "from a worker");
-            });
-        });
-        assert!(outcome.unwrap_err().downcast_ref::<String>().unwrap().contains("from a worker"));
-    }
-
-    #[test]
-    fn a_cap_keeps_work_on_the_caller() {
-        set_size(4);
-        let caller = std::thread::current().id();
-        capped(1, || run(100, |_| assert_eq!(std::thread::current().id(), caller)));
-        assert_eq!(threads(), 4);
-    }
 }

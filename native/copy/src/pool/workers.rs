@@ -1,89 +1,114 @@
-//! The worker threads, and the jobs on offer to them.
+//! The worker threads. Each watches a mailbox of its own, so handing out work takes no shared lock.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::ptr::{null_mut, without_provenance_mut};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicPtr};
 use std::thread::{self, JoinHandle};
-use std::time::{Duration, Instant};
 
-use parking_lot::{Condvar, Mutex, MutexGuard};
+use parking_lot::Mutex;
 
-use super::job::Job;
+use super::MAX_THREADS;
+use super::job::Invitation;
+use super::wait::spin_until;
 
-/// About the cost of one sleep and wake-up, so spinning at most doubles the cost of waiting.
-const SPIN: Duration = Duration::from_micros(80);
+// What a mailbox holds when it has no invitation.
+const IDLE: *mut () = null_mut();
+const BUSY: *mut () = without_provenance_mut(1);
+const STOP: *mut () = without_provenance_mut(2);
 
-struct Board {
-    /// Each job that wants help, with the next worker number it gives out.
-    offers: Vec<(Arc<Job>, usize)>,
-    workers: Vec<JoinHandle<()>>,
-    stopping: bool,
+/// CPUs fetch cache lines in pairs.
+#[repr(align(128))]
+pub struct Worker {
+    mailbox: AtomicPtr<()>,
+    /// Whether it will look into its mailbox again without being woken or started.
+    is_awake: AtomicBool,
+    thread: Mutex<Option<JoinHandle<()>>>,
 }
 
-static BOARD: Mutex<Board> =
-    Mutex::new(Board { offers: Vec::new(), workers: Vec::new(), stopping: false });
-static WAKE: Condvar = Condvar::new();
-/// Changes with each offer, so that a spinning worker needs no lock.
-static OFFERED: AtomicUsize = AtomicUsize::new(0);
-
-pub fn offer(job: &Arc<Job>) {
-    let mut board = BOARD.lock();
-    board.offers.push((job.clone(), 1));
-    while board.workers.len() + 1 < job.threads {
-        let name = format!("tandem-{}", board.workers.len() + 1);
-        // If the system has no thread to give, the caller does the work.
-        let Ok(worker) = thread::Builder::new().name(name).spawn(serve) else { break };
-        board.workers.push(worker);
+static WORKERS: [Worker; MAX_THREADS - 1] = [const {
+    Worker {
+        mailbox: AtomicPtr::new(IDLE),
+        is_awake: AtomicBool::new(false),
+        thread: Mutex::new(None),
     }
-    drop(board);
-    OFFERED.fetch_add(1, Relaxed);
-    for _ in 1..job.threads {
-        if !WAKE.notify_one() {
-            break;
+}; MAX_THREADS - 1];
+
+impl Worker {
+    pub fn first(count: usize) -> &'static [Worker] {
+        &WORKERS[..count]
+    }
+
+    pub fn is_idle(&self) -> bool {
+        self.mailbox.load(Relaxed) == IDLE
+    }
+
+    /// Leaves `invitation` in its mailbox and returns true, if it is idle.
+    pub fn offer(&'static self, invitation: Invitation) -> bool {
+        let is_left = self.mailbox.compare_exchange(IDLE, invitation.0, SeqCst, Relaxed).is_ok();
+        if is_left && !self.is_awake.load(SeqCst) && !self.is_awake.swap(true, SeqCst) {
+            self.wake();
+        }
+        is_left
+    }
+
+    /// Takes `invitation` back and returns true, unless it was accepted.
+    pub fn withdraw(&self, invitation: Invitation) -> bool {
+        self.mailbox.load(Relaxed) == invitation.0
+            && self.mailbox.compare_exchange(invitation.0, IDLE, Relaxed, Relaxed).is_ok()
+    }
+
+    #[cold]
+    fn wake(&'static self) {
+        let mut handle = self.thread.lock();
+        if let Some(handle) = &*handle {
+            return handle.thread().unpark();
+        }
+        let number = 1 + WORKERS.iter().take_while(|other| !std::ptr::eq(*other, self)).count();
+        *handle =
+            thread::Builder::new().name(format!("tandem-{number}")).spawn(|| self.serve()).ok();
+        // If the system has no thread to give, the others do the work, and the next job tries again.
+        if handle.is_none() {
+            self.is_awake.store(false, SeqCst);
         }
     }
-}
 
-pub fn withdraw(job: &Arc<Job>) {
-    BOARD.lock().offers.retain(|(offered, _)| !Arc::ptr_eq(offered, job));
+    fn serve(&self) {
+        loop {
+            if !spin_until(|| !self.is_idle()) {
+                // Either this sees an offer, or its sender sees that it has to wake this thread.
+                self.is_awake.store(false, SeqCst);
+                if self.mailbox.load(SeqCst) == IDLE {
+                    thread::park();
+                }
+                self.is_awake.store(true, SeqCst);
+            }
+            let message = self.mailbox.load(Relaxed);
+            if message == STOP {
+                return;
+            }
+            if message != IDLE
+                && self.mailbox.compare_exchange(message, BUSY, Acquire, Relaxed).is_ok()
+            {
+                // It is idle before the job ends, so that the caller's next job finds it so.
+                // SAFETY: the exchange took the invitation from the mailbox.
+                unsafe { Invitation(message).accept(|| self.mailbox.store(IDLE, Release)) };
+            }
+        }
+    }
 }
 
 /// Ends the workers, and waits for them. A later job starts new ones.
 pub fn stop() {
-    let mut board = BOARD.lock();
-    board.stopping = true;
-    while let Some(worker) = board.workers.pop() {
-        WAKE.notify_all();
-        // A task's panic was raised in its caller already.
-        let _ = MutexGuard::unlocked(&mut board, || worker.join());
-    }
-    board.stopping = false;
-}
-
-pub fn spin_until(done: impl Fn() -> bool) {
-    if done() {
-        return;
-    }
-    let start = Instant::now();
-    while !done() && start.elapsed() < SPIN {
-        std::hint::spin_loop();
-    }
-}
-
-fn serve() {
-    let mut board = BOARD.lock();
-    while !board.stopping {
-        if board.offers.is_empty() {
-            let seen = OFFERED.load(Relaxed);
-            MutexGuard::unlocked(&mut board, || spin_until(|| OFFERED.load(Relaxed) != seen));
-            if board.offers.is_empty() && OFFERED.load(Relaxed) == seen && !board.stopping {
-                WAKE.wait(&mut board);
-            }
-            continue;
+    for worker in WORKERS.iter().filter(|worker| worker.thread.lock().is_some()) {
+        while worker.mailbox.compare_exchange(IDLE, STOP, SeqCst, Relaxed).is_err() {
+            thread::yield_now();
         }
-        let (job, worker) = board.offers.remove(0);
-        if worker + 1 < job.threads {
-            board.offers.push((job.clone(), worker + 1));
+        if let Some(handle) = worker.thread.lock().take() {
+            handle.thread().unpark();
+            // A task's panic was raised in its caller already.
+            let _ = handle.join();
         }
-        MutexGuard::unlocked(&mut board, || job.work(worker));
+        worker.is_awake.store(false, SeqCst);
+        worker.mailbox.store(IDLE, SeqCst);
     }
 }

@@ -80,7 +80,7 @@ fn share_rows<T: Real>(
     let rooms = (0..tandem_copy::pool::threads().min(tasks))
         .map(|_| context.scratch(room_length).map(Mutex::new))
         .collect::<Result<Vec<_>>>()?;
-    tandem_copy::pool::run_on(rooms.len(), tasks, &|worker, task| {
+    tandem_copy::pool::run_shared(rooms.len(), tasks, &|worker, task| {
         let mut room = rooms[worker].lock().expect("a worker that panics takes no more tasks");
         work(pixels, task * grain..rows.min((task + 1) * grain), &mut room);
     });

@@ -22,8 +22,8 @@ use tandem_elementwise::{Program, Step};
 use crate::code::Code;
 use crate::machine::Machine;
 
-/// The additions that a task should take as long as, to pay for waking a worker.
-const TASK_COST: usize = 256 << 10;
+/// The additions that a task should take as long as, to pay for handing it to a worker.
+const TASK_COST: usize = 64 << 10;
 
 /// Computes `program` for each element of `output`, and casts the result to its dtype.
 ///

@@ -42,7 +42,7 @@ pub fn step(
         tasks += parameter.tasks();
         all.push((first, parameter));
     }
-    pool::run_on(threads, tasks, &|_, task| {
+    pool::run_shared(threads, tasks, &|_, task| {
         let (first, parameter) = &all[all.partition_point(|(first, _)| *first <= task) - 1];
         parameter.update(rule, task - first);
     });

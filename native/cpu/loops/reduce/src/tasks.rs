@@ -16,7 +16,7 @@ pub fn run_with_room(
     task: &(dyn Fn(&mut [u64], usize) + Sync),
 ) -> Result<()> {
     if words == 0 {
-        tandem_copy::pool::run(tasks, |index| task(&mut [], index));
+        tandem_copy::pool::run_shared(usize::MAX, tasks, &|_, index| task(&mut [], index));
         return Ok(());
     }
     if tasks == 1 {
@@ -30,7 +30,7 @@ pub fn run_with_room(
     let words = words.saturating_add(7) & !7;
     let mut memory = context.scratch::<u64>(words.saturating_mul(threads))?;
     let rooms = Shared::new(&mut memory);
-    tandem_copy::pool::run_on(threads, tasks, &|worker, index| {
+    tandem_copy::pool::run_shared(threads, tasks, &|worker, index| {
         // SAFETY: a worker's number belongs to one thread, which runs one task at a time.
         task(unsafe { rooms.part(worker * words, words) }, index);
     });
