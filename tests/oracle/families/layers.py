@@ -32,6 +32,8 @@ CONVOLUTIONS = (
     ((2, 67, 5, 35), (9, 67, 3, 3), (1, 2), (1, 0), (2, 1), 1),
     ((1, 2, 30, 60), (5, 2, 25, 27), (2, 2), (3, 0), (1, 1), 1),
     ((1, 64, 7, 7), (130, 64, 3, 3), (1, 1), (1, 1), (1, 1), 1),
+    ((7, 24, 3, 4), (60, 24, 3, 3), (2, 2), (1, 1), (1, 1), 1),
+    ((2, 48, 9, 29), (64, 48, 3, 3), (1, 1), (1, 0), (1, 1), 1),
 )
 
 
@@ -102,6 +104,9 @@ def _define_linear(f: Family) -> None:
     x, weight, bias = (f.array("float32", shape) for shape in ((16, 500), (400, 500), (400,)))
     f.case("Nn.linear", [x, weight.astype("float16"), bias.astype("float16")], linear, bound)
     f.case("Nn.linear", [x, weight, bias], linear, bound)
+    for dtype, rows in itertools.product(FLOATS, (1, 2, 3, 4, 5, 6, 7, 12, 13)):
+        operands = [f.array(dtype, shape) for shape in ((rows, 301), (53, 301), (53,))]
+        f.case("Nn.linear", operands, linear, bound)
     f.case("Nn.linear", [x[:, :0], weight[:, :0], bias], linear, bound)
     for wrong in ([x, weight.T], [x, bias], [x, weight, bias[1:]], [x[0, 0], weight]):
         f.refuses("Nn.linear", wrong, "ShapeException")

@@ -23,6 +23,9 @@ def _products(m: Machine) -> Iterator[Row]:
     yield mmul(64, 64 * n, 64)
     yield mmul(n // 2, 64, 64, 64)
     yield mmul(4096, 4096, 1)
+    yield mmul(1, 4096, 4096)
+    yield mmul(300, 16 * n, 300, view="transposed")
+    yield mmul(3, n // 2, n // 2, n // 2)
     if not m.gpu:
         yield mmul(256, 256, 256, dtype="int32")
     for dtype in ("float32", "bfloat16"):
@@ -38,7 +41,9 @@ def _attention(m: Machine) -> Iterator[Row]:
             (8 * scale, 12, 128, 128, 32, False),
             (scale, 8, 1024, 1024, 64, False),
             (1, 4 * scale, 2048, 2048, 128, True),
+            (4 * scale, 12, 197, 197, 64, False),
             (1, 32, 1, 4096, 128, False),
+            (1, 2, 1, 32768, 64, False),
         ):
             q, k = (real(batch, heads, count, width, dtype=dtype) for count in (queries, keys))
             java = f"Nn.attention(a, b, c, null, {str(causal).lower()})"
@@ -54,7 +59,13 @@ def _convolutions(m: Machine) -> Iterator[Row]:
             ("conv3", 64, 56, 64, 3, 1, 1),
             ("conv3", 512, 7, 512, 3, 1, 1),
             ("conv1", 256, 28, 128, 1, 1, 1),
+            ("conv3stride2", 128, 28, 256, 3, 2, 1),
+            ("conv5", 32, 45, 32, 5, 1, 1),
+            ("grouped", 128, 28, 128, 3, 1, 32),
             ("depthwise", 96, 56, 96, 3, 1, 96),
+            ("depthwise", 384, 14, 384, 3, 1, 384),
+            ("depthwise7", 96, 56, 96, 7, 1, 96),
+            ("depthwiseStride2", 96, 112, 96, 3, 2, 96),
         ):
             x = real(batch, channels, side, side, dtype=dtype)
             w = real(filters, channels // groups, window, window, dtype=dtype)

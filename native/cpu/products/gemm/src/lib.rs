@@ -10,10 +10,12 @@ mod method;
 mod mmul;
 mod outline;
 mod panels;
+mod partition;
 mod plan;
 mod product;
 mod scratch;
 mod serial;
+mod shared;
 mod small;
 #[cfg(test)]
 mod tests;
@@ -22,11 +24,12 @@ mod threaded;
 use std::ops::Range;
 
 pub use indexed::IndexedProduct;
-pub use kernels::Number;
+pub use kernels::{Lanes, Number, Unit, fenced, fenced_index};
 pub use matrix::{Matrices, Matrix, Target};
 pub use mmul::{linear, mmul};
 pub use outline::Outline;
-pub use panels::Paneling;
+pub use panels::{Paneling, Starts};
+pub use partition::{Grid, Partition};
 pub use plan::Plan;
 pub use product::Product;
 pub use scratch::{carve, dense_elements, in_lines, run_with_scratch};

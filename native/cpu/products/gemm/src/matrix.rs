@@ -6,6 +6,7 @@ use tandem_base::{DType, Element, Order};
 use tandem_copy::{Panel, transfer};
 
 use crate::Outline;
+use crate::kernels::Ahead;
 
 /// A matrix of any dtype and strides, all of it inside memory that is borrowed for `'a`.
 #[derive(Clone, Copy, Debug)]
@@ -162,9 +163,42 @@ impl<'a> Matrix<'a> {
 
     /// The first element and the stride between rows, which are slices of `T`.
     #[inline]
-    pub(crate) fn row_parts<T: Element>(&self) -> (*mut T, isize) {
+    pub fn row_parts<T: Element>(&self) -> (*mut T, isize) {
         assert!(self.has_rows_of::<T>());
         (self.panel.address.cast(), self.panel.row_stride)
+    }
+
+    /// As [`Self::row_parts`], for a kernel that knows the dtype and takes it under the name of `T`.
+    #[inline]
+    pub(crate) fn stored_row_parts<T>(&self) -> (*const T, isize) {
+        assert!(self.is_row_major());
+        (self.panel.address.cast(), self.panel.row_stride)
+    }
+
+    /// Asks for a row's cache lines, if its elements are adjacent.
+    #[inline]
+    pub fn prefetch_row(&self, row: usize) {
+        let bytes = if self.is_row_major() { self.columns * self.dtype().size() } else { 0 };
+        let start = self.panel.at(row, 0).address;
+        (0..bytes).step_by(64).for_each(|at| tandem_simd::prefetch(start.wrapping_add(at)));
+    }
+
+    /// What to prefetch from a row and a column on, which need not be in the matrix.
+    #[inline]
+    pub(crate) fn ahead(&self, row: usize, column: usize) -> Ahead {
+        let (size, start) = (self.dtype().size(), self.panel.at(row, column).address);
+        Ahead { start, stride: self.panel.row_stride * size as isize, size }
+    }
+
+    /// Stands for a matrix that is in panels of `width` columns and `pitch` rows. Only an element
+    /// in the first column of a panel is where the strides say, so it is for [`Route::Shared`] alone.
+    ///
+    /// [`Route::Shared`]: crate::plan::Route::Shared
+    pub(crate) fn in_panels(panels: Matrix<'a>, width: usize, [rows, columns]: [usize; 2]) -> Self {
+        let pitch = panels.columns / width;
+        assert!(rows <= pitch && columns <= panels.rows * width);
+        let (row_stride, column_stride) = (width as isize, pitch as isize);
+        Self { panel: Panel { row_stride, column_stride, ..panels.panel }, rows, columns, ..panels }
     }
 
     /// How many elements apart the rows are.
@@ -250,6 +284,29 @@ impl<'a> Target<'a> {
     #[inline]
     pub fn some_rows(self, rows: Range<usize>) -> Self {
         Self(self.0.some_rows(rows))
+    }
+
+    /// Cuts a single row of adjacent elements into `rows` equal ones.
+    #[inline]
+    pub fn folded(self, rows: usize) -> Self {
+        assert!(self.rows == 1 && self.is_row_major() && self.columns.is_multiple_of(rows));
+        let columns = self.columns / rows;
+        let panel = Panel { row_stride: columns as isize, column_stride: 1, ..self.panel };
+        Self(Matrix { panel, rows, columns, ..self.0 })
+    }
+
+    /// One row, which is a slice of `T`.
+    ///
+    /// # Safety
+    /// Nothing else uses that row while the slice lives.
+    #[inline]
+    pub unsafe fn row_mut<T: Element>(self, row: usize) -> &'a mut [T] {
+        if self.columns == 0 {
+            return &mut [];
+        }
+        let (start, _) = self.some_rows(row..row + 1).row_parts();
+        // SAFETY: the row is in the matrix, which is writable, and the caller has it alone.
+        unsafe { std::slice::from_raw_parts_mut(start, self.columns) }
     }
 
     /// Copies `source`, which lies elsewhere, with the values of NumPy's `astype`.

@@ -41,7 +41,13 @@ pub(crate) fn one_dot<T: Number>(product: &Product<'_>) {
     assert!(matches!(product.sizes(), [1, _, 1]));
     let (b, b_stride) = product.b.transposed().row_parts();
     // SAFETY: the table suits the CPU, and both sides are one row of the same length.
-    unsafe { T::kernels().dots[0](&Operands { b, b_stride, ..serial::operands(product) }, 1) }
+    unsafe {
+        T::kernels().dots[0](
+            &Operands { b, b_stride, ..serial::results(product).with_left(product.a) },
+            1,
+            0,
+        )
+    }
 }
 
 #[inline(always)]

@@ -1,8 +1,41 @@
-//! Products whose right side is made a block at a time, straight into the tiles' own layout.
+//! The tiles themselves, for kernels that lay out a right side on their own.
 
-use crate::kernels::{self, Kernels, Operands};
-use crate::serial::{Panels, operands};
+use crate::kernels::{self, Kernels, Operands, Packing};
+use crate::serial::{Panels, results};
 use crate::{Matrix, Number, Product, Target, blocks};
+
+/// How many rows of a right side of another dtype are converted at a time, on their way to packing.
+pub(crate) const CONVERTED_ROWS: usize = 8;
+
+/// Where the rows of a right side start. Each is followed by enough to fill its last vector.
+#[derive(Clone, Copy)]
+pub struct Starts<'a> {
+    table: Option<&'a [usize]>,
+    /// Between rows, or the greatest in the table.
+    distance: usize,
+}
+
+impl<'a> Starts<'a> {
+    pub fn every(distance: usize) -> Self {
+        Self { table: None, distance }
+    }
+
+    pub fn at(table: &'a [usize]) -> Self {
+        Self { table: Some(table), distance: table.iter().copied().max().unwrap_or(0) }
+    }
+
+    /// The table or null, and the stride, for so many rows and columns. They have to lie in `b`.
+    fn checked<T>(self, b: &[T], [rows, columns]: [usize; 2]) -> (*const usize, isize) {
+        let Self { table, distance } = self;
+        let last = if table.is_some() {
+            distance
+        } else {
+            rows.saturating_sub(1).saturating_mul(distance)
+        };
+        assert!(rows == 0 || columns <= b[last..].len());
+        (table.map_or(std::ptr::null(), |table| table[..rows].as_ptr()), distance as isize)
+    }
+}
 
 /// How to lay out a right side: in panels of `width` columns, one after another and each dense.
 #[derive(Clone, Copy)]
@@ -21,6 +54,16 @@ impl<T: Number> Paneling<T> {
         self.kernels.tile_columns()
     }
 
+    /// The rows of a tile.
+    pub fn height(self) -> usize {
+        self.kernels.tile_rows()
+    }
+
+    /// The elements of a vector.
+    pub fn lanes(self) -> usize {
+        self.kernels.lanes
+    }
+
     /// How many elements to make at once, so that they stay in the L2 cache.
     pub fn block_length(self) -> usize {
         self.kernels.block_bytes / 2 / size_of::<T>()
@@ -33,9 +76,71 @@ impl<T: Number> Paneling<T> {
 
     /// Copies `b` into panels that have room for `rows` rows.
     pub fn pack(self, b: Matrix<'_>, rows: usize, panels: &mut [T]) {
-        let (depth, width) = (b.rows(), self.width());
-        for (index, part) in blocks(b.columns(), width).enumerate() {
-            let panel = &mut panels[index * rows * width..][..depth * width];
+        self.pack_through(b, &mut [], rows, panels);
+    }
+
+    /// Copies some rows and columns into panels that have room for just those rows.
+    pub fn pack_rows(
+        self,
+        (b, starts): (&[T], Starts<'_>),
+        [rows, columns]: [usize; 2],
+        panels: &mut [T],
+    ) {
+        let ((terms, stride), step) = (starts.checked(b, [rows, columns]), rows * self.width());
+        let to = panels[..self.length(rows, columns)].as_mut_ptr();
+        // SAFETY: both sides were checked.
+        unsafe {
+            (self.kernels.pack)(Packing {
+                from: b.as_ptr(),
+                stride,
+                terms,
+                rows,
+                columns,
+                to,
+                step,
+            })
+        }
+    }
+
+    pub(crate) fn pack_through(
+        self,
+        b: Matrix<'_>,
+        spare: &mut [T],
+        rows: usize,
+        panels: &mut [T],
+    ) {
+        let (count, width) = (b.columns().div_ceil(self.width()), self.width());
+        let panels = Target::dense(panels, count, rows * width);
+        self.pack_into(b, spare, panels.block(0..count, 0..b.rows() * width));
+    }
+
+    /// Fills each row of `panels` with a panel. `spare` is empty, or holds [`CONVERTED_ROWS`] rows
+    /// of `b`.
+    pub(crate) fn pack_into(self, b: Matrix<'_>, spare: &mut [T], panels: Target<'_>) {
+        let (depth, columns, width) = (b.rows(), b.columns(), self.width());
+        assert!((panels.rows(), panels.columns()) == (columns.div_ceil(width), depth * width));
+        if b.has_rows_of::<T>() || (b.is_row_major() && !spare.is_empty()) {
+            let (first, step) = (panels.row_parts::<T>().0, panels.row_distance());
+            for rows in blocks(depth, if b.has_rows_of::<T>() { depth } else { CONVERTED_ROWS }) {
+                let (from, stride) = b.some_rows(rows.clone()).with_rows_of(spare).row_parts();
+                let to = first.wrapping_add(rows.start * width);
+                let packing = Packing {
+                    from,
+                    stride,
+                    terms: std::ptr::null(),
+                    rows: rows.len(),
+                    columns,
+                    to,
+                    step,
+                };
+                // SAFETY: the rows are in `b`, and the assertion gives them room in each panel.
+                unsafe { (self.kernels.pack)(packing) }
+            }
+            return;
+        }
+        for (index, part) in blocks(columns, width).enumerate() {
+            // SAFETY: these elements are this call's to write, and it makes one slice at a time.
+            let panel = unsafe { panels.row_mut::<T>(index) };
             if part.len() < width {
                 // Stale values could be subnormal, which is slow on some CPUs.
                 panel.fill(T::default());
@@ -47,26 +152,49 @@ impl<T: Number> Paneling<T> {
 
     /// Computes `c = a × panels + bias` on this thread. The rows of `a` and `c` are slices of `T`.
     pub fn multiply(self, a: Matrix<'_>, panels: &[T], bias: Option<Matrix<'_>>, c: Target<'_>) {
-        let (width, depth, columns) = (self.width(), a.columns(), c.columns());
-        let step = depth * width;
-        let start = panels[..columns.div_ceil(width) * step].as_ptr();
+        let (width, step) = (self.width(), a.columns() * self.width());
+        let start = panels[..c.columns().div_ceil(width) * step].as_ptr();
+        self.run(a, Panels::new(start, width as isize, step, c.columns()), bias, c);
+    }
+
+    /// As [`Self::multiply`], for a right side that is not in panels.
+    pub fn multiply_rows(
+        self,
+        a: Matrix<'_>,
+        (b, starts): (&[T], Starts<'_>),
+        bias: Option<Matrix<'_>>,
+        c: Target<'_>,
+    ) {
+        let (terms, stride) =
+            starts.checked(b, [a.columns(), c.columns().next_multiple_of(self.lanes())]);
+        let panels = Panels::new(b.as_ptr(), stride, self.width(), c.columns());
+        self.run(a, Panels { terms, ..panels }, bias, c);
+    }
+
+    /// `panels` has a row for each column of `a`, and a column for each of `c`.
+    fn run(self, a: Matrix<'_>, panels: Panels<T>, bias: Option<Matrix<'_>>, c: Target<'_>) {
         // Of the right side, only its size is used.
-        let b = Matrix::dense(panels, depth, 1).broadcast(depth, columns);
-        let product = Product { a, b, bias, c };
-        let ([rows, ..], left) = (product.sizes(), operands::<T>(&product));
+        let any = [T::default()];
+        let product = Product {
+            a,
+            b: Matrix::dense(&any, 1, 1).broadcast(a.columns(), c.columns()),
+            bias,
+            c,
+        };
+        let ([rows, _, columns], to) = (product.sizes(), results::<T>(&product));
         if self.helpers {
-            let stride = width as isize;
-            return self.kernels.run_tiles(
-                left,
-                rows,
-                Panels { start, stride, step, first_column: 0, columns },
-            );
+            return self.kernels.run_tiles(a, panels, to);
         }
-        for (panel, part) in blocks(columns, width).enumerate() {
-            let (b, b_stride) = (start.wrapping_add(panel * step), width as isize);
-            let operands = Operands { b, b_stride, ..left.moved_to(0, part.start) };
-            // SAFETY: `sizes` checked the left side and the result, and the panel is in the slice.
-            unsafe { kernels::plain(&operands, rows, part.len()) }
+        let start = |term: usize| match panels.terms.is_null() {
+            true => term as isize * panels.stride,
+            // SAFETY: the table has an entry for each row.
+            false => unsafe { *panels.terms.add(term) as isize },
+        };
+        for (panel, part) in blocks(columns, self.width()).enumerate() {
+            let b = panels.start.wrapping_add(panel * panels.step);
+            let operands = Operands { b, ..to.with_left(a).moved_to(0, part.start) };
+            // SAFETY: `sizes` checked the left side and the result, and the caller the right side.
+            unsafe { kernels::by_terms(&operands, [1, 1], start, rows, part.len()) }
         }
     }
 }

@@ -14,6 +14,18 @@ pub(crate) enum Route {
     Direct,
     /// Tiles that read a packed copy of the right side from the L2 cache.
     Packed,
+    /// The same, with a copy that was packed beforehand for all threads.
+    Shared,
+}
+
+/// How the left side reaches the kernels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Left {
+    InPlace,
+    /// The rows of one strip of tiles are converted into the L1 cache just before their use.
+    Strips,
+    /// Many rows are copied at once, as a transposition needs.
+    Blocks,
 }
 
 /// How to compute a product on one thread, accumulating in `T`. It serves any other product that
@@ -24,8 +36,11 @@ pub struct Plan<T: 'static> {
     /// Whether it computes `cᵀ = bᵀ × aᵀ`. The fields below describe that product.
     pub(crate) swapped: bool,
     pub(crate) route: Route,
+    pub(crate) left: Left,
     /// The most rows, terms and columns in one step.
     pub(crate) step: [usize; 3],
+    /// The most terms that a tile adds up before it stores them. It divides those of a step.
+    pub(crate) chain: usize,
     /// The largest block of a result that has to be staged.
     pub(crate) stage: [usize; 2],
     /// Scratch elements for the left side, the right side, its packed copy, and the result.
@@ -44,7 +59,7 @@ const STAGE_BYTES: usize = 48 << 10;
 const FEW_COLUMNS: usize = 4;
 /// Fewer terms than this do not pay for the horizontal sum of a dot product.
 const SHORT_DOT: usize = 16;
-/// From this many on, it is small beside a vector that is a quarter empty.
+/// From this many on, it is small beside a tile that is a quarter empty or one vector wide.
 const LONG_DOT: usize = 256;
 
 impl<T: Number> Plan<T> {
@@ -80,11 +95,25 @@ impl<T: Number> Plan<T> {
         } else {
             (Route::Packed, if size == 4 { 384 } else { 256 })
         };
-        let depth = even_step(k, most_depth, 1);
-        let columns = even_step(n, kernels.block_bytes / (depth * size), width);
-        let crowded = (a.strides[0].unsigned_abs().wrapping_mul(size)).is_multiple_of(L1_WAY_BYTES);
-        let converts_a = !a.has_rows_of::<T>()
-            || (route == Route::Packed && crowded && n > MANY_PASSES * columns);
+        let chain =
+            even_step(k, most_depth, if route == Route::Dots { 32 } else { 1 }).min(k.max(1));
+        let columns = even_step(n, kernels.block_bytes / (chain * size), width);
+        let crowded = (a.strides[0].unsigned_abs().wrapping_mul(size)).is_multiple_of(L1_WAY_BYTES)
+            && n > MANY_PASSES * columns;
+        let left = match route {
+            _ if !a.is_row_major() => Left::Blocks,
+            Route::Dots if kernels.dots_for(a.dtype).is_some() => Left::InPlace,
+            Route::Packed if a.dtype != T::DTYPE => Left::Strips,
+            Route::Packed if crowded => Left::Blocks,
+            _ if a.dtype != T::DTYPE => Left::Blocks,
+            _ => Left::InPlace,
+        };
+        // A narrow right side is packed deeper, so that the left side is read in longer runs.
+        let chains = match route {
+            Route::Packed if left != Left::Blocks => kernels.block_bytes / (chain * columns * size),
+            _ => 1,
+        };
+        let depth = chain * even_step(k.div_ceil(chain), chains, 1);
         // Few rows stay in the cache, but the right side is packed anew for each block of them
         // unless it all fits one step.
         let least_rows = match route {
@@ -95,7 +124,7 @@ impl<T: Number> Plan<T> {
         let rows_for = |length: usize, least: usize| {
             even_step(m, (STAGE_BYTES / (length * size)).max(least), kernels.tile_rows())
         };
-        let rows = if converts_a { rows_for(depth, least_rows) } else { m };
+        let rows = if left == Left::Blocks { rows_for(depth, least_rows) } else { m };
         let stage = match route {
             _ if c.has_rows_of::<T>() => [0, 0],
             Route::Packed if depth < k => [rows_for(columns, 384), columns],
@@ -104,17 +133,21 @@ impl<T: Number> Plan<T> {
 
         let right = if route == Route::Dots { b.transposed() } else { b };
         let room = [
-            if converts_a { rows * depth } else { 0 },
+            match left {
+                Left::InPlace => 0,
+                Left::Strips => kernels.tile_rows() * chain,
+                Left::Blocks => rows * depth,
+            },
             match route {
                 Route::Packed if b.has_rows_of::<T>() || !b.is_row_major() => 0,
-                Route::Packed => crate::serial::CONVERTED_ROWS * columns,
+                Route::Packed => crate::panels::CONVERTED_ROWS * columns,
                 _ if right.has_rows_of::<T>() => 0,
                 _ => depth * columns.min(n),
             },
             match route {
                 Route::Packed => depth * columns,
                 Route::Direct => depth * width,
-                Route::Plain | Route::Dots => 0,
+                Route::Plain | Route::Dots | Route::Shared => 0,
             },
             stage[0] * stage[1],
         ];
@@ -122,10 +155,17 @@ impl<T: Number> Plan<T> {
             kernels,
             swapped,
             route,
+            left,
             step: [rows, depth, columns],
+            chain,
             stage,
             room: crate::in_lines(room),
         }
+    }
+
+    /// Whether it takes dot products, which read the right side fastest by columns.
+    pub fn takes_dots(&self) -> bool {
+        self.route == Route::Dots
     }
 
     /// How many elements of scratch space [`Self::run`] needs. It is whole cache lines.
@@ -136,8 +176,8 @@ impl<T: Number> Plan<T> {
 
 /// Whether dot products beat tiles, for `columns` sums of `depth` terms in each row.
 fn suits_dots<T>(kernels: &Kernels<T>, depth: usize, columns: usize) -> bool {
-    (columns <= FEW_COLUMNS && depth >= SHORT_DOT)
-        || (4 * columns <= 3 * kernels.lanes && depth >= LONG_DOT)
+    let most = (3 * kernels.lanes / 4).max(kernels.dots.len().min(3 * kernels.lanes / 2));
+    (columns <= FEW_COLUMNS && depth >= SHORT_DOT) || (columns <= most && depth >= LONG_DOT)
 }
 
 /// The left side is read where it lies if its rows are adjacent elements, while the right side is

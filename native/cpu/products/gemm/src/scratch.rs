@@ -22,9 +22,8 @@ pub fn run_with_scratch<T: Number>(
     let mut scratch = context.scratch::<T>(length.saturating_mul(threads))?;
     let shares = Target::dense(&mut scratch, threads, length);
     tandem_copy::pool::run_on(threads, tasks, &|worker, index| {
-        let (start, _) = shares.some_rows(worker..worker + 1).row_parts();
         // SAFETY: a worker's number, and so its row, belongs to one thread for the whole call.
-        task(unsafe { std::slice::from_raw_parts_mut(start, length) }, index);
+        task(unsafe { shares.row_mut(worker) }, index);
     });
     Ok(())
 }

@@ -5,13 +5,15 @@
 
 use std::ops::Range;
 
-use crate::kernels::{self, Addend, Kernels, Operands, Packing, Strip};
+use crate::kernels::{self, Addend, Ahead, Kernels, Operands, Strip};
 use crate::matrix::Identity;
-use crate::plan::{MANY_PASSES, Route};
+use crate::plan::{Left, MANY_PASSES, Route};
 use crate::{Matrix, Number, Paneling, Plan, Product, Target, blocks, carve};
 
-/// How many rows of a right side of another dtype are converted at a time, on their way to packing.
-pub(crate) const CONVERTED_ROWS: usize = 8;
+/// How far ahead dot products fetch each long row of the left side.
+const FETCH_BYTES: usize = 512;
+/// A multiple of the rows that any dot kernel takes at once.
+const DOT_ROWS: usize = 12;
 
 /// Columns of the right side as the tile kernel reads them: in panels of one tile's width that are
 /// `step` apart, and whose rows are `stride` apart.
@@ -22,6 +24,14 @@ pub(crate) struct Panels<T> {
     pub step: usize,
     pub first_column: usize,
     pub columns: usize,
+    /// Where each row starts, or null if `stride` says so.
+    pub terms: *const usize,
+}
+
+impl<T> Panels<T> {
+    pub fn new(start: *const T, stride: isize, step: usize, columns: usize) -> Self {
+        Self { start, stride, step, first_column: 0, columns, terms: std::ptr::null() }
+    }
 }
 
 /// Scratch space for the right side.
@@ -62,15 +72,18 @@ impl<T: Number> Plan<T> {
 
     fn convert_left(&self, product: &Product<'_>, left: &mut [T], right: &mut RightRoom<'_, T>) {
         let [m, k, n] = product.sizes();
-        if product.a.has_rows_of::<T>() && (left.is_empty() || n <= MANY_PASSES * self.step[2]) {
-            return self.accumulate(product, right);
+        if self.left != Left::Blocks {
+            return self.accumulate(product, left, right);
+        }
+        if product.a.has_rows_of::<T>() && n <= MANY_PASSES * self.step[2] {
+            return self.accumulate(product, &mut [], right);
         }
         for rows in blocks(m, self.step[0]) {
             for depth in self.depths(k) {
                 let mut block = product.block(rows.clone(), 0..n).terms(depth.clone());
                 block.a = block.a.copied_to(left);
                 block.bias = if depth.start > 0 { Some(*block.c) } else { block.bias };
-                self.accumulate(&block, right);
+                self.accumulate(&block, &mut [], right);
             }
         }
     }
@@ -80,44 +93,47 @@ impl<T: Number> Plan<T> {
         blocks(k.max(1), self.step[1]).map(move |depth| depth.start..depth.end.min(k))
     }
 
-    fn accumulate(&self, product: &Product<'_>, right: &mut RightRoom<'_, T>) {
-        let ([m, k, n], whole) = (product.sizes(), operands::<T>(product));
+    fn accumulate(&self, product: &Product<'_>, strip: &mut [T], right: &mut RightRoom<'_, T>) {
+        let ([m, k, n], whole) = (product.sizes(), results::<T>(product));
         for columns in blocks(n, self.step[2]) {
             for depth in self.depths(k) {
-                let mut left = whole.moved_to(0, columns.start);
-                (left.a, left.depth) = (left.a.wrapping_add(depth.start), depth.len());
+                let mut to = whole.moved_to(0, columns.start);
                 if depth.start > 0 {
-                    left.addend = Addend { start: left.c, stride: left.c_stride, step: 1 };
+                    to = to.added_to_itself();
                 }
-                self.run_step(left, m, product.b.block(depth, columns.clone()), right);
+                let a = product.a.block(0..m, depth.clone());
+                self.run_step(a, product.b.block(depth, columns.clone()), to, strip, right);
             }
         }
     }
 
-    /// `left` covers `rows` rows, and as many terms and columns as `b` has.
+    /// `to` has the result and the addend of `a × b`.
     #[inline(always)]
-    fn run_step(&self, left: Operands<T>, rows: usize, b: Matrix<'_>, room: &mut RightRoom<'_, T>) {
-        let n = b.columns();
+    fn run_step(
+        &self,
+        a: Matrix<'_>,
+        b: Matrix<'_>,
+        to: Operands<T>,
+        strip: &mut [T],
+        room: &mut RightRoom<'_, T>,
+    ) {
+        let (n, width) = (b.columns(), self.kernels.tile_columns());
         match self.route {
             Route::Plain => {
                 let (b, b_stride) = b.with_rows_of(room.converted).row_parts();
                 // SAFETY: the operands cover the step.
-                unsafe { kernels::plain(&Operands { b, b_stride, ..left }, rows, n) }
+                unsafe { kernels::plain(&Operands { b, b_stride, ..to.with_left(a) }, a.rows(), n) }
             }
-            Route::Dots => self.dots(left, rows, b.transposed().with_rows_of(room.converted)),
+            Route::Dots => self.dots(a, b.transposed().with_rows_of(room.converted), to),
             Route::Direct => {
                 let b = b.with_rows_of(room.converted);
                 let (start, stride) = b.row_parts();
                 // The kernel loads whole vectors, so a ragged edge needs a padded copy.
-                let (whole, step) = (n & !(self.kernels.lanes - 1), self.kernels.tile_columns());
-                self.kernels.run_tiles(
-                    left,
-                    rows,
-                    Panels { start, stride, step, first_column: 0, columns: whole },
-                );
+                let whole = n & !(self.kernels.lanes - 1);
+                self.kernels.run_tiles(a, Panels::new(start, stride, width, whole), to);
                 if whole < n {
                     let edge = self.pack(b.block(0..b.rows(), whole..n), &mut [], room.packed);
-                    self.kernels.run_tiles(left, rows, Panels { first_column: whole, ..edge });
+                    self.kernels.run_tiles(a, Panels { first_column: whole, ..edge }, to);
                 }
             }
             Route::Packed => {
@@ -126,78 +142,120 @@ impl<T: Number> Plan<T> {
                     _ => self.pack(b, room.converted, room.packed),
                 };
                 room.last = Some((b.identity(), panels));
-                self.kernels.run_tiles(left, rows, panels);
+                self.run_chains(a, panels, to, strip);
+            }
+            Route::Shared => {
+                let (start, stride, pitch) = b.parts();
+                self.run_chains(
+                    a,
+                    Panels::new(start, stride, pitch as usize * width, n),
+                    to,
+                    strip,
+                );
+            }
+        }
+    }
+
+    /// Takes each strip through all the chains of a step, so that it reads on along its rows.
+    fn run_chains(&self, a: Matrix<'_>, panels: Panels<T>, to: Operands<T>, strip: &mut [T]) {
+        if strip.is_empty() && a.columns() <= self.chain || a.columns() == 0 {
+            let a = if a.columns() == 0 { a.copied_to(strip) } else { a };
+            return self.kernels.run_tiles(a, panels, to);
+        }
+        for rows in blocks(a.rows(), self.kernels.tile_rows()) {
+            let mut to = to.moved_to(rows.start, 0);
+            for depth in blocks(a.columns(), self.chain) {
+                let is_last = depth.end == a.columns();
+                let ahead =
+                    if is_last { a.ahead(rows.end, 0) } else { a.ahead(rows.start, depth.end) };
+                let start = panels.start.wrapping_offset(depth.start as isize * panels.stride);
+                let left = a.block(rows.clone(), depth);
+                let left = if strip.is_empty() { left } else { left.copied_to(strip) };
+                self.kernels.run_strip(
+                    to.with_left(left),
+                    rows.len(),
+                    Panels { start, ..panels },
+                    ahead,
+                );
+                to = to.added_to_itself();
             }
         }
     }
 
     fn pack(&self, b: Matrix<'_>, spare: &mut [T], packed: &mut [T]) -> Panels<T> {
-        let (depth, columns, width) = (b.rows(), b.columns(), self.kernels.tile_columns());
-        let step = depth * width;
-        let packed = &mut packed[..columns.div_ceil(width) * step];
-        let start = packed.as_ptr();
-        let panels = Panels { start, stride: width as isize, step, first_column: 0, columns };
-        if packed.is_empty() {
-            return panels;
-        }
-        if b.has_rows_of::<T>() || (b.is_row_major() && !spare.is_empty()) {
-            for rows in blocks(depth, if b.has_rows_of::<T>() { depth } else { CONVERTED_ROWS }) {
-                let (from, stride) = b.some_rows(rows.clone()).with_rows_of(spare).row_parts();
-                let to = packed[rows.start * width..].as_mut_ptr();
-                let packing = Packing { from, stride, rows: rows.len(), columns, to, step };
-                // SAFETY: the rows are in `b`, and `packed` holds their panels.
-                unsafe { (self.kernels.pack)(packing) }
-            }
-        } else {
-            Paneling { kernels: self.kernels, helpers: true }.pack(b, depth, packed);
-        }
-        Panels { start: packed.as_ptr(), ..panels }
+        let width = self.kernels.tile_columns();
+        Paneling { kernels: self.kernels, helpers: true }.pack_through(b, spare, b.rows(), packed);
+        Panels::new(packed.as_ptr(), width as isize, b.rows() * width, b.columns())
     }
 
-    fn dots(&self, left: Operands<T>, rows: usize, columns: Matrix<'_>) {
-        let (count, most) = (columns.rows(), self.kernels.dots.len());
+    fn dots(&self, a: Matrix<'_>, columns: Matrix<'_>, to: Operands<T>) {
+        let kernels = self.kernels.dots_for(a.dtype()).expect("the plan converts other dtypes");
+        let (count, depth, (_, a_stride)) =
+            (columns.rows(), a.columns(), a.stored_row_parts::<T>());
+        let passes = count.div_ceil(kernels.len());
         // If the left side takes two passes, the second should find it in the cache.
-        for rows in blocks(rows, if count > most { 32 } else { rows }) {
-            for group in blocks(count, count.div_ceil(count.div_ceil(most))) {
+        let (height, ahead) = match passes {
+            2.. => (DOT_ROWS, DOT_ROWS as isize * a_stride),
+            _ if a.row_distance() > depth && depth * a.dtype().size() < 4 * FETCH_BYTES => {
+                (a.rows(), 2 * a_stride)
+            }
+            _ => (a.rows(), (FETCH_BYTES / a.dtype().size()) as isize),
+        };
+        for rows in blocks(a.rows(), height) {
+            for group in blocks(count, count.div_ceil(passes)) {
                 let (b, b_stride) = columns.some_rows(group.clone()).row_parts();
-                let operands = Operands { b, b_stride, ..left.moved_to(rows.start, group.start) };
-                // SAFETY: the table suits the CPU, and the rows and columns are inside the step.
-                unsafe { self.kernels.dots[group.len() - 1](&operands, rows.len()) }
+                let ((a, _), to) = (
+                    a.some_rows(rows.clone()).stored_row_parts(),
+                    to.moved_to(rows.start, group.start),
+                );
+                let operands = Operands { a, a_stride, b, b_stride, depth, ..to };
+                // SAFETY: the table suits the CPU and the left side's dtype, and the rows and
+                // columns are inside the step.
+                unsafe { kernels[group.len() - 1](&operands, rows.len(), ahead) }
             }
         }
     }
 }
 
 impl<T: Number> Kernels<T> {
-    pub(crate) fn run_tiles(&self, left: Operands<T>, rows: usize, panels: Panels<T>) {
+    /// `to` has the result and the addend of `a × panels`.
+    pub(crate) fn run_tiles(&self, a: Matrix<'_>, panels: Panels<T>, to: Operands<T>) {
+        let (operands, mut ahead) = (to.with_left(a), a.ahead(0, 0));
+        for rows in blocks(a.rows(), self.tile_rows()) {
+            ahead.start = ahead.start.wrapping_offset(rows.len() as isize * ahead.stride);
+            self.run_strip(operands.moved_to(rows.start, 0), rows.len(), panels, ahead);
+        }
+    }
+
+    #[inline(always)]
+    fn run_strip(&self, left: Operands<T>, rows: usize, panels: Panels<T>, ahead: Ahead) {
         let (lanes, width) = (self.lanes, self.tile_columns());
         let (whole, rest) = (panels.columns / width, panels.columns % width);
-        let vectors = rest.div_ceil(lanes);
-        let run = |rows: &Range<usize>, first: usize, count, vectors: usize, last_lanes| {
+        let run = |first: usize, count, vectors: usize, last_lanes| {
             let operands = Operands {
                 b: panels.start.wrapping_add(first * panels.step),
                 b_stride: panels.stride,
-                ..left.moved_to(rows.start, panels.first_column + first * width)
+                ..left.moved_to(0, panels.first_column + first * width)
             };
-            let strip = Strip { operands, count, b_step: panels.step, last_lanes };
+            let (b_step, terms) = (panels.step, panels.terms);
+            let strip = Strip { operands, count, b_step, last_lanes, terms, ahead };
             // SAFETY: the table suits the CPU, and the tiles are inside the step.
-            unsafe { self.tiles[rows.len() - 1][vectors - 1](&strip) }
+            unsafe { self.tiles[rows - 1][vectors - 1](&strip) }
         };
-        for rows in blocks(rows, self.tile_rows()) {
-            if whole > 0 {
-                run(&rows, 0, whole, self.tiles[0].len(), lanes);
-            }
-            if rest > 0 {
-                run(&rows, whole, 1, vectors, rest - (vectors - 1) * lanes);
-            }
+        if whole > 0 {
+            run(0, whole, self.tiles[0].len(), lanes);
+        }
+        if rest > 0 {
+            let vectors = rest.div_ceil(lanes);
+            run(whole, 1, vectors, rest - (vectors - 1) * lanes);
         }
     }
 }
 
-/// Everything but the right side, which each route supplies.
+/// The result and the addend, without either side.
 #[inline(always)]
-pub(crate) fn operands<T: Number>(product: &Product<'_>) -> Operands<T> {
-    let ((a, a_stride), (c, c_stride)) = (product.a.row_parts(), product.c.row_parts());
-    let (addend, depth) = (Addend::of(product.bias), product.a.columns());
-    Operands { a, a_stride, b: std::ptr::null(), b_stride: 0, depth, addend, c, c_stride }
+pub(crate) fn results<T: Number>(product: &Product<'_>) -> Operands<T> {
+    let ((c, c_stride), addend, none) =
+        (product.c.row_parts(), Addend::of(product.bias), std::ptr::null());
+    Operands { a: none, a_stride: 0, b: none, b_stride: 0, depth: 0, addend, c, c_stride }
 }

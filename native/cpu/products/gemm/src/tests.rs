@@ -1,11 +1,12 @@
 use tandem_base::view::testing::CONTEXT;
 use tandem_base::view::{Context, View, ViewMut};
-use tandem_base::{Layout, Order, f16};
+use tandem_base::{Layout, Order, bf16, f16};
 use tandem_simd::Isa;
 
 use crate::kernels::{Kernels, WIDE_TILES};
+use crate::shared::Sharing;
 use crate::threaded::multiply_planned;
-use crate::{IndexedProduct, Matrix, Number, Plan, Product, Target, mmul};
+use crate::{IndexedProduct, Matrices, Matrix, Number, Plan, Product, Target, mmul};
 
 /// Small integers, so that every order of summation is exact.
 fn value(index: usize) -> i64 {
@@ -108,7 +109,7 @@ fn shapes() -> Vec<[usize; 3]> {
         [1, 300_000, 1],
         [20, 1024, 900],
     ]);
-    for (few, depth) in [(6, 255), (6, 256), (12, 300), (13, 300)] {
+    for (few, depth) in [(5, 256), (6, 255), (6, 256), (7, 4200), (12, 300), (13, 300)] {
         shapes.extend([[few, depth, 40], [40, depth, few]]);
     }
     for m in [1, 2, 4, 5, 7, 8, 13, 27] {
@@ -128,6 +129,10 @@ fn every_route_tile_and_type_is_exact_on_small_integers() {
         for shape in shapes() {
             check(f32::kernels(), true, shape, (single, single));
             check_adding_to_the_result(shape);
+            if shape[0].min(shape[2]) <= 13 {
+                check(f32::kernels(), true, shape, (|x| bf16::from_f32(x as f32), single));
+                check(f32::kernels(), true, shape, (|x| f16::from_f32(x as f32), single));
+            }
             check(f64::kernels(), true, shape, (|x| x as f64, |x| x as f64));
             check(i64::kernels(), true, shape, (|x| x, |x| x));
             check(i32::kernels(), true, shape, (|x| x as u8, |x| x as i32));
@@ -140,14 +145,61 @@ fn every_route_tile_and_type_is_exact_on_small_integers() {
     }
 
     // This follows in the same test because the choice of instruction set is global.
-    for [m, k, n] in [[200, 500, 300], [1, 9000, 700], [700, 900, 1], [20, 30_000, 20]] {
-        let memory: Vec<f32> = (0..k * m.max(n)).map(|i| (i as f32).sin()).collect();
-        for order in [Order::C, Order::F] {
-            let (a, b) = (Layout::dense(&[m, k], Order::C), Layout::dense(&[k, n], order));
+    tandem_copy::pool::set_size(128);
+    for [count, m, k, n] in [
+        [1, 200, 500, 300],
+        [1, 1, 9000, 700],
+        [1, 700, 900, 1],
+        [1, 20, 30_000, 20],
+        [1, 260, 4200, 257],
+        [1, 2000, 800, 50],
+        [3, 300, 400, 310],
+    ] {
+        let memory: Vec<f32> =
+            (0..count * k * m.max(n)).map(|i| (i % 1013) as f32 / 77.0 - 6.0).collect();
+        for (left, right) in [(false, false), (false, true), (true, false), (true, true)] {
+            let (a, b) = (stack([count, m, k], left), stack([count, k, n], right));
             let on = |threads| {
-                tandem_copy::pool::capped(threads, || product(CONTEXT, &memory, &a, &b, &[m, n]))
+                tandem_copy::pool::capped(threads, || {
+                    product(CONTEXT, &memory, &a, &b, &[count, m, n])
+                })
             };
-            assert!(on(1) == on(2) && on(1) == on(3), "{m} by {k} by {n}");
+            let alone = on(1);
+            assert!(
+                [2, 3, 16, 128].into_iter().all(|threads| on(threads) == alone),
+                "{a:?} by {b:?}"
+            );
+        }
+    }
+    check_sharing_in_rounds();
+}
+
+fn stack(shape @ [count, rows, columns]: [usize; 3], by_columns: bool) -> Layout {
+    match by_columns {
+        true => Layout::dense(&[count, columns, rows], Order::C).select([0, 2, 1]),
+        false => Layout::dense(&shape, Order::C),
+    }
+}
+
+/// Copies that are too large to share at once take a large product, so these rounds are forced.
+fn check_sharing_in_rounds() {
+    let [count, m, k, n] = [3, 110, 450, 130];
+    let memory: Vec<f32> = (0..count * k * n).map(|i| value(i) as f32).collect();
+    let (a, b) = (stack([count, m, k], true), stack([count, k, n], false));
+    let expected =
+        tandem_copy::pool::capped(1, || product(CONTEXT, &memory, &a, &b, &[count, m, n]));
+    let ([a, b], batch) = (&[a, b].map(|layout| View::of(&memory, layout).unwrap()), &[count]);
+    for copies in [[false, true], [true, false], [true, true]] {
+        for round in [[2, 120, 144], [1, 48, 144], [1, 120, 48], [1, 48, 96]] {
+            let mut actual = vec![f32::NAN; count * m * n];
+            let c = Target::dense(&mut actual, count * m, n);
+            let product = |i: usize| {
+                let [a, b] = [a, b].map(|side| Matrices::of(side, batch).get(i));
+                Product::new(a, b, c.some_rows(i * m..(i + 1) * m))
+            };
+            let plan = Plan::<f32>::new(true, product(0).outlines());
+            Sharing::new(&plan, copies, round).run(CONTEXT, count, &product).unwrap();
+            assert!(actual == expected, "{copies:?} {round:?}");
         }
     }
 }

@@ -5,13 +5,15 @@ use tandem_base::view::Context;
 use tandem_copy::pool::run_ranges;
 
 use crate::method::{Method, one_dot, tiny};
-use crate::plan::{Route, even_step};
-use crate::{Matrix, Number, Plan, Product, Target, blocks, run_with_scratch};
+use crate::plan::{Left, Route};
+use crate::{Grid, Matrix, Number, Partition, Plan, Product, Target, run_with_scratch, shared};
 
 /// The multiply-adds in about 20 µs, which pay for waking a worker.
 pub const TASK_WORK: usize = 1 << 20;
 /// Results up to this size are cheap to add up from parts.
 const SMALL_RESULT: usize = 1 << 14;
+/// The most elements in all the parts of a result.
+const PARTS_LENGTH: usize = 1 << 21;
 
 /// The cost of a product in multiply-adds. Moving an element takes as long as several.
 pub fn work([m, k, n]: [usize; 3]) -> usize {
@@ -39,74 +41,104 @@ pub fn multiply<'a, T: Number>(
     Ok(())
 }
 
-pub(crate) fn multiply_planned<'a, T: Number>(
+/// Gives each of several products that have the same strides and dtypes. None is larger than the first.
+pub(crate) type Products<'a, 'b> = &'b (dyn Fn(usize) -> Product<'a> + Sync + 'b);
+
+pub(crate) fn multiply_planned<T: Number>(
     context: Context<'_>,
     plan: Plan<T>,
     count: usize,
-    product: &(dyn Fn(usize) -> Product<'a> + Sync),
+    product: Products<'_, '_>,
 ) -> Result<()> {
     let first = product(0);
     let sizes @ [m, k, n] = first.sizes();
     if m * n == 0 {
         return Ok(());
     }
-    let worth = work(sizes) / TASK_WORK;
-    let parts = (k / 1024).min(worth).min(32);
     // Whole rows are the best pieces of a tall operand, and here they are terms of the sums.
-    let by_terms = m.max(n) < 256 || (plan.route == Route::Direct && m * n <= SMALL_RESULT);
-    if count == 1 && parts > 1 && by_terms {
+    let parts = match plan.route {
+        Route::Direct if m * n <= SMALL_RESULT => k / 256,
+        _ if m.max(n) < 256 || m.max(n) <= k / 16 => k / 1024,
+        _ => 1,
+    };
+    let parts = parts.min(work(sizes) / TASK_WORK).min(PARTS_LENGTH / (m * n)).min(128);
+    if count == 1 && parts > 1 {
         return multiply_in_parts(context, plan, first, 1 << parts.ilog2());
     }
-    let threads = tandem_copy::pool::threads();
-    // A few tasks a thread even out their speeds, and more would only repeat the packing.
-    let each = if threads == 1 { 1 } else { 1 << (worth / (8 * threads)).clamp(1, 4).ilog2() };
-    let wanted = (each * threads).div_ceil(count).min(worth);
-    let [height, width] = block_size(&plan, [m, n], wanted);
-    let (down, across) = (m.div_ceil(height), n.div_ceil(width));
-    let group = if down * across > 1 { 1 } else { TASK_WORK.div_ceil(work(sizes)) };
-    let pieces = count * down * across;
-    run_with_scratch(context, pieces.div_ceil(group), plan.scratch_length(), &|scratch, task| {
-        for piece in task * group..pieces.min((task + 1) * group) {
-            if down * across == 1 {
-                plan.run(product(piece), scratch);
-                continue;
-            }
-            let (row, column) = (piece % down * height, piece / down % across * width);
-            let whole = product(piece / (down * across));
-            plan.run(whole.block(row..m.min(row + height), column..n.min(column + width)), scratch);
-        }
+    share_out(context, plan, count, product)
+}
+
+fn share_out<T: Number>(
+    context: Context<'_>,
+    plan: Plan<T>,
+    count: usize,
+    product: Products<'_, '_>,
+) -> Result<()> {
+    // From here on, the products are those that the plan describes.
+    let turned = |index| product(index).transposed();
+    let product: Products<'_, '_> = if plan.swapped { &turned } else { product };
+    let (plan, first) = (Plan { swapped: false, ..plan }, product(0));
+    let alone = partition(&plan, count, &first);
+    match shared::Sharing::if_quicker(&plan, count, &first, &alone) {
+        Some(sharing) => sharing.run(context, count, product),
+        None => run_blocks(context, &plan, alone, product),
+    }
+}
+
+/// What it takes to bring one element of the left and of the right side to a task's tiles, in
+/// multiply-adds. The figures are rough, and only steer the shape of the blocks.
+pub(crate) fn fetch_costs<T: Number>(
+    plan: &Plan<T>,
+    Product { a, b, .. }: &Product<'_>,
+) -> [f64; 2] {
+    let left = match plan.left {
+        Left::InPlace if plan.route == Route::Dots => 2.0,
+        Left::InPlace => 0.3,
+        Left::Blocks if a.has_rows_of::<T>() => 0.3,
+        Left::Strips => 0.5,
+        Left::Blocks => 2.5,
+    };
+    let right = match plan.route {
+        Route::Shared => 0.7,
+        _ if b.is_row_major() => 1.5,
+        _ => 3.0,
+    };
+    [left, right].map(|cost| cost * plan.kernels.lanes as f64)
+}
+
+pub(crate) fn partition<T: Number>(plan: &Plan<T>, count: usize, first: &Product<'_>) -> Partition {
+    let ([m, k, n], [left, right]) = (first.sizes(), fetch_costs(plan, first));
+    // Short pieces of rows are slow to read and to write.
+    const SHORT: f64 = 32.0;
+    let units = match plan.route {
+        Route::Dots => [12, n],
+        Route::Direct if m <= 2 * plan.kernels.tile_rows() => [m, plan.kernels.tile_columns()],
+        _ => [plan.kernels.tile_rows(), plan.kernels.tile_columns()],
+    };
+    let (depth, store) = (k as f64, plan.kernels.lanes as f64);
+    Grid { count, sizes: [m, n], units }.partition(|rows, columns| {
+        depth * (rows * columns + left * rows + right * (columns + SHORT))
+            + store * rows * (columns + SHORT)
     })
 }
 
-/// Halves the longer side until there are `wanted` blocks, or both sides are a few tiles.
-fn block_size<T>(plan: &Plan<T>, mut sizes: [usize; 2], wanted: usize) -> [usize; 2] {
-    if plan.swapped {
-        sizes.reverse();
-    }
-    let ([m, n], mut blocks) = (sizes, 1);
-    let (tile_rows, tile_columns) = (plan.kernels.tile_rows(), plan.kernels.tile_columns());
-    while blocks < wanted {
-        let [height, width] = sizes;
-        let prefers_columns = if plan.room[0] > 0 {
-            // Each block converts its left side again, which takes longer than packing the right.
-            width > 2 * height || height < 4 * tile_rows
-        } else {
-            // Splitting columns costs nothing until they are fewer than one step's.
-            width >= 2 * plan.step[2] || 2 * width > height
-        };
-        if width >= 4 * tile_columns && prefers_columns {
-            sizes[1] = even_step(width, width.div_ceil(2), tile_columns);
-        } else if height >= 4 * tile_rows {
-            sizes[0] = even_step(height, height.div_ceil(2), tile_rows);
-        } else {
-            break;
+pub(crate) fn run_blocks<T: Number>(
+    context: Context<'_>,
+    plan: &Plan<T>,
+    partition: Partition,
+    product: Products<'_, '_>,
+) -> Result<()> {
+    run_with_scratch(context, partition.tasks(), plan.scratch_length(), &|scratch, task| {
+        let (indices, [rows, columns]) = partition.task(task);
+        for whole in indices.map(product) {
+            let block = if partition.is_whole() {
+                whole
+            } else {
+                whole.block(rows.clone(), columns.clone())
+            };
+            plan.run(block, scratch);
         }
-        blocks = m.div_ceil(sizes[0]) * n.div_ceil(sizes[1]);
-    }
-    if plan.swapped {
-        sizes.reverse();
-    }
-    sizes
+    })
 }
 
 /// Cuts every sum into `parts`, a number that does not depend on the threads, and adds them up.
@@ -120,14 +152,26 @@ fn multiply_in_parts<T: Number>(
     let depth = k.div_ceil(parts);
     let mut partials = context.scratch::<T>(parts * m * n)?;
     let stacked = Target::dense(&mut partials, parts * m, n);
-    run_with_scratch(context, parts, plan.scratch_length(), &|scratch, part| {
+    share_out(context, plan, parts, &|part| {
         let terms = product.terms(part * depth..k.min((part + 1) * depth));
-        plan.run(Product { c: stacked.some_rows(part * m..(part + 1) * m), ..terms }, scratch);
+        Product { c: stacked.some_rows(part * m..(part + 1) * m), ..terms }
     })?;
-    let (total, others) = partials.split_at_mut(m * n);
-    for part in blocks(others.len(), m * n) {
-        total.iter_mut().zip(&others[part]).for_each(|(sum, &term)| *sum = sum.plus(term));
-    }
-    product.c.assign(Matrix::dense(total, m, n));
+    const RUN: usize = 1024;
+    let (across, height) = (n.div_ceil(RUN), (RUN / n).max(1));
+    run_ranges(m.div_ceil(height) * across, 32usize.div_ceil(parts), |pieces| {
+        let mut sums = [T::default(); RUN];
+        for (row, column) in pieces.map(|piece| (piece / across * height, piece % across * RUN)) {
+            let to = product.c.block(row..m.min(row + height), column..n.min(column + RUN));
+            let sums = &mut sums[..to.rows() * to.columns()];
+            let mut parts = partials
+                .chunks(m * n)
+                .map(|part| &part[row * n + column..][..to.rows() * to.columns()]);
+            sums.copy_from_slice(parts.next().expect("there are several parts"));
+            for part in parts {
+                sums.iter_mut().zip(part).for_each(|(sum, &term)| *sum = sum.plus(term));
+            }
+            to.assign(Matrix::dense(sums, to.rows(), to.columns()));
+        }
+    });
     Ok(())
 }

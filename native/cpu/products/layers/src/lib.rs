@@ -3,13 +3,15 @@
 mod attention;
 mod backward;
 mod convolution;
-mod depthwise;
-mod patches;
+mod geometry;
 mod recurrence;
-mod runs;
 mod scores;
+mod sizes;
+#[cfg(test)]
+mod tests;
+mod vector;
 
 pub use attention::Attention;
-pub use backward::Geometry;
 pub use convolution::Convolution;
+pub use geometry::Geometry;
 pub use recurrence::{recurrence, recurrence_backward};

@@ -26,14 +26,20 @@ pub fn scale_and_mask<T: Number + Real>(
     let terms = &mut terms[..keys.len()];
     if row == 0 || mask.row_distance() != 0 {
         Target::dense(terms, 1, keys.len()).assign(mask.block(row..row + 1, keys));
-        if mask.dtype() == DType::Bool {
-            for term in &mut *terms {
-                *term = if *term == T::ZERO { -T::INFINITY } else { T::ZERO };
-            }
-        }
+        mask_terms(mask, terms);
     }
     for (score, &term) in scores.iter_mut().zip(&*terms) {
         *score = if term == -T::INFINITY { term } else { *score * scale + term };
+    }
+}
+
+/// Turns elements that were cast from `mask` into what they add to a score.
+#[inline(always)]
+pub fn mask_terms<T: Real>(mask: Matrix<'_>, terms: &mut [T]) {
+    if mask.dtype() == DType::Bool {
+        for term in terms {
+            *term = if *term == T::ZERO { -T::INFINITY } else { T::ZERO };
+        }
     }
 }
 

@@ -58,28 +58,33 @@ fn run<T: Float>(
     let slice = rows.div_ceil(slices).next_multiple_of(scorer.block);
     let slices = rows.div_ceil(slice);
 
-    // For each group, the heaps of all its queries for one slice after another.
+    // For each slice, the heaps of all queries. Threads that run together then read the same slice.
     let share = scorer.group * k;
     let mut candidates = context.scratch::<Entry>(groups * slices * share)?;
     let unclaimed = Mutex::new(candidates.chunks_mut(share).enumerate());
     run_with_scratch(context, groups * slices, scorer.scratch_length(), &|scratch, _| {
         let (task, heaps) = claim(&unclaimed);
-        let (query, row) = (task / slices * scorer.group, task % slices * slice);
+        let (query, row) = (task % groups * scorer.group, task / groups * slice);
         let queries = query..queries.rows().min(query + scorer.group);
         let rows = row..rows.min(row + slice);
         tandem_simd::dispatch(Scan { scorer: &scorer, queries, rows, k, heaps, scratch });
     })?;
 
     let values: &mut [T] = values.as_mut_slice().expect("a dense output");
-    let results = values.chunks_mut(share).zip(indices.chunks_mut(share));
-    let unclaimed = Mutex::new(candidates.chunks_mut(slices * share).zip(results));
-    tandem_copy::pool::run(groups, |_| {
-        let (heaps, (values, indices)) = claim(&unclaimed);
-        let (first, others) = heaps.split_at_mut(share);
+    // Offering a candidate takes as long as a few hundred multiply-adds.
+    let each = (TASK_WORK / 512 / (slices * k)).max(1);
+    let (firsts, others) = candidates.split_at_mut(groups * share);
+    let (others, tasks) = (&*others, queries.rows().div_ceil(each));
+    let results = values.chunks_mut(each * k).zip(indices.chunks_mut(each * k));
+    let unclaimed = Mutex::new(firsts.chunks_mut(each * k).zip(results).enumerate());
+    tandem_copy::pool::run(tasks, |_| {
+        let (task, (heaps, (values, indices))) = claim(&unclaimed);
         for span in blocks(values.len(), k) {
-            let heap = &mut first[span.clone()];
-            for other in others.chunks(share) {
-                other[span.clone()].iter().for_each(|&entry| best::offer(heap, entry));
+            let heap = &mut heaps[span.clone()];
+            for other in others.chunks(groups * share) {
+                other[task * each * k..][span.clone()]
+                    .iter()
+                    .for_each(|&entry| best::offer(heap, entry));
             }
             heap.sort_unstable();
             for (at, &entry) in span.zip(heap.iter().rev()) {

@@ -19,6 +19,8 @@ pub struct Scorer<'a, T: 'static> {
     pub group: usize,
     /// The most rows in a block.
     pub block: usize,
+    /// Many queries are packed as the right side of the product, which is quickest from columns.
+    is_packed: bool,
     plan: Plan<T>,
 }
 
@@ -60,11 +62,16 @@ impl<'a, T: Float> Scorer<'a, T> {
             true => vectors.some_rows(0..rows).outline(),
             false => Outline::dense::<T>(rows, depth),
         };
-        let a = Outline::dense::<T>(depth, group).transposed();
-        let a = if is_packed(group) { a } else { outline(queries, group) };
         let b = outline(corpus, block).transposed();
-        let plan = Plan::new(helpers, [a, b, Outline::dense::<T>(group, block)]);
-        Self { corpus, queries, metric, group, block, plan }
+        let plan_for = |a| Plan::new(helpers, [a, b, Outline::dense::<T>(group, block)]);
+        let by_rows = plan_for(outline(queries, group));
+        let is_packed = group > 4 && !by_rows.takes_dots();
+        let plan = if is_packed {
+            plan_for(Outline::dense::<T>(depth, group).transposed())
+        } else {
+            by_rows
+        };
+        Self { corpus, queries, metric, group, block, is_packed, plan }
     }
 
     /// The lengths of the parts of a thread's scratch space, which start on cache lines.
@@ -98,7 +105,7 @@ impl<'a, T: Float> Scorer<'a, T> {
         let (count, depth) = (queries.len(), self.corpus.columns());
         let queries = self.side(simd, self.queries.some_rows(queries), rows, norms);
         let mut operand = queries.vectors;
-        if is_packed(self.group) {
+        if self.is_packed {
             let copy = Target::dense(columns, depth, count).transposed();
             copy.assign(operand);
             operand = *copy;
@@ -147,11 +154,6 @@ impl<'a, T: Float> Scorer<'a, T> {
             is_copy,
         }
     }
-}
-
-/// Many queries are packed as the right side of the product, which is quickest from columns.
-fn is_packed(group: usize) -> bool {
-    group > 4
 }
 
 impl<T: Float> Group<'_, T> {

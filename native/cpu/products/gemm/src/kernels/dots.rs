@@ -1,35 +1,49 @@
-//! Dot products, for a right side with too few columns to fill a vector.
+//! Dot products, for a right side with too few columns to fill the vectors of a tile.
 
+use std::marker::PhantomData;
 use std::slice;
 
+use tandem_simd::prefetch;
 use tandem_simd::pulp::{Simd, WithSimd};
 
 use super::Operands;
+use super::halves::Stored;
 use super::lanes::{Lanes, Unit};
+use super::tile::fenced_index;
 
-/// Enough independent sums to hide the latency of a multiply-add behind the loads.
-const ROWS: usize = 4;
-
-/// Multiplies `rows` rows of the left side with `COLUMNS` *rows* of the right side.
+/// Multiplies `rows` rows of the left side, `ROWS` at a time, with `COLUMNS` *rows* of the right
+/// side. The left side's elements are `A`s, and those `ahead` further on are needed next.
 ///
 /// # Safety
-/// The CPU has `S`, and the operands cover those rows.
-pub unsafe fn dots<T: Lanes<S>, S: Unit, const COLUMNS: usize>(
+/// The CPU has `S` and can load `A`, and the operands cover those rows.
+pub unsafe fn dots<
+    T: Lanes<S>,
+    S: Unit,
+    A: Stored<T, S>,
+    const ROWS: usize,
+    const COLUMNS: usize,
+>(
     operands: &Operands<T>,
     rows: usize,
+    ahead: isize,
 ) {
     // SAFETY: the caller vouches for the CPU.
     let simd = unsafe { S::token() };
-    Simd::vectorize(simd, Dots::<T, S, COLUMNS> { simd, operands: *operands, rows })
+    let stored = PhantomData;
+    Simd::vectorize(simd, Dots::<T, S, A, ROWS, COLUMNS> { simd, operands, rows, ahead, stored })
 }
 
-struct Dots<T, S, const COLUMNS: usize> {
+struct Dots<'a, T, S, A, const ROWS: usize, const COLUMNS: usize> {
     simd: S,
-    operands: Operands<T>,
+    operands: &'a Operands<T>,
     rows: usize,
+    ahead: isize,
+    stored: PhantomData<A>,
 }
 
-impl<T: Lanes<S>, S: Unit, const COLUMNS: usize> WithSimd for Dots<T, S, COLUMNS> {
+impl<T: Lanes<S>, S: Unit, A: Stored<T, S>, const ROWS: usize, const COLUMNS: usize> WithSimd
+    for Dots<'_, T, S, A, ROWS, COLUMNS>
+{
     type Output = ();
 
     #[inline(always)]
@@ -50,44 +64,65 @@ impl<T: Lanes<S>, S: Unit, const COLUMNS: usize> WithSimd for Dots<T, S, COLUMNS
 }
 
 #[allow(clippy::needless_range_loop, reason = "constant indices keep the sums in registers")]
-impl<T: Lanes<S>, S: Unit, const COLUMNS: usize> Dots<T, S, COLUMNS> {
+impl<T: Lanes<S>, S: Unit, A: Stored<T, S>, const ROWS: usize, const COLUMNS: usize>
+    Dots<'_, T, S, A, ROWS, COLUMNS>
+{
     /// A row's result does not depend on the size of its group.
     #[inline(always)]
     unsafe fn group<const GROUP: usize>(&self, first: usize, apart: usize) {
-        let Operands { a, a_stride, b, b_stride, depth, addend, .. } = self.operands;
-        let simd = self.simd;
+        let Operands { a, a_stride, b, b_stride, depth, addend, .. } = *self.operands;
+        let (simd, a) = (self.simd, a.cast::<A>());
         let zero = T::splat(simd, T::default());
         let mut sums = [[zero; COLUMNS]; GROUP];
+        let row_at = |row: usize| a.wrapping_offset((first + row * apart) as isize * a_stride);
         macro_rules! step {
-            ($at:expr, $from:ident => $load:expr) => {
-                let mut right = [zero; COLUMNS];
+            ($at:expr, $from:ident => $left:expr, $right:expr) => {
+                let mut left = [zero; GROUP];
+                for row in 0..GROUP {
+                    let $from = row_at(row).add($at);
+                    left[row] = $left;
+                }
                 for column in 0..COLUMNS {
                     let $from = b.offset(column as isize * b_stride).add($at);
-                    right[column] = $load;
-                }
-                for row in 0..GROUP {
-                    let $from = a.offset((first + row * apart) as isize * a_stride).add($at);
-                    let left = $load;
-                    for column in 0..COLUMNS {
-                        sums[row][column] =
-                            T::mul_add(simd, left, right[column], sums[row][column]);
+                    let right = $right;
+                    for row in 0..GROUP {
+                        sums[row][column] = T::mul_add(simd, left[row], right, sums[row][column]);
                     }
                 }
             };
         }
-        let (whole, rest) = (depth / T::LANES, depth % T::LANES);
+        let (line, mut at) = (64 / size_of::<A>(), 0);
         // SAFETY: the loads stay within `depth` elements of rows that the caller vouched for.
         unsafe {
-            for vector in 0..whole {
-                step!(vector * T::LANES, from => T::load(from));
+            while GROUP > 1 && at + line <= depth {
+                for row in 0..GROUP {
+                    prefetch(row_at(row).wrapping_add(at).wrapping_offset(self.ahead));
+                }
+                for _ in 0..line / T::LANES {
+                    step!(at, from => A::load(simd, from), T::load(from));
+                    at = fenced_index(at + T::LANES);
+                }
             }
-            if rest > 0 {
-                step!(depth - rest, from => T::load_part(simd, slice::from_raw_parts(from, rest)));
+            while at + T::LANES <= depth {
+                step!(at, from => A::load(simd, from), T::load(from));
+                at += T::LANES;
+            }
+            if at < depth {
+                step!(at, from =>
+                    A::load_part(simd, slice::from_raw_parts(from, depth - at)),
+                    T::load_part(simd, slice::from_raw_parts(from, depth - at)));
+            }
+            let mut totals = [[T::default(); COLUMNS]; GROUP];
+            for row in 0..GROUP {
+                for column in 0..COLUMNS {
+                    totals[row][column] = T::sum(simd, sums[row][column]);
+                }
             }
             for row in 0..GROUP {
                 for column in 0..COLUMNS {
-                    let (i, sum) = (first + row * apart, T::sum(simd, sums[row][column]));
-                    *self.operands.c_at(i, column) = addend.added_to(sum, i, column);
+                    let i = first + row * apart;
+                    *self.operands.c_at(i, column) =
+                        addend.added_to(totals[row][column], i, column);
                 }
             }
         }

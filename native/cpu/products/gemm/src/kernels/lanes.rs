@@ -33,18 +33,21 @@ macro_rules! units {
 
 units! {
     pulp::Scalar128b, false, Self;
-    #[cfg(test)] pulp::Scalar512b, false, Self;
+    pulp::Scalar512b, false, Self;
     #[cfg(target_arch = "x86_64")] pulp::x86::V3, true, Self::new_unchecked();
     #[cfg(target_arch = "x86_64")] pulp::x86::V4, true, Self::new_unchecked();
     #[cfg(target_arch = "aarch64")] pulp::aarch64::Neon, true, Self::new_unchecked();
 }
 
+/// The vectors of a number in one instruction set.
 pub trait Lanes<S: Unit>: Number {
     type Vector: Pod;
     const LANES: usize = size_of::<Self::Vector>() / size_of::<Self>();
 
     fn splat(simd: S, value: Self) -> Self::Vector;
     fn add(simd: S, a: Self::Vector, b: Self::Vector) -> Self::Vector;
+    fn sub(simd: S, a: Self::Vector, b: Self::Vector) -> Self::Vector;
+    fn mul(simd: S, a: Self::Vector, b: Self::Vector) -> Self::Vector;
     fn mul_add(simd: S, a: Self::Vector, b: Self::Vector, c: Self::Vector) -> Self::Vector;
     fn sum(simd: S, vector: Self::Vector) -> Self;
     /// Lanes past the end of the slice are zero.
@@ -69,8 +72,8 @@ pub trait Lanes<S: Unit>: Number {
 }
 
 macro_rules! lanes {
-    ($T:ty, $vector:ident, $splat:ident, $add:ident, $mul:ident, $load:ident, $store:ident
-        $(, $fused:ident, $sum:ident)?) => {
+    ($T:ty, $vector:ident, $splat:ident, $add:ident, $sub:ident, $mul:ident, $load:ident,
+        $store:ident $(, $fused:ident, $sum:ident)?) => {
         impl<S: Unit> Lanes<S> for $T {
             type Vector = S::$vector;
 
@@ -82,6 +85,16 @@ macro_rules! lanes {
             #[inline(always)]
             fn add(simd: S, a: S::$vector, b: S::$vector) -> S::$vector {
                 simd.$add(a, b)
+            }
+
+            #[inline(always)]
+            fn sub(simd: S, a: S::$vector, b: S::$vector) -> S::$vector {
+                simd.$sub(a, b)
+            }
+
+            #[inline(always)]
+            fn mul(simd: S, a: S::$vector, b: S::$vector) -> S::$vector {
+                simd.$mul(a, b)
             }
 
             #[inline(always)]
@@ -115,10 +128,10 @@ macro_rules! lanes {
 }
 
 #[rustfmt::skip]
-lanes!(f32, f32s, splat_f32s, add_f32s, mul_f32s, partial_load_f32s, partial_store_f32s,
+lanes!(f32, f32s, splat_f32s, add_f32s, sub_f32s, mul_f32s, partial_load_f32s, partial_store_f32s,
     mul_add_f32s, reduce_sum_f32s);
 #[rustfmt::skip]
-lanes!(f64, f64s, splat_f64s, add_f64s, mul_f64s, partial_load_f64s, partial_store_f64s,
+lanes!(f64, f64s, splat_f64s, add_f64s, sub_f64s, mul_f64s, partial_load_f64s, partial_store_f64s,
     mul_add_f64s, reduce_sum_f64s);
-lanes!(i32, i32s, splat_i32s, add_i32s, mul_i32s, partial_load_i32s, partial_store_i32s);
-lanes!(i64, i64s, splat_i64s, add_i64s, mul_i64s, partial_load_i64s, partial_store_i64s);
+lanes!(i32, i32s, splat_i32s, add_i32s, sub_i32s, mul_i32s, partial_load_i32s, partial_store_i32s);
+lanes!(i64, i64s, splat_i64s, add_i64s, sub_i64s, mul_i64s, partial_load_i64s, partial_store_i64s);

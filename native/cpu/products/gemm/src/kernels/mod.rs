@@ -2,6 +2,7 @@
 //! the code around them is compiled only once for each element type.
 
 mod dots;
+mod halves;
 mod indexed;
 mod lanes;
 mod pack;
@@ -9,11 +10,12 @@ mod plain;
 mod tile;
 
 pub use indexed::IndexedRows;
+pub use lanes::{Lanes, Unit};
 pub use pack::Packing;
-pub use plain::{plain, stepped};
-use tandem_base::Element;
+pub use plain::{by_terms, plain, stepped};
+use tandem_base::{DType, Element};
 use tandem_simd::{Isa, pulp};
-pub use tile::Strip;
+pub use tile::{Ahead, Strip, fenced, fenced_index};
 
 /// A type that products are accumulated in. Integers wrap.
 pub trait Number: Element {
@@ -46,6 +48,19 @@ impl<T: Number> Operands<T> {
             self.addend.start = self.addend.at(row, column);
         }
         self
+    }
+
+    /// With a left side whose rows are slices of `T`.
+    #[inline(always)]
+    pub fn with_left(self, left: crate::Matrix<'_>) -> Self {
+        let (a, a_stride) = left.row_parts();
+        Self { a, a_stride, depth: left.columns(), ..self }
+    }
+
+    /// With the result so far as the addend.
+    #[inline(always)]
+    pub fn added_to_itself(self) -> Self {
+        Self { addend: Addend { start: self.c, stride: self.c_stride, step: 1 }, ..self }
     }
 
     #[inline(always)]
@@ -94,7 +109,7 @@ impl<T: Number> Addend<T> {
 
 type TileKernel<T> = unsafe fn(&Strip<T>);
 type IndexedKernel<T> = unsafe fn(&IndexedRows<'_, T>);
-type DotKernel<T> = unsafe fn(&Operands<T>, usize);
+type DotKernel<T> = unsafe fn(&Operands<T>, usize, isize);
 
 pub struct Kernels<T: 'static> {
     pub(crate) lanes: usize,
@@ -104,6 +119,8 @@ pub struct Kernels<T: 'static> {
     pub(crate) indexed: &'static [IndexedKernel<T>],
     /// By columns, counted from 1.
     pub(crate) dots: &'static [DotKernel<T>],
+    /// The same for left sides of other dtypes.
+    widening_dots: &'static [(DType, &'static [DotKernel<T>])],
     pub(crate) pack: unsafe fn(Packing<T>),
     /// How much of the right side is packed at once: about half the L2 cache of such a CPU.
     pub(crate) block_bytes: usize,
@@ -119,16 +136,34 @@ impl<T> Kernels<T> {
     }
 }
 
+impl<T: Number> Kernels<T> {
+    /// The dot products that read a left side of `dtype` where it lies.
+    pub(crate) fn dots_for(&self, dtype: DType) -> Option<&'static [DotKernel<T>]> {
+        #[cfg(target_arch = "x86_64")]
+        if dtype == DType::F16 && !is_x86_feature_detected!("f16c") {
+            return None;
+        }
+        let mut all = [(T::DTYPE, self.dots)].into_iter().chain(self.widening_dots.iter().copied());
+        all.find(|&(stored, _)| stored == dtype).map(|(_, dots)| dots)
+    }
+}
+
+/// The rows and vectors of the tiles, the rows by columns of the dot products and the other types
+/// that they read, and the size of a block in KiB.
 macro_rules! table {
-    ($T:ty, $S:ty, [$($rows:literal)+] x $vectors:tt, $kib:literal) => {
+    ($T:ty, $S:ty, [$($rows:literal)+] x $vectors:tt, $dots:tt of [$($A:ty),*], $kib:literal) => {
         &Kernels::<$T> {
-            lanes: <$T as lanes::Lanes<$S>>::LANES,
+            lanes: <$T as Lanes<$S>>::LANES,
             tiles: &[$(table!(@row $T, $S, $rows, $vectors)),+],
             indexed: table!(@indexed $T, $S, { [$($rows),+].len() }, $vectors),
-            dots: &[dots::dots::<$T, $S, 1>, dots::dots::<$T, $S, 2>, dots::dots::<$T, $S, 3>],
+            dots: table!(@dots $T, $S, $T, $dots),
+            widening_dots: &[$((<$A>::DTYPE, table!(@dots $T, $S, $A, $dots))),*],
             pack: table!(@pack $T, $S, $vectors),
             block_bytes: $kib << 10,
         }
+    };
+    (@dots $T:ty, $S:ty, $A:ty, [$($rows:literal x $columns:literal),+]) => {
+        &[$(dots::dots::<$T, $S, $A, $rows, $columns>),+]
     };
     (@row $T:ty, $S:ty, $rows:literal, [$($vectors:literal)+]) => {
         &[$(tile::tiles::<$T, $S, $rows, $vectors>),+]
@@ -143,7 +178,7 @@ macro_rules! table {
 
 /// The sums, a row of the right side and a broadcast fill 15 of 16 registers, or 28 of 32.
 macro_rules! floats {
-    ($($T:ty),+) => {$(
+    ($($T:ty: $halves:tt),+) => {$(
         impl Number for $T {
             #[inline(always)]
             fn plus(self, other: Self) -> Self {
@@ -158,12 +193,15 @@ macro_rules! floats {
             fn kernels() -> &'static Kernels<Self> {
                 match Isa::current() {
                     #[cfg(target_arch = "x86_64")]
-                    Isa::Avx512 => table!($T, pulp::x86::V4, [1 2 3 4 5 6 7 8] x [1 2 3], 512),
+                    Isa::Avx512 => table!($T, pulp::x86::V4, [1 2 3 4 5 6 7 8] x [1 2 3],
+                        [4 x 1, 4 x 2, 4 x 3, 4 x 4, 4 x 5, 4 x 6] of $halves, 512),
                     #[cfg(target_arch = "x86_64")]
-                    Isa::Avx2 => table!($T, pulp::x86::V3, [1 2 3 4 5 6] x [1 2], 256),
+                    Isa::Avx2 => table!($T, pulp::x86::V3, [1 2 3 4 5 6] x [1 2],
+                        [4 x 1, 4 x 2, 3 x 3, 2 x 4, 2 x 5] of $halves, 256),
                     #[cfg(target_arch = "aarch64")]
-                    Isa::Neon => table!($T, pulp::aarch64::Neon, [1 2 3 4 5 6 7 8] x [1 2 3], 512),
-                    _ => table!($T, pulp::Scalar128b, [1 2 3 4] x [1 2], 128),
+                    Isa::Neon => table!($T, pulp::aarch64::Neon, [1 2 3 4 5 6 7 8] x [1 2 3],
+                        [4 x 1, 4 x 2, 4 x 3, 4 x 4, 4 x 5, 4 x 6] of $halves, 512),
+                    _ => table!($T, pulp::Scalar128b, [1 2 3 4] x [1 2], [4 x 1, 4 x 2] of [], 128),
                 }
             }
         }
@@ -187,22 +225,22 @@ macro_rules! integers {
             fn kernels() -> &'static Kernels<Self> {
                 match Isa::current() {
                     #[cfg(target_arch = "x86_64")]
-                    Isa::Avx2 | Isa::Avx512 => table!($T, pulp::x86::V3, [1 2 3] x [1 2], 256),
+                    Isa::Avx2 | Isa::Avx512 => table!($T, pulp::x86::V3, [1 2 3] x [1 2], [4 x 1, 4 x 2] of [], 256),
                     #[cfg(target_arch = "aarch64")]
-                    Isa::Neon => table!($T, pulp::aarch64::Neon, [1 2 3] x [1 2], 256),
-                    _ => table!($T, pulp::Scalar128b, [1 2 3] x [1 2], 128),
+                    Isa::Neon => table!($T, pulp::aarch64::Neon, [1 2 3] x [1 2], [4 x 1, 4 x 2] of [], 256),
+                    _ => table!($T, pulp::Scalar128b, [1 2 3] x [1 2], [4 x 1, 4 x 2] of [], 128),
                 }
             }
         }
     )+};
 }
 
-floats!(f32, f64);
+floats!(f32: [tandem_base::bf16, tandem_base::f16], f64: []);
 integers!(i32, i64);
 
 /// The tiles of AVX-512 and of NEON in portable code, so that any machine tests their shapes.
 #[cfg(test)]
 pub const WIDE_TILES: [&Kernels<f32>; 2] = [
-    table!(f32, pulp::Scalar512b, [1 2 3 4 5 6 7 8] x [1 2 3], 512),
-    table!(f32, pulp::Scalar128b, [1 2 3 4 5 6 7 8] x [1 2 3], 512),
+    table!(f32, pulp::Scalar512b, [1 2 3 4 5 6 7 8] x [1 2 3], [4 x 1, 4 x 2, 4 x 3] of [], 512),
+    table!(f32, pulp::Scalar128b, [1 2 3 4 5 6 7 8] x [1 2 3], [4 x 1, 4 x 2, 4 x 3] of [], 512),
 ];

@@ -8,6 +8,8 @@ use super::lanes::{Lanes, Unit};
 pub struct Packing<T> {
     pub from: *const T,
     pub stride: isize,
+    /// Where each row starts, or null if `stride` says so.
+    pub terms: *const usize,
     pub rows: usize,
     pub columns: usize,
     pub to: *mut T,
@@ -31,7 +33,7 @@ impl<T: Lanes<S>, S: Unit, const VECTORS: usize> WithSimd for Pack<T, S, VECTORS
 
     #[inline(always)]
     fn with_simd<Same: Simd>(self, _: Same) {
-        let Self(simd, Packing { from, stride, rows, columns, to, step }) = self;
+        let Self(simd, Packing { from, stride, terms, rows, columns, to, step }) = self;
         let width = VECTORS * T::LANES;
         let (panels, rest) = (columns / width, columns % width);
         // A few rows at a time, so that each panel is written in runs of several cache lines.
@@ -39,7 +41,12 @@ impl<T: Lanes<S>, S: Unit, const VECTORS: usize> WithSimd for Pack<T, S, VECTORS
             // SAFETY: the promise of the caller of `pack`.
             unsafe {
                 let place = |row: usize, panel: usize| {
-                    let from = from.offset(row as isize * stride).add(panel * width);
+                    let start = if terms.is_null() {
+                        row as isize * stride
+                    } else {
+                        *terms.add(row) as isize
+                    };
+                    let from = from.offset(start).add(panel * width);
                     (from, to.add(panel * step + row * width))
                 };
                 for panel in 0..panels {

@@ -22,15 +22,31 @@ pub unsafe fn stepped<T: Number>(
     rows: usize,
     columns: usize,
 ) {
+    // SAFETY: the caller's promise.
+    unsafe { by_terms(operands, steps, |term| term as isize * operands.b_stride, rows, columns) }
+}
+
+/// As [`stepped`], where `start` gives the first element of each row of the right side.
+///
+/// # Safety
+/// As [`plain`].
+#[inline(always)]
+pub unsafe fn by_terms<T: Number>(
+    operands: &Operands<T>,
+    steps: [isize; 2],
+    start: impl Fn(usize) -> isize + Copy,
+    rows: usize,
+    columns: usize,
+) {
     // SAFETY: each group of columns ends at or before `columns`.
     unsafe {
         for group in 0..columns / 4 {
-            some_columns::<T, 4>(operands, steps, rows, group * 4);
+            some_columns::<T, 4>(operands, steps, start, rows, group * 4);
         }
         match columns % 4 {
-            1 => some_columns::<T, 1>(operands, steps, rows, columns - 1),
-            2 => some_columns::<T, 2>(operands, steps, rows, columns - 2),
-            3 => some_columns::<T, 3>(operands, steps, rows, columns - 3),
+            1 => some_columns::<T, 1>(operands, steps, start, rows, columns - 1),
+            2 => some_columns::<T, 2>(operands, steps, start, rows, columns - 2),
+            3 => some_columns::<T, 3>(operands, steps, start, rows, columns - 3),
             _ => {}
         }
     }
@@ -40,10 +56,11 @@ pub unsafe fn stepped<T: Number>(
 unsafe fn some_columns<T: Number, const N: usize>(
     operands: &Operands<T>,
     [a_step, b_step]: [isize; 2],
+    start: impl Fn(usize) -> isize,
     rows: usize,
     first: usize,
 ) {
-    let Operands { a, a_stride, b, b_stride, depth, addend, .. } = *operands;
+    let Operands { a, a_stride, b, depth, addend, .. } = *operands;
     for row in 0..rows {
         let mut sums = [T::default(); N];
         // SAFETY: the caller vouches for these rows and columns.
@@ -51,7 +68,7 @@ unsafe fn some_columns<T: Number, const N: usize>(
             for p in 0..depth as isize {
                 let left = *a.offset(row as isize * a_stride + p * a_step);
                 let right: [T; N] = std::array::from_fn(|j| {
-                    *b.offset(p * b_stride + (first + j) as isize * b_step)
+                    *b.offset(start(p as usize) + (first + j) as isize * b_step)
                 });
                 sums = std::array::from_fn(|j| sums[j].plus(left.times(right[j])));
             }

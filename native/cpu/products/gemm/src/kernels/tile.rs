@@ -2,12 +2,12 @@
 
 use std::slice;
 
+use tandem_base::Kind;
+use tandem_simd::prefetch;
 use tandem_simd::pulp::{Simd, WithSimd};
 
-use super::lanes::{Lanes, Unit};
-use tandem_simd::prefetch;
-
 use super::Operands;
+use super::lanes::{Lanes, Unit};
 
 /// A row of `count` tiles.
 #[derive(Clone, Copy)]
@@ -18,6 +18,18 @@ pub struct Strip<T> {
     pub b_step: usize,
     /// How many lanes of each tile's last vector belong to the result.
     pub last_lanes: usize,
+    /// Where each row of the right side starts, or null if they are evenly spaced.
+    pub terms: *const usize,
+    pub ahead: Ahead,
+}
+
+/// The part of the left side that the next strip needs, in any dtype. It is only prefetched.
+#[derive(Clone, Copy)]
+pub struct Ahead {
+    pub start: *const u8,
+    /// The bytes between its rows, and those of an element.
+    pub stride: isize,
+    pub size: usize,
 }
 
 /// Computes tiles of `ROWS` rows by `VECTORS` vectors.
@@ -44,7 +56,7 @@ impl<T: Lanes<S>, S: Unit, const ROWS: usize, const VECTORS: usize> WithSimd
 
     #[inline(always)]
     fn with_simd<Same: Simd>(self, _: Same) {
-        let Strip { operands, count, b_step, last_lanes } = *self.strip;
+        let Strip { operands, count, b_step, last_lanes, .. } = *self.strip;
         for tile in 0..count {
             let column = tile * VECTORS * T::LANES;
             // SAFETY: the promise of the caller of `tiles`.
@@ -74,9 +86,14 @@ impl<T: Lanes<S>, S: Unit, const ROWS: usize, const VECTORS: usize> Tiles<'_, T,
         let mut sums = [[zero; VECTORS]; ROWS];
         // One pointer and the stride reach three rows without any arithmetic.
         let mut thirds = [0, 3, 6].map(|row| a.wrapping_offset(row * a_stride));
+        let (first, mut terms) = (b, self.strip.terms);
         macro_rules! steps {
-            ($($step:literal)+) => {
+            ($by_table:literal: $($step:literal)+) => {
                 $(
+                    if $by_table {
+                        // SAFETY: the table has an entry for each of the `depth` rows.
+                        b = first.wrapping_add(unsafe { *terms.add($step) });
+                    }
                     let mut right = [zero; VECTORS];
                     for v in 0..VECTORS {
                         // SAFETY: this is one of the `depth` rows of the right side.
@@ -90,44 +107,66 @@ impl<T: Lanes<S>, S: Unit, const ROWS: usize, const VECTORS: usize> Tiles<'_, T,
                             sums[row][v] = T::mul_add(self.simd, left, right[v], sums[row][v]);
                         }
                     }
-                    b = fenced(b.wrapping_offset(b_stride));
+                    if $by_table {
+                        terms = fenced(terms);
+                    } else {
+                        b = fenced(b.wrapping_offset(b_stride));
+                    }
                 )+
                 let count = [$($step),+].len();
                 for third in 0..ROWS.div_ceil(3) {
                     thirds[third] = fenced(thirds[third].wrapping_add(count));
                 }
+                if $by_table {
+                    terms = terms.wrapping_add(count);
+                }
                 depth -= count;
             };
         }
         // Only the tiles that do most of the work are worth unrolling.
-        if const { ROWS * VECTORS >= 12 || ROWS >= 6 } {
+        let is_main = const { ROWS * VECTORS >= 12 || ROWS >= 6 };
+        let Ahead { start: mut ahead, stride, size } = self.strip.ahead;
+        if is_main {
             let middle = (tile * VECTORS + 1) * T::LANES;
             for row in 0..ROWS as isize {
                 prefetch(c.wrapping_offset(row * c_stride).wrapping_add(middle));
             }
-            if self.strip.count >= ROWS {
-                // Each tile fetches one row of the left side for the next strip.
-                let ahead = (ROWS + tile % ROWS) as isize * a_stride;
-                while depth >= 4 {
-                    prefetch(thirds[0].wrapping_offset(ahead));
-                    steps!(0 1 2 3);
+        }
+        if const { matches!(T::DTYPE.kind(), Kind::Float) } && !terms.is_null() {
+            // Each tile fetches one row of the left side for the next strip.
+            ahead = ahead.wrapping_offset((tile % ROWS) as isize * stride);
+            while is_main && depth >= 4 {
+                prefetch(ahead);
+                ahead = ahead.wrapping_add(4 * size_of::<T>());
+                steps!(true: 0 1 2 3);
+            }
+            while depth > 0 {
+                steps!(true: 0);
+            }
+            return sums;
+        }
+        if is_main && self.strip.count >= ROWS {
+            ahead = ahead.wrapping_offset((tile % ROWS) as isize * stride);
+            while depth >= 4 {
+                prefetch(ahead);
+                ahead = ahead.wrapping_add(4 * size);
+                steps!(false: 0 1 2 3);
+            }
+        } else if is_main {
+            // With few tiles, as for one sentence by large weights, each fetches all the rows.
+            let mut down = 0;
+            while depth >= 4 {
+                prefetch(ahead.wrapping_offset(down));
+                prefetch(ahead.wrapping_offset(down + stride));
+                (ahead, down) = (ahead.wrapping_add(4 * size), down + 2 * stride);
+                if down == ROWS.next_multiple_of(2) as isize * stride {
+                    down = 0;
                 }
-            } else {
-                // With few tiles, as for one sentence by large weights, each fetches all the rows.
-                let mut ahead = ROWS as isize * a_stride;
-                while depth >= 4 {
-                    prefetch(thirds[0].wrapping_offset(ahead));
-                    prefetch(thirds[0].wrapping_offset(ahead + a_stride));
-                    ahead += 2 * a_stride;
-                    if ahead == (ROWS + ROWS.next_multiple_of(2)) as isize * a_stride {
-                        ahead = ROWS as isize * a_stride;
-                    }
-                    steps!(0 1 2 3);
-                }
+                steps!(false: 0 1 2 3);
             }
         }
         while depth > 0 {
-            steps!(0);
+            steps!(false: 0);
         }
         sums
     }
@@ -187,4 +226,10 @@ pub fn fenced<T>(
         std::arch::asm!("/* {0} */", inout(reg) pointer, options(nostack, preserves_flags));
     }
     pointer
+}
+
+/// As [`fenced`], for an index.
+#[inline(always)]
+pub fn fenced_index(index: usize) -> usize {
+    fenced(std::ptr::without_provenance::<u8>(index)).addr()
 }

@@ -14,8 +14,9 @@ use crate::Attention;
 use crate::scores::{fold, scale_and_mask, weight};
 
 const QUERIES: usize = 66;
-/// The queries of each head are shared out until there are this many tasks.
-const TASKS: usize = 8;
+/// The queries of each head are shared out until there are this many tasks, with at least this
+/// many blocks in each. More tasks serve only large machines, so their parts have to cost less.
+const TASKS: [[usize; 2]; 2] = [[8, 1], [64, 8]];
 
 impl Attention<'_> {
     /// Fills dense gradients of the query, the key, the value and perhaps the mask, for every matrix
@@ -51,7 +52,9 @@ impl Attention<'_> {
             &Tables::new::<T>(context, even_step(length, QUERIES, 1), keys, depth.max(width))?;
         let (rows, heads) = (tables.to_scores.len(), batch.iter().product::<usize>());
         let work = tandem_gemm::work([length, 3 * depth + 2 * width + 50, keys]);
-        let count = (TASKS / heads).min(length.div_ceil(rows)).min(work / TASK_WORK).max(1);
+        let [few, many] =
+            TASKS.map(|[most, least]| (most / heads).min(length.div_ceil(rows) / least));
+        let count = few.max(many).min(work / TASK_WORK).max(1);
         let group = TASK_WORK.div_ceil(work);
 
         let beside = if self.joins_heads { batch[batch.len() - 1] } else { 1 };

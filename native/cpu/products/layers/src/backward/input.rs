@@ -5,10 +5,11 @@ use tandem_base::view::{Context, Scratch, View, ViewMut};
 use tandem_base::{DType, Result};
 use tandem_gemm::{IndexedProduct, Matrix, Number, Paneling, Product, TASK_WORK, Target};
 use tandem_gemm::{blocks, carve, dense_elements, in_lines, multiply, run_with_scratch};
-use tandem_simd::math::Real;
 
-use super::geometry::{Blocks, Geometry};
 use super::{CHANNELS, clear, even_step, narrow, pitch_for, shallow, table};
+use crate::convolution::{convolve, depthwise, winograd};
+use crate::geometry::{Blocks, Geometry};
+use crate::vector::Float;
 
 /// With [`CHANNELS`] and [`FILTERS`], a block's sums and gradients fit the L2 cache.
 const PIXELS: usize = 384;
@@ -33,29 +34,39 @@ impl Geometry {
     }
 }
 
-fn run<T: Number + Real>(
+fn run<T: Float>(
     context: Context<'_>,
     of: &Geometry,
     gradient: &View<'_>,
     weight: &View<'_>,
-    out: &ViewMut<'_>,
+    out: &mut ViewMut<'_>,
 ) -> Result<()> {
     let Geometry { images, groups, channels, filters, axes: [down, across] } = *of;
-    let planes = Target::of(out, images * groups * channels, down.size * across.size);
     if filters == 0 {
-        clear::<T>(planes);
+        clear::<T>(Target::of(out, 1, out.length()));
         return Ok(());
     }
     let [gradient_copy, weight_copy] = &mut [None, None];
     let gradient = dense_elements::<T>(context, gradient, gradient_copy)?;
     let weight = dense_elements::<T>(context, weight, weight_copy)?;
+    let is_quicker = |turned: &Geometry| {
+        depthwise::suits(turned) && !narrow::is_quickest(of) || winograd::suits::<T>(turned)
+    };
+    if let Some(turned) = of.transposed().filter(is_quicker) {
+        return convolve(
+            context,
+            &turned,
+            [gradient, &transposed(context, of, weight)?],
+            None,
+            out,
+        );
+    }
+    let planes = Target::of(out, images * groups * channels, down.size * across.size);
     if narrow::suits(of) {
         return narrow::input_gradient(context, of, gradient, weight, out);
     }
     let gradient = Matrix::dense(gradient, images * groups * filters, down.out * across.out);
-    if of.axes.iter().all(|axis| (axis.taps, axis.stride, axis.padding) == (1, 1, 0))
-        && gradient.columns() >= WIDE
-    {
+    if of.is_pointwise() && gradient.columns() >= WIDE {
         return pointwise(context, of, gradient, weight, planes);
     }
     if shallow::suits(of) {
@@ -120,6 +131,24 @@ fn run<T: Number + Real>(
             });
         }
     })
+}
+
+/// The weights of [`Geometry::transposed`].
+fn transposed<T: Number>(context: Context<'_>, of: &Geometry, weight: &[T]) -> Result<Scratch<T>> {
+    let (Geometry { groups, channels, filters, .. }, taps) = (*of, of.taps());
+    let mut turned = context.scratch::<T>(weight.len())?;
+    let to = Target::dense(&mut turned, groups * channels, filters * taps);
+    tandem_copy::pool::run_ranges(to.rows(), (TASK_WORK / 32).div_ceil(to.columns()), |rows| {
+        for row in rows {
+            let from = &weight[(row / channels * filters * channels + row % channels) * taps..];
+            // SAFETY: each task has rows of its own.
+            let to = unsafe { to.row_mut::<T>(row) };
+            for (to, from) in to.chunks_exact_mut(taps).zip(from.chunks(channels * taps)) {
+                to.iter_mut().zip(from[..taps].iter().rev()).for_each(|(to, &from)| *to = from);
+            }
+        }
+    });
+    Ok(turned)
 }
 
 /// With a single tap, each image's gradient is a plain product with the transposed weight.

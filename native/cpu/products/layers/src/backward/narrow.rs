@@ -1,5 +1,5 @@
-//! The gradients of depthwise convolutions, and of others whose groups have too few channels to
-//! fill a vector. A vector holds one pixel of several groups instead.
+//! The gradients of convolutions whose groups have too few channels to fill a vector. A vector holds
+//! one pixel of several groups instead.
 
 use std::ops::Range;
 
@@ -9,8 +9,8 @@ use tandem_gemm::{Matrix, Number, Target, carve, in_lines, run_with_scratch};
 use tandem_simd::math::{Real, mul_add};
 use tandem_simd::pulp::{Simd, WithSimd};
 
-use super::geometry::{Block, Blocks, Geometry};
 use super::parts::{Parts, add_up};
+use crate::geometry::{Block, Blocks, Geometry};
 
 const LANES: usize = 16;
 /// The pixels of all of a group's channels in one block, which then fits the L2 cache.
@@ -18,6 +18,12 @@ const PIXELS: usize = 1024;
 
 pub fn suits(of: &Geometry) -> bool {
     of.groups > 1 && of.channels * of.filters <= of.groups.min(16)
+}
+
+/// Whether planes are so small that they would leave most of a depthwise tile empty.
+pub fn is_quickest(of: &Geometry) -> bool {
+    suits(of)
+        && of.axes[0].out * of.axes[1].out < 6 * tandem_gemm::Paneling::<f32>::new(true).lanes()
 }
 
 /// One block of some groups. Each side is `[channels or filters, pixels, LANES]`.

@@ -7,8 +7,8 @@ use tandem_gemm::{IndexedProduct, Matrix, Number, Paneling, TASK_WORK, Target};
 use tandem_gemm::{blocks, carve, in_lines, run_with_scratch};
 use tandem_simd::pulp::{Simd, WithSimd};
 
-use super::geometry::{Block, Blocks, Geometry};
 use super::{pitch_for, table};
+use crate::geometry::{Block, Blocks, Geometry};
 
 /// The outputs at a block's edge are computed for both of its sides, so blocks are large.
 const INPUTS: usize = 8192;

@@ -7,21 +7,23 @@ use tandem_base::view::{Context, View, ViewMut};
 use tandem_base::{DType, Result};
 use tandem_gemm::{IndexedProduct, Matrix, Number, Paneling, TASK_WORK, Target};
 use tandem_gemm::{blocks, carve, dense_elements, in_lines, run_with_scratch};
-use tandem_simd::math::Real;
 use tandem_simd::pulp::{Simd, WithSimd};
 
-use super::geometry::{Axis, Block, Blocks, Geometry};
 use super::parts::{Parts, add_up};
+use super::runs::Runs;
 use super::{CHANNELS, clear, even_step, narrow, pitch_for, table};
-use crate::runs::Runs;
+use crate::convolution::depthwise;
+use crate::geometry::{Axis, Block, Blocks, Geometry};
+use crate::vector::Float;
 
 /// A panel of this many pixels fits the L1 cache.
 const PIXELS: usize = 256;
 /// About this many rows of sums fit the L2 cache, beside the channels that they come from.
 const ROWS: usize = 576;
 const MOST_CHANNELS: usize = 128;
-/// The pixels are shared out until there are this many tasks.
-const TASKS: usize = 32;
+/// The pixels are shared out until there are this many tasks, with at least this many pixels in
+/// each part. More tasks serve only large machines, so their parts have to cost less.
+const TASKS: [[usize; 2]; 2] = [[32, 512], [128, 2048]];
 
 impl Geometry {
     /// Fills a dense `out` of a float dtype, given the gradient of the convolution's result.
@@ -45,11 +47,12 @@ impl Geometry {
         let filters = self.groups * self.filters;
         let worth = tandem_gemm::work([filters, pixels, self.channels * self.taps()]) / TASK_WORK;
         // Adding up a part should cost little beside making it.
-        1 << (TASKS.min(worth) / tasks).min(blocks.count()).min(pixels / 512).max(1).ilog2()
+        let [few, many] = TASKS.map(|[most, least]| (most.min(worth) / tasks).min(pixels / least));
+        1 << few.max(many).min(blocks.count()).max(1).ilog2()
     }
 }
 
-fn run<T: Number + Real>(
+fn run<T: Float>(
     context: Context<'_>,
     of: &Geometry,
     gradient: &View<'_>,
@@ -65,6 +68,12 @@ fn run<T: Number + Real>(
     let [gradient_copy, input_copy, spare] = &mut [None, None, None];
     let gradient = dense_elements::<T>(context, gradient, gradient_copy)?;
     let input = dense_elements::<T>(context, input, input_copy)?;
+    if depthwise::suits(of)
+        && !narrow::is_quickest(of)
+        && depthwise::weight_gradient(context, of, [gradient, input], out)?
+    {
+        return Ok(());
+    }
     if narrow::suits(of) {
         return narrow::weight_gradient(context, of, gradient, input, out);
     }

@@ -4,17 +4,17 @@ use std::ops::Range;
 
 use tandem_gemm::{Matrix, Target};
 
-use super::even_step;
+use crate::sizes::even_step;
 
 /// The sizes of a convolution. Pairs are for the height and the width.
 #[derive(Clone, Copy)]
 pub struct Geometry {
-    pub(super) images: usize,
-    pub(super) groups: usize,
+    pub(crate) images: usize,
+    pub(crate) groups: usize,
     /// Those of one group.
-    pub(super) channels: usize,
-    pub(super) filters: usize,
-    pub(super) axes: [Axis; 2],
+    pub(crate) channels: usize,
+    pub(crate) filters: usize,
+    pub(crate) axes: [Axis; 2],
 }
 
 impl Geometry {
@@ -28,27 +28,53 @@ impl Geometry {
             size: input[2 + axis],
             out: out[2 + axis],
             taps: weight[2 + axis],
-            stride: stride[axis],
+            // A step that is never taken must not rule out a quicker form.
+            stride: if out[2 + axis] > 1 { stride[axis] } else { 1 },
             padding: padding[axis],
-            dilation: dilation[axis],
+            dilation: if weight[2 + axis] > 1 { dilation[axis] } else { 1 },
         });
         Self { images: input[0], groups, channels: weight[1], filters: weight[0] / groups, axes }
     }
 
-    pub(super) fn taps(&self) -> usize {
+    pub(crate) fn taps(&self) -> usize {
         self.axes[0].taps * self.axes[1].taps
     }
 
-    pub(super) fn inputs(&self) -> [usize; 3] {
+    /// Whether each output has the one input at its own place.
+    pub(crate) fn is_pointwise(&self) -> bool {
+        self.axes
+            .iter()
+            .all(|axis| (axis.taps, axis.stride, axis.padding, axis.size) == (1, 1, 0, axis.out))
+    }
+
+    /// The convolution that gives the input's gradient from the result's, if there is one. Its
+    /// weights have their taps reversed, and their filters and channels exchanged.
+    pub(crate) fn transposed(&self) -> Option<Self> {
+        let exists = |axis: &Axis| axis.stride == 1 && axis.padding <= axis.reach() && axis.out > 0;
+        let turned = |axis: Axis| Axis {
+            size: axis.out,
+            out: axis.size,
+            padding: axis.reach() - axis.padding,
+            ..axis
+        };
+        (self.axes.iter().all(exists)).then(|| Self {
+            channels: self.filters,
+            filters: self.channels,
+            axes: self.axes.map(turned),
+            ..*self
+        })
+    }
+
+    pub(crate) fn inputs(&self) -> [usize; 3] {
         [self.images, self.axes[0].size, self.axes[1].size]
     }
 
-    pub(super) fn outputs(&self) -> [usize; 3] {
+    pub(crate) fn outputs(&self) -> [usize; 3] {
         [self.images, self.axes[0].out, self.axes[1].out]
     }
 
     /// The outputs that any of these inputs may reach.
-    pub(super) fn reached_by(&self, Block([images, rows, columns]): &Block) -> Block {
+    pub(crate) fn reached_by(&self, Block([images, rows, columns]): &Block) -> Block {
         let reached = |axis: Axis, inputs| {
             axis.outputs(axis.taps - 1, inputs).start..axis.outputs(0, inputs).end
         };
@@ -56,7 +82,7 @@ impl Geometry {
     }
 
     /// The most pixels that [`Self::reached_by`] gives for a block of `inputs`.
-    pub(super) fn most_reached(&self, inputs: &Blocks) -> usize {
+    pub(crate) fn most_reached(&self, inputs: &Blocks) -> usize {
         let most =
             |axis: Axis, size: usize| (size + axis.reach()).div_ceil(axis.stride).min(axis.out);
         let [images, rows, columns] = inputs.step;
@@ -66,7 +92,7 @@ impl Geometry {
     /// Calls `run(output, input, count)` for each run of adjacent `outputs` whose `tap` lies on
     /// `inputs`, which are then a stride apart. Pixels are numbered within their block.
     #[inline(always)]
-    pub(super) fn for_runs(
+    pub(crate) fn for_runs(
         &self,
         tap: usize,
         [outputs, inputs]: [&Block; 2],
@@ -92,7 +118,7 @@ impl Geometry {
 
 /// A convolution along the height or the width.
 #[derive(Clone, Copy)]
-pub(super) struct Axis {
+pub(crate) struct Axis {
     pub size: usize,
     pub out: usize,
     pub taps: usize,
@@ -117,6 +143,12 @@ impl Axis {
         before(inputs.start)..before(inputs.end)
     }
 
+    /// The input under `tap`, unless that is on the padding.
+    pub fn input_or_padding(self, tap: usize, output: usize) -> Option<usize> {
+        let padded = output * self.stride + tap * self.dilation;
+        padded.checked_sub(self.padding).filter(|&input| input < self.size)
+    }
+
     /// The input under `tap`, which is not on the padding.
     #[inline(always)]
     pub fn input(self, tap: usize, output: usize) -> usize {
@@ -125,7 +157,7 @@ impl Axis {
 }
 
 /// Some images, rows and columns.
-pub(super) struct Block(pub [Range<usize>; 3]);
+pub(crate) struct Block(pub [Range<usize>; 3]);
 
 impl Block {
     pub fn pixels(&self) -> usize {
@@ -186,7 +218,7 @@ impl Block {
 }
 
 /// Cuts images, rows and columns into blocks of whole images, whole rows, or parts of one row.
-pub(super) struct Blocks {
+pub(crate) struct Blocks {
     sizes: [usize; 3],
     /// The sizes of the first block, which no other exceeds.
     pub step: [usize; 3],

@@ -1,0 +1,264 @@
+//! 3 × 3 convolution by Winograd's F(2 × 2, 3 × 3), which takes 16 multiplications for a *tile* of
+//! 2 × 2 outputs in place of 36. Weights and inputs are transformed to 16 *points*, each point is a
+//! matrix product over the channels, and the sums are transformed back.
+//!
+//! The transforms only add and halve, so the error is near that of the direct sum, and an output
+//! depends only on the inputs under its kernel. Larger tiles have neither property.
+
+mod transforms;
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use tandem_base::Result;
+use tandem_base::view::{Context, Scratch};
+use tandem_gemm::{
+    Grid, Matrix, Paneling, Starts, Target, blocks, carve, in_lines, run_with_scratch,
+};
+
+use self::transforms::{Block, Inputs, MOST_TILES, Outputs, POINTS, TILES, Weights};
+use super::Operands;
+use crate::Geometry;
+use crate::sizes::even_step;
+use crate::vector::{Float, MOST_LANES};
+
+/// The transformed weights of this many filters and channels stay in the L2 cache.
+const FILTERS: usize = 24;
+const CHANNELS: usize = 256;
+
+/// The costs of transforming one vector of inputs, of outputs and of weights, in vector multiply-adds.
+const INPUTS: usize = 90;
+const OUTPUTS: usize = 70;
+const WEIGHTS: usize = 80;
+
+/// The tiles down and across an image.
+fn tiles(of: &Geometry) -> [usize; 2] {
+    of.axes.map(|axis| axis.out.div_ceil(2))
+}
+
+/// Whether it applies, and should beat the direct sum.
+pub fn suits<T: Float>(of: &Geometry) -> bool {
+    let applies = of.groups == 1
+        && of
+            .axes
+            .iter()
+            .all(|axis| (axis.taps, axis.stride, axis.dilation) == (3, 1, 1) && axis.padding <= 2);
+    let ([down, across], lanes) = (tiles(of), T::lanes());
+    let vectors = |count: usize| count.div_ceil(lanes) as f64;
+    let [images, channels, filters] = [of.images, of.channels, of.filters].map(|size| size as f64);
+    let direct = 9.0 * filters * channels * images * vectors(of.axes[0].out * of.axes[1].out);
+    let products = POINTS as f64 * filters * (channels + 6.0) * vectors(of.images * down * across);
+    let transforms = (INPUTS as f64 * channels + OUTPUTS as f64 * filters)
+        * images
+        * down as f64
+        * vectors(across)
+        + WEIGHTS as f64 * filters * vectors(of.channels);
+    applies && products + transforms < direct
+}
+
+/// Fills the result, and says if it is finite. If not, it may be wrong: the transforms turn
+/// infinities into NaNs.
+pub fn run<T: Float>(context: Context<'_>, operands: &Operands<'_, T>) -> Result<bool> {
+    let (work, of) = (&Work::new(context, operands)?, operands.of);
+    let (lanes, tiles) = (T::lanes() as f64, (work.tiles / work.blocks) as f64);
+    // With few blocks, a task transforms its own weights and uses them while they are in the cache.
+    let shares_weights = work.blocks > 2;
+    let grid = Grid {
+        count: 1,
+        sizes: [of.filters, work.blocks],
+        units: [if shares_weights { FILTERS } else { work.paneling.height() }, 1],
+    };
+    let partition = grid.partition(|filters, blocks| {
+        let weights = if shares_weights { 0.0 } else { WEIGHTS as f64 };
+        of.channels as f64
+            * (blocks
+                * (filters * (POINTS as f64 * tiles + weights) + POINTS as f64 * tiles * lanes)
+                + filters * POINTS as f64 * lanes)
+    });
+    let shares_inputs = partition.blocks[0] > 1 && work.blocks <= 4 * tandem_copy::pool::threads();
+
+    let (groups, steps) = (of.filters.div_ceil(FILTERS), of.channels.div_ceil(work.channels));
+    let [weights_length, inputs_length] =
+        [FILTERS * work.channels, of.channels * work.pitch].map(points_length);
+    let counts = [
+        if shares_weights { groups * steps } else { 0 },
+        if shares_inputs { work.blocks } else { 0 },
+    ];
+    let (mut weights, mut inputs) = (
+        context.scratch::<T>(counts[0] * weights_length)?,
+        context.scratch::<T>(counts[1] * inputs_length)?,
+    );
+    work.transform_for_all([
+        Target::dense(&mut weights, counts[0], weights_length),
+        Target::dense(&mut inputs, counts[1], inputs_length),
+    ]);
+
+    let own = |is_shared: bool, length: usize| if is_shared { 0 } else { length };
+    let room = in_lines([
+        own(shares_weights, weights_length),
+        own(shares_inputs, inputs_length),
+        points_length(FILTERS * work.pitch),
+    ]);
+    let is_finite = AtomicBool::new(true);
+    run_with_scratch(context, partition.tasks(), room.iter().sum(), &|scratch, task| {
+        let ([own_weights, own_inputs, sums], (_, [filters, indices])) =
+            (carve(scratch, room), partition.task(task));
+        for index in indices {
+            let block = &work.block(index);
+            let inputs = if shares_inputs {
+                &inputs[index * inputs_length..][..inputs_length]
+            } else {
+                work.transform_inputs(
+                    block,
+                    0..of.channels,
+                    Target::dense(own_inputs, POINTS, inputs_length / POINTS),
+                );
+                &*own_inputs
+            };
+            for filters in blocks(filters.len(), FILTERS)
+                .map(|some| filters.start + some.start..filters.start + some.end)
+            {
+                let sums =
+                    Target::dense(sums, POINTS, points_length(FILTERS * work.pitch) / POINTS);
+                for (step, channels) in blocks(of.channels, work.channels).enumerate() {
+                    let weights = if shares_weights {
+                        &weights[(filters.start / FILTERS * steps + step) * weights_length..]
+                            [..weights_length]
+                    } else {
+                        work.transform_weights([filters.clone(), channels.clone()], own_weights);
+                        &*own_weights
+                    };
+                    work.multiply(
+                        [weights, inputs],
+                        [filters.clone(), channels],
+                        block.pitch,
+                        sums,
+                        !shares_weights,
+                    );
+                }
+                if !T::dispatch(Outputs { operands, block, filters, sums: *sums }) {
+                    is_finite.store(false, Relaxed);
+                }
+            }
+        }
+    })?;
+    Ok(is_finite.into_inner())
+}
+
+/// The elements of a matrix for each point. The gap after each spreads them over the cache's sets,
+/// and holds a vector that runs over.
+fn points_length(matrix: usize) -> usize {
+    POINTS * ((matrix + MOST_LANES).div_ceil(16) | 1) * 16
+}
+
+struct Work<'a, T: 'static> {
+    operands: &'a Operands<'a, T>,
+    paneling: Paneling<T>,
+    /// Those of all images, and the blocks that they are cut into.
+    tiles: usize,
+    blocks: usize,
+    /// The most channels in one step, and the longest row of tiles.
+    channels: usize,
+    pitch: usize,
+    masks: Scratch<T>,
+}
+
+impl<'a, T: Float> Work<'a, T> {
+    fn new(context: Context<'_>, operands: &'a Operands<'a, T>) -> Result<Self> {
+        let (of, paneling) = (operands.of, Paneling::new(true));
+        let tiles = of.images * tiles(of).iter().product::<usize>();
+        let blocks = ((tiles + 2 * TILES - MOST_TILES - 1) / TILES).max(1);
+        Ok(Self {
+            operands,
+            paneling,
+            tiles,
+            blocks,
+            channels: even_step(of.channels, CHANNELS, MOST_LANES),
+            pitch: tiles.min(MOST_TILES).next_multiple_of(MOST_LANES),
+            masks: transforms::masks(context, of)?,
+        })
+    }
+
+    /// The last block takes a remainder that is too short to stand alone.
+    fn block(&self, index: usize) -> Block {
+        let end = if index + 1 == self.blocks { self.tiles } else { (index + 1) * TILES };
+        Block::new(
+            self.operands.of,
+            index * TILES..end,
+            T::lanes().max(self.paneling.lanes()),
+            T::lanes(),
+        )
+    }
+
+    fn transform_weights(&self, ranges: [Range<usize>; 2], to: &mut [T]) {
+        T::dispatch(Weights { operands: self.operands, ranges, pitch: self.channels, to });
+    }
+
+    /// `to` has a row for each point, and all channels.
+    fn transform_inputs(&self, block: &Block, channels: Range<usize>, to: Target<'_>) {
+        let to = to.block(0..POINTS, channels.start * block.pitch..channels.end * block.pitch);
+        T::dispatch(Inputs { operands: self.operands, masks: &self.masks, block, channels, to });
+    }
+
+    /// Fills each row of `weights` with one step's, and each row of `inputs` with one block's.
+    fn transform_for_all(&self, [weights, inputs]: [Target<'_>; 2]) {
+        const STEP: usize = 16;
+        let of = self.operands.of;
+        let (steps, pieces) = (of.channels.div_ceil(self.channels), of.channels.div_ceil(STEP));
+        let cut = |index: usize, step: usize, end: usize| index * step..end.min((index + 1) * step);
+        tandem_copy::pool::run(weights.rows() + inputs.rows() * pieces, |task| {
+            let Some(task) = task.checked_sub(weights.rows()) else {
+                let ranges = [
+                    cut(task / steps, FILTERS, of.filters),
+                    cut(task % steps, self.channels, of.channels),
+                ];
+                // SAFETY: each task has a row of its own.
+                return self.transform_weights(ranges, unsafe { weights.row_mut(task) });
+            };
+            let to = inputs.some_rows(task / pieces..task / pieces + 1).folded(POINTS);
+            self.transform_inputs(
+                &self.block(task / pieces),
+                cut(task % pieces, STEP, of.channels),
+                to,
+            );
+        });
+    }
+
+    /// Adds some channels to the `sums` of some filters, at each point. If it `fetches`, the weights
+    /// of the next step arrive from memory meanwhile.
+    fn multiply(
+        &self,
+        [weights, inputs]: [&[T]; 2],
+        [filters, channels]: [Range<usize>; 2],
+        pitch: usize,
+        sums: Target<'_>,
+        fetches: bool,
+    ) {
+        let (of, rows) = (self.operands.of, filters.len());
+        let points =
+            weights.chunks(weights.len() / POINTS).zip(inputs.chunks(inputs.len() / POINTS));
+        let next = if channels.end < of.channels {
+            filters.start * of.channels + channels.end
+        } else {
+            filters.end * of.channels
+        };
+        for (point, (weights, inputs)) in points.enumerate() {
+            if fetches {
+                for filter in point * rows / POINTS..(point + 1) * rows / POINTS {
+                    let start = self
+                        .operands
+                        .weight
+                        .as_ptr()
+                        .wrapping_add(9 * (next + filter * of.channels));
+                    for at in (0..9 * self.channels).step_by(64 / size_of::<T>()) {
+                        tandem_simd::prefetch(start.wrapping_add(at));
+                    }
+                }
+            }
+            let a = Matrix::dense(weights, rows, self.channels).block(0..rows, 0..channels.len());
+            let c = sums.block(point..point + 1, 0..rows * pitch).folded(rows);
+            let b = (&inputs[channels.start * pitch..], Starts::every(pitch));
+            self.paneling.multiply_rows(a, b, (channels.start > 0).then_some(*c), c);
+        }
+    }
+}
