@@ -274,6 +274,23 @@ def encoder() -> list[Case]:
     ]
 
 
+def resnets() -> list[Case]:
+    """timm's ResNets, from images to logits. PyTorch runs the faster of its memory formats."""
+
+    def case(depth: int, images: int) -> Case:
+        formats = f"first, last = (resnets.Eager({depth}, last) for last in (False, True))"
+        code = {
+            TANDEM: f"ResNet.classify {depth}",
+            "PyTorch": f"{formats}; first(a) || last(a)",
+            "ONNX Runtime": f"model = resnets.Onnx({depth}, a.shape); model(a)",
+        }
+        name = f"resnet{depth}" + "-batch" * (images > 1)
+        title = f"ResNet-{depth} of [{images}, 3, 224, 224]"
+        return Case(name, title, [normal(images, 3, 224, 224)], code, {FASTEST: 1.1})
+
+    return [case(depth, images) for depth in (18, 50) for images in (1, 8)]
+
+
 def table() -> list[Case]:
     elements = CORPUS[0] * CORPUS[1]
     return [

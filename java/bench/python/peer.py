@@ -12,6 +12,7 @@ import numpy as np
 
 import encoders
 import idioms
+import resnets
 import steps
 
 VIEWS: dict[str, Callable[[Any], Any]] = {
@@ -76,7 +77,13 @@ class Peer:
         arrays = [self._input(*operand.split(":", 1)) for operand in operands]
         if self.library.__name__ == "torch":
             self.library.set_grad_enabled(False)
-        self.names = {"np": np, "idioms": idioms, "encoders": encoders, "steps": steps}
+        self.names = {
+            "np": np,
+            "idioms": idioms,
+            "encoders": encoders,
+            "resnets": resnets,
+            "steps": steps,
+        }
         self.names[self.library.__name__] = self.library
         self.names.update(zip("abcde", arrays, strict=False))
         setup, _, expression = code.rpartition(";")
@@ -95,7 +102,7 @@ class Peer:
         if name in ("torch", "numexpr"):
             self.library.set_num_threads(int(count))
         elif name == "onnxruntime":
-            encoders.Onnx.threads = int(count)
+            encoders.Session.threads = int(count)
         else:
             importlib.import_module("threadpoolctl").threadpool_limits(int(count))
         return ""

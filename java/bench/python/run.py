@@ -49,7 +49,7 @@ SCHEDULES = {
 
 SUITES = {
     "bench": (cases.table, PROBES),
-    "benchModel": (cases.encoder, ENCODER_PROBES),
+    "benchModel": (lambda: cases.encoder() + cases.resnets(), ENCODER_PROBES),
     "benchTraining": (training.cases, training.PROBES),
     "benchSmall": (small.cases, SMALL_PROBES),
     "benchWide": (lambda: wide.cases(gpu=False), {}),

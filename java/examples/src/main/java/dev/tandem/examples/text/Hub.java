@@ -21,12 +21,12 @@ import java.util.Map;
 import java.util.Objects;
 
 /** Downloads models from the Hugging Face hub. A file enters the cache only once it is whole. */
-record Hub(String endpoint, Path cache, PrintStream progress) {
+public record Hub(String endpoint, Path cache, PrintStream progress) {
   private static final int TIMEOUT_MILLIS = 60_000;
   private static final int MOST_REDIRECTS = 5;
 
   /** The hub and the cache that {@code HF_ENDPOINT} and {@code XDG_CACHE_HOME} name. */
-  static Hub of(Map<String, String> environment, PrintStream progress) {
+  public static Hub of(Map<String, String> environment, PrintStream progress) {
     String endpoint = environment.getOrDefault("HF_ENDPOINT", "https://huggingface.co");
     return new Hub(
         endpoint.replaceAll("/+$", ""), Caches.folder(environment).resolve("models"), progress);
@@ -37,7 +37,7 @@ record Hub(String endpoint, Path cache, PrintStream progress) {
   }
 
   /** Returns the folder of a model, after fetching those of its files that are not there. */
-  Path fetch(String name, List<String> files) throws IOException {
+  public Path fetch(String name, List<String> files) throws IOException {
     Path folder = cache.resolve(name);
     if (files.stream().allMatch(file -> Files.exists(folder.resolve(file)))) {
       return folder;
