@@ -164,6 +164,12 @@ pub fn calls(op: &Op, dtype: DType, n: usize) -> Vec<Call> {
             call(&inputs[..3 + m % 2], &[[0, 2, 3][k % 3]])
         }),
         Kernel::Product(Product::Conv2d) => vec![
+            // Winograd's form needs many channels, which only one length has time for.
+            match n {
+                7 => call(&[x(&[1, 41, 6, 31]), x(&[50, 41, 3, 3])], &[1; 7]),
+                _ => call(&[x(&[2, 2, n, 3]), x(&[2, 1, 5, 3])], &[1, 1, 2, 1, 1, 1, 2]),
+            },
+            call(&[x(&[5, 2, 1, 2]), x(&[n, 2, 1, 3])], &[1, 1, 0, 1, 1, 1, 1]),
             call(&[x(&[1, 2, 3, n]), x(&[3, 2, 3, 3]), x(&[3])], &[1, 1, 1, 1, 1, 1, 1]),
             call(&[x(&[1, 2, 3, n]), x(&[2, 1, 3, 3])], &[1, 1, 1, 1, 1, 1, 2]),
             call(&[x(&[1, 2, 3, n]), x(&[2, 1, 3, 3])], &[2, 2, 1, 1, 1, 1, 2]),

@@ -162,7 +162,7 @@ impl<T: Number> Plan<T> {
             let a = if a.columns() == 0 { a.copied_to(strip) } else { a };
             return self.kernels.run_tiles(a, panels, to);
         }
-        for rows in blocks(a.rows(), self.kernels.tile_rows()) {
+        for rows in self.kernels.strips(a.rows()) {
             let mut to = to.moved_to(rows.start, 0);
             for depth in blocks(a.columns(), self.chain) {
                 let is_last = depth.end == a.columns();
@@ -218,10 +218,24 @@ impl<T: Number> Plan<T> {
 }
 
 impl<T: Number> Kernels<T> {
+    /// Cuts rows into strips of tiles. A very short last one would have too few sums to hide the
+    /// latency of a multiply-add, so it is evened out with the one before.
+    #[inline(always)]
+    fn strips(&self, rows: usize) -> impl Iterator<Item = Range<usize>> {
+        let (most, mut start) = (self.tile_rows(), 0);
+        std::iter::from_fn(move || {
+            let left = rows - start;
+            let height =
+                if left > most && left <= most + 2 { left.div_ceil(2) } else { left.min(most) };
+            start += height;
+            (height > 0).then_some(start - height..start)
+        })
+    }
+
     /// `to` has the result and the addend of `a × panels`.
     pub(crate) fn run_tiles(&self, a: Matrix<'_>, panels: Panels<T>, to: Operands<T>) {
         let (operands, mut ahead) = (to.with_left(a), a.ahead(0, 0));
-        for rows in blocks(a.rows(), self.tile_rows()) {
+        for rows in self.strips(a.rows()) {
             ahead.start = ahead.start.wrapping_offset(rows.len() as isize * ahead.stride);
             self.run_strip(operands.moved_to(rows.start, 0), rows.len(), panels, ahead);
         }
