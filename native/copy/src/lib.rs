@@ -134,11 +134,20 @@ fn copy_in_blocks(source: &View<'_>, destination: &mut ViewMut<'_>) -> Result<()
     let layouts = smallvec![destination.layout().clone(), from];
     let walk = Walk::new(layouts, TASK_BYTES / size, panel::STAGE_BYTES / size);
     let destination: &View<'_> = destination;
+    // The parts of a concatenation push each other out of the caches as one large copy would.
+    let whole = destination.capacity().min(destination.length().saturating_mul(4));
+    let is_streamed = Streams::pay_for(whole.saturating_mul(size) / 2);
     crate::pool::run_ranges(walk.blocks(), TASK_BYTES / size / walk.block_length(), |blocks| {
+        let streams = is_streamed.then(Streams::default);
         walk.visit(blocks, |block| {
             let (to, from) = (block.panel(0, destination), block.panel(1, source));
             // SAFETY: blocks lie inside the views, and no two share an index of the destination.
-            unsafe { transfer(from, to, block.rows, block.columns) }
+            unsafe {
+                match &streams {
+                    Some(streams) => streams.transfer(from, to, block.rows, block.columns),
+                    None => transfer(from, to, block.rows, block.columns),
+                }
+            }
         });
     });
     Ok(())

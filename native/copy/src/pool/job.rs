@@ -12,8 +12,9 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 use parking_lot::Mutex;
 use parking_lot_core::{DEFAULT_PARK_TOKEN, DEFAULT_UNPARK_TOKEN};
 use smallvec::SmallVec;
+use tandem_simd::prefetch;
 
-use super::shares::Shares;
+use super::shares::{Share, claims};
 use super::wait::spin_until;
 use super::workers::Worker;
 use super::{CAP, MAX_THREADS};
@@ -34,10 +35,10 @@ thread_local! {
 struct Padded(AtomicUsize);
 
 /// It lies on the caller's stack. The alignment leaves room in its address for a member's number.
-#[repr(align(1024))]
+#[repr(C, align(1024))]
 struct Job<'a> {
     task: &'a (dyn Fn(usize, usize) + Sync),
-    shares: &'a Shares,
+    shares: &'a [Share],
     members: usize,
     /// The threads that the caller may use, which the members divide for work inside their tasks.
     budget: usize,
@@ -53,6 +54,11 @@ const _: () = assert!(align_of::<Job<'_>>() >= MAX_THREADS);
 pub struct Invitation(pub *mut ());
 
 impl Invitation {
+    /// Starts to fetch the job, which need not exist any more.
+    pub fn prefetch(self) {
+        prefetch(self.0.wrapping_byte_sub(self.0.addr() % MAX_THREADS));
+    }
+
     /// Takes part in the job, calls `on_idle`, and then lets the job end.
     ///
     /// # Safety
@@ -75,11 +81,13 @@ impl Invitation {
 impl Job<'_> {
     /// Takes tasks until none is left.
     fn work(&self, member: usize) {
+        // What the caller has just written is in another core's cache, so the misses should overlap.
+        prefetch(std::ptr::from_ref(self.task).cast::<u8>());
         let threads = self.budget / self.members + usize::from(member < self.budget % self.members);
         let outer = (CAP.replace(threads), IS_IN_JOB.replace(true));
         let mut vacant = FAN_OUT * member + 1..self.members.min(FAN_OUT * (member + 1) + 1);
         let mut invited = SmallVec::<[(&Worker, Invitation); FAN_OUT]>::new();
-        for index in self.shares.claims(member) {
+        for index in claims(self.shares, member) {
             // A worker that was busy before the last task may be free now.
             while !vacant.is_empty()
                 && let Some(offer) = self.invite(vacant.start)
@@ -133,7 +141,7 @@ impl Job<'_> {
     }
 }
 
-pub fn run(members: usize, shares: &Shares, task: &(dyn Fn(usize, usize) + Sync)) {
+pub fn run(members: usize, shares: &[Share], task: &(dyn Fn(usize, usize) + Sync)) {
     // The pool may have shrunk since `members` was chosen.
     let budget = super::threads().max(members);
     let holders = Padded(AtomicUsize::new(0));

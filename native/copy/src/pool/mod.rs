@@ -3,6 +3,7 @@
 //!
 //! Tasks must therefore not count on running at the same time.
 
+mod chunks;
 mod job;
 mod shares;
 mod wait;
@@ -13,7 +14,8 @@ use std::num::NonZero;
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use shares::Shares;
+pub use chunks::{Shared, run_chunks};
+use shares::Share;
 pub use workers::stop;
 
 pub const MAX_THREADS: usize = 1024;
@@ -63,7 +65,7 @@ pub fn capped<R>(cap: usize, work: impl FnOnce() -> R) -> R {
 pub fn run_on(threads: usize, tasks: usize, task: &(dyn Fn(usize, usize) + Sync)) {
     match team_size(threads, tasks) {
         1 => (0..tasks).for_each(|index| task(0, index)),
-        threads => job::run(threads, &Shares::new(tasks, 1), task),
+        threads => job::run(threads, &Share::cut(tasks, 1), task),
     }
 }
 
@@ -72,7 +74,7 @@ pub fn run_on(threads: usize, tasks: usize, task: &(dyn Fn(usize, usize) + Sync)
 pub fn run_shared(threads: usize, tasks: usize, task: &(dyn Fn(usize, usize) + Sync)) {
     match team_size(threads, tasks) {
         1 => (0..tasks).for_each(|index| task(0, index)),
-        threads => job::run(threads, &Shares::new(tasks, threads), task),
+        threads => job::run(threads, &Share::cut(tasks, threads), task),
     }
 }
 

@@ -86,6 +86,7 @@ impl Worker {
             if message == STOP {
                 return;
             }
+            Invitation(message).prefetch();
             if message != IDLE
                 && self.mailbox.compare_exchange(message, BUSY, Acquire, Relaxed).is_ok()
             {
