@@ -13,7 +13,7 @@ use tandem_simd::pulp::{Simd, WithSimd};
 pub type Loop = unsafe fn(a: *const u8, b: *const u8, c: *const u8, out: *mut u8, length: usize);
 
 /// An operand that the row lacks has the type `()`.
-pub(crate) trait Formula {
+pub trait Formula {
     type A: Copy;
     type B: Copy;
     type C: Copy;

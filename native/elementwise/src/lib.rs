@@ -4,6 +4,8 @@
 mod builder;
 mod explain;
 mod formula;
+mod groups;
+mod halves;
 #[macro_use]
 mod macros;
 pub mod parts;
@@ -11,6 +13,9 @@ mod program;
 mod row;
 mod rows;
 mod rule;
+mod shorten;
+#[cfg(target_arch = "x86_64")]
+mod tables;
 
 pub use builder::{Builder, Value};
 pub use formula::Loop;

@@ -8,6 +8,8 @@
 /// The group `word` is the unsigned integers standing in for the signed too, and `half` is the bits
 /// of float16 and bfloat16, which otherwise compute in float32. A shortcut is tried first. A first
 /// stage runs in a loop of its own, and the formula has its value under that name.
+///
+/// Beside `float`, the group `widened` gives the CPU loops that take halves through its formula.
 macro_rules! row {
     ($name:literal, $rule:expr, $head:tt $(
         $($group:ident)|+ $source:literal => $formula:expr
@@ -41,6 +43,14 @@ macro_rules! group {
     (bool, $($x:tt)+) => { loops!([tandem_base::Bool: Bool] $($x)+) };
     (half, $($x:tt)+) => { loops!([u16: F16 BF16] $($x)+) };
     (float, $($x:tt)+) => { loops!([f32: F32, f64: F64] $($x)+) };
+    (widened, $row:expr, $source:tt, $body:tt) => {{
+        type T = f32;
+        formula!(@ This $body);
+        let row = $row.with_widening(tandem_base::DType::BF16, $crate::halves::bfloat16::<This>);
+        #[cfg(target_arch = "x86_64")]
+        let row = row.with_widening(tandem_base::DType::F16, $crate::halves::float16::<This>);
+        row
+    }};
     (signed, $($x:tt)+) => { loops!([i8: I8, i16: I16, i32: I32, i64: I64] $($x)+) };
     (unsigned, $($x:tt)+) => { loops!([u8: U8, u16: U16, u32: U32, u64: U64] $($x)+) };
     (word, $($x:tt)+) => { loops!([u8: U8 I8, u16: U16 I16, u32: U32 I32, u64: U64 I64] $($x)+) };
@@ -53,26 +63,29 @@ macro_rules! loops {
     ([$($Type:ty: $($dtype:ident)+),+] $row:expr, $source:tt, $body:tt) => {
         $row$(.with(&[$(tandem_base::DType::$dtype),+], $source, {
             type T = $Type;
-            formula! $body
+            formula!(@ This $body);
+            $crate::formula::run::<This>
         }))+
     };
 }
 
+/// Declares a type that implements [`crate::formula::Formula`].
 macro_rules! formula {
-    (($s:tt, $a:tt: $A:ty => $Out:ty) $($rest:tt)+) => {
-        formula!(($s, $a: $A, _: (), _: () => $Out) $($rest)+)
+    (@ $This:ident [$($body:tt)+]) => { formula!($This $($body)+); };
+    ($This:ident ($s:tt, $a:tt: $A:ty => $Out:ty) $($rest:tt)+) => {
+        formula!($This ($s, $a: $A, _: (), _: () => $Out) $($rest)+);
     };
-    (($s:tt, $a:tt: $A:ty, $b:tt: $B:ty => $Out:ty) $($rest:tt)+) => {
-        formula!(($s, $a: $A, $b: $B, _: () => $Out) $($rest)+)
+    ($This:ident ($s:tt, $a:tt: $A:ty, $b:tt: $B:ty => $Out:ty) $($rest:tt)+) => {
+        formula!($This ($s, $a: $A, $b: $B, _: () => $Out) $($rest)+);
     };
     (
-        ($s:tt, $a:tt: $A:ty, $b:tt: $B:ty, $c:tt: $C:ty => $Out:ty)
+        $This:ident ($s:tt, $a:tt: $A:ty, $b:tt: $B:ty, $c:tt: $C:ty => $Out:ty)
         $formula:expr $(, $shortcut:expr)? $(; $first:ident = $stage:expr)?
-    ) => {{
+    ) => {
         use tandem_simd::pulp::Simd;
-        struct This;
+        struct $This;
         #[allow(unused_variables, reason = "a formula may be constant for some dtypes")]
-        impl $crate::formula::Formula for This {
+        impl $crate::formula::Formula for $This {
             type A = $A;
             type B = $B;
             type C = $C;
@@ -109,6 +122,5 @@ macro_rules! formula {
                 }
             )?
         }
-        $crate::formula::run::<This>
-    }};
+    };
 }

@@ -69,7 +69,7 @@ impl Program {
     }
 
     /// The nodes that `root` needs.
-    fn up_to(&self, root: usize) -> Program {
+    pub(crate) fn up_to(&self, root: usize) -> Program {
         let mut needed = vec![false; root + 1];
         needed[root] = true;
         for node in (0..=root).rev() {

@@ -9,6 +9,8 @@ pub struct Row {
     pub arity: usize,
     pub(crate) rule: Rule,
     loops: [Option<Loop>; DType::CODES],
+    /// For a half that is computed in float32. Not every CPU can run float16's.
+    widening: [Option<Loop>; DType::CODES],
     /// By [`Kind`], and last for the bits of a half.
     sources: [&'static str; 5],
 }
@@ -22,7 +24,25 @@ pub struct UniformLoop {
 
 impl Row {
     pub(crate) const fn new(name: &'static str, arity: usize, rule: Rule) -> Self {
-        Self { name, arity, rule, loops: [None; DType::CODES], sources: [""; 5] }
+        let loops = [None; DType::CODES];
+        Self { name, arity, rule, loops, widening: loops, sources: [""; 5] }
+    }
+
+    pub(crate) const fn with_widening(mut self, half: DType, run: Loop) -> Self {
+        self.widening[half.code() as usize] = Some(run);
+        self
+    }
+
+    /// The loop for float32.
+    #[cfg(target_arch = "x86_64")]
+    pub(crate) const fn single(&self) -> Loop {
+        self.loops[DType::F32.code() as usize].expect("the row takes floats")
+    }
+
+    #[cfg(target_arch = "x86_64")]
+    pub(crate) const fn with_single(mut self, run: Loop) -> Self {
+        self.loops[DType::F32.code() as usize] = Some(run);
+        self
     }
 
     pub(crate) const fn with(mut self, dtypes: &[DType], source: &'static str, run: Loop) -> Self {
@@ -50,9 +70,20 @@ impl Row {
         Some((self.loops[dtype.code() as usize]?, self.sources[source_index(dtype)]))
     }
 
+    /// The loop on this CPU whose last operand has `dtype`. A half may have one without a formula.
+    #[inline]
+    pub fn cpu_loop(&self, dtype: DType) -> Option<Loop> {
+        self.loops[dtype.code() as usize].or_else(|| self.widening_loop(dtype))
+    }
+
+    #[inline]
+    pub(crate) fn widening_loop(&self, half: DType) -> Option<Loop> {
+        self.widening[half.code() as usize].filter(|_| half == DType::BF16 || has_avx2())
+    }
+
     #[inline(always)]
     pub fn uniform_loop(&self, dtype: DType) -> Option<UniformLoop> {
-        let run = self.loops[dtype.code() as usize]?;
+        let run = self.cpu_loop(dtype)?;
         let fails = self.rule == Rule::Power && dtype.kind() == Kind::Signed;
         (self.arity < 3 && !fails).then_some(UniformLoop { run, output: self.rule.output(dtype) })
     }
@@ -103,7 +134,16 @@ impl UniformLoop {
     }
 }
 
-const fn is_half(dtype: DType) -> bool {
+/// With FMA and F16C.
+pub(crate) fn has_avx2() -> bool {
+    #[cfg(target_arch = "x86_64")]
+    return tandem_simd::Isa::current() != tandem_simd::Isa::Baseline
+        && is_x86_feature_detected!("f16c");
+    #[cfg(not(target_arch = "x86_64"))]
+    false
+}
+
+pub(crate) const fn is_half(dtype: DType) -> bool {
     matches!(dtype, DType::F16 | DType::BF16)
 }
 

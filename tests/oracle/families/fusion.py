@@ -5,7 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from harness import LARGE, LAYOUTS, Array, Family, java, ties
+from harness import FLOATS, LARGE, LAYOUTS, Array, Family, java, ties
+
+ARITHMETIC = {"add": np.add, "sub": np.subtract, "mul": np.multiply}
 
 
 def define(f: Family) -> None:
@@ -23,6 +25,13 @@ def define(f: Family) -> None:
             f.case("eval", [java("sum", expr, [axis], value=value.sum(axis))], identity)
         choice = java("Expr.where", lazy(x), scale, -1, value=np.where(x, abs(row), -1))
         f.case("eval", [choice], identity)
+    # Neighbouring arithmetic runs as one loop, and must still round twice.
+    for dtype, inner, outer in itertools.product(FLOATS[:3], ARITHMETIC, ARITHMETIC):
+        a, b, c = (f.array(dtype, shape) for shape in ((41, 101), (41, 1), (101,)))
+        first = ARITHMETIC[inner](a, b)
+        part = java(inner, lazy(a), lazy(b), value=first)
+        f.case("eval", [java(outer, part, lazy(c), value=ARITHMETIC[outer](first, c))], identity)
+        f.case("eval", [java(outer, lazy(c), part, value=ARITHMETIC[outer](c, first))], identity)
 
 
 def lazy(x: Array) -> Any:

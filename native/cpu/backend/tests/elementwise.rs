@@ -98,6 +98,49 @@ fn results_past_the_caches_start_and_end_anywhere() {
 }
 
 #[test]
+fn long_rows_past_the_caches_may_have_gaps_and_repeats() {
+    let shape = [2111, 2003];
+    let a: Vec<i16> = (0..shape[0] * 2005).map(|i| (i % 1009) as i16).collect();
+    let b: Vec<f32> = (0..shape[0]).map(|i| i as f32).collect();
+    let sliced = Layout { shape: shape[..].into(), strides: [2005, 1][..].into(), offset: 1 };
+    let column = Layout::dense(&[shape[0], 1], Order::C);
+    let inputs = [View::of(&a, sliced.clone()).unwrap(), View::of(&b, column).unwrap()];
+    let mut memory = vec![-1f32; a.len()];
+    run_into("sub", &inputs, ViewMut::of(&mut memory, sliced).unwrap()).unwrap();
+    let is_inside = |i: usize| (1..2004).contains(&(i % 2005));
+    let expected = |i: usize| if is_inside(i) { f32::from(a[i]) - b[i / 2005] } else { -1.0 };
+    assert!(memory.into_iter().eq((0..a.len()).map(expected)));
+}
+
+/// The oracle holds float64 to the exact values. This comes near every row of the float32 tables.
+#[test]
+fn float32_activations_keep_their_bounds_between_the_oracles_cases() {
+    fn apply<T: Element>(name: &str, inputs: &[&[T]]) -> Vec<T> {
+        let mut result = vec![T::default(); inputs[0].len()];
+        let views: Vec<_> = inputs.iter().map(|input| vector(input)).collect();
+        run_into(name, &views, ViewMut::dense(&mut result, &[inputs[0].len()])).unwrap();
+        result
+    }
+    let magnitudes = (1e-3f32.to_bits()..30f32.to_bits()).step_by(211).map(f32::from_bits);
+    let singles: Vec<f32> = magnitudes.flat_map(|x| [x, -x]).collect();
+    let doubles: Vec<f64> = singles.iter().map(|&x| x.into()).collect();
+    for name in ["gelu", "geluTanh", "silu"] {
+        let pairs = apply(name, &[&singles]).into_iter().zip(apply(name, &[&doubles]));
+        for (x, (actual, exact)) in singles.iter().zip(pairs) {
+            let ulps = actual.to_bits().abs_diff((exact as f32).to_bits());
+            assert!(ulps <= 3, "{name}({x}) is {actual}, not {exact}");
+        }
+        let name = format!("{name}Backward");
+        let slopes = apply(&name, &[&singles, &vec![1.0; singles.len()]]);
+        let pairs = slopes.into_iter().zip(apply(&name, &[&doubles, &vec![1.0; singles.len()]]));
+        for (x, (actual, exact)) in singles.iter().zip(pairs) {
+            let error = (f64::from(actual) - exact).abs() / f64::from(f32::EPSILON);
+            assert!(error <= 2.0, "{name}({x}) is {actual}, not {exact}");
+        }
+    }
+}
+
+#[test]
 fn writes_over_its_own_input() {
     let mut values: Vec<i64> = (0..300_000).collect();
     let (base, layout) = (NonNull::from(&mut values[..]).cast(), Layout::vector(0, 300_000));
@@ -141,7 +184,7 @@ fn the_uniform_loop_is_offered_only_without_casts() {
     // SAFETY: the arrays are apart, and hold two elements each.
     unsafe { less.run(a.as_ptr().cast(), b.as_ptr().cast(), out.as_mut_ptr(), 2) };
     assert_eq!((less.output(), out), (DType::Bool, [1, 0]));
-    for (name, dtype) in [("div", DType::I32), ("add", DType::F16), ("where", DType::Bool)] {
+    for (name, dtype) in [("div", DType::I32), ("exp", DType::F16), ("where", DType::Bool)] {
         assert!(dense(name, dtype).is_none(), "{name}");
     }
 }

@@ -22,29 +22,29 @@ macro_rules! next_after {
 
 pub(super) static ROWS: &[Row] = &[
     row! { "add", Common, (_, a: T, b: T => T)
-        float "a + b" => a + b;
+        float | widened "a + b" => a + b;
         word "(U)a + (U)b" => a.wrapping_add(b);
         bool "a || b" => Bool::new(a.get() | b.get());
     },
     row! { "sub", Common, (_, a: T, b: T => T)
-        float "a - b" => a - b;
+        float | widened "a - b" => a - b;
         word "(U)a - (U)b" => a.wrapping_sub(b);
     },
     row! { "mul", Common, (_, a: T, b: T => T)
-        float "a * b" => a * b;
+        float | widened "a * b" => a * b;
         word "(U)a * (U)b" => a.wrapping_mul(b);
         bool "a && b" => Bool::new(a.get() & b.get());
     },
     row! { "div", Quotient, (_, a: T, b: T => T)
-        float "a / b" => a / b;
+        float | widened "a / b" => a / b;
     },
     row! { "maximum", Common, (_, a: T, b: T => T)
-        float "a > b || a != a ? a : b" => if (a > b) | a.is_nan() { a } else { b };
+        float | widened "a > b || a != a ? a : b" => if (a > b) | a.is_nan() { a } else { b };
         signed | unsigned "a > b ? a : b" => a.max(b);
         bool "a || b" => Bool::new(a.get() | b.get());
     },
     row! { "minimum", Common, (_, a: T, b: T => T)
-        float "a < b || a != a ? a : b" => if (a < b) | a.is_nan() { a } else { b };
+        float | widened "a < b || a != a ? a : b" => if (a < b) | a.is_nan() { a } else { b };
         signed | unsigned "a < b ? a : b" => a.min(b);
         bool "a && b" => Bool::new(a.get() & b.get());
     },
@@ -87,7 +87,7 @@ pub(super) static ROWS: &[Row] = &[
         unsigned "a > 0" => a.min(1);
     },
     row! { "square", BoolAs(DType::I8), (_, a: T => T)
-        float "a * a" => a * a;
+        float | widened "a * a" => a * a;
         word "(U)a * (U)a" => a.wrapping_mul(a);
     },
     row! { "reciprocal", BoolAs(DType::I8), (_, a: T => T)

@@ -5,6 +5,25 @@ use tandem_simd::math;
 use crate::Row;
 use crate::rule::Rule::*;
 
+/// Gives a row's float32 loop the table of that name, where the CPU can use it.
+macro_rules! tabled {
+    ($Table:ident, $row:expr) => {{
+        const ROW: Row = $row;
+        #[cfg(target_arch = "x86_64")]
+        {
+            // A prepared call keeps its loop, so the loop itself looks at the instruction set.
+            ROW.with_single(|a, b, c, out, length| {
+                let by_table = crate::tables::run::<crate::tables::$Table> as crate::Loop;
+                let run = if crate::row::has_avx2() { by_table } else { const { ROW.single() } };
+                // SAFETY: only `unsafe` code calls a loop, and the CPU suits this one.
+                unsafe { run(a, b, c, out, length) }
+            })
+        }
+        #[cfg(not(target_arch = "x86_64"))]
+        ROW
+    }};
+}
+
 pub(super) static ROWS: &[Row] = &[
     row! { "sqrt", Float, (_, a: T => T)
         float "sqrt(a)" => a.sqrt();
@@ -79,30 +98,48 @@ pub(super) static ROWS: &[Row] = &[
     row! { "sigmoid", Float, (s, a: T => T)
         float "(a < 0 ? exp(a) : 1) / (1 + exp(-fabs(a)))" => math::sigmoid(s, a);
     },
-    row! { "silu", Float, (s, a: T => T)
-        float "silu(a)" =>
-            math::silu(s, a);
-    },
-    row! { "gelu", Float, (s, a: T => T)
-        float "gelu(a)" =>
-            math::gelu(s, a, first), after first = math::gelu_start(s, a);
-    },
-    row! { "geluTanh", Float, (s, a: T => T)
-        float "gelu_tanh(a)" =>
-            math::gelu_tanh(s, a);
-    },
+    tabled!(
+        Silu,
+        row! { "silu", Float, (s, a: T => T)
+            float "silu(a)" =>
+                math::silu(s, a);
+        }
+    ),
+    tabled!(
+        Gelu,
+        row! { "gelu", Float, (s, a: T => T)
+            float "gelu(a)" =>
+                math::gelu(s, a, first), after first = math::gelu_start(s, a);
+        }
+    ),
+    tabled!(
+        GeluTanh,
+        row! { "geluTanh", Float, (s, a: T => T)
+            float "gelu_tanh(a)" =>
+                math::gelu_tanh(s, a);
+        }
+    ),
     // These take an activation's input, and the gradient of its result.
-    row! { "siluBackward", Float, (s, a: T, b: T => T)
-        float "b * silu_slope(a)" => b * math::silu_slope(s, a);
-    },
-    row! { "geluBackward", Float, (s, a: T, b: T => T)
-        float "b * gelu_slope(a)" => b * math::gelu_slope(s, a);
-    },
-    row! { "geluTanhBackward", Float, (s, a: T, b: T => T)
-        float "b * gelu_tanh_slope(a)" => b * math::gelu_tanh_slope(s, a);
-    },
+    tabled!(
+        SiluBackward,
+        row! { "siluBackward", Float, (s, a: T, b: T => T)
+            float "b * silu_slope(a)" => b * math::silu_slope(s, a);
+        }
+    ),
+    tabled!(
+        GeluBackward,
+        row! { "geluBackward", Float, (s, a: T, b: T => T)
+            float "b * gelu_slope(a)" => b * math::gelu_slope(s, a);
+        }
+    ),
+    tabled!(
+        GeluTanhBackward,
+        row! { "geluTanhBackward", Float, (s, a: T, b: T => T)
+            float "b * gelu_tanh_slope(a)" => b * math::gelu_tanh_slope(s, a);
+        }
+    ),
     row! { "relu", Common, (_, a: T => T)
-        float "a <= 0 ? 0 : a" => if a <= 0.0 { 0.0 } else { a };
+        float | widened "a <= 0 ? 0 : a" => if a <= 0.0 { 0.0 } else { a };
         signed "a <= 0 ? 0 : a" => a.max(0);
         unsigned | bool "a" => a;
     },

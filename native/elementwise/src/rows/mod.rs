@@ -2,11 +2,13 @@
 
 mod arithmetic;
 mod comparison;
+mod compound;
 mod division;
 mod functions;
 mod logic;
 
 pub(crate) use comparison::ORDER;
+pub(crate) use compound::compound;
 use tandem_base::{DType, Scalar};
 
 use crate::Row;

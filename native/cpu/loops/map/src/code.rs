@@ -43,8 +43,9 @@ pub(crate) enum Action {
 }
 
 impl Code {
-    pub fn new(program: &Program, output: DType) -> Self {
-        let nodes = &program.nodes[..];
+    pub fn new(program: &Program, inputs: &[View<'_>], output: DType) -> Self {
+        let shortened = program.shortened(|input| inputs[input].dtype());
+        let nodes = &shortened.as_ref().unwrap_or(program).nodes[..];
         let mut code = Self {
             instructions: SmallVec::with_capacity(nodes.len()),
             inputs: SmallVec::new(),
@@ -108,7 +109,7 @@ impl Code {
             },
             Step::Exponent(from) => Action::Exponent(made(from).register),
             Step::Apply(row, operands) => {
-                let (run, _) = (row.formula(made(operands[row.arity - 1]).dtype))
+                let run = (row.cpu_loop(made(operands[row.arity - 1]).dtype))
                     .expect("a program applies only formulas that exist");
                 let mut registers = [usize::MAX; 3];
                 (0..row.arity).for_each(|i| registers[i] = made(operands[i]).register);

@@ -8,7 +8,7 @@ use tandem_base::{DType, Scalar};
 use tandem_copy::{Panel, cast_word};
 use tandem_elementwise::{Row, Type, UniformLoop};
 
-use crate::{TASK_COST, is_flat, is_streamed};
+use crate::{grain, is_flat, is_streamed};
 
 /// Room for the copies of a number.
 #[repr(C, align(64))]
@@ -40,9 +40,10 @@ pub fn run_direct(
         unsafe { run_uniform(dense, dtype, sides, start(output), range.len()) };
     };
     if suits {
-        // A narrow element is less work, because a vector holds more of them.
-        let grain = TASK_COST / (row.cost() + row.arity + 1) * 4 / dtype.size();
-        tandem_copy::pool::run_ranges(output.length(), grain.next_power_of_two(), work);
+        // A half is widened to compute on.
+        let width = if dtype.is_float() { dtype.size().max(4) } else { dtype.size() };
+        let grain = grain(output.length(), row.cost() + row.arity + 1, width);
+        tandem_copy::pool::run_ranges(output.length(), grain, work);
     }
     suits
 }

@@ -16,7 +16,7 @@ pub use prepared::Prepared;
 pub use sampler::{Positions, Sampler};
 use tandem_base::view::{View, ViewMut};
 use tandem_base::{Layout, Order, Result, ensure};
-use tandem_copy::{Streams, Walk};
+use tandem_copy::{Streams, Walk, coalesce, sort_axes};
 use tandem_elementwise::{Program, Step};
 
 use crate::code::Code;
@@ -30,7 +30,7 @@ const TASK_COST: usize = 64 << 10;
 /// The inputs are broadcast to the output. Each is apart from it, or is the very same elements.
 /// A call that fails has written nothing.
 pub fn run(program: &Program, inputs: &[View<'_>], output: &mut ViewMut<'_>) -> Result<()> {
-    let code = Code::new(program, output.dtype());
+    let code = Code::new(program, inputs, output.dtype());
     if program.can_fail() {
         pass(&code, inputs, output.layout(), None)?;
     }
@@ -45,31 +45,45 @@ fn pass(
     output: Option<&ViewMut<'_>>,
 ) -> Result<()> {
     let streamed = output.is_some_and(|output| is_streamed(inputs, output));
-    if streamed && output.is_some_and(|output| strips::run(code, inputs, output)) {
+    let mut layouts = code.layouts(inputs, layout)?;
+    sort_axes(&mut layouts);
+    coalesce(&mut layouts);
+    let grain = grain(layout.length(), code.cost, code.width);
+    if let Some(output) = output.filter(|_| strips::suits(code, &layouts, streamed)) {
+        let walk = Walk::new(layouts, grain, grain);
+        strips::run(code, inputs, output, (&walk, grain / walk.block_length()), streamed);
         return Ok(());
     }
     let (length, tile) = registers::block_lengths(code);
-    let walk = Walk::new(code.layouts(inputs, layout)?, length, tile);
+    let walk = Walk::new(layouts, length, tile);
     let failed = AtomicBool::new(false);
-    tandem_copy::pool::run_ranges(
-        walk.blocks(),
-        TASK_COST / code.cost / walk.block_length(),
-        |blocks| {
-            let mut machine = Machine::new(code, walk.block_length());
-            machine.streams = streamed.then(Streams::default);
-            walk.visit(blocks, |block| {
-                let input = |load: usize| block.panel(1 + load, &inputs[code.inputs[load]]);
-                let target = output.map(|output| block.panel(0, output));
-                // SAFETY: blocks lie inside the views, and no two share an index of the output.
-                unsafe { machine.run(input, target, block.rows, block.columns) };
-            });
-            if machine.failed {
-                failed.store(true, Relaxed);
-            }
-        },
-    );
+    tandem_copy::pool::run_ranges(walk.blocks(), grain / walk.block_length(), |blocks| {
+        let mut machine = Machine::new(code, walk.block_length());
+        machine.streams = streamed.then(Streams::default);
+        walk.visit(blocks, |block| {
+            let input = |load: usize| block.panel(1 + load, &inputs[code.inputs[load]]);
+            let target = output.map(|output| block.panel(0, output));
+            // SAFETY: blocks lie inside the views, and no two share an index of the output.
+            unsafe { machine.run(input, target, block.rows, block.columns) };
+        });
+        if machine.failed {
+            failed.store(true, Relaxed);
+        }
+    });
     ensure!(!failed.into_inner(), Argument, "{}", Step::NEGATIVE_POWER);
     Ok(())
+}
+
+/// The elements in a task, of which each costs `cost` additions and has `width` bytes.
+fn grain(length: usize, cost: usize, width: usize) -> usize {
+    // A narrow element is less work, because a vector holds more of them.
+    let least = (TASK_COST / cost * 4 / width).max(256);
+    if length <= least {
+        return least;
+    }
+    // Longer tasks save on setting each up, as long as there are enough to even the threads out.
+    let even = length / (8 * tandem_copy::pool::threads());
+    1 << even.clamp(least, 16 * least).ilog2()
 }
 
 /// Whether `view` has adjacent elements in the same shape and order as `output`.

@@ -47,7 +47,7 @@ impl Prepared {
         if program.can_fail() {
             return Ok(None);
         }
-        let code = Code::new(program, output.dtype());
+        let code = Code::new(program, inputs, output.dtype());
         let (length, tile) = block_lengths(&code);
         let walk = Walk::new(code.layouts(inputs, output.layout())?, length, tile);
         let mut only = None;

@@ -7,7 +7,7 @@ use crate::code::Code;
 
 const LINE: usize = 64;
 
-/// What a thread keeps for its registers. A program with more values alive at once than this has
+/// About what a thread keeps for its registers. A program with more values alive at once than this has
 /// lines takes a line for each, which is about the size of the program itself.
 const KEPT_BYTES: usize = 128 << 10;
 
@@ -40,7 +40,8 @@ pub(crate) struct Registers {
 
 impl Registers {
     pub fn new(code: &Code, length: usize) -> Self {
-        let (mut lines, pitch) = (KEPT.take(), (length * code.width).div_ceil(LINE));
+        // Registers a page apart would share cache sets, and loads would wait on unrelated stores.
+        let (mut lines, pitch) = (KEPT.take(), (length * code.width).div_ceil(LINE) | 1);
         lines.reserve_exact(pitch * code.registers);
         Self { lines, pitch }
     }
@@ -53,7 +54,7 @@ impl Registers {
 
 impl Drop for Registers {
     fn drop(&mut self) {
-        if self.lines.capacity() * LINE <= KEPT_BYTES {
+        if self.lines.capacity() * LINE <= 2 * KEPT_BYTES {
             KEPT.set(std::mem::take(&mut self.lines));
         }
     }

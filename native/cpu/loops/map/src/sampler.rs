@@ -35,7 +35,7 @@ impl<'a> Sampler<'a> {
         shape: &[usize],
         order: Order,
     ) -> Result<Self> {
-        let code = Code::new(program, DType::Bool);
+        let code = Code::new(program, inputs, DType::Bool);
         let layout = Layout::dense(shape, order);
         // A reduction may stop early, so it cannot be left to meet the failure.
         if program.can_fail() {

@@ -1,117 +1,258 @@
-//! Runs code over flat arrays that are too large for the caches.
+//! Runs code along long rows, a strip at a time.
 //!
-//! While a block is computed on or stored, nothing is being read from memory. Strips are so short
-//! that the reads never pause, and they can be because each step's operands are found only once.
-
-use std::ops::Range;
+//! Each step's operands are found once for many strips, and inputs are read where they lie. While a
+//! strip is computed on or stored nothing is being read from memory, so over arrays that are too
+//! large for the caches the strips are so short that the reads never pause.
 
 use smallvec::{SmallVec, smallvec};
 use tandem_base::view::{View, ViewMut};
-use tandem_copy::{LINE, Panel, Streams, transfer};
+use tandem_base::{DType, Layout};
+use tandem_copy::{LINE, Panel, Streams, Walk, transfer};
 use tandem_elementwise::Loop;
 
 use crate::code::{Action, Code, Instruction};
-use crate::is_flat;
-use crate::registers::Registers;
+use crate::registers::{Registers, block_lengths};
 
-const STRIP_BYTES: usize = 1 << 10;
-const AHEAD_BYTES: usize = 2 * STRIP_BYTES;
+const STREAMED_BYTES: usize = 1 << 10;
+const AHEAD_BYTES: usize = 2 * STREAMED_BYTES;
+/// Shorter rows are quicker to copy together than to compute one by one.
+const SHORTEST_ROW: usize = 512;
+/// In a shorter row, too many of the lines that are streamed would be written in part.
+const SHORTEST_STREAMED_BYTES: usize = 4 << 10;
 
-/// The elements of an input, or with a `size` of 0 a register, which each strip uses anew.
+/// Some rows of an operand, or with steps of 0 a register, which each strip uses anew.
 #[derive(Clone, Copy)]
 struct Place {
-    start: *mut u8,
-    size: usize,
+    /// Its elements, as the strip at the first row and column sees them.
+    first: Panel,
+    /// In bytes.
+    steps: [isize; 2],
 }
 
 impl Place {
-    const NOWHERE: Self = Self { start: std::ptr::null_mut(), size: 0 };
+    fn of(first: Panel) -> Self {
+        let size = first.dtype.size() as isize;
+        Self { first, steps: [first.row_stride * size, first.column_stride * size] }
+    }
 
-    fn of(view: &View<'_>) -> Self {
-        Self { start: Panel::first(view).address, size: view.dtype().size() }
+    fn register(address: *mut u8, dtype: DType) -> Self {
+        Self { first: Panel::dense(address, dtype, 0), steps: [0; 2] }
     }
 
     #[inline(always)]
-    fn at(self, index: usize) -> *mut u8 {
-        self.start.wrapping_add(index * self.size)
+    fn at(&self, [row, column]: [usize; 2]) -> *mut u8 {
+        let bytes = row as isize * self.steps[0] + column as isize * self.steps[1];
+        self.first.address.wrapping_offset(bytes)
+    }
+
+    #[inline(always)]
+    fn panel(&self, at: [usize; 2]) -> Panel {
+        Panel { address: self.at(at), ..self.first }
     }
 }
 
-/// Computes `code` into `output` and returns true, if they are all flat and nothing is cast.
-pub(crate) fn run(code: &Code, inputs: &[View<'_>], output: &ViewMut<'_>) -> bool {
-    let is_plain = |instruction: &Instruction| match instruction.action {
-        Action::Load(load) => {
-            let input = &inputs[code.inputs[load]];
-            input.dtype() == instruction.dtype && is_flat(input, output)
+#[derive(Clone, Copy)]
+struct Step {
+    /// Without one, it casts or gathers its first operand.
+    run: Option<Loop>,
+    operands: [Place; 3],
+    out: Place,
+}
+
+impl Step {
+    fn copy(from: Place, out: Place) -> Self {
+        let nowhere = Place::register(std::ptr::null_mut(), DType::Bool);
+        Self { run: None, operands: [from, nowhere, nowhere], out }
+    }
+
+    /// # Safety
+    /// Its places hold `length` elements at `at`, as a [`Loop`] or [`transfer`] asks.
+    #[inline(always)]
+    unsafe fn run(&self, at: [usize; 2], length: usize) {
+        let [a, b, c] = &self.operands;
+        // SAFETY: the caller's promise.
+        unsafe {
+            match self.run {
+                Some(run) => run(a.at(at), b.at(at), c.at(at), self.out.at(at), length),
+                None => transfer(a.panel(at), self.out.panel(at), 1, length),
+            }
         }
-        Action::Fill(_) => instruction.resident,
-        Action::Apply(..) => true,
-        Action::Cast(..) | Action::Exponent(_) => false,
-    };
-    let suits = is_flat(output, output)
-        && code.instructions.iter().all(is_plain)
-        && crate::registers::block_lengths(code).0 * code.width >= STRIP_BYTES
-        && code.instructions.last().is_some_and(|last| {
-            matches!(last.action, Action::Apply(..)) && last.dtype == output.dtype()
-        });
-    if suits {
-        let grain = (crate::TASK_COST / code.cost).next_power_of_two().max(STRIP_BYTES);
-        tandem_copy::pool::run_ranges(output.length(), grain, |range| {
-            task(code, inputs, output, range)
-        });
     }
-    suits
 }
 
-fn task(code: &Code, inputs: &[View<'_>], output: &ViewMut<'_>, range: Range<usize>) {
-    // Many inputs are fetched in bursts, which have to stay short.
-    let strip = STRIP_BYTES / code.width / if code.inputs.len() > 2 { 2 } else { 1 };
-    let mut registers = Registers::new(code, strip);
-    let mut places: SmallVec<[Place; 16]> = smallvec![Place::NOWHERE; code.registers];
-    let mut steps: SmallVec<[(Loop, [Place; 3], *mut u8); 8]> = SmallVec::new();
-    for &Instruction { action, dtype, register, .. } in &code.instructions {
-        let own = Place { start: registers.address(register), size: 0 };
-        places[register] = match action {
-            Action::Load(load) => Place::of(&inputs[code.inputs[load]]),
-            Action::Fill(mut word) => {
-                let to = Panel::dense(own.start, dtype, strip);
-                // SAFETY: the word is one element, and the register holds a strip.
-                unsafe { transfer(Panel::repeating(&mut word, dtype), to, 1, strip) };
-                own
+/// Whether these layouts, whose axes are sorted and merged, have long rows that none runs across.
+pub(crate) fn suits(code: &Code, layouts: &[Layout], is_streamed: bool) -> bool {
+    let runs_along = |layout: &Layout| {
+        let (last, others) = layout.strides.split_last().expect("it has an axis");
+        others.iter().all(|stride| !(1..last.unsigned_abs()).contains(&stride.unsigned_abs()))
+    };
+    let shortest = if is_streamed { SHORTEST_STREAMED_BYTES / code.width } else { SHORTEST_ROW };
+    layouts[0].shape.last().is_some_and(|&columns| columns >= shortest)
+        && layouts.iter().all(runs_along)
+        && block_lengths(code).0 * code.width >= STREAMED_BYTES
+        && !code.instructions.iter().any(|step| matches!(step.action, Action::Exponent(_)))
+}
+
+/// Computes `code` into `output`. The walk is of layouts that it [`suits`].
+pub(crate) fn run(
+    code: &Code,
+    inputs: &[View<'_>],
+    output: &ViewMut<'_>,
+    (walk, grain): (&Walk, usize),
+    is_streamed: bool,
+) {
+    let strip = match is_streamed {
+        // Many inputs are fetched in bursts, which have to stay short.
+        true => STREAMED_BYTES / code.width / if code.inputs.len() > 2 { 2 } else { 1 },
+        false => block_lengths(code).0,
+    };
+    tandem_copy::pool::run_ranges(walk.blocks(), grain, |blocks| {
+        let (mut registers, streams) =
+            (Registers::new(code, strip), is_streamed.then(Streams::default));
+        walk.visit(blocks, |block| {
+            let input = |load: usize| block.panel(1 + load, &inputs[code.inputs[load]]);
+            let mut plan = Plan::new(block.panel(0, output), strip.min(block.columns));
+            // SAFETY: the block lies inside the views, no other has its elements of the output, and
+            // each register holds a strip.
+            unsafe {
+                plan.resolve(code, input, &mut registers, streams.is_some());
+                plan.run(block.rows, block.columns, streams.as_ref());
             }
-            Action::Apply(run, operands) => {
-                let place = |operand| places.get(operand).copied().unwrap_or(Place::NOWHERE);
-                steps.push((run, operands.map(place), own.start));
-                own
-            }
-            Action::Cast(..) | Action::Exponent(_) => unreachable!("`run` declines these"),
-        };
+        });
+    });
+}
+
+/// The steps of one block.
+struct Plan {
+    /// They fill a register with an input's one element for the row.
+    each_row: SmallVec<[Step; 2]>,
+    each_strip: SmallVec<[Step; 8]>,
+    target: Place,
+    /// The register that is streamed to the target, if one is.
+    streamed: Option<Place>,
+    strip: usize,
+}
+
+impl Plan {
+    #[inline(always)]
+    fn new(target: Panel, strip: usize) -> Self {
+        let (each_row, each_strip) = (SmallVec::new(), SmallVec::new());
+        Self { each_row, each_strip, target: Place::of(target), streamed: None, strip }
     }
-    let (to, result) = (Place::of(output), steps[steps.len() - 1].2);
-    // The first step's inputs are fetched while the last one's result is stored, and any others
-    // just before their step.
-    let [first, second, _] = steps[0].1;
-    let streams = Streams::default();
-    let mut start = range.start;
-    while start < range.end {
-        // After the first strip, each begins on a line of the output.
-        let length = (strip - to.at(start).addr() % LINE / to.size).min(range.end - start);
-        for &(run, [a, b, c], out) in &steps {
-            for input in [a, b, c] {
-                if input.start != first.start && input.start != second.start {
-                    let ahead = input.at(start).wrapping_add(AHEAD_BYTES);
-                    for line in (0..length * input.size).step_by(LINE) {
-                        tandem_simd::prefetch(ahead.wrapping_add(line));
-                    }
+
+    /// # Safety
+    /// Each register holds a strip.
+    unsafe fn resolve(
+        &mut self,
+        code: &Code,
+        input: impl Fn(usize) -> Panel,
+        registers: &mut Registers,
+        streams: bool,
+    ) {
+        let nowhere = Place::register(std::ptr::null_mut(), DType::Bool);
+        let (mut places, mut result): (SmallVec<[Place; 12]>, _) =
+            (smallvec![nowhere; code.registers], nowhere);
+        for &Instruction { ref action, dtype, register, resident } in &code.instructions {
+            result = Place::register(registers.address(register), dtype);
+            let place = |register: usize| places.get(register).copied().unwrap_or(nowhere);
+            let step = match *action {
+                Action::Load(load) => Step::copy(Place::of(input(load)), result),
+                Action::Fill(ref word) => {
+                    let address = std::ptr::from_ref(word).cast_mut().cast();
+                    Step::copy(
+                        Place::of(Panel { address, dtype, row_stride: 0, column_stride: 0 }),
+                        result,
+                    )
+                }
+                Action::Cast(from, _) | Action::Exponent(from) => Step::copy(place(from), result),
+                Action::Apply(run, operands) => {
+                    Step { run: Some(run), operands: operands.map(place), out: result }
+                }
+            };
+            let from = step.operands[0];
+            match (action, from.first.column_stride) {
+                (Action::Load(_), 1) if from.first.dtype == dtype => result = from,
+                // SAFETY: it reads one element, and the caller's promise covers the register.
+                (_, 0) if resident && from.steps[0] == 0 => unsafe { step.run([0; 2], self.strip) },
+                (_, 0) if resident => self.each_row.push(step),
+                _ => self.each_strip.push(step),
+            }
+            places[register] = result;
+        }
+        let target = self.target.first;
+        let fits = (target.dtype, target.column_stride) == (result.first.dtype, 1);
+        let last = self.each_strip.last_mut().filter(|last| fits && last.out.first == result.first);
+        let is_target = |place: &Place| place.first.address == target.address;
+        match last {
+            Some(_) if streams => self.streamed = Some(result),
+            // Of a loop's operands, only the first may be its output.
+            Some(last) if !last.operands[1..].iter().any(is_target) => last.out = self.target,
+            _ => self.each_strip.push(Step::copy(result, self.target)),
+        }
+    }
+
+    /// # Safety
+    /// The panels that it was resolved for hold this block, and the target is this thread's alone.
+    unsafe fn run(&self, rows: usize, columns: usize, streams: Option<&Streams>) {
+        let uses_registers = self.each_strip.len() > 1
+            || self.each_strip[0]
+                .operands
+                .iter()
+                .any(|place| place.steps[1] == 0 && !place.first.address.is_null());
+        let strip = if uses_registers { self.strip } else { columns };
+        for row in 0..rows {
+            // SAFETY: the caller's promise. No strip is longer than a register that it uses, and no
+            // step's register is one of its operands.
+            unsafe {
+                self.each_row.iter().for_each(|step| step.run([row, 0], self.strip));
+                if let (Some(result), Some(streams)) = (&self.streamed, streams) {
+                    self.stream(row, columns, result, streams);
+                    continue;
+                }
+                let mut column = 0;
+                while column < columns {
+                    let length = strip.min(columns - column);
+                    self.each_strip.iter().for_each(|step| step.run([row, column], length));
+                    column += length;
                 }
             }
-            // SAFETY: inputs and registers hold the strip in the loop's types, and no step's
-            // register is one of its operands.
-            unsafe { run(a.at(start), b.at(start), c.at(start), out, length) };
         }
-        let ahead = [first, second].map(|input| input.at(start).wrapping_add(AHEAD_BYTES));
-        // SAFETY: the strip is inside the output, and no other task has it.
-        unsafe { streams.write(result, to.at(start), length * to.size, ahead) };
-        start += length;
+    }
+
+    /// # Safety
+    /// As [`Self::run`], for one row.
+    unsafe fn stream(&self, row: usize, columns: usize, result: &Place, streams: &Streams) {
+        // The first step's inputs are fetched while the last one's result is stored, and any others
+        // just before their step.
+        let [first, second, _] = &self.each_strip[0].operands;
+        let (size, mut column) = (self.target.steps[1] as usize, 0);
+        let is_wider = |place: &Place| place.steps[1] as usize > size;
+        let early = [first, second].map(|place| if is_wider(place) { result } else { place });
+        while column < columns {
+            let at = [row, column];
+            // After the first strip, each begins on a line of the output.
+            let misaligned = (self.target.at(at).addr() % LINE) >> size.trailing_zeros();
+            let length = (self.strip - misaligned.min(self.strip - 1)).min(columns - column);
+            for step in &self.each_strip {
+                for input in step.operands.iter().filter(|input| input.steps[1] > 0) {
+                    if input.first.column_stride == 1
+                        && early.iter().all(|place| place.first.address != input.first.address)
+                    {
+                        let ahead = input.at(at).wrapping_add(AHEAD_BYTES);
+                        for line in (0..length * input.steps[1] as usize).step_by(LINE) {
+                            tandem_simd::prefetch(ahead.wrapping_add(line));
+                        }
+                    }
+                }
+                // SAFETY: the caller's promise.
+                unsafe { step.run(at, length) };
+            }
+            let ahead = early.map(|input| input.at(at).wrapping_add(AHEAD_BYTES));
+            // SAFETY: the strip is inside the target, and the register holds it.
+            unsafe {
+                streams.write(result.first.address, self.target.at(at), length * size, ahead)
+            };
+            column += length;
+        }
     }
 }
