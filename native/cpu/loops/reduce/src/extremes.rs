@@ -113,6 +113,7 @@ impl<T: Ordered, const GREATEST: bool, const SKIP: bool> Fold for Extreme<T, GRE
         _ => T::GREATEST,
     };
     const IN_ORDER: bool = T::NAN.is_none();
+    const IS_EXACT: bool = true;
     const SELECTS: bool = true;
 
     #[inline(always)]
@@ -155,6 +156,7 @@ macro_rules! abs_max {
             type Total = $Bits;
             const START: $Bits = 0;
             const IN_ORDER: bool = true;
+            const IS_EXACT: bool = true;
 
             #[inline(always)]
             fn lift<S: Simd>(_: S, item: $T, _: f64) -> $Bits {

@@ -13,6 +13,8 @@ pub trait Fold: Sized + 'static {
     const START: Self::Total;
     /// Asks for one total, merged in order. The compiler vectorises that for integers alone.
     const IN_ORDER: bool = false;
+    /// Whether the order of merges cannot change the result.
+    const IS_EXACT: bool = false;
     /// Whether `lift` uses its pivot: a number for each result, from an earlier pass.
     const PIVOTED: bool = false;
     /// Whether rounding calls for pairwise merges, as when totals are no wider than elements.
@@ -36,10 +38,11 @@ pub trait Fold: Sized + 'static {
     /// Merges a row into `total`.
     #[inline(always)]
     fn row<S: Simd>(simd: S, total: Self::Total, items: &[Self::Item], pivot: f64) -> Self::Total {
-        if Self::IN_ORDER {
-            extend::<Self, S>(simd, total, items, pivot)
-        } else {
-            Self::merge(total, line::<Self, S>(simd, items, pivot))
+        match (Self::IN_ORDER, size_of_val(items) >= QUARTERED_BYTES) {
+            (true, true) if Self::IS_EXACT => extend_by_quarters::<Self, S>(simd, total, items),
+            (true, _) => extend::<Self, S>(simd, total, items, pivot),
+            (false, true) => Self::merge(total, in_quarters::<Self, S>(simd, items, pivot)),
+            (false, false) => Self::merge(total, line::<Self, S>(simd, items, pivot)),
         }
     }
 
@@ -57,6 +60,8 @@ const FEW_LANES: usize = 8;
 const BLOCK: usize = 16 * LANES;
 /// How far ahead to fetch: the CPU does not cross the edge of a page by itself.
 pub const PAGE: usize = 4096;
+/// A row this long is read at four places at once, which memory serves faster than one.
+const QUARTERED_BYTES: usize = 2 * PAGE;
 
 /// The total of `items`. Call it under [`tandem_simd::dispatch`].
 #[inline(always)]
@@ -64,19 +69,85 @@ pub fn line<F: Fold, S: Simd>(simd: S, items: &[F::Item], pivot: f64) -> F::Tota
     if !F::PAIRWISE {
         return in_lanes::<F, S>(simd, items, pivot);
     }
-    // As in counting in binary, a block's total is carried into equally large ones before it.
-    let mut pending = [F::START; 48];
-    let mut count = 0;
-    for (i, block) in items.chunks(BLOCK).enumerate() {
-        let mut total = in_lanes::<F, S>(simd, block, pivot);
-        for _ in 0..i.trailing_ones() {
-            count -= 1;
-            total = F::merge(pending[count], total);
-        }
-        pending[count] = total;
-        count += 1;
+    let mut pending = Pending::<F>::new();
+    for block in items.chunks(BLOCK) {
+        pending.push(in_lanes::<F, S>(simd, block, pivot));
     }
-    pending[..count].iter().rfold(F::START, |later, &total| F::merge(total, later))
+    pending.total()
+}
+
+/// Merges totals pairwise: as in counting in binary, each is carried into equally large ones.
+struct Pending<F: Fold> {
+    totals: [F::Total; 48],
+    pushed: usize,
+}
+
+impl<F: Fold> Pending<F> {
+    #[inline(always)]
+    fn new() -> Self {
+        Self { totals: [F::START; 48], pushed: 0 }
+    }
+
+    #[inline(always)]
+    fn push(&mut self, mut total: F::Total) {
+        let mut count = self.pushed.count_ones() as usize;
+        for _ in 0..self.pushed.trailing_ones() {
+            count -= 1;
+            total = F::merge(self.totals[count], total);
+        }
+        self.totals[count] = total;
+        self.pushed += 1;
+    }
+
+    #[inline(always)]
+    fn total(&self) -> F::Total {
+        let totals = &self.totals[..self.pushed.count_ones() as usize];
+        totals.iter().rfold(F::START, |later, &total| F::merge(total, later))
+    }
+}
+
+/// As [`line`], with a quarter of the lanes for each quarter of the items.
+#[inline(always)]
+fn in_quarters<F: Fold, S: Simd>(simd: S, items: &[F::Item], pivot: f64) -> F::Total {
+    const ROUND: usize = 2 * FEW_LANES;
+    let rounds = items.len() / (4 * ROUND);
+    let quarter = |i: usize| &items.as_chunks::<ROUND>().0[i * rounds..][..rounds];
+    let quarters = [quarter(0), quarter(1), quarter(2), quarter(3)];
+    let (block, mut pending) =
+        (if F::PAIRWISE { BLOCK / (4 * ROUND) } else { rounds }, Pending::<F>::new());
+    // Within a short row, each stream goes on in the next row.
+    let ahead = if size_of_val(items) <= 4 * PAGE { size_of_val(items) } else { PAGE / 2 };
+    for first in (0..rounds).step_by(block) {
+        let mut lanes = [F::START; LANES];
+        for round in first..rounds.min(first + block) {
+            for (lanes, quarter) in lanes.as_chunks_mut().0.iter_mut().zip(quarters) {
+                prefetch(&quarter[round], ahead);
+                for group in quarter[round].as_chunks().0 {
+                    deal::<F, S, FEW_LANES>(simd, lanes, group, pivot);
+                }
+            }
+        }
+        pending.push(total_of_few::<F>(fewer::<F>(lanes)));
+    }
+    F::merge(pending.total(), in_lanes::<F, S>(simd, &items[4 * ROUND * rounds..], pivot))
+}
+
+/// As [`extend`], in another order.
+#[inline(always)]
+fn extend_by_quarters<F: Fold, S: Simd>(
+    simd: S,
+    mut total: F::Total,
+    items: &[F::Item],
+) -> F::Total {
+    let length = items.len() / 256 * 64;
+    let quarter = |i: usize| &items[i * length..][..length];
+    let (a, b, c, d) = (quarter(0), quarter(1), quarter(2), quarter(3));
+    for i in 0..length {
+        let first = F::merge(F::lift(simd, a[i], 0.0), F::lift(simd, b[i], 0.0));
+        let second = F::merge(F::lift(simd, c[i], 0.0), F::lift(simd, d[i], 0.0));
+        total = F::merge(total, F::merge(first, second));
+    }
+    extend::<F, S>(simd, total, &items[4 * length..], 0.0)
 }
 
 #[inline(always)]
@@ -91,26 +162,34 @@ fn in_lanes<F: Fold, S: Simd>(simd: S, mut items: &[F::Item], pivot: f64) -> F::
                 prefetch(round, PAGE);
                 deal::<F, S, LANES>(simd, &mut lanes, round, pivot);
             }
-            items = rest;
-            if F::SELECTS {
-                lanes = std::hint::black_box(lanes);
-            }
-            halve::<F>(&mut lanes, LANES / 2);
-            halve::<F>(&mut lanes, LANES / 4);
-            few.copy_from_slice(&lanes[..FEW_LANES]);
+            (items, few) = (rest, fewer::<F>(lanes));
         }
         let (groups, rest) = items.as_chunks();
         for group in groups {
             deal::<F, S, FEW_LANES>(simd, &mut few, group, pivot);
         }
-        items = rest;
-        // Seen from here, the last merges would make the compiler choose narrow vectors above.
-        let mut few = std::hint::black_box(few);
-        halve::<F>(&mut few, 4);
-        halve::<F>(&mut few, 2);
-        total = F::merge(few[0], few[1]);
+        (items, total) = (rest, total_of_few::<F>(few));
     }
     extend::<F, S>(simd, total, items, pivot)
+}
+
+#[inline(always)]
+fn fewer<F: Fold>(mut lanes: [F::Total; LANES]) -> [F::Total; FEW_LANES] {
+    if F::SELECTS {
+        lanes = std::hint::black_box(lanes);
+    }
+    halve::<F>(&mut lanes, LANES / 2);
+    halve::<F>(&mut lanes, LANES / 4);
+    *lanes.first_chunk().expect("there are more lanes")
+}
+
+#[inline(always)]
+fn total_of_few<F: Fold>(few: [F::Total; FEW_LANES]) -> F::Total {
+    // Seen from here, the last merges would make the compiler choose narrow vectors before.
+    let mut few = std::hint::black_box(few);
+    halve::<F>(&mut few, 4);
+    halve::<F>(&mut few, 2);
+    F::merge(few[0], few[1])
 }
 
 /// Merges `items` into `total` one by one.

@@ -79,7 +79,10 @@ impl<F: Fold> WithSimd for Folding<'_, F> {
         if let Grouping::Columns = grouping {
             return fold::columns::<F, S>(simd, rows, totals, pivots);
         }
-        for r in 0..rows.count {
+        // Short rows are taken from the four quarters of the block in turn, as four streams.
+        let quarter = if matches!(grouping, Grouping::Rows) { rows.count / 4 } else { 0 };
+        for turn in 0..rows.count {
+            let r = if turn < 4 * quarter { turn % 4 * quarter + turn / 4 } else { turn };
             let (i, _) = grouping.of_row(r);
             let pivot = if F::PIVOTED { pivots[i] } else { 0.0 };
             totals[i] = F::row(simd, totals[i], rows.row(r), pivot);

@@ -8,11 +8,12 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use tandem_base::view::{Context, StackBuffer};
 use tandem_base::{DType, Layout, Order, Result};
+use tandem_copy::pool::Shared;
 use tandem_copy::{Axes, Axis};
 
 use crate::fold::ROW_GROUP;
 use crate::kernel::{Grouping, Kernel, Work};
-use crate::tasks::{GRAIN, Shared, run_with_room};
+use crate::tasks::{GRAIN, run_with_room};
 use crate::totals::Totals;
 use crate::{Block, Rows, Source};
 
@@ -205,7 +206,8 @@ impl<'a> Plan<'a> {
         let totals = totals.reserve(context, (results * parts).saturating_mul(size))?;
         let tiles = self.kept.0.div_ceil(cuts.tile);
         let units = self.outer.length() * parts * tiles;
-        let grain = GRAIN.div_ceil(cuts.tile * cuts.part.min(self.depth));
+        let work = if cuts.memory.is_some() { GRAIN } else { GRAIN / 2 };
+        let grain = work.div_ceil(cuts.tile * cuts.part.min(self.depth));
         let room = if cuts.memory.is_some() { 0 } else { LOADED };
         let (shared, settled) = (Shared::new(totals), AtomicBool::new(false));
         run_with_room(context, units.div_ceil(grain), room, &|buffer, task| {
@@ -362,11 +364,20 @@ fn in_source(axis: Axis<2>) -> (usize, isize) {
     (axis.size, axis.strides[0])
 }
 
-fn merge_pairwise(kernel: &Kernel, totals: &mut [u8], mut parts: usize) {
-    let size = totals.len() / parts;
-    while parts > 1 {
-        let (first, later) = totals[..parts * size].split_at_mut(parts.div_ceil(2) * size);
-        (kernel.merge)(first, later);
-        parts = parts.div_ceil(2);
-    }
+/// Merges the parts of each total into the first.
+fn merge_pairwise(kernel: &Kernel, totals: &mut [u8], parts: usize) {
+    let (size, pitch) = (kernel.total_size, totals.len() / parts);
+    let (shared, results) = (Shared::new(totals), if parts > 1 { pitch / size } else { 0 });
+    tandem_copy::pool::run_ranges(results, (GRAIN / 4 / parts).next_multiple_of(64), |results| {
+        // SAFETY: each task has other results, and the two sides of a merge are other parts.
+        let part = |part: usize| unsafe {
+            shared.part(part * pitch + results.start * size, results.len() * size)
+        };
+        let mut parts = parts;
+        while parts > 1 {
+            let kept = parts.div_ceil(2);
+            (kept..parts).for_each(|later| (kernel.merge)(part(later - kept), part(later)));
+            parts = kept;
+        }
+    });
 }

@@ -80,7 +80,11 @@ impl Reduction<'_> {
         match self.source.dtype().kind() {
             Kind::Bool => self.count_nonzero(out),
             Kind::Float => self.in_one_pass(&self.float_sum(), DType::F64, out),
-            Kind::Signed | Kind::Unsigned => self.fold::<IntegerSum>(DType::I64, DType::I64, out),
+            Kind::Signed | Kind::Unsigned => match self.source.dtype() {
+                DType::I32 => self.fold::<Int32Sum>(DType::I32, DType::I64, out),
+                DType::U8 => self.fold::<ByteSum>(DType::U8, DType::I64, out),
+                _ => self.fold::<IntegerSum>(DType::I64, DType::I64, out),
+            },
         }
     }
 
@@ -207,14 +211,14 @@ impl Reduction<'_> {
         let totals = &mut Totals::default();
         self.pass(&(kernel, dtype), Visit::Rising, &[], totals)?;
         let (length, words) = (totals.length, totals.words_mut());
-        for i in 0..length {
-            let best: Best = [words[2 * i], words[2 * i + 1]];
-            let is_nan = || with_float!(dtype, T => arg::value::<T>(&best).is_nan()).0;
-            if self.skips() && is_nan() {
-                return Err(Error::only_nan());
-            }
-            words[i] = best[0];
+        let is_nan = |best: &Best| with_float!(dtype, T => arg::value::<T>(best).is_nan()).0;
+        if self.skips() && words.as_chunks().0[..length].iter().any(is_nan) {
+            return Err(Error::only_nan());
         }
+        if length > FEW {
+            return self.write_apart(totals, (DType::I64, 2), out);
+        }
+        (0..length).for_each(|i| words[i] = words[2 * i]);
         self.write(totals, DType::I64, out)
     }
 
@@ -228,6 +232,9 @@ impl Reduction<'_> {
 
     #[inline(always)]
     fn float_sum(&self) -> (Kernel, DType) {
+        if self.source.dtype() == DType::BF16 && !self.skips() {
+            return (Kernel::of::<Bfloat16Sum>(), DType::BF16);
+        }
         with_float!(self.source.dtype(), T => self.unless_nan::<Sum<T>>())
     }
 
@@ -284,7 +291,7 @@ impl Reduction<'_> {
     fn write(&self, totals: &Totals, dtype: DType, out: &mut ViewMut<'_>) -> Result<()> {
         let (length, words) = (totals.length, totals.words());
         if !totals.in_order || length > FEW {
-            return self.write_apart(totals, dtype, out);
+            return self.write_apart(totals, (dtype, 1), out);
         }
         assert!(length * dtype.size() <= size_of_val(words));
         let from = Panel::dense(words.as_ptr().cast_mut().cast(), dtype, length);
@@ -294,13 +301,20 @@ impl Reduction<'_> {
         Ok(())
     }
 
-    /// As [`Self::write`], for totals that are many or out of order.
+    /// As [`Self::write`], for totals that are many or out of order, and lie `step` apart.
     #[inline(never)]
-    fn write_apart(&self, totals: &Totals, dtype: DType, out: &mut ViewMut<'_>) -> Result<()> {
+    fn write_apart(
+        &self,
+        totals: &Totals,
+        (dtype, step): (DType, isize),
+        out: &mut ViewMut<'_>,
+    ) -> Result<()> {
         let mut places = places(self.source.layout(), self.axes);
-        let dense = Layout::dense(&places.shape, Order::C);
+        let mut layout = Layout::dense(&places.shape, Order::C);
+        layout.strides.iter_mut().for_each(|stride| *stride *= step);
         places.offset = places.offset.wrapping_add(out.layout().offset);
-        let from = with_element!(dtype, T => View::of(totals.of::<T>(), dense))?;
+        let from =
+            with_element!(dtype, T => View::of::<T>(bytemuck::cast_slice(totals.words()), layout))?;
         tandem_copy::copy(self.context, &from, &mut out.with_layout_mut(places)?)
     }
 }

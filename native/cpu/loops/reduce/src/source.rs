@@ -3,7 +3,10 @@
 use bytemuck::Pod;
 use tandem_base::view::View;
 use tandem_base::{DType, Layout};
-use tandem_copy::{Panel, transfer};
+use tandem_copy::{LINE, Panel, transfer};
+
+/// A source of more elements is unlikely to be in a core's own caches.
+const CACHED: usize = 1 << 20;
 
 /// Some rows and columns of a source, in the offsets and strides of its layout.
 #[derive(Clone, Copy, Debug)]
@@ -50,7 +53,15 @@ impl Source for View<'_> {
         let from = Panel::checked(self, offset, (rows, row_stride), (columns, column_stride));
         let to = Panel::dense(buffer.as_mut_ptr().cast(), dtype, columns);
         // SAFETY: both sides were checked above, and the buffer is borrowed alone.
-        unsafe { transfer(from, to, rows, columns) }
+        unsafe { transfer(from, to, rows, columns) };
+        // The next block arrives while this one is folded.
+        if column_stride == 1 && self.capacity() > CACHED {
+            let next = if rows > 1 { from.at(rows, 0) } else { from.at(0, columns) };
+            for row in (0..rows).map(|row| next.at(row, 0).address) {
+                let lines = (0..columns * self.dtype().size()).step_by(LINE);
+                lines.for_each(|line| tandem_simd::prefetch(row.wrapping_add(line)));
+            }
+        }
     }
 }
 

@@ -44,6 +44,25 @@ float_sums! {
     Numbers(false): |x, _| if x.is_nan() { 0.0 } else { 1.0 };
 }
 
+/// The sum of the bits of bfloat16s, which are widened in registers.
+pub(crate) struct Bfloat16Sum;
+
+impl Fold for Bfloat16Sum {
+    type Item = u16;
+    type Total = f64;
+    const START: f64 = 0.0;
+
+    #[inline(always)]
+    fn lift<S: Simd>(_: S, bits: u16, _: f64) -> f64 {
+        f32::from_bits(u32::from(bits) << 16).into()
+    }
+
+    #[inline(always)]
+    fn merge(a: f64, b: f64) -> f64 {
+        a + b
+    }
+}
+
 /// The exponentials of the distances from the pivot.
 pub(crate) struct ExpSum<T>(PhantomData<T>);
 
@@ -129,6 +148,7 @@ macro_rules! integer_folds {
             type Total = $Total;
             const START: $Total = $start;
             const IN_ORDER: bool = true;
+            const IS_EXACT: bool = true;
 
             #[inline(always)]
             fn lift<S: Simd>(_: S, item: $Item, _: f64) -> $Total {
@@ -150,6 +170,8 @@ macro_rules! integer_folds {
 // Wrapping arithmetic gives the same bits for signed and unsigned integers.
 integer_folds! {
     IntegerSum: i64 => i64, 0, i64::from, i64::wrapping_add, |_| false;
+    Int32Sum: i32 => i64, 0, i64::from, i64::wrapping_add, |_| false;
+    ByteSum: u8 => i64, 0, i64::from, i64::wrapping_add, |_| false;
     IntegerProduct: i64 => i64, 1, i64::from, i64::wrapping_mul, |total| total == 0;
     Any: u8 => u8, 0, u8::from, u8::max, |total| total != 0;
     All: u8 => u8, 1, u8::from, u8::min, |total| total == 0;

@@ -1,11 +1,11 @@
 //! Hands the pool's tasks memory of their own.
 
-use bytemuck::Pod;
 use tandem_base::Result;
 use tandem_base::view::Context;
+use tandem_copy::pool::Shared;
 
-/// Elements in one task of a cheap loop: enough to pay for waking a worker.
-pub const GRAIN: usize = 1 << 16;
+/// Elements in one task of a cheap loop: enough to pay for handing it to a worker.
+pub const GRAIN: usize = 1 << 15;
 
 /// Runs `task(room, index)` for each index below `tasks`. Each thread has `words` of room.
 #[inline]
@@ -35,41 +35,4 @@ pub fn run_with_room(
         task(unsafe { rooms.part(worker * words, words) }, index);
     });
     Ok(())
-}
-
-/// Runs `task(start, chunk)` on each `grain` elements of `values`.
-#[inline]
-pub fn run_chunks<T: Pod>(values: &mut [T], grain: usize, task: impl Fn(usize, &mut [T]) + Sync) {
-    if values.len() <= grain {
-        return task(0, values);
-    }
-    let (length, values) = (values.len(), Shared::new(values));
-    tandem_copy::pool::run_ranges(length, grain, |range| {
-        // SAFETY: the ranges do not overlap.
-        task(range.start, unsafe { values.part(range.start, range.len()) });
-    });
-}
-
-/// A slice whose parts are written by different threads.
-pub(crate) struct Shared<'a, T> {
-    start: *mut T,
-    length: usize,
-    borrow: std::marker::PhantomData<&'a mut [T]>,
-}
-
-// SAFETY: the elements are plain data, and callers of `part` keep apart.
-unsafe impl<T: Pod> Sync for Shared<'_, T> {}
-
-impl<'a, T> Shared<'a, T> {
-    pub fn new(values: &'a mut [T]) -> Self {
-        Self { start: values.as_mut_ptr(), length: values.len(), borrow: std::marker::PhantomData }
-    }
-
-    /// # Safety
-    /// No other part in use overlaps this one.
-    pub unsafe fn part(&self, start: usize, length: usize) -> &'a mut [T] {
-        assert!(start + length <= self.length);
-        // SAFETY: the part is inside the slice, and the caller has it alone.
-        unsafe { std::slice::from_raw_parts_mut(self.start.add(start), length) }
-    }
 }

@@ -3,8 +3,9 @@
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use tandem_base::Result;
 use tandem_base::view::{Context, Scratch};
+use tandem_copy::pool::run_chunks;
 
-use crate::tasks::{GRAIN, run_chunks};
+use crate::tasks::GRAIN;
 
 /// Words that are kept in place, so that a few results need no allocation.
 const INLINE: usize = 16;
