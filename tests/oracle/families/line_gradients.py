@@ -12,8 +12,8 @@ from harness import FLOATS, LAYOUTS, Array, Family, close, like_float16
 
 KERNELS = "internal.grad.LineKernels."
 
-# Short lines in several blocks, lines in several tasks, and lines longer than a block.
-MANY = ((300, 10), (200, 384), (3, 4099))
+# Short lines in several blocks and tasks, lines longer than a block, and lines that threads share.
+MANY = ((300, 10), (70, 43), (200, 384), (3, 4099), (2, 33_001))
 
 
 def pairs(f: Family) -> Iterator[tuple[Array, Array]]:
@@ -166,6 +166,12 @@ def _channel_norms(f: Family) -> None:
             x, g = f.array(dtype, shape) + offset, f.array(dtype, shape)
             case(x, g, 1, True)
     case(x, g, 4, False)
+    for shape, each in (((5, 19, 6), 2), ((21, 19, 49), 7), ((1, 2, 33_150), 150)):
+        small, slope = f.array(np.float32, shape), f.array(np.float32, shape)
+        case(small, slope, 1, True)
+        case(small, slope, each, False)
+    last = f.array(np.float32, (3, 50, 21)).swapaxes(1, 2)
+    case(last, f.array(np.float32, last.shape), 1, True)
     for channels, batch in ((8, False), (21, False), (14, True)):
         arguments = [x[:1], g[:1], x[0, 0, :channels], batch, 0.0]
         f.refuses(KERNELS + "channelNorm", arguments, "ShapeException")

@@ -85,7 +85,7 @@ def _cross_entropy(f: Family) -> None:
         count = logits.shape[min(1, logits.ndim - 1)] if logits.ndim else 0
         return np.asarray(f.rng.integers(0, max(min(count, 127), 1), lines[::-1], dtype)).T
 
-    shapes = ((64, 10), (300, 10), (200, 384), (3, 4099), (2, 5, 70, 60), (0, 3))
+    shapes = ((64, 10), (300, 10), (200, 384), (3, 4099), (2, 33_001), (2, 5, 70, 60), (0, 3))
     large = [f.array(np.float32, shape) for shape in shapes]
     for turn, logits in enumerate([*f.operands(FLOATS, large=False), *large]):
         classes = classes_for(logits, (np.int64, np.uint8, np.int32)[turn % 3])

@@ -54,7 +54,32 @@ def normalize(centered: bool, x: Array, *rest: Any) -> Any:
     return x
 
 
+def _line_lengths(f: Family) -> None:
+    """Each side of a short line's limit, and lines that threads share."""
+    plain, logs = partial(softmax, special.softmax), partial(softmax, special.log_softmax)
+    for shape in ((37, 128), (37, 131), (2, 70_003)):
+        for dtype, layout in zip(FLOATS[:3], ("c", "offset", "stepped"), strict=True):
+            x = f.array(dtype, shape, layout)
+            f.case("softmax", [x, 1], plain, close(4))
+            f.case("logSoftmax", [x, 1], logs, close(4, lambda x, _: 32))
+            f.case("Nn.layerNorm", [x, 1e-5], like_float16(partial(normalize, True)), close(4))
+            f.case("cumsum", [x, 1], np.cumsum, close(2, running_magnitudes))
+    masked = f.array(np.float32, (4, 40_001)).copy()
+    masked[:, :20_000] = -np.inf
+    masked[1, 5], masked[2, 20_000:], masked[3, 30_000:] = np.nan, -np.inf, 60
+    f.case("softmax", [masked, 1], plain, close(4))
+    odd = f.array(np.int64, (70_003,), values=anything) | 1
+    for name, function in (("cumsum", np.cumulative_sum), ("cumprod", np.cumulative_prod)):
+        f.case(name, [odd, 0, True], partial(with_initial, function))
+    holed = f.array(np.float32, (40_001,), values=with_nan)
+    f.case("nanCumsum", [holed, 0], np.nancumsum, close(2, running_magnitudes))
+    holed = f.array(np.float64, (40_001,)).copy()
+    holed[[20_000, 30_000]] = np.inf, -np.inf
+    f.case("cumsum", [holed, 0], np.cumsum, close(2, lambda *_: 40_001))
+
+
 def define(f: Family) -> None:
+    _line_lengths(f)
     f.along("cumsum", np.cumsum, close(2, running_magnitudes))
     f.along("cumsum", np.cumsum, dtypes=INTEGERS, values=anything)
     f.along("cumprod", np.cumprod, close(2), values=near_one)

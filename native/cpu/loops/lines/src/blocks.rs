@@ -8,21 +8,18 @@ use std::slice;
 use bytemuck::cast_slice_mut;
 use tandem_base::view::{Context, StackBuffer, ViewMut};
 use tandem_base::{Element, Result};
-use tandem_copy::pool::pieces;
-use tandem_reduce::tasks::run_with_room;
+use tandem_copy::pool::{pieces, run_chunks};
+use tandem_reduce::tasks::{GRAIN, run_with_room};
 use tandem_simd::pulp::{Simd, WithSimd};
 
 use crate::driver::{LARGEST_BATCH, TASK, TILE};
 use crate::matrix::Matrix;
+use crate::passes::{BLOCK, MOST_LINES};
 
-/// Elements in a block, of which three stay in the L1 cache.
-pub(crate) const BLOCK: usize = 2048;
-/// A kernel can keep a value for each line of a block on its stack.
-pub(crate) const MOST_LINES: usize = 128;
 /// It bounds the memory of the tasks' totals.
 const MOST_TASKS: usize = 256;
 /// A task takes this many elements for each of its totals, which would otherwise outweigh them.
-const ELEMENTS_A_TOTAL: usize = 32;
+const ELEMENTS_A_TOTAL: usize = 8;
 /// A lone task takes up to this many words from the stack, which spares a small call an allocation.
 const STACK_WORDS: usize = 1024;
 
@@ -105,7 +102,7 @@ impl<'a, const N: usize> Blocks<'a, N> {
             let (totals, room) = room.split_at_mut(totals);
             let (totals, room) = (cast_slice_mut(totals), cast_slice_mut::<_, T>(room));
             let (spare, room) = room.split_at_mut(spare);
-            totals.fill(0.0);
+            run_chunks(totals, GRAIN, |_, totals: &mut [f64]| totals.fill(0.0));
             let end = lines.min((task + 1) * grain);
             for start in (task * grain..end).step_by(block) {
                 let (lines, mut room) = (start..end.min(start + block), &mut *room);
@@ -148,9 +145,11 @@ impl<'a, const N: usize> Blocks<'a, N> {
                 run_task(room, task, &mut |totals| tandem_copy::store(totals, &table, first, 1));
             })?;
             let (sums, later) = partials.split_at_mut(totals);
-            for partial in later.chunks(totals.max(1)) {
-                sums.iter_mut().zip(partial).for_each(|(sum, part)| *sum += part);
-            }
+            run_chunks(sums, (GRAIN / 4 / tasks).next_multiple_of(64), |start, sums| {
+                for partial in later.chunks(totals.max(1)) {
+                    sums.iter_mut().zip(&partial[start..]).for_each(|(sum, part)| *sum += part);
+                }
+            });
             finish(sums);
             Ok(())
         })

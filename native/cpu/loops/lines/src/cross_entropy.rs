@@ -7,14 +7,16 @@
 use std::ops::Range;
 
 use tandem_base::view::{Context, StackBuffer, View, ViewMut};
-use tandem_base::{DType, Element, Error, Kind, Result, error};
-use tandem_reduce::{Max, Ordered, Sum, line};
-use tandem_simd::math::{Real, exp_nonpositive, log, mul_add};
+use tandem_base::{DType, Error, Kind, Result, error};
+use tandem_reduce::{Sum, line};
+use tandem_simd::math::{Real, log, mul_add};
 use tandem_simd::pulp::Simd;
 
-use crate::blocks::{Block, Blocks, Kernel, MOST_LINES};
+use crate::blocks::{Block, Blocks, Kernel};
 use crate::float_for;
 use crate::matrix::{Matrix, with_vector};
+use crate::passes::{Float, MOST_LINES, Passes, PerLine};
+use crate::softmax::{BLOCK, exponentials};
 
 pub struct CrossEntropy<'a> {
     pub logits: &'a View<'a>,
@@ -44,7 +46,7 @@ impl CrossEntropy<'_> {
         }
     }
 
-    fn run_in<T: Real + Element + Ordered>(
+    fn run_in<T: Float>(
         &self,
         context: Context<'_>,
         gradient: Option<&View<'_>>,
@@ -62,7 +64,7 @@ impl CrossEntropy<'_> {
             let Some(gradient) = gradient else {
                 let output = (!self.reduces).then_some((out, None));
                 let blocks = Blocks::new(context, [&logits], output);
-                return Blocks { spare: [length, 0], totals: 1, ..blocks }.run(
+                return Blocks { block: BLOCK, spare: [length, 0], totals: 1, ..blocks }.run(
                     &Forward(targets),
                     |totals| {
                         if self.reduces {
@@ -74,7 +76,8 @@ impl CrossEntropy<'_> {
             };
             let all = weights.iter().map(|weight| weight.to_f64()).sum();
             let kernel = Backward { targets, gradient: &Matrix::new(gradient, None), divisor, all };
-            Blocks::new(context, [&logits], Some((out, Some(self.axis)))).run(&kernel, |_| {})
+            let blocks = Blocks::new(context, [&logits], Some((out, Some(self.axis))));
+            Blocks { block: BLOCK, ..blocks }.run(&kernel, |_| {})
         })
     }
 }
@@ -135,37 +138,17 @@ impl<T: Real> Targets<'_, T> {
     }
 }
 
-/// Writes the exponential of each logit less the largest of its line, which goes to `tops`.
-#[inline(always)]
-fn exponentials<S: Simd, T: Real + Ordered>(simd: S, logits: &[T], tops: &mut [T], out: &mut [T]) {
-    let length = (logits.len() / tops.len()).max(1);
-    for ((out, logits), top) in out.chunks_mut(length).zip(logits.chunks(length)).zip(tops) {
-        let max = line::<Max<T>, S>(simd, logits, 0.0);
-        for (out, &x) in out.iter_mut().zip(logits) {
-            *out = x - max;
-        }
-        *top = max;
-    }
-    for out in out {
-        *out = exp_nonpositive(simd, *out);
-    }
-}
-
 struct Forward<'a, T>(Targets<'a, T>);
 
-impl<T: Real + Element + Ordered> Kernel<T, 1> for Forward<'_, T> {
+impl<T: Float> Kernel<T, 1> for Forward<'_, T> {
     #[inline(always)]
     fn run<S: Simd>(&self, simd: S, block: Block<'_, T, 1>) {
         let Block { lines, inputs: [logits], out, spare, totals } = block;
         let Self(targets @ Targets { rule, weights, length, .. }) = self;
-        let (mut tops, mut logs) =
-            (StackBuffer::<T, MOST_LINES>::new(), StackBuffer::<f64, MOST_LINES>::new());
-        let (tops, logs) = (tops.filled(lines.len(), T::ZERO), logs.filled(lines.len(), 0.0));
+        let (mut tops, mut logs) = (PerLine::new(), PerLine::new());
+        let (tops, logs) = (tops.filled(lines.len(), 0.0), logs.filled(lines.len(), 0.0));
         let spare = &mut spare[..logits.len()];
-        exponentials(simd, logits, tops, spare);
-        for (sum, powers) in logs.iter_mut().zip(spare.chunks((*length).max(1))) {
-            *sum = line::<Sum<T>, S>(simd, powers, 0.0);
-        }
+        exponentials(logits, spare, tops, logs);
         for sum in logs.iter_mut() {
             *sum = log(simd, *sum);
         }
@@ -173,10 +156,10 @@ impl<T: Real + Element + Ordered> Kernel<T, 1> for Forward<'_, T> {
         for (i, &class) in targets.read(lines, &mut classes).iter().enumerate() {
             let (logits, mut loss) = (&logits[i * length..][..*length], 0.0);
             if let Some((class, weight)) = targets.weighted(class) {
-                let surprise = (tops[i].to_f64() - logits[class].to_f64()) + logs[i];
+                let surprise = (tops[i] - logits[class].to_f64()) + logs[i];
                 loss = (1.0 - rule.smoothing) * weight * surprise;
                 if rule.smoothing > 0.0 {
-                    let (terms, top, log) = (&mut spare[..*length], tops[i], T::of(logs[i]));
+                    let (terms, top, log) = (&mut spare[..*length], T::of(tops[i]), T::of(logs[i]));
                     for ((term, &x), &weight) in terms.iter_mut().zip(logits).zip(*weights) {
                         *term = ((top - x) + log) * weight;
                     }
@@ -201,37 +184,55 @@ struct Backward<'a, T> {
     all: f64,
 }
 
-impl<T: Real + Element + Ordered> Kernel<T, 1> for Backward<'_, T> {
+impl<T: Float> Kernel<T, 1> for Backward<'_, T> {
     #[inline(always)]
     fn run<S: Simd>(&self, simd: S, Block { lines, inputs: [logits], out, .. }: Block<'_, T, 1>) {
         let targets @ Targets { rule, weights, length, .. } = &self.targets;
-        let (mut values, mut classes) = (StackBuffer::<T, MOST_LINES>::new(), StackBuffer::new());
+        let (mut values, mut classes) = (PerLine::new(), PerLine::new());
+        let (mut scales, mut sums) = (PerLine::new(), PerLine::new());
+        let (scales, sums) = (scales.filled(lines.len(), 0.0), sums.filled(lines.len(), 0.0));
+        exponentials(logits, out, scales, sums);
         let values = values.filled(lines.len(), T::ZERO);
-        exponentials(simd, logits, values, out);
         let gradients = self.gradient.read(if rule.reduces { 0..1 } else { lines.clone() }, values);
         let (inverse, share) = (1.0 / self.divisor, targets.share());
         let classes = targets.read(lines, &mut classes);
-        for (i, (out, &class)) in out.chunks_mut((*length).max(1)).zip(classes).enumerate() {
-            let Some((class, weight)) = targets.weighted(class) else {
-                out.fill(T::ZERO);
-                continue;
-            };
-            let g = gradients[if rule.reduces { 0 } else { i }].to_f64() * inverse;
-            let (peak, spread) = (g * (1.0 - rule.smoothing) * weight, g * share);
-            let scale = (peak + spread * self.all) / line::<Sum<T>, S>(simd, out, 0.0);
+        // A line's class, read once, and the gradient there.
+        let mut owns = PerLine::new();
+        let owns = owns.filled(classes.len(), None);
+        let g = |i: usize| gradients[if rule.reduces { 0 } else { i }].to_f64() * inverse;
+        for (i, (&class, own)) in classes.iter().zip(owns.iter_mut()).enumerate() {
+            let Some((class, weight)) = targets.weighted(class) else { continue };
+            let (peak, spread) = (g(i) * (1.0 - rule.smoothing) * weight, g(i) * share);
+            scales[i] = (peak + spread * self.all) / sums[i];
             // It cancels where the line is classed well, so it is found in float64.
-            let own = out[class].to_f64() * scale - peak - spread * weight;
-            let (scale, spread) = (T::of(scale), T::of(spread));
-            if rule.smoothing > 0.0 {
-                for (out, &weight) in out.iter_mut().zip(*weights) {
-                    *out = mul_add(simd, *out, scale, -spread * weight);
-                }
-            } else {
-                for out in out.iter_mut() {
-                    *out = *out * scale;
-                }
+            let gradient = out[i * length + class].to_f64() * scales[i] - peak - spread * weight;
+            *own = Some((class, T::of(gradient)));
+        }
+        let passes = Passes { simd, lines: owns.len(), length: *length };
+        if rule.smoothing > 0.0 {
+            passes.map(
+                [out],
+                [weights],
+                |i| [T::of(scales[i]), T::of(g(i) * share)],
+                #[inline(always)]
+                move |[scale, spread], [power], [weight]| {
+                    [mul_add(simd, power, scale, -spread * weight)]
+                },
+            );
+        } else {
+            passes.map(
+                [out],
+                [],
+                |i| T::of(scales[i]),
+                #[inline(always)]
+                |scale, [power], []| [power * scale],
+            );
+        }
+        for (out, own) in out.chunks_mut((*length).max(1)).zip(owns) {
+            match *own {
+                Some((class, gradient)) => out[class] = gradient,
+                None => out.fill(T::ZERO),
             }
-            out[class] = T::of(own);
         }
     }
 }

@@ -9,13 +9,16 @@ use std::slice;
 use tandem_base::view::{Context, View, ViewMut};
 use tandem_base::{DType, Result};
 use tandem_copy::pool::pieces;
-use tandem_copy::{Axes, Axis, Panel, transfer};
+use tandem_copy::{Axes, Axis, Panel};
 use tandem_reduce::tasks::run_with_room;
+
+use crate::matrix::move_lines;
+use crate::passes::{SHORT, lines_in_block};
 
 /// Elements in a batch of lines, whose buffers stay in the L2 cache.
 const BATCH: usize = 1 << 13;
-/// Elements in a task: enough to pay for waking a worker.
-pub(crate) const TASK: usize = 1 << 15;
+/// Elements in a task: enough to pay for handing it to a worker.
+pub(crate) const TASK: usize = 1 << 13;
 /// The fewest lines that use a few cache lines of each page when they are transposed,
 pub(crate) const TILE: usize = 64;
 /// and the most elements that a batch may grow to for their sake.
@@ -35,6 +38,8 @@ pub struct Lines<'a> {
 }
 
 pub struct Line<'a> {
+    /// 1, unless the kernel asked for blocks. Each operand has them one after another.
+    pub lines: usize,
     pub input: &'a [u8],
     pub outputs: [&'a mut [u8]; MOST_OUTPUTS],
     pub spare: &'a mut [u64],
@@ -50,17 +55,34 @@ struct Operand {
 }
 
 impl Lines<'_> {
-    /// Runs `kernel` on every line. It has the pool to itself when there is a single task.
+    /// Runs `kernel` on every line. If there are fewer tasks than threads, it may use the rest.
     pub fn run(&self, kernel: &(dyn Fn(Line<'_>) + Sync)) -> Result<()> {
+        self.run_by(1, kernel)
+    }
+
+    /// As [`Self::run`], with several short lines at a time where they are adjacent.
+    pub(crate) fn run_in_blocks(
+        &self,
+        elements: usize,
+        kernel: &(dyn Fn(Line<'_>) + Sync),
+    ) -> Result<()> {
+        self.run_by(lines_in_block(self.input.0.shape()[self.axis], elements), kernel)
+    }
+
+    fn run_by(&self, block: usize, kernel: &(dyn Fn(Line<'_>) + Sync)) -> Result<()> {
         match self.outputs.len() {
-            1 => self.run_with::<2>(kernel),
-            2 => self.run_with::<3>(kernel),
-            _ => self.run_with::<MOST_OPERANDS>(kernel),
+            1 => self.run_with::<2>(block, kernel),
+            2 => self.run_with::<3>(block, kernel),
+            _ => self.run_with::<MOST_OPERANDS>(block, kernel),
         }
     }
 
     /// `N` counts the input and the outputs.
-    fn run_with<const N: usize>(&self, kernel: &(dyn Fn(Line<'_>) + Sync)) -> Result<()> {
+    fn run_with<const N: usize>(
+        &self,
+        mut block: usize,
+        kernel: &(dyn Fn(Line<'_>) + Sync),
+    ) -> Result<()> {
         assert_eq!(N, 1 + self.outputs.len());
         let views: [(&View<'_>, DType); N] = from_fn(|i| match i.checked_sub(1) {
             Some(i) => (&**self.outputs[i].0, self.outputs[i].1),
@@ -102,10 +124,16 @@ impl Lines<'_> {
         };
         let (spare, mut words) = (self.spare, self.spare);
         for Operand { stored, dtype, length, buffer } in &mut operands {
-            if stored.column_stride != 1 || *dtype != stored.dtype || *length == 0 {
+            // Short lines gain more by going in blocks than a copy costs.
+            let has_gaps = batch > 1 && stored.row_stride != *length as isize;
+            let is_gathered =
+                stored.column_stride != 1 || (has_gaps && block > 1 && longest <= SHORT);
+            if is_gathered || *dtype != stored.dtype || *length == 0 {
                 let start = words.saturating_add(7) & !7;
                 *buffer = Some(start);
                 words = start.saturating_add(dtype.bytes(batch * *length)?.div_ceil(8));
+            } else if has_gaps {
+                block = 1;
             }
         }
         let per_run = pieces(neighbours, batch);
@@ -123,7 +151,7 @@ impl Lines<'_> {
                 let count = batch.min(neighbours - first);
                 // SAFETY: the lines are in their views, and no other batch has them. The room was
                 // measured for the spare words and a batch in each buffer.
-                unsafe { run_batch(spare, &operands, &panels, count, room, kernel) };
+                unsafe { run_batch(spare, &operands, &panels, [count, block], room, kernel) };
             }
         })
     }
@@ -134,13 +162,14 @@ unsafe impl Sync for Operand {}
 
 /// # Safety
 /// Each panel has `count` lines of its operand, which no other thread uses if they are an
-/// output's, and `room` holds the spare words and each buffer.
+/// output's, and `room` holds the spare words and each buffer. If `block` is over 1, the lines of an
+/// operand without a buffer are adjacent.
 #[inline(always)]
 unsafe fn run_batch<const N: usize>(
     spare: usize,
     operands: &[Operand; N],
     stored: &[Panel; N],
-    count: usize,
+    [count, block]: [usize; 2],
     room: &mut [u64],
     kernel: &dyn Fn(Line<'_>),
 ) {
@@ -155,26 +184,27 @@ unsafe fn run_batch<const N: usize>(
     // SAFETY: the caller's promise. The slices of one line are apart, and end with its call.
     unsafe {
         if operands[0].buffer.is_some() {
-            transfer(stored[0], seen[0], count, operands[0].length);
+            move_lines(stored[0], seen[0], count, operands[0].length);
         }
-        for line in 0..count {
+        let mut line = 0;
+        while line < count {
+            let lines = block.min(count - line);
             let output = |i: usize| match seen.get(i) {
-                Some(panel) => slice::from_raw_parts_mut(panel.at(line, 0).address, bytes[i]),
+                Some(panel) => {
+                    slice::from_raw_parts_mut(panel.at(line, 0).address, lines * bytes[i])
+                }
                 None => &mut [],
             };
             kernel(Line {
-                input: slice::from_raw_parts(seen[0].at(line, 0).address, bytes[0]),
+                lines,
+                input: slice::from_raw_parts(seen[0].at(line, 0).address, lines * bytes[0]),
                 outputs: [output(1), output(2), output(3)],
                 spare: slice::from_raw_parts_mut(room, spare),
             });
+            line += lines;
         }
         for i in (1..operands.len()).filter(|&i| operands[i].buffer.is_some()) {
-            let (from, to, length) = (seen[i], stored[i], operands[i].length);
-            // A transposition is tiled only if the destination's columns are adjacent.
-            match to.row_stride == 1 && count > 1 {
-                true => transfer(from.transposed(), to.transposed(), length, count),
-                false => transfer(from, to, count, length),
-            }
+            move_lines(seen[i], stored[i], count, operands[i].length);
         }
     }
 }

@@ -5,9 +5,9 @@ mod channels;
 mod cross_entropy;
 mod driver;
 mod gradients;
-mod lanes;
 mod matrix;
 mod normalize;
+mod passes;
 mod scan;
 mod softmax;
 

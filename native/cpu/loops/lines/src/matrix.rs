@@ -4,7 +4,11 @@ use std::ops::Range;
 
 use tandem_base::view::{Context, View};
 use tandem_base::{Element, Result};
+use tandem_copy::pool::run_chunks;
 use tandem_copy::{Axes, Axis, Panel, transfer};
+use tandem_reduce::tasks::GRAIN;
+
+use crate::passes::segments::{self, LONG};
 
 pub(crate) struct Matrix<'a> {
     view: &'a View<'a>,
@@ -70,7 +74,7 @@ impl<'a> Matrix<'a> {
         let dense = Panel::dense(buffer.as_mut_ptr().cast(), T::DTYPE, self.length);
         self.runs(lines, |stored, done, count| {
             // SAFETY: the run is in the view, and the buffer was cut to hold every line.
-            unsafe { transfer(stored, dense.at(done, 0), count, self.length) }
+            unsafe { move_lines(stored, dense.at(done, 0), count, self.length) }
         });
         buffer
     }
@@ -81,15 +85,8 @@ impl<'a> Matrix<'a> {
         assert_eq!(values.len(), lines.len() * self.length);
         let dense = Panel::dense(values.as_ptr().cast_mut().cast(), T::DTYPE, self.length);
         self.runs(lines, |to, done, count| {
-            let from = dense.at(done, 0);
             // SAFETY: the run is in the view, which is the caller's to write, and in `values`.
-            unsafe {
-                // A transposition is tiled only if the destination's columns are adjacent.
-                match to.row_stride == 1 && count > 1 {
-                    true => transfer(from.transposed(), to.transposed(), self.length, count),
-                    false => transfer(from, to, count, self.length),
-                }
-            }
+            unsafe { move_lines(dense.at(done, 0), to, count, self.length) }
         });
     }
 
@@ -108,6 +105,31 @@ impl<'a> Matrix<'a> {
     }
 }
 
+/// Copies `count` lines into or out of a buffer, on several threads if they are long.
+///
+/// # Safety
+/// As [`transfer`].
+#[inline]
+pub(crate) unsafe fn move_lines(from: Panel, to: Panel, count: usize, length: usize) {
+    struct Sides(Panel, Panel);
+    // SAFETY: it only says where elements are, and threads take other segments of them.
+    unsafe impl Sync for Sides {}
+    let sides = &Sides(from, to);
+    let work = move |range: Range<usize>| {
+        let Sides(from, to) = sides;
+        let (from, to) = (from.at(0, range.start), to.at(0, range.start));
+        // SAFETY: the caller's promise, for some columns.
+        unsafe {
+            // A transposition is tiled only if the destination's columns are adjacent.
+            match to.row_stride == 1 && count > 1 {
+                true => transfer(from.transposed(), to.transposed(), range.len(), count),
+                false => transfer(from, to, count, range.len()),
+            }
+        }
+    };
+    if length <= LONG { work(0..length) } else { segments::for_each(length, &work) }
+}
+
 /// Runs `work` on `length` adjacent elements: those of `vector`, or else copies of `default`.
 #[inline]
 pub(crate) fn with_vector<T: Element, R>(
@@ -124,7 +146,7 @@ pub(crate) fn with_vector<T: Element, R>(
     context.with_scratch(length, |values| {
         match vector {
             Some(vector) => tandem_copy::load_all(vector, values)?,
-            None => values.fill(default),
+            None => run_chunks(values, GRAIN, |_, values| values.fill(default)),
         }
         work(values)
     })

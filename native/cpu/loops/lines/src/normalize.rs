@@ -1,13 +1,13 @@
 use bytemuck::{cast_slice, cast_slice_mut};
 use smallvec::SmallVec;
 use tandem_base::view::{Context, View, ViewMut};
-use tandem_base::{Element, Result, Width};
-use tandem_reduce::{PAGE, Squares, Sum, line, prefetch};
+use tandem_base::{Result, Width};
 use tandem_simd::math::{Real, mul_add};
 use tandem_simd::pulp::{Simd, WithSimd};
 
 use crate::matrix::with_vector;
-use crate::{Line, Lines, float_for, lanes};
+use crate::passes::{BLOCK, Float, Passes, PerLine};
+use crate::{Line, Lines, float_for};
 
 /// Layer normalisation over the last axis or, if not `centered`, RMS normalisation.
 pub struct Normalization<'a> {
@@ -31,7 +31,7 @@ impl Normalization<'_> {
         }
     }
 
-    fn run_in<T: Real + Element>(
+    fn run_in<T: Float>(
         &self,
         context: Context<'_>,
         input: &View<'_>,
@@ -46,26 +46,18 @@ impl Normalization<'_> {
         })
     }
 
-    /// The mean, or 0, and the deviation of a line. It also fetches `out`.
-    #[inline(always)]
-    pub(crate) fn statistics<S: Simd, T: Real + Element>(
+    /// Gives each line's mean, or 0, and its deviation. It also fetches `ahead`, which is as long.
+    #[inline(never)]
+    pub(crate) fn statistics<T: Float>(
         &self,
-        simd: S,
-        input: &[T],
-        out: &[T],
-    ) -> [f64; 2] {
-        let count = input.len() as f64;
-        let (mean, squares) = if size_of::<T>() == 4 {
-            moments(simd, input, self.centered, out)
-        } else {
-            let mean =
-                if self.centered { line::<Sum<T>, S>(simd, input, 0.0) / count } else { 0.0 };
-            (mean, line::<Squares<T>, S>(simd, input, mean))
-        };
-        [mean, (squares / count + self.epsilon).sqrt()]
+        [input, ahead]: [&[T]; 2],
+        length: usize,
+        [means, deviations]: [&mut [f64]; 2],
+    ) {
+        tandem_simd::dispatch(Measure { rule: self, input, ahead, length, means, deviations });
     }
 
-    fn run_lines<T: Real + Element>(
+    fn run_lines<T: Float>(
         &self,
         context: Context<'_>,
         input: &View<'_>,
@@ -75,38 +67,51 @@ impl Normalization<'_> {
         let axis = input.shape().len() - 1;
         let outputs: SmallVec<[_; 3]> = outputs.iter().map(|out| (out, T::DTYPE)).collect();
         let lines = Lines { context, axis, input: (input, T::DTYPE), outputs: &outputs, spare: 0 };
-        lines.run(&|Line { input, outputs: [out, statistics @ ..], .. }| {
+        let length = input.shape()[axis];
+        lines.run_in_blocks(BLOCK, &|Line {
+                                         lines, input, outputs: [out, statistics @ ..], ..
+                                     }| {
             let (input, out) = (cast_slice(input), cast_slice_mut(out));
-            let found = tandem_simd::dispatch(Normalize { rule: self, input, weight, bias, out });
+            let (mut means, mut deviations) = (PerLine::new(), PerLine::new());
+            let (means, deviations) = (means.filled(lines, 0.0), deviations.filled(lines, 0.0));
+            self.statistics([input, out], length, [means, deviations]);
+            let found = [&*means, deviations];
+            tandem_simd::dispatch(Normalize { inputs: [input, weight, bias], found, length, out });
             let wanted = statistics.into_iter().filter(|statistic| !statistic.is_empty());
-            for (statistic, value) in wanted.rev().zip(found.into_iter().rev()) {
-                cast_slice_mut(statistic)[0] = T::of(value);
+            for (statistic, values) in wanted.rev().zip(found.into_iter().rev()) {
+                for (slot, &value) in cast_slice_mut(statistic).iter_mut().zip(values) {
+                    *slot = T::of(value);
+                }
             }
         })
     }
 }
 
 struct Normalize<'a, T> {
-    rule: &'a Normalization<'a>,
-    input: &'a [T],
-    weight: &'a [T],
-    bias: &'a [T],
+    /// The lines, the weight and the bias.
+    inputs: [&'a [T]; 3],
+    found: [&'a [f64]; 2],
+    length: usize,
     out: &'a mut [T],
 }
 
-impl<T: Real + Element> WithSimd for Normalize<'_, T> {
-    /// The mean and the deviation.
-    type Output = [f64; 2];
+impl<T: Float> WithSimd for Normalize<'_, T> {
+    type Output = ();
 
     #[inline(always)]
-    fn with_simd<S: Simd>(self, simd: S) -> [f64; 2] {
-        let Self { rule, input, weight, bias, out } = self;
-        let statistics = rule.statistics(simd, input, out);
-        let standard = Standard::new(statistics);
-        for (((out, &x), &weight), &bias) in out.iter_mut().zip(input).zip(weight).zip(bias) {
-            *out = mul_add(simd, standard.of(simd, x), weight, bias);
-        }
-        statistics
+    fn with_simd<S: Simd>(self, simd: S) {
+        let Self { inputs, found, length, out } = self;
+        let mut room = PerLine::new();
+        let standards = Standard::of_each(found, &mut room);
+        Passes { simd, lines: standards.len(), length }.map(
+            [out],
+            inputs,
+            |line| standards[line],
+            #[inline(always)]
+            move |standard, _, [x, weight, bias]| {
+                [mul_add(simd, standard.of(simd, x), weight, bias)]
+            },
+        );
     }
 }
 
@@ -121,9 +126,17 @@ pub(crate) struct Standard<T> {
 
 impl<T: Real> Standard<T> {
     #[inline(always)]
-    pub fn new([mean, deviation]: [f64; 2]) -> Self {
-        let (high, inverse) = (T::of(mean), 1.0 / deviation);
-        Self { high, low: T::of((high.to_f64() - mean) * inverse), scale: T::of(inverse) }
+    pub fn of_each<'a>(
+        [means, deviations]: [&[f64]; 2],
+        room: &'a mut PerLine<Self>,
+    ) -> &'a [Self] {
+        let all = room.filled(means.len(), Self { high: T::ZERO, low: T::ZERO, scale: T::ZERO });
+        for ((standard, &mean), deviation) in all.iter_mut().zip(means).zip(deviations) {
+            let (high, inverse) = (T::of(mean), 1.0 / deviation);
+            *standard =
+                Self { high, low: T::of((high.to_f64() - mean) * inverse), scale: T::of(inverse) };
+        }
+        all
     }
 
     #[inline(always)]
@@ -132,36 +145,58 @@ impl<T: Real> Standard<T> {
     }
 }
 
-/// The mean, or 0, and the sum of the squared distances from it, in one pass that also fetches `out`.
-///
-/// Distances are first measured from an element. That cancels at most log₂ of the length in bits,
-/// which float64 can spare for a float32 result.
-#[inline(always)]
-fn moments<S: Simd, T: Real>(simd: S, input: &[T], centered: bool, out: &[T]) -> (f64, f64) {
-    const LANES: usize = 16;
-    let origin = input.first().filter(|_| centered).map_or(0.0, |x| x.to_f64());
-    let (rounds, rest) = input.as_chunks::<LANES>();
-    let (mut sums, mut squares) = ([0.0; LANES], [0.0; LANES]);
-    for (round, out) in rounds.iter().zip(out.as_chunks::<LANES>().0) {
-        prefetch(round, PAGE);
-        prefetch(out, 0);
-        for i in 0..LANES {
-            let distance = round[i].to_f64() - origin;
-            sums[i] += distance;
-            squares[i] = mul_add(simd, distance, distance, squares[i]);
+struct Measure<'a, T> {
+    rule: &'a Normalization<'a>,
+    input: &'a [T],
+    ahead: &'a [T],
+    length: usize,
+    means: &'a mut [f64],
+    deviations: &'a mut [f64],
+}
+
+impl<T: Float> WithSimd for Measure<'_, T> {
+    type Output = ();
+
+    /// In float32, distances are measured from an element. That cancels at most log₂ of the length in
+    /// bits, which float64 can spare. In float64 they are measured from the mean of an earlier pass.
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) {
+        let Self { rule, input, ahead, length, means, deviations } = self;
+        let (passes, count) = (Passes { simd, lines: means.len(), length }, length as f64);
+        let is_single = T::pick(true, false);
+        if !rule.centered || length == 0 {
+            means.fill(if rule.centered { f64::NAN } else { 0.0 });
+        } else if is_single {
+            means
+                .iter_mut()
+                .enumerate()
+                .for_each(|(line, mean)| *mean = input[line * length].to_f64());
+        } else {
+            passes.sum(input, means);
+            means.iter_mut().for_each(|mean| *mean /= count);
+        }
+        let mut sums = PerLine::new();
+        let sums = sums.filled(means.len(), 0.0);
+        passes.sums::<T, f64, 16, 2, 2, 2, f64>(
+            [input, ahead],
+            [sums, deviations],
+            |line| means[line],
+            #[inline(always)]
+            |origin, [x, _]| {
+                let distance = x.to_f64() - origin;
+                [[distance, 1.0], [distance, distance]]
+            },
+        );
+        let share = 1.0 / count;
+        for ((mean, deviation), &sum) in means.iter_mut().zip(deviations).zip(&*sums) {
+            let variance = if is_single && rule.centered {
+                let offset = sum / count;
+                *mean += offset;
+                (*deviation - sum * offset).at_least(0.0) * share
+            } else {
+                *deviation / count
+            };
+            *deviation = (variance + rule.epsilon).sqrt();
         }
     }
-    // Seen from here, these sums would make the compiler choose narrow vectors above.
-    let total = |lanes| lanes::total::<f64, LANES>(std::hint::black_box(lanes));
-    let (mut sum, mut squares) =
-        if rounds.is_empty() { (0.0, 0.0) } else { (total(sums), total(squares)) };
-    for x in rest {
-        let distance = x.to_f64() - origin;
-        (sum, squares) = (sum + distance, squares + distance * distance);
-    }
-    if !centered {
-        return (0.0, squares);
-    }
-    let offset = sum / input.len() as f64;
-    (origin + offset, (squares - sum * offset).at_least(0.0))
 }

@@ -3,9 +3,11 @@ use std::convert::identity;
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use tandem_base::view::{Context, View, ViewMut};
 use tandem_base::{DType, Element, Result, Width};
-use tandem_copy::{coalesce, load, sort_axes, store};
+use tandem_copy::pool::run_chunks;
+use tandem_copy::{LINE, Panel, coalesce, load, sort_axes, store};
 use tandem_reduce::tasks::GRAIN;
 
+use crate::passes::segments::{self, LONG, PerSegment};
 use crate::{Line, Lines};
 
 /// The fewest and the most neighbouring lines that advance together, as the lanes of vectors.
@@ -28,30 +30,95 @@ impl Scan {
         out: &mut ViewMut<'_>,
     ) -> Result<()> {
         let operands = Operands { context, input, axis, out };
-        let or = |x: f64, empty| if self.skip_nans & x.is_nan() { empty } else { x };
-        match (out.dtype().is_float(), self.product) {
-            (true, false) => {
-                operands.floats(Rule { empty: 0.0, start: -0.0, step: |a, x| a + or(x, 0.0) })
+        let or = |empty: f64| move |x: f64| if self.skip_nans & x.is_nan() { empty } else { x };
+        let (add, multiply) = (|a: f64, b| a + b, |a: f64, b| a * b);
+        match (out.dtype().is_float(), self.product, self.skip_nans) {
+            (true, false, false) => {
+                operands.floats(Rule { empty: 0.0, start: -0.0, term: identity, merge: add }, true)
             }
-            (true, true) => {
-                operands.floats(Rule { empty: 1.0, start: 1.0, step: |a, x| a * or(x, 1.0) })
+            (true, false, true) => {
+                operands.floats(Rule { empty: 0.0, start: -0.0, term: or(0.0), merge: add }, true)
             }
-            (false, false) => {
-                operands.integers(Rule { empty: 0, start: 0, step: i64::wrapping_add })
-            }
-            (false, true) => {
-                operands.integers(Rule { empty: 1, start: 1, step: i64::wrapping_mul })
-            }
+            // A part of a product may overflow or vanish where the running one would not.
+            (true, true, _) => operands
+                .floats(Rule { empty: 1.0, start: 1.0, term: or(1.0), merge: multiply }, false),
+            (false, false, _) => operands.integers(Rule {
+                empty: 0,
+                start: 0,
+                term: identity,
+                merge: i64::wrapping_add,
+            }),
+            (false, true, _) => operands.integers(Rule {
+                empty: 1,
+                start: 1,
+                term: identity,
+                merge: i64::wrapping_mul,
+            }),
         }
     }
 }
 
-struct Rule<A, F> {
+struct Rule<A, F, G> {
     /// The total of nothing.
     empty: A,
     /// The total to start from. Of the float zeros, only -0 keeps the sign of a first zero.
     start: A,
-    step: F,
+    /// What an element counts as.
+    term: F,
+    merge: G,
+}
+
+trait Term<A>: Fn(A) -> A + Sync {}
+impl<A, F: Fn(A) -> A + Sync> Term<A> for F {}
+trait Merge<A>: Fn(A, A) -> A + Sync {}
+impl<A, G: Fn(A, A) -> A + Sync> Merge<A> for G {}
+
+/// How the elements of a line may be grouped.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Grouping {
+    Never,
+    /// Only to share a long line among threads.
+    IfLong,
+    Always,
+}
+
+impl<A: Element, F: Term<A>, G: Merge<A>> Rule<A, F, G> {
+    #[inline(always)]
+    fn step(&self, total: A, x: A) -> A {
+        (self.merge)(total, (self.term)(x))
+    }
+
+    /// Calls `found(slot, total)` with each running total, and returns the last.
+    ///
+    /// Each `GROUP` elements run by themselves and then join the total, which waits on fewer merges.
+    /// Every total is still some fixed value plus a running one, so terms that are not negative
+    /// never make it fall.
+    #[inline(always)]
+    fn scan<const GROUP: usize, T: Copy, Slot>(
+        &self,
+        (input, widen): (&[T], impl Fn(T) -> A),
+        slots: &mut [Slot],
+        found: impl Fn(&mut Slot, A),
+    ) -> A {
+        let ((groups, rest), (slots, last_slots)) =
+            (input.as_chunks::<GROUP>(), slots.as_chunks_mut::<GROUP>());
+        let mut total = self.start;
+        for (&group, slots) in groups.iter().zip(slots) {
+            let mut running = [(self.term)(widen(group[0])); GROUP];
+            for i in 1..GROUP {
+                running[i] = self.step(running[i - 1], widen(group[i]));
+            }
+            for (slot, running) in slots.iter_mut().zip(running) {
+                found(slot, (self.merge)(total, running));
+            }
+            total = (self.merge)(total, running[GROUP - 1]);
+        }
+        for (&x, slot) in rest.iter().zip(last_slots) {
+            total = self.step(total, widen(x));
+            found(slot, total);
+        }
+        total
+    }
 }
 
 struct Operands<'a> {
@@ -62,32 +129,46 @@ struct Operands<'a> {
 }
 
 impl Operands<'_> {
-    fn floats(&self, rule: Rule<f64, impl Fn(f64, f64) -> f64 + Sync>) -> Result<()> {
+    fn floats(
+        &self,
+        rule: Rule<f64, impl Term<f64>, impl Merge<f64>>,
+        regroups: bool,
+    ) -> Result<()> {
+        // Only a float64 result can show the order, and it keeps NumPy's where it can.
+        let grouping = match self.out.dtype() {
+            _ if !regroups => Grouping::Never,
+            DType::F64 => Grouping::IfLong,
+            _ => Grouping::Always,
+        };
+        let order = (grouping, f64::is_finite as fn(f64) -> bool);
         match self.out.dtype().width() {
             _ if self.across(&rule) => Ok(()),
-            Width::Four => self.along(DType::F32, &rule, f64::from, |total| total as f32),
+            Width::Four => self.along(DType::F32, &rule, order, f64::from, |total| total as f32),
             Width::One | Width::Two | Width::Eight => {
-                self.along(DType::F64, &rule, identity, identity)
+                self.along(DType::F64, &rule, order, identity, identity)
             }
         }
     }
 
-    fn integers(&self, rule: Rule<i64, impl Fn(i64, i64) -> i64 + Sync>) -> Result<()> {
+    fn integers(&self, rule: Rule<i64, impl Term<i64>, impl Merge<i64>>) -> Result<()> {
         if self.across(&rule) {
             Ok(())
         } else {
-            self.along(self.out.dtype(), &rule, identity, identity)
+            self.along(self.out.dtype(), &rule, (Grouping::IfLong, |_| true), identity, identity)
         }
     }
 
-    /// Runs down one line at a time, seen as `dtype`, which has the bits of `T`.
-    fn along<T: Pod, A: Element>(
+    /// Runs down one line at a time, seen as `dtype`, which has the bits of `T`. A long line is cut
+    /// only if the total of each segment `is_sound`.
+    fn along<T: Pod + Send + Sync, A: Element>(
         &self,
         dtype: DType,
-        rule: &Rule<A, impl Fn(A, A) -> A + Sync>,
-        widen: impl Fn(T) -> A + Sync,
-        narrow: impl Fn(A) -> T + Sync,
+        rule: &Rule<A, impl Term<A>, impl Merge<A>>,
+        (grouping, is_sound): (Grouping, fn(A) -> bool),
+        widen: impl Fn(T) -> A + Sync + Copy,
+        narrow: impl Fn(A) -> T + Sync + Copy,
     ) -> Result<()> {
+        const GROUP: usize = 4;
         let Self { context, input, axis, out } = *self;
         let lines =
             Lines { context, axis, input: (input, dtype), outputs: &[(out, dtype)], spare: 0 };
@@ -95,16 +176,41 @@ impl Operands<'_> {
             let (input, out) = (cast_slice::<_, T>(input), cast_slice_mut::<_, T>(out));
             let (initial, out) = out.split_at_mut(out.len() - input.len());
             initial.fill(narrow(rule.empty));
-            let mut total = rule.start;
-            for (out, &x) in out.iter_mut().zip(input) {
-                total = (rule.step)(total, widen(x));
-                *out = narrow(total);
+            let in_groups = |input: &[T], out: &mut [T], before: A| {
+                tandem_simd::dispatch(
+                    #[inline(always)]
+                    move || {
+                        rule.scan::<GROUP, T, T>((input, widen), out, |out, total| {
+                            *out = narrow((rule.merge)(before, total))
+                        })
+                    },
+                );
+            };
+            if input.len() > LONG && grouping != Grouping::Never {
+                let mut room = PerSegment::new();
+                let totals = segments::collect(input.len(), &mut room, &|range| {
+                    let (slots, input) = (&mut vec![(); range.len()], &input[range]);
+                    rule.scan::<GROUP, T, ()>((input, widen), slots, |(), _| {})
+                });
+                if totals.iter().copied().all(is_sound) {
+                    totals.iter_mut().fold(rule.start, |before, total| {
+                        (rule.merge)(before, std::mem::replace(total, before))
+                    });
+                    let size = segments::size(input.len());
+                    return run_chunks(out, size, |start, out| {
+                        in_groups(&input[start..][..out.len()], out, totals[start / size])
+                    });
+                }
             }
+            if grouping == Grouping::Always {
+                return in_groups(input, out, rule.start);
+            }
+            rule.scan::<1, T, T>((input, widen), out, |out, total| *out = narrow(total));
         })
     }
 
     /// Runs down neighbouring lines together, if they are adjacent in memory, and says if it did.
-    fn across<A: Element>(&self, rule: &Rule<A, impl Fn(A, A) -> A + Sync>) -> bool {
+    fn across<A: Element>(&self, rule: &Rule<A, impl Term<A>, impl Merge<A>>) -> bool {
         let Self { input, axis, out, .. } = *self;
         if input.length() / NEIGHBOURS.0 < input.shape()[axis].max(1) {
             return false;
@@ -118,17 +224,18 @@ impl Operands<'_> {
             return false;
         }
         let (length, [step, stride]) = (input.shape()[axis], layouts.map(|l| l.strides[axis]));
-        let strips = width.div_ceil(NEIGHBOURS.1);
-        let grain = GRAIN / (length * width.min(NEIGHBOURS.1));
+        // A line's totals do not depend on its strip, so the strips may follow the threads.
+        let wanted = tandem_copy::pool::threads().div_ceil(starts[0].length() / width);
+        let strip = width.div_ceil(wanted).next_multiple_of(2 * NEIGHBOURS.0).min(NEIGHBOURS.1);
+        let (strips, grain) = (width.div_ceil(strip), GRAIN / 2 / (length * width.min(strip)));
         tandem_copy::pool::run_ranges(starts[0].length() / width * strips, grain, |units| {
             let mut buffers = [[rule.start; NEIGHBOURS.1]; 2];
             for unit in units {
-                let column = unit % strips * NEIGHBOURS.1;
+                let column = unit % strips * strip;
                 let first = unit / strips * width + column;
                 let [from, mut to]: [isize; 2] =
                     starts.each_ref().map(|l| l.offsets_in(first..first + 1).sum());
-                let [totals, row] =
-                    buffers.each_mut().map(|b| &mut b[..NEIGHBOURS.1.min(width - column)]);
+                let [totals, row] = buffers.each_mut().map(|b| &mut b[..strip.min(width - column)]);
                 if out.shape()[axis] > length {
                     row.fill(rule.empty);
                     store(row, out, to, 1);
@@ -136,11 +243,15 @@ impl Operands<'_> {
                 }
                 totals.fill(rule.start);
                 for i in 0..length as isize {
+                    // The CPU does not foresee the jump from one row's strip to the next one's.
+                    let ahead = Panel::of(input, from + (i + 2) * step, 0, 1).address;
+                    let lines = (0..row.len() * input.dtype().size()).step_by(LINE);
+                    lines.for_each(|line| tandem_simd::prefetch(ahead.wrapping_add(line)));
                     load(input, from + i * step, 1, row);
                     totals
                         .iter_mut()
                         .zip(&*row)
-                        .for_each(|(total, &x)| *total = (rule.step)(*total, x));
+                        .for_each(|(total, &x)| *total = rule.step(*total, x));
                     store(totals, out, to + i * stride, 1);
                 }
             }

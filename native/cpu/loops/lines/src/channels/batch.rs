@@ -1,20 +1,26 @@
 //! Batch normalisation: one pass for the sums of each channel, and another for the results.
 //!
-//! A line is one channel of one sample. If that is a single element, it is all channels of a sample.
+//! A line is one channel of one sample. If that has few elements or is not adjacent, a line is all
+//! the channels at one place.
 
 use std::array::from_fn;
 use std::ops::Range;
 
+use bytemuck::Pod;
+use tandem_base::Result;
 use tandem_base::view::{View, ViewMut};
-use tandem_base::{Element, Result};
-use tandem_simd::math::Real;
+use tandem_simd::math::{Real, mul_add};
 use tandem_simd::pulp::Simd;
 
-use super::{Affine, ChannelNorm, add_terms, run_sums, store_vector};
+use super::{Affine, ChannelNorm, store_vector, sum_lines, terms};
 use crate::blocks::{Block, Blocks, Kernel};
 use crate::matrix::Matrix;
+use crate::passes::{BLOCK, Float, Passes, PerLine};
 
-pub(super) fn forward<T: Real + Element>(
+/// The lines of channels that are added up before the totals are touched.
+const GROUP: usize = 4;
+
+pub(super) fn forward<T: Float>(
     norm: &ChannelNorm<'_>,
     weight: &[T],
     bias: &[T],
@@ -39,7 +45,7 @@ pub(super) fn forward<T: Real + Element>(
     })
 }
 
-pub(super) fn backward<T: Real + Element>(
+pub(super) fn backward<T: Float>(
     norm: &ChannelNorm<'_>,
     weight: &[T],
     gradient: &View<'_>,
@@ -68,6 +74,7 @@ pub(super) fn backward<T: Real + Element>(
 struct Batch<'a> {
     norm: &'a ChannelNorm<'a>,
     channels: usize,
+    /// In a line, or 1 if that is all the channels.
     pixels: usize,
     /// The elements of a channel.
     count: f64,
@@ -76,7 +83,9 @@ struct Batch<'a> {
 impl<'a> Batch<'a> {
     fn new(norm: &'a ChannelNorm<'a>) -> Self {
         let shape = norm.input.shape();
-        Self { norm, channels: shape[1], pixels: shape[2], count: (shape[0] * shape[2]) as f64 }
+        let is_across = shape[1] >= 16 && (shape[2] < 8 || norm.input.layout().strides[1] == 1);
+        let pixels = if is_across { 1 } else { shape[2] };
+        Self { norm, channels: shape[1], pixels, count: (shape[0] * shape[2]) as f64 }
     }
 
     fn axis(&self) -> Option<usize> {
@@ -91,17 +100,22 @@ impl<'a> Batch<'a> {
     ///
     /// Distances are first measured from an element. That cancels at most log₂ of the count in bits,
     /// which float64 can spare for a float32 result. A float64 one takes a second pass, from the mean.
-    fn measure<T: Real + Element, const N: usize, const M: usize>(
+    fn measure<T: Float, const N: usize, const M: usize>(
         &self,
         inputs: [&Matrix<'_>; N],
         mean: &mut [f64],
         variance: &mut [f64],
         rest: &mut [f64],
-    ) -> Result<()> {
+    ) -> Result<()>
+    where
+        [f64; M]: Pod,
+    {
         let Self { norm, channels, pixels, count } = *self;
         let layout = norm.input.layout();
         tandem_copy::load(norm.input, layout.offset as isize, layout.strides[1], mean);
-        let blocks = Blocks { totals: M * channels, ..Blocks::new(norm.context, inputs, None) };
+        let block = if pixels == 1 { (4 * BLOCK).max(2 * GROUP * channels) } else { BLOCK };
+        let blocks =
+            Blocks { block, totals: M * channels, ..Blocks::new(norm.context, inputs, None) };
         norm.context.with_scratch(channels, |origins| {
             (0..T::pick(1, 2)).try_for_each(|_| {
                 origins.copy_from_slice(mean);
@@ -121,7 +135,7 @@ impl<'a> Batch<'a> {
         })
     }
 
-    fn apply<T: Real + Element, const N: usize>(
+    fn apply<T: Float, const N: usize>(
         &self,
         inputs: [&Matrix<'_>; N],
         out: &ViewMut<'_>,
@@ -147,29 +161,104 @@ struct Sums<'a, const M: usize> {
     pixels: usize,
 }
 
-impl<T: Real + Element, const N: usize, const M: usize> Kernel<T, N> for Sums<'_, M> {
+impl<T: Float, const N: usize, const M: usize> Kernel<T, N> for Sums<'_, M>
+where
+    [f64; M]: Pod,
+{
     #[inline(always)]
     fn run<S: Simd>(&self, simd: S, Block { lines, inputs, totals, .. }: Block<'_, T, N>) {
         let (origins, pixels, channels) = (self.origins, self.pixels, self.origins.len());
         let mut rows = totals.chunks_exact_mut(channels);
-        let totals: [_; M] = from_fn(|_| &mut rows.next().expect("a row for each")[..channels]);
+        let mut totals: [_; M] = from_fn(|_| &mut rows.next().expect("a row for each")[..channels]);
         if pixels == 1 {
-            for line in 0..lines.len() {
-                let operands = inputs.map(|input| &input[line * channels..][..channels]);
-                for (c, &origin) in origins.iter().enumerate() {
-                    let sums: [_; M] = from_fn(|m| totals[m][c]);
-                    let sums = add_terms(simd, sums, operands.map(|operand| operand[c]), origin);
-                    (0..M).for_each(|m| totals[m][c] = sums[m]);
-                }
+            let grouped = lines.len() / GROUP * GROUP;
+            for first in (0..grouped).step_by(GROUP) {
+                add_lines::<S, T, N, M, GROUP>(simd, inputs, first, origins, &mut totals);
+            }
+            for line in grouped..lines.len() {
+                add_lines::<S, T, N, M, 1>(simd, inputs, line, origins, &mut totals);
             }
             return;
         }
-        for (line, c) in channels_of(lines, channels) {
-            let operands = inputs.map(|input| &input[line * pixels..][..pixels]);
-            let sums: [_; M] = run_sums(simd, operands, origins[c]);
-            (0..M).for_each(|m| totals[m][c] += sums[m]);
+        let (mut room, mut sums) = (PerLine::new(), from_fn::<_, M, _>(|_| PerLine::new()));
+        let of_line = channels_of(lines, channels, &mut room);
+        let mut sums = sums.each_mut().map(|sums| sums.filled(of_line.len(), 0.0));
+        let passes = Passes { simd, lines: of_line.len(), length: pixels };
+        sum_lines(
+            passes,
+            inputs,
+            |line| origins[of_line[line]],
+            sums.each_mut().map(|sums| &mut **sums),
+        );
+        for (totals, sums) in totals.into_iter().zip(sums) {
+            of_line.iter().zip(sums).for_each(|(&c, sum)| totals[c] += *sum);
         }
     }
+}
+
+/// Adds `LINES` lines of channels, from `first` on.
+#[inline(always)]
+fn add_lines<S: Simd, T: Real, const N: usize, const M: usize, const LINES: usize>(
+    simd: S,
+    inputs: [&[T]; N],
+    first: usize,
+    origins: &[f64],
+    totals: &mut [&mut [f64]; M],
+) {
+    const LANES: usize = 8;
+    let channels = origins.len();
+    let whole = channels / LANES * LANES;
+    for c in (0..whole).step_by(LANES) {
+        add_columns::<S, T, N, M, LINES, LANES>(
+            simd,
+            inputs,
+            [first * channels + c, c],
+            origins,
+            totals,
+        );
+    }
+    for c in whole..channels {
+        add_columns::<S, T, N, M, LINES, 1>(
+            simd,
+            inputs,
+            [first * channels + c, c],
+            origins,
+            totals,
+        );
+    }
+}
+
+/// As [`add_lines`] for `WIDTH` channels from `c` on, whose first element is at `start`.
+#[inline(always)]
+fn add_columns<
+    S: Simd,
+    T: Real,
+    const N: usize,
+    const M: usize,
+    const LINES: usize,
+    const WIDTH: usize,
+>(
+    simd: S,
+    inputs: [&[T]; N],
+    [start, c]: [usize; 2],
+    origins: &[f64],
+    totals: &mut [&mut [f64]; M],
+) {
+    #[inline(always)]
+    fn at<T: Copy, const WIDTH: usize>(values: &[T], start: usize) -> [T; WIDTH] {
+        *values[start..].first_chunk().expect("the channels are in the line")
+    }
+    let (mut sums, from): ([[f64; WIDTH]; M], [f64; WIDTH]) =
+        (from_fn(|m| at(totals[m], c)), at(origins, c));
+    for line in 0..LINES {
+        let operands: [[T; WIDTH]; N] = from_fn(|n| at(inputs[n], start + line * origins.len()));
+        for i in 0..WIDTH {
+            let factors = terms::<T, N, M>(from[i], from_fn(|n| operands[n][i]));
+            (0..M)
+                .for_each(|m| sums[m][i] = mul_add(simd, factors[m][0], factors[m][1], sums[m][i]));
+        }
+    }
+    (0..M).for_each(|m| totals[m][c..][..WIDTH].copy_from_slice(&sums[m]));
 }
 
 struct Results<'a, T> {
@@ -179,7 +268,7 @@ struct Results<'a, T> {
     pixels: usize,
 }
 
-impl<T: Real + Element, const N: usize> Kernel<T, N> for Results<'_, T> {
+impl<T: Float, const N: usize> Kernel<T, N> for Results<'_, T> {
     #[inline(always)]
     fn run<S: Simd>(&self, simd: S, Block { lines, inputs, out, .. }: Block<'_, T, N>) {
         let Self { table, channels, pixels } = *self;
@@ -191,27 +280,30 @@ impl<T: Real + Element, const N: usize> Kernel<T, N> for Results<'_, T> {
             gain: gain[c],
         };
         if pixels == 1 {
-            for (line, out) in out.chunks_exact_mut(channels).enumerate() {
-                let operands = inputs.map(|input| &input[line * channels..][..channels]);
-                for (c, out) in out.iter_mut().enumerate() {
-                    *out = affine(c).at(simd, operands.map(|operand| operand[c]));
-                }
-            }
-            return;
+            return Passes { simd, lines: lines.len(), length: channels }.map(
+                [out],
+                [inputs[0], inputs[N - 1], center, slope, shift, gain],
+                |_| (),
+                #[inline(always)]
+                move |(), _, [x, gradient, center, slope, shift, gain]| {
+                    let operands = *[x, gradient].first_chunk::<N>().expect("there are one or two");
+                    [Affine { center, slope, shift, gain }.at(simd, operands)]
+                },
+            );
         }
-        for (line, c) in channels_of(lines, channels) {
-            let operands = inputs.map(|input| &input[line * pixels..]);
-            affine(c).apply(simd, operands, &mut out[line * pixels..][..pixels]);
-        }
+        let mut room = PerLine::new();
+        let of_line = channels_of(lines, channels, &mut room);
+        let passes = Passes { simd, lines: of_line.len(), length: pixels };
+        Affine::apply(passes, inputs, out, |line| affine(of_line[line]));
     }
 }
 
-/// Each line's place in its block and its channel, without a division for each.
+/// Each line's channel, without a division for each.
 #[inline(always)]
-fn channels_of(lines: Range<usize>, channels: usize) -> impl Iterator<Item = (usize, usize)> {
-    (0..lines.len()).scan(lines.start % channels, move |next, line| {
-        let channel = *next;
-        *next = if channel + 1 == channels { 0 } else { channel + 1 };
-        Some((line, channel))
-    })
+fn channels_of(lines: Range<usize>, channels: usize, room: &mut PerLine<usize>) -> &[usize] {
+    let (of_line, mut next) = (room.filled(lines.len(), 0), lines.start % channels);
+    for channel in of_line.iter_mut() {
+        (*channel, next) = (next, if next + 1 == channels { 0 } else { next + 1 });
+    }
+    of_line
 }

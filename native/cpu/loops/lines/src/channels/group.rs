@@ -1,16 +1,18 @@
 //! Group normalisation. A line is in the cache from its sums to its results.
 
+use std::ops::Range;
+
+use tandem_base::Result;
 use tandem_base::view::{View, ViewMut};
-use tandem_base::{Element, Result};
-use tandem_simd::math::Real;
 use tandem_simd::pulp::Simd;
 
-use super::{Affine, ChannelNorm, run_sums, store_vector};
+use super::{Affine, ChannelNorm, store_vector, sum_lines};
 use crate::Normalization;
 use crate::blocks::{Block, Blocks, Kernel};
 use crate::matrix::Matrix;
+use crate::passes::{Float, MOST_LINES, Passes, PerLine};
 
-pub(super) fn forward<T: Real + Element>(
+pub(super) fn forward<T: Float>(
     norm: &ChannelNorm<'_>,
     weight: &[T],
     bias: &[T],
@@ -21,7 +23,7 @@ pub(super) fn forward<T: Real + Element>(
         .run(&Groups::new(norm, weight, bias), |_| {})
 }
 
-pub(super) fn backward<T: Real + Element>(
+pub(super) fn backward<T: Float>(
     norm: &ChannelNorm<'_>,
     weight: &[T],
     gradient: &View<'_>,
@@ -57,51 +59,65 @@ impl<'a, T> Groups<'a, T> {
         Self { rule, weight, bias, groups, length, channels, pixels: length / channels }
     }
 
-    /// Each channel of a line, and where its elements start in the line.
+    /// The first channel of each of `lines`, without a division for each.
     #[inline(always)]
-    fn channels_of(&self, line: usize) -> impl Iterator<Item = (usize, usize)> + use<T> {
-        let (first, pixels) = (line % self.groups * self.channels, self.pixels);
-        (0..self.channels).map(move |i| (first + i, i * pixels))
+    fn firsts(&self, lines: Range<usize>) -> impl Iterator<Item = usize> + use<T> {
+        let (groups, channels) = (self.groups, self.channels);
+        (lines.start % groups..groups).chain((0..groups).cycle()).map(move |group| group * channels)
     }
 }
 
-impl<T: Real + Element> Kernel<T, 1> for Groups<'_, T> {
+impl<T: Float> Kernel<T, 1> for Groups<'_, T> {
     #[inline(always)]
     fn run<S: Simd>(&self, simd: S, Block { lines, inputs: [x], out, .. }: Block<'_, T, 1>) {
-        for (line, (x, out)) in lines.zip(x.chunks(self.length).zip(out.chunks_mut(self.length))) {
-            let [mean, deviation] = self.rule.statistics(simd, x, out);
-            let inverse = 1.0 / deviation;
-            for (channel, start) in self.channels_of(line) {
-                let affine =
-                    Affine::forward(mean, inverse, self.weight[channel], self.bias[channel]);
-                affine.apply(simd, [&x[start..]], &mut out[start..][..self.pixels]);
-            }
+        let (mut means, mut deviations) = (PerLine::new(), PerLine::new());
+        let (means, deviations) =
+            (means.filled(lines.len(), 0.0), deviations.filled(lines.len(), 0.0));
+        self.rule.statistics([x, out], self.length, [means, deviations]);
+        let passes = Passes { simd, lines: self.channels, length: self.pixels };
+        let operands = x.chunks(self.length).zip(out.chunks_mut(self.length));
+        for (i, ((x, out), first)) in operands.zip(self.firsts(lines)).enumerate() {
+            let (mean, inverse) = (means[i], 1.0 / deviations[i]);
+            let (weight, bias) = (&self.weight[first..], &self.bias[first..]);
+            Affine::apply(passes, [x], out, |c| Affine::forward(mean, inverse, weight[c], bias[c]));
         }
     }
 }
 
-impl<T: Real + Element> Kernel<T, 2> for Groups<'_, T> {
+impl<T: Float> Kernel<T, 2> for Groups<'_, T> {
     #[inline(always)]
     fn run<S: Simd>(&self, simd: S, block: Block<'_, T, 2>) {
         let Block { lines, inputs: [x, g], out, totals, .. } = block;
-        let (length, pixels) = (self.length, self.pixels);
+        let Self { length, channels, pixels, .. } = *self;
         let (weight_totals, bias_totals) = totals.split_at_mut(self.weight.len());
+        let (mut means, mut deviations) = (PerLine::new(), PerLine::new());
+        let (means, deviations) =
+            (means.filled(lines.len(), 0.0), deviations.filled(lines.len(), 0.0));
+        self.rule.statistics([x, out], length, [means, deviations]);
+        let (mut plains, mut moments) = (PerLine::new(), PerLine::new());
+        let (plains, moments) = (plains.filled(channels, 0.0), moments.filled(channels, 0.0));
         let operands = x.chunks(length).zip(g.chunks(length)).zip(out.chunks_mut(length));
-        for (line, ((x, g), out)) in lines.zip(operands) {
-            let [mean, deviation] = self.rule.statistics(simd, x, g);
-            let (inverse, mut sums) = (1.0 / deviation, [0.0; 2]);
-            for (channel, start) in self.channels_of(line) {
-                let [plain, moment] = run_sums(simd, [&x[start..][..pixels], &g[start..]], mean);
-                let (scaled, weight) = (moment * inverse, self.weight[channel].to_f64());
-                weight_totals[channel] += scaled;
-                bias_totals[channel] += plain;
-                sums = [sums[0] + weight * plain, sums[1] + weight * scaled];
+        for (i, (((x, g), out), first)) in operands.zip(self.firsts(lines)).enumerate() {
+            let (mean, inverse, mut sums) = (means[i], 1.0 / deviations[i], [0.0; 2]);
+            for start in (0..channels).step_by(MOST_LINES) {
+                let passes =
+                    Passes { simd, lines: MOST_LINES.min(channels - start), length: pixels };
+                let operands = [&x[start * pixels..], &g[start * pixels..]];
+                sum_lines(passes, operands, |_| mean, [&mut *plains, &mut *moments]);
+                for (c, (plain, moment)) in
+                    (first + start..).zip(plains.iter().zip(&*moments)).take(passes.lines)
+                {
+                    let (scaled, weight) = (moment * inverse, self.weight[c].to_f64());
+                    weight_totals[c] += scaled;
+                    bias_totals[c] += plain;
+                    sums = [sums[0] + weight * plain, sums[1] + weight * scaled];
+                }
             }
-            let means = sums.map(|sum| sum / length as f64);
-            for (channel, start) in self.channels_of(line) {
-                let affine = Affine::backward(mean, inverse, self.weight[channel], means);
-                affine.apply(simd, [&x[start..], &g[start..]], &mut out[start..][..pixels]);
-            }
+            let (means, weight) = (sums.map(|sum| sum / length as f64), &self.weight[first..]);
+            let passes = Passes { simd, lines: channels, length: pixels };
+            Affine::apply(passes, [x, g], out, |c| {
+                Affine::backward(mean, inverse, weight[c], means)
+            });
         }
     }
 }

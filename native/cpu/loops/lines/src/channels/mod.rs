@@ -4,13 +4,15 @@
 mod batch;
 mod group;
 
+use bytemuck::Pod;
 use tandem_base::view::{Context, View, ViewMut};
-use tandem_base::{DType, Element, Result};
+use tandem_base::{DType, Result};
 use tandem_simd::math::{Real, mul_add};
 use tandem_simd::pulp::Simd;
 
+use crate::float_for;
 use crate::matrix::with_vector;
-use crate::{float_for, lanes};
+use crate::passes::{Float, Passes};
 
 pub struct ChannelNorm<'a> {
     pub context: Context<'a>,
@@ -48,7 +50,7 @@ impl ChannelNorm<'_> {
         }
     }
 
-    fn run_in<T: Real + Element>(&self, outputs: &[ViewMut<'_>]) -> Result<()> {
+    fn run_in<T: Float>(&self, outputs: &[ViewMut<'_>]) -> Result<()> {
         let (context, channels) = (self.context, self.weight.length());
         let (bias, biases) = match self.pass {
             Pass::Forward { bias, .. } => (Some(bias), channels),
@@ -80,7 +82,7 @@ struct Affine<T> {
     gain: T,
 }
 
-impl<T: Real> Affine<T> {
+impl<T: Float> Affine<T> {
     /// The shift takes up the rounding of the mean, which float32 may not tell from the elements.
     #[inline(always)]
     fn new(mean: f64, slope: f64, shift: f64, gain: f64) -> Self {
@@ -109,46 +111,52 @@ impl<T: Real> Affine<T> {
         if N == 2 { mul_add(simd, operands[N - 1], self.gain, value) } else { value }
     }
 
+    /// Gives each line of `out` by the formula that `of_line` has for it.
     #[inline(always)]
-    fn apply<S: Simd, const N: usize>(self, simd: S, operands: [&[T]; N], out: &mut [T]) {
-        let operands = operands.map(|operand| &operand[..out.len()]);
-        for (i, out) in out.iter_mut().enumerate() {
-            *out = self.at(simd, operands.map(|operand| operand[i]));
-        }
+    fn apply<S: Simd, const N: usize>(
+        passes: Passes<S>,
+        operands: [&[T]; N],
+        out: &mut [T],
+        of_line: impl Fn(usize) -> Self,
+    ) {
+        let simd = passes.simd;
+        passes.map(
+            [out],
+            operands,
+            of_line,
+            #[inline(always)]
+            move |affine, _, operands| [affine.at(simd, operands)],
+        );
     }
 }
 
-/// Adds an element's terms to some of these sums: of its distance from `origin`, of the square of
-/// that, of its gradient, and of the gradient times the distance. Two are the first two for an
-/// element alone, and the last two if it has a gradient.
+/// The factors of an element's term in some of these sums: of its distance from `origin`, of the
+/// square of that, of its gradient, and of the gradient times the distance. Two are the first two for
+/// an element alone, and the last two if it has a gradient.
 #[inline(always)]
-fn add_terms<S: Simd, T: Real, const N: usize, const M: usize>(
-    simd: S,
-    mut sums: [f64; M],
-    operands: [T; N],
-    origin: f64,
-) -> [f64; M] {
-    let distance = operands[0].to_f64() - origin;
-    for (pair, factor) in sums.as_chunks_mut().0.iter_mut().rev().zip((0..N).rev()) {
-        let factor = if factor == 0 { distance } else { operands[factor].to_f64() };
-        *pair = [pair[0] + factor, mul_add(simd, factor, distance, pair[1])];
-    }
-    sums
+fn terms<T: Real, const N: usize, const M: usize>(origin: f64, operands: [T; N]) -> [[f64; 2]; M] {
+    let (distance, gradient) = (operands[0].to_f64() - origin, operands[N - 1].to_f64());
+    let all = [[distance, 1.0], [distance, distance], [gradient, 1.0], [gradient, distance]];
+    *all[..2 * N].last_chunk().expect("each operand has two sums")
 }
 
-/// Those sums over a run of elements.
+/// Those sums of each line.
 #[inline(always)]
-fn run_sums<S: Simd, T: Real, const N: usize, const M: usize>(
-    simd: S,
+fn sum_lines<S: Simd, T: Float, const N: usize, const M: usize>(
+    passes: Passes<S>,
     operands: [&[T]; N],
-    origin: f64,
-) -> [f64; M] {
-    lanes::sums::<T, f64, 8, N, M>(
+    origin: impl Fn(usize) -> f64,
+    results: [&mut [f64]; M],
+) where
+    [f64; M]: Pod,
+{
+    passes.sums::<T, f64, 8, N, N, M, f64>(
         operands,
-        N,
+        results,
+        origin,
         #[inline(always)]
-        |sums, operands| add_terms(simd, sums, operands, origin),
-    )
+        |origin, operands| terms(origin, operands),
+    );
 }
 
 fn store_vector(values: &[f64], out: &ViewMut<'_>) {

@@ -3,9 +3,10 @@ use tandem_base::{DType, Element, Error, Kind, Result};
 use tandem_simd::math::Real;
 use tandem_simd::pulp::Simd;
 
-use crate::blocks::{BLOCK, Block, Blocks, Kernel};
+use crate::blocks::{Block, Blocks, Kernel};
 use crate::float_for;
 use crate::matrix::Matrix;
+use crate::passes::BLOCK;
 
 /// Gives each row of `table` the sum of the lines of `gradient` that have its id, in their C order.
 ///

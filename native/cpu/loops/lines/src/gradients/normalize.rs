@@ -1,16 +1,19 @@
 use tandem_base::view::{Context, View, ViewMut};
-use tandem_base::{DType, Element, Result};
+use tandem_base::{DType, Result};
+use tandem_copy::pool::run_chunks;
+use tandem_reduce::tasks::GRAIN;
 use tandem_simd::math::{Real, mul_add};
 use tandem_simd::pulp::Simd;
 
 use crate::blocks::{Block, Blocks, Kernel};
 use crate::matrix::{Matrix, with_vector};
 use crate::normalize::Standard;
-use crate::{Normalization, float_for, lanes};
+use crate::passes::{self, Float, Passes, PerLine, lines_in_block, segments};
+use crate::{Normalization, float_for};
 
-/// Elements in a block. The kernel takes one line at a time, and after each block it adds its sums of
-/// the columns to the float64 totals, which takes as long as a line does.
-const BLOCK: usize = 1 << 15;
+/// The fewest elements and lines in a block. After each, the kernel adds its sums of the columns to
+/// the float64 totals, which takes as long as a line does.
+const BLOCK: (usize, usize) = (1 << 14, 16);
 
 impl Normalization<'_> {
     /// Gives the input's gradient and then, if there are outputs for them, the weight's and the
@@ -28,7 +31,7 @@ impl Normalization<'_> {
         }
     }
 
-    fn backward_in<T: Real + Element>(
+    fn backward_in<T: Float>(
         &self,
         context: Context<'_>,
         input: &View<'_>,
@@ -42,11 +45,15 @@ impl Normalization<'_> {
         let (input, gradient) = (Matrix::new(input, axis), Matrix::new(gradient, axis));
         let (length, totals) = (input.length, parameters.len() * input.length);
         let blocks = Blocks::new(context, [&input, &gradient], Some((&outputs[0], axis)));
-        let blocks = Blocks { block: BLOCK, spare: [0, totals], totals, ..blocks };
+        let block = BLOCK.0.max(if totals > 0 { length.saturating_mul(BLOCK.1) } else { 0 });
+        let blocks = Blocks { block, spare: [0, totals], totals, ..blocks };
         with_vector(context, self.weight, length, T::ONE, |weight| {
             blocks.run(&Backward { rule: self, weight }, |totals| {
                 for (totals, out) in totals.chunks(length).zip(parameters) {
-                    tandem_copy::store(totals, out, out.layout().offset as isize, 1);
+                    segments::for_each(length, &|range| {
+                        let offset = (out.layout().offset + range.start) as isize;
+                        tandem_copy::store(&totals[range], out, offset, 1);
+                    });
                 }
             })
         })
@@ -58,50 +65,87 @@ struct Backward<'a, T> {
     weight: &'a [T],
 }
 
-impl<T: Real + Element> Kernel<T, 2> for Backward<'_, T> {
+impl<T: Float> Kernel<T, 2> for Backward<'_, T> {
     #[inline(always)]
     fn run<S: Simd>(&self, simd: S, block: Block<'_, T, 2>) {
         let Block { inputs: [x, g], out, spare: sums, totals, .. } = block;
         let (rule, weight, length) = (self.rule, self.weight, self.weight.len());
-        let share = 1.0 / length as f64;
-        sums.fill(T::ZERO);
+        let (share, step) = (1.0 / length as f64, lines_in_block(length, passes::BLOCK) * length);
+        run_chunks(sums, GRAIN, |_, sums| sums.fill(T::ZERO));
         let (weight_sums, bias_sums) = sums.split_at_mut(length.min(sums.len()));
-        for (out, (x, g)) in out.chunks_mut(length).zip(x.chunks(length).zip(g.chunks(length))) {
-            let standard = Standard::new(rule.statistics(simd, x, out));
-            let [shift, slope] = lanes::sums::<T, T, 16, 3, 2>(
+        for (out, (x, g)) in out.chunks_mut(step).zip(x.chunks(step).zip(g.chunks(step))) {
+            let passes = Passes { simd, lines: out.len() / length, length };
+            let (mut first, mut second, mut room) =
+                (PerLine::new(), PerLine::new(), PerLine::new());
+            let (first, second) =
+                (first.filled(passes.lines, 0.0), second.filled(passes.lines, 0.0));
+            rule.statistics([x, out], length, [first, second]);
+            let standards = Standard::of_each([first, second], &mut room);
+            passes.sums::<T, T, 16, 1, 3, 2, _>(
                 [g, x, weight],
-                1,
+                [first, second],
+                |line| standards[line],
                 #[inline(always)]
-                |[plain, scaled], [g, x, weight]| {
-                    let term = g * weight;
-                    [plain + term, mul_add(simd, term, standard.of(simd, x), scaled)]
-                },
-            )
-            .map(|sum| T::of(sum * share));
-            let shift = if rule.centered { shift } else { T::ZERO };
-            let (x, g) = (&x[..length], &g[..length]);
-            let gradient_at = |i: usize, unit: T| {
-                let weighted = mul_add(simd, g[i], weight[i], -shift);
-                mul_add(simd, unit, -slope, weighted) * standard.scale
+                move |standard, [g, x, weight]| [[g, weight], [g * weight, standard.of(simd, x)]],
+            );
+            let constants = |line: usize| Slopes {
+                standard: standards[line],
+                shift: if rule.centered { T::of(first[line] * share) } else { T::ZERO },
+                slope: T::of(second[line] * share),
             };
+            let inputs = [x, g, weight];
             if weight_sums.is_empty() {
-                for (i, out) in out[..length].iter_mut().enumerate() {
-                    *out = gradient_at(i, standard.of(simd, x[i]));
-                }
-                continue;
-            }
-            for (i, (out, sum)) in
-                out[..length].iter_mut().zip(&mut weight_sums[..length]).enumerate()
-            {
-                let unit = standard.of(simd, x[i]);
-                (*out, *sum) = (gradient_at(i, unit), mul_add(simd, g[i], unit, *sum));
-            }
-            for (sum, &g) in bias_sums.iter_mut().zip(g) {
-                *sum = *sum + g;
+                passes.map(
+                    [out],
+                    inputs,
+                    constants,
+                    #[inline(always)]
+                    move |slopes, _, inputs| [slopes.at(simd, inputs).0],
+                );
+            } else if bias_sums.is_empty() {
+                passes.map(
+                    [out, weight_sums],
+                    inputs,
+                    constants,
+                    #[inline(always)]
+                    move |slopes, [_, scaled], inputs| {
+                        let (gradient, unit) = slopes.at(simd, inputs);
+                        [gradient, mul_add(simd, inputs[1], unit, scaled)]
+                    },
+                );
+            } else {
+                passes.map(
+                    [out, weight_sums, bias_sums],
+                    inputs,
+                    constants,
+                    #[inline(always)]
+                    move |slopes, [_, scaled, plain], inputs| {
+                        let (gradient, unit) = slopes.at(simd, inputs);
+                        [gradient, mul_add(simd, inputs[1], unit, scaled), plain + inputs[1]]
+                    },
+                );
             }
         }
-        for (total, sum) in totals.iter_mut().zip(sums) {
-            *total += sum.to_f64();
-        }
+        run_chunks(totals, GRAIN, |start, totals| {
+            totals.iter_mut().zip(&sums[start..]).for_each(|(total, sum)| *total += sum.to_f64());
+        });
+    }
+}
+
+/// What the gradients of one line share.
+#[derive(Clone, Copy)]
+struct Slopes<T> {
+    standard: Standard<T>,
+    /// The means of the weighted gradient, and of that times the normalised input.
+    shift: T,
+    slope: T,
+}
+
+impl<T: Real> Slopes<T> {
+    /// The input's gradient, and the normalised input.
+    #[inline(always)]
+    fn at<S: Simd>(self, simd: S, [x, g, weight]: [T; 3]) -> (T, T) {
+        let (unit, weighted) = (self.standard.of(simd, x), mul_add(simd, g, weight, -self.shift));
+        (mul_add(simd, unit, -self.slope, weighted) * self.standard.scale, unit)
     }
 }

@@ -1,12 +1,12 @@
 use tandem_base::view::{Context, View, ViewMut};
-use tandem_base::{DType, Element, Result};
-use tandem_reduce::{Sum, line};
-use tandem_simd::math::{Real, exp, mul_add};
+use tandem_base::{DType, Result};
+use tandem_simd::math::{exp, mul_add};
 use tandem_simd::pulp::Simd;
 
 use crate::blocks::{Block, Blocks, Kernel};
+use crate::float_for;
 use crate::matrix::Matrix;
-use crate::{float_for, lanes};
+use crate::passes::{Float, Passes, PerLine, SHORT};
 
 /// The gradient of the input of a softmax along `axis`, or of its logarithm, that gave `result`.
 pub fn softmax_backward(
@@ -34,33 +34,47 @@ struct Backward {
     logarithm: bool,
 }
 
-impl<T: Real + Element> Kernel<T, 2> for Backward {
+impl<T: Float> Kernel<T, 2> for Backward {
     #[inline(always)]
-    fn run<S: Simd>(&self, simd: S, Block { inputs: [y, g], out, .. }: Block<'_, T, 2>) {
-        if self.logarithm {
-            for (out, &y) in out.iter_mut().zip(y) {
-                *out = exp(simd, y);
-            }
-            for (out, g) in out.chunks_mut(self.length).zip(g.chunks(self.length)) {
-                let sum = T::of(line::<Sum<T>, S>(simd, g, 0.0));
-                for (out, &g) in out.iter_mut().zip(g) {
-                    *out = mul_add(simd, *out, -sum, g);
-                }
-            }
-            return;
-        }
-        let operands = y.chunks(self.length).zip(g.chunks(self.length));
-        for (out, (y, g)) in out.chunks_mut(self.length).zip(operands) {
-            let [mean] = lanes::sums::<T, T, 16, 2, 1>(
+    fn run<S: Simd>(&self, simd: S, Block { lines, inputs: [y, g], out, .. }: Block<'_, T, 2>) {
+        let (passes, mut sums) =
+            (Passes { simd, lines: lines.len(), length: self.length }, PerLine::new());
+        let sums = sums.filled(lines.len(), 0.0);
+        if !self.logarithm {
+            passes.sums::<T, T, 32, 2, 2, 1, ()>(
                 [y, g],
-                2,
+                [sums],
+                |_| (),
                 #[inline(always)]
-                |[sum], [y, g]| [mul_add(simd, y, g, sum)],
-            )
-            .map(T::of);
-            for ((out, &y), &g) in out.iter_mut().zip(y).zip(g) {
-                *out = y * (g - mean);
-            }
+                |(), [y, g]| [[y, g]],
+            );
+            return passes.map(
+                [out],
+                [y, g],
+                |line| T::of(sums[line]),
+                #[inline(always)]
+                |mean, _, [y, g]| [y * (g - mean)],
+            );
         }
+        passes.sum(g, sums);
+        if self.length > SHORT {
+            return passes.map_long(
+                [out],
+                [y, g],
+                |line| T::of(sums[line]),
+                #[inline(always)]
+                move |sum, _, [y, g]| [mul_add(simd, exp(simd, y), -sum, g)],
+            );
+        }
+        for (out, &y) in out.iter_mut().zip(y) {
+            *out = exp(simd, y);
+        }
+        passes.map(
+            [out],
+            [g],
+            |line| T::of(sums[line]),
+            #[inline(always)]
+            move |sum, [p], [g]| [mul_add(simd, p, -sum, g)],
+        );
     }
 }
