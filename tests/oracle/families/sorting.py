@@ -72,6 +72,9 @@ def sorts(f: Family) -> None:
     for x in long:
         for k in (-1, 0, 1, 10, 64, 65, 300, 5000, 5001):
             f.case("topK", [x, k, 0], top_k)
+    for x in (f.array("float32", (150_001,), values=ties), np.arange(150_001)):
+        for k in (3, 700):
+            f.case("topK", [x, k, 0], top_k)
 
 
 def sets(f: Family) -> None:

@@ -4,20 +4,25 @@
 mod avx2;
 #[cfg(target_arch = "x86_64")]
 mod avx512;
-#[cfg(target_arch = "x86_64")]
+#[cfg(target_arch = "aarch64")]
+mod neon;
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 mod network;
-#[cfg(target_arch = "x86_64")]
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 mod partition;
-#[cfg(target_arch = "x86_64")]
+mod shared;
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 mod vector;
+
+use std::cmp::Reverse;
 
 use bytemuck::Pod;
 use parking_lot::Mutex;
 
-/// Parts are split for other threads down to this length, about 100 µs of sorting.
-const SHARED: usize = 1 << 15;
+/// Parts are split for other threads down to this length, about 25 µs of sorting.
+const SHARED: usize = 1 << 13;
 /// Enough parts for each thread that their uneven lengths even out.
-const PARTS_PER_THREAD: usize = 16;
+const PARTS_PER_THREAD: usize = 8;
 
 /// The two steps of a quicksort, for one instruction set.
 #[derive(Clone, Copy)]
@@ -51,6 +56,8 @@ macro_rules! keys {
                     tandem_simd::Isa::Avx512 => Some(avx512::steps()),
                     #[cfg(target_arch = "x86_64")]
                     tandem_simd::Isa::Avx2 => Some(avx2::steps()),
+                    #[cfg(target_arch = "aarch64")]
+                    tandem_simd::Isa::Neon => Some(neon::steps()),
                     _ => None,
                 }
             }
@@ -79,7 +86,9 @@ pub fn sort<K: Key>(keys: &mut [K]) {
     let rounds = patience(keys);
     let mut parts = vec![keys];
     for _ in 0..rounds {
-        let (long, short): (Vec<_>, _) = parts.into_iter().partition(|part| part.len() > longest);
+        let (mut long, short): (Vec<_>, _) =
+            parts.into_iter().partition(|part| part.len() > longest);
+        long.sort_unstable_by_key(|part| Reverse(part.len()));
         let done = Mutex::new(short);
         let finished = long.is_empty();
         share(long, |part| {
@@ -91,11 +100,11 @@ pub fn sort<K: Key>(keys: &mut [K]) {
             break;
         }
     }
-    parts.sort_unstable_by_key(|part| part.len());
+    parts.sort_unstable_by_key(|part| Reverse(part.len()));
     share(parts, sort_part);
 }
 
-/// Puts each of the ascending `ranks` where a sort would.
+/// Puts each of the ascending `ranks` where a sort would, on the pool's threads if there are many keys.
 pub fn select<K: Key>(keys: &mut [K], ranks: &[usize]) {
     match K::vector_steps() {
         Some(steps) => steps.select(keys, 0, ranks, patience(keys)),
@@ -103,14 +112,10 @@ pub fn select<K: Key>(keys: &mut [K], ranks: &[usize]) {
     }
 }
 
-/// Runs `work` on every part, last first.
-fn share<'a, K: Key>(parts: Vec<&'a mut [K]>, work: impl Fn(&'a mut [K]) + Sync) {
-    let count = parts.len();
-    let parts = Mutex::new(parts);
-    tandem_copy::pool::run(count, |_| {
-        let part = parts.lock().pop();
-        part.map(&work);
-    });
+/// Runs `work` on every part, in order.
+fn share<T: Send>(parts: Vec<T>, work: impl Fn(T) + Sync) {
+    let parts: Vec<_> = parts.into_iter().map(|part| Mutex::new(Some(part))).collect();
+    tandem_copy::pool::run(parts.len(), |index| _ = parts[index].lock().take().map(&work));
 }
 
 /// How deep to partition before blaming the pivots, and turning to an algorithm without bad cases.
@@ -151,12 +156,12 @@ impl<K: Key> Steps<K> {
     /// Partitions, and returns the two ends. Any keys between them are in their final places.
     fn split<'a>(&self, keys: &'a mut [K]) -> (&'a mut [K], &'a mut [K]) {
         let pivot = pivot(keys);
-        let low = (self.partition)(keys, pivot);
+        let low = shared::partition(self, keys, pivot);
         if low < keys.len() {
             return keys.split_at_mut(low);
         }
         // The pivot is the greatest key, as is usual among duplicates: set its copies aside.
-        let low = pivot.previous().map_or(0, |previous| (self.partition)(keys, previous));
+        let low = pivot.previous().map_or(0, |previous| shared::partition(self, keys, previous));
         (&mut keys[..low], &mut [])
     }
 }

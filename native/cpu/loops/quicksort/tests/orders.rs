@@ -33,10 +33,10 @@ fn check<K: Key + Debug>(keys: Vec<K>) {
 
 #[test]
 fn agrees_with_the_standard_library() {
-    tandem_copy::pool::set_size(2);
+    tandem_copy::pool::set_size(7);
     for isa in Isa::available() {
         isa.select();
-        for length in (0..600).chain([5000, 70_001]) {
+        for length in (0..600).chain([5000, 70_001, 300_007]) {
             for pattern in PATTERNS {
                 check((0..length).map(pattern).collect());
                 check((0..length).map(|i| (pattern(i) >> 32) as i32).collect());

@@ -5,8 +5,9 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use tandem_base::view::{Context, StackBuffer, View, ViewMut};
 use tandem_base::{DType, Element, Result, ensure};
+use tandem_copy::pool::run_chunks;
 use tandem_copy::{FEW, load_all};
-use tandem_reduce::tasks::{GRAIN, run_chunks};
+use tandem_reduce::tasks::GRAIN;
 
 use crate::blocks::{BLOCK, Block, Blocks, with_slice};
 use crate::key::Sortable;

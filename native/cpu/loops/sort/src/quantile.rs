@@ -67,7 +67,7 @@ fn extended(mut layout: Layout, axes: impl IntoIterator<Item = (usize, isize)>) 
 }
 
 fn of_line<T: Sortable + Into<f64>>(
-    Line { input, outputs: [out, ..], spare }: Line<'_>,
+    Line { input, outputs: [out, ..], spare, .. }: Line<'_>,
     wanted: Quantiles<'_>,
 ) {
     let (values, out) = (cast_slice::<_, T>(input), cast_slice_mut::<_, f64>(out));

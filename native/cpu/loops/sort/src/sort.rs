@@ -1,12 +1,14 @@
 //! Stable sorts. They copy the input into keys first, so a racing writer cannot upset them.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, AtomicI64, Ordering::Relaxed};
 
 use bytemuck::{cast, cast_slice, cast_slice_mut};
 use tandem_base::view::{Context, View, ViewMut};
 use tandem_base::{DType, Result};
+use tandem_copy::pool::run_chunks;
 use tandem_lines::{Line, Lines};
-use tandem_reduce::tasks::{GRAIN, run_chunks};
+use tandem_reduce::tasks::GRAIN;
 use tandem_simd::dispatch;
 
 use crate::key::{Sortable, direction, sortable, with_sortable};
@@ -136,16 +138,7 @@ pub(crate) fn order<T: Sortable>(values: &[T], descending: bool, words: &mut [i6
     let key = move |value: &T| -> i64 { (value.key() ^ direction).into() };
     let (least, greatest) = match size_of::<T>() {
         4 => (i32::MIN.into(), i32::MAX.into()),
-        _ => dispatch(
-            #[inline(always)]
-            || {
-                let (mut least, mut greatest) = (i64::MAX, i64::MIN);
-                for value in values {
-                    (least, greatest) = (least.min(key(value)), greatest.max(key(value)));
-                }
-                (least, greatest)
-            },
-        ),
+        _ => range_of(values, key),
     };
     let index_bits = (values.len() | 1).ilog2() + 1;
     let packing = Packing { least, mask: (1 << index_bits) - 1, key_bits: 64 - index_bits };
@@ -164,6 +157,32 @@ pub(crate) fn order<T: Sortable>(values: &[T], descending: bool, words: &mut [i6
     run_chunks(words, GRAIN, |_, words| words.iter_mut().for_each(|word| *word &= packing.mask));
 }
 
+/// The least and the greatest key.
+fn range_of<T: Sortable>(values: &[T], key: impl Fn(&T) -> i64 + Sync + Copy) -> (i64, i64) {
+    let of_part = |values: &[T]| {
+        dispatch(
+            #[inline(always)]
+            || {
+                let (mut least, mut greatest) = (i64::MAX, i64::MIN);
+                for value in values {
+                    (least, greatest) = (least.min(key(value)), greatest.max(key(value)));
+                }
+                (least, greatest)
+            },
+        )
+    };
+    if values.len() <= GRAIN {
+        return of_part(values);
+    }
+    let (least, greatest) = (AtomicI64::new(i64::MAX), AtomicI64::new(i64::MIN));
+    tandem_copy::pool::run_ranges(values.len(), GRAIN, |range| {
+        let (low, high) = of_part(&values[range]);
+        least.fetch_min(low, Relaxed);
+        greatest.fetch_max(high, Relaxed);
+    });
+    (least.into_inner(), greatest.into_inner())
+}
+
 #[derive(Clone, Copy)]
 struct Packing {
     least: i64,
@@ -179,15 +198,34 @@ impl Packing {
         ((key.wrapping_sub(self.least) << skipped) ^ i64::MIN) & !self.mask | index
     }
 
-    fn sort(self, words: &mut [i64], skipped: u32, key_at: &dyn Fn(usize) -> i64) {
+    fn sort(self, words: &mut [i64], skipped: u32, key_at: &(dyn Fn(usize) -> i64 + Sync)) {
         if !words.is_sorted() {
             tandem_quicksort::sort(words);
         }
         let skipped = skipped + self.key_bits;
-        if skipped >= 64 {
-            return;
+        if skipped < 64 {
+            self.sort_ties(words, skipped, key_at);
         }
-        for ties in words.chunk_by_mut(|a, b| (a ^ b) & !self.mask == 0).filter(|t| t.len() > 1) {
+    }
+
+    /// Sorts each run of words that tie, by the bits of their keys after the `skipped` ones.
+    fn sort_ties(self, words: &mut [i64], skipped: u32, key_at: &(dyn Fn(usize) -> i64 + Sync)) {
+        let tie = |a: &i64, b: &i64| (a ^ b) & !self.mask == 0;
+        if words.len() > GRAIN && tandem_copy::pool::threads() > 1 {
+            let middle = words[words.len() / 2];
+            let cut = words.partition_point(|word| *word < middle || tie(word, &middle));
+            if cut < words.len() {
+                let halves = <[_; 2]>::from(words.split_at_mut(cut)).map(Mutex::new);
+                return tandem_copy::pool::run(2, |half| {
+                    self.sort_ties(
+                        &mut halves[half].lock().expect("it has one task"),
+                        skipped,
+                        key_at,
+                    );
+                });
+            }
+        }
+        for ties in words.chunk_by_mut(tie).filter(|ties| ties.len() > 1) {
             for word in ties.iter_mut() {
                 let index = *word & self.mask;
                 *word = self.pack(key_at(index as usize), skipped, index);

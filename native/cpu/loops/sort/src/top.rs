@@ -1,11 +1,14 @@
 //! The greatest few of each line.
 
 use std::cmp::Reverse;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use bytemuck::{cast_slice, cast_slice_mut};
 use tandem_base::view::{Context, View, ViewMut};
 use tandem_base::{DType, Result};
+use tandem_copy::pool::run_chunks;
 use tandem_lines::{Line, Lines};
+use tandem_reduce::tasks::GRAIN;
 
 use crate::key::{Sortable, sortable, with_sortable};
 use crate::sort::order;
@@ -16,6 +19,9 @@ const GROUP: usize = 32;
 const SAMPLES: usize = 64;
 /// of a start of the line that is still in the L1 cache when it is read again.
 const SAMPLED: usize = 4096;
+
+/// A thread sifts at least this many values of a line, and this many for each that it keeps.
+const LEAST_PART: (usize, usize) = (1 << 15, 64);
 
 /// A key and its index.
 type Candidate = [i64; 2];
@@ -30,14 +36,24 @@ pub fn top_k(
 ) -> Result<()> {
     let (dtype, length, k) = (sortable(input.dtype()), input.shape()[axis], values.shape()[axis]);
     let sorts = length < SAMPLES || k > length / 16;
-    let spare = if sorts { length } else { 2 * (2 * k + 2 * GROUP) };
+    // The best are the same however a line is cut, so this may follow the threads.
+    let parts = match length / LEAST_PART.0.max(k.saturating_mul(LEAST_PART.1)) {
+        0 | 1 => 1,
+        most => most.min(tandem_copy::pool::threads().div_ceil((input.length() / length).max(1))),
+    };
+    let spare = if sorts { length } else { 2 * room(k) * parts };
     let outputs = &[(&*values, dtype), (&*indices, DType::I64)];
     let lines = Lines { context, axis, input: (input, dtype), outputs, spare };
     lines.run(&|line| with_sortable!(dtype, T => top_of_line::<T>(line, sorts)))
 }
 
+/// The candidates that are kept while `k` are sought.
+fn room(k: usize) -> usize {
+    2 * k + 2 * GROUP
+}
+
 fn top_of_line<T: Sortable>(
-    Line { input, outputs: [values, indices, _], spare }: Line<'_>,
+    Line { input, outputs: [values, indices, _], spare, .. }: Line<'_>,
     sorts: bool,
 ) {
     let (input, indices) = (cast_slice::<_, T>(input), cast_slice_mut::<_, i64>(indices));
@@ -48,23 +64,57 @@ fn top_of_line<T: Sortable>(
         indices.copy_from_slice(&all[..k]);
     } else {
         let candidates = cast_slice_mut(spare);
-        let count = tandem_simd::dispatch(
-            #[inline(always)]
-            || sift(input, k, candidates),
-        );
+        let count = if candidates.len() > room(k) {
+            sift_in_parts(input, k, candidates)
+        } else {
+            sift_part(input, k, candidates)
+        };
         // Only a racing writer can leave fewer than k.
         indices[count.min(k)..].fill(0);
-        let candidates: &mut [Candidate] = &mut candidates[..count];
+        let mut candidates: &mut [Candidate] = &mut candidates[..count];
+        if count > 2 * k {
+            keep_best(candidates, k);
+            candidates = &mut candidates[..k];
+        }
         candidates.sort_unstable_by_key(rank);
         indices.iter_mut().zip(candidates).for_each(|(index, candidate)| *index = candidate[1]);
     }
-    for (value, &index) in cast_slice_mut(values).iter_mut().zip(&*indices) {
-        *value = input.get(index as usize).copied().unwrap_or_default();
-    }
+    run_chunks(cast_slice_mut(values), GRAIN / 4, |start, values| {
+        for (value, &index) in values.iter_mut().zip(&indices[start..]) {
+            *value = input.get(index as usize).copied().unwrap_or_default();
+        }
+    });
 }
 
 fn rank(&[key, index]: &Candidate) -> (Reverse<i64>, i64) {
     (Reverse(key), index)
+}
+
+/// As [`sift`], with a part of the values for each [`room`] of the candidates.
+fn sift_in_parts<T: Sortable>(values: &[T], k: usize, candidates: &mut [Candidate]) -> usize {
+    let (room, parts) = (room(k), candidates.len() / room(k));
+    let start = |part: usize| part * (values.len() / parts) + part.min(values.len() % parts);
+    let counts: Vec<_> = (0..parts).map(|_| AtomicUsize::new(0)).collect();
+    run_chunks(candidates, room, |first, candidates| {
+        let part = first / room;
+        let count = sift_part(&values[start(part)..start(part + 1)], k, candidates);
+        if count > k {
+            keep_best(&mut candidates[..count], k);
+        }
+        candidates[..count.min(k)].iter_mut().for_each(|[_, index]| *index += start(part) as i64);
+        counts[part].store(count.min(k), Relaxed);
+    });
+    counts.into_iter().map(AtomicUsize::into_inner).enumerate().fold(0, |kept, (part, count)| {
+        candidates.copy_within(part * room..part * room + count, kept);
+        kept + count
+    })
+}
+
+fn sift_part<T: Sortable>(values: &[T], k: usize, candidates: &mut [Candidate]) -> usize {
+    tandem_simd::dispatch(
+        #[inline(always)]
+        || sift(values, k, candidates),
+    )
 }
 
 /// Gathers candidates that include the best `k`, and counts them. The bar rises whenever they fill
