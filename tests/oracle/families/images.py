@@ -83,6 +83,8 @@ def define(f: Family) -> None:
     images = [f.array(dtype, (2, 3, 9, 37)) for dtype in FLOATS]
     images += [f.array("float32", (2, 9, 37), layout) for layout in LAYOUTS[1:]]
     images += [f.array("float64", (9, 37)), f.array("float32", (0, 9, 37))]
+    for dtype, shape in zip(FLOATS, ((2, 9, 37, 19), (9, 37, 16), (1, 9, 37, 70)), strict=False):
+        images.append(np.moveaxis(f.array(dtype, shape), -1, -3))
     large = f.array("float32", (5, 150, 190))
     for x, pool in [*itertools.product(images, POOLS), (large, POOLS[1])]:
         f.case("Nn.maxPool2d", [x, *pool], _max_pool, EQUAL)
@@ -90,7 +92,8 @@ def define(f: Family) -> None:
     for dtype in FLOATS:
         x = f.array(dtype, (2, 9, 37), "c", anything)
         f.case("Nn.maxPool2d", [x, 2], lambda x, _: _max_pool(x, *POOLS[0]), EQUAL)
-        f.case("Nn.maxPool2d", [x, 3, 2, 1], lambda x, *_: _max_pool(x, *POOLS[1]), EQUAL)
+        for y in (x, np.moveaxis(f.array(dtype, (9, 11, 17), "c", anything), -1, 0)):
+            f.case("Nn.maxPool2d", [y, 3, 2, 1], lambda x, *_: _max_pool(x, *POOLS[1]), EQUAL)
     bound = close(2, _largest)
     f.case("Nn.avgPool2d", [images[0], 2], lambda x, _: _avg_pool(x, *POOLS[0]), bound)
     f.case("Nn.avgPool2d", [images[0], 3, 2, 1], lambda x, *_: _avg_pool(x, *POOLS[1]), bound)
@@ -100,6 +103,7 @@ def define(f: Family) -> None:
             f.case("Nn.resize", [x, *size, mode], resize, close(4, _largest_by_side))
     for dtype in ALL:
         f.case("Nn.resize", [f.array(dtype, (7, 6)), 21, 14, "NEAREST"], resize)
+    f.case("Nn.resize", [large.swapaxes(1, 2), 40, 333, "NEAREST"], resize)
     striped = np.repeat(np.array([[1], [np.inf], [2], [3]], "float32"), 8, 1)
     f.case(
         "Nn.resize",

@@ -214,6 +214,20 @@ def define(f: Family) -> None:
         _scatters(f, f.array("float32", (301, 333)), axis)
     table, rows = f.array("float32", (9, LARGE[1])), _entry(_positions(f, 9, (200,)))
     f.case("addAt", [table, [rows], f.array("float32", (200, LARGE[1]))], _add_at, writes=0)
+    # Threads share out the positions, and a transposed table is picked from in tiles.
+    table, rows = f.array("float32", (150, 130)), _entry(_positions(f, 150, (700,)))
+    for method, write in (("put", _put), ("addAt", _add_at)):
+        f.case(method, [table, [rows], f.array("float32", (700, 130))], write, writes=0)
+    for dtype, shape in (("float32", (150, 131)), ("uint8", (300, 3, 70)), ("int64", (17, 40))):
+        table, picks = f.array(dtype, shape, "f"), _positions(f, 3, (30_000 // shape[0],))
+        f.case("take", [table, picks, 1], np.take)
+    bins, picks = f.array("float32", (37,), "reversed"), _positions(f, 37, (20_000,))
+    arguments = [bins, [_entry(picks)], f.array("float32", picks.shape)]
+    f.case("addAt", arguments, _add_at, writes=0)
+    late = np.append(picks, 37)
+    f.refuses(
+        "addAt", [bins, _entry(late), np.ones(late.size, "float32")], "IndexOutOfBoundsException"
+    )
     # The values and the positions are the very elements that are written.
     own = f.rng.permutation(50)
     f.case("put", [own, [_entry(own)], own], lambda x, k, v: _put(x, k, v.copy()), writes=0)

@@ -153,6 +153,10 @@ def _define_pools(f: Family) -> None:
         f.case(CALLS + "maxPool2d", [gradient, x, windows], _max_pool, close(4))
         f.case(CALLS + "avgPool2d", [gradient, windows, *sides], _avg_pool, close(4))
 
+    # Enough planes to be searched as the lanes of vectors, and some left over.
+    for pool, values in itertools.product(POOLS[1:4], (ties, anything)):
+        all_three(f.array("float32", (19, 12, 13), "c", values), pool)
+    all_three(f.array("float64", (2, 8, 9, 37)), POOLS[1])
     kinds = zip(itertools.cycle(FLOATS), itertools.cycle(LAYOUTS))
     for pool in POOLS[:-1]:
         dtype, layout = next(kinds)

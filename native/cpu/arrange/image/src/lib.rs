@@ -3,6 +3,8 @@
 //! Outputs are C-contiguous and not empty. The half types are computed in float32.
 
 mod antialias;
+mod channels_last;
+mod nearest;
 mod planes;
 mod pool;
 mod quads;
@@ -12,7 +14,8 @@ mod unpool;
 mod unresize;
 
 pub use antialias::{Filter, antialiased};
+pub use nearest::nearest;
 pub use pool::{Pooling, Window, pool};
-pub use resize::{bilinear, nearest};
+pub use resize::bilinear;
 pub use unpool::{arg_max_pool, unpool};
 pub use unresize::{Resampling, unresize};

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use tandem_base::view::{Context, View, ViewMut};
 use tandem_base::{Element, Result};
+use tandem_copy::pool::run_chunks;
 
 use crate::rows::{TASK_LENGTH, sides};
 
@@ -23,28 +24,24 @@ pub(crate) fn with_dense<T: Element>(
 }
 
 /// Calls `work(planes, elements)` to fill some planes of a dense output, which is cast from `T` if
-/// it has to be. Each plane reads about `reads` elements.
+/// it has to be. Each plane reads about `reads` elements, and they come in multiples of `group`.
 pub(crate) fn for_planes<T: Element>(
     context: Context<'_>,
     output: &mut ViewMut<'_>,
-    reads: usize,
+    [reads, group]: [usize; 2],
     work: &(dyn Fn(Range<usize>, &mut [T]) + Sync),
 ) -> Result<()> {
     if output.dtype() != T::DTYPE {
         return context.with_temporary(T::DTYPE, &output.layout().shape.clone(), |wide| {
-            for_planes(context, wide, reads, work)?;
+            for_planes(context, wide, [reads, group], work)?;
             tandem_copy::copy(context, wide, output)
         });
     }
     let area = sides(output).iter().product::<usize>();
     let elements = output.as_mut_slice::<T>().expect("an output is dense");
-    let (count, grain) = (elements.len() / area, TASK_LENGTH.div_ceil(area.max(reads)));
-    // Tasks begin in any order, so each takes whichever planes are next.
-    let shares = std::sync::Mutex::new(elements.chunks_mut(grain * area).enumerate());
-    tandem_copy::pool::run(count.div_ceil(grain), |_| {
-        let share = shares.lock().expect("taking a share does not panic").next();
-        let (index, share) = share.expect("there is a share for each task");
-        work(index * grain..index * grain + share.len() / area, share);
+    let grain = TASK_LENGTH.div_ceil(area.max(reads)).next_multiple_of(group);
+    run_chunks(elements, grain * area, |start, share| {
+        work(start / area..(start + share.len()) / area, share)
     });
     Ok(())
 }

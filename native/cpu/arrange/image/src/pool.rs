@@ -6,6 +6,7 @@ use tandem_base::view::{Context, View, ViewMut};
 use tandem_base::{DType, Result};
 use tandem_simd::pulp::{Simd, WithSimd};
 
+use crate::channels_last::{self, Channels, LANES};
 use crate::planes::{for_planes, with_dense};
 use crate::quads;
 use crate::rows::{Real, for_rows, sides, store_row};
@@ -60,12 +61,31 @@ fn pool_as<T: Real>(
     [down, across]: [Window; 2],
     output: &mut ViewMut<'_>,
 ) -> Result<()> {
+    let area = T::of(down.size as f64 * across.size as f64);
+    if channels_last::suits(input) {
+        let windows = [down, across];
+        return match pooling {
+            Pooling::Max => pool_channels(
+                context,
+                input,
+                windows,
+                output,
+                (T::of(f64::NEG_INFINITY), larger, |max| max),
+            ),
+            Pooling::Average => pool_channels(
+                context,
+                input,
+                windows,
+                output,
+                (T::of(0.0), |a, b| a + b, |sum| sum / area),
+            ),
+        };
+    }
     if quads::suits([down, across]) {
         return pool_quads::<T>(context, input, pooling, output);
     }
     let output = &*output;
     let (sides, count) = (sides(input), sides(output)[1]);
-    let area = T::of(down.size as f64 * across.size as f64);
     let across = across.trimmed(count, sides[1]);
     let padded = (across.padding + sides[1]).max((count - 1) * across.stride + across.size);
     for_rows(context, input, output, padded + count, &|pixels, rows, room| {
@@ -79,6 +99,41 @@ fn pool_as<T: Real>(
     })
 }
 
+/// It takes the value to start from, how two values fold, and the last step.
+fn pool_channels<T: Real>(
+    context: Context<'_>,
+    input: &View<'_>,
+    [down, across]: [Window; 2],
+    output: &ViewMut<'_>,
+    (start, fold, finish): (T, impl Fn(T, T) -> T + Sync, impl Fn(T) -> T + Sync),
+) -> Result<()> {
+    let [height, width] = sides(input);
+    channels_last::run(
+        context,
+        input,
+        output,
+        #[inline(always)]
+        |y, x| (down.covers(y, height), across.covers(x, width)),
+        #[inline(always)]
+        |(rows, columns), channels: Channels<'_, T>| {
+            let mut folded = [start; LANES];
+            for row in rows.clone() {
+                for column in columns.clone() {
+                    // SAFETY: a window covers only positions in the input.
+                    let values = unsafe { channels.at(row, column) };
+                    for (folded, value) in folded.iter_mut().zip(values) {
+                        *folded = fold(*folded, value);
+                    }
+                }
+            }
+            for folded in &mut folded {
+                *folded = finish(*folded);
+            }
+            folded
+        },
+    )
+}
+
 fn pool_quads<T: Real>(
     context: Context<'_>,
     input: &View<'_>,
@@ -87,7 +142,7 @@ fn pool_quads<T: Real>(
 ) -> Result<()> {
     let sides @ [height, width] = sides(input);
     with_dense::<T>(context, input, &mut |pixels| {
-        for_planes(context, output, height * width, &|planes, pooled| {
+        for_planes(context, output, [height * width, 1], &|planes, pooled| {
             let pixels = &pixels[planes.start * height * width..];
             if pooling == Pooling::Max {
                 let fold = |[a, b, c, d]: [T; 4]| larger(larger(a, c), larger(b, d));

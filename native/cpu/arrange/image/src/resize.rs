@@ -1,51 +1,13 @@
-//! Gives the last two axes the sizes of the output's.
+//! Resizing that blends the four nearest pixels.
 
 use std::ops::Range;
 
 use tandem_base::view::{Context, Scratch, View, ViewMut};
-use tandem_base::{DType, Layout, Result};
-use tandem_indexing::Subscript;
+use tandem_base::{DType, Result};
 use tandem_simd::pulp::{Simd, WithSimd};
 
+use crate::channels_last::{self, Channels};
 use crate::rows::{Real, for_rows, sides, store_row};
-
-/// Takes the pixel under each output pixel's upper left corner, in any dtype.
-pub fn nearest(context: Context<'_>, input: &View<'_>, output: &mut ViewMut<'_>) -> Result<()> {
-    let rows = input.shape().len() - 2;
-    // Picking whole rows is cheap, so columns are picked when there are fewest rows.
-    let shrinks = output.shape()[rows] < input.shape()[rows];
-    let [first, second] = if shrinks { [rows, rows + 1] } else { [rows + 1, rows] };
-    let mut halfway = input.layout().shape.clone();
-    halfway[first] = output.shape()[first];
-    context.with_temporary(input.dtype(), &halfway, |halfway| {
-        nearest_along(context, input, first, halfway)?;
-        nearest_along(context, halfway, second, output)
-    })
-}
-
-fn nearest_along(
-    context: Context<'_>,
-    input: &View<'_>,
-    axis: usize,
-    output: &mut ViewMut<'_>,
-) -> Result<()> {
-    let shape = &output.layout().shape.clone();
-    let (from, to) = (input.shape()[axis], shape[axis]);
-    let mut positions = context.scratch(to)?;
-    for (i, position) in positions.iter_mut().enumerate() {
-        *position = nearest_source(i, from, to) as i64;
-    }
-    let indices = &[View::of(&positions, Layout::vector(0, to))?];
-    let subscript = Subscript { axis, indices, shape, along_axis: false, from_end: false };
-    tandem_indexing::gather(context, input, subscript, output)
-}
-
-#[inline]
-pub(crate) fn nearest_source(position: usize, from: usize, to: usize) -> usize {
-    // PyTorch works in float32, and its rounding decides pixels on a boundary.
-    let scale = from as f32 / to as f32;
-    if from == to { position } else { ((position as f32 * scale) as usize).min(from - 1) }
-}
 
 /// Blends the four nearest pixels of a floating-point input.
 ///
@@ -72,6 +34,31 @@ fn bilinear_as<T: Real>(
     let (from, to) = (sides(input), sides(output));
     let down = &Taps::<T>::new(context, from[0], to[0], align_corners)?;
     let across = &Taps::new(context, from[1], to[1], align_corners)?;
+    if channels_last::suits(input) {
+        return channels_last::run(
+            context,
+            input,
+            output,
+            #[inline(always)]
+            |y, x| (down.positions[y], across.positions[x], down.weights[y], across.weights[x]),
+            #[inline(always)]
+            |&([top, bottom], [left, right], lower, later), channels: Channels<'_, T>| {
+                // SAFETY: taps are positions in the input.
+                let [mut a, b, c, d] = unsafe {
+                    [
+                        channels.at(top, left),
+                        channels.at(top, right),
+                        channels.at(bottom, left),
+                        channels.at(bottom, right),
+                    ]
+                };
+                for (i, a) in a.iter_mut().enumerate() {
+                    *a = mix(mix(*a, b[i], later), mix(c[i], d[i], later), lower);
+                }
+                a
+            },
+        );
+    }
     for_rows(context, input, output, to[1].saturating_mul(3), &|pixels, rows, room| {
         tandem_simd::dispatch(Blend { pixels, from, down, across, rows, room, output });
     })

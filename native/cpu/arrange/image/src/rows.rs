@@ -8,8 +8,8 @@ use tandem_base::{Element, Order, Result};
 
 use crate::planes::with_dense;
 
-/// The elements that one task reads or writes: enough to pay for waking a worker.
-pub(crate) const TASK_LENGTH: usize = 1 << 16;
+/// The elements that one task reads or writes: enough to pay for handing it to a worker.
+pub(crate) const TASK_LENGTH: usize = 1 << 15;
 
 /// A type that images are computed in.
 pub(crate) trait Real:
@@ -56,33 +56,36 @@ pub(crate) fn for_rows<T: Real>(
     room_length: usize,
     work: &Work<'_, T>,
 ) -> Result<()> {
-    with_dense(context, input, &mut |pixels| share_rows(context, pixels, output, room_length, work))
+    assert!(output.layout().is_dense(Order::C));
+    with_dense(context, input, &mut |pixels| {
+        let (rows, length) =
+            (output.length() / sides(output)[1], pixels.len().max(output.length()));
+        share(context, rows, length, room_length, &|rows, room| work(pixels, rows, room))
+    })
 }
 
-fn share_rows<T: Real>(
+/// Calls `work(some, room)` on ranges of `count` units of work, which together touch `length` elements.
+pub(crate) fn share<T: Real>(
     context: Context<'_>,
-    pixels: &[T],
-    output: &View<'_>,
+    count: usize,
+    length: usize,
     room_length: usize,
-    work: &Work<'_, T>,
+    work: &(dyn Fn(Range<usize>, &mut [T]) + Sync),
 ) -> Result<()> {
-    assert!(output.layout().is_dense(Order::C));
-    let rows = output.length() / sides(output)[1];
-    let length = pixels.len().max(output.length());
     if length <= TASK_LENGTH {
         return context.with_scratch(room_length, |room| {
-            work(pixels, 0..rows, room);
+            work(0..count, room);
             Ok(())
         });
     }
-    let grain = TASK_LENGTH.div_ceil(length / rows);
-    let tasks = rows.div_ceil(grain);
+    let grain = TASK_LENGTH.div_ceil(length / count);
+    let tasks = count.div_ceil(grain);
     let rooms = (0..tandem_copy::pool::threads().min(tasks))
         .map(|_| context.scratch(room_length).map(Mutex::new))
         .collect::<Result<Vec<_>>>()?;
     tandem_copy::pool::run_shared(rooms.len(), tasks, &|worker, task| {
         let mut room = rooms[worker].lock().expect("a worker that panics takes no more tasks");
-        work(pixels, task * grain..rows.min((task + 1) * grain), &mut room);
+        work(task * grain..count.min((task + 1) * grain), &mut room);
     });
     Ok(())
 }

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use tandem_base::view::{Context, View, ViewMut};
 use tandem_base::{DType, Result};
+use tandem_copy::{Panel, transfer};
 use tandem_simd::dispatch;
 use tandem_simd::pulp::{Simd, WithSimd};
 
@@ -14,6 +15,8 @@ use crate::{Window, quads};
 
 /// How many windows are searched at once.
 const RUN: usize = 8;
+/// Planes up to this large are searched [`RUN`] at a time, from a copy that stays in the L2 cache.
+const STACKED_AREA: usize = 1 << 14;
 
 /// Fills an int64 `output` with the place in its plane of each window's largest pixel: the first of
 /// equal ones, or the last NaN.
@@ -34,7 +37,7 @@ fn arg_max_as<T: Real>(
     output: &mut ViewMut<'_>,
 ) -> Result<()> {
     with_dense::<T>(context, input, &mut |pixels| {
-        for_planes(context, output, grid.area(), &|planes, places: &mut [i64]| {
+        for_planes(context, output, [grid.area(), 1], &|planes, places: &mut [i64]| {
             for (plane, places) in planes.zip(places.chunks_exact_mut(grid.count())) {
                 let pixels = &pixels[plane * grid.area()..][..grid.area()];
                 dispatch(Largest {
@@ -76,12 +79,13 @@ fn unpool_as<T: Real>(
     let part = |planes: &Range<usize>, length: usize| planes.start * length..planes.end * length;
     with_dense::<T>(context, gradient, &mut |gradients| match input {
         Some(input) => with_dense(context, input, &mut |pixels| {
-            for_planes(context, output, grid.count(), &|planes, out| {
+            let group = if grid.stacks() { RUN } else { 1 };
+            for_planes(context, output, [grid.count(), group], &|planes, out| {
                 let pixels = &pixels[part(&planes, grid.area())];
                 grid.give_to_largest(pixels, &gradients[part(&planes, grid.count())], out);
             })
         }),
-        None => for_planes(context, output, grid.count(), &|planes, out| {
+        None => for_planes(context, output, [grid.count(), 1], &|planes, out| {
             grid.share_equally(&gradients[part(&planes, grid.count())], out);
         }),
     })
@@ -104,7 +108,11 @@ impl Grid {
         self.counts[0] * self.counts[1]
     }
 
-    fn give_to_largest<T: Real>(self, pixels: &[T], gradients: &[T], out: &mut [T]) {
+    fn stacks(&self) -> bool {
+        self.area() <= STACKED_AREA && !quads::suits(self.windows)
+    }
+
+    fn give_to_largest<T: Real>(self, mut pixels: &[T], mut gradients: &[T], mut out: &mut [T]) {
         if quads::suits(self.windows) {
             let spread = to_largest_of_four;
             return dispatch(quads::Spread {
@@ -114,6 +122,22 @@ impl Grid {
                 out,
                 spread,
             });
+        }
+        let mut stacked = Vec::<[T; RUN]>::new();
+        while self.stacks()
+            && let Some(planes) = pixels.split_off(..RUN * self.area())
+        {
+            stacked.reserve(self.area());
+            let from = Panel::dense(planes.as_ptr().cast_mut().cast(), T::DTYPE, self.area());
+            let to = Panel::dense(stacked.as_mut_ptr().cast(), T::DTYPE, RUN);
+            // SAFETY: both sides hold `RUN` planes, and the copy writes all that is then read.
+            let stacked = unsafe {
+                transfer(from.transposed(), to, self.area(), RUN);
+                std::slice::from_raw_parts(stacked.as_ptr(), self.area())
+            };
+            let gradients = gradients.split_off(..RUN * self.count()).expect("each plane has them");
+            let out = out.split_off_mut(..planes.len()).expect("it has the pixels' shape");
+            dispatch(Stacked { grid: self, pixels: stacked, gradients, out });
         }
         let planes = pixels.chunks_exact(self.area()).zip(gradients.chunks_exact(self.count()));
         for ((pixels, gradients), out) in planes.zip(out.chunks_exact_mut(self.area())) {
@@ -165,6 +189,83 @@ fn to_largest_of_four<T: Real>([a, b, c, d]: [T; 4], gradient: T) -> [T; 4] {
     let [upper, lower] = split(below, gradient);
     let ([a, b], [c, d]) = (split(right_above, upper), split(right_below, lower));
     [a, b, c, d]
+}
+
+/// The gradient of the maxima of [`RUN`] planes, which are the lanes of `pixels`. It suits any
+/// windows, however short the rows are.
+struct Stacked<'a, T> {
+    grid: Grid,
+    pixels: &'a [[T; RUN]],
+    gradients: &'a [T],
+    out: &'a mut [T],
+}
+
+impl<T: Real> WithSimd for Stacked<'_, T> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, _: S) {
+        /// The windows that are searched before their gradients are given out.
+        const BATCH: usize = 64;
+        let Self { grid, pixels, gradients, out } = self;
+        let Grid { sides: [height, width], counts, windows: [down, across] } = grid;
+        let (mut row, mut column, mut found) = (0, 0, [[0u32; RUN]; BATCH]);
+        out.fill(T::of(0.0));
+        for first in (0..grid.count()).step_by(BATCH) {
+            let found = &mut found[..BATCH.min(grid.count() - first)];
+            for found in found.iter_mut() {
+                let (rows, columns) = (down.covers(row, height), across.covers(column, width));
+                let corner = rows.start * width + columns.start;
+                // Constant sides unroll the usual window.
+                *found = match [rows.len(), columns.len()] {
+                    [3, 3] => search_lanes(pixels, corner, width, [3, 3]),
+                    sides => search_lanes(pixels, corner, width, sides),
+                };
+                (row, column) =
+                    if column + 1 == counts[1] { (row + 1, 0) } else { (row, column + 1) };
+            }
+            let planes =
+                out.chunks_exact_mut(grid.area()).zip(gradients.chunks_exact(grid.count()));
+            for (lane, (out, gradients)) in planes.enumerate() {
+                for (places, &gradient) in found.iter().zip(&gradients[first..]) {
+                    let sum = &mut out[places[lane % RUN] as usize];
+                    *sum = *sum + gradient;
+                }
+            }
+        }
+    }
+}
+
+/// The place of each lane's largest pixel, in a window of these sides.
+#[inline(always)]
+fn search_lanes<T: Real>(
+    pixels: &[[T; RUN]],
+    corner: usize,
+    width: usize,
+    [rows, columns]: [usize; 2],
+) -> [u32; RUN] {
+    let (mut largest, mut places) = ([T::of(f64::NEG_INFINITY); RUN], [corner as u32; RUN]);
+    for start in (0..rows).map(|row| corner + row * width) {
+        for (place, pixels) in (start as u32..).zip(&pixels[start..][..columns]) {
+            challenge(*pixels, place, &mut largest, &mut places);
+        }
+    }
+    places
+}
+
+/// Lets the pixels at `place` challenge the largest of each lane.
+#[inline(always)]
+fn challenge<T: Real>(
+    pixels: [T; RUN],
+    place: u32,
+    largest: &mut [T; RUN],
+    places: &mut [u32; RUN],
+) {
+    for lane in 0..RUN {
+        let wins = beats(pixels[lane], largest[lane]);
+        largest[lane] = select_unpredictable(wins, pixels[lane], largest[lane]);
+        places[lane] = select_unpredictable(wins, place, places[lane]);
+    }
 }
 
 /// Calls `found(window, place)` for the windows of one plane, in order.
@@ -240,12 +341,8 @@ impl<T: Real, F> Largest<'_, T, F> {
         for start in rows.map(|row| row * width + left) {
             for place in start..start + self.grid.windows[1].size {
                 let pixels = &self.pixels[place..][..(RUN - 1) * stride + 1];
-                for lane in 0..RUN {
-                    let (pixel, wins) =
-                        (pixels[lane * stride], beats(pixels[lane * stride], largest[lane]));
-                    largest[lane] = select_unpredictable(wins, pixel, largest[lane]);
-                    places[lane] = select_unpredictable(wins, place as u32, places[lane]);
-                }
+                let pixels = std::array::from_fn(|lane| pixels[lane * stride]);
+                challenge(pixels, place as u32, &mut largest, &mut places);
             }
         }
         places

@@ -6,8 +6,9 @@ use tandem_simd::pulp::{Simd, WithSimd};
 
 use crate::Filter;
 use crate::antialias::Windows;
+use crate::nearest;
 use crate::planes::{for_planes, with_dense};
-use crate::resize::{Taps, nearest_source};
+use crate::resize::Taps;
 use crate::rows::{Real, sides};
 
 /// The columns of the input that are summed at once.
@@ -44,7 +45,7 @@ fn unresize_as<T: Real>(
     let down = &windows::<T>(context, resampling, from[0], to[0])?;
     let across = &windows(context, resampling, from[1], to[1])?;
     with_dense(context, gradient, &mut |gradients| {
-        for_planes(context, output, to[0] * to[1], &|planes, out| {
+        for_planes(context, output, [to[0] * to[1], 1], &|planes, out| {
             let gradients = &gradients[planes.start * to[0] * to[1]..];
             tandem_simd::dispatch(GiveBack { gradients, from, to, down, across, out });
         })
@@ -74,7 +75,7 @@ fn windows<T: Real>(
         }
     } else {
         for (i, span) in spans.iter_mut().enumerate() {
-            *span = [0, 1].map(|end| nearest_source(i, from, to) + end);
+            *span = [0, 1].map(|end| nearest::source(i, from, to) + end);
         }
     }
     Ok(Windows { spans, weights, widest: 2 })

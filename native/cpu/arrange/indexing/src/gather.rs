@@ -2,10 +2,16 @@
 
 use tandem_base::view::{Context, View, ViewMut};
 use tandem_base::{Layout, Result, ensure};
-use tandem_copy::{FEW, Walk};
+use tandem_copy::{Axes, FEW, Panel, Walk, transfer};
 
-use crate::pairs::{Pairs, by_size};
+use crate::pairs::{PairLoop, Pairs, Part, by_size};
+use crate::selection::{OTHER, POSITIONS, Selection, TABLE};
 use crate::{Combine, Subscript, TASK_LENGTH, scatter};
+
+/// A tile of a transposed table. It stays in the L2 cache, and each side spans several cache lines.
+const TILE_BYTES: usize = 64 << 10;
+/// The fewest adjacent elements that are worth picking together and then transposing.
+const SHORTEST_RUN: usize = 16;
 
 /// Copies the elements of `table` under `subscript` to an output of their shape and dtype.
 pub fn gather(
@@ -15,7 +21,7 @@ pub fn gather(
     output: &mut ViewMut<'_>,
 ) -> Result<()> {
     assert!(table.dtype() == output.dtype() && subscript.shape.iter().eq(output.shape()));
-    if !is_worth_reordering(table.layout(), output.length()) {
+    if !is_worth_reordering(table.layout(), subscript, output.length()) {
         return gather_directly(context, table, subscript, output);
     }
     context.with_temporary(table.dtype(), table.shape(), |dense| {
@@ -25,8 +31,12 @@ pub fn gather(
 }
 
 /// Each pick from a transposed table misses the cache, which costs more than a tiled copy of it.
-fn is_worth_reordering(table: &Layout, picked: usize) -> bool {
-    if picked < TASK_LENGTH {
+fn is_worth_reordering(table: &Layout, subscript: Subscript<'_>, picked: usize) -> bool {
+    let picks_runs = |(axis, (size, stride))| {
+        let is_picked = (subscript.axis..subscript.axis + subscript.indices.len()).contains(&axis);
+        size >= SHORTEST_RUN && stride == 1 && !is_picked && !subscript.along_axis
+    };
+    if picked < TASK_LENGTH || table.axes().enumerate().any(picks_runs) {
         return false;
     }
     let mut steps = table.axes().filter(|&(size, _)| size > 1).map(|(_, stride)| stride.abs());
@@ -40,12 +50,23 @@ fn gather_directly(
     subscript: Subscript<'_>,
     output: &ViewMut<'_>,
 ) -> Result<()> {
-    let read = by_size!(table.dtype().width(), read);
+    let read = (by_size!(table.dtype().width(), read), Part::WHOLE);
     subscript.resolve(context, table, output, &|selection, axes| {
         if axes.length() <= FEW {
             axes.coalesce();
             // SAFETY: the axes are the selection's, and the output is writable.
             return unsafe { selection.run_planes(read, axes) };
+        }
+        let is_run = |axis: &tandem_copy::Axis<3>| {
+            axis.size >= SHORTEST_RUN && axis.strides[TABLE] == 1 && axis.strides[POSITIONS] == 0
+        };
+        if let Some(run) = axes
+            .iter()
+            .position(is_run)
+            .filter(|run| run + 1 < axes.len() && axes.length() >= TASK_LENGTH)
+        {
+            // SAFETY: the axes are the selection's, and the output is writable.
+            return unsafe { gather_across(selection, axes, run, read) };
         }
         let layouts = (0..selection.views.len()).map(|i| axes.layout(i)).collect();
         let walk = Walk::new(layouts, TASK_LENGTH, TASK_LENGTH / 8);
@@ -57,6 +78,52 @@ fn gather_directly(
             });
         });
     })
+}
+
+/// Picks runs of the table that lie along the axis `run` into tiles, and transposes those.
+///
+/// # Safety
+/// The axes are the selection's, whose other view is writable.
+unsafe fn gather_across(
+    selection: &Selection<'_>,
+    axes: &Axes<3>,
+    run: usize,
+    read: (PairLoop, Part),
+) {
+    // The picked axis has no stride in the table, so this one tells the walk which axes cross.
+    let mut guide = Layout { offset: 0, ..axes.layout(OTHER) };
+    guide.strides.fill(0);
+    (guide.strides[run], guide.strides[axes.len() - 1]) = (1, 2);
+    let layouts = [axes.layout(OTHER), guide, axes.layout(TABLE), axes.layout(POSITIONS)];
+    let dtype = selection.views[OTHER].dtype();
+    let walk = Walk::new(layouts.into(), TILE_BYTES / dtype.size(), TILE_BYTES / dtype.size());
+    tandem_copy::pool::run_ranges(
+        walk.blocks(),
+        2 * TILE_BYTES / dtype.size() / walk.block_length(),
+        |blocks| {
+            let mut tile = Vec::<u64>::new();
+            walk.visit(blocks, |block| {
+                // Runs a power of two apart would share a cache set.
+                let pitch = block.rows + usize::from(block.rows >= 64) * 32 / dtype.size();
+                tile.reserve((block.columns * pitch * dtype.size()).div_ceil(size_of::<u64>()));
+                let runs = Panel::dense(tile.as_mut_ptr().cast(), dtype, pitch);
+                let panel = |i: usize| match i {
+                    OTHER => runs,
+                    _ => block.panel(1 + i, selection.views[i]).transposed(),
+                };
+                // SAFETY: the tile holds the block, whose place in the output is no other block's.
+                unsafe {
+                    selection.run(read, [block.columns, block.rows], panel);
+                    transfer(
+                        runs.transposed(),
+                        block.panel(OTHER, selection.views[OTHER]),
+                        block.rows,
+                        block.columns,
+                    );
+                }
+            });
+        },
+    );
 }
 
 /// # Safety

@@ -18,5 +18,5 @@ pub use picks::{Picks, Reading};
 pub use scatter::{Combine, scatter};
 pub use selection::Subscript;
 
-/// The elements in one task: enough to pay for waking a worker.
-const TASK_LENGTH: usize = 1 << 15;
+/// The elements in one task: enough to pay for handing it to a worker.
+const TASK_LENGTH: usize = 1 << 14;

@@ -50,9 +50,12 @@ fn list_indices(
     let total = output.shape()[1];
     assert!(output.shape()[0] == shape.len() && output.as_slice::<i64>().is_some());
     starts[0] = 0;
-    for (i, block) in mask.chunks(BLOCK).enumerate() {
-        starts[i + 1] = starts[i] + tandem_simd::dispatch(Count(block));
-    }
+    tandem_copy::pool::run_chunks(&mut starts[1..], 4, |first, counts| {
+        for (count, block) in counts.iter_mut().zip(mask[first * BLOCK..].chunks(BLOCK)) {
+            *count = tandem_simd::dispatch(Count(block));
+        }
+    });
+    (1..starts.len()).for_each(|i| starts[i] += starts[i - 1]);
     let found = starts[starts.len() - 1];
     ensure!(found == total, Argument, "{found} elements are not zero, but {total} were counted");
     if total == 0 {

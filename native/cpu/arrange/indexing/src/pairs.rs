@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use tandem_base::{Result, ensure};
-use tandem_copy::Panel;
+use tandem_copy::{LINE, Panel};
 
 use crate::selection::Axis;
 
@@ -16,8 +16,35 @@ pub(crate) struct Pairs<'a> {
     pub positions: Panel,
     pub other: Panel,
     pub axis: Axis,
+    pub part: Part,
     pub strayed: &'a Strayed,
 }
+
+/// One of `count` shares of the positions. Each position is in just one.
+#[derive(Clone, Copy)]
+pub(crate) struct Part {
+    pub index: usize,
+    pub count: usize,
+}
+
+impl Part {
+    pub const WHOLE: Self = Self { index: 0, count: 1 };
+
+    /// Pages are dealt out by a hash, so that threads share few cache lines and skewed positions
+    /// still spread.
+    #[inline(always)]
+    fn has(self, bytes: isize) -> bool {
+        let hash = ((bytes >> 12) as u32).wrapping_mul(0x9e37_79b9);
+        (u64::from(hash) * self.count as u64) >> 32 == self.index as u64
+    }
+}
+
+/// Rows of this many bytes pay for a vector loop.
+pub(crate) const LONG_ROW: usize = 128;
+/// How much of a picked row is fetched while the one before it is worked on.
+const FETCHED: usize = 2048;
+/// The positions that are read before any is used.
+const BATCH: usize = 128;
 
 /// Notes a position that another thread moved out of range after it was checked.
 #[derive(Default)]
@@ -41,14 +68,18 @@ impl Pairs<'_> {
     /// The panels are the same rectangle of a selection and of another view, both of `T`'s size.
     #[inline(always)]
     pub unsafe fn visit<T>(&self, action: impl Fn(*mut T, *mut T)) {
-        let Self { rows, columns, table, positions, other, axis, strayed } = *self;
+        let Self { rows, columns, table, positions, other, axis, part, strayed } = *self;
+        let steps = (table.column_stride, positions.column_stride, other.column_stride);
+        if part.count > 1 || (steps == (1, 0, 1) && columns * size_of::<T>() >= LONG_ROW) {
+            // SAFETY: the caller's promise is passed on.
+            return unsafe { self.visit_in_batches(action) };
+        }
         for row in 0..rows as isize {
             // SAFETY: rows and columns stay in the rectangle, and `offset_of` in the picked axis.
             unsafe {
                 let start = table.address.cast::<T>().offset(row * table.row_stride);
                 let picks = positions.address.cast::<i64>().offset(row * positions.row_stride);
                 let others = other.address.cast::<T>().offset(row * other.row_stride);
-                let steps = (table.column_stride, positions.column_stride, other.column_stride);
                 let each_picked = |(step, pick_step, other_step): (isize, isize, isize),
                                    axis: Axis| {
                     (0..columns as isize).try_for_each(|i| {
@@ -77,6 +108,63 @@ impl Pairs<'_> {
                     return strayed.0.store(true, Relaxed);
                 }
             }
+        }
+    }
+}
+
+impl Pairs<'_> {
+    /// As [`Self::visit`], for the positions of its part. It knows the next ones, and fetches them.
+    ///
+    /// # Safety
+    /// As [`Self::visit`].
+    #[inline(never)]
+    unsafe fn visit_in_batches<T>(&self, action: impl Fn(*mut T, *mut T)) {
+        let Self { rows, columns, table, positions, other, .. } = *self;
+        // A unit is a whole row if that has one position, and else one element of it.
+        let by_rows =
+            (table.column_stride, positions.column_stride, other.column_stride) == (1, 0, 1);
+        let (lines, units, length) = if by_rows { (1, rows, columns) } else { (rows, columns, 1) };
+        let step = |panel: Panel| if by_rows { panel.row_stride } else { panel.column_stride };
+        let mut batch = [(std::ptr::null_mut(), std::ptr::null_mut()); BATCH + 1];
+        for (line, first) in
+            (0..lines).flat_map(|line| (0..units).step_by(BATCH).map(move |first| (line, first)))
+        {
+            let [start, picks, others] =
+                [table, positions, other].map(|panel| panel.at(line, 0).address);
+            let mut count = 0;
+            for unit in first as isize..units.min(first + BATCH) as isize {
+                // SAFETY: the unit is in the rectangle, and `offset_of` stays in the picked axis.
+                unsafe {
+                    let Some(offset) =
+                        self.axis.offset_of(picks.cast::<i64>().offset(unit * step(positions)))
+                    else {
+                        return self.strayed.0.store(true, Relaxed);
+                    };
+                    batch[count] = (
+                        start.cast::<T>().offset(unit * step(table) + offset),
+                        others.cast::<T>().offset(unit * step(other)),
+                    );
+                    count += usize::from(self.part.has(offset * size_of::<T>() as isize));
+                }
+            }
+            let batch = &batch[..count];
+            if length == 1 {
+                batch.iter().for_each(|&(picked, other)| action(picked, other));
+                continue;
+            }
+            tandem_simd::dispatch(
+                #[inline(always)]
+                || {
+                    for (i, &(picked, other)) in batch.iter().enumerate() {
+                        let (next, _) = batch[(i + 1).min(batch.len() - 1)];
+                        for bytes in (0..FETCHED.min(length * size_of::<T>())).step_by(LINE) {
+                            tandem_simd::prefetch(next.wrapping_byte_add(bytes));
+                        }
+                        // SAFETY: both rows have that many adjacent elements.
+                        (0..length).for_each(|i| unsafe { action(picked.add(i), other.add(i)) });
+                    }
+                },
+            );
         }
     }
 }

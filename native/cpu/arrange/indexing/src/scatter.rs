@@ -1,7 +1,8 @@
 //! Writes or adds to picked elements.
 //!
 //! Each element meets its values in their C order. Threads share out an axis of the table that is
-//! not picked from, so no two reach one element and the result never depends on their number.
+//! not picked from, or else the positions, so no two reach one element and the result never depends
+//! on their number.
 
 use std::num::Wrapping;
 use std::ops::Add;
@@ -10,12 +11,16 @@ use tandem_base::view::{Context, View, ViewMut};
 use tandem_base::{Bool, DType, Result, bf16, f16};
 use tandem_copy::Axes;
 
-use crate::pairs::{PairLoop, Pairs, by_size};
-use crate::selection::TABLE;
+use crate::pairs::{LONG_ROW, PairLoop, Pairs, Part, by_size};
+use crate::selection::{POSITIONS, Selection, TABLE};
 use crate::{Subscript, TASK_LENGTH};
 
 /// Threads that write closer together than this fight over cache lines.
 const SHARE_BYTES: usize = 512;
+/// Shorter pieces of rows do not stream well.
+const SHORTEST_CUT_BYTES: usize = 16 << 10;
+/// Most picks from a table of this size miss a core's own caches.
+const UNCACHED_BYTES: usize = 8 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Combine {
@@ -37,26 +42,55 @@ pub fn scatter(
             scatter(context, cast, subscript, combine, table)
         });
     }
-    let table: &View<'_> = table;
     let write = pair_loop(combine, table.dtype());
-    subscript.resolve(context, table, values, &|selection, axes| {
-        // The axes that positions decide share one width, so they stay in the order that settles
-        // which of two values comes last.
-        let picked = table.layout().strides[subscript.axis];
-        axes.sort_by_width(|axis| match axis.strides[TABLE] {
-            0 => picked.unsigned_abs(),
-            stride => stride.unsigned_abs(),
+    let work = |selection: &Selection<'_>, axes: &mut Axes<3>| {
+        apply(selection, axes, subscript.axis, write)
+    };
+    // Saving a small table, to undo the work after a bad position, costs less than checking them first.
+    let positions = subscript.indices.first().map_or(0, View::length);
+    if positions >= TASK_LENGTH && table.length() <= positions / 16 {
+        return context.with_temporary(table.dtype(), &table.layout().shape.clone(), |saved| {
+            tandem_copy::copy(context, table, saved)?;
+            match subscript.resolve_unchecked(table, values, &work) {
+                Some(Ok(())) => return Ok(()),
+                Some(Err(_)) => tandem_copy::copy(context, saved, table)?,
+                None => {}
+            }
+            subscript.resolve(context, table, values, &work)
         });
-        axes.coalesce();
-        let Some((axis, share)) = share_out(axes, table.dtype()) else {
-            // SAFETY: the axes are the selection's, and the table is writable.
-            return unsafe { selection.run_planes(write, axes) };
-        };
-        tandem_copy::pool::run_ranges(axes[axis].size, share, |range| {
-            // SAFETY: as above, and no two ranges reach one element of the table.
-            unsafe { selection.run_planes(write, &axes.narrowed(axis, range)) }
+    }
+    subscript.resolve(context, table, values, &work)
+}
+
+/// The selection's table is writable.
+fn apply(selection: &Selection<'_>, axes: &mut Axes<3>, picked_axis: usize, write: PairLoop) {
+    let table = selection.views[TABLE];
+    // The axes that positions decide share one width, so they stay in the order that settles
+    // which of two values comes last.
+    let picked = table.layout().strides[picked_axis];
+    axes.sort_by_width(|axis| match axis.strides[TABLE] {
+        0 => picked.unsigned_abs(),
+        stride => stride.unsigned_abs(),
+    });
+    axes.coalesce();
+    let shared = share_out(axes, table.dtype());
+    if let Some(count) = shared.and_then(|(axis, share)| parts(axes, axis, share, table)) {
+        let axes = &*axes;
+        return tandem_copy::pool::run_ranges(count, 1, |part| {
+            // SAFETY: the axes are the selection's, the table is writable, and no two parts reach
+            // one element of it.
+            unsafe { selection.run_planes((write, Part { index: part.start, count }), axes) }
         });
-    })
+    }
+    let write = (write, Part::WHOLE);
+    let Some((axis, share)) = shared else {
+        // SAFETY: the axes are the selection's, and the table is writable.
+        return unsafe { selection.run_planes(write, axes) };
+    };
+    tandem_copy::pool::run_ranges(axes[axis].size, share, |range| {
+        // SAFETY: as above, and no two ranges reach one element of the table.
+        unsafe { selection.run_planes(write, &axes.narrowed(axis, range)) }
+    });
 }
 
 /// The axis to cut into tasks and how much of it each takes, if there is work for several.
@@ -67,6 +101,21 @@ fn share_out(axes: &Axes<3>, dtype: DType) -> Option<(usize, usize)> {
     let axis = (0..axes.len()).max_by_key(reach)?;
     let most = (reach(&axis) + 1) * dtype.size() / SHARE_BYTES;
     Some((axis, axes[axis].size.div_ceil(most.min(worth).clamp(1, tandem_copy::pool::threads()))))
+}
+
+/// Into how many parts to deal the positions, if that beats cutting `axis` into shares. Each part
+/// reads all the positions, so it pays only where one stands for a long row or a cache miss.
+fn parts(axes: &Axes<3>, axis: usize, share: usize, table: &View<'_>) -> Option<usize> {
+    let (inner, size) = (axes.innermost(), table.dtype().size());
+    let most = if inner.strides == [1, 1, 0] {
+        let cuts_rows = axis + 1 == axes.len() && share * size < SHORTEST_CUT_BYTES;
+        if cuts_rows && inner.size * size >= LONG_ROW { inner.size * size / 32 } else { 1 }
+    } else {
+        let is_uncut = share >= axes[axis].size && inner.strides[POSITIONS] != 0;
+        if is_uncut && table.length() * size >= UNCACHED_BYTES { 16 } else { 1 }
+    };
+    let count = most.min(axes.length() / TASK_LENGTH).min(table.length() * size / (16 << 10));
+    Some(count.min(tandem_copy::pool::threads())).filter(|&count| count > 1)
 }
 
 fn pair_loop(combine: Combine, dtype: DType) -> PairLoop {

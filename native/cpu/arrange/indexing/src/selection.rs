@@ -4,7 +4,8 @@ use tandem_base::view::{Context, StackBuffer, View, ViewMut};
 use tandem_base::{DType, Layout, Order, Result, shape};
 use tandem_copy::{Axes, FEW, Panel, broadcast_strides, load_all};
 
-use crate::pairs::{PairLoop, Pairs, Strayed};
+use crate::TASK_LENGTH;
+use crate::pairs::{PairLoop, Pairs, Part, Strayed};
 use crate::positions::Picker;
 
 /// Which elements of a table are meant.
@@ -45,22 +46,22 @@ impl Selection<'_> {
     #[inline(always)]
     pub unsafe fn run(
         &self,
-        action: PairLoop,
+        (action, part): (PairLoop, Part),
         [rows, columns]: [usize; 2],
         panel: impl Fn(usize) -> Panel,
     ) {
         let (other, table, positions) = (panel(OTHER), panel(TABLE), panel(POSITIONS));
         let (axis, strayed) = (self.axis, &self.strayed);
         // SAFETY: the caller's promise is passed on.
-        unsafe { action(&Pairs { rows, columns, table, positions, other, axis, strayed }) }
+        unsafe { action(&Pairs { rows, columns, table, positions, other, axis, part, strayed }) }
     }
 
-    /// Runs `action` on every pair, in the C order of `axes`.
+    /// Runs `action` on every pair of its part, in the C order of `axes`.
     ///
     /// # Safety
     /// The axes are the selection's or a part of them, and its views suit `action`.
     #[inline(always)]
-    pub unsafe fn run_planes(&self, action: PairLoop, axes: &Axes<3>) {
+    pub unsafe fn run_planes(&self, action: (PairLoop, Part), axes: &Axes<3>) {
         axes.visit_planes(|offsets, rows, columns| {
             let panel = |i: usize| {
                 Panel::of(self.views[i], offsets[i], rows.strides[i], columns.strides[i])
@@ -124,11 +125,32 @@ impl Subscript<'_> {
         let lowest: isize = reaches().map(|reach| reach.min(0)).sum();
         let axis = Axis { size: reaches().map(isize::unsigned_abs).sum::<usize>() + 1, stride: 1 };
         context.with_scratch(shape::length(&common)?, |offsets| {
-            offsets.fill(-lowest as i64);
+            tandem_copy::pool::run_chunks(offsets, 2 * TASK_LENGTH, |_, offsets| {
+                offsets.fill(-lowest as i64)
+            });
             let mut offsets = ViewMut::dense(offsets, &common);
             pickers().try_for_each(|picker| picker.add_offsets(&mut offsets))?;
             self.select([other, table, &offsets], axis, lowest, work)
         })
+    }
+
+    /// As [`Self::resolve`] with no pass over the positions beforehand, if they are one int64 index
+    /// that counts from the end. After an error, `work` may have done a part.
+    pub(crate) fn resolve_unchecked(
+        &self,
+        table: &View<'_>,
+        other: &View<'_>,
+        work: &dyn Fn(&Selection<'_>, &mut Axes<3>),
+    ) -> Option<Result<()>> {
+        let ([index], Some(only)) = (self.indices, self.pickers(table.layout()).next()) else {
+            return None;
+        };
+        let axis = Axis { size: only.size, stride: only.stride };
+        let suits = index.dtype() == DType::I64
+            && self.from_end
+            && table.length() > 0
+            && !self.shape.contains(&0);
+        suits.then(|| self.select([other, table, index], axis, 0, work))
     }
 
     #[inline]

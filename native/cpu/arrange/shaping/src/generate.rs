@@ -13,8 +13,17 @@ pub fn generate<T: Element>(
     make: impl Fn(usize, &mut [T]) + Sync,
 ) {
     assert!(output.layout().is_dense(Order::C));
+    let grain = grain.next_multiple_of(CHUNK);
+    if let Some(elements) = (output.dtype() == T::DTYPE).then(|| output.as_mut_slice()).flatten() {
+        return tandem_copy::pool::run_chunks(elements, grain, |first, elements| {
+            (first..)
+                .step_by(CHUNK)
+                .zip(elements.chunks_mut(CHUNK))
+                .for_each(|(start, values)| make(start, values));
+        });
+    }
     let output = &*output;
-    tandem_copy::pool::run_ranges(output.length(), grain.next_multiple_of(CHUNK), |range| {
+    tandem_copy::pool::run_ranges(output.length(), grain, |range| {
         let mut buffer = StackBuffer::<T, CHUNK>::new();
         let values = buffer.filled(range.len(), T::default());
         for start in range.clone().step_by(CHUNK) {

@@ -7,7 +7,7 @@ use tandem_simd::pulp::{Simd, WithSimd};
 
 use crate::generate;
 
-const GRAIN: usize = 1 << 16;
+const GRAIN: usize = 1 << 15;
 
 /// Writes the one element of a rank-0 view everywhere. It is cast once, not for each element.
 pub fn fill(context: Context<'_>, value: &View<'_>, output: &mut ViewMut<'_>) -> Result<()> {
@@ -52,6 +52,10 @@ pub fn arange(_: Context<'_>, heads: &[View<'_>], output: &mut ViewMut<'_>) -> R
     let cast = [0, 1].map(|i| first_as(&heads[i], output.dtype()));
     match output.dtype() {
         DType::F64 => progress(cast, output, |a: f64, b, i, _| a + i * (b - a)),
+        // Converting a 32-bit position takes one step where a wider one takes three.
+        DType::F32 if output.length() <= i32::MAX as usize => {
+            progress(cast, output, |a: f32, b, _, i| a + i as i32 as f32 * (b - a));
+        }
         DType::F32 | DType::F16 | DType::BF16 => {
             progress(cast, output, |a: f32, b, i, _| a + i as f32 * (b - a));
         }
