@@ -103,8 +103,9 @@ final class Runner {
     return failures.isEmpty() ? Optional.empty() : Optional.of(report(failures, cases.size()));
   }
 
+  /** Enough to cut work as a larger machine would, and to leave some for the work inside tasks. */
   private static List<Integer> threadCounts() {
-    return List.of(1, Math.max(2, Runtime.getRuntime().availableProcessors()));
+    return List.of(1, Math.max(6, Runtime.getRuntime().availableProcessors()));
   }
 
   /** The scope only cleans up: the case itself closes its operands and its result. */
