@@ -18,6 +18,7 @@ pub trait Second: Copy {
     type Pair: Copy;
     const EXISTS: bool;
 
+    #[allow(dead_code, reason = "only x86-64 has a loop for float16")]
     fn of(value: f32) -> Self;
     fn widen(pair: Self::Pair) -> [Self; 2];
 }

@@ -26,8 +26,8 @@ def define(f: Family) -> None:
         choice = java("Expr.where", lazy(x), scale, -1, value=np.where(x, abs(row), -1))
         f.case("eval", [choice], identity)
     # Neighbouring arithmetic runs as one loop, and must still round twice.
-    for dtype, inner, outer in itertools.product(FLOATS[:3], ARITHMETIC, ARITHMETIC):
-        a, b, c = (f.array(dtype, shape) for shape in ((41, 101), (41, 1), (101,)))
+    for kind, inner, outer in itertools.product(FLOATS[:3], ARITHMETIC, ARITHMETIC):
+        a, b, c = (f.array(kind, shape) for shape in ((41, 101), (41, 1), (101,)))
         first = ARITHMETIC[inner](a, b)
         part = java(inner, lazy(a), lazy(b), value=first)
         f.case("eval", [java(outer, part, lazy(c), value=ARITHMETIC[outer](first, c))], identity)

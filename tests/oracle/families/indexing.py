@@ -218,8 +218,8 @@ def define(f: Family) -> None:
     table, rows = f.array("float32", (150, 130)), _entry(_positions(f, 150, (700,)))
     for method, write in (("put", _put), ("addAt", _add_at)):
         f.case(method, [table, [rows], f.array("float32", (700, 130))], write, writes=0)
-    for dtype, shape in (("float32", (150, 131)), ("uint8", (300, 3, 70)), ("int64", (17, 40))):
-        table, picks = f.array(dtype, shape, "f"), _positions(f, 3, (30_000 // shape[0],))
+    for name, shape in (("float32", (150, 131)), ("uint8", (300, 3, 70)), ("int64", (17, 40))):
+        table, picks = f.array(name, shape, "f"), _positions(f, 3, (30_000 // shape[0],))
         f.case("take", [table, picks, 1], np.take)
     bins, picks = f.array("float32", (37,), "reversed"), _positions(f, 37, (20_000,))
     arguments = [bins, [_entry(picks)], f.array("float32", picks.shape)]
