@@ -207,7 +207,7 @@ impl<'a> Plan<'a> {
         let tiles = self.kept.0.div_ceil(cuts.tile);
         let units = self.outer.length() * parts * tiles;
         let work = if cuts.memory.is_some() { GRAIN } else { GRAIN / 2 };
-        let grain = work.div_ceil(cuts.tile * cuts.part.min(self.depth));
+        let grain = (work / (cuts.tile * cuts.part.min(self.depth))).max(1);
         let room = if cuts.memory.is_some() { 0 } else { LOADED };
         let (shared, settled) = (Shared::new(totals), AtomicBool::new(false));
         run_with_room(context, units.div_ceil(grain), room, &|buffer, task| {
