@@ -16,7 +16,10 @@ def _elementwise() -> Iterator[Row]:
     torch = "(a * b).add_(1.5).mul_(a).sub_(b).mul_(0.5).add_(a).mul_(b).sub_(2.0)"
     yield Row("chain", [x, x], java, torch, target=2)
     java = "dev.tandem.grad.Grad.of(java.util.List.of(a), () -> Nn.huberLoss(a, b)).get(a)"
-    torch = "a.requires_grad_(); torch.autograd.grad(F.huber_loss(a, b), a)"
+    torch = (
+        "one = torch.ones(()); "
+        "(F.huber_loss(a, b), torch.ops.aten.huber_loss_backward(one, a, b, 1, 1.0))[1]"
+    )
     yield Row("huberGradient", [x, x], java, torch)
     for dtype in HALVES:
         x = real(512, 512, dtype=dtype)
