@@ -71,7 +71,7 @@ pub mod device_id {
 }
 
 shared_enum! {
-    /// What the allocator tells Java of.
+    /// What the backend tells Java of.
     pub enum EventKind {
         Returned = 0,
         Allocated = 1,
@@ -79,5 +79,6 @@ shared_enum! {
         ToDevice = 3,
         ToHost = 4,
         Pressure = 5,
+        WrongKernel = 6,
     }
 }

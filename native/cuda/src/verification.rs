@@ -3,6 +3,8 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use tandem_memory::{Device, events};
+
 use crate::functions::Function;
 use crate::{CudaDevice, System, disk, kernels};
 
@@ -54,11 +56,15 @@ impl Unverified {
     }
 
     /// The run of the op with this id did not, and the CPU's result has taken its place.
-    pub fn reject(&self, op: &str) {
+    pub fn reject(&self, op: usize) {
         kernels::count_fallback();
-        let is_news = |function: &&Arc<Function>| !function.trust.has_differed.swap(true, Relaxed);
-        if let Some(function) = self.0.iter().rfind(is_news) {
-            eprintln!("a kernel of {op} on cuda:{} gave a wrong result", function.device.ordinal);
+        let mut is_news = false;
+        for function in &self.0 {
+            is_news |= !function.trust.has_differed.swap(true, Relaxed);
+        }
+        if is_news {
+            let device = Device::Cuda(self.0[0].device.ordinal);
+            events::report_wrong_kernel(device.space(), op);
         }
     }
 }

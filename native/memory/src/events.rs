@@ -9,7 +9,7 @@ pub use tandem_base::abi::EventKind as Kind;
 
 use crate::Space;
 
-/// A kind, a space's id, and a size in bytes or a receipt's token.
+/// A kind, a space's id, and a size in bytes, a receipt's token or an op's id.
 pub type Event = [i64; 3];
 
 /// Beside work on this many bytes, a call into Java costs nothing.
@@ -39,6 +39,11 @@ pub(crate) fn report(kind: Kind, space: Space, bytes: usize) {
     if is_reported(bytes) || kind == Kind::Pressure {
         push([kind as i64, space.id().into(), bytes as i64]);
     }
+}
+
+/// Says that a kernel of the op with this id gave a wrong result in `space`.
+pub fn report_wrong_kernel(space: Space, op: usize) {
+    push([Kind::WrongKernel as i64, space.id().into(), op as i64]);
 }
 
 #[cold]

@@ -131,7 +131,7 @@ impl Run<'_> {
                 return Ok(());
             }
             Verdict::Unclear => {}
-            Verdict::Differs => unverified.reject(self.signature.op.name),
+            Verdict::Differs => unverified.reject(tandem_ops::id_of(self.signature.op.name)?),
         }
         drop(written);
         (expected.iter().zip(outputs))

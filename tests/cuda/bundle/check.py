@@ -16,6 +16,8 @@ HERE = Path(__file__).resolve().parent
 JAVA = HERE / "runtime/bin/java"
 CLASSPATH = os.pathsep.join(str(HERE / part) for part in ("classes", "tandem.jar", "lib/*"))
 
+Command = list[str | Path]
+
 ORACLES = {
     "oracle": ["-Doracle.cuda=true", "-Doracle.cudaRuns=3", "-Dtandem.cuda.verify=false"],
     "cpuOracle": [],
@@ -27,10 +29,10 @@ def check_family(family: str, steps: list[str]) -> bool:
     """A family has a process of its own, since a fault ends a GPU's context."""
     passed = True
     with tempfile.TemporaryDirectory() as cases:
-        generate = [sys.executable, HERE / "oracle/generate.py", cases, family]
+        generate: Command = [sys.executable, HERE / "oracle/generate.py", cases, family]
         subprocess.run(generate, check=True, env=os.environ | {"OPENBLAS_NUM_THREADS": "1"})
         for step in steps:
-            command = [JAVA, *ORACLES[step], "-cp", CLASSPATH, "dev.tandem.oracle.Runner", cases]
+            command: Command = [JAVA, *ORACLES[step], "-cp", CLASSPATH, "dev.tandem.oracle.Runner", cases]
             start = time.monotonic()
             done = subprocess.run(command, stdout=subprocess.PIPE, text=True)
             took = time.monotonic() - start
@@ -46,7 +48,7 @@ def oracle(steps: list[str]) -> bool:
 
 
 def race() -> bool:
-    command = [sys.executable, HERE / "bench/run.py", "benchGpu", "--compiled", "--out=results"]
+    command: Command = [sys.executable, HERE / "bench/run.py", "benchGpu", "--compiled", "--out=results"]
     tools = [f"--java={JAVA}", f"--classpath={CLASSPATH}", f"--torch={sys.executable}"]
     return subprocess.run([*command, *tools]).returncode == 0
 

@@ -26,6 +26,8 @@ final class Callbacks {
     try {
       if (kind == RETURNED) {
         Receipts.redeem(value);
+      } else if (kind == Abi.EventKind.WRONG_KERNEL) {
+        Events.reportWrongKernel(space, Op.byId((int) value));
       } else {
         Events.report(kind, space, value);
       }

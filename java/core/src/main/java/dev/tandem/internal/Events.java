@@ -42,6 +42,13 @@ public final class Events {
     }
   }
 
+  static void reportWrongKernel(int space, Op op) {
+    Log.LOGGER.log(
+        Level.WARNING,
+        "a kernel of %s on %s gave a wrong result; the CPU's stands, and will check each later one"
+            .formatted(op.name(), MemorySpace.byId(space).devices().get(0)));
+  }
+
   public static void warn(String message, Throwable cause) {
     Log.LOGGER.log(Level.WARNING, message, cause);
   }
