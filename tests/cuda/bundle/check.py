@@ -32,7 +32,14 @@ def check_family(family: str, steps: list[str]) -> bool:
         generate: Command = [sys.executable, HERE / "oracle/generate.py", cases, family]
         subprocess.run(generate, check=True, env=os.environ | {"OPENBLAS_NUM_THREADS": "1"})
         for step in steps:
-            command: Command = [JAVA, *ORACLES[step], "-cp", CLASSPATH, "dev.tandem.oracle.Runner", cases]
+            command: Command = [
+                JAVA,
+                *ORACLES[step],
+                "-cp",
+                CLASSPATH,
+                "dev.tandem.oracle.Runner",
+                cases,
+            ]
             start = time.monotonic()
             done = subprocess.run(command, stdout=subprocess.PIPE, text=True)
             took = time.monotonic() - start
@@ -48,7 +55,13 @@ def oracle(steps: list[str]) -> bool:
 
 
 def race() -> bool:
-    command: Command = [sys.executable, HERE / "bench/run.py", "benchGpu", "--compiled", "--out=results"]
+    command: Command = [
+        sys.executable,
+        HERE / "bench/run.py",
+        "benchGpu",
+        "--compiled",
+        "--out=results",
+    ]
     tools = [f"--java={JAVA}", f"--classpath={CLASSPATH}", f"--torch={sys.executable}"]
     return subprocess.run([*command, *tools]).returncode == 0
 
