@@ -156,8 +156,9 @@ impl CudaDevice {
         Ok(check)
     }
 
-    /// For a thread that has just waited for the stream: fails as the first of its ops did.
-    pub(crate) fn throw_deferred(&self) -> Result<()> {
+    /// Fails as the first of this thread's ops did. It is for waits that the user asks for: one
+    /// inside an op or a drop would throw after a write, or lose the error.
+    pub fn throw_deferred(&self) -> Result<()> {
         let own = |check: &mut Arc<Queued>| check.device.ordinal == self.ordinal;
         let unheard: Vec<_> = UNHEARD
             .try_with(|unheard| unheard.borrow_mut().extract_if(.., own).collect())

@@ -168,10 +168,9 @@ impl Gpu for CudaDevice {
             unsafe {
                 call!(current, cuMemcpyDtoHAsync_v2(to.cast(), from as u64, bytes, current.stream))?
             };
-            return self.synchronize();
+            return current.synchronize();
         }
-        let mut guard = self.staging.lock();
-        let staging = &mut *guard;
+        let staging = &mut *self.staging.lock();
         staging.prepare(&current)?;
         // If a call below fails, the next upload must not trust the room that it had.
         staging.used = SLOT_BYTES;
@@ -197,8 +196,7 @@ impl Gpu for CudaDevice {
                 }
             }
         }
-        drop(guard);
-        self.throw_deferred()
+        Ok(())
     }
 
     unsafe fn copy(&self, to: usize, source: u8, from: usize, bytes: usize) -> Result<()> {
@@ -233,8 +231,7 @@ impl Gpu for CudaDevice {
     }
 
     fn synchronize(&self) -> Result<()> {
-        self.enter()?.synchronize()?;
-        self.throw_deferred()
+        self.enter()?.synchronize()
     }
 
     fn has_failed(&self) -> bool {

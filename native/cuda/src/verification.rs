@@ -10,21 +10,35 @@ use crate::{CudaDevice, System, disk, kernels};
 
 /// What is known of one kernel.
 pub struct Trust {
-    /// Under which the disk says that it is verified.
+    /// Under which the disk remembers.
     key: String,
     is_verified: AtomicBool,
     /// Then it is never verified, and each of its results is compared.
     has_differed: AtomicBool,
+    was_reported: AtomicBool,
 }
+
+/// What the disk holds under a kernel's key.
+const AGREES: &[u8] = b"agrees";
+const DIFFERS: &[u8] = b"differs";
 
 impl Trust {
     /// Of the kernel that was compiled to `image`.
     pub fn of(device: &CudaDevice, system: &System, image: &[u8]) -> Self {
-        let key = format!("{:016x} agrees with the CPU on {}", disk::hash(image), device.name);
+        let key = format!("{:016x} beside the CPU on {}", disk::hash(image), device.name);
         let folder = system.settings.cache_folder.as_ref();
-        let is_verified = !system.settings.verifies
-            || folder.is_some_and(|folder| disk::read(folder, &key).is_some());
-        Self { key, is_verified: is_verified.into(), has_differed: false.into() }
+        let known = folder.and_then(|folder| disk::read(folder, &key));
+        Self {
+            key,
+            is_verified: (!system.settings.verifies || known.as_deref() == Some(AGREES)).into(),
+            has_differed: (known.as_deref() == Some(DIFFERS)).into(),
+            was_reported: false.into(),
+        }
+    }
+
+    fn remember(&self, finding: &[u8]) {
+        let folder = System::get().ok().and_then(|system| system.settings.cache_folder.as_ref());
+        folder.into_iter().for_each(|folder| disk::write(folder, &self.key, finding));
     }
 }
 
@@ -45,12 +59,11 @@ impl Unverified {
 
     /// The run gave the CPU's result. If that is to `last`, later processes know it too.
     pub fn accept(&mut self, last: bool) {
-        let folder = System::get().ok().and_then(|system| system.settings.cache_folder.as_ref());
         for function in self.0.extract_if(.., |function| !function.trust.has_differed.load(Relaxed))
         {
             function.trust.is_verified.store(true, Relaxed);
-            if let Some(folder) = folder.filter(|_| last) {
-                disk::write(folder, &function.trust.key, &[]);
+            if last {
+                function.trust.remember(AGREES);
             }
         }
     }
@@ -60,7 +73,10 @@ impl Unverified {
         kernels::count_fallback();
         let mut is_news = false;
         for function in &self.0 {
-            is_news |= !function.trust.has_differed.swap(true, Relaxed);
+            if !function.trust.has_differed.swap(true, Relaxed) {
+                function.trust.remember(DIFFERS);
+            }
+            is_news |= !function.trust.was_reported.swap(true, Relaxed);
         }
         if is_news {
             let device = Device::Cuda(self.0[0].device.ordinal);

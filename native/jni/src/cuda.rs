@@ -100,7 +100,10 @@ extern "system" fn Java_dev_tandem_internal_NativeOps_cudaSynchronize(
     _: JClass,
     device: jint,
 ) {
-    guard(env, || System::device(device)?.synchronize())
+    guard(env, || {
+        let gpu = System::device(device)?;
+        gpu.synchronize().and_then(|()| gpu.throw_deferred())
+    })
 }
 
 #[unsafe(no_mangle)]

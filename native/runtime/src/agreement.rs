@@ -39,6 +39,8 @@ pub fn judge(args: &Args, inputs: &[View<'_>], ours: &View<'_>, expected: &View<
     };
     let wrong = values(ours).zip(values(expected)).filter(is_wrong).count();
     match args {
+        // Sums that overflow in another order may end in NaN or in either infinity.
+        _ if wrong == 0 && values(ours).zip(values(expected)).any(is_unlike) => Verdict::Unclear,
         _ if wrong == 0 => Verdict::Agrees,
         // Neighbours whose scores are nearly equal may change places.
         Args::Product(product::Args::Search { .. }) if !ours.dtype().is_float() => {
@@ -51,6 +53,10 @@ pub fn judge(args: &Args, inputs: &[View<'_>], ours: &View<'_>, expected: &View<
         Args::Linalg(_) | Args::Fusion(_) => Verdict::Unclear,
         _ => Verdict::Differs,
     }
+}
+
+fn is_unlike(pair: (Scalar, Scalar)) -> bool {
+    matches!(pair, (Scalar::Float(a), Scalar::Float(b)) if (a.is_infinite() || b.is_infinite()) && a != b)
 }
 
 fn values<'a>(view: &'a View<'_>) -> impl Iterator<Item = Scalar> + 'a {
@@ -86,6 +92,7 @@ mod tests {
         assert_eq!(verdict(&[1f32], &[0.0, 100.0], &[1.0, 100.0]), Verdict::Differs);
         assert_eq!(verdict(&[1f64], &[1.0, 100.01], &[1.0, 100.0]), Verdict::Differs);
         assert_eq!(verdict(&[1f32], &[f32::NAN], &[1.0]), Verdict::Differs);
+        assert_eq!(verdict(&[1f32], &[f32::NAN], &[f32::NEG_INFINITY]), Verdict::Unclear);
         assert_eq!(verdict(&[1i64], &[1 << 60], &[(1 << 60) + 1]), Verdict::Differs);
     }
 

@@ -70,6 +70,9 @@ pub fn read_run<R>(
 ) -> Result<R> {
     let buffer = pin(handle)?;
     buffer.byte_range(offset, length)?;
+    if let Device::Cuda(ordinal) = buffer.device() {
+        tandem_cuda::System::device(ordinal.into())?.throw_deferred()?;
+    }
     let (dtype, holder) = (buffer.dtype(), holder_of_run(&buffer, length, false)?);
     let claim = buffer.claim(holder, Access::Read)?;
     if holder != Device::Cpu {

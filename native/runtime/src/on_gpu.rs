@@ -74,6 +74,7 @@ impl Run<'_> {
     fn hash(&self, outputs: &[ViewMut<'_>]) -> u64 {
         let mut hasher = DefaultHasher::new();
         self.signature.hash_arguments(&mut hasher);
+        self.pad.space.gpu().hash(&mut hasher);
         for (index, view) in self.views(outputs).enumerate() {
             let (layout, size) = (view.layout(), view.dtype().size());
             let start = view.base().addr().wrapping_add(layout.offset.wrapping_mul(size));

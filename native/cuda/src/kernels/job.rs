@@ -203,8 +203,6 @@ impl<'a> Job<'a> {
         &self,
         work: impl FnOnce(usize) -> Result<()>,
     ) -> Result<Option<(usize, i64)>> {
-        // An earlier op's error must not come after this one has written.
-        self.device.throw_deferred()?;
         let (status, mut words) = (self.temporary(DType::I64, &[STATUS_WORDS])?, [0i64; 2]);
         // SAFETY: the status has its words, and the array the first two.
         unsafe {

@@ -53,8 +53,10 @@ final class Scan {
 
   private static boolean suitNativeLoops(List<Tensor> operands) {
     DType dtype = operands.get(0).dtype();
+    Device device = operands.get(0).device();
     return (dtype == DType.FLOAT32 || dtype == DType.FLOAT64)
-        && operands.stream().allMatch(x -> x.dtype() == dtype && x.device() == Device.cpu());
+        && (device == Device.cpu() || device.isCuda())
+        && operands.stream().allMatch(x -> x.dtype() == dtype && x.device() == device);
   }
 
   private List<Tensor> forward(List<Tensor> inputs) {

@@ -155,6 +155,11 @@ final class ProcessTest {
     assertThat(broken.output)
         .contains("a kernel of add on cuda:0 gave a wrong result")
         .endsWith("12 fallbacks, copies: true");
+    // Kernels that were wrong once stay under suspicion.
+    for (int process = 0; process < 2; process++) {
+      assertThat(run(ALL, Map.of(), "firstUses").output).isEqualTo("0 fallbacks, copies: true");
+    }
+    cache = folder.resolve("other").toString();
     assertThat(run(ALL, Map.of(), "firstUses"))
         .isEqualTo(new Outcome(0, "0 fallbacks, copies: true"));
     assertThat(run(ALL, Map.of(), "firstUses"))

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.tandem.DType;
 import dev.tandem.Device;
+import dev.tandem.Index;
 import dev.tandem.Tensor;
 import dev.tandem.Tensors;
 import dev.tandem.backend.OpContext;
@@ -12,6 +13,7 @@ import dev.tandem.cuda.Driver.Counter;
 import dev.tandem.memory.Memory;
 import dev.tandem.memory.MemorySpace;
 import dev.tandem.nn.Nn;
+import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
 import org.junit.jupiter.api.Test;
@@ -67,7 +69,7 @@ final class WaitTest extends OnMock {
     assertBadIndex(() -> bad.sum().getLong());
     assertBadIndex(() -> bad.dup(OTHER).toIntArray());
     assertThat(CompletableFuture.supplyAsync(bad::toIntArray))
-        .failsWithin(java.time.Duration.ofMinutes(1))
+        .failsWithin(Duration.ofMinutes(1))
         .withThrowableThat()
         .withCauseInstanceOf(IndexOutOfBoundsException.class);
     assertLine(x.add(1), 1, 1);
@@ -83,6 +85,15 @@ final class WaitTest extends OnMock {
       assertBadIndex(() -> context.exec("take"));
     }
     assertLine(x, 1, 5);
+  }
+
+  @Test
+  void anUnrelatedWriteNeitherThrowsNorLosesTheError() {
+    Tensor x = count(4).to(GPU);
+    x.take(at(77));
+    x.addAt(Index.of(at(0, 1, 2, 3)), at(1, 1, 1, 1));
+    assertBadIndex(x::toIntArray);
+    assertLine(x, 1, 1);
   }
 
   @Test
