@@ -151,9 +151,10 @@ fn compute(
             None => tandem_cpu::run(context, &plan.args, &read, &mut written),
             Some(kernel) => {
                 let own = Run { signature, plan, pad, inputs: &read }.queue(kernel, &mut written);
-                own.and_then(
-                    |own| if outputs.is_empty() { Ok(checks.extend(own)) } else { own.wait() },
-                )
+                match outputs {
+                    [] => own.map(|own| checks.extend(own)),
+                    _ => own.and_then(|own| own.wait()),
+                }
             }
         }
     };
