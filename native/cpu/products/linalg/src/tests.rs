@@ -175,7 +175,7 @@ fn solutions_and_cholesky_factors_have_small_residuals() {
 fn bits_of_results<T: crate::real::Real>([m, n]: [usize; 2]) -> Vec<Vec<u64>> {
     let layout = |shape: &[usize]| Layout::dense(shape, Order::C);
     let element =
-        |at: usize| noise(at / n, at % n) + if at % (n + 1) == 0 { n as f64 } else { 0.0 };
+        |at: usize| noise(at / n, at % n) + if at.is_multiple_of(n + 1) { n as f64 } else { 0.0 };
     let elements: Vec<T> = (0..m * n).map(|at| T::of(element(at))).collect();
     let [a, b] = [n, 3].map(|width| View::of(&elements[..m * width], layout(&[m, width])).unwrap());
     let mut all = Vec::new();
