@@ -377,7 +377,8 @@ class LostPagesTest extends Counted {
         most = Math.max(most, privateMemory());
         filling.join(5);
       }
-      report(() -> maps[1].setDouble(length / 2 + 1, 1));
+      // The pages where a thread of the fill began are on the disk, and the middle is such a place.
+      report(() -> maps[1].setDouble(length / 2 - 5000, 1));
       report(() -> maps[2].get("-9000:").copyFrom(new float[9000]));
       System.out.println(most - before < 100 << 10 ? "small" : "large");
     }
