@@ -152,9 +152,10 @@ final class ProcessTest {
     cache = folder.toString();
     verifies = true;
     Outcome broken = run(ALL, Map.of("DOUBLE_SKIP", "cuLaunchKernel"), "firstUses");
+    // Of three ops in four rounds, the float scatter-add is replaced without counting as wrong.
     assertThat(broken.output)
         .contains("a kernel of add on cuda:0 gave a wrong result")
-        .endsWith("12 fallbacks, copies: true");
+        .endsWith("8 fallbacks, copies: true");
     // Kernels that were wrong once stay under suspicion.
     for (int process = 0; process < 2; process++) {
       assertThat(run(ALL, Map.of(), "firstUses").output).isEqualTo("0 fallbacks, copies: true");

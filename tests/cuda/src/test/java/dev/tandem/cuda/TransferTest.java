@@ -35,7 +35,7 @@ final class TransferTest extends OnMock {
     assertThat(Device.all()).containsExactly(Device.cpu(), Device.virtual(0), GPU, OTHER);
     assertThat(Device.best()).isSameAs(GPU);
     assertThat(OTHER.name()).isEqualTo("Mock 1");
-    assertThat(OTHER.computeCapability()).isEqualTo(90);
+    assertThat(OTHER.computeCapability()).isEqualTo(75);
     assertThat(OTHER.totalMemory()).isEqualTo(4L << 30);
     assertThatThrownBy(() -> Device.cuda(2))
         .isInstanceOf(DeviceException.class)
