@@ -120,6 +120,8 @@ impl Folds {
 fn fold(statistic: Statistic, dtype: DType, narrow: bool) -> (&'static str, &'static str) {
     use Statistic::*;
     let float = if dtype.is_float() { widened(dtype) } else { "f64" };
+    // A small sum costs no more in float64, and then rounds once, as the CPU's does.
+    let added = if narrow { float } else { "f64" };
     let compared = match dtype {
         _ if dtype.is_float() => float,
         DType::U64 => "u64",
@@ -132,8 +134,8 @@ fn fold(statistic: Statistic, dtype: DType, narrow: bool) -> (&'static str, &'st
         }
         Product if !dtype.is_float() => ("Wrapped<true>", "u64"),
         Any | All | CountNonzero => ("Wrapped<false>", "i32"),
-        Sum | Mean => ("Summed<T, false>", float),
-        Norm1 => ("Summed<T, true>", float),
+        Sum | Mean => ("Summed<T, false>", added),
+        Norm1 => ("Summed<T, true>", added),
         Product => ("Product<T>", float),
         Variance | Deviation => ("Squares<T, true>", float),
         Norm2 => ("Squares<T, false>", float),
