@@ -1,5 +1,6 @@
 """A worker process for one Python library. workers.py describes the commands."""
 
+import contextlib
 import importlib
 import math
 import sys
@@ -30,6 +31,7 @@ class Peer:
         self.names: dict[str, Any] = {}
         self.expression = ""
         self.device = "cpu"
+        self.workers = contextlib.ExitStack()
 
     def gpu(self) -> str:
         """float32 means float32, as it does in Tandem, and cuDNN may search for its best."""
@@ -105,6 +107,10 @@ class Peer:
             encoders.Session.threads = int(count)
         else:
             importlib.import_module("threadpoolctl").threadpool_limits(int(count))
+        if name == "scipy":
+            # It holds for the FFTs inside `scipy.signal` too, until it is left.
+            self.workers.close()
+            self.workers.enter_context(self.library.fft.set_workers(int(count)))
         return ""
 
     def save(self, file: str, part: str, sample: str) -> str:

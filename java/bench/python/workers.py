@@ -31,6 +31,7 @@ from typing import IO
 
 PYTHON_PEERS = {
     "NumPy": "numpy",
+    "SciPy": "scipy",
     "PyTorch": "torch",
     "numexpr": "numexpr",
     "FAISS": "faiss",
@@ -88,6 +89,7 @@ class Tools:
         if contender in PYTHON_PEERS:
             torch = self.torch_python
             own = {"NumPy": self.numpy_python, "PyTorch": torch, "ONNX Runtime": torch}
+            own["SciPy"] = self.numpy_python
             python = own.get(contender) or sys.executable
             script = str(Path(__file__).with_name("peer.py"))
             return Worker([python, script, PYTHON_PEERS[contender]], self.log, _KEEP_PAGES)

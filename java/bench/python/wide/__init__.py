@@ -16,6 +16,7 @@ def cases(gpu: bool) -> list[Case]:
         case.name: case
         for family in families
         for row in importlib.import_module(f"wide.{family}").rows(Machine(gpu))
+        if row.torch or not gpu
         for case in [row.case(family, gpu)]
     }
     return list(found.values())

@@ -95,7 +95,10 @@ class Row:
     inputs: list[Data]
     java: str
     torch: str
-    """As for peer.py: any set-up, then after the last `;` the expression."""
+    """As for peer.py: any set-up, then after the last `;` the expression.
+
+    If PyTorch lacks the op it is empty, and a GPU does not race the row.
+    """
     numpy: str = ""
     """Given where NumPy may be the faster peer on the CPU."""
     moved: float = 0
@@ -106,6 +109,10 @@ class Row:
     compared: int = 0
     """Which of several results is compared."""
     tolerance: float = 1e-3
+    scipy: str = ""
+    """A peer on the CPU, with as many `workers` as there are threads."""
+    targets: dict[str, float] | None = None
+    """On the CPU, a target for each peer that it names, in place of `target`."""
 
     def case(self, family: str, gpu: bool) -> Case:
         words = [family, self.op]
@@ -114,7 +121,9 @@ class Row:
             words += [first.dtype, _spelled(first.shape), first.view * (first.view != "contiguous")]
         name = "-".join(filter(None, words))
         halves = any(data.dtype in HALVES for data in self.inputs)
-        peers = {"PyTorch": FUNCTIONAL + self.torch}
+        peers = {"PyTorch": FUNCTIONAL + self.torch} if self.torch else {}
+        if self.scipy and not gpu:
+            peers["SciPy"] = self.scipy
         if self.numpy and not gpu and not halves:
             peers["NumPy"] = self.numpy
         method = f"call{zlib.crc32(self.java.encode())}of{len(self.inputs)}"
@@ -125,7 +134,7 @@ class Row:
             name=name,
             title=name,
             views=tuple(data.steps() for data in self.inputs),
-            targets={FASTEST: 2 if small else self.target},
+            targets=(not gpu and self.targets) or {FASTEST: 2 if small else self.target},
             work=self._work(gpu),
             threaded=not gpu,
             random=self.random,
