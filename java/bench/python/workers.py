@@ -32,6 +32,7 @@ from typing import IO
 PYTHON_PEERS = {
     "NumPy": "numpy",
     "SciPy": "scipy",
+    "pandas": "pandas",
     "PyTorch": "torch",
     "numexpr": "numexpr",
     "FAISS": "faiss",

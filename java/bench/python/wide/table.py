@@ -111,6 +111,8 @@ class Row:
     tolerance: float = 1e-3
     scipy: str = ""
     """A peer on the CPU, with as many `workers` as there are threads."""
+    pandas: str = ""
+    """A peer on the CPU."""
     targets: dict[str, float] | None = None
     """On the CPU, a target for each peer that it names, in place of `target`."""
 
@@ -124,6 +126,8 @@ class Row:
         peers = {"PyTorch": FUNCTIONAL + self.torch} if self.torch else {}
         if self.scipy and not gpu:
             peers["SciPy"] = self.scipy
+        if self.pandas and not gpu:
+            peers["pandas"] = self.pandas
         if self.numpy and not gpu and not halves:
             peers["NumPy"] = self.numpy
         method = f"call{zlib.crc32(self.java.encode())}of{len(self.inputs)}"
