@@ -33,6 +33,7 @@ def _elementwise() -> Iterator[Op]:
         ("fusedReduce", "a.lazy().mul(b).add(c).sum(-1).eval()", "np.add.reduce(a * b + c, -1)"),
     ):
         yield Op(name, three, java, numpy, broadcasts=True, promotes=True)
+    yield Op("fusedProduct", three[:2], "Rectified.linear(a, b)", "np.maximum(a.dot(b.T), 0)")
 
 
 def _summaries() -> Iterator[Op]:

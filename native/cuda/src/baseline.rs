@@ -74,6 +74,15 @@ fn square_product(device: &CudaDevice, side: i32) -> Result<Arc<Plan>> {
     let a =
         Matrices { dtype: DType::F32, transposed: false, leading: side, step: 0, alignment: 16 };
     let sizes = [1, side, side, side];
-    let gemm = Gemm { a, b: a, out: a, sizes, has_bias: false, accumulates: false, tf32: false };
+    let gemm = Gemm {
+        a,
+        b: a,
+        out: a,
+        sizes,
+        has_bias: false,
+        accumulates: false,
+        rectifies: false,
+        tf32: false,
+    };
     device.plan(&gemm)?.ok_or_else(|| error!(Device, "cuBLASLt has no kernel for a side of {side}"))
 }

@@ -3,9 +3,10 @@
 use std::collections::HashMap;
 use std::ffi::c_void;
 use std::ptr::null_mut;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 
+use cudarc::cublaslt::sys::cublasLtEpilogue_t::*;
 use cudarc::cublaslt::sys::cublasLtMatmulDescAttributes_t::{self, *};
 use cudarc::cublaslt::sys::cublasLtMatmulPreferenceAttributes_t::*;
 use cudarc::cublaslt::sys::cublasLtMatrixLayoutAttribute_t::*;
@@ -60,6 +61,8 @@ pub struct Gemm {
     pub has_bias: bool,
     /// What `out` holds is added too.
     pub accumulates: bool,
+    /// Last, what is negative becomes 0. It does not go with `accumulates`.
+    pub rectifies: bool,
     pub tf32: bool,
 }
 
@@ -121,9 +124,14 @@ impl Operation {
             })?;
             this.choose(CUBLASLT_MATMUL_DESC_TRANSA, i32::from(gemm.b.transposed))?;
             this.choose(CUBLASLT_MATMUL_DESC_TRANSB, i32::from(gemm.a.transposed))?;
+            let epilogue = match (gemm.rectifies, gemm.has_bias) {
+                (false, false) => CUBLASLT_EPILOGUE_DEFAULT,
+                (false, true) => CUBLASLT_EPILOGUE_BIAS,
+                (true, false) => CUBLASLT_EPILOGUE_RELU,
+                (true, true) => CUBLASLT_EPILOGUE_RELU_BIAS,
+            };
+            this.choose(CUBLASLT_MATMUL_DESC_EPILOGUE, epilogue as u32)?;
             if gemm.has_bias {
-                let bias = sys::cublasLtEpilogue_t::CUBLASLT_EPILOGUE_BIAS as u32;
-                this.choose(CUBLASLT_MATMUL_DESC_EPILOGUE, bias)?;
                 // The choice of a kernel may look at this address, so it has the least alignment
                 // of those that runs will set.
                 this.choose(CUBLASLT_MATMUL_DESC_BIAS_POINTER, BIAS_ALIGNMENT)?;
@@ -189,6 +197,7 @@ pub struct Plan {
     layouts: [MatrixLayout; 3],
     algorithm: sys::cublasLtMatmulAlgo_t,
     workspace: usize,
+    keeps_nans: OnceLock<bool>,
 }
 
 /// A device's plans. `None` is a product that cuBLASLt has no kernel for.
@@ -252,7 +261,39 @@ impl Plan {
         status.checked("cublasLtMatmulAlgoGetHeuristic")?;
         let (operation, algorithm, workspace) =
             (operation.into(), choice.algo, choice.workspaceSize);
-        Ok((found > 0).then_some(Self { gemm: *gemm, operation, layouts, algorithm, workspace }))
+        let (gemm, keeps_nans) = (*gemm, OnceLock::new());
+        Ok((found > 0).then_some(Self {
+            gemm,
+            operation,
+            layouts,
+            algorithm,
+            workspace,
+            keeps_nans,
+        }))
+    }
+
+    /// Whether a NaN passes its ReLU, as it does ours. NVIDIA says only `max(x, 0)`, so the first call
+    /// tries the kernel with a scale of NaN, and waits.
+    ///
+    /// # Safety
+    /// As [`Self::run`].
+    pub unsafe fn keeps_nans(&self, device: &CudaDevice, addresses: Addresses) -> Result<bool> {
+        if !self.gemm.rectifies {
+            return Ok(true);
+        }
+        if let Some(&known) = self.keeps_nans.get() {
+            return Ok(known);
+        }
+        let (mut first, size) = (0u64, self.gemm.out.dtype.size());
+        // SAFETY: the caller's promise. The result has an element, and a word holds it.
+        unsafe {
+            if !self.run(device, f64::NAN, addresses)? {
+                return Ok(false);
+            }
+            device.download((&raw mut first).cast(), addresses[2], size, false)?;
+        }
+        let value = tandem_copy::cast_word(first, self.gemm.out.dtype, DType::F64);
+        Ok(*self.keeps_nans.get_or_init(|| f64::from_bits(value).is_nan()))
     }
 
     /// The bytes that a run needs, at any address.

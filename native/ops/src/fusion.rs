@@ -36,6 +36,8 @@ const MOST_VALUES: usize = 1 << 21;
 pub enum Fusion {
     Map,
     Reduce,
+    /// See [`crate::epilogue`].
+    Product,
 }
 
 /// What a call computes.
@@ -68,11 +70,15 @@ pub(crate) fn rows() -> Vec<Op> {
     vec![
         op("fused", Writes::Elementwise, Fusion::Map),
         op("fusedReduce", Writes::Dense, Fusion::Reduce),
+        Op { inputs: 2..=MOST_VALUES, ..op("fusedProduct", Writes::Dense, Fusion::Product) },
     ]
 }
 
 impl Fusion {
     pub(crate) fn plan(self, request: &Request<'_>) -> Result<Plan> {
+        if self == Self::Product {
+            return crate::epilogue::plan(request);
+        }
         let (inputs, mut words) = (request.inputs, Words(request.ints));
         let may_store = words.one()? != 0;
         let closing = (self == Self::Reduce).then(|| words.reduction()).transpose()?;
@@ -108,15 +114,15 @@ impl Fusion {
 }
 
 /// The integer arguments that are still to be read.
-struct Words<'a>(&'a [i64]);
+pub(crate) struct Words<'a>(pub &'a [i64]);
 
 impl<'a> Words<'a> {
-    fn take(&mut self, count: usize) -> Result<&'a [i64]> {
+    pub fn take(&mut self, count: usize) -> Result<&'a [i64]> {
         (self.0.split_off(..count))
             .ok_or_else(|| error!(Argument, "the integer arguments end early"))
     }
 
-    fn one(&mut self) -> Result<i64> {
+    pub fn one(&mut self) -> Result<i64> {
         Ok(self.take(1)?[0])
     }
 

@@ -7,6 +7,7 @@ mod codes;
 pub mod abi;
 pub mod creation;
 pub mod elementwise;
+pub mod epilogue;
 pub mod frame;
 pub mod fusion;
 pub mod image;

@@ -20,6 +20,7 @@ pub enum Args {
     Creation(creation::Args),
     /// Shared, because an expression can be long.
     Fusion(std::sync::Arc<fusion::Schedule>),
+    Epilogue(std::sync::Arc<crate::epilogue::Epilogue>),
     Image(image::Args),
     Indexing(indexing::Args),
     Linalg(linalg::Args),

@@ -50,7 +50,7 @@ pub fn judge(args: &Args, inputs: &[View<'_>], ours: &View<'_>, expected: &View<
         Args::Indexing(indexing::Args::Scatter { adds: true, .. }) if ours.dtype().is_float() => {
             Verdict::Unclear
         }
-        Args::Linalg(_) | Args::Fusion(_) => Verdict::Unclear,
+        Args::Linalg(_) | Args::Fusion(_) | Args::Epilogue(_) => Verdict::Unclear,
         _ => Verdict::Differs,
     }
 }

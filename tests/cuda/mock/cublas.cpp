@@ -11,7 +11,7 @@
 enum DataType { R_32F = 0, R_64F = 1, R_16F = 2, R_16BF = 14 };
 enum Compute { COMPUTE_32F = 68, COMPUTE_64F = 70, COMPUTE_32F_FAST_TF32 = 77 };
 enum Status { ALLOC_FAILED = 3, BAD_VALUE = 7, EXECUTION_FAILED = 13, NOT_SUPPORTED = 15 };
-constexpr int TF32_MATH = 3, EPILOGUE_DEFAULT = 1, EPILOGUE_BIAS = 4, REDUCTION_IN_COMPUTE_TYPE = 2;
+constexpr int TF32_MATH = 3, EPILOGUE_DEFAULT = 1, EPILOGUE_RELU = 2, EPILOGUE_BIAS = 4, REDUCTION_IN_COMPUTE_TYPE = 2;
 // What a handle needs free on its device, and the terms from which a product wants a workspace.
 constexpr long long HANDLE_BYTES = 1 << 20, SPLIT_TERMS = 256;
 
@@ -137,7 +137,9 @@ int check(const Handle& handle, const Operation& operation, const Layout& a, con
   REQUIRE(operation.scale_type == (a.type == R_64F ? R_64F : R_32F), BAD_VALUE);
   bool fast = a.type == R_32F && operation.compute == COMPUTE_32F_FAST_TF32;
   REQUIRE(fast || operation.compute == (a.type == R_64F ? COMPUTE_64F : COMPUTE_32F), BAD_VALUE);
-  REQUIRE(operation.chosen[EPILOGUE] == EPILOGUE_DEFAULT || operation.chosen[EPILOGUE] == EPILOGUE_BIAS, BAD_VALUE);
+  // The other epilogues, GELU among them, mean none of our ops exactly.
+  long long epilogue = operation.chosen[EPILOGUE];
+  REQUIRE(epilogue == EPILOGUE_DEFAULT || (epilogue && !(epilogue & ~(EPILOGUE_RELU | EPILOGUE_BIAS))), BAD_VALUE);
   return a.type == R_16BF && CAPABILITIES[current()->device] < 80 ? (int)NOT_SUPPORTED : (int)SUCCESS;
 }
 
@@ -214,7 +216,7 @@ API int cublasLtMatmul(void* handle, void* described, const void* alpha, u64 a_a
   for (const Matrices& each : {a, b, d, d}) {
     REQUIRE((each.address | each.step * each.size()) % algorithm.alignments[index++] == 0, BAD_VALUE);
   }
-  bool has_bias = operation.chosen[EPILOGUE] == EPILOGUE_BIAS;
+  bool has_bias = operation.chosen[EPILOGUE] & EPILOGUE_BIAS, rectifies = operation.chosen[EPILOGUE] & EPILOGUE_RELU;
   REQUIRE(!has_bias || (bias.address && bias.address % 16 == 0), BAD_VALUE);
   REQUIRE(workspace % 256 == 0 && workspace_bytes >= algorithm.workspace, BAD_VALUE);
   auto scalar = [&](const void* at) { return result.type == R_64F ? *(double*)at : *(float*)at; };
@@ -226,6 +228,8 @@ API int cublasLtMatmul(void* handle, void* described, const void* alpha, u64 a_a
   auto rounded = [=](double x) -> double {
     return tf32 && std::isfinite(x) ? std::bit_cast<float>((std::bit_cast<uint32_t>((float)x) + 0x1000) & ~0x1fffu) : x;
   };
+  // NVIDIA does not say what its ReLU makes of a NaN, so one device keeps it and the other gives 0.
+  bool keeps_nans = CAPABILITIES[context->device] >= 80;
   counters[PRODUCTS]++;
   stream->push([=] {
     if (void* scratch = workspace_bytes ? reach(context, workspace, workspace_bytes, 256) : nullptr) {
@@ -244,6 +248,7 @@ API int cublasLtMatmul(void* handle, void* described, const void* alpha, u64 a_a
           double sum = scale * sums[row];
           if (kept != 0) sum += kept * d.get(context, matrix, row, column);
           if (has_bias) sum += bias.get(context, 0, row, 0);
+          if (rectifies && (std::isnan(sum) ? !keeps_nans : sum <= 0)) sum = 0;
           d.set(context, matrix, row, column, sum);
         }
       }

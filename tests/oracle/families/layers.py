@@ -81,7 +81,7 @@ def _multi_head(
     return np.concatenate(np.unstack(_attention(query, key, value, mask, causal), axis=-3), -1)
 
 
-def _conv2d(
+def convolved(
     x: Array,
     weight: Array,
     bias: Array | None,
@@ -242,7 +242,7 @@ def _define_hidden(f: Family) -> None:
 
 
 def _define_conv2d(f: Family) -> None:
-    conv2d, bound = like_float16(_conv2d), close(16)
+    conv2d, bound = like_float16(convolved), close(16)
     for (shape, kernel, *how), dtype in itertools.product(CONVOLUTIONS, FLOATS):
         bias = None if dtype == np.float64 else f.array(dtype, kernel[:1])
         operands = [f.array(dtype, shape), f.array(dtype, kernel), bias]
@@ -255,7 +255,7 @@ def _define_conv2d(f: Family) -> None:
         f.case(
             "Nn.conv2d",
             [x, weight, None, 2, 1],
-            lambda x, weight, *_: _conv2d(x, weight, None, (2, 2), (1, 1), (1, 1), 1),
+            lambda x, weight, *_: convolved(x, weight, None, (2, 2), (1, 1), (1, 1), 1),
             bound,
         )
     for name in ("float32", "float16"):
@@ -284,7 +284,7 @@ def _define_conv1d(f: Family) -> None:
         groups: int = 1,
     ) -> Array:
         pairs = (1, stride), (0, padding), (1, dilation)
-        return _conv2d(x[:, :, None], weight[:, :, None], bias, *pairs, groups)[:, :, 0]
+        return convolved(x[:, :, None], weight[:, :, None], bias, *pairs, groups)[:, :, 0]
 
     x, weight, bias = (f.array("float32", shape) for shape in ((2, 4, 37), (6, 4, 3), (6,)))
     f.case("Nn.conv1d", [x, weight, bias, 2, 1], conv1d, close(16))

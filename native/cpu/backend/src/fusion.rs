@@ -10,23 +10,31 @@ pub(crate) fn run(
     inputs: &[View<'_>],
     output: &mut ViewMut<'_>,
 ) -> Result<()> {
-    run_from(context, schedule, &schedule.parts, inputs, output)
+    with_parts(context, &schedule.parts, inputs, &mut |inputs| {
+        last_pass(context, schedule, inputs, output)
+    })
 }
 
-/// Stores each of `parts` as one more input, and then runs the last pass.
-fn run_from(
+/// Stores each of `parts` as one more input, and gives them all to `work`.
+pub(crate) fn with_parts(
+    context: Context<'_>,
+    parts: &[Part],
+    inputs: &[View<'_>],
+    work: &mut dyn FnMut(&[View<'_>]) -> Result<()>,
+) -> Result<()> {
+    let [Part { program, shape }, rest @ ..] = parts else { return work(inputs) };
+    context.with_temporary(program.dtype(), shape, |stored| {
+        tandem_map::run(program, inputs, stored)?;
+        with_parts(context, rest, &[inputs, &[View::clone(stored)]].concat(), work)
+    })
+}
+
+fn last_pass(
     context: Context<'_>,
     schedule: &Schedule,
-    parts: &[Part],
     inputs: &[View<'_>],
     output: &mut ViewMut<'_>,
 ) -> Result<()> {
-    if let [Part { program, shape }, rest @ ..] = parts {
-        return context.with_temporary(program.dtype(), shape, |stored| {
-            tandem_map::run(program, inputs, stored)?;
-            run_from(context, schedule, rest, &[inputs, &[View::clone(stored)]].concat(), output)
-        });
-    }
     let program = schedule.last_pass();
     let Some(closing) = &schedule.closing else {
         return tandem_map::run(program, inputs, output);

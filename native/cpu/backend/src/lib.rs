@@ -2,6 +2,7 @@
 
 mod creation;
 mod elementwise;
+mod epilogue;
 mod fusion;
 mod image;
 mod indexing;
@@ -29,6 +30,7 @@ pub fn run(
     match args {
         Args::Creation(args) => creation::run(context, args, inputs, &mut outputs[0]),
         Args::Fusion(args) => fusion::run(context, args, inputs, &mut outputs[0]),
+        Args::Epilogue(args) => epilogue::run(context, args, inputs, &mut outputs[0]),
         Args::Image(args) => image::run(context, args, inputs, &mut outputs[0]),
         Args::Linalg(args) => linalg::run(context, args, inputs, outputs),
         Args::Product(args) => product::run(context, args, inputs, outputs),

@@ -1,5 +1,6 @@
 use tandem_base::view::{Context, View, ViewMut};
 use tandem_base::{DType, Result};
+use tandem_gemm::Epilogue;
 use tandem_layers::{Attention, Convolution, Geometry};
 use tandem_ops::product::{Args, AttentionArgs, Metric, Window};
 
@@ -10,19 +11,16 @@ pub fn run(
     inputs: &[View<'_>],
     outputs: &mut [ViewMut<'_>],
 ) -> Result<()> {
-    let (a, b, bias) = (&inputs[0], &inputs[1], inputs.get(2));
+    let (a, b) = (&inputs[0], &inputs[1]);
     let (out, others) = outputs.split_first_mut().expect("every product has an output");
     match *args {
         Args::Mmul => mmul(context, a, b, out),
-        Args::Linear => tandem_gemm::linear(context, a, b, bias, out),
+        Args::Linear => tandem_gemm::linear(context, a, b, inputs.get(2), out),
         Args::Attention(args) => attention(args, inputs).run(context, out),
         Args::AttentionBackward(args) => {
             attention(args, &inputs[1..]).gradients(context, a, outputs)
         }
-        Args::Conv2d(Window { stride, padding, dilation, groups }) => {
-            Convolution { input: a, weight: b, bias, stride, padding, dilation, groups }
-                .run(context, out)
-        }
+        Args::Conv2d(_) => layer(context, args, inputs, out, None),
         Args::Conv2dBackwardInput(window) => {
             geometry(window, [out, b, a]).input_gradient(context, a, b, out)
         }
@@ -36,6 +34,40 @@ pub fn run(
         }
         Args::Pairwise(metric) => tandem_search::pairwise(context, a, b, scoring(metric), out),
     }
+}
+
+/// Runs a product that takes an epilogue.
+pub(crate) fn layer(
+    context: Context<'_>,
+    args: &Args,
+    inputs: &[View<'_>],
+    out: &mut ViewMut<'_>,
+    epilogue: Epilogue<'_>,
+) -> Result<()> {
+    let (a, b, bias) = (&inputs[0], &inputs[1], inputs.get(2));
+    match *args {
+        Args::Conv2d(Window { stride, padding, dilation, groups }) => {
+            Convolution { input: a, weight: b, bias, stride, padding, dilation, groups }
+                .run(context, out, epilogue)
+        }
+        Args::Linear => {
+            let columns = b.with_layout(b.layout().select([1, 0]))?;
+            tandem_gemm::add_product(context, a, &columns, bias, out, epilogue)
+        }
+        Args::Mmul if epilogue.is_none() => mmul(context, a, b, out),
+        Args::Mmul => tandem_gemm::add_product(context, a, b, None, out, epilogue),
+        _ => unreachable!("the rule admits no other product"),
+    }
+}
+
+/// The elements of each matrix that [`layer`] computes, for a result of this shape.
+pub(crate) fn matrix_length(args: &Args, inputs: &[View<'_>], shape: &[usize]) -> usize {
+    let axes = match (args, inputs[0].shape().len(), inputs[1].shape().len()) {
+        (Args::Conv2d(_), ..) => 3,
+        (Args::Mmul, left, 3..) => left.min(2),
+        _ => shape.len(),
+    };
+    shape[shape.len() - axes..].iter().product()
 }
 
 fn attention<'a>(args: AttentionArgs, inputs: &'a [View<'a>]) -> Attention<'a> {

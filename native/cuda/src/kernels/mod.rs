@@ -20,6 +20,7 @@ mod convolution_direct;
 mod convolution_patches;
 mod convolution_unfolded;
 mod cross_entropy;
+mod epilogue;
 mod expression;
 mod gather;
 mod generated;
@@ -126,6 +127,7 @@ enum Work {
     CopyInRange,
     Creation(ops::creation::Args),
     Fusion(Arc<Schedule>, Option<reduction::Folds>),
+    Epilogue(Arc<ops::epilogue::Epilogue>),
     Shaping(ops::shaping::Args),
     Reduction(reduction::Folds),
     Line(ops::lines::Args),
@@ -187,6 +189,7 @@ impl Work {
             }
             &Args::Creation(args) => Some(Self::Creation(args)),
             Args::Shaping(args) => Some(Self::Shaping(args.clone())),
+            Args::Epilogue(epilogue) => Some(Self::Epilogue(Arc::clone(epilogue))),
             Args::Fusion(schedule) => {
                 let work = |folds| Self::Fusion(Arc::clone(schedule), folds);
                 match &schedule.closing {
@@ -316,6 +319,7 @@ impl Kernel {
             Work::Fusion(schedule, Some(folds)) => {
                 folds.run_fused(job, &schedule.whole, inputs, &schedule.shape, out)
             }
+            Work::Epilogue(args) => epilogue::run(job, args, inputs, out),
             Work::Reduction(folds) => folds.run(job, &inputs[0], out),
             Work::Line(args) => lines::run(job, *args, inputs, outputs),
             Work::Indexing(args) => indexing::run(job, args, inputs, out),

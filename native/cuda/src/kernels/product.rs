@@ -32,6 +32,18 @@ pub fn linear(job: &Job<'_>, inputs: &[Tensor], out: &Tensor) -> Result<()> {
     Product { bias: inputs.get(2), ..Product::of(&a, &b) }.write(job, &out)
 }
 
+/// The ReLU of [`linear`] or [`mmul`] in one call of cuBLASLt. If it gives false, `out` is spoilt.
+pub fn rectified(job: &Job<'_>, is_linear: bool, inputs: &[Tensor], out: &Tensor) -> Result<bool> {
+    if out.length() == 0 {
+        return Ok(true);
+    }
+    let right = if is_linear { inputs[1].transposed() } else { inputs[1].clone() };
+    let (a, b, out) = as_matrices(&inputs[0], &right, out);
+    let product = Product { bias: inputs.get(2), rectifies: true, ..Product::of(&a, &b) };
+    let stacks = Stacks::of(&a, &b, &out)?;
+    Ok(stacks.suit_blas(job) && product.by_blas(job, &stacks)?)
+}
+
 /// The sum of the rows of each matrix, as a matrix of one row.
 pub fn sum_of_rows(job: &Job<'_>, matrices: &Tensor) -> Result<Tensor> {
     let (mut shape, axis) = (matrices.layout.shape.clone(), matrices.layout.rank() - 2);
@@ -71,6 +83,8 @@ pub struct Product<'t> {
     /// Whether it is added to what the output holds.
     pub accumulates: bool,
     pub tf32: bool,
+    /// Whether a ReLU follows. It is for [`rectified`] alone.
+    pub rectifies: bool,
 }
 
 impl<'t> Product<'t> {
@@ -80,7 +94,7 @@ impl<'t> Product<'t> {
     }
 
     pub fn exact(a: &'t Tensor, b: &'t Tensor) -> Self {
-        Self { a, b, bias: None, scale: 1.0, accumulates: false, tf32: false }
+        Self { a, b, bias: None, scale: 1.0, accumulates: false, tf32: false, rectifies: false }
     }
 
     /// `out` has any layout, and is apart from the rest. Halves may have a float32 one.
@@ -89,13 +103,10 @@ impl<'t> Product<'t> {
             return Ok(());
         }
         let stacks = Stacks::of(self.a, self.b, out)?;
-        let [_, rows, columns, terms] = stacks.sizes();
-        let is_small = terms <= SMALL[0] && rows * columns <= SMALL[1];
-        let suits_blas = job.context.helpers && out.dtype.is_float() && terms > 0 && !is_small;
-        if suits_blas && self.by_blas(job, &stacks)? {
+        if stacks.suit_blas(job) && self.by_blas(job, &stacks)? {
             return Ok(());
         }
-        self.by_kernel(job, &stacks, is_small)
+        self.by_kernel(job, &stacks, stacks.are_small())
     }
 
     fn by_kernel(self, job: &Job<'_>, stacks: &Stacks, is_small: bool) -> Result<()> {
@@ -167,6 +178,7 @@ impl<'t> Product<'t> {
             sizes: [n, r, c, t],
             has_bias: bias.is_some(),
             accumulates: self.accumulates,
+            rectifies: self.rectifies,
             tf32: self.tf32 && dtype == DType::F32,
         };
         job.gemm(&gemm, self.scale, [&a, &b, &out], bias.as_ref())
@@ -197,7 +209,9 @@ impl Job<'_> {
         let tensors = [Some(a), Some(b), Some(out), bias, workspace.as_ref()];
         let addresses = tensors.map(|tensor| tensor.map_or(0, |x| x.operand()[0] as usize));
         // SAFETY: the plan is of these tensors' layouts, and the output is apart.
-        let ran = unsafe { plan.run(self.device, scale, addresses) }?;
+        let ran = unsafe {
+            plan.keeps_nans(self.device, addresses)? && plan.run(self.device, scale, addresses)?
+        };
         if let Some(recorder) = self.recorder.as_ref().filter(|_| ran) {
             let slots = tensors.map(|tensor| tensor.and_then(Tensor::origin));
             recorder.multiply(Multiplication { plan, scale, addresses, slots });
@@ -231,6 +245,15 @@ impl Stacks {
     /// How many products, then rows, columns and terms.
     fn sizes(&self) -> [usize; 4] {
         Self::sizes_of(&self.a, &self.out)
+    }
+
+    fn are_small(&self) -> bool {
+        let [_, rows, columns, terms] = self.sizes();
+        terms <= SMALL[0] && rows * columns <= SMALL[1]
+    }
+
+    fn suit_blas(&self, job: &Job<'_>) -> bool {
+        job.context.helpers && self.out.dtype.is_float() && self.sizes()[3] > 0 && !self.are_small()
     }
 
     fn sizes_of(a: &Tensor, out: &Tensor) -> [usize; 4] {

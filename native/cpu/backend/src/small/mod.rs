@@ -1,6 +1,7 @@
 //! Kernels that are prepared for small operands of known layouts. They run on the calling thread and
 //! take no counted memory, so the runtime can hold their operands with its cheapest lock.
 
+mod epilogue;
 mod flat;
 mod listed;
 mod product;
@@ -67,6 +68,9 @@ pub struct Written<'a> {
 fn is_small(plan: &Plan, inputs: &[Operand], outputs: &[Written<'_>]) -> bool {
     let largest = match plan.args {
         Args::Product(Products::Mmul | Products::Linear) => LARGEST,
+        Args::Epilogue(ref epilogue) if matches!(epilogue.product, Products::Conv2d(_)) => {
+            LARGEST_COSTLY
+        }
         Args::Linalg(_) | Args::Product(_) => LARGEST_COSTLY,
         // Indices that repeat can pick far more elements than any operand has.
         Args::Indexing(Indexing::Scatter { ref selection, .. })

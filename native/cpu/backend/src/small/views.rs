@@ -9,6 +9,7 @@ use tandem_base::{DType, ErrorKind, Layout, Result, Scalar, error};
 use tandem_ops::elementwise::{self, program};
 use tandem_ops::{Args, Operand};
 
+use super::epilogue::AfterProduct;
 use super::{MOST_INPUTS, Refusal, Side, Written};
 
 /// Up to this many elements, a reduction folds stored ones in the same order as computed ones.
@@ -25,6 +26,7 @@ pub struct Views {
     map: Option<tandem_map::Prepared>,
     /// What `map` writes in place of the output, for a reduction to read.
     stored: Option<Box<ViewMut<'static>>>,
+    after: Option<Box<AfterProduct>>,
 }
 
 struct NoScratch;
@@ -73,8 +75,14 @@ impl Views {
             }
             _ => None,
         };
+        let after = match args {
+            Args::Epilogue(epilogue) if helpers => {
+                AfterProduct::new(epilogue, inputs, &views, output)?
+            }
+            _ => None,
+        };
         let args = args.clone();
-        Ok(Box::new(Self { args, helpers, inputs: views, outputs, numbers, map, stored }))
+        Ok(Box::new(Self { args, helpers, inputs: views, outputs, numbers, map, stored, after }))
     }
 
     #[inline(never)]
@@ -106,6 +114,10 @@ impl Views {
             let base = fitting(memory, view);
             // SAFETY: as for the outputs.
             unsafe { view.move_to(base) };
+        }
+        if let Some(after) = &mut self.after {
+            // SAFETY: it was made for these very views.
+            return unsafe { after.run(sides, &self.inputs, &mut self.outputs[0]) };
         }
         if let (Some(map), None) = (&self.map, &self.stored) {
             // SAFETY: it was made for these very views.

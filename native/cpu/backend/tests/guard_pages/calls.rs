@@ -85,10 +85,20 @@ pub fn calls(op: &Op, dtype: DType, n: usize) -> Vec<Call> {
             }
             calls
         }
+        Kernel::Fusion(Fusion::Product) => {
+            let steps = [1, id("add"), 0, 1, id("relu"), 2];
+            let mut calls = three_ways(&|m, k, n| {
+                let ints = [&[id("linear"), 2, 0, 0][..], &steps].concat();
+                call(&[x(&[16 * m, k]), x(&[n, k]), x(&[16 * m, n])], &ints)
+            });
+            let ints = [&[id("conv2d"), 2, 7][..], &[1; 7], &[1], &steps].concat();
+            calls.push(call(&[x(&[1, 2, 9, n]), x(&[20, 2, 3, 3]), x(&[20, 1, n])], &ints));
+            calls
+        }
         Kernel::Fusion(member) => {
             let steps = [id("mul"), 0, 1, id("add"), 2, 0];
             let closings: &[&[i64]] = match member {
-                Fusion::Map => &[&[]],
+                Fusion::Map | Fusion::Product => &[&[]],
                 Fusion::Reduce => &[&[id("sum"), 2, 0, 1], &[id("max"), 2, 0, 0]],
             };
             let fused =

@@ -72,6 +72,24 @@ impl<'a> Sampler<'a> {
         );
     }
 
+    /// Computes a block in its own place, where the result is stored from `start` on.
+    ///
+    /// # Safety
+    /// `start` is the first of the result's elements, which are writable and dense in its order. No
+    /// other thread uses those of `block`. An input is apart from them, or is that very result.
+    pub unsafe fn store(&self, block: Positions, start: Panel) {
+        let [(rows, row_stride), (columns, column_stride)] = block.sides;
+        if rows == 0 || columns == 0 {
+            return;
+        }
+        let last = block.first + (rows - 1) * row_stride + (columns - 1) * column_stride;
+        assert!(last < self.layout.length());
+        let (row_stride, column_stride) = (row_stride as isize, column_stride as isize);
+        let to = Panel { row_stride, column_stride, ..start.moved(block.first as isize) };
+        let (room, _) = registers::block_lengths(&self.code);
+        self.fill(&mut Machine::new(&self.code, room), room, block, to);
+    }
+
     /// Cuts the block until every input has one stride along each side, and the registers hold it.
     fn fill(&self, machine: &mut Machine<'_>, room: usize, mut block: Positions, mut to: Panel) {
         loop {
@@ -90,7 +108,7 @@ impl<'a> Sampler<'a> {
                     machine,
                     room,
                     Positions { sides, ..block },
-                    Panel { row_stride: line as isize, ..to },
+                    Panel { row_stride: line as isize * to.column_stride, ..to },
                 );
                 block.first += whole * column_stride;
                 (block.sides[1].0, to) = (columns - whole, to.at(0, whole));

@@ -25,8 +25,8 @@ use std::ops::Range;
 
 pub use indexed::IndexedProduct;
 pub use kernels::{Lanes, Number, Unit, fenced, fenced_index};
-pub use matrix::{Matrices, Matrix, Target};
-pub use mmul::{linear, mmul};
+pub use matrix::{Epilogue, Matrices, Matrix, Target};
+pub use mmul::{add_product, linear, mmul};
 pub use outline::Outline;
 pub use panels::{Paneling, Starts};
 pub use partition::{Grid, Partition};

@@ -1,3 +1,4 @@
+use std::fmt;
 use std::marker::PhantomData;
 use std::ops::{Deref, Range};
 
@@ -251,15 +252,25 @@ impl<'a> Matrices<'a> {
     }
 }
 
+/// Is given each block of a result once it is final, on the thread that has it in its cache, as a
+/// panel of adjacent columns with its rows and columns. A kernel gives it every block, or none.
+pub type Epilogue<'a> = Option<&'a (dyn Fn(Panel, [usize; 2]) + Sync)>;
+
 /// A matrix to write. Threads may share it, and write different blocks.
-#[derive(Clone, Copy, Debug)]
-pub struct Target<'a>(Matrix<'a>);
+#[derive(Clone, Copy)]
+pub struct Target<'a>(Matrix<'a>, Epilogue<'a>);
+
+impl fmt::Debug for Target<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
 
 impl<'a> Target<'a> {
     /// As [`Matrix::dense`].
     #[inline]
     pub fn dense<T: Element>(elements: &'a mut [T], rows: usize, columns: usize) -> Self {
-        Self(Matrix::at(elements.as_mut_ptr(), elements.len(), rows, columns))
+        Self(Matrix::at(elements.as_mut_ptr(), elements.len(), rows, columns), None)
     }
 
     /// All the elements of a C-contiguous view, as a matrix of any shape that holds them.
@@ -268,22 +279,41 @@ impl<'a> Target<'a> {
         let layout = view.layout();
         assert!(layout.is_dense(Order::C) && rows.checked_mul(columns) == Some(layout.length()));
         let panel = Panel::of(view, layout.offset as isize, columns as isize, 1);
-        Self(Matrix { panel, rows, columns, memory: PhantomData })
+        Self(Matrix { panel, rows, columns, memory: PhantomData }, None)
+    }
+
+    #[inline]
+    pub fn with_epilogue(self, epilogue: Epilogue<'a>) -> Self {
+        Self(self.0, epilogue)
+    }
+
+    #[inline]
+    pub fn has_epilogue(&self) -> bool {
+        self.1.is_some()
+    }
+
+    /// Hands this block to the epilogue, if there is one. Its sums are complete.
+    #[inline]
+    pub fn finish(self) {
+        if let Some(epilogue) = self.1 {
+            let block = if self.panel.column_stride == 1 { self.0 } else { self.0.transposed() };
+            epilogue(block.panel, [block.rows, block.columns]);
+        }
     }
 
     #[inline]
     pub fn transposed(self) -> Self {
-        Self(self.0.transposed())
+        Self(self.0.transposed(), self.1)
     }
 
     #[inline]
     pub fn block(self, rows: Range<usize>, columns: Range<usize>) -> Self {
-        Self(self.0.block(rows, columns))
+        Self(self.0.block(rows, columns), self.1)
     }
 
     #[inline]
     pub fn some_rows(self, rows: Range<usize>) -> Self {
-        Self(self.0.some_rows(rows))
+        Self(self.0.some_rows(rows), self.1)
     }
 
     /// Cuts a single row of adjacent elements into `rows` equal ones.
@@ -292,7 +322,7 @@ impl<'a> Target<'a> {
         assert!(self.rows == 1 && self.is_row_major() && self.columns.is_multiple_of(rows));
         let columns = self.columns / rows;
         let panel = Panel { row_stride: columns as isize, column_stride: 1, ..self.panel };
-        Self(Matrix { panel, rows, columns, ..self.0 })
+        Self(Matrix { panel, rows, columns, ..self.0 }, self.1)
     }
 
     /// One row, which is a slice of `T`.

@@ -3,11 +3,11 @@
 use tandem_base::view::{Context, View, ViewMut};
 use tandem_base::{DType, Layout, Result};
 
-use crate::{Matrices, Matrix, Number, Product, Target, dense_elements, multiply};
+use crate::{Epilogue, Matrices, Matrix, Number, Product, Target, dense_elements, multiply};
 
 /// Multiplies stacks of matrices or vectors into a C-contiguous `out` of the shape that NumPy gives.
 pub fn mmul(context: Context<'_>, a: &View<'_>, b: &View<'_>, out: &mut ViewMut<'_>) -> Result<()> {
-    add_product(context, a, b, None, out)
+    add_product(context, a, b, None, out, None)
 }
 
 /// `input × weightᵀ + bias`, for a matrix of weights with one row for each element of the bias.
@@ -18,25 +18,34 @@ pub fn linear(
     bias: Option<&View<'_>>,
     out: &mut ViewMut<'_>,
 ) -> Result<()> {
-    add_product(context, input, &weight.with_layout(weight.layout().select([1, 0]))?, bias, out)
+    add_product(
+        context,
+        input,
+        &weight.with_layout(weight.layout().select([1, 0]))?,
+        bias,
+        out,
+        None,
+    )
 }
 
+/// As [`mmul`], with a bias for each column.
 #[inline]
-fn add_product(
+pub fn add_product(
     context: Context<'_>,
     a: &View<'_>,
     b: &View<'_>,
     bias: Option<&View<'_>>,
     out: &ViewMut<'_>,
+    epilogue: Epilogue<'_>,
 ) -> Result<()> {
     use DType::*;
     match out.dtype() {
         // A sum of zeros and ones may round, but never to zero.
-        F32 | F16 | BF16 | Bool => stacks::<f32>(context, a, b, bias, out),
-        F64 => stacks::<f64>(context, a, b, bias, out),
+        F32 | F16 | BF16 | Bool => stacks::<f32>(context, a, b, bias, out, epilogue),
+        F64 => stacks::<f64>(context, a, b, bias, out, epilogue),
         // The low bits of a wrapping sum depend on neither the width nor the sign.
-        I8 | U8 | I16 | U16 | I32 | U32 => stacks::<i32>(context, a, b, bias, out),
-        I64 | U64 => stacks::<i64>(context, a, b, bias, out),
+        I8 | U8 | I16 | U16 | I32 | U32 => stacks::<i32>(context, a, b, bias, out, epilogue),
+        I64 | U64 => stacks::<i64>(context, a, b, bias, out, epilogue),
     }
 }
 
@@ -46,6 +55,7 @@ fn stacks<T: Number>(
     b: &View<'_>,
     bias: Option<&View<'_>>,
     out: &ViewMut<'_>,
+    epilogue: Epilogue<'_>,
 ) -> Result<()> {
     let length = out.length();
     if length == 0 {
@@ -68,7 +78,7 @@ fn stacks<T: Number>(
     let mut converted = None;
     let bias = bias.map(|bias| dense_elements::<T>(context, bias, &mut converted)).transpose()?;
     let bias = bias.map(|bias| Matrix::dense(bias, 1, n).broadcast(m, n));
-    let stacked = Target::of(out, count * m, n);
+    let stacked = Target::of(out, count * m, n).with_epilogue(epilogue);
     multiply::<T>(
         context,
         count,

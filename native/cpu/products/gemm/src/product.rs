@@ -47,13 +47,14 @@ impl<'a> Product<'a> {
         }
     }
 
-    /// The terms of every sum that `depth` selects. The bias goes with the first term.
+    /// The terms of every sum that `depth` selects. The bias goes with the first term, and the
+    /// epilogue with the last.
     pub(crate) fn terms(self, depth: Range<usize>) -> Self {
         Self {
+            c: if depth.end == self.a.columns() { self.c } else { self.c.with_epilogue(None) },
             bias: self.bias.filter(|_| depth.start == 0),
             a: self.a.block(0..self.a.rows(), depth.clone()),
             b: self.b.some_rows(depth),
-            c: self.c,
         }
     }
 }

@@ -14,6 +14,8 @@ use crate::{Matrix, Number, Paneling, Plan, Product, Target, blocks, carve};
 const FETCH_BYTES: usize = 512;
 /// A multiple of the rows that any dot kernel takes at once.
 const DOT_ROWS: usize = 12;
+/// An epilogue gets about this much of the result at once, which is then still in the L2 cache.
+const FINISHED_BYTES: usize = 64 << 10;
 
 /// Columns of the right side as the tile kernel reads them: in panels of one tile's width that are
 /// `step` apart, and whose rows are `stride` apart.
@@ -66,6 +68,7 @@ impl<T: Number> Plan<T> {
                 });
                 self.convert_left(&Product { c: staged, bias, ..block }, left, right);
                 block.c.assign(*staged);
+                block.c.finish();
             }
         }
     }
@@ -102,7 +105,21 @@ impl<T: Number> Plan<T> {
                     to = to.added_to_itself();
                 }
                 let a = product.a.block(0..m, depth.clone());
-                self.run_step(a, product.b.block(depth, columns.clone()), to, strip, right);
+                let finishes = depth.end == k && product.c.has_epilogue();
+                let b = product.b.block(depth, columns.clone());
+                let height = match finishes {
+                    true => (FINISHED_BYTES / size_of::<T>() / columns.len())
+                        .max(1)
+                        .next_multiple_of(self.kernels.tile_rows()),
+                    false => m,
+                };
+                for rows in blocks(m, height) {
+                    let to = to.moved_to(rows.start, 0);
+                    self.run_step(a.some_rows(rows.clone()), b, to, strip, right);
+                    if finishes {
+                        product.c.block(rows, columns.clone()).finish();
+                    }
+                }
             }
         }
     }

@@ -171,6 +171,7 @@ fn multiply_in_parts<T: Number>(
                 sums.iter_mut().zip(part).for_each(|(sum, &term)| *sum = sum.plus(term));
             }
             to.assign(Matrix::dense(sums, to.rows(), to.columns()));
+            to.finish();
         }
     });
     Ok(())

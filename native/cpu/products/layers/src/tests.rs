@@ -142,7 +142,7 @@ fn check_convolution(
                 groups,
             };
             [
-                result::<T>(&out, |out| forward.run(CONTEXT, out).unwrap()),
+                result::<T>(&out, |out| forward.run(CONTEXT, out, None).unwrap()),
                 result::<T>(&input, |out| of.input_gradient(CONTEXT, g, w, out).unwrap()),
                 result::<T>(&weight, |out| of.weight_gradient(CONTEXT, g, x, out).unwrap()),
             ]

@@ -59,6 +59,7 @@ fn run<T: Float>(
             [gradient, &transposed(context, of, weight)?],
             None,
             out,
+            None,
         );
     }
     let planes = Target::of(out, images * groups * channels, down.size * across.size);

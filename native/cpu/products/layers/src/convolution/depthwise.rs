@@ -218,7 +218,11 @@ pub fn run<T: Float>(context: Context<'_>, operands: &Operands<'_, T>) -> Result
         {
             for block in indices.clone().map(|index| tiling.block(index)) {
                 tiling.stage(operands.input, planes.clone(), &block, [masks, staged]);
+                let area = block.clone();
                 T::dispatch(Sums { operands, tiling, staged, planes: planes.clone(), block });
+                if operands.out.has_epilogue() {
+                    operands.finish(planes.start * of.filters..planes.end * of.filters, area);
+                }
             }
         }
     })

@@ -111,6 +111,7 @@ pub fn run<T: Float>(context: Context<'_>, operands: &Operands<'_, T>) -> Result
                     }
                     addend = Some(*c);
                 }
+                c.finish();
             }
         }
     })

@@ -103,6 +103,7 @@ pub fn run<T: Float>(context: Context<'_>, operands: &Operands<'_, T>) -> Result
                 let [start, end] = [block.start.max(first), block.end.min(first + pixels)];
                 let to = out.block(top + own.start..top + own.end, start - first..end - first);
                 to.assign(*sums.block(0..own.len(), start - block.start..end - block.start));
+                to.finish();
             }
         }
     })

@@ -6,9 +6,11 @@ mod joined;
 mod staging;
 pub(crate) mod winograd;
 
+use std::ops::Range;
+
 use tandem_base::view::{Context, View, ViewMut};
 use tandem_base::{DType, Result};
-use tandem_gemm::{Matrix, Product, Target, dense_elements, multiply};
+use tandem_gemm::{Epilogue, Matrix, Product, Target, dense_elements, multiply};
 
 use crate::Geometry;
 use crate::vector::Float;
@@ -31,15 +33,25 @@ pub struct Convolution<'a> {
 
 impl Convolution<'_> {
     /// Fills a dense `out` of a float dtype and the shape that the arguments give.
-    pub fn run(&self, context: Context<'_>, out: &mut ViewMut<'_>) -> Result<()> {
+    pub fn run(
+        &self,
+        context: Context<'_>,
+        out: &mut ViewMut<'_>,
+        epilogue: Epilogue<'_>,
+    ) -> Result<()> {
         match out.dtype() {
             _ if out.length() == 0 => Ok(()),
-            DType::F64 => self.run_in::<f64>(context, out),
-            _ => self.run_in::<f32>(context, out),
+            DType::F64 => self.run_in::<f64>(context, out, epilogue),
+            _ => self.run_in::<f32>(context, out, epilogue),
         }
     }
 
-    fn run_in<T: Float>(&self, context: Context<'_>, out: &mut ViewMut<'_>) -> Result<()> {
+    fn run_in<T: Float>(
+        &self,
+        context: Context<'_>,
+        out: &mut ViewMut<'_>,
+        epilogue: Epilogue<'_>,
+    ) -> Result<()> {
         let [input_copy, weight_copy, bias_copy] = &mut [None, None, None];
         // A single tap sees only every stride's input, and copying those leaves a plain product.
         let (mut layout, mut stride) = (self.input.layout().clone(), self.stride);
@@ -57,7 +69,7 @@ impl Convolution<'_> {
             self.bias.map(|bias| dense_elements::<T>(context, bias, bias_copy)).transpose()?;
         let shapes = [seen.shape(), self.weight.shape(), out.shape()];
         let of = &Geometry::new(shapes, [stride, self.padding, self.dilation], self.groups);
-        convolve(context, of, [input, weight], bias, out)
+        convolve(context, of, [input, weight], bias, out, epilogue)
     }
 }
 
@@ -71,6 +83,19 @@ pub(crate) struct Operands<'a, T> {
     pub out: Target<'a>,
 }
 
+impl<T> Operands<'_, T> {
+    /// Hands the same rows and columns of some planes to the epilogue.
+    fn finish(&self, planes: Range<usize>, [rows, columns]: [Range<usize>; 2]) {
+        let (planes, width) = (self.out.some_rows(planes), self.of.axes[1].out);
+        if columns.len() == width {
+            return planes.block(0..planes.rows(), rows.start * width..rows.end * width).finish();
+        }
+        for first in rows.map(|row| row * width) {
+            planes.block(0..planes.rows(), first + columns.start..first + columns.end).finish();
+        }
+    }
+}
+
 /// Fills a dense `out` that is not empty.
 pub(crate) fn convolve<T: Float>(
     context: Context<'_>,
@@ -78,10 +103,12 @@ pub(crate) fn convolve<T: Float>(
     [input, weight]: [&[T]; 2],
     bias: Option<&[T]>,
     out: &mut ViewMut<'_>,
+    epilogue: Epilogue<'_>,
 ) -> Result<()> {
+    let epilogue = epilogue.filter(|_| out.dtype() == T::DTYPE);
     let run = |out: &ViewMut<'_>| {
         let pixels = of.axes[0].out * of.axes[1].out;
-        let out = Target::of(out, out.length() / pixels, pixels);
+        let out = Target::of(out, out.length() / pixels, pixels).with_epilogue(epilogue);
         let operands = &Operands { of, input, weight, bias, out };
         if context.helpers && depthwise::suits(of) {
             depthwise::run(context, operands)

@@ -136,8 +136,12 @@ pub fn run<T: Float>(context: Context<'_>, operands: &Operands<'_, T>) -> Result
                         !shares_weights,
                     );
                 }
-                if !T::dispatch(Outputs { operands, block, filters, sums: *sums }) {
+                let outputs = Outputs { operands, block, filters: filters.clone(), sums: *sums };
+                if !T::dispatch(outputs) {
                     is_finite.store(false, Relaxed);
+                }
+                if operands.out.has_epilogue() {
+                    work.finish(index, filters);
                 }
             }
         }
@@ -180,11 +184,30 @@ impl<'a, T: Float> Work<'a, T> {
     }
 
     /// The last block takes a remainder that is too short to stand alone.
+    fn tiles_of(&self, index: usize) -> Range<usize> {
+        index * TILES..if index + 1 == self.blocks { self.tiles } else { (index + 1) * TILES }
+    }
+
+    /// Hands some filters of a block to the epilogue, with whole rows of tiles together.
+    fn finish(&self, index: usize, filters: Range<usize>) {
+        let (of, mut left) = (self.operands.of, self.tiles_of(index));
+        let [down, across] = tiles(of);
+        while !left.is_empty() {
+            let (row, x) = (left.start / across, left.start % across);
+            let (first, y) = (row / down * of.filters, row % down);
+            let width = left.len().min(across - x);
+            let height = if width == across { (left.len() / across).min(down - y) } else { 1 };
+            let area = [(y, height, 0), (x, width, 1)]
+                .map(|(at, count, axis)| 2 * at..of.axes[axis].out.min(2 * (at + count)));
+            self.operands.finish(first + filters.start..first + filters.end, area);
+            left.start += height * width;
+        }
+    }
+
     fn block(&self, index: usize) -> Block {
-        let end = if index + 1 == self.blocks { self.tiles } else { (index + 1) * TILES };
         Block::new(
             self.operands.of,
-            index * TILES..end,
+            self.tiles_of(index),
             T::lanes().max(self.paneling.lanes()),
             T::lanes(),
         )

@@ -11,6 +11,9 @@ import dev.tandem.backend.OpContext;
 import dev.tandem.cuda.Driver.Counter;
 import dev.tandem.grad.Grad;
 import dev.tandem.grad.Gradients;
+import dev.tandem.internal.Ops;
+import dev.tandem.internal.call.Call;
+import dev.tandem.internal.ops.Epilogue;
 import dev.tandem.memory.MemorySpace;
 import dev.tandem.nn.Nn;
 import dev.tandem.random.Rng;
@@ -54,6 +57,22 @@ final class ProductTest extends OnMock {
       assertThat(Nn.linear(x, weight, bias).toFloatArray()).containsOnly(599f * round);
       assertThat(Counter.LAUNCHES.get()).isEqualTo(launches);
       assertThat(Counter.PRODUCTS.get()).isEqualTo(products + 1);
+    }
+  }
+
+  @Test
+  void aReluRunsInCuBlasOnlyWhereThatKeepsANan() {
+    for (Device gpu : List.of(GPU, OTHER)) {
+      Tensor weight = filled(2, 24, 50).dup(gpu);
+      Tensor bias = filled(1, 24).dup(gpu);
+      for (float value : new float[] {1, 2, -1, 3, Float.NaN}) {
+        Call linear = Call.of(Ops.LINEAR).input(filled(value, 17, 50).dup(gpu));
+        long[] relu = {1, Ops.RELU.id(), 0};
+        long launches = Counter.LAUNCHES.get();
+        Tensor result = Epilogue.of(linear.input(weight).input(bias), List.of(), 0, relu).run();
+        assertThat(Counter.LAUNCHES.get() - launches).isEqualTo(gpu.equals(GPU) ? 0 : 1);
+        assertThat(result.toFloatArray()).containsOnly(Math.max(100 * value + 1, 0));
+      }
     }
   }
 

@@ -43,6 +43,9 @@ final class FusionRules {
   static void addTo(Rules rules) {
     rules.add(Ops.FUSED, Saves.INPUTS, step -> backward(step, false));
     rules.add(Ops.FUSED_REDUCE, Saves.EVERYTHING, step -> backward(step, true));
+    rules.without(
+        "a compiled function differentiates the product and the expression before it joins them",
+        Ops.FUSED_PRODUCT);
   }
 
   private static void backward(Step step, boolean reduces) {
