@@ -1,6 +1,7 @@
 //! Settings of the whole library.
 
 use tandem_memory::events;
+use tandem_runtime::instruction_sets::select_if_alike;
 use tandem_simd::Isa;
 
 use crate::callbacks;
@@ -93,6 +94,20 @@ extern "system" fn Java_dev_tandem_internal_NativeOps_selectInstructionSet(
             available_sets()
         );
         Ok(())
+    })
+}
+
+/// Before any kernel runs: leaves AVX-512 for AVX2 if their results differ, and gives the op's name
+/// then, or else an empty string.
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_tandem_internal_NativeOps_checkAvx512<'l>(
+    env: EnvUnowned<'l>,
+    _: JClass,
+) -> JString<'l> {
+    with_env(env, |env| {
+        let is_chosen = Isa::current() == Isa::Avx512;
+        let differing = is_chosen.then(|| select_if_alike(Isa::Avx512, Isa::Avx2)).flatten();
+        env.new_string(differing.unwrap_or_default()).checked()
     })
 }
 

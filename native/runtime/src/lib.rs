@@ -8,6 +8,7 @@ mod cache;
 pub mod calls;
 pub mod elements;
 pub mod handles;
+pub mod instruction_sets;
 mod many;
 mod on_gpu;
 mod operands;

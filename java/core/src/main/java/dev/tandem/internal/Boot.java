@@ -36,6 +36,11 @@ public final class Boot {
     String instructionSet = System.getProperty("tandem.instructionSet");
     if (instructionSet != null) {
       NativeOps.selectInstructionSet(instructionSet);
+    } else {
+      String differing = NativeOps.checkAvx512();
+      if (!differing.isEmpty()) {
+        Events.warn(differing + " gave a wrong result with AVX-512, so Tandem uses AVX2", null);
+      }
     }
     if (Boolean.getBoolean("tandem.verbose")) {
       Events.setVerbose(true);

@@ -3,6 +3,7 @@ package dev.tandem.internal;
 import dev.tandem.memory.MemorySpace;
 import java.lang.System.Logger;
 import java.lang.System.Logger.Level;
+import org.jspecify.annotations.Nullable;
 
 /** Passes the backend's allocations, transfers and pressure to the log and to Flight Recorder. */
 public final class Events {
@@ -49,7 +50,7 @@ public final class Events {
             .formatted(op.name(), MemorySpace.byId(space).devices().get(0)));
   }
 
-  public static void warn(String message, Throwable cause) {
+  public static void warn(String message, @Nullable Throwable cause) {
     Log.LOGGER.log(Level.WARNING, message, cause);
   }
 
