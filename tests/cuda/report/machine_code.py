@@ -68,7 +68,8 @@ class Kernel:
     def float64_per_element(self, element_bytes: int) -> float:
         """The most float64 arithmetic that a thread cannot avoid, for each element that it reads.
 
-        That is from a widest load to the end of its innermost loop, or else of the kernel.
+        That is from a widest load to the end of its innermost loop, or else of the kernel. Tiles
+        are unrolled, so beside them a loop with a single load is the rare path for overflow.
         """
         jumps = ((each.target, each.address) for each in self.code)
         loops = [range(start, end + 1) for start, end in jumps if start and start < end]
@@ -79,10 +80,11 @@ class Kernel:
             if widest and each.loaded == widest:
                 loop = next(loop for loop in loops if each.address in loop)
                 loads.setdefault(loop, []).append(each.address)
+        tiles = {loop: at for loop, at in loads.items() if len(at) > 1}
         return max(
             (
                 self._least_float64(range(at[0], loop.stop)) * element_bytes / (len(at) * widest)
-                for loop, at in loads.items()
+                for loop, at in (tiles or loads).items()
             ),
             default=0,
         )

@@ -169,8 +169,9 @@ impl Problem {
         } else {
             // A team within a warp needs no barrier, and two blocks overlap where one does not.
             let limit = [WARP, 512].into_iter().find(|lanes| self.packs() <= lanes * most);
+            // With two inputs there are more totals, which a thread should have many elements for.
             let lanes = self
-                .lanes_for(wanted.min(most))
+                .lanes_for(if self.streams > 1 { most } else { wanted.min(most) })
                 .clamp(self.fewest_lanes(), limit.unwrap_or(if lean { 1024 } else { 512 }));
             self.unsplit(lanes.max(128), lanes, 1, most)
         };

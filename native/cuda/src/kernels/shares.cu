@@ -37,6 +37,7 @@ template <int I, class Stored, Access A> struct Part {
 PARTS
 
 constexpr int ALONG = ACROSS ? 1 : N, PACKED = PACKS * ALONG, ITEMS = PACKED + RAGGED;
+constexpr bool WHOLE_WARPS = LANES >= WARP && SPREAD == 1;
 // The lines of a thread that have packs of their own.
 constexpr int STARTS = ACROSS ? 1 : LINES;
 
@@ -53,6 +54,11 @@ struct Lines {
 
 template <class T> T* team_space() {
   __shared__ T space[SPREAD ? BLOCK / WARP * SPREAD : BLOCK];
+  return space;
+}
+
+template <class T> T* quad_space() {
+  __shared__ T space[4 * BLOCK / WARP];
   return space;
 }
 
@@ -218,6 +224,30 @@ struct Share {
   }
 
   template <class T> T sum(T value) const { return fold(value, [](T a, T b) { return a + b; }); }
+
+  // Four sums for little more than the additions of one, since each lane of four adds up one of them.
+  template <class T> void sum_four(T (&x)[4]) const {
+    static_assert(sizeof(T) && WHOLE_WARPS);
+    bool odd = lane & 1, upper = lane & 2;
+    T first = (odd ? x[1] : x[0]) + across(odd ? x[0] : x[1], 1);
+    T second = (odd ? x[3] : x[2]) + across(odd ? x[2] : x[3], 1);
+    T own = (upper ? second : first) + across(upper ? first : second, 2);
+    auto among = [&](int quads) { UNROLLED for (int gap = 4; gap < 4 * quads; gap *= 2) own += across(own, gap); };
+    among(WARP / 4);
+    if constexpr (LANES > WARP) {
+      constexpr int WARPS = LANES / WARP, QUADS = WARPS < WARP / 4 ? WARPS : WARP / 4;
+      int warp = threadIdx.x / WARP;
+      T* space = quad_space<T>() + (lane & 3);
+      if (place() < 4) space[4 * warp] = own;
+      __syncthreads();
+      space += 4 * ((warp & -WARPS) + (place() / 4 & (QUADS - 1)));
+      own = space[0];
+      UNROLLED for (int other = QUADS; other < WARPS; other += QUADS) own += space[4 * other];
+      __syncthreads();
+      among(QUADS);
+    }
+    UNROLLED for (int i = 0; i < 4; i++) x[i] = shuffle(own, i);
+  }
 };
 
 // A thread's part of one tile. An item that it lacks repeats another of the line, so that no load

@@ -107,7 +107,16 @@ template <class T, bool CENTERED, bool PAIRED = false, bool SKIPS_NAN = false> s
         bool any = WHOLE && ONE_TILE && !SKIPS_NAN || count > 0;
         T common = share.fold(any ? origin : (T)-INFINITE, [](T a, T b) { return fmax(a, b); });
         f64 own = count, mean = any ? ((f64)origin - common) + offset : 0;
-        if constexpr (ONE_TILE && !SKIPS_NAN) {
+        origin = common;
+        if constexpr (PAIRED && may_overflow && ONE_TILE && WHOLE_WARPS) {
+          // Moments about an element cancel by less than the line's length, which float64 can afford.
+          f64 moment = own * mean, sums[] = {moment, fma(moment, mean, squares), plain, fma(plain, mean, cross)};
+          share.sum_four(sums);
+          count = share.p.length;
+          offset = sums[0] * share.p.inverse;
+          squares = fma(-offset, sums[0], sums[1]), plain = sums[2], cross = fma(-offset, plain, sums[3]);
+          return;
+        } else if constexpr (ONE_TILE && !SKIPS_NAN) {
           count = share.p.length;
           offset = share.sum(own * mean) * share.p.inverse;
         } else {
@@ -116,7 +125,6 @@ template <class T, bool CENTERED, bool PAIRED = false, bool SKIPS_NAN = false> s
           offset = sums.b / sums.a;
         }
         f64 gap = any ? mean - offset : 0;
-        origin = common;
         squares = fma(own * gap, gap, squares);
         if (PAIRED) cross = fma(plain, gap, cross), plain = share.sum(plain);
       }

@@ -23,8 +23,9 @@ import org.jspecify.annotations.Nullable;
  * <p>The saved tensors are results too, whose gradients the backward pass takes. So that pass can
  * itself be differentiated.
  *
- * <p>On the CPU each loop is one of the {@link RecurrentLoops}. The loops here serve other devices,
- * other dtypes and higher orders, and save the same tensors, so either backward pass can follow.
+ * <p>On the CPU and a GPU each loop is one of the {@link RecurrentLoops}. The loops here serve
+ * other devices, other dtypes and higher orders, and save the same tensors, so either backward pass
+ * can follow.
  */
 final class Scan {
   private static final int PROJECTED = 0;
