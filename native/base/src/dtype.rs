@@ -3,11 +3,11 @@
 use std::fmt;
 use std::ops::RangeInclusive;
 
-use crate::{Element, Result, abi, error};
+use crate::{Element, Result, abi, ensure, error};
 
 macro_rules! dtypes {
     ($($dtype:ident = $code:literal, $name:literal, $kind:ident, $rust:ty;)+) => {
-        /// An element type. The value is ND4J's code.
+        /// An element type. The value is ND4J's code, or one that ND4J does not use.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         #[repr(u8)]
         pub enum DType {
@@ -60,6 +60,8 @@ dtypes! {
     BF16 = 17, "bfloat16", Float, half::bf16;
     F32 = 5, "float32", Float, f32;
     F64 = 6, "float64", Float, f64;
+    C64 = 18, "complex64", Complex, crate::Complex<f32>;
+    C128 = 19, "complex128", Complex, crate::Complex<f64>;
 }
 
 crate::shared_enum! {
@@ -70,6 +72,7 @@ crate::shared_enum! {
         Unsigned = 1,
         Signed = 2,
         Float = 3,
+        Complex = 4,
     }
 }
 
@@ -80,6 +83,8 @@ pub enum Width {
     Two = 2,
     Four = 4,
     Eight = 8,
+    /// Move it as `[u64; 2]`: scratch space may be aligned to 8 bytes only.
+    Sixteen = 16,
 }
 
 impl Width {
@@ -92,6 +97,7 @@ impl Width {
                 2 => Self::Two,
                 4 => Self::Four,
                 8 => Self::Eight,
+                16 => Self::Sixteen,
                 _ => panic!("`Width` needs a variant for this size"),
             }
         }
@@ -154,6 +160,38 @@ impl DType {
     }
 
     #[inline]
+    pub const fn is_complex(self) -> bool {
+        matches!(self.kind(), Kind::Complex)
+    }
+
+    /// The dtype of a complex element's two parts. Any other dtype is its own.
+    #[inline]
+    pub const fn part(self) -> DType {
+        match self {
+            C64 => F32,
+            C128 => F64,
+            real => real,
+        }
+    }
+
+    /// The narrowest complex dtype that it casts safely to.
+    #[inline]
+    pub fn complex(self) -> DType {
+        self.promote(C64)
+    }
+
+    /// Refuses a cast that would drop an imaginary part. One to bool looks at both parts.
+    #[inline]
+    pub fn check_cast(self, to: DType) -> Result<()> {
+        ensure!(
+            !self.is_complex() || to.is_complex() || to == Bool,
+            DType,
+            "a cast of {self} to {to} would drop the imaginary part; take real() or abs() first"
+        );
+        Ok(())
+    }
+
+    #[inline]
     pub const fn is_integer(self) -> bool {
         matches!(self.kind(), Kind::Signed | Kind::Unsigned)
     }
@@ -165,13 +203,13 @@ impl DType {
         if self.kind() == Kind::Signed { -count / 2..=count / 2 - 1 } else { 0..=count - 1 }
     }
 
-    /// The format of a floating-point dtype.
+    /// The format of a floating-point dtype, or of a complex one's parts.
     pub const fn precision(self) -> Option<Precision> {
         let (digits, max_exponent) = match self {
             F16 => (half::f16::MANTISSA_DIGITS, half::f16::MAX_EXP),
             BF16 => (half::bf16::MANTISSA_DIGITS, half::bf16::MAX_EXP),
-            F32 => (f32::MANTISSA_DIGITS, f32::MAX_EXP),
-            F64 => (f64::MANTISSA_DIGITS, f64::MAX_EXP),
+            F32 | C64 => (f32::MANTISSA_DIGITS, f32::MAX_EXP),
+            F64 | C128 => (f64::MANTISSA_DIGITS, f64::MAX_EXP),
             Bool | I8 | U8 | I16 | U16 | I32 | U32 | I64 | U64 => return None,
         };
         Some(Precision { digits, max_exponent })
@@ -188,8 +226,9 @@ impl DType {
 
     /// NumPy's `can_cast(self, to, "safe")`, which counts any integer to float64 as safe.
     pub const fn casts_safely_to(self, to: DType) -> bool {
-        let has_room = self.size() < to.size() || matches!(self, Bool) || matches!(to, F64);
-        self.code() == to.code() || (self.casts_in_kind_to(to) && has_room)
+        let (own, other) = (self.part(), to.part());
+        let has_room = own.size() < other.size() || matches!(own, Bool) || matches!(other, F64);
+        self.casts_in_kind_to(to) && (own.code() == other.code() || has_room)
     }
 
     /// NumPy's `can_cast(self, to, "same_kind")`.
@@ -255,6 +294,10 @@ mod tests {
             (I32, F32, F64),
             (U8, BF16, BF16),
             (F16, BF16, F32),
+            (I16, C64, C64),
+            (I32, C64, C128),
+            (F32, C64, C64),
+            (F64, C64, C128),
         ];
         for (a, b, expected) in cases {
             assert_eq!((a.promote(b), b.promote(a)), (expected, expected), "{a} with {b}");
@@ -272,7 +315,7 @@ mod tests {
 
     #[test]
     fn sizes_are_numpys() {
-        assert_eq!(DType::ALL.map(DType::size), [1, 1, 1, 2, 2, 4, 4, 8, 8, 2, 2, 4, 8]);
+        assert_eq!(DType::ALL.map(DType::size), [1, 1, 1, 2, 2, 4, 4, 8, 8, 2, 2, 4, 8, 8, 16]);
     }
 
     #[test]

@@ -75,6 +75,8 @@ macro_rules! with_element {
             $crate::DType::BF16 => { type $T = $crate::bf16; $body }
             $crate::DType::F32 => { type $T = f32; $body }
             $crate::DType::F64 => { type $T = f64; $body }
+            $crate::DType::C64 => { type $T = $crate::Complex<f32>; $body }
+            $crate::DType::C128 => { type $T = $crate::Complex<f64>; $body }
         }
     };
 }

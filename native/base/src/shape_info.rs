@@ -89,11 +89,15 @@ impl ShapeInfo {
     }
 }
 
+/// ND4J has no complex dtypes, and gives this bit no meaning.
+const COMPLEX: i64 = 1 << 40;
+
 fn extras_of(dtype: DType) -> i64 {
     let integer = 1 << (15 + dtype.size().ilog2());
     match (dtype, dtype.kind()) {
         (DType::BF16, _) => 1 << 11,
         (_, Kind::Float) => 1 << (11 + dtype.size().ilog2()),
+        (_, Kind::Complex) => COMPLEX | extras_of(dtype.part()),
         (_, Kind::Signed) => integer,
         (_, Kind::Unsigned) => integer | UNSIGNED,
         (_, Kind::Bool) => 1 << 19,

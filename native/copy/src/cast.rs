@@ -1,9 +1,10 @@
 //! Casts runs of adjacent elements.
 //!
 //! C leaves a float that an integer cannot hold undefined. Here it gives what NumPy does on x86-64.
+//! A complex number becomes a real one by its real part, which the ops' rules do not let users do.
 
 use tandem_base::rounding::{for_half, signed_for_half, unsigned_for_half};
-use tandem_base::{Bool, DType};
+use tandem_base::{Bool, Complex, DType};
 use tandem_simd::pulp::{Simd, WithSimd};
 
 use crate::{Panel, halves};
@@ -28,6 +29,7 @@ pub(crate) unsafe fn run(from: Panel, to: Panel, length: usize) {
                 DType::I32 | DType::U32 => run.map(|x: $T| $read(x) as u32),
                 DType::I64 | DType::U64 => run.map(|x: $T| $read(x) as u64),
                 DType::F16 | DType::BF16 => through_f32(from, to, length),
+                DType::C64 | DType::C128 => through(to.dtype.part(), from, to, length),
             }
         };
     }
@@ -52,8 +54,22 @@ pub(crate) unsafe fn run(from: Panel, to: Panel, length: usize) {
                 }),
                 DType::F32 | DType::F64 => run.map(|x: $T| x as $Other),
                 DType::F16 | DType::BF16 => through_f32(from, to, length),
+                DType::C64 => run.map(|x: $T| Complex::new(x as f32, 0.0)),
+                DType::C128 => run.map(|x: $T| Complex::new(x as f64, 0.0)),
             }
         }};
+    }
+    macro_rules! from_complex {
+        ($T:ty => $Other:ty) => {
+            match to.dtype {
+                DType::Bool => run.map(|z: Complex<$T>| Bool::new((z.re != 0.0) | (z.im != 0.0))),
+                DType::C64 | DType::C128 => {
+                    Run { length: 2 * length, ..run }.map(|x: $T| x as $Other)
+                }
+                part if part == from.dtype.part() => run.map(|z: Complex<$T>| z.re),
+                _ => through(from.dtype.part(), from, to, length),
+            }
+        };
     }
     // SAFETY: each loop has the types of the two dtypes, and truncates only values in range.
     unsafe {
@@ -74,6 +90,27 @@ pub(crate) unsafe fn run(from: Panel, to: Panel, length: usize) {
             (DType::U64, _) => from_integer!(u64, same),
             (DType::F32, _) => from_float!(f32 => f64),
             (DType::F64, _) => from_float!(f64 => f32),
+            (DType::C64, _) => from_complex!(f32 => f64),
+            (DType::C128, _) => from_complex!(f64 => f32),
+        }
+    }
+}
+
+/// Casts to the real dtype `middle` first, which is that of neither side.
+///
+/// # Safety
+/// As [`run`].
+#[inline(never)]
+unsafe fn through(middle: DType, from: Panel, to: Panel, length: usize) {
+    const ROOM: usize = 256;
+    let mut stage = std::mem::MaybeUninit::<[f64; ROOM]>::uninit();
+    let stage = Panel::dense(stage.as_mut_ptr().cast(), middle, ROOM);
+    for start in (0..length).step_by(ROOM) {
+        let length = ROOM.min(length - start);
+        // SAFETY: the part lies in the caller's runs, and fits the array.
+        unsafe {
+            run(from.at(0, start), stage, length);
+            run(stage, to.at(0, start), length);
         }
     }
 }

@@ -71,10 +71,10 @@ impl Panel {
         Self::of(view, view.layout().offset as isize, 0, 1)
     }
 
-    /// The element at the start of `word`, at every row and column.
+    /// The element at the start of `words`, at every row and column.
     #[inline]
-    pub fn repeating(word: &mut u64, dtype: DType) -> Self {
-        Self { address: std::ptr::from_mut(word).cast(), dtype, row_stride: 0, column_stride: 0 }
+    pub fn repeating(words: &mut [u64; 2], dtype: DType) -> Self {
+        Self { address: words.as_mut_ptr().cast(), dtype, row_stride: 0, column_stride: 0 }
     }
 
     /// Whether a block of this size is one run of adjacent elements.
@@ -159,7 +159,8 @@ unsafe fn transfer_any(&from: &Panel, &to: &Panel, rows: usize, columns: usize) 
     }
 }
 
-/// Casts the element at the start of a word.
+/// Casts the element at the start of a word. For a complex128 the word is the real part, and the
+/// imaginary one is 0.
 #[inline]
 pub fn cast_word(mut word: u64, from: DType, to: DType) -> u64 {
     // Java's numbers with the usual floats, for which choosing a loop would take most of an op's time.
@@ -168,9 +169,10 @@ pub fn cast_word(mut word: u64, from: DType, to: DType) -> u64 {
         (DType::F64, DType::F64) => return word,
         _ => {}
     }
+    let [from, to] = [from, to].map(|dtype| if dtype == DType::C128 { DType::F64 } else { dtype });
     let mut cast = 0u64;
     let panel = |word: *mut u64, dtype| Panel::dense(word.cast(), dtype, 1);
-    // SAFETY: a word holds one element of any dtype.
+    // SAFETY: a word holds one element of any other dtype.
     unsafe { transfer(panel(&raw mut word, from), panel(&raw mut cast, to), 1, 1) };
     cast
 }

@@ -24,6 +24,7 @@ pub fn check_range(source: &View<'_>, to: DType) -> Result<()> {
             let (least, beyond) = (least as f64, (most + 1) as f64);
             check(source, to, move |x: f64| (x - least > -1.0) & (x < beyond))
         }
+        Kind::Complex => source.dtype().check_cast(to),
         Kind::Signed => {
             let (least, most) = (least as i64, most.min(i64::MAX.into()) as i64);
             check(source, to, move |x: i64| (least..=most).contains(&x))

@@ -15,6 +15,7 @@ macro_rules! by_size {
             tandem_base::Width::Two => $function::<u16> $arguments,
             tandem_base::Width::Four => $function::<u32> $arguments,
             tandem_base::Width::Eight => $function::<u64> $arguments,
+            tandem_base::Width::Sixteen => $function::<[u64; 2]> $arguments,
         }
     };
 }

@@ -98,6 +98,7 @@ fn interleave<T>(a: Vector, b: Vector) -> [Vector; 2] {
             tandem_base::Width::Two => [_mm_unpacklo_epi16(a, b), _mm_unpackhi_epi16(a, b)],
             tandem_base::Width::Four => [_mm_unpacklo_epi32(a, b), _mm_unpackhi_epi32(a, b)],
             tandem_base::Width::Eight => [_mm_unpacklo_epi64(a, b), _mm_unpackhi_epi64(a, b)],
+            tandem_base::Width::Sixteen => [a, b],
         }
     }
 }
@@ -119,7 +120,7 @@ mod lines {
     use super::{Panel, in_squares};
 
     /// # Safety
-    /// As [`in_squares`], on a CPU with AVX-512, for elements of 4 or 8 bytes.
+    /// As [`in_squares`], on a CPU with AVX-512, for elements of 4 bytes or more.
     #[target_feature(enable = "avx512f")]
     pub unsafe fn transpose<T: Copy>(from: Panel, to: Panel, sizes: [usize; 2]) {
         let words = size_of::<T>().div_ceil(4);

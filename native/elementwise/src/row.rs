@@ -12,7 +12,7 @@ pub struct Row {
     /// For a half that is computed in float32. Not every CPU can run float16's.
     widening: [Option<Loop>; DType::CODES],
     /// By [`Kind`], and last for the bits of a half.
-    sources: [&'static str; 5],
+    sources: [&'static str; 6],
 }
 
 /// A loop on operands of one dtype, which needs no cast and cannot fail.
@@ -25,7 +25,7 @@ pub struct UniformLoop {
 impl Row {
     pub(crate) const fn new(name: &'static str, arity: usize, rule: Rule) -> Self {
         let loops = [None; DType::CODES];
-        Self { name, arity, rule, loops, widening: loops, sources: [""; 5] }
+        Self { name, arity, rule, loops, widening: loops, sources: [""; 6] }
     }
 
     pub(crate) const fn with_widening(mut self, half: DType, run: Loop) -> Self {
@@ -148,5 +148,5 @@ pub(crate) const fn is_half(dtype: DType) -> bool {
 }
 
 const fn source_index(dtype: DType) -> usize {
-    if is_half(dtype) { 4 } else { dtype.kind() as usize }
+    if is_half(dtype) { 5 } else { dtype.kind() as usize }
 }

@@ -54,7 +54,8 @@ impl Type {
         if let Self::Strong(dtype) = self { Some(dtype) } else { None }
     }
 
-    /// Refuses a number that `dtype` cannot hold, even without its fraction.
+    /// Refuses a number that `dtype` cannot hold, even without its fraction, and a complex tensor
+    /// that would lose its imaginary part.
     pub fn check_fits(self, dtype: DType) -> Result<()> {
         match self {
             Self::Weak(Scalar::Int(n)) => {
@@ -63,7 +64,7 @@ impl Type {
             Self::Weak(Scalar::Float(x)) => {
                 ensure!(self.fits(dtype), DType, "{x:?} is outside the range of {dtype}");
             }
-            Self::Strong(_) => {}
+            Self::Strong(own) => own.check_cast(dtype)?,
         }
         Ok(())
     }

@@ -50,13 +50,13 @@ fn convert(bytes: &mut [u8], dtype: DType, big_endian: bool) {
             }
         };
     }
-    match dtype.width() {
+    match dtype.part().width() {
         _ if dtype == DType::Bool => bytes.iter_mut().for_each(|byte| *byte = (*byte).min(1)),
         _ if !big_endian => {}
         Width::One => {}
         Width::Two => swap!(u16),
         Width::Four => swap!(u32),
-        Width::Eight => swap!(u64),
+        Width::Eight | Width::Sixteen => swap!(u64),
     }
 }
 

@@ -33,6 +33,7 @@ fn name_of(dtype: DType) -> &'static str {
         DType::BF16 => "BFLOAT16",
         DType::F32 => "FLOAT",
         DType::F64 => "DOUBLE",
+        DType::C64 | DType::C128 => unreachable!("ND4J has no complex dtypes"),
     }
 }
 
@@ -67,7 +68,8 @@ fn read_record(mode: &[u8], source: &mut dyn Source) -> Result<(DType, usize)> {
     ensure!(count >= 0, Format, "a record has {count} elements");
     let length = u16::from_be_bytes(read_bytes(source)?);
     let name = read_vec(source, usize::from(length).min(32))?;
-    let dtype = (DType::ALL.into_iter().find(|&dtype| name_of(dtype).as_bytes() == name))
+    let is_named = |&dtype: &DType| !dtype.is_complex() && name_of(dtype).as_bytes() == name;
+    let dtype = (DType::ALL.into_iter().find(is_named))
         .ok_or_else(|| error!(Format, "ND4J's dtype {} is not supported", name.escape_ascii()))?;
     dtype.bytes(count as usize).map_err(in_file)?;
     Ok((dtype, count as usize))
@@ -108,6 +110,7 @@ pub(crate) fn write(context: Context<'_>, view: &View<'_>, out: &mut dyn Write) 
         [utf(MODES[0].0), (count as i64).to_be_bytes().to_vec(), utf(name_of(dtype))].concat()
     };
     let (dtype, (order, stored)) = (view.dtype(), elements::in_stored_order(view)?);
+    ensure!(!dtype.is_complex(), DType, "ND4J has no type for {dtype}: use npy, or viewAsReal()");
     let words = ShapeInfo { layout: Layout::dense(view.shape(), order), dtype, order }.to_words();
     let mut head = record(DType::I64, words.len());
     head.extend(words.iter().flat_map(|word| word.to_be_bytes()));

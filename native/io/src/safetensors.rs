@@ -21,8 +21,8 @@ const METADATA_KEY: &str = "__metadata__";
 
 pub type Pairs = Vec<(String, String)>;
 
-fn type_of(dtype: DType) -> Dtype {
-    match dtype {
+fn type_of(dtype: DType) -> Option<Dtype> {
+    Some(match dtype {
         DType::Bool => Dtype::BOOL,
         DType::I8 => Dtype::I8,
         DType::I16 => Dtype::I16,
@@ -36,7 +36,9 @@ fn type_of(dtype: DType) -> Dtype {
         DType::BF16 => Dtype::BF16,
         DType::F32 => Dtype::F32,
         DType::F64 => Dtype::F64,
-    }
+        DType::C64 => Dtype::C64,
+        DType::C128 => return None,
+    })
 }
 
 /// A tensor's place in its file. Its dtype and rank are checked only when it is asked for.
@@ -48,7 +50,7 @@ pub(crate) struct Entry {
 impl Entry {
     pub fn header(&self) -> Result<Header> {
         let stored = self.info.dtype;
-        let dtype = (DType::ALL.into_iter().find(|&dtype| type_of(dtype) == stored))
+        let dtype = (DType::ALL.into_iter().find(|&dtype| type_of(dtype) == Some(stored)))
             .ok_or_else(|| error!(Format, "dtype {stored} is not supported"))?;
         Header::dense(dtype, &self.info.shape, Order::C)
     }
@@ -110,7 +112,10 @@ pub(crate) fn write(
         let start = end;
         end = (start.checked_add(view.dtype().bytes(view.length())?))
             .ok_or_else(|| error!(Argument, "the tensors are too large for one file"))?;
-        let (dtype, shape) = (type_of(view.dtype()), view.shape().to_vec());
+        let (own, shape) = (view.dtype(), view.shape().to_vec());
+        let dtype = type_of(own).ok_or_else(|| {
+            error!(DType, "safetensors has no type for {own}: use npz, or cast to complex64")
+        })?;
         let info = serde_json::to_string(&TensorInfo { dtype, shape, data_offsets: (start, end) });
         fields.push(format!("{}:{}", json!(name), info.expect("it holds only numbers and a name")));
     }

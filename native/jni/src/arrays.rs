@@ -130,7 +130,7 @@ fn copy<T: TypeArray + Pod>(
     to_array: bool,
 ) -> Result<()> {
     let length = array.len(env).checked()?;
-    let dtype = buffers::pin(buffer)?.dtype();
+    let dtype = buffers::pin(buffer)?.dtype().part();
     ensure!(
         dtype.size() == size_of::<T>(),
         DType,

@@ -326,7 +326,7 @@ fn external(
 ) -> Result<Block> {
     let bytes = dtype.bytes(count(elements, "elements")?)?;
     let address = NonNull::new(address as *mut u8)
-        .or((bytes == 0).then(|| NonNull::<u64>::dangling().cast()))
+        .or((bytes == 0).then(|| NonNull::<u128>::dangling().cast()))
         .ok_or_else(|| error!(Argument, "the address of {elements} elements cannot be 0"))?;
     InteropDataBuffer::check_alignment(address, dtype)?;
     let overhead = limit::take_overhead()?;

@@ -46,13 +46,15 @@ extern "system" fn Java_dev_tandem_internal_NativeOps_holdBytes<'l>(
     env: EnvUnowned<'l>,
     _: JClass,
     hold: jlong,
+    dtype: jint,
     offset: jlong,
     elements: jlong,
     anchor: JObject,
 ) -> JByteBuffer<'l> {
     with_env(env, |env| {
         let hold = HOLDS.pin(hold)?;
-        let range = hold.buffer().byte_range(offset as usize, elements as usize)?;
+        let dtype = DType::from_code(dtype.into())?;
+        let range = hold.buffer().byte_range(dtype, offset as usize, elements as usize)?;
         let bytes = range.len();
         ensure!(
             bytes <= i32::MAX as usize,

@@ -46,6 +46,7 @@ impl Creation {
             Self::Full => (shape::parse(&request.ints[1..])?, Args::Full),
             Self::Arange => {
                 ensure!(dtype != DType::Bool, DType, "a range cannot hold bool");
+                request.inputs.iter().try_for_each(|head| head.dtype.check_cast(dtype.part()))?;
                 let shape = shape::parse(&[request.int(1, "length")?])?;
                 check_last_term(request.inputs, shape[0], dtype)?;
                 (shape, Args::Arange)

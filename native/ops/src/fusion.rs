@@ -149,6 +149,7 @@ impl<'a> Words<'a> {
             }
             tag::CAST => {
                 let dtype = DType::from_code(self.one()?)?;
+                ensure!(!dtype.is_complex(), DType, "is not defined for {dtype}");
                 return Ok(builder.cast(self.value(values)?, dtype));
             }
             id => crate::by_id(id)?,

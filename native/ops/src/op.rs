@@ -1,6 +1,6 @@
 use std::ops::RangeInclusive;
 
-use tandem_base::{Result, ensure};
+use tandem_base::{DType, Result, ensure};
 
 use crate::{Plan, Request};
 
@@ -49,6 +49,30 @@ impl Op {
         let (least, most, given) = (self.inputs.start(), self.inputs.end(), request.inputs.len());
         ensure!(given >= *least, Argument, "needs {least} inputs, but got {given}");
         ensure!(given <= *most, Argument, "takes {most} inputs, but got {given}");
+        let updated = if self.writes == Writes::Update { request.outputs } else { &[] };
+        self.admit(request.inputs.iter().chain(updated).map(|operand| operand.dtype))?;
+        let plan = self.plan_in_family(request)?;
+        self.admit(plan.outputs.iter().map(|output| output.dtype))?;
+        Ok(plan)
+    }
+
+    /// Whether its rule and its kernels know complex dtypes. No other op ever sees one.
+    pub fn takes_complex(&self) -> bool {
+        match self.kernel {
+            Kernel::Creation(_) | Kernel::Indexing(_) | Kernel::Shaping(_) => true,
+            Kernel::Elementwise(member) => matches!(member, crate::elementwise::Elementwise::Copy),
+            _ => false,
+        }
+    }
+
+    fn admit(&self, mut dtypes: impl Iterator<Item = DType>) -> Result<()> {
+        if let Some(dtype) = dtypes.find(|dtype| dtype.is_complex()) {
+            ensure!(self.takes_complex(), DType, "is not defined for {dtype}");
+        }
+        Ok(())
+    }
+
+    fn plan_in_family(&self, request: &Request<'_>) -> Result<Plan> {
         match self.kernel {
             Kernel::Creation(member) => member.plan(request),
             Kernel::Fusion(member) => member.plan(request),

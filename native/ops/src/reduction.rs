@@ -89,7 +89,7 @@ pub(crate) fn rows() -> Vec<Op> {
 /// The dtype of a sum or product.
 pub(crate) fn total_dtype(dtype: DType) -> DType {
     match dtype.kind() {
-        Kind::Float => dtype,
+        Kind::Float | Kind::Complex => dtype,
         Kind::Unsigned => DType::U64,
         Kind::Bool | Kind::Signed => DType::I64,
     }

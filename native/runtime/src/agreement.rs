@@ -20,9 +20,9 @@ pub fn judge(args: &Args, inputs: &[View<'_>], ours: &View<'_>, expected: &View<
     if ours.bytes() == expected.bytes() {
         return Verdict::Agrees;
     }
-    let floats = inputs.iter().filter(|input| input.dtype().is_float());
+    let floats = inputs.iter().filter(|input| input.dtype().part().is_float());
     let terms = floats.map(largest).reduce(f64::min).unwrap_or(0.0);
-    let (share, rounding) = match ours.dtype() {
+    let (share, rounding) = match ours.dtype().part() {
         DType::F64 => (1e-7, f64::EPSILON),
         DType::F32 => (2e-3, f32::EPSILON.into()),
         _ => (4e-2, f32::EPSILON.into()),
@@ -47,7 +47,9 @@ pub fn judge(args: &Args, inputs: &[View<'_>], ours: &View<'_>, expected: &View<
             if 4 * wrong <= ours.length() { Verdict::Agrees } else { Verdict::Unclear }
         }
         // The CPU rounds each of a position's many additions, and a GPU only their sum.
-        Args::Indexing(indexing::Args::Scatter { adds: true, .. }) if ours.dtype().is_float() => {
+        Args::Indexing(indexing::Args::Scatter { adds: true, .. })
+            if ours.dtype().part().is_float() =>
+        {
             Verdict::Unclear
         }
         Args::Linalg(_) | Args::Fusion(_) | Args::Epilogue(_) => Verdict::Unclear,
@@ -59,10 +61,14 @@ fn is_unlike(pair: (Scalar, Scalar)) -> bool {
     matches!(pair, (Scalar::Float(a), Scalar::Float(b)) if (a.is_infinite() || b.is_infinite()) && a != b)
 }
 
+/// Each element, or both its parts.
 fn values<'a>(view: &'a View<'_>) -> impl Iterator<Item = Scalar> + 'a {
     let (dtype, bytes) = (view.dtype(), view.bytes());
-    let at = move |offset| decode(dtype, &bytes[offset as usize * dtype.size()..][..dtype.size()]);
-    view.layout().offsets().map(at)
+    let parts = move |offset| {
+        let element = &bytes[offset as usize * dtype.size()..][..dtype.size()];
+        element.chunks(dtype.part().size()).map(move |part| decode(dtype.part(), part))
+    };
+    view.layout().offsets().flat_map(parts)
 }
 
 /// Of the finite magnitudes.

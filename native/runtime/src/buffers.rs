@@ -54,13 +54,14 @@ pub fn filled(
 
 /// The side on which the host gets at a run of elements.
 fn holder_of_run(buffer: &InteropDataBuffer, length: usize, writes: bool) -> Result<Device> {
+    let length = if buffer.dtype().is_complex() { length.div_ceil(2) } else { length };
     match buffer.shared_on(Device::Cpu, writes) {
         Some(holder) => Ok(holder),
         None => Ok(buffer.holder_of_part(length)?.unwrap_or(Device::Cpu)),
     }
 }
 
-/// Lets `read` see a run of elements on the host.
+/// Lets `read` see a run of elements on the host. Those of a complex buffer are its parts.
 #[inline(never)]
 pub fn read_run<R>(
     handle: i64,
@@ -69,23 +70,24 @@ pub fn read_run<R>(
     read: impl FnOnce(DType, &[u8]) -> Result<R>,
 ) -> Result<R> {
     let buffer = pin(handle)?;
-    buffer.byte_range(offset, length)?;
+    let dtype = buffer.dtype().part();
+    buffer.byte_range(dtype, offset, length)?;
     if let Device::Cuda(ordinal) = buffer.device() {
         tandem_cuda::System::device(ordinal.into())?.throw_deferred()?;
     }
-    let (dtype, holder) = (buffer.dtype(), holder_of_run(&buffer, length, false)?);
-    let claim = buffer.claim(holder, Access::Read)?;
+    let holder = holder_of_run(&buffer, length, false)?;
+    let claim = buffer.claim_as(dtype, holder, Access::Read)?;
     if holder != Device::Cpu {
         let run = claim.view(Layout::vector(offset, length))?;
         return read(dtype, Staged::copy_of(&run, holder.space(), HOST)?.array.bytes_mut());
     }
-    let run = offset..offset.saturating_add(length);
-    buffer.check_file(run.clone(), false)?;
+    let run = Layout::vector(offset, length);
+    claim.check(&run)?;
     let outcome = read(dtype, claim.bytes(offset, length)?);
-    buffer.check_file(run, false).and(outcome)
+    claim.check(&run).and(outcome)
 }
 
-/// Lets `write` overwrite a run of elements on the host. If it fails, it must have written none.
+/// Lets `write` overwrite a run as [`read_run`] sees it. If it fails, it must have written none.
 pub fn write_run(
     handle: i64,
     offset: usize,
@@ -93,14 +95,15 @@ pub fn write_run(
     write: impl FnOnce(DType, &mut [u8]) -> Result<()>,
 ) -> Result<()> {
     let buffer = pin(handle)?;
-    buffer.byte_range(offset, length)?;
-    let (dtype, holder) = (buffer.dtype(), holder_of_run(&buffer, length, true)?);
-    let mut claim = buffer.claim(holder, Access::Overwrite(length))?;
+    let dtype = buffer.dtype().part();
+    buffer.byte_range(dtype, offset, length)?;
+    let holder = holder_of_run(&buffer, length, true)?;
+    let mut claim = buffer.claim_as(dtype, holder, Access::Overwrite(length))?;
     if holder == Device::Cpu {
-        let run = offset..offset.saturating_add(length);
-        buffer.check_file(run.clone(), true)?;
+        let run = Layout::vector(offset, length);
+        claim.check(&run)?;
         write(dtype, claim.bytes_mut(offset, length)?)?;
-        buffer.check_file(run, true)?;
+        claim.check(&run)?;
     } else {
         let mut run = claim.view_mut(Layout::vector(offset, length))?;
         let mut staged = Staged::blank(&run, holder.space(), HOST)?;

@@ -1,4 +1,5 @@
-//! One element at a time, converted to and from Java's numbers.
+//! One element at a time, converted to and from Java's numbers. The elements of a complex buffer
+//! are its parts here.
 
 use bytemuck::pod_read_unaligned as read;
 use tandem_base::{DType, Kind, Result, Scalar, bf16, ensure, f16};
@@ -7,7 +8,7 @@ use tandem_slots::{Mark, ThreadLock};
 use crate::borrows::Borrows;
 use crate::buffers;
 
-/// The element, exactly. A uint64 comes as its bits.
+/// The element, exactly, or the first part of a complex one. A uint64 comes as its bits.
 #[inline(always)]
 pub(crate) fn decode(dtype: DType, bytes: &[u8]) -> Scalar {
     match dtype {
@@ -15,6 +16,8 @@ pub(crate) fn decode(dtype: DType, bytes: &[u8]) -> Scalar {
         DType::F64 => Scalar::Float(read(bytes)),
         DType::F16 => Scalar::Float(read::<f16>(bytes).into()),
         DType::BF16 => Scalar::Float(read::<bf16>(bytes).into()),
+        DType::C64 => Scalar::Float(read::<f32>(&bytes[..4]).into()),
+        DType::C128 => Scalar::Float(read(&bytes[..8])),
         DType::Bool => Scalar::Int((bytes[0] != 0).into()),
         DType::I8 => Scalar::Int(read::<i8>(bytes).into()),
         DType::I16 => Scalar::Int(read::<i16>(bytes).into()),
@@ -34,7 +37,7 @@ fn get(handle: i64, offset: usize) -> Result<(DType, Scalar)> {
         #[inline(always)]
         |borrows| {
             let (dtype, bytes) = borrows.read((handle, offset), 1)?;
-            Some((dtype, decode(dtype, bytes)))
+            (!dtype.is_complex()).then(|| (dtype, decode(dtype, bytes)))
         },
     );
     if let Some(element) = element {
@@ -79,7 +82,7 @@ pub fn set(handle: i64, offset: usize, value: Scalar) -> Result<()> {
     let lock = ThreadLock::watching(Mark::of(handle), [Mark::NONE; 2]);
     let outcome = Borrows::during(&lock, |borrows| {
         let (dtype, element) = borrows.write((handle, offset), 1)?;
-        Some(write(dtype, element.into_bytes()))
+        (!dtype.is_complex()).then(|| write(dtype, element.into_bytes()))
     });
     if let Some(outcome) = outcome {
         return outcome;

@@ -34,7 +34,7 @@ impl<'a> Source<'a> {
         let device = pad.space.device();
         let unshared = if home == device { device } else { Device::Cpu };
         let holder = buffer.shared_on(device, false).unwrap_or(unshared);
-        let claim = buffer.claim(holder, Access::Read)?;
+        let claim = buffer.claim_as(operand.dtype, holder, Access::Read)?;
         claim.check(&operand.layout)?;
         if holder == device {
             return Ok(Self::Buffer(claim));
@@ -108,7 +108,7 @@ impl<'a> Destination<'a> {
     ) -> Result<Self> {
         let device = pad.space.device();
         let holder = buffer.shared_on(device, true).unwrap_or(device);
-        let claim = buffer.claim(holder, access)?;
+        let claim = buffer.claim_as(operand.dtype, holder, access)?;
         claim.check(&operand.layout)?;
         let mut staged = None;
         if holder != device {

@@ -56,10 +56,10 @@ fn run_placed(
     for (operand, &Argument(handle, _)) in call.signature.operands.iter().zip(arguments) {
         let buffer = operand.weak.is_none().then(|| buffers::pin(handle)).transpose()?;
         if let Some(buffer) = &buffer {
-            if buffer.dtype() != operand.dtype {
+            if buffer.dtype().part() != operand.dtype.part() {
                 return Err(other_operands());
             }
-            operand.layout.span(buffer.length())?;
+            operand.layout.span(buffer.length_as(operand.dtype))?;
         }
         pins.push(buffer);
     }

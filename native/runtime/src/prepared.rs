@@ -103,7 +103,8 @@ fn check_outputs(signature: &Signature, planned: &[Output]) -> Result<()> {
     let (given, writes) = (signature.outputs(), signature.op.writes);
     let most = planned.iter().filter(|output| !output.intermediate).count();
     ensure!(given.len() <= most, Argument, "gives {most} outputs, but got {}", given.len());
-    let is_one_element = given.is_empty() && matches!(planned, [only] if only.shape.is_empty());
+    let is_one_element = given.is_empty()
+        && matches!(planned, [only] if only.shape.is_empty() && !only.dtype.is_complex());
     ensure!(is_one_element || !signature.by_value, Argument, "gives no single value");
     ensure!(writes != Writes::Update || !given.is_empty(), Argument, "needs an output to update");
     for output in &planned[given.len()..] {

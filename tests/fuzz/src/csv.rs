@@ -59,7 +59,7 @@ fn options(choices: [u8; OPTION_BYTES]) -> Options {
         delimiter: mark(b",; \t|#"),
         decimal: mark(b".,"),
         thousands: mark(b",. '"),
-        dtype: DType::ALL.get(pick(DType::ALL.len() + 1).wrapping_sub(1)).copied(),
+        dtype: DType::ALL.get(pick(DType::ALL.len() + 1).wrapping_sub(1)).copied().map(DType::part),
         comment: [None, Some(""), Some("#"), Some("//")][pick(4)].map(String::from),
         header: [None, Some(true), Some(false)][pick(3)],
         skip_lines: pick(3),

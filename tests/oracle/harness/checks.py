@@ -41,7 +41,7 @@ class Check:
         if self.scale:
             size = np.broadcast_to(np.asarray(self.scale(*arguments), np.float64), expected.shape)
         else:
-            sizes = np.abs(expected.astype(np.float64))
+            sizes = np.abs(expected.astype(np.complex128))
             size = sizes.max(initial=0, where=np.isfinite(sizes))
         floor = float(info.smallest_subnormal)
         return float(info.eps), np.asarray(self.epsilons * eps * size + floor)
@@ -55,7 +55,7 @@ EQUAL = Check(signed_zero=False)
 
 
 def ulp(count: int) -> Check:
-    """At most `count` floats away from the correctly rounded result."""
+    """At most `count` floats away from the correctly rounded result, in each part if complex."""
     return Check(ulps=count)
 
 
@@ -70,5 +70,6 @@ def close(epsilons: float, scale: Callable[..., Any] | None = None) -> Check:
     eps is float64's for a float64 result and otherwise float32's, in which half types accumulate.
     `scale` takes the reference's arguments and gives each element's scale, such as the sum of the
     magnitudes that were added. Without it the scale is the largest finite expected magnitude.
+    Both parts of a complex element have this same bound.
     """
     return Check(signed_zero=False, epsilons=epsilons, scale=scale)

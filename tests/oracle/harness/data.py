@@ -22,6 +22,9 @@ FLOATS: tuple[DType, ...] = (*map(np.dtype, ("float32", "float64", "float16")), 
 INTEGERS = SIGNED + UNSIGNED
 NUMBERS = FLOATS + INTEGERS
 ALL = (*NUMBERS, BOOL)
+"""All that are real. A sweep takes complex dtypes only if it is given them."""
+COMPLEX: tuple[DType, ...] = (np.dtype(np.complex64), np.dtype(np.complex128))
+INEXACT = FLOATS + COMPLEX
 
 LAYOUTS = ("c", "f", "offset", "reversed", "stepped", "permuted", "broadcast", "overlapping")
 
@@ -32,11 +35,25 @@ LARGE = (613, 857)
 """Enough elements to be split among threads, and a multiple of no block."""
 
 
+def paired(real: Array, imag: Array) -> Array:
+    """Complex numbers with these very parts, which arithmetic with 1j would not keep."""
+    pairs = np.stack(np.broadcast_arrays(real, imag), -1)
+    return np.ascontiguousarray(pairs).view(np.result_type(pairs, np.complex64))[..., 0].copy()
+
+
+def _by_parts(values: Values, rng: np.random.Generator, dtype: DType, count: int) -> Array:
+    part = np.finfo(dtype).dtype
+    return paired(values(rng, part, count), values(rng, part, count))
+
+
 def specials(dtype: DTypeLike) -> Array:
     """The values of a dtype at which kernels go wrong."""
     dtype = np.dtype(dtype)
     if dtype == BOOL:
         return np.array([False, True])
+    if dtype in COMPLEX:
+        parts = specials(np.finfo(dtype).dtype)
+        return paired(parts[:, None], parts).ravel()
     if dtype in INTEGERS:
         limits = np.iinfo(dtype.name)
         edges = {limits.min, limits.min + 1, -2, -1, 0, 1, 2, 3, limits.bits - 1, limits.bits}
@@ -52,6 +69,8 @@ def between(low: float, high: float) -> Values:
     """Uniform values from `low` to `high` inclusive, as far as the dtype holds them."""
 
     def draw(rng: np.random.Generator, dtype: DType, count: int) -> Array:
+        if dtype in COMPLEX:
+            return _by_parts(draw, rng, dtype, count)
         if dtype == BOOL:
             return rng.random(count) < 0.5
         if dtype in FLOATS:
@@ -65,6 +84,8 @@ def between(low: float, high: float) -> Values:
 
 def moderate(rng: np.random.Generator, dtype: DType, count: int) -> Array:
     """Standard normal floats, or integers from -9 to 9."""
+    if dtype in COMPLEX:
+        return _by_parts(moderate, rng, dtype, count)
     if dtype in FLOATS:
         return rng.standard_normal(count).astype(dtype)
     return between(-9, 9)(rng, dtype, count)
@@ -72,11 +93,15 @@ def moderate(rng: np.random.Generator, dtype: DType, count: int) -> Array:
 
 def ties(rng: np.random.Generator, dtype: DType, count: int) -> Array:
     """A few whole numbers, each many times."""
+    if dtype in COMPLEX:
+        return _by_parts(ties, rng, dtype, count)
     return rng.integers(0 if dtype in UNSIGNED else -3, 4, count).astype(dtype)
 
 
 def with_nan(rng: np.random.Generator, dtype: DType, count: int) -> Array:
     """Moderate values, with NaN for a tenth of the floats."""
+    if dtype in COMPLEX:
+        return _by_parts(with_nan, rng, dtype, count)
     values = moderate(rng, dtype, count)
     if dtype in FLOATS:
         values[rng.random(count) < 0.1] = np.nan
@@ -85,6 +110,8 @@ def with_nan(rng: np.random.Generator, dtype: DType, count: int) -> Array:
 
 def anything(rng: np.random.Generator, dtype: DType, count: int) -> Array:
     """Moderate values mixed with special ones and with the dtype's whole range."""
+    if dtype in COMPLEX:
+        return _by_parts(anything, rng, dtype, count)
     values = moderate(rng, dtype, count)
     if dtype == BOOL:
         return values
@@ -129,4 +156,4 @@ def lay_out(values: Array, layout: str) -> Array:
 
 def _poison(dtype: DType, shape: Shape) -> Array:
     """What lies between a view's elements: it spoils any result that reads it."""
-    return np.full(shape, np.nan if dtype in FLOATS else 101).astype(dtype)
+    return np.full(shape, np.nan if dtype in INEXACT else 101).astype(dtype)

@@ -12,8 +12,8 @@ import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
 from harness.checks import EXACT, Check
-from harness.data import FLOATS, Array
-from harness.references import Reference, accurate, cast, fields, is_array
+from harness.data import INEXACT, Array
+from harness.references import Reference, accurate, fields, is_array, widened
 
 Json = dict[str, Any]
 
@@ -151,7 +151,7 @@ class Recorder:
         encoded, copies = encoder.encode(list(arguments))
         if widen and writes is None and not check.exact:
             reference = accurate(reference, extended=check.ulps > 0)
-        wide = cast(copies, FLOATS, np.float64) if check.scale else []
+        wide = widened(copies, np.float64) if check.scale else []
         try:
             result = reference(*copies)
         except tuple(_REFUSALS) as error:
@@ -206,7 +206,7 @@ class Recorder:
             "ulps": check.ulps,
             "signedZero": check.signed_zero,
         }
-        if check.bounded and array.dtype in FLOATS:
+        if check.bounded and array.dtype in INEXACT:
             relative, absolute = check.bounds(array, arguments)
             encoded["relative"] = relative
             encoded["absolute"] = self._blobs.add(absolute.astype(np.float64).tobytes())

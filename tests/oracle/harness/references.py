@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from harness.data import BFLOAT16, FLOATS, Array, DType
+from harness.data import BFLOAT16, COMPLEX, FLOATS, INEXACT, Array, DType
 
 Reference = Callable[..., Any]
 
@@ -20,6 +20,11 @@ def cast(value: Any, sources: Sequence[DType], target: DTypeLike) -> Any:
     if isinstance(value, list | tuple):
         return type(value)(cast(item, sources, target) for item in value)
     return value.astype(target) if is_array(value) and value.dtype in sources else value
+
+
+def widened(value: Any, real: DTypeLike) -> Any:
+    """Casts floats to `real`, and complex numbers to pairs of those."""
+    return cast(cast(value, FLOATS, real), COMPLEX, np.result_type(real, np.complex64))
 
 
 def like_float16(function: Reference) -> Reference:
@@ -48,17 +53,18 @@ def accurate(function: Reference, *, extended: bool = False, promote: bool = Fal
 
     def reference(*arguments: Any) -> Any:
         plain = function(*arguments)
-        dtypes = [dtype for dtype in _dtypes([plain]) if dtype in FLOATS]
+        dtypes = [dtype for dtype in _dtypes([plain]) if dtype in INEXACT]
         if not dtypes:
             return plain
-        if promote:
-            arguments = tuple(np.asarray(a).astype(dtypes[0]) for a in arguments)
-        wide = np.longdouble if extended and np.dtype(np.float64) in dtypes else np.float64
+        if promote and (dtypes[0] in COMPLEX or not any(map(np.iscomplexobj, arguments))):
+            arguments = tuple(_promoted(a, dtypes[0]) for a in arguments)
+        is_double = any(dtype in (np.float64, np.complex128) for dtype in dtypes)
+        wide = np.longdouble if extended and is_double else np.float64
         try:
-            values = function(*cast(arguments, FLOATS, wide))
+            values = function(*widened(arguments, wide))
         except TypeError:
-            values = function(*cast(arguments, FLOATS, np.float64))
-        return _merge(plain, values, lambda p, v: v.astype(p.dtype) if p.dtype in FLOATS else p)
+            values = function(*widened(arguments, np.float64))
+        return _merge(plain, values, lambda p, v: v.astype(p.dtype) if p.dtype in INEXACT else p)
 
     return reference
 
@@ -90,6 +96,13 @@ def fields(result: Any) -> dict[str, Any] | None:
     if hasattr(result, "_asdict"):
         return dict(result._asdict())
     return result if isinstance(result, dict) else None
+
+
+def _promoted(operand: Any, dtype: DType) -> Array:
+    """A real operand stays real, since not every function with a complex result takes complex."""
+    array = np.asarray(operand)
+    stays_real = dtype in COMPLEX and array.dtype not in COMPLEX
+    return array.astype(np.finfo(dtype).dtype if stays_real else dtype)
 
 
 def _as_bfloat16(dtype: DType) -> DType:

@@ -14,7 +14,7 @@ const FAR: i64 = 1 << 60;
 
 /// With the arithmetic of the CPU's `sequences.rs`, so that the bits agree.
 pub fn create(job: &Job<'_>, args: Args, inputs: &[Tensor], out: &Tensor) -> Result<()> {
-    let (dtype, length) = (out.dtype, out.length());
+    let (dtype, length) = (out.dtype.part(), out.length());
     let position = || counter(0, &[length], &[1]);
     let expression = match args {
         Args::Full => return map::copy(job, &inputs[0], out),

@@ -101,6 +101,7 @@ template <int AT, class S, class T, Access ACCESS, int TURNED = 0> struct Term {
           at += index * (I)p.x[AT].strides[AXIS];
         }
         if constexpr (ACCESS == Any) x.lanes[n] = load<S>(p.x[AT].first, at);
+        else if constexpr (ACCESS == Number && same<S, c128>) x.lanes[n] = bits<f64>(address);
         else if constexpr (ACCESS == Number) x.lanes[n] = bits<S>(address);
         else if constexpr (ACCESS == Counter) x.lanes[n] = address + at;
         else x.lanes[n] = element<S>(address, at);
@@ -115,7 +116,7 @@ template <int AT, class S, class T, Access ACCESS, int TURNED = 0> struct Term {
   static constexpr u32 PITCH = ACCESS == Joined ? HIGH : ((HIGH + WORD - 1) / WORD | 1) * WORD;
   static constexpr u32 slot(u32 column, u32 row) { return column * PITCH + (N > 1) * (column / N * WORD) + row; }
   static S* tile() {
-    __shared__ __align__(8) S elements[slot(WIDE + HALO, 0)];
+    __shared__ __align__(16) S elements[slot(WIDE + HALO, 0)];
     return elements;
   }
 

@@ -30,6 +30,7 @@ pub fn copy_in_range(job: &Job<'_>, from: &Tensor, to: &Tensor) -> Result<()> {
     let (wide, fits) = match from.dtype.kind() {
         // Both are exact, where `least - 1` and `most` may not be.
         Kind::Float => (DType::F64, format!("x0 - {least}.0 > -1 && x0 < {}.0", most + 1)),
+        Kind::Complex => return from.dtype.check_cast(to.dtype),
         Kind::Signed => {
             let most = most.min(i64::MAX.into());
             (DType::I64, format!("x0 >= {least}ll && x0 <= {most}ll"))

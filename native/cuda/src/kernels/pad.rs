@@ -88,7 +88,8 @@ pub fn pad(
     if x.is_number() || axes.iter().all(|axis| axis.is_unchanged()) {
         return map::copy(job, &x, out);
     }
-    let border = match border.is_number() {
+    // A number passes as the one word of its bits.
+    let border = match border.is_number() && out.dtype.size() <= size_of::<u64>() {
         true => Tensor::number(Scalar::Int(border.number_as(out.dtype) as i64)),
         false => map::cast(job, border, out.dtype)?,
     };

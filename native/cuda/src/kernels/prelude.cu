@@ -16,6 +16,26 @@ struct bf16 { u16 bits; };
 // A stored bool, which may be any byte.
 struct flag { u8 byte; };
 
+// Its product is the textbook one, as NumPy's is. `math.cu` has quotients and functions.
+template <class R> struct alignas(2 * sizeof(R)) Complex {
+  R re, im;
+
+  Complex() = default;
+  Complex(R re, R im = 0) : re(re), im(im) {}
+
+  Complex operator-() const { return {-re, -im}; }
+  Complex operator+(Complex b) const { return {re + b.re, im + b.im}; }
+  Complex operator-(Complex b) const { return {re - b.re, im - b.im}; }
+  Complex operator*(Complex b) const { return {fma(re, b.re, -(im * b.im)), fma(re, b.im, im * b.re)}; }
+  Complex& operator+=(Complex b) { return *this = *this + b; }
+  Complex& operator*=(Complex b) { return *this = *this * b; }
+  bool operator==(Complex b) const { return re == b.re && im == b.im; }
+  bool operator!=(Complex b) const { return !(*this == b); }
+};
+typedef Complex<f32> c64;
+typedef Complex<f64> c128;
+template <class R> Complex<R> conj(Complex<R> z) { return {z.re, -z.im}; }
+
 // Adjacent elements that move as one vector.
 template <class S, int N> struct alignas(N * sizeof(S)) Pack { S lanes[N]; };
 typedef Pack<f32, 4> Four;
@@ -61,6 +81,10 @@ inline u16 to_half(f64 x) { u16 h; asm("cvt.rn.f16.f64 %0, %1;" : "=h"(h) : "d"(
 template <class A, class B> constexpr bool same = false;
 template <class A> constexpr bool same<A, A> = true;
 template <class T> constexpr bool real = same<T, f32> || same<T, f64>;
+template <class T> constexpr bool is_complex = same<T, c64> || same<T, c128>;
+// No op casts a complex number to a real one, other than a truth value.
+template <class To, class From>
+constexpr bool castable = !is_complex<From> || is_complex<To> || same<To, bool> || same<To, flag>;
 
 template <class To, class From> To bits(From from) {
   union { From from; To to; } both{from};
@@ -104,6 +128,9 @@ template <class From> f32 for_half(From x) {
 
 template <class To, class From> To cast(From x) {
   if constexpr (same<To, From>) return x;
+  else if constexpr (is_complex<From> && is_complex<To>) return To(x.re, x.im);
+  else if constexpr (is_complex<From>) return To{x != From(0)};
+  else if constexpr (is_complex<To>) return To(cast<decltype(To::re)>(x));
   else if constexpr (same<From, flag>) return cast<To>(x.byte != 0);
   else if constexpr (same<From, f16>) return cast<To>(from_half(x.bits));
   else if constexpr (same<From, bf16>) return cast<To>(bits<f32>((u32)x.bits << 16));
@@ -137,7 +164,7 @@ template <class S> S& element(u64 address, i64 at) { return memory<S>(address + 
 // All threads take the same branch, so one kernel serves every dtype at little cost.
 template <class T> T load(Operand x, i64 at) {
   switch (x.code) {
-#define X(code, S) case code: return cast<T>(element<S>(x.address, at));
+#define X(code, S) case code: if constexpr (castable<T, S>) return cast<T>(element<S>(x.address, at)); else return T{};
     DTYPES(X)
 #undef X
     case INTEGER: return cast<T>((i64)x.address);
@@ -147,7 +174,7 @@ template <class T> T load(Operand x, i64 at) {
 
 template <class T> void store(Operand x, i64 at, T value) {
   switch (x.code) {
-#define X(code, S) case code: element<S>(x.address, at) = cast<S>(value); break;
+#define X(code, S) case code: if constexpr (castable<S, T>) element<S>(x.address, at) = cast<S>(value); break;
     DTYPES(X)
 #undef X
   }

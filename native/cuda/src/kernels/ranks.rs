@@ -41,5 +41,6 @@ pub fn types(dtype: DType) -> &'static str {
         Width::Two => "typedef u16 S; typedef u32 K;",
         Width::Four => "typedef u32 S; typedef u32 K;",
         Width::Eight => "typedef u64 S; typedef u64 K;",
+        Width::Sixteen => unreachable!("complex numbers have no order"),
     }
 }

@@ -68,15 +68,28 @@ impl Tensor {
         Self { layout, _temporary: self._temporary.clone(), origin: self.origin.clone(), ..*self }
     }
 
-    /// The same elements as unsigned integers, which move unchanged.
+    /// The same elements as unsigned integers if any is so wide. They move unchanged.
     pub fn bits(&self) -> Self {
         let dtype = match self.dtype.width() {
             Width::One => DType::U8,
             Width::Two => DType::U16,
             Width::Four => DType::U32,
             Width::Eight => DType::U64,
+            Width::Sixteen => self.dtype,
         };
         Self { dtype, ..self.clone() }
+    }
+
+    /// The parts of complex elements, along a new last axis of size 2.
+    #[allow(dead_code, reason = "complex kernels will call it")]
+    pub fn parts(&self) -> Self {
+        Self { dtype: self.dtype.part(), ..self.with(self.layout.of_parts()) }
+    }
+
+    /// The real (0) or the imaginary (1) parts of complex elements.
+    #[allow(dead_code, reason = "complex kernels will call it")]
+    pub fn part(&self, which: usize) -> Self {
+        Self { dtype: self.dtype.part(), ..self.with(self.layout.of_part(which)) }
     }
 
     pub fn transposed(&self) -> Self {
@@ -169,6 +182,8 @@ pub fn stored(dtype: DType) -> &'static str {
         DType::BF16 => "bf16",
         DType::F32 => "f32",
         DType::F64 => "f64",
+        DType::C64 => "c64",
+        DType::C128 => "c128",
     }
 }
 
@@ -183,6 +198,7 @@ pub fn widened(dtype: DType) -> &'static str {
     match dtype.kind() {
         Kind::Float if dtype == DType::F64 => "f64",
         Kind::Float => "f32",
+        Kind::Complex => stored(dtype),
         Kind::Signed => "i64",
         Kind::Bool | Kind::Unsigned => "u64",
     }
@@ -190,5 +206,5 @@ pub fn widened(dtype: DType) -> &'static str {
 
 /// As [`widened`], but integers wrap around.
 pub fn wrapping(dtype: DType) -> &'static str {
-    if dtype.is_float() { widened(dtype) } else { "u64" }
+    if dtype.part().is_float() { widened(dtype) } else { "u64" }
 }

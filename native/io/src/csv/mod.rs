@@ -48,6 +48,15 @@ pub struct Options {
     pub values_only: bool,
 }
 
+fn check_dtype(dtype: DType) -> Result<DType> {
+    tandem_base::ensure!(
+        !dtype.is_complex(),
+        DType,
+        "CSV has no form for {dtype}: use npy, or two columns for each number"
+    );
+    Ok(dtype)
+}
+
 impl Options {
     /// Takes options by their Java names. A key of a list comes once for each element.
     pub fn parse(settings: Vec<(String, String)>) -> Result<Self> {
@@ -57,7 +66,9 @@ impl Options {
         let mut options = Self::default();
         for (key, value) in settings {
             match key.as_str() {
-                "dtype" => options.dtype = Some(DType::from_code(parsed(&key, &value)?)?),
+                "dtype" => {
+                    options.dtype = Some(check_dtype(DType::from_code(parsed(&key, &value)?)?)?)
+                }
                 "delimiter" => options.delimiter = Some(parsed(&key, &value)?),
                 "decimal" => options.decimal = Some(parsed(&key, &value)?),
                 "thousands" => options.thousands = Some(parsed(&key, &value)?),

@@ -207,6 +207,7 @@ fn store(row: &mut [u8], slot: usize, width: Width, bits: u64) {
         Width::Four => row.as_chunks_mut().0[slot] = (bits as u32).to_le_bytes(),
         Width::Two => row.as_chunks_mut().0[slot] = (bits as u16).to_le_bytes(),
         Width::One => row[slot] = bits as u8,
+        Width::Sixteen => unreachable!("CSV holds real numbers"),
     }
 }
 

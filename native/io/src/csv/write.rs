@@ -23,6 +23,7 @@ pub fn write(
 ) -> Result<()> {
     let shape = view.shape();
     ensure!(shape.len() <= 2, Shape, "CSV holds rank 2 at most, not shape {shape:?}: reshape it");
+    super::check_dtype(view.dtype())?;
     let columns = shape.get(1).copied().unwrap_or(1);
     let count = names.len();
     ensure!(count == 0 || count == columns, Shape, "{count} names do not fit shape {shape:?}");
@@ -32,7 +33,7 @@ pub fn write(
         writeln!(out, "{}", quoted.join(",")).checked()?;
     }
     let wide = match view.dtype().kind() {
-        Kind::Float => view.dtype().promote(DType::F32),
+        Kind::Float | Kind::Complex => view.dtype().promote(DType::F32),
         Kind::Signed => DType::I64,
         Kind::Unsigned | Kind::Bool => DType::U64,
     };

@@ -140,6 +140,7 @@ fn type_char(dtype: DType) -> TypeChar {
         Kind::Signed => TypeChar::Int,
         Kind::Unsigned => TypeChar::Uint,
         Kind::Float => TypeChar::Float,
+        Kind::Complex => TypeChar::Complex,
     }
 }
 
@@ -152,7 +153,7 @@ fn dtype_of(element: &TypeStr) -> Result<DType> {
         let bits = 8 * u128::from(size);
         let (name, advice) = match kind {
             TypeChar::Object => ("object".into(), "it is a pickle, which is never loaded"),
-            TypeChar::Complex => (format!("complex{bits}"), "save its real and imaginary parts"),
+            TypeChar::Complex => (format!("complex{bits}"), "save it as complex128"),
             TypeChar::ByteStr | TypeChar::UnicodeStr => ("string".into(), "tensors hold numbers"),
             TypeChar::DateTime => ("datetime64".into(), "save it as int64"),
             TypeChar::TimeDelta => ("timedelta64".into(), "save it as int64"),

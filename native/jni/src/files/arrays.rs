@@ -83,23 +83,24 @@ impl Drop for Received {
     }
 }
 
-/// Lets `write` see tensors on the host. `words` holds the handle and the layout of each.
+/// Lets `write` see tensors on the host. `words` holds the handle, dtype and layout of each.
 pub fn with_views<R>(
     mut words: &[i64],
     policy: jlong,
     write: impl FnOnce(Context<'_>, &[View<'_>]) -> Result<R>,
 ) -> Result<R> {
     let mut tensors = Vec::new();
-    while let [handle, rest @ ..] = words {
+    while let [handle, code, rest @ ..] = words {
         let layout = signature::parse_layout(rest)?;
         words = &rest[2 + 2 * layout.rank()..];
-        let buffer = buffers::pin(*handle)?;
-        layout.span(buffer.length())?;
-        tensors.push((buffer, layout));
+        let (buffer, dtype) = (buffers::pin(*handle)?, DType::from_code(*code)?);
+        layout.span(buffer.length_as(dtype))?;
+        tensors.push((buffer, dtype, layout));
     }
-    let claims = tensors.iter().map(|(buffer, _)| buffer.claim(Device::Cpu, Access::Read));
+    let claims =
+        tensors.iter().map(|(buffer, dtype, _)| buffer.claim_as(*dtype, Device::Cpu, Access::Read));
     let claims = claims.collect::<Result<Vec<_>>>()?;
-    let views = claims.iter().zip(&tensors).map(|(claim, (_, layout))| claim.view(layout.clone()));
+    let views = claims.iter().zip(&tensors).map(|(claim, (.., layout))| claim.view(layout.clone()));
     let views = views.collect::<Result<Vec<_>>>()?;
     let check =
         || claims.iter().zip(&views).try_for_each(|(claim, view)| claim.check(view.layout()));

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::MutexGuard;
 use tandem_base::view::{View, ViewMut};
-use tandem_base::{Error, Layout, Result, ensure, error};
+use tandem_base::{DType, Error, Layout, Result, ensure, error};
 
 use super::{Contents, FileId, HOST_READS, HOST_WRITES, InteropDataBuffer, PIN, State};
 use crate::{Device, Side, Tick};
@@ -30,6 +30,8 @@ pub enum Access {
 pub struct Claim<'a> {
     buffer: &'a InteropDataBuffer,
     address: NonNull<u8>,
+    /// What its layouts and ranges count.
+    dtype: DType,
     side: Side,
     writes: bool,
     /// False while a stale side waits to be overwritten, so a failed op loses nothing.
@@ -61,14 +63,42 @@ impl InteropDataBuffer {
         self.claim_locked(device, access)
     }
 
-    /// Checks a run of elements against the buffer, and gives its bytes.
+    /// As [`Self::claim`], for elements of `dtype`, which `access` counts too.
+    #[inline(always)]
+    pub fn claim_as(&self, dtype: DType, device: Device, access: Access) -> Result<Claim<'_>> {
+        if dtype == self.dtype {
+            self.claim(device, access)
+        } else {
+            self.claim_as_other(dtype, device, access)
+        }
+    }
+
+    /// Complex elements as their parts, or the reverse.
+    #[inline(never)]
+    fn claim_as_other(&self, dtype: DType, device: Device, access: Access) -> Result<Claim<'_>> {
+        ensure!(dtype.part() == self.dtype.part(), DType, "{} is not {dtype}", self.dtype);
+        let access = match access {
+            Access::Overwrite(count) => {
+                Access::Overwrite(count.saturating_mul(dtype.size()) / self.dtype.size())
+            }
+            other => other,
+        };
+        let mut claim = self.claim(device, access)?;
+        if self.length_as(dtype) > 0 {
+            Self::check_alignment(claim.address, dtype)?;
+        }
+        claim.dtype = dtype;
+        Ok(claim)
+    }
+
+    /// Checks a run of elements of `dtype` against the buffer, and gives its bytes.
     #[inline]
-    pub fn byte_range(&self, offset: usize, length: usize) -> Result<Range<usize>> {
-        let size = self.dtype.size();
-        match length {
-            0 => Ok(0..0),
-            _ if self.holds(offset, length) => Ok(offset * size..(offset + length) * size),
-            _ => Err(outside(offset as isize, length as isize, self.length())),
+    pub fn byte_range(&self, dtype: DType, offset: usize, length: usize) -> Result<Range<usize>> {
+        let (size, capacity) = (dtype.size(), self.length_as(dtype));
+        match offset.checked_add(length) {
+            _ if length == 0 => Ok(0..0),
+            Some(end) if end <= capacity => Ok(offset * size..end * size),
+            _ => Err(outside(offset as isize, length as isize, capacity)),
         }
     }
 
@@ -178,7 +208,8 @@ impl<'a> Claim<'a> {
         skipped_sync: bool,
     ) -> Self {
         let address = NonNull::new(address).expect("a claimed side is allocated");
-        Self { buffer, address, side, writes, valid: !skipped_sync, skipped_sync, committed: false }
+        let (dtype, valid) = (buffer.dtype, !skipped_sync);
+        Self { buffer, address, dtype, side, writes, valid, skipped_sync, committed: false }
     }
 
     /// Fails if the elements of `layout` are in a mapped file that has lost them. Call it before
@@ -188,26 +219,34 @@ impl<'a> Claim<'a> {
         if !self.buffer.is_mapped() {
             return Ok(());
         }
-        self.buffer.check_file(layout.span(usize::MAX)?, self.writes)
+        let (span, sizes) =
+            (layout.span(usize::MAX)?, [self.dtype, self.buffer.dtype].map(DType::size));
+        let stored = span.start * sizes[0] / sizes[1]..(span.end * sizes[0]).div_ceil(sizes[1]);
+        self.buffer.check_file(stored, self.writes)
+    }
+
+    #[inline]
+    fn length(&self) -> usize {
+        self.buffer.length_as(self.dtype)
     }
 
     #[inline]
     pub fn view(&self, layout: Layout) -> Result<View<'_>> {
         // SAFETY: the pin keeps the block, which is aligned and holds the buffer's elements.
-        unsafe { View::new(self.address, self.buffer.length(), self.buffer.dtype, layout) }
+        unsafe { View::new(self.address, self.length(), self.dtype, layout) }
     }
 
     #[inline]
     pub fn view_mut(&mut self, layout: Layout) -> Result<ViewMut<'_>> {
         assert!(self.writes);
         // SAFETY: as in `view`, and a claim to write is granted only on a writable buffer.
-        unsafe { ViewMut::new(self.address, self.buffer.length(), self.buffer.dtype, layout) }
+        unsafe { ViewMut::new(self.address, self.length(), self.dtype, layout) }
     }
 
     /// The bytes of `length` elements from `offset` on. The side must not be on a GPU.
     #[inline]
     pub fn bytes(&self, offset: usize, length: usize) -> Result<&[u8]> {
-        let range = self.buffer.byte_range(offset, length)?;
+        let range = self.buffer.byte_range(self.dtype, offset, length)?;
         // SAFETY: the range is inside the pinned block.
         Ok(unsafe {
             std::slice::from_raw_parts(self.address.as_ptr().add(range.start), range.len())
@@ -217,7 +256,7 @@ impl<'a> Claim<'a> {
     #[inline]
     pub fn bytes_mut(&mut self, offset: usize, length: usize) -> Result<&mut [u8]> {
         assert!(self.writes);
-        let range = self.buffer.byte_range(offset, length)?;
+        let range = self.buffer.byte_range(self.dtype, offset, length)?;
         // SAFETY: the range is inside the pinned block, which is writable.
         Ok(unsafe {
             std::slice::from_raw_parts_mut(self.address.as_ptr().add(range.start), range.len())
@@ -234,7 +273,7 @@ impl<'a> Claim<'a> {
     /// The addresses of the whole side.
     #[inline]
     pub fn extent(&self) -> Range<usize> {
-        self.addresses(&(0..self.buffer.length()))
+        self.addresses(&(0..self.length()))
     }
 
     #[inline]
@@ -256,7 +295,7 @@ impl<'a> Claim<'a> {
 
     #[inline]
     fn addresses(&self, elements: &Range<usize>) -> Range<usize> {
-        let at = |element| self.address.addr().get() + element * self.buffer.dtype.size();
+        let at = |element| self.address.addr().get() + element * self.dtype.size();
         at(elements.start)..at(elements.end)
     }
 

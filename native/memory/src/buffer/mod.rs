@@ -123,6 +123,12 @@ impl InteropDataBuffer {
         self.length.load(Relaxed)
     }
 
+    /// How many elements of `dtype` it holds: its own, or complex ones' parts, or pairs of reals.
+    #[inline]
+    pub fn length_as(&self, dtype: DType) -> usize {
+        self.bytes() >> dtype.size().trailing_zeros()
+    }
+
     /// Null if that side is not allocated.
     pub fn address(&self, side: Side) -> *mut u8 {
         self.state.lock().address(side)

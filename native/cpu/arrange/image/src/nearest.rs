@@ -29,6 +29,7 @@ pub fn nearest(context: Context<'_>, input: &View<'_>, output: &mut ViewMut<'_>)
             Width::Two => pick::<u16>(input, offsets, output),
             Width::Four => pick::<u32>(input, offsets, output),
             Width::Eight => pick::<u64>(input, offsets, output),
+            Width::Sixteen => unreachable!("images are real"),
         }
         Ok(())
     })

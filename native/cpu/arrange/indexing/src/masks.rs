@@ -14,6 +14,7 @@ pub fn take_masked(table: &View<'_>, mask: &View<'_>, output: &mut ViewMut<'_>) 
         Width::Two => take::<u16>(table, mask, output),
         Width::Four => take::<u32>(table, mask, output),
         Width::Eight => take::<u64>(table, mask, output),
+        Width::Sixteen => take::<[u64; 2]>(table, mask, output),
     };
     let total = output.length();
     ensure!(found == total, Argument, "{found} elements are picked, but {total} were counted");
@@ -27,6 +28,7 @@ pub fn fill_masked(value: &View<'_>, mask: &View<'_>, table: &mut ViewMut<'_>) {
         Width::Two => fill::<u16>(value, mask, table),
         Width::Four => fill::<u32>(value, mask, table),
         Width::Eight => fill::<u64>(value, mask, table),
+        Width::Sixteen => fill::<[u64; 2]>(value, mask, table),
     }
 }
 

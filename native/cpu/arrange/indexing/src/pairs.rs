@@ -192,6 +192,7 @@ macro_rules! by_size {
             tandem_base::Width::Two => $function::<u16>,
             tandem_base::Width::Four => $function::<u32>,
             tandem_base::Width::Eight => $function::<u64>,
+            tandem_base::Width::Sixteen => $function::<[u64; 2]>,
         }
     };
 }

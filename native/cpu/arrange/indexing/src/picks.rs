@@ -49,6 +49,7 @@ impl Picks {
                 Width::Two => Picks::run_as::<u16, I>,
                 Width::Four => Picks::run_as::<u32, I>,
                 Width::Eight => Picks::run_as::<u64, I>,
+                Width::Sixteen => Picks::run_as::<[u64; 2], I>,
             }
         }
         let run = match index_type {

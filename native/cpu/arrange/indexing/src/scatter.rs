@@ -8,7 +8,7 @@ use std::num::Wrapping;
 use std::ops::Add;
 
 use tandem_base::view::{Context, View, ViewMut};
-use tandem_base::{Bool, DType, Result, bf16, f16};
+use tandem_base::{Bool, Complex, DType, Result, bf16, f16};
 use tandem_copy::Axes;
 
 use crate::pairs::{LONG_ROW, PairLoop, Pairs, Part, by_size};
@@ -126,7 +126,12 @@ fn pair_loop(combine: Combine, dtype: DType) -> PairLoop {
         (Combine::Add, DType::BF16) => add::<bf16>,
         (Combine::Add, DType::F32) => add::<f32>,
         (Combine::Add, DType::F64) => add::<f64>,
-        (Combine::Add, _) => by_size!(dtype.width(), add_wrapping),
+        (Combine::Add, DType::C64) => add::<Complex<f32>>,
+        (Combine::Add, DType::C128) => add::<Complex<f64>>,
+        (Combine::Add, DType::I8 | DType::U8) => add_wrapping::<u8>,
+        (Combine::Add, DType::I16 | DType::U16) => add_wrapping::<u16>,
+        (Combine::Add, DType::I32 | DType::U32) => add_wrapping::<u32>,
+        (Combine::Add, DType::I64 | DType::U64) => add_wrapping::<u64>,
     }
 }
 

@@ -14,49 +14,49 @@ pub fn fill(context: Context<'_>, value: &View<'_>, output: &mut ViewMut<'_>) ->
     fill_with(context, first_as(value, output.dtype()), output)
 }
 
-/// The first element of `view`, cast to `dtype`, at the start of a word.
+/// The first element of `view`, cast to `dtype`, at the start of two words.
 #[inline]
-fn first_as(view: &View<'_>, dtype: DType) -> u64 {
+fn first_as(view: &View<'_>, dtype: DType) -> [u64; 2] {
     assert!(view.length() > 0);
-    if view.dtype().size() == size_of::<u64>() {
-        return cast_word(view.memory()[view.layout().offset], view.dtype(), dtype);
+    if matches!(view.dtype(), DType::F64 | DType::I64) {
+        return [cast_word(view.memory()[view.layout().offset], view.dtype(), dtype), 0];
     }
-    let mut word = 0;
-    // SAFETY: the view has an element, and a word holds one of any dtype.
-    unsafe { transfer(Panel::first(view), Panel::repeating(&mut word, dtype), 1, 1) };
-    word
+    let mut words = [0; 2];
+    // SAFETY: the view has an element, and the words hold one of any dtype.
+    unsafe { transfer(Panel::first(view), Panel::repeating(&mut words, dtype), 1, 1) };
+    words
 }
 
-/// The element at the start of a word.
+/// The element at the start of `words`.
 #[inline]
-fn element<T: Element>(word: u64) -> T {
-    // SAFETY: any bits are a valid element, and the call checks that one fits a word.
-    unsafe { std::mem::transmute_copy(&word) }
+fn element<T: Element>(words: [u64; 2]) -> T {
+    // SAFETY: any bits are a valid element, and the call checks that one fits the words.
+    unsafe { std::mem::transmute_copy(&words) }
 }
 
-/// Writes the element at the start of `word` everywhere.
-fn fill_with(context: Context<'_>, mut word: u64, output: &mut ViewMut<'_>) -> Result<()> {
+/// Writes the element at the start of `words` everywhere.
+fn fill_with(context: Context<'_>, mut words: [u64; 2], output: &mut ViewMut<'_>) -> Result<()> {
     let (dtype, length) = (output.dtype(), output.length());
     if let Some(whole) = Panel::whole(output).filter(|_| length <= FEW) {
         // SAFETY: the panel is all the elements of the output.
-        unsafe { transfer(Panel::repeating(&mut word, dtype), whole, 1, length) };
+        unsafe { transfer(Panel::repeating(&mut words, dtype), whole, 1, length) };
         return Ok(());
     }
     with_element!(dtype, T => {
-        tandem_copy::copy(context, &View::of(&[element::<T>(word)], Layout::default())?, output)
+        tandem_copy::copy(context, &View::of(&[element::<T>(words)], Layout::default())?, output)
     })
 }
 
 /// Continues the progression that two rank-0 views begin, once they are cast to the output's dtype.
 pub fn arange(_: Context<'_>, heads: &[View<'_>], output: &mut ViewMut<'_>) -> Result<()> {
-    let cast = [0, 1].map(|i| first_as(&heads[i], output.dtype()));
+    let cast = [0, 1].map(|i| first_as(&heads[i], output.dtype().part())[0]);
     match output.dtype() {
-        DType::F64 => progress(cast, output, |a: f64, b, i, _| a + i * (b - a)),
+        DType::F64 | DType::C128 => progress(cast, output, |a: f64, b, i, _| a + i * (b - a)),
         // Converting a 32-bit position takes one step where a wider one takes three.
         DType::F32 if output.length() <= i32::MAX as usize => {
             progress(cast, output, |a: f32, b, _, i| a + i as i32 as f32 * (b - a));
         }
-        DType::F32 | DType::F16 | DType::BF16 => {
+        DType::F32 | DType::F16 | DType::BF16 | DType::C64 => {
             progress(cast, output, |a: f32, b, i, _| a + i as f32 * (b - a));
         }
         DType::Bool
@@ -79,7 +79,8 @@ fn progress<T: Element>(
     output: &mut ViewMut<'_>,
     term: impl Fn(T, T, f64, i64) -> T + Sync + Copy,
 ) {
-    let first = heads.map(|head| element::<T>(cast_word(head, output.dtype(), T::DTYPE)));
+    let first =
+        heads.map(|head| element::<T>([cast_word(head, output.dtype().part(), T::DTYPE), 0]));
     generate(output, GRAIN, |start, values| {
         let term = move |real, whole| term(first[0], first[1], real, whole);
         tandem_simd::dispatch(Terms { start, values: &mut *values, term });
@@ -110,7 +111,7 @@ pub fn linspace(start: f64, stop: f64, endpoint: bool, output: &mut ViewMut<'_>)
 
 /// Writes a matrix of zeros with ones on a diagonal, which is above the main one if positive.
 pub fn eye(context: Context<'_>, diagonal: i64, output: &mut ViewMut<'_>) -> Result<()> {
-    fill_with(context, 0, output)?;
+    fill_with(context, [0; 2], output)?;
     let (rows, columns) = (output.shape()[0], output.shape()[1]);
     let (row, column) = (diagonal.min(0).unsigned_abs() as usize, diagonal.max(0) as usize);
     if row >= rows || column >= columns {
@@ -119,7 +120,7 @@ pub fn eye(context: Context<'_>, diagonal: i64, output: &mut ViewMut<'_>) -> Res
     let offset = output.layout().offset + row * columns + column;
     let (length, dtype) = ((rows - row).min(columns - column), output.dtype());
     let ones = Panel::checked(output, offset as isize, (1, 0), (length, columns as isize + 1));
-    let mut one = cast_word(1, DType::U64, dtype);
+    let mut one = [cast_word(1, DType::U64, dtype), 0];
     // SAFETY: the diagonal was checked, and the output is writable.
     unsafe { transfer(Panel::repeating(&mut one, dtype), ones, 1, length) };
     Ok(())

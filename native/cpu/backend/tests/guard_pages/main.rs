@@ -63,11 +63,13 @@ impl Tensor {
                 DType::Bool => value.min(1) as u64,
                 DType::F16 => f16::from_f32(value as f32).to_bits().into(),
                 DType::BF16 => bf16::from_f32(value as f32).to_bits().into(),
-                DType::F32 => (value as f32).to_bits().into(),
-                DType::F64 => (value as f64).to_bits(),
+                DType::F32 | DType::C64 => (value as f32).to_bits().into(),
+                DType::F64 | DType::C128 => (value as f64).to_bits(),
                 _ => value as u64,
             };
-            bytes[offset as usize * size..][..size].copy_from_slice(&bits.to_le_bytes()[..size]);
+            let part = &bits.to_le_bytes()[..dtype.part().size()];
+            let element = &mut bytes[offset as usize * size..][..size];
+            element.chunks_mut(part.len()).for_each(|each| each.copy_from_slice(part));
         }
         tensor
     }

@@ -27,7 +27,7 @@ impl Normalization<'_> {
     ) -> Result<()> {
         match float_for(outputs[0].dtype()).width() {
             Width::One | Width::Two | Width::Four => self.run_in::<f32>(context, input, outputs),
-            Width::Eight => self.run_in::<f64>(context, input, outputs),
+            Width::Eight | Width::Sixteen => self.run_in::<f64>(context, input, outputs),
         }
     }
 

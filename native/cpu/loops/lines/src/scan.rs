@@ -144,7 +144,7 @@ impl Operands<'_> {
         match self.out.dtype().width() {
             _ if self.across(&rule) => Ok(()),
             Width::Four => self.along(DType::F32, &rule, order, f64::from, |total| total as f32),
-            Width::One | Width::Two | Width::Eight => {
+            Width::One | Width::Two | Width::Eight | Width::Sixteen => {
                 self.along(DType::F64, &rule, order, identity, identity)
             }
         }

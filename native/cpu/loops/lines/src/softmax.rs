@@ -25,7 +25,7 @@ pub fn softmax(
     let (dtype, length) = (float_for(out.dtype()), input.shape()[axis]);
     let kernel = match dtype.width() {
         Width::One | Width::Two | Width::Four => one_block::<f32>,
-        Width::Eight => one_block::<f64>,
+        Width::Eight | Width::Sixteen => one_block::<f64>,
     };
     Lines { context, axis, input: (input, dtype), outputs: &[(out, dtype)], spare: 0 }
         .run_in_blocks(BLOCK, &|block| kernel(block, length, logarithm))

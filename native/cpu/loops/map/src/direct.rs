@@ -84,14 +84,14 @@ unsafe fn run_with_number(
     length: usize,
 ) {
     let mut repeats = MaybeUninit::<Repeats>::uninit();
-    let (repeats, size) = (repeats.as_mut_ptr().cast::<u64>(), dtype.size());
+    let (repeats, size) = (repeats.as_mut_ptr().cast::<[u64; 2]>(), dtype.size());
     let step = length.clamp(1, size_of::<Repeats>() >> size.ilog2());
     let [a, b] = sides.map(|side| match side {
         Side::Elements(address) => (address, size),
         Side::Number(number) => {
-            let word = repeated(number, dtype);
+            let words = repeated(number, dtype);
             // SAFETY: there is room for the words of one step.
-            (0..(step * size).div_ceil(8)).for_each(|i| unsafe { repeats.add(i).write(word) });
+            (0..(step * size).div_ceil(16)).for_each(|i| unsafe { repeats.add(i).write(words) });
             (repeats.cast_const().cast(), 0)
         }
     });
@@ -105,14 +105,16 @@ unsafe fn run_with_number(
     }
 }
 
-/// A word full of `number`.
+/// Two words full of `number`.
 #[inline]
-fn repeated(number: Scalar, dtype: DType) -> u64 {
+fn repeated(number: Scalar, dtype: DType) -> [u64; 2] {
+    let word = cast_word(number.bits(), number.dtype(), dtype);
     let ones = match dtype.width() {
         tandem_base::Width::One => u64::MAX / 0xff,
         tandem_base::Width::Two => u64::MAX / 0xffff,
         tandem_base::Width::Four => u64::MAX / 0xffff_ffff,
         tandem_base::Width::Eight => 1,
+        tandem_base::Width::Sixteen => return [word, 0],
     };
-    cast_word(number.bits(), number.dtype(), dtype) * ones
+    [word * ones; 2]
 }

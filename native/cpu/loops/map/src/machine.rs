@@ -88,7 +88,7 @@ impl<'a> Machine<'a> {
                     from if from.dtype == dtype && from.is_dense(rows, columns) => from.address,
                     from => lay_out(from, from.address as usize),
                 },
-                Action::Fill(mut word) => lay_out(Panel::repeating(&mut word, dtype), 0),
+                Action::Fill(word) => lay_out(Panel::repeating(&mut [word, 0], dtype), 0),
                 Action::Cast(from, was) => {
                     // SAFETY: both sides hold the block.
                     unsafe {
@@ -145,6 +145,6 @@ unsafe fn has_negative(first: *const u8, dtype: DType, length: usize) -> bool {
         tandem_base::Width::One => any!(i8),
         tandem_base::Width::Two => any!(i16),
         tandem_base::Width::Four => any!(i32),
-        tandem_base::Width::Eight => any!(i64),
+        tandem_base::Width::Eight | tandem_base::Width::Sixteen => any!(i64),
     }
 }

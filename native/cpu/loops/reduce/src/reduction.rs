@@ -37,6 +37,7 @@ macro_rules! with_float {
                 type $T = f32;
                 ($body, DType::F32)
             }
+            DType::C64 | DType::C128 => unreachable!("a fold takes real numbers"),
             DType::F64
             | DType::Bool
             | DType::I8
@@ -80,6 +81,7 @@ impl Reduction<'_> {
         match self.source.dtype().kind() {
             Kind::Bool => self.count_nonzero(out),
             Kind::Float => self.in_one_pass(&self.float_sum(), DType::F64, out),
+            Kind::Complex => unreachable!("a fold takes real numbers"),
             Kind::Signed | Kind::Unsigned => match self.source.dtype() {
                 DType::I32 => self.fold::<Int32Sum>(DType::I32, DType::I64, out),
                 DType::U8 => self.fold::<ByteSum>(DType::U8, DType::I64, out),

@@ -39,7 +39,7 @@ pub fn quantiles(
             Lines { context, axis, input: (input, dtype), outputs: &[(&out, DType::F64)], spare };
         lines.run(&|line| match dtype.width() {
             Width::One | Width::Two | Width::Four => of_line::<f32>(line, wanted),
-            Width::Eight => of_line::<f64>(line, wanted),
+            Width::Eight | Width::Sixteen => of_line::<f64>(line, wanted),
         })
     };
     let mut each = [if length == 0 { Layout::vector(0, 0) } else { each }];

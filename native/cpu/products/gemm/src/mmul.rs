@@ -41,6 +41,7 @@ pub fn add_product(
     use DType::*;
     match out.dtype() {
         // A sum of zeros and ones may round, but never to zero.
+        C64 | C128 => unreachable!("a complex product is made of real ones"),
         F32 | F16 | BF16 | Bool => stacks::<f32>(context, a, b, bias, out, epilogue),
         F64 => stacks::<f64>(context, a, b, bias, out, epilogue),
         // The low bits of a wrapping sum depend on neither the width nor the sign.

@@ -33,7 +33,9 @@ pub fn search(
         Width::One | Width::Two | Width::Four => {
             run::<f32>(context, corpus, queries, metric, values, indices)
         }
-        Width::Eight => run::<f64>(context, corpus, queries, metric, values, indices),
+        Width::Eight | Width::Sixteen => {
+            run::<f64>(context, corpus, queries, metric, values, indices)
+        }
     }
 }
 

@@ -29,7 +29,9 @@ pub fn pairwise(
         Width::One | Width::Two | Width::Four => {
             run(context, &Scorer::<f32>::new(context.helpers, b, a, metric), target)
         }
-        Width::Eight => run(context, &Scorer::<f64>::new(context.helpers, b, a, metric), target),
+        Width::Eight | Width::Sixteen => {
+            run(context, &Scorer::<f64>::new(context.helpers, b, a, metric), target)
+        }
     }
 }
 

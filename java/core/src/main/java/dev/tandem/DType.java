@@ -30,7 +30,11 @@ public enum DType {
   /** IEEE 754 single precision. */
   FLOAT32(DTypeFacts.FLOAT32),
   /** IEEE 754 double precision. */
-  FLOAT64(DTypeFacts.FLOAT64);
+  FLOAT64(DTypeFacts.FLOAT64),
+  /** Two float32s: the real part, and then the imaginary one. */
+  COMPLEX64(DTypeFacts.COMPLEX64),
+  /** Two float64s: the real part, and then the imaginary one. */
+  COMPLEX128(DTypeFacts.COMPLEX128);
 
   private static final DType[] BY_POSITION = values();
 
@@ -52,7 +56,9 @@ public enum DType {
     return facts.byteSize();
   }
 
-  /** {@return ND4J's code for this type} */
+  /**
+   * {@return ND4J's code for this type} The complex types have 18 and 19, which ND4J leaves free.
+   */
   public int code() {
     return facts.code();
   }
@@ -62,9 +68,24 @@ public enum DType {
     return facts.name();
   }
 
-  /** {@return whether this is one of the four floating-point types} */
+  /** {@return whether this is one of the four real floating-point types} */
   public boolean isFloatingPoint() {
     return facts.kind() == Abi.DTypeKind.FLOAT;
+  }
+
+  /** {@return whether this is one of the two complex types} */
+  public boolean isComplex() {
+    return facts.kind() == Abi.DTypeKind.COMPLEX;
+  }
+
+  /** {@return the type of a complex type's two parts} Any other type is its own. */
+  public DType realType() {
+    return this == COMPLEX64 ? FLOAT32 : this == COMPLEX128 ? FLOAT64 : this;
+  }
+
+  /** {@return the narrowest complex type that this one {@linkplain #canCast casts to} safely} */
+  public DType complexType() {
+    return resultType(this, COMPLEX64);
   }
 
   /** {@return whether this is a signed or unsigned integer type} */
@@ -104,10 +125,10 @@ public enum DType {
   /**
    * {@return the distance from 1 to the next larger number}
    *
-   * @throws DTypeException unless this is a floating-point type
+   * @throws DTypeException unless this is a floating-point or a complex type
    */
   public double epsilon() {
-    if (!isFloatingPoint()) {
+    if (!realType().isFloatingPoint()) {
       throw new DTypeException(numpyName() + " is not a floating-point type");
     }
     return Math.scalb(1.0, 1 - facts.digits());
@@ -116,7 +137,7 @@ public enum DType {
   /**
    * {@return the smallest positive number that has full precision}
    *
-   * @throws DTypeException unless this is a floating-point type
+   * @throws DTypeException unless this is a floating-point or a complex type
    */
   public double smallestNormal() {
     return Math.scalb(2.0, -Math.getExponent(largestFinite()));
@@ -125,7 +146,7 @@ public enum DType {
   /**
    * {@return the largest finite number, whose negation is the lowest}
    *
-   * @throws DTypeException unless this is a floating-point type
+   * @throws DTypeException unless this is a floating-point or a complex type
    */
   public double largestFinite() {
     return Math.scalb(2 - epsilon(), facts.maxExponent() - 1);

@@ -1,6 +1,7 @@
 package dev.tandem;
 
 import dev.tandem.internal.Bulk;
+import dev.tandem.internal.DTypes;
 import dev.tandem.internal.Internals;
 import dev.tandem.internal.Layout;
 import dev.tandem.internal.NativeOps;
@@ -13,7 +14,8 @@ import java.util.Arrays;
  *
  * <p>A uint64 is read and written as the bits of a {@code long}. Otherwise {@code getLong}, and a
  * write to an integer dtype, drop a fraction, and throw {@link DTypeException} for NaN and for a
- * value out of range.
+ * value out of range. A complex element is read by {@code getComplex}, since {@code getDouble} and
+ * {@code getLong} refuse to drop its imaginary part. Writing a real number sets that part to 0.
  */
 public sealed interface ElementAccess permits Tensor {
   /**
@@ -78,7 +80,51 @@ public sealed interface ElementAccess permits Tensor {
    * @param index one value an axis
    */
   default boolean getBoolean(long... index) {
-    return readDouble(at(index)) != 0;
+    return isComplex() ? getComplex(index).abs() != 0 : readDouble(at(index)) != 0;
+  }
+
+  /**
+   * {@return the element as a complex number} That of a real tensor has an imaginary part of 0.
+   *
+   * @param index one value an axis
+   */
+  default Complex getComplex(long... index) {
+    if (!isComplex()) {
+      return new Complex(readDouble(at(index)), 0);
+    }
+    long offset = 2 * at(index);
+    return new Complex(readReal("getComplex", offset), readReal("getComplex", offset + 1));
+  }
+
+  /**
+   * Writes one element of a complex tensor.
+   *
+   * @param i the index in a vector
+   * @param value the new value
+   */
+  default void setComplex(long i, Complex value) {
+    writeComplex("setComplex", at(i), value.real(), value.imag());
+  }
+
+  /**
+   * Writes one element of a complex tensor.
+   *
+   * @param i the row
+   * @param j the column
+   * @param value the new value
+   */
+  default void setComplex(long i, long j, Complex value) {
+    writeComplex("setComplex", at(i, j), value.real(), value.imag());
+  }
+
+  /**
+   * Writes one element of a complex tensor.
+   *
+   * @param index one value an axis
+   * @param value the new value
+   */
+  default void setComplex(long[] index, Complex value) {
+    writeComplex("setComplex", at(index), value.real(), value.imag());
   }
 
   /**
@@ -174,25 +220,61 @@ public sealed interface ElementAccess permits Tensor {
     writeLong(at(index), value ? 1 : 0);
   }
 
+  private boolean isComplex() {
+    return DTypes.isComplex(Internals.dtypeCode((Tensor) this));
+  }
+
   private double readDouble(long offset) {
-    double value = NativeOps.dbGetDouble(handle("getDouble"), offset);
+    requireReal("getDouble");
+    return readReal("getDouble", offset);
+  }
+
+  private void requireReal(String use) {
+    if (isComplex()) {
+      throw new DTypeException(
+          "%s: would drop the imaginary part of %s; use getComplex, or take real() or abs() first"
+              .formatted(use, ((Tensor) this).dtype().numpyName()));
+    }
+  }
+
+  /** In a complex storage, the offset counts parts. */
+  private double readReal(String use, long offset) {
+    double value = NativeOps.dbGetDouble(handle(use), offset);
     Reference.reachabilityFence(this);
     return value;
   }
 
+  private void writeComplex(String use, long offset, double real, double imag) {
+    if (!isComplex()) {
+      throw new DTypeException(
+          use + ": " + ((Tensor) this).dtype().numpyName() + " has no imaginary part");
+    }
+    writeReal(use, 2 * offset, real);
+    writeReal(use, 2 * offset + 1, imag);
+  }
+
   private void writeDouble(long offset, double value) {
-    Bulk.beginWrite("setDouble", (Tensor) this);
+    if (isComplex()) {
+      writeComplex("setDouble", offset, value, 0);
+    } else {
+      writeReal("setDouble", offset, value);
+    }
+  }
+
+  private void writeReal(String use, long offset, double value) {
+    Bulk.beginWrite(use, (Tensor) this);
     try {
-      NativeOps.dbSetDouble(handle("setDouble"), offset, value);
+      NativeOps.dbSetDouble(handle(use), offset, value);
     } catch (UnsupportedOperationException unnamed) {
       // Asking first would double the cost of every write.
-      Bulk.requireWritable("setDouble", (Tensor) this);
+      Bulk.requireWritable(use, (Tensor) this);
       throw unnamed;
     }
     Reference.reachabilityFence(this);
   }
 
   private long readLong(long offset) {
+    requireReal("getLong");
     long handle = handle("getLong");
     long value =
         ((Tensor) this).dtype().isFloatingPoint()
@@ -210,6 +292,10 @@ public sealed interface ElementAccess permits Tensor {
   }
 
   private void writeLong(long offset, long value) {
+    if (isComplex()) {
+      writeComplex("setLong", offset, (double) value, 0);
+      return;
+    }
     Bulk.beginWrite("setLong", (Tensor) this);
     try {
       NativeOps.dbSetLong(handle("setLong"), offset, value);

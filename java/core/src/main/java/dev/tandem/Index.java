@@ -89,7 +89,7 @@ public final class Index {
    * @throws DTypeException if the tensor holds floating-point numbers
    */
   public static Index of(Tensor tensor) {
-    if (tensor.dtype().isFloatingPoint()) {
+    if (tensor.dtype().realType().isFloatingPoint()) {
       throw new DTypeException(
           "an index tensor must hold integers or bool, not " + tensor.dtype().numpyName());
     }

@@ -24,7 +24,7 @@ public final class Lease implements AutoCloseable {
   private final boolean writable;
   private final long offset;
   private final long length;
-  private final int elementSize;
+  private final DType dtype;
 
   /**
    * What a leased buffer and its views refer to. Being of our class loader, it also keeps the
@@ -45,7 +45,7 @@ public final class Lease implements AutoCloseable {
     this.writable = writable;
     this.length = tensor.length();
     this.offset = length == 0 ? 0 : tensor.offset();
-    this.elementSize = tensor.dtype().byteSize();
+    this.dtype = tensor.dtype();
     this.storage = Internals.owner(tensor).share("lease");
     try {
       this.hold = Owner.of((writable ? Holds.WRITABLE_LEASE : Holds.LEASE).open(storage, "lease"));
@@ -67,7 +67,8 @@ public final class Lease implements AutoCloseable {
   public ByteBuffer bytes() {
     Anchor anchor = new Anchor();
     ByteBuffer bytes =
-        hold.call("bytes", handle -> NativeOps.holdBytes(handle, offset, length, anchor));
+        hold.call(
+            "bytes", handle -> NativeOps.holdBytes(handle, dtype.code(), offset, length, anchor));
     long exposed = hold.call("bytes", NativeOps::holdExpose);
     Cleanables.tie(anchor, exposed);
     HeldFiles.share(exposed, storage.identity());
@@ -80,7 +81,7 @@ public final class Lease implements AutoCloseable {
    */
   @RawAddress
   public long address() {
-    return hold.call("address", NativeOps::holdAddress) + offset * elementSize;
+    return hold.call("address", NativeOps::holdAddress) + offset * dtype.byteSize();
   }
 
   /** {@return whether it, or its scope, was closed} */

@@ -35,6 +35,7 @@ public final class Tensor
         ArrayAccess,
         Comparisons<Tensor>,
         ComparisonsInto,
+        ComplexViews,
         Copies,
         ElementAccess,
         Equality,
@@ -58,8 +59,14 @@ public final class Tensor
         Internals.TensorAccess.class,
         new Internals.TensorAccess() {
           @Override
-          public Tensor make(Owner owner, Layout layout, Device device, boolean view) {
-            return new Tensor(owner, layout, device, view);
+          public Tensor make(
+              Owner owner, int dtypeCode, Layout layout, Device device, boolean view) {
+            return new Tensor(owner, dtypeCode, layout, device, view);
+          }
+
+          @Override
+          public int dtypeCode(Tensor tensor) {
+            return tensor.dtypeCode;
           }
 
           @Override
@@ -81,12 +88,16 @@ public final class Tensor
   private final transient Device device;
   private final transient boolean view;
 
+  /** It is that of the storage, unless one of the two is complex and the other is its parts'. */
+  private final transient byte dtypeCode;
+
   /** For code that walks fields. Kryo goes by name, and must meet this one before any other. */
   @SuppressWarnings("UnusedVariable")
   private final NeedsTensorSerializer barrier;
 
-  private Tensor(Owner owner, Layout layout, Device device, boolean view) {
+  private Tensor(Owner owner, int dtypeCode, Layout layout, Device device, boolean view) {
     this.owner = owner;
+    this.dtypeCode = (byte) dtypeCode;
     this.layout = layout;
     this.device = device;
     this.view = view;
@@ -95,7 +106,7 @@ public final class Tensor
 
   /** {@return the type of the elements} */
   public DType dtype() {
-    return DTypes.ofHandle(owner.identity());
+    return DTypes.ofCode(dtypeCode);
   }
 
   /** {@return the size of each axis} */
@@ -108,7 +119,7 @@ public final class Tensor
     return layout.strides().clone();
   }
 
-  /** {@return where the first element lies in {@link #buffer}, in elements} */
+  /** {@return where the first element lies in {@link #buffer}, in elements of this dtype} */
   public long offset() {
     return layout.offset();
   }
@@ -183,7 +194,7 @@ public final class Tensor
     return Internals.share("to", this, layout, target, view);
   }
 
-  /** {@return a new owner of its whole buffer} */
+  /** {@return a new owner of its whole buffer} That keeps its dtype under {@link ComplexViews}. */
   public InteropDataBuffer buffer() {
     return Internals.buffer(owner.share("buffer"));
   }

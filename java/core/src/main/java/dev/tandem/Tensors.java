@@ -3,6 +3,7 @@ package dev.tandem;
 import dev.tandem.internal.Buffers;
 import dev.tandem.internal.Bulk;
 import dev.tandem.internal.Nested;
+import dev.tandem.internal.Pairs;
 import dev.tandem.internal.ops.Creation;
 import dev.tandem.internal.ops.Einsum;
 import dev.tandem.internal.ops.Joining;
@@ -240,6 +241,36 @@ public final class Tensors {
   /** {@return a tensor of rank 0, with the integer as {@link #full} stores it} */
   public static Tensor scalar(DType dtype, long value) {
     return full(dtype, value);
+  }
+
+  /** {@return a COMPLEX128 tensor of rank 0} */
+  public static Tensor complex(double real, double imag) {
+    try (Tensor pair = of(new double[] {real, imag})) {
+      return pair.viewAsComplex();
+    }
+  }
+
+  /** {@return a COMPLEX64 tensor of rank 0} With it, other operands keep their precision. */
+  public static Tensor complex(float real, float imag) {
+    try (Tensor pair = of(new float[] {real, imag})) {
+      return pair.viewAsComplex();
+    }
+  }
+
+  /**
+   * {@return the complex numbers with these parts} The two broadcast, and the result has the
+   * narrowest complex dtype that holds both.
+   *
+   * @throws DTypeException if a part is complex
+   */
+  public static Tensor complex(Tensor real, Tensor imag) {
+    DType part = DType.resultType(real.dtype(), imag.dtype(), DType.FLOAT32);
+    if (part.isComplex()) {
+      throw new DTypeException("complex: is not defined for " + part.numpyName());
+    }
+    try (Scope scope = Scope.open()) {
+      return Pairs.asComplex(stack(-1, broadcastArrays(real.castTo(part), imag))).keep();
+    }
   }
 
   /** {@return a tensor of ones} */

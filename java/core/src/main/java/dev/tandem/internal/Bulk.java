@@ -43,6 +43,11 @@ public final class Bulk {
   /** Fills {@code array}, as {@link Copy#checked} casts, and returns it. */
   public static <A> A read(Tensor tensor, A array) {
     DType dtype = check("copyTo", tensor, array);
+    if (tensor.dtype().isComplex() && dtype != DType.BOOL) {
+      throw new DTypeException(
+          "copyTo: an array would lack the imaginary parts of %s; copy viewAsReal(), real() or imag()"
+              .formatted(tensor.dtype().numpyName()));
+    }
     if (isDirect(tensor, dtype)) {
       move(tensor, tensor.offset(), array, true);
     } else {

@@ -6,6 +6,8 @@ import dev.tandem.internal.lifetime.Handles;
 /** Finds a dtype by the code that the backend gives. */
 public final class DTypes {
   private static final DType[] BY_CODE = new DType[1 << Abi.Handle.LABEL_BITS];
+  private static final int COMPLEX_CODES =
+      1 << DType.COMPLEX64.code() | 1 << DType.COMPLEX128.code();
 
   static {
     for (DType dtype : DType.values()) {
@@ -17,6 +19,11 @@ public final class DTypes {
 
   public static DType ofCode(int code) {
     return BY_CODE[code];
+  }
+
+  /** It loads nothing, for the sake of loops over single elements. */
+  public static boolean isComplex(int code) {
+    return (COMPLEX_CODES >> code & 1) != 0;
   }
 
   public static DType ofHandle(long buffer) {

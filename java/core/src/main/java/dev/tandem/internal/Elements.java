@@ -2,10 +2,15 @@ package dev.tandem.internal;
 
 import dev.tandem.Tensor;
 
-/** Which elements a tensor is. It is equal for two owners of them, also once they are closed. */
-public record Elements(long storage, Layout layout) {
+/**
+ * Which elements a tensor is. It is equal for two owners of them, also once they are closed.
+ *
+ * @param layout as {@link Pairs#layoutOf} gives it
+ */
+public record Elements(long storage, Layout layout, boolean isComplex) {
   public static Elements of(Tensor tensor) {
-    return new Elements(Internals.owner(tensor).identity(), Internals.layout(tensor));
+    return new Elements(
+        Internals.owner(tensor).identity(), Pairs.layoutOf(tensor), tensor.dtype().isComplex());
   }
 
   /** Whether the two have an element in common. This must not overlap itself. */
@@ -17,6 +22,7 @@ public record Elements(long storage, Layout layout) {
   public boolean equals(Object other) {
     return other instanceof Elements that
         && storage == that.storage
+        && isComplex == that.isComplex
         && layout.isSameAs(that.layout);
   }
 

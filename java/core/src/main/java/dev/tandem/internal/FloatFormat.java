@@ -15,13 +15,20 @@ final class FloatFormat {
 
   private final DType dtype;
   private final boolean scientific;
+  private final String plus;
   private int wholeWidth;
   private int fractionWidth;
   private int exponentWidth = 2;
 
   /** A format that suits all of {@code values}. */
   FloatFormat(DType dtype, double[] values) {
+    this(dtype, values, "");
+  }
+
+  /** {@code plus} stands before each number that has no minus. */
+  FloatFormat(DType dtype, double[] values, String plus) {
     this.dtype = dtype;
+    this.plus = plus;
     double[] finite = Arrays.stream(values).filter(Double::isFinite).toArray();
     this.scientific = needsExponents(finite);
     for (double value : finite) {
@@ -129,12 +136,12 @@ final class FloatFormat {
     return digits.precision() - digits.scale() - 1;
   }
 
-  private static String plain(double signed, BigDecimal digits) {
-    String sign = Math.copySign(1, signed) < 0 ? "-" : "";
+  private String plain(double signed, BigDecimal digits) {
+    String sign = Math.copySign(1, signed) < 0 ? "-" : plus;
     return sign + digits.toPlainString() + (digits.scale() > 0 ? "" : ".");
   }
 
-  private static String nameOf(double value) {
-    return Double.isNaN(value) ? "nan" : value > 0 ? "inf" : "-inf";
+  private String nameOf(double value) {
+    return Double.isNaN(value) ? plus + "nan" : value > 0 ? plus + "inf" : "-inf";
   }
 }

@@ -1,5 +1,6 @@
 package dev.tandem.internal;
 
+import dev.tandem.DType;
 import dev.tandem.Device;
 import dev.tandem.Expr;
 import dev.tandem.Index;
@@ -10,6 +11,7 @@ import dev.tandem.TopK;
 import dev.tandem.backend.InteropDataBuffer;
 import dev.tandem.internal.fusion.Term;
 import dev.tandem.internal.indexing.Entry;
+import dev.tandem.internal.lifetime.Handles;
 import dev.tandem.internal.lifetime.Owner;
 import dev.tandem.internal.lifetime.Region;
 import dev.tandem.internal.lifetime.Scopes;
@@ -32,7 +34,9 @@ public final class Internals {
 
   /** Into {@link Tensor}. */
   public interface TensorAccess {
-    Tensor make(Owner owner, Layout layout, Device device, boolean view);
+    Tensor make(Owner owner, int dtypeCode, Layout layout, Device device, boolean view);
+
+    int dtypeCode(Tensor tensor);
 
     Owner owner(Tensor tensor);
 
@@ -110,8 +114,18 @@ public final class Internals {
     return type.cast(Objects.requireNonNull(ACCESSES.get(type)));
   }
 
+  /** With the dtype of the owner's buffer, which a tensor's own may differ from. */
   public static Tensor tensor(Owner owner, Layout layout, Device device, boolean view) {
-    return Tensors.ACCESS.make(owner, layout, device, view);
+    return tensor(owner, Handles.dtypeCode(owner.identity()), layout, device, view);
+  }
+
+  public static Tensor tensor(
+      Owner owner, int dtypeCode, Layout layout, Device device, boolean view) {
+    return Tensors.ACCESS.make(owner, dtypeCode, layout, device, view);
+  }
+
+  public static int dtypeCode(Tensor tensor) {
+    return Tensors.ACCESS.dtypeCode(tensor);
   }
 
   /** The first owner of a new buffer on the host. */
@@ -133,14 +147,20 @@ public final class Internals {
     return share("view", tensor, inherited, tensor.device(), true);
   }
 
+  /** The same, for elements of a complex dtype in place of its parts', or the reverse. */
+  public static Tensor view(Tensor tensor, DType dtype, Layout layout) {
+    Layout inherited = layout(tensor).isSealed() ? layout.sealed() : layout;
+    return tensor(owner(tensor).share("view"), dtype.code(), inherited, tensor.device(), true);
+  }
+
   /** A new owner of the same elements. */
   public static Tensor share(String use, Tensor tensor) {
     return share(use, tensor, layout(tensor), tensor.device(), tensor.isView());
   }
 
-  /** Makes every tensor that has another's storage. Errors call the caller {@code use}. */
+  /** A new owner of the storage, with the same dtype. Errors call the caller {@code use}. */
   public static Tensor share(String use, Tensor base, Layout layout, Device device, boolean view) {
-    return tensor(owner(base).share(use), layout, device, view);
+    return tensor(owner(base).share(use), dtypeCode(base), layout, device, view);
   }
 
   public static Expr expr(Term term) {

@@ -1,6 +1,7 @@
 package dev.tandem.internal;
 
 import dev.tandem.ClosedException;
+import dev.tandem.Complex;
 import dev.tandem.DType;
 import dev.tandem.Tensor;
 import java.util.ArrayList;
@@ -106,6 +107,9 @@ public final class Printer {
     List<long[]> indices = new ArrayList<>();
     collect(0, new long[shape.length], indices);
     DType dtype = tensor.dtype();
+    if (dtype.isComplex()) {
+      return complexWords(indices.stream().map(tensor::getComplex).toList());
+    }
     if (dtype.isFloatingPoint()) {
       double[] values = indices.stream().mapToDouble(tensor::getDouble).toArray();
       return Arrays.stream(values).mapToObj(new FloatFormat(dtype, values)::format).toList();
@@ -121,6 +125,15 @@ public final class Printer {
             .toList();
     int width = words.stream().mapToInt(String::length).max().orElse(0);
     return words.stream().map(word -> FloatFormat.padded(word, width)).toList();
+  }
+
+  private List<String> complexWords(List<Complex> values) {
+    DType part = tensor.dtype().realType();
+    var reals = new FloatFormat(part, values.stream().mapToDouble(Complex::real).toArray());
+    var imags = new FloatFormat(part, values.stream().mapToDouble(Complex::imag).toArray(), "+");
+    return values.stream()
+        .map(z -> reals.format(z.real()) + imags.format(z.imag()).replaceFirst(" *$", "j$0"))
+        .toList();
   }
 
   private void writeAxis(int axis, Iterator<String> words) {

@@ -153,12 +153,15 @@ public final class Nd4jArrays {
   }
 
   private static DataType dataTypeOf(DType dtype) {
+    if (dtype.isComplex()) {
+      throw new DTypeException("ND4J has no type for " + dtype.numpyName() + "; pass viewAsReal()");
+    }
     return DataType.fromInt(dtype.code());
   }
 
   private static DType dtypeOf(DataType type) {
     for (DType dtype : DType.values()) {
-      if (dataTypeOf(dtype) == type) {
+      if (!dtype.isComplex() && dataTypeOf(dtype) == type) {
         return dtype;
       }
     }

@@ -13,14 +13,19 @@ final class Comparison {
   private final Elements wanted;
   private final ByteBuffer absolute;
 
+  /** The numbers in an element: the parts of a complex one are compared one by one. */
+  private final int parts;
+
   Comparison(Family family, Expected expected) {
     this.family = family;
     this.expected = expected;
-    this.wanted = new Elements(Case.dtype(expected.dtype), family.blob(expected.bytes));
+    this.wanted = new Elements(Case.dtype(expected.dtype), family.blob(expected.bytes)).parts();
+    this.parts = Case.dtype(expected.dtype).isComplex() ? 2 : 1;
     this.absolute = expected.absolute == null ? null : family.blob(expected.absolute);
   }
 
-  void check(Elements actual, Case test) throws Mismatch {
+  void check(Elements whole, Case test) throws Mismatch {
+    Elements actual = whole.parts();
     if (actual.bytes().equals(wanted.bytes())) {
       return;
     }
@@ -37,11 +42,11 @@ final class Comparison {
               .formatted(
                   wrong,
                   wanted.length(),
-                  Elements.index(first, expected.shape),
-                  actual.text(first),
-                  wanted.text(first),
+                  Elements.index(first / parts, expected.shape),
+                  whole.text(first / parts),
+                  new Elements(whole.dtype(), wanted.bytes()).text(first / parts),
                   distance(actual, first),
-                  operandsAt(first, test)));
+                  operandsAt(first / parts, test)));
     }
   }
 
@@ -69,8 +74,14 @@ final class Comparison {
   }
 
   private double allowed(int i) {
-    return absolute.getDouble(absolute.capacity() == Double.BYTES ? 0 : i * Double.BYTES)
-        + expected.relative * Math.abs(wanted.real(i));
+    return absolute.getDouble(absolute.capacity() == Double.BYTES ? 0 : i / parts * Double.BYTES)
+        + expected.relative * magnitude(i);
+  }
+
+  /** That of the whole element, or of this part alone if the other is not finite. */
+  private double magnitude(int i) {
+    double other = parts == 2 && Double.isFinite(wanted.real(i ^ 1)) ? wanted.real(i ^ 1) : 0;
+    return Math.min(Math.hypot(wanted.real(i), other), Double.MAX_VALUE);
   }
 
   private String distance(Elements actual, int i) {

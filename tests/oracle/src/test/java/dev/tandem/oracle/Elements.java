@@ -1,5 +1,6 @@
 package dev.tandem.oracle;
 
+import dev.tandem.Complex;
 import dev.tandem.DType;
 import dev.tandem.Lease;
 import dev.tandem.Tensor;
@@ -41,6 +42,8 @@ record Elements(DType dtype, ByteBuffer bytes) {
         bytes.put((byte) (truth ? 1 : 0));
       } else if (value instanceof Double real && dtype == DType.FLOAT64) {
         bytes.putDouble(real);
+      } else if (value instanceof Complex number && dtype == DType.COMPLEX128) {
+        bytes.putDouble(number.real()).putDouble(number.imag());
       } else if (value instanceof Float real && dtype == DType.FLOAT32) {
         bytes.putFloat(real);
       } else if (value instanceof Integer whole && dtype == DType.INT32) {
@@ -96,6 +99,11 @@ record Elements(DType dtype, ByteBuffer bytes) {
     return Arrays.toString(index);
   }
 
+  /** The real and imaginary parts in turn, or else the elements themselves. */
+  Elements parts() {
+    return new Elements(dtype.realType(), bytes);
+  }
+
   int length() {
     return bytes.capacity() / dtype.byteSize();
   }
@@ -133,6 +141,8 @@ record Elements(DType dtype, ByteBuffer bytes) {
 
   String text(int i) {
     return switch (dtype) {
+      case COMPLEX64, COMPLEX128 ->
+          "(" + parts().text(2 * i) + ", " + parts().text(2 * i + 1) + ")";
       case FLOAT64 -> Double.toString(real(i));
       case FLOAT32, FLOAT16, BFLOAT16 -> Float.toString((float) real(i));
       case UINT64 -> Long.toUnsignedString(bits(i));

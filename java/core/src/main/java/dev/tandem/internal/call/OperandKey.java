@@ -4,7 +4,6 @@ import dev.tandem.Tensor;
 import dev.tandem.internal.Abi;
 import dev.tandem.internal.Internals;
 import dev.tandem.internal.Layout;
-import dev.tandem.internal.lifetime.Handles;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -25,7 +24,7 @@ public final class OperandKey {
     if (operand instanceof Tensor tensor) {
       return Internals.layout(tensor).key()
           | (tensor.device().id() & ((1 << DEVICE_BITS) - 1)) << DTYPE_BITS
-          | Handles.dtypeCode(Internals.owner(tensor).identity());
+          | Internals.dtypeCode(tensor);
     }
     return operand == null ? 0 : operand instanceof Double ? 1 : 2;
   }

@@ -4,7 +4,6 @@ import dev.tandem.Tensor;
 import dev.tandem.internal.Abi;
 import dev.tandem.internal.Internals;
 import dev.tandem.internal.Layout;
-import dev.tandem.internal.lifetime.Handles;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -77,10 +76,6 @@ public final class Signature {
     return number instanceof Double value ? Double.doubleToRawLongBits(value) : (Long) number;
   }
 
-  private static int dtypeCode(Tensor tensor) {
-    return Handles.dtypeCode(Internals.owner(tensor).identity());
-  }
-
   private static int size(Object operand) {
     return operand instanceof Tensor tensor ? 3 + 2 * tensor.rank() : 2;
   }
@@ -93,7 +88,7 @@ public final class Signature {
     }
     Layout layout = Internals.layout(tensor);
     words[at] = tensor.device().id();
-    words[at + 1] = dtypeCode(tensor);
+    words[at + 1] = Internals.dtypeCode(tensor);
     int strides = putCounted(words, at + 2, layout.shape());
     System.arraycopy(layout.strides(), 0, words, strides, layout.rank());
     return strides + layout.rank();
@@ -109,7 +104,7 @@ public final class Signature {
     long[] strides = layout.strides();
     int rank = shape.length;
     if (words[at] != tensor.device().id()
-        || words[at + 1] != dtypeCode(tensor)
+        || words[at + 1] != Internals.dtypeCode(tensor)
         || words[at + 2] != rank) {
       return DIFFERS;
     }

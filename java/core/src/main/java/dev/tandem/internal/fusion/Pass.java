@@ -7,6 +7,7 @@ import dev.tandem.internal.Internals;
 import dev.tandem.internal.Layout;
 import dev.tandem.internal.NativeOps;
 import dev.tandem.internal.Ops;
+import dev.tandem.internal.Pairs;
 import dev.tandem.internal.Pressure;
 import dev.tandem.internal.call.Call;
 import java.util.Map;
@@ -152,7 +153,7 @@ final class Pass {
     long bytes = 0;
     for (Tensor tensor : tensors) {
       boolean shares = Internals.owner(tensor).identity() == Internals.owner(out).identity();
-      if (shares && crosses(Internals.layout(tensor), Internals.layout(out))) {
+      if (shares && crosses(Pairs.layoutOf(tensor), Pairs.layoutOf(out))) {
         bytes += bytes(tensor);
       }
     }

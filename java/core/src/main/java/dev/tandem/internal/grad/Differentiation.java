@@ -9,8 +9,8 @@ import dev.tandem.Tensors;
 import dev.tandem.internal.Elements;
 import dev.tandem.internal.Internals;
 import dev.tandem.internal.Layout;
-import dev.tandem.internal.NativeOps;
 import dev.tandem.internal.Ops;
+import dev.tandem.internal.Pairs;
 import dev.tandem.internal.call.Call;
 import dev.tandem.internal.ops.Zeros;
 import java.util.ArrayList;
@@ -62,12 +62,13 @@ public final class Differentiation {
       tape.backward();
       try (Scope scope = Scope.open()) {
         List<Tensor> gradients = new ArrayList<>();
-        for (Value value : values) {
-          Tensor gradient = value.take();
+        for (int i = 0; i < values.size(); i++) {
+          Tensor input = distinct.get(i);
+          Tensor gradient = values.get(i).take();
           gradients.add(
               gradient == null
-                  ? Zeros.of(value.dtype, value.device, value.layout.shape())
-                  : share(ownedAlone(gradient)));
+                  ? Zeros.like(input, input.shape())
+                  : share(ownedAlone(Value.as(input.dtype(), gradient))));
         }
         Tensor value = share(result);
         // Nothing leaves the scope before everything is made.
@@ -91,7 +92,7 @@ public final class Differentiation {
 
   private static Value track(String use, Tape tape, Tensor input, int index) {
     Internals.owner(input).handle(use);
-    if (!input.dtype().isFloatingPoint()) {
+    if (!Pairs.isInexact(input.dtype())) {
       throw new DTypeException(
           "%s: input %d is %s, and only floats have gradients"
               .formatted(use, index, input.dtype().numpyName()));
@@ -127,16 +128,20 @@ public final class Differentiation {
       tape.hasBeenRead |= mark != null && mark.isTracked();
       if (value != null) {
         Tensor seed = cotangent == null ? Tensors.onesLike(result) : tape.hold(cotangent);
-        value.add(Internals.layout(result), seed);
+        value.add(result.dtype(), Internals.layout(result), seed);
       }
       return tape.hold(result.dup());
     }
   }
 
   private static void check(String use, Tensor result, @Nullable Tensor cotangent) {
-    if (!result.dtype().isFloatingPoint()) {
+    if (!Pairs.isInexact(result.dtype())) {
       throw new DTypeException(
           "%s: the function gave %s, and only floats have gradients"
+              .formatted(use, result.dtype().numpyName()));
+    } else if (cotangent == null && result.dtype().isComplex()) {
+      throw new DTypeException(
+          "%s: the loss is %s; take its real() or abs(), or use Grad.vjp"
               .formatted(use, result.dtype().numpyName()));
     } else if (cotangent == null && result.length() != 1) {
       throw new ShapeException(
@@ -155,8 +160,7 @@ public final class Differentiation {
     if (layout.isContiguous()
         && Value.isSoleOwner(tensor)
         && (!tensor.isView()
-            || Internals.owner(tensor).call("Grad", NativeOps::dbBufferLength)
-                == layout.length())) {
+            || Pairs.storageLength("Grad", tensor) == Pairs.layoutOf(tensor).length())) {
       return tensor;
     }
     try (tensor) {

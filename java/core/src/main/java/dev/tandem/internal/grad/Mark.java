@@ -3,6 +3,7 @@ package dev.tandem.internal.grad;
 import dev.tandem.Tensor;
 import dev.tandem.internal.Internals;
 import dev.tandem.internal.Layout;
+import dev.tandem.internal.Pairs;
 import dev.tandem.internal.lifetime.Owner;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
@@ -73,7 +74,7 @@ final class Mark {
   /** What {@code op} reads through the operand, or null for a constant. */
   static @Nullable Value read(Tape tape, String op, Object operand) {
     Mark mark = find(tape, operand);
-    return mark == null ? null : mark.read(op, Internals.layout((Tensor) operand));
+    return mark == null ? null : mark.read(op, Pairs.layoutOf((Tensor) operand));
   }
 
   @Nullable Value read(String op, Layout layout) {

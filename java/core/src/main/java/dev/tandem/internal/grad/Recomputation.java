@@ -1,9 +1,11 @@
 package dev.tandem.internal.grad;
 
+import dev.tandem.Order;
 import dev.tandem.Scope;
 import dev.tandem.Tensor;
 import dev.tandem.internal.Internals;
 import dev.tandem.internal.Layout;
+import dev.tandem.internal.Pairs;
 import dev.tandem.internal.call.Call;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -138,8 +140,8 @@ public final class Recomputation {
         // An operand that became a copy has other strides, which a result's order can follow.
         Layout layout = value.layout;
         Tensor result = made[value.resultIndex];
-        if (!layout.isSameAs(Internals.layout(result))) {
-          made[value.resultIndex] = result.dup(layout.order());
+        if (!layout.isSameAs(Pairs.layoutOf(result))) {
+          made[value.resultIndex] = result.dup(layout.isContiguous() ? Order.C : Order.F);
         }
       }
       for (int i = 0; i < made.length; i++) {

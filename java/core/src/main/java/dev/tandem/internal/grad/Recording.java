@@ -2,9 +2,9 @@ package dev.tandem.internal.grad;
 
 import dev.tandem.Tensor;
 import dev.tandem.internal.Elements;
-import dev.tandem.internal.Internals;
 import dev.tandem.internal.Layout;
 import dev.tandem.internal.Overlap;
+import dev.tandem.internal.Pairs;
 import dev.tandem.internal.call.Call;
 import dev.tandem.internal.call.Recorder;
 import java.util.ArrayList;
@@ -85,7 +85,7 @@ final class Recording extends Recorder {
   private static void record(Step step, Call call, Tensor[] results, int written) {
     boolean floats = false;
     for (Tensor result : results) {
-      floats |= result.dtype().isFloatingPoint();
+      floats |= Pairs.isInexact(result.dtype());
     }
     if (!floats) {
       step.release();
@@ -153,7 +153,7 @@ final class Recording extends Recorder {
     Mark mark = Mark.find(tape, output);
     if (mark != null
         && mark.inputs != null
-        && (tracked || mark.inputs.meet(Internals.layout(output)))) {
+        && (tracked || mark.inputs.meet(Pairs.layoutOf(output)))) {
       throw new IllegalStateException(
           op
               + ": writes to the storage of an input of Grad; write to its dup(), or after Grad"
@@ -180,7 +180,7 @@ final class Recording extends Recorder {
    */
   private static void markUnseen(String op, Tape tape, Tensor[] results) {
     for (Tensor result : results) {
-      if (result.dtype().isFloatingPoint()) {
+      if (Pairs.isInexact(result.dtype())) {
         Mark.of(tape, result).unseenOp = op;
       }
     }

@@ -1,9 +1,12 @@
 package dev.tandem.internal.grad;
 
+import dev.tandem.DType;
 import dev.tandem.Device;
 import dev.tandem.Tensor;
 import dev.tandem.internal.Internals;
 import dev.tandem.internal.Layout;
+import dev.tandem.internal.Pairs;
+import dev.tandem.internal.lifetime.Owner;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
@@ -17,6 +20,7 @@ final class Saved {
 
   private final Tape tape;
   private final String op;
+  private final DType dtype;
   private final Layout layout;
   private final Device device;
   private final int resultIndex;
@@ -28,6 +32,7 @@ final class Saved {
   Saved(Tape tape, String op, Tensor tensor) {
     this.tape = tape;
     this.op = op;
+    dtype = tensor.dtype();
     layout = Internals.layout(tensor);
     device = tensor.device();
     int version = Internals.owner(tensor).writeVersion(op);
@@ -40,14 +45,15 @@ final class Saved {
     } else {
       held = tape.hold(tensor);
       sharing = mark.saved(version);
-      sharing.add(this, layout);
+      sharing.add(this, Pairs.layoutOf(tensor));
     }
   }
 
   /** A tensor that is open until this is released or the caller's scope closes. */
   Tensor get() {
     if (origin != null) {
-      return Internals.share(op, origin.result(resultIndex), layout, device, true);
+      Owner owner = Internals.owner(origin.result(resultIndex)).share(op);
+      return Internals.tensor(owner, dtype.code(), layout, device, true);
     }
     checkUnchanged();
     return Objects.requireNonNull(held);

@@ -4,6 +4,7 @@ import dev.tandem.Scope;
 import dev.tandem.Tensor;
 import dev.tandem.internal.Internals;
 import dev.tandem.internal.Layout;
+import dev.tandem.internal.Pairs;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -38,7 +39,7 @@ final class SavedParts {
 
   /** Returns whether the parts are now copies, which no later write can reach. */
   boolean beforeWrite(Tensor output) {
-    Layout written = Internals.layout(output);
+    Layout written = Pairs.layoutOf(output);
     if (written.length() == 0 || written.highest() < lowest || written.lowest() > highest) {
       version++;
       return false;
@@ -46,7 +47,7 @@ final class SavedParts {
     parts.removeIf(part -> !part.isShared());
     double separately = 0;
     for (Saved part : parts) {
-      separately += (double) Internals.layout(part.get()).length();
+      separately += (double) Pairs.layoutOf(part.get()).length();
     }
     try (Scope scope = Scope.open()) {
       if (separately <= highest - lowest + 1) {
@@ -54,13 +55,15 @@ final class SavedParts {
         return true;
       }
       // The parts repeat or overlap, so one copy of all that they span is smaller.
-      Layout span = new Layout(new long[] {highest - lowest + 1}, new long[] {1}, lowest);
-      Tensor copy = Internals.view(output, span).dup();
+      // It starts at an even offset, where a complex element can.
+      long first = lowest & ~1;
+      Layout span = new Layout(new long[] {highest - first + 1}, new long[] {1}, first);
+      Tensor copy = Internals.view(output, output.dtype().realType(), span).dup();
       for (Saved part : parts) {
         Tensor old = part.get();
-        Tensor moved =
-            Internals.view(
-                copy, Internals.layout(old).at(old.length() == 0 ? 0 : old.offset() - lowest));
+        long before = old.dtype().isComplex() ? first / 2 : first;
+        Layout layout = Internals.layout(old).at(old.length() == 0 ? 0 : old.offset() - before);
+        Tensor moved = Internals.view(copy, old.dtype(), layout);
         part.replace(moved.device() == old.device() ? moved : moved.to(old.device()));
       }
     }

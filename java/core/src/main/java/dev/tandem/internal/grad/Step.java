@@ -7,7 +7,7 @@ import dev.tandem.Scope;
 import dev.tandem.Tensor;
 import dev.tandem.internal.Internals;
 import dev.tandem.internal.Layout;
-import dev.tandem.internal.NativeOps;
+import dev.tandem.internal.Pairs;
 import dev.tandem.internal.call.Call;
 import dev.tandem.internal.fusion.Node;
 import dev.tandem.internal.ops.Precision;
@@ -49,7 +49,10 @@ final class Step {
   }
 
   private static final class Result {
+    /** As {@link Pairs#layoutOf} gives it. */
     final Layout layout;
+
+    final DType dtype;
 
     /** Null unless it is of floats. */
     @Nullable Value value;
@@ -60,8 +63,9 @@ final class Step {
     @Nullable Saved saved;
     @Nullable Tensor gradient;
 
-    Result(Layout layout) {
-      this.layout = layout;
+    Result(Tensor tensor) {
+      layout = Pairs.layoutOf(tensor);
+      dtype = tensor.dtype();
     }
   }
 
@@ -106,9 +110,9 @@ final class Step {
     results = new Result[tensors.length];
     for (int i = 0; i < tensors.length; i++) {
       Tensor tensor = tensors[i];
-      Result result = new Result(Internals.layout(tensor));
+      Result result = new Result(tensor);
       results[i] = result;
-      Mark mark = tensor.dtype().isFloatingPoint() ? Mark.of(tape, tensor) : null;
+      Mark mark = Pairs.isInexact(result.dtype) ? Mark.of(tape, tensor) : null;
       if (mark != null && result.layout.length() > 0 && (differentiable || mark.value != null)) {
         result.before = mark.value;
         Value value = i >= written ? Value.of(tape, tensor) : afterWrite(mark.value, tensor);
@@ -128,13 +132,13 @@ final class Step {
     if (before != null) {
       return before.next();
     }
-    long length = Internals.owner(written).call(name(), NativeOps::dbBufferLength);
-    return length == written.length() && written.isContiguous()
+    long length = Pairs.storageLength(name(), written);
+    return length == Pairs.layoutOf(written).length() && written.isContiguous()
         ? Value.of(tape, written)
         : new Value(
             tape,
             new Layout(new long[] {length}, new long[] {1}, 0),
-            written.dtype(),
+            written.dtype().realType(),
             written.device());
   }
 
@@ -145,7 +149,8 @@ final class Step {
       for (int i = results.length - 1; i >= 0; i--) {
         Result result = results[i];
         if (result.value != null && result.value.hasGradient()) {
-          result.gradient = result.value.undoWrite(result.layout, result.before);
+          result.gradient =
+              Value.as(result.dtype, result.value.undoWrite(result.layout, result.before));
           reached = true;
         }
       }
@@ -158,7 +163,7 @@ final class Step {
     try (Scope scope = Scope.open()) {
       for (Input input : inputs) {
         if (input.gradient != null && input.value != null) {
-          input.value.add(input.layout, input.gradient);
+          input.value.add(input.dtype, input.layout, input.gradient);
         }
       }
     }
@@ -227,6 +232,16 @@ final class Step {
 
   DType dtype(int input) {
     return inputs[input].dtype;
+  }
+
+  /** Whether any input or result is complex. */
+  boolean isComplex() {
+    for (Input input : inputs) {
+      if (input.dtype.isComplex()) {
+        return true;
+      }
+    }
+    return results.length > 0 && results[0].dtype.isComplex();
   }
 
   /** The input if it is a Java number, else null. */
@@ -302,9 +317,8 @@ final class Step {
     }
     int[] axes =
         Arrays.equals(shape, layout(input).shape()) ? new int[0] : broadcastAxes(input, shape);
-    give(
-        input,
-        (axes.length == 0 ? gradient.castTo(dtype(input)) : gradient.sum(true, axes)).eval());
+    DType kept = isComplex() ? dtype(input).complexType() : dtype(input);
+    give(input, (axes.length == 0 ? gradient.castTo(kept) : gradient.sum(true, axes)).eval());
   }
 
   private int[] broadcastAxes(int input, long[] whole) {

@@ -84,7 +84,11 @@ final class Tape implements AutoCloseable {
 
   Tensor hold(Tensor tensor, Layout layout) {
     return Internals.tensor(
-        Internals.owner(tensor).share("Grad", region), layout, tensor.device(), tensor.isView());
+        Internals.owner(tensor).share("Grad", region),
+        Internals.dtypeCode(tensor),
+        layout,
+        tensor.device(),
+        tensor.isView());
   }
 
   void endForward() {

@@ -6,6 +6,7 @@ import dev.tandem.Index;
 import dev.tandem.Tensor;
 import dev.tandem.internal.Internals;
 import dev.tandem.internal.Layout;
+import dev.tandem.internal.Pairs;
 import dev.tandem.internal.ops.Creation;
 import dev.tandem.internal.ops.Zeros;
 import java.util.Objects;
@@ -15,6 +16,9 @@ import org.jspecify.annotations.Nullable;
  * An input, or a storage's contents between two writes, and the gradient that it has so far. Ops
  * read it through any layout, so this is the one rule of every view. Temporaries belong to the
  * caller's scope.
+ *
+ * <p>It is always real: complex elements, and their gradients, count as {@link Pairs}. So the
+ * gradient of z is dL/dx + i dL/dy, as in PyTorch, and views of the parts need no rule either.
  */
 final class Value {
   /** Where the elements lie. It does not overlap itself, and the gradient has its shape. */
@@ -42,7 +46,7 @@ final class Value {
   }
 
   static Value of(Tape tape, Tensor tensor) {
-    return new Value(tape, Internals.layout(tensor), tensor.dtype(), tensor.device());
+    return new Value(tape, Pairs.layoutOf(tensor), tensor.dtype().realType(), tensor.device());
   }
 
   /** The contents after the next write. */
@@ -62,8 +66,24 @@ final class Value {
     return taken;
   }
 
+  /** As {@link #add(Layout, Tensor)}, for a tensor of dtype {@code readAs} with that layout. */
+  void add(DType readAs, Layout read, Tensor part) {
+    if (readAs.isComplex()) {
+      part = part.dtype() == readAs ? part : replaced(part, part.castTo(readAs));
+      add(Pairs.ofBothParts(read), replaced(part, part.viewAsReal()));
+    } else {
+      // A real operand of a complex op can move only along the real axis.
+      add(read, part.dtype().isComplex() ? replaced(part, part.real()) : part);
+    }
+  }
+
+  /** A gradient that this gave, which it takes over, for a tensor of {@code dtype}. */
+  static Tensor as(DType dtype, Tensor gradient) {
+    return dtype.isComplex() ? replaced(gradient, Pairs.asComplex(gradient)) : gradient;
+  }
+
   /** Adds the gradient of a read through {@code read}, and takes over {@code part}. */
-  void add(Layout read, Tensor part) {
+  private void add(Layout read, Tensor part) {
     if (read.length() == 0) {
       part.close();
       return;

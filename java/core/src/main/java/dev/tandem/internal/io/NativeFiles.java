@@ -172,14 +172,15 @@ public final class NativeFiles {
     };
   }
 
-  /** The handle and the layout of each tensor. */
+  /** The handle, dtype and layout of each tensor. */
   private static long[] words(List<Tensor> tensors) {
-    long[] words = new long[tensors.stream().mapToInt(t -> 1 + Internals.layout(t).words()).sum()];
+    long[] words = new long[tensors.stream().mapToInt(t -> 2 + Internals.layout(t).words()).sum()];
     int at = 0;
     for (Tensor tensor : tensors) {
       Layout layout = Internals.layout(tensor);
       words[at] = Internals.owner(tensor).handle("write");
-      at = layout.writeTo(words, at + 1);
+      words[at + 1] = tensor.dtype().code();
+      at = layout.writeTo(words, at + 2);
     }
     return words;
   }
