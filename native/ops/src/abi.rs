@@ -20,6 +20,8 @@ pub const CONSTANTS: &[(&str, Constants)] = &[
     ("Metric", crate::product::Metric::FOR_JAVA),
     ("OptimizerTag", crate::optimizer::tag::FOR_JAVA),
     ("PadMode", crate::shaping::PadMode::FOR_JAVA),
+    ("QuantizedBlock", crate::quantized::block::FOR_JAVA),
+    ("QuantizedFormat", crate::quantized::Format::FOR_JAVA),
     ("ResizeMode", crate::image::ResizeMode::FOR_JAVA),
 ];
 

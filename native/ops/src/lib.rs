@@ -18,6 +18,7 @@ mod op;
 pub mod optimizer;
 mod plan;
 pub mod product;
+pub mod quantized;
 pub mod random;
 pub mod reduction;
 mod request;
@@ -40,6 +41,7 @@ static TABLE: LazyLock<Vec<Op>> = LazyLock::new(|| {
         indexing::rows,
         linalg::rows,
         product::rows,
+        quantized::rows,
         lines::rows,
         reduction::rows,
         sorting::rows,

@@ -25,6 +25,7 @@ pub enum Args {
     Indexing(indexing::Args),
     Linalg(linalg::Args),
     Product(product::Args),
+    Quantized(crate::quantized::Args),
     Line(lines::Args),
     Reduction(reduction::Args),
     Sorting(sorting::Args),

@@ -3,13 +3,14 @@
 import itertools
 
 import numpy as np
+from numpy.typing import DTypeLike
 
-from harness import ALL, BFLOAT16, EQUAL, LAYOUTS, Array, Family, close, ties
+from harness import ALL, BFLOAT16, EQUAL, LAYOUTS, Array, Family, close, lay_out, ties
 
 METRICS = ("DOT", "COSINE", "EUCLIDEAN")
 
 
-def _exact_scores(a: Array, b: Array, metric: str) -> Array:
+def exact_scores(a: Array, b: Array, metric: str) -> Array:
     a, b = a.astype(np.float64), b.astype(np.float64)
     if metric == "EUCLIDEAN":
         return np.asarray(np.linalg.norm(a[..., None, :] - b, axis=-1))
@@ -19,14 +20,69 @@ def _exact_scores(a: Array, b: Array, metric: str) -> Array:
 
 def _pairwise(a: Array, b: Array, metric: str) -> Array:
     dtype = np.result_type(np.float32, *(x.dtype for x in (a, b) if x.dtype != BFLOAT16))
-    return _exact_scores(a, b, metric).astype(dtype)
+    return exact_scores(a, b, metric).astype(dtype)
 
 
-def _search(corpus: Array, queries: Array, k: int, metric: str) -> dict[str, Array]:
-    scores = _exact_scores(queries, corpus, metric)
-    order = np.argsort(scores if metric == "EUCLIDEAN" else -scores, kind="stable")[..., :k]
-    values = np.take_along_axis(_pairwise(queries, corpus, metric), order, -1)
-    return {"values": values, "indices": order}
+def ranked(
+    scores: Array, dtype: DTypeLike, k: int, metric: str, allowed: Array | None
+) -> dict[str, Array]:
+    """The best k of each row of scores. A place that no allowed row takes has NaN and -1."""
+    barred = np.broadcast_to(False if allowed is None else ~allowed, scores.shape)
+    order = np.lexsort((scores if metric == "EUCLIDEAN" else -scores, barred))[..., :k]
+    vacant = np.take_along_axis(barred, order, -1)
+    values = np.where(vacant, np.nan, np.take_along_axis(scores, order, -1)).astype(dtype)
+    return {"values": values, "indices": np.where(vacant, -1, order)}
+
+
+def masks(f: Family, queries: tuple[int, ...], rows: int) -> list[Array]:
+    """Half the rows, one range, two rows, none, and a strided mask for each query."""
+    places = np.arange(rows)
+    shared = [f.rng.random(rows) < 0.5, abs(places - rows // 2) < 21, places % (rows - 1) == 0]
+    return [*shared, places < 0, lay_out(f.rng.random((*queries, rows)) < 0.01, "stepped")]
+
+
+def _search(
+    corpus: Array, queries: Array, k: int, metric: str, allowed: Array | None = None
+) -> dict[str, Array]:
+    dtype = _pairwise(queries[..., :0], corpus[:0, :0], "DOT").dtype
+    return ranked(exact_scores(queries, corpus, metric), dtype, k, metric, allowed)
+
+
+def _rescore(
+    corpus: Array, queries: Array, candidates: Array, k: int, metric: str
+) -> dict[str, Array]:
+    allowed = (candidates[..., None] == np.arange(len(corpus))).any(-2)
+    return _search(corpus, queries, k, metric, allowed)
+
+
+def _masked(f: Family) -> None:
+    # The last has more results than a GPU's filter keeps.
+    for rows, count, k in ((5000, (), 4), (700, (9,), 5), (700, (2,), 600)):
+        corpus, queries = f.array("float32", (rows, 8)), f.array("float32", (*count, 8))
+        corpus[0, 2] = np.nan
+        for allowed, metric in itertools.product(masks(f, count, rows), METRICS):
+            f.case("Neighbors.search", [corpus, queries, k, metric, allowed], _search, close(8))
+    # A GPU takes these rows in several tiles.
+    corpus, queries = f.array("float32", (11000, 4)), f.array("float32", (400, 4))
+    allowed = np.arange(11000) % 5000 == 4000
+    f.case("Neighbors.search", [corpus, queries, 3, "DOT", allowed], _search, close(8))
+    f.refuses("Neighbors.search", [corpus, queries, 3, "DOT", allowed[1:]], "ShapeException")
+    f.refuses("Neighbors.search", [corpus, queries, 3, "DOT", allowed * 1], "DTypeException")
+
+    corpus = f.array("float32", (90, 4), "c", ties)
+    for count, k in (((), 3), ((19,), 6), ((0,), 2), ((2,), 0)):
+        queries = f.array("float32", (*count, 4), "c", ties)
+        candidates = np.argsort(f.rng.random((*count, 90)))[..., :6]
+        candidates[..., 1] = -1
+        for metric in ("DOT", "EUCLIDEAN"):
+            f.case("Neighbors.rescore", [corpus, queries, candidates, k, metric], _rescore, EQUAL)
+    for rows, k, exception in (
+        (candidates + 90, 1, "IndexOutOfBoundsException"),
+        (candidates, 7, "IllegalArgumentException"),
+        (candidates[:1], 1, "ShapeException"),
+        (candidates * 1.0, 1, "DTypeException"),
+    ):
+        f.refuses("Neighbors.rescore", [corpus, queries, rows, k, "DOT"], exception)
 
 
 def define(f: Family) -> None:
@@ -77,3 +133,5 @@ def define(f: Family) -> None:
     for corpus, queries in ((spoiled, spoiled.T), (spoiled[0], spoiled), (spoiled, spoiled[None])):
         f.refuses("Neighbors.search", [corpus, queries, 1, "DOT"], "ShapeException")
         f.refuses("Neighbors.pairwise", [queries, corpus, "DOT"], "ShapeException")
+
+    _masked(f)

@@ -7,6 +7,7 @@ import numpy as np
 
 from harness import (
     ALL,
+    BFLOAT16,
     EQUAL,
     FLOATS,
     INTEGERS,
@@ -158,7 +159,35 @@ def _einsum(f: Family) -> None:
     f.case("Tensors.einsum", ["ij,jk,kl", wide], einsum, EQUAL)
 
 
+def _widened(f: Family) -> None:
+    def product(a: Array, b: Array, dtype: Any) -> Array:
+        wide = np.float64 if dtype == np.float32 else np.int64
+        return np.asarray(a.astype(wide) @ b.astype(wide)).astype(dtype)
+
+    terms = close(8, lambda a, b, _: abs(a) @ abs(b))
+    shapes = [*STACKS[:14], *(((m, k), (k, n)) for m, k, n in (*SIZES[:8], (33, 64, 48)))]
+    for left, right in shapes:
+        for first, second in (("c", "c"), ("c", "f"), ("stepped", "reversed")):
+            a, b = f.array("int8", left, first, anything), f.array("int8", right, second, anything)
+            f.case("mmul", [a, b, np.int32], product)
+        for half in (np.float16, BFLOAT16):
+            f.case("mmul", [f.array(half, left), f.array(half, right), np.float32], product, terms)
+    # The largest products, and sums that wrap.
+    for rows, depth, x, y in itertools.product((1, 9), (96, 140_000), (-128, 127), (-128, 127)):
+        a, b = (
+            np.broadcast_to(np.int8(v), shape) for v, shape in ((x, (rows, depth)), (y, (depth, 9)))
+        )
+        if depth < 100 or x == y == -128:
+            f.case("mmul", [a, b, np.int32], product)
+    a, b = f.array("uint8", (9, 70), "c", anything), f.array("int8", (70, 20), "c", anything)
+    f.case("mmul", [a, b, np.int32], product)
+    f.case("mmul", [a, b, np.int64], product)
+    f.refuses("mmul", [a, b, np.int8], "DTypeException")
+    f.refuses("mmul", [a.astype(np.float32), b, np.float16], "DTypeException")
+
+
 def define(f: Family) -> None:
+    _widened(f)
     _mmul(f)
     _einsum(f)
     tensordot = like_float16(np.tensordot)

@@ -9,6 +9,7 @@ mod indexing;
 mod linalg;
 mod lines;
 mod product;
+mod quantized;
 mod random;
 mod reduction;
 mod shaping;
@@ -34,6 +35,7 @@ pub fn run(
         Args::Image(args) => image::run(context, args, inputs, &mut outputs[0]),
         Args::Linalg(args) => linalg::run(context, args, inputs, outputs),
         Args::Product(args) => product::run(context, args, inputs, outputs),
+        Args::Quantized(args) => quantized::run(context, *args, inputs, outputs),
         Args::Indexing(args) => indexing::run(context, args, inputs, &mut outputs[0]),
         Args::Line(args) => lines::run(context, args, inputs, outputs),
         Args::Reduction(args) => reduction::run(context, args, &inputs[0], &mut outputs[0]),

@@ -3,6 +3,7 @@ use tandem_base::{DType, Result};
 use tandem_gemm::Epilogue;
 use tandem_layers::{Attention, Convolution, Geometry};
 use tandem_ops::product::{Args, AttentionArgs, Metric, Window};
+use tandem_search::Search;
 
 #[inline]
 pub fn run(
@@ -30,7 +31,8 @@ pub fn run(
         Args::Recurrence => tandem_layers::recurrence(context, inputs, outputs),
         Args::RecurrenceBackward => tandem_layers::recurrence_backward(context, inputs, outputs),
         Args::Search { metric, .. } => {
-            tandem_search::search(context, a, b, scoring(metric), out, &mut others[0])
+            let search = Search { queries: b, metric: scoring(metric), allowed: inputs.get(2) };
+            search.run(context, a, out, &mut others[0])
         }
         Args::Pairwise(metric) => tandem_search::pairwise(context, a, b, scoring(metric), out),
     }
@@ -96,7 +98,7 @@ fn mmul(context: Context<'_>, a: &View<'_>, b: &View<'_>, out: &mut ViewMut<'_>)
     })
 }
 
-fn scoring(metric: Metric) -> tandem_search::Metric {
+pub fn scoring(metric: Metric) -> tandem_search::Metric {
     match metric {
         Metric::Dot => tandem_search::Metric::Dot,
         Metric::Cosine => tandem_search::Metric::Cosine,

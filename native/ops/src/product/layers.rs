@@ -53,8 +53,12 @@ fn check_bias(bias: Option<&Operand>, length: usize) -> Result<()> {
 }
 
 pub(super) fn linear(inputs: &[Operand]) -> Result<Output> {
-    let ([leading @ .., features], &[outputs, expected]) = (inputs[0].shape(), inputs[1].shape())
-    else {
+    Ok(Output::new(promoted(inputs), &linear_shape(inputs, inputs[1].shape())?))
+}
+
+/// The result's shape, for a weight with that many elements.
+pub(crate) fn linear_shape(inputs: &[Operand], weight: &[usize]) -> Result<Shape> {
+    let ([leading @ .., features], &[outputs, expected]) = (inputs[0].shape(), weight) else {
         return Err(error!(Shape, "needs an input [..., in] and a weight [out, in]"));
     };
     ensure!(
@@ -63,9 +67,9 @@ pub(super) fn linear(inputs: &[Operand]) -> Result<Output> {
         "the input has {features} features, but the weight takes {expected}"
     );
     check_bias(inputs.get(2), outputs)?;
-    let mut output = Output::new(promoted(inputs), leading);
-    output.shape.push(outputs);
-    Ok(output)
+    let mut shape = Shape::from_slice(leading);
+    shape.push(outputs);
+    Ok(shape)
 }
 
 /// The arguments of attention: one or two integers, and perhaps a float.

@@ -5,9 +5,11 @@ mod layers;
 mod recurrence;
 mod search;
 
+pub(crate) use layers::linear_shape;
 pub use layers::{AttentionArgs, Causal, Window};
 use layers::{attention, conv2d, linear};
 pub use search::Metric;
+pub(crate) use search::{nearest, scores_shape};
 use search::{scores, search};
 use tandem_base::{DType, Result, ensure, error, shape};
 
@@ -15,7 +17,7 @@ use crate::{Kernel, Op, Operand, Output, Plan, Request, Writes};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Product {
-    /// NumPy's `matmul`.
+    /// NumPy's `matmul`. An integer is the code of a dtype to sum in and to give.
     Mmul,
     /// Input, weight, and perhaps a bias.
     Linear,
@@ -39,7 +41,7 @@ pub enum Product {
     /// gives the gradients of the product with the input, of a GRU's product with the hidden state,
     /// and of each first state.
     RecurrenceBackward,
-    /// Corpus and queries. The integers are a [`Metric`] and k.
+    /// Corpus, queries, and perhaps a mask of allowed rows. The integers are a [`Metric`] and k.
     Search,
     /// Two matrices. The integer is a [`Metric`].
     Pairwise,
@@ -72,7 +74,7 @@ pub(crate) fn rows() -> Vec<Op> {
         ("conv2dBackwardWeight", 2..=2, Conv2dBackwardWeight),
         ("recurrence", 4..=5, Recurrence),
         ("recurrenceBackward", 4..=5, RecurrenceBackward),
-        ("search", 2..=2, Search),
+        ("search", 2..=3, Search),
         ("pairwise", 2..=2, Pairwise),
     ]
     .map(|(name, inputs, op)| Op {
@@ -89,7 +91,7 @@ impl Product {
     pub(crate) fn plan(self, request: &Request<'_>) -> Result<Plan> {
         let inputs = request.inputs;
         let (output, args) = match self {
-            Self::Mmul => (mmul(&inputs[0], &inputs[1])?, Args::Mmul),
+            Self::Mmul => (widened(request, mmul(&inputs[0], &inputs[1])?)?, Args::Mmul),
             Self::Linear => (linear(inputs)?, Args::Linear),
             Self::Attention => attention(request)?,
             Self::Conv2d => conv2d(request)?,
@@ -115,6 +117,24 @@ fn promoted(inputs: &[Operand]) -> DType {
 /// The leading axes of a stack of matrices.
 fn batch(operand: &Operand) -> &[usize] {
     &operand.shape()[..operand.rank().saturating_sub(2)]
+}
+
+/// The output in the dtype that the call names, if it names one.
+#[inline]
+fn widened(request: &Request<'_>, mut output: Output) -> Result<Output> {
+    if let Some(&code) = request.ints.first() {
+        let dtype = DType::from_code(code)?;
+        for input in request.inputs {
+            ensure!(
+                input.dtype.casts_safely_to(dtype),
+                DType,
+                "{dtype} cannot hold every {}",
+                input.dtype
+            );
+        }
+        output.dtype = dtype;
+    }
+    Ok(output)
 }
 
 #[inline]

@@ -9,6 +9,7 @@ use tandem_ops::indexing::{Indexing, Picking};
 use tandem_ops::linalg::Linalg;
 use tandem_ops::lines::LineOp;
 use tandem_ops::product::Product;
+use tandem_ops::quantized::{Format, Quantized};
 use tandem_ops::random::Random;
 use tandem_ops::shaping::Shaping;
 use tandem_ops::sorting::Sorting;
@@ -237,7 +238,30 @@ pub fn calls(op: &Op, dtype: DType, n: usize) -> Vec<Call> {
         }
         Kernel::Product(Product::Search | Product::Pairwise) => (0..3)
             .flat_map(|metric| three_ways(&|m, k, n| call(&[x(&[n, k]), x(&[m, k])], &[metric, 1])))
+            .chain((op.inputs.contains(&3)).then(|| call(&[x(&[n, 2]), x(&[2]), mask], &[0, 1])))
             .collect(),
+        // Other floats pass through a copy, as they do in the other products.
+        Kernel::Quantized(_) if !matches!(dtype, DType::F32 | DType::F16) => Vec::new(),
+        Kernel::Quantized(member) => {
+            use Format::*;
+            [Q8_0, Q4_0, Q5_0, Q4K, Q5K, Q6K]
+                .map(|format| {
+                    let ((_, elements, bytes), format) = (format.block(), format as i64);
+                    let (rows, blocks, count) = (n % 19, 1 + n % 3, 1 + n % 5);
+                    let packed = Input(DType::U8, vec![rows, blocks * bytes], Values::Mixed);
+                    let (floats, allowed) = (x(&[count, blocks * elements]), Values::Below(2));
+                    match member {
+                        Quantized::Quantize => call(&[floats], &[format]),
+                        Quantized::Dequantize => call(&[packed], &[format, code]),
+                        Quantized::Linear => call(&[floats, packed, x(&[rows])], &[format]),
+                        Quantized::Search => {
+                            let allowed = Input(DType::Bool, vec![rows], allowed);
+                            call(&[packed, floats, allowed], &[size / 3 % 3, 1, format])
+                        }
+                    }
+                })
+                .into()
+        }
         Kernel::Line(LineOp::Normalize { .. }) => {
             vec![call(&[x(&[3, n]), x(&[n]), x(&[n])][..*op.inputs.end()], &[])]
         }

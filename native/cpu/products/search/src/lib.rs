@@ -1,14 +1,17 @@
 //! Compares the rows of two matrices, one cache-sized block of scores at a time.
 
 mod best;
+mod mask;
 mod nearest;
+mod packed;
 mod pairwise;
 mod scores;
+mod selection;
 #[cfg(test)]
 mod tests;
 mod vectors;
 
-pub use nearest::search;
+pub use nearest::Search;
 pub use pairwise::pairwise;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

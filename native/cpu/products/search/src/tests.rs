@@ -20,7 +20,8 @@ fn search<T: Element>(
     let mut best = ViewMut::of(&mut values, layout.clone()).unwrap();
     let mut places = ViewMut::of(&mut indices, layout).unwrap();
     let (corpus, queries) = (matrix(corpus, depth), matrix(queries, depth));
-    crate::search(CONTEXT, &corpus, &queries, metric, &mut best, &mut places).unwrap();
+    let search = crate::Search { queries: &queries, metric, allowed: None };
+    search.run(CONTEXT, &corpus, &mut best, &mut places).unwrap();
     (values, indices)
 }
 

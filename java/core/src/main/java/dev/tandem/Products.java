@@ -24,6 +24,18 @@ public sealed interface Products permits Tensor {
   }
 
   /**
+   * {@return {@link #mmul(Tensor)}, summed in a wider dtype} So INT8 gives INT32 sums that do not
+   * wrap at 8 bits, and FLOAT16 or BFLOAT16 gives FLOAT32 sums that are not rounded again.
+   *
+   * @param other the right operand
+   * @param result the dtype of the sums
+   * @throws DTypeException if an operand does not convert safely to it
+   */
+  default Tensor mmul(Tensor other, DType result) {
+    return Call.of(Ops.MMUL).input((Tensor) this).input(other).ints(result.code()).run();
+  }
+
+  /**
    * As {@link #mmul(Tensor)}, into an existing tensor.
    *
    * @param other the right operand

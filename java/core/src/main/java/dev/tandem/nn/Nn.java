@@ -52,6 +52,24 @@ public final class Nn {
     return ProductCalls.linear(input, weight, bias);
   }
 
+  /** {@return {@link #linear(Tensor, Quantized, Tensor)} without a bias} */
+  public static Tensor linear(Tensor input, Quantized weight) {
+    return weight.linear(input, null);
+  }
+
+  /**
+   * {@return {@code input × weightᵀ + bias} for a packed weight, in the input's dtype} The CPU
+   * first rounds each block of the input to 8 bits. A row of the input that has a NaN or an
+   * infinity gives no finite result. Gradients flow to the input and the bias.
+   *
+   * @param input floats of shape {@code [..., in]}
+   * @param weight of shape {@code [out, in]}
+   * @param bias floats of shape {@code [out]}, or null
+   */
+  public static Tensor linear(Tensor input, Quantized weight, @Nullable Tensor bias) {
+    return weight.linear(input, bias);
+  }
+
   /**
    * {@return {@code softmax(query × keyᵀ / √e) × value}, of shape {@code [..., l, v]}} The leading
    * axes broadcast. The scores are computed in blocks, and are never all held.
@@ -444,6 +462,11 @@ public final class Nn {
    */
   public static Tensor embedding(Tensor ids, Tensor table) {
     return Call.of(Ops.EMBEDDING).input(table).input(ids).ints(0).run();
+  }
+
+  /** {@return {@link #embedding(Tensor, Tensor)} in FLOAT32, which unpacks only those rows} */
+  public static Tensor embedding(Tensor ids, Quantized table) {
+    return table.embedding(ids);
   }
 
   /** {@return the largest pixel of each square window, where the windows tile the last two axes} */

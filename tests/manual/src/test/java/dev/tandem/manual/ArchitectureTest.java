@@ -15,6 +15,8 @@ import com.tngtech.archunit.core.importer.ClassFileImporter;
 import dev.tandem.ClosedException;
 import dev.tandem.Tensor;
 import dev.tandem.io.FormatException;
+import dev.tandem.nn.Quantization;
+import dev.tandem.nn.Quantized;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -67,7 +69,9 @@ class ArchitectureTest {
           .should()
           .dependOnClassesThat(
               resideInAnyPackage(above.toArray(String[]::new))
-                  .and(DescribedPredicate.not(equivalentTo(FormatException.class))))
+                  .and(DescribedPredicate.not(equivalentTo(FormatException.class)))
+                  .and(DescribedPredicate.not(equivalentTo(Quantized.class)))
+                  .and(DescribedPredicate.not(equivalentTo(Quantization.class))))
           .check(core);
       above.addAll(row);
     }

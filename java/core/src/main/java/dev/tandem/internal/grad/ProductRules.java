@@ -70,7 +70,7 @@ final class ProductRules {
   }
 
   /** A matrix of the lines along the last axis. */
-  private static Tensor rows(Tensor tensor) {
+  static Tensor rows(Tensor tensor) {
     long[] shape = Internals.layout(tensor).shape();
     return shape.length == 2
         ? tensor
@@ -90,12 +90,22 @@ final class ProductRules {
     }
   }
 
-  /** Each query has the scores of the rows that it found. */
   private static void search(Step step) {
+    ofFound(step, step.input(0).take(rows(step.result(1)), 0).castTo(step.gradient().dtype()));
+  }
+
+  /** Each query has the scores of the rows that it found. */
+  static void ofFound(Step step, Tensor found) {
     Tensor g = rows(step.gradient()).expandDims(1);
     Tensor scores = rows(step.result(0)).expandDims(1);
     Tensor positions = rows(step.result(1));
-    Tensor found = step.input(0).take(positions, 0).castTo(g.dtype());
+    if (step.inputCount() > 2) {
+      // A place that no allowed row took has a score of NaN, and the last row in its stead.
+      Tensor vacant = positions.lt(0).expandDims(1);
+      g = Tensors.where(vacant, 0, g);
+      scores = Tensors.where(vacant, 0, scores);
+      found = Tensors.where(vacant.matrixTranspose(), 0, found);
+    }
     Tensor queries = rows(step.input(1)).expandDims(1).castTo(g.dtype());
     if (step.needs(0)) {
       Tensor each = ofScores(step, found, queries, scores.matrixTranspose(), g.matrixTranspose());

@@ -27,6 +27,7 @@ final class Rules {
     IndexingRules.addTo(this);
     ShapingRules.addTo(this);
     ProductRules.addTo(this);
+    QuantizedRules.addTo(this);
     ImageRules.addTo(this);
     AttentionRules.addTo(this);
     SolverRules.addTo(this);
