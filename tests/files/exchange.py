@@ -23,12 +23,11 @@ Array = NDArray[Any]
 Arrays = dict[str, Array]
 
 INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
-DTYPES = ["bool", *INTEGERS, "float16", "float32", "float64"]
+DTYPES = ["bool", *INTEGERS, "float16", "float32", "float64", "complex64", "complex128"]
 SHAPES = [(), (0,), (3, 0, 2), (7,), (3, 5), (2, 3, 4), (1,) * 31 + (2,)]
 VARIANTS: list[tuple[Literal["<", ">"], int]] = [("<", 1), (">", 1), ("<", 2), ("<", 3)]
 METADATA = {"format": "np", "clé": 'a "quoted" 値'}
 REFUSED: dict[str, Any] = {
-    "complex": np.ones(2, np.complex64),
     "string": np.array(["ab", "c"]),
     "structured": np.zeros(2, [("é", "<i4"), ("b", [("c", "<f8", (2,))])]),
     "pickled-object": np.array([{}, None]),
@@ -57,7 +56,9 @@ def samples() -> Arrays:
 
 def weights() -> Arrays:
     brain = {"bfloat16": random_bits(ml_dtypes.bfloat16, (3, 5))}
-    return {name: array.copy("C") for name, array in samples().items()} | brain
+    return {
+        name: array.copy("C") for name, array in samples().items() if array.dtype != "c16"
+    } | brain
 
 
 def digest(array: Array) -> str:
@@ -136,7 +137,7 @@ def check(folder: Path) -> None:
         saved = io.BytesIO()
         np.save(saved, array)
         assert (folder / f"{name}.npy").read_bytes() == saved.getvalue(), name
-        if array.ndim == 2:
+        if array.ndim == 2 and not np.iscomplexobj(array):
             as_text = np.uint8 if array.dtype == bool else array.dtype
             table = np.loadtxt(folder / f"{name}.csv", as_text, delimiter=",")
             assert np.array_equal(table, array, equal_nan=True), name

@@ -14,8 +14,15 @@ from safetensors.torch import load_file, save_file
 
 Tensors = dict[str, Any]
 
+
+def on_pairs(function: Any, *pairs: Any) -> Any:
+    """Calls a function of complex numbers, which come and go as pairs of floats."""
+    result = function(*map(torch.view_as_complex, pairs))
+    return torch.view_as_real(result.resolve_conj()) if result.is_complex() else result
+
+
 NAMES = {"torch": torch, "nn": torch.nn, "F": torch.nn.functional, "optim": torch.optim}
-NAMES |= {"linalg": torch.linalg, "schedules": torch.optim.lr_scheduler}
+NAMES |= {"linalg": torch.linalg, "schedules": torch.optim.lr_scheduler, "on_pairs": on_pairs}
 
 
 def gradients(given: Tensors, expression: str) -> Tensors:

@@ -19,6 +19,10 @@ def normal(*shape: int, dtype: str = "float32") -> Input:
     return lambda rng: rng.standard_normal(shape, np.dtype(dtype))
 
 
+def complex_normal(*shape: int, dtype: str = "complex64") -> Input:
+    return lambda rng: rng.standard_normal((*shape, 2)).view(complex)[..., 0].astype(dtype)
+
+
 def uniform(low: float, high: float, *shape: int, dtype: str = "float32") -> Input:
     return lambda rng: rng.uniform(low, high, shape).astype(dtype)
 

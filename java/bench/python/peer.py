@@ -118,7 +118,9 @@ class Peer:
         values = result[int(part)] if isinstance(result, tuple) else result
         flat: Any = values.ravel() if hasattr(values, "ravel") else np.ravel(values)
         taken = flat[:: (len(flat) // int(sample) + 1) | 1]
-        np.save(file, taken.double().cpu().numpy() if hasattr(taken, "numpy") else taken)
+        if hasattr(taken, "numpy"):
+            taken = (taken.resolve_conj() if taken.is_complex() else taken.double()).cpu().numpy()
+        np.save(file, taken)
         return ""
 
     def measure(self, milliseconds: str, _callers: str) -> str:

@@ -148,7 +148,7 @@ class Race:
         """Catches a contender that computes something else. The oracle holds the tight bounds."""
         file = data / "result.npy"
         self._workers[TANDEM].ask("save", file, case.compared, SAMPLE)
-        ours = np.load(file).ravel().astype(np.float64)
+        ours = np.load(file).ravel() * np.float64(1)
         scale = np.abs(ours).mean(where=np.isfinite(ours))
         # Some peers round to 16 bits at each step, which errs by the size of the whole.
         slack = scale * case.tolerance * (1 if case.tolerance > 1e-3 else 0.1)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from idioms import Array
-from model import Input, normal, uniform
+from model import Input, complex_normal, normal, uniform
 from ops import FUNCTIONAL, GENERATOR, Op, of_any_size
 
 SIDE = 4
@@ -34,6 +34,21 @@ def _elementwise() -> Iterator[Op]:
     ):
         yield Op(name, three, java, numpy, broadcasts=True, promotes=True)
     yield Op("fusedProduct", three[:2], "Rectified.linear(a, b)", "np.maximum(a.dot(b.T), 0)")
+
+
+def _complex() -> Iterator[Op]:
+    z = complex_normal(SIDE, SIDE)
+    yield Op("conj", [z], "a.conj()", "a.conj()")
+    yield Op("angle", [z], "a.angle()", "np.arctan2(a.imag, a.real)")
+    yield Op("complexMul", [z, z], "a.mul(b)", "a * b", broadcasts=True)
+    yield Op("complexSum", [z], "a.sum(-1)", "np.add.reduce(a, -1)")
+    yield Op("complexMmul", [z, z], "a.mmul(b)", "a.dot(b) || a @ b")
+    for name in ("complex", "polar"):
+        yield Op(name, [MATRIX] * 2, f"Tensors.{name}(a, b)", torch=f"torch.{name}(a, b)")
+    # A tensor's own methods give views, and run no op.
+    call = "dev.tandem.internal.call.Call.of(dev.tandem.internal.Ops.{}).input(a).run()"
+    for name in ("real", "imag"):
+        yield Op(name, [z], call.format(name.upper()), f"a.{name}.copy()")
 
 
 def _summaries() -> Iterator[Op]:
@@ -256,6 +271,7 @@ def _training() -> Iterator[Op]:
 def every_op() -> list[Op]:
     families = (
         _elementwise,
+        _complex,
         _summaries,
         _arranging,
         _products,

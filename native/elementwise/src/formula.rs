@@ -66,6 +66,21 @@ pub(crate) unsafe fn run<F: Formula>(
     });
 }
 
+/// Runs a real formula on both parts of complex elements.
+///
+/// # Safety
+/// See [`Loop`].
+pub(crate) unsafe fn run_on_parts<F: Formula>(
+    a: *const u8,
+    b: *const u8,
+    c: *const u8,
+    out: *mut u8,
+    length: usize,
+) {
+    // SAFETY: each of the caller's elements is two of the formula's.
+    unsafe { run::<F>(a, b, c, out, 2 * length) }
+}
+
 struct Call<F: Formula> {
     a: *const F::A,
     b: *const F::B,

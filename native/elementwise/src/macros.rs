@@ -10,6 +10,8 @@
 /// stage runs in a loop of its own, and the formula has its value under that name.
 ///
 /// Beside `float`, the group `widened` gives the CPU loops that take halves through its formula.
+/// The group `parts` applies a real formula to each part of a complex number. For `complex` the
+/// formula takes whole ones, and for `library` it names a pair of loops in `tandem_complex`.
 macro_rules! row {
     ($name:literal, $rule:expr, $head:tt $(
         $($group:ident)|+ $source:literal => $formula:expr
@@ -51,6 +53,16 @@ macro_rules! group {
         let row = row.with_widening(tandem_base::DType::F16, $crate::halves::float16::<This>);
         row
     }};
+    (complex, $($x:tt)+) => {
+        loops!([tandem_base::Complex<f32>: C64, tandem_base::Complex<f64>: C128] $($x)+)
+    };
+    (parts, $row:expr, $source:tt, $body:tt) => {
+        $row.with_complex($source, [
+            { type T = f32; formula!(@ This $body); $crate::formula::run_on_parts::<This> },
+            { type T = f64; formula!(@ This $body); $crate::formula::run_on_parts::<This> },
+        ])
+    };
+    (library, $row:expr, $source:tt, [$head:tt $loops:expr]) => { $row.with_complex($source, $loops) };
     (signed, $($x:tt)+) => { loops!([i8: I8, i16: I16, i32: I32, i64: I64] $($x)+) };
     (unsigned, $($x:tt)+) => { loops!([u8: U8, u16: U16, u32: U32, u64: U64] $($x)+) };
     (word, $($x:tt)+) => { loops!([u8: U8 I8, u16: U16 I16, u32: U32 I32, u64: U64 I64] $($x)+) };

@@ -55,6 +55,14 @@ impl Row {
         self
     }
 
+    pub(crate) const fn with_complex(
+        self,
+        source: &'static str,
+        [single, double]: [Loop; 2],
+    ) -> Self {
+        self.with(&[DType::C64], source, single).with(&[DType::C128], source, double)
+    }
+
     /// The dtypes that operands of these types are cast to, and that of the result.
     pub fn signature(&self, operands: &[Type]) -> Result<Signature> {
         self.rule.resolve(operands, |dtype| self.computes_in(dtype).is_some())
@@ -64,7 +72,7 @@ impl Row {
     ///
     /// The expression's operands are `a`, `b` and `c`. `T` is their type and `U` an unsigned type of
     /// at least its width and 32 bits. Its value is converted to the type of the result. It may call
-    /// the functions of the CUDA backend's `math.cu`.
+    /// the functions of the CUDA backend's `math.cu` and `complex.cu`.
     #[inline]
     pub fn formula(&self, dtype: DType) -> Option<(Loop, &'static str)> {
         Some((self.loops[dtype.code() as usize]?, self.sources[source_index(dtype)]))
@@ -99,7 +107,7 @@ impl Row {
             // A number as an exponent may choose another row.
             None if self.rule == Rule::Power => false,
             // Any number takes a float's dtype, which saves working out a signature.
-            None if dtype.is_float() && self.rule != Rule::Logical => true,
+            None if dtype.part().is_float() && self.rule != Rule::Logical => true,
             None => self.signature(operands).ok()?.operands == [dtype; 3],
         };
         self.uniform_loop(dtype).filter(|_| uniform).map(|dense| (dense, dtype))

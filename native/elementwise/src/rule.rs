@@ -32,6 +32,12 @@ pub(crate) enum Rule {
     Choice,
     /// Integers become the narrowest float that holds them.
     Float,
+    /// As `Common`, and a complex operand gives a real result.
+    Part,
+    /// As `Float`, and a complex operand gives a real result.
+    Angle,
+    /// Two reals become float32 or float64, and give a complex result.
+    Pair,
     /// Integers become float64.
     Quotient,
     /// The common dtype in, bool out.
@@ -90,12 +96,17 @@ impl Type {
 impl Rule {
     /// Whether the formulas of its ops are long.
     pub const fn is_costly(self) -> bool {
-        matches!(self, Self::Float | Self::Power)
+        matches!(self, Self::Float | Self::Power | Self::Angle)
     }
 
     #[inline]
     pub fn output(self, dtype: DType) -> DType {
-        if matches!(self, Self::Test | Self::Comparison) { DType::Bool } else { dtype }
+        match self {
+            Self::Test | Self::Comparison => DType::Bool,
+            Self::Part | Self::Angle => dtype.part(),
+            Self::Pair => dtype.complex(),
+            _ => dtype,
+        }
     }
 
     pub fn resolve(self, operands: &[Type], serves: impl Fn(DType) -> bool) -> Result<Signature> {
@@ -105,10 +116,12 @@ impl Rule {
             (Self::Logical, _) => DType::Bool,
             (Self::BoolAs(dtype), Kind::Bool) => dtype,
             (Self::Power, Kind::Bool) => DType::I8,
+            (_, Kind::Complex) => common,
+            (Self::Pair, _) => common.promote(DType::F32),
             (Self::Comparison, _) => return Ok(compare(operands[0], operands[1], common)),
             (_, Kind::Float) => common,
             (Self::Quotient, _) => DType::F64,
-            (Self::Float, _) => {
+            (Self::Float | Self::Angle, _) => {
                 let own = |&operand: &Type| operand.strong().unwrap_or(common);
                 DType::common(operands.iter().map(own).chain([DType::F16]))
             }
@@ -121,7 +134,7 @@ impl Rule {
             operand.check_fits(dtype)?;
         }
         if let (Self::Power, [_, Type::Weak(Scalar::Int(n))]) = (self, operands) {
-            ensure!(*n >= 0 || dtype.is_float(), Argument, "{}", crate::Step::NEGATIVE_POWER);
+            ensure!(*n >= 0 || !dtype.is_integer(), Argument, "{}", crate::Step::NEGATIVE_POWER);
         }
         let first = if self == Self::Choice { DType::Bool } else { dtype };
         Ok(Signature { operands: [first, dtype, dtype], output: self.output(dtype) })
@@ -132,7 +145,7 @@ impl Rule {
 fn common(operands: &[Type]) -> DType {
     let tensors = DType::common(operands.iter().filter_map(|operand| operand.strong()));
     operands.iter().fold(tensors, |dtype, operand| match operand {
-        Type::Weak(Scalar::Float(_)) if !dtype.is_float() => DType::F64,
+        Type::Weak(Scalar::Float(_)) if !dtype.part().is_float() => DType::F64,
         Type::Weak(Scalar::Int(_)) if dtype == DType::Bool => DType::I64,
         _ => dtype,
     })

@@ -149,8 +149,9 @@ impl<'a> Words<'a> {
             }
             tag::CAST => {
                 let dtype = DType::from_code(self.one()?)?;
-                ensure!(!dtype.is_complex(), DType, "is not defined for {dtype}");
-                return Ok(builder.cast(self.value(values)?, dtype));
+                let value = self.value(values)?;
+                builder.type_of(value).dtype().check_cast(dtype)?;
+                return Ok(builder.cast(value, dtype));
             }
             id => crate::by_id(id)?,
         };

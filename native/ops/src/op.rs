@@ -61,7 +61,11 @@ impl Op {
     pub fn takes_complex(&self) -> bool {
         match self.kernel {
             Kernel::Creation(_) | Kernel::Indexing(_) | Kernel::Shaping(_) => true,
-            Kernel::Elementwise(member) => matches!(member, crate::elementwise::Elementwise::Copy),
+            // Each row, closing reduction or product has its own say.
+            Kernel::Elementwise(_) | Kernel::Fusion(_) => true,
+            Kernel::Reduction(member) => member.statistic.counts(),
+            Kernel::Line(member) => matches!(member, crate::lines::LineOp::Scan { .. }),
+            Kernel::Product(member) => member == crate::product::Product::Mmul,
             _ => false,
         }
     }

@@ -33,6 +33,14 @@ pub enum Statistic {
 
 use Statistic::*;
 
+impl Statistic {
+    /// Whether it only asks which elements are zero. Java makes the other reductions of complex
+    /// numbers from those of real ones.
+    pub(crate) fn counts(self) -> bool {
+        matches!(self, Any | All | CountNonzero)
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Reduction {
     pub statistic: Statistic,
@@ -115,6 +123,11 @@ impl Reduction {
         dtype: DType,
         sizes: &[usize],
     ) -> Result<(Output, Args)> {
+        ensure!(
+            !dtype.is_complex() || self.statistic.counts(),
+            DType,
+            "is not defined for {dtype}"
+        );
         let keeps = request.flag(0);
         let axes = shape::axes(request.ints.get(1..).unwrap_or_default(), sizes.len())?;
         let size_of =

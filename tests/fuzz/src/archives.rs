@@ -54,7 +54,7 @@ pub fn npz_seeds() -> Vec<Vec<u8>> {
     tensors.retain(|tensor| tensor.dtype != DType::BF16);
     let mut seeds = vec![written(Format::Npz, &[], &[])];
     for format in [Format::Npz, Format::CompressedNpz] {
-        for members in [&tensors[..1], &tensors[4..7], &tensors[10..]] {
+        for members in [&tensors[..1], &tensors[4..7], &tensors[11..]] {
             seeds.push(written(format, members, &names(members.len())));
         }
         // A file has its sizes before each member, and a compressed stream after it.
@@ -89,7 +89,9 @@ fn zip64(name: &str, data: &[u8]) -> Vec<u8> {
 
 pub fn safetensors_seeds() -> Vec<Vec<u8>> {
     let shards = names(3).into_iter().map(|name| (name, "model-1.safetensors".into())).collect();
-    (Tensor::samples().chunks(3))
+    let mut tensors = Tensor::samples();
+    tensors.retain(|tensor| tensor.dtype != DType::C128);
+    (tensors.chunks(3))
         .map(|members| written(Format::Safetensors, members, &names(members.len())))
         .chain([safetensors::encode_index(shards, 96).into_bytes()])
         .collect()

@@ -49,7 +49,8 @@ pub fn npy_seeds() -> Vec<Vec<u8>> {
 }
 
 pub fn nd4j_seeds() -> Vec<Vec<u8>> {
-    let ours = Tensor::samples().into_iter().map(|tensor| written(Format::Nd4j, &[tensor], &[]));
+    let reals = Tensor::samples().into_iter().filter(|tensor| !tensor.dtype.is_complex());
+    let ours = reals.map(|tensor| written(Format::Nd4j, &[tensor], &[]));
     // Old streams count in 32 bits, and leave the extras at 0.
     let shape_info = [2, 2, 3, 1, 2, 0, 1, 102].map(i32::to_be_bytes);
     let old = [

@@ -5,7 +5,7 @@ import zlib
 from dataclasses import dataclass, replace
 
 import loops
-from model import FASTEST, Case, Input, Work, coin, normal, uniform
+from model import FASTEST, Case, Input, Work, coin, complex_normal, normal, uniform
 from ops import FUNCTIONAL, Op
 
 PATTERN = 1_000_003
@@ -16,6 +16,7 @@ SMALL = 1 << 14
 
 HALVES = ("float16", "bfloat16")
 _BYTES = {"bool": 1, "uint8": 1, "int8": 1, "int16": 2, "float16": 2, "bfloat16": 2}
+_BYTES |= {"complex128": 16}
 
 
 @dataclass(frozen=True)
@@ -69,6 +70,11 @@ def real(*shape: int, dtype: str = "float32", view: str = "contiguous") -> Data:
     if "int" in dtype:
         return between(1, 100, *shape, dtype=dtype, view=view)
     return Data(normal(_count(shape)), shape, dtype, view)
+
+
+def complexes(*shape: int, dtype: str = "complex64", view: str = "contiguous") -> Data:
+    """Both parts are standard normal."""
+    return Data(complex_normal(_count(shape), dtype=dtype), shape, dtype, view)
 
 
 def between(
@@ -148,7 +154,9 @@ class Row:
 
     def _work(self, gpu: bool) -> Work | None:
         if self.flops and not gpu:
-            return Work("fma", self.flops * (2 if self.inputs[0].dtype == "float64" else 1))
+            return Work(
+                "fma", self.flops * (2 if self.inputs[0].dtype in ("float64", "complex128") else 1)
+            )
         moved = self.moved and self.moved * self.inputs[0].bytes
         # What fits a cache says nothing of the memory's bandwidth.
         if moved < (1 << 27 if gpu else 1 << 25):

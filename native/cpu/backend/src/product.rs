@@ -56,7 +56,7 @@ pub(crate) fn layer(
             let columns = b.with_layout(b.layout().select([1, 0]))?;
             tandem_gemm::add_product(context, a, &columns, bias, out, epilogue)
         }
-        Args::Mmul if epilogue.is_none() => mmul(context, a, b, out),
+        Args::Mmul if epilogue.is_none() || out.dtype().is_complex() => mmul(context, a, b, out),
         Args::Mmul => tandem_gemm::add_product(context, a, b, None, out, epilogue),
         _ => unreachable!("the rule admits no other product"),
     }
@@ -88,6 +88,9 @@ fn geometry(window: Window, operands: [&View<'_>; 3]) -> Geometry {
 fn mmul(context: Context<'_>, a: &View<'_>, b: &View<'_>, out: &mut ViewMut<'_>) -> Result<()> {
     const FEW: usize = 64;
     let dtype = out.dtype();
+    if dtype.is_complex() {
+        return tandem_cgemm::mmul(context, a, b, out);
+    }
     let casts_first = matches!(dtype, DType::F32 | DType::F64) && a.length().max(b.length()) <= FEW;
     let Some(side) = [a, b].iter().position(|side| casts_first && side.dtype() != dtype) else {
         return tandem_gemm::mmul(context, a, b, out);

@@ -26,6 +26,7 @@ struct Test {
 impl Test {
     fn new(job: &Job<'_>, x: &Tensor, passing: Passing) -> Result<Self> {
         let chunks = Chunks::new(job, [1, x.length()], 8 * BLOCK);
+        let x = &if x.dtype.is_complex() { map::cast(job, x, DType::Bool)? } else { x.clone() };
         // An integer's sign does not matter.
         let x = Vector::of(job, &if x.dtype.is_integer() { x.bits() } else { x.clone() })?;
         Ok(Self { x, passing, chunks })

@@ -14,6 +14,7 @@ mod attention;
 mod attention_backward;
 mod attention_blocks;
 mod channels;
+mod complex_product;
 mod concat;
 mod convolution;
 mod convolution_direct;

@@ -23,6 +23,9 @@ const ALIGNED_SIDE: usize = 256;
 /// NumPy's `matmul`, into a dense output.
 pub fn mmul(job: &Job<'_>, a: &Tensor, b: &Tensor, out: &Tensor) -> Result<()> {
     let (a, b, out) = as_matrices(a, b, out);
+    if out.dtype.is_complex() {
+        return super::complex_product::write(job, &a, &b, &out);
+    }
     Product::of(&a, &b).write(job, &out)
 }
 

@@ -96,7 +96,7 @@ impl Folds {
         let known = if tiling.is_large() { i8::from(variant) } else { -1 };
         let launch = |status| {
             tiling.total(
-                template!("reduce", "math", "shares", "totals"),
+                template!("reduce", "math", "complex", "shares", "totals"),
                 format_args!(
                     "typedef {each} T; constexpr bool SKIPS = {skips}, NONZERO = {counts};\n\
                      constexpr int VARIANT = {known};\n\

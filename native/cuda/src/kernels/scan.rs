@@ -21,7 +21,10 @@ impl Scan {
     /// Floats are totalled in float64, and integers in 64 bits that wrap around.
     pub fn run(self, job: &Job<'_>, input: &Tensor, axis: usize, out: &Tensor) -> Result<()> {
         let Self { product, skip_nans, starts_empty } = self;
-        let is_float = out.dtype.is_float();
+        if out.dtype.is_complex() && !product && !skip_nans {
+            return self.run(job, &input.parts(), axis, &out.parts());
+        }
+        let (is_float, is_complex) = (out.dtype.part().is_float(), out.dtype.is_complex());
         let (mut rest, mut first) = (if is_float { out.clone() } else { out.bits() }, absent(0.0));
         if starts_empty {
             first = rest.clone();
@@ -30,7 +33,7 @@ impl Scan {
             rest.advance(axis, 1);
         }
         // In another order a float64 sum would lose NumPy's bits, and a product could overflow.
-        let ordered = out.dtype == DType::F64 || (product && is_float);
+        let ordered = out.dtype == DType::F64 || (product && is_float) || is_complex;
         let pass = if ordered { Pass::ScanInOrder } else { Pass::Scan };
         let operands = [("Out", &rest), ("X", input), ("First", &first)];
         let tiling = Tiling::new(job, pass, &input.layout.shape, &[axis], &operands)?;
@@ -43,7 +46,7 @@ impl Scan {
             template!("scan", "shares"),
             format_args!(
                 "typedef {} A; constexpr bool MULTIPLIES = {product}, SKIPS = {}, ORDERED = {ordered};",
-                if is_float { "f64" } else { "u64" },
+                if is_complex { "c128" } else if is_float { "f64" } else { "u64" },
                 skip_nans && is_float,
             ),
             |arguments| arguments.operands([&notes]),

@@ -81,13 +81,11 @@ impl Tensor {
     }
 
     /// The parts of complex elements, along a new last axis of size 2.
-    #[allow(dead_code, reason = "complex kernels will call it")]
     pub fn parts(&self) -> Self {
         Self { dtype: self.dtype.part(), ..self.with(self.layout.of_parts()) }
     }
 
     /// The real (0) or the imaginary (1) parts of complex elements.
-    #[allow(dead_code, reason = "complex kernels will call it")]
     pub fn part(&self, which: usize) -> Self {
         Self { dtype: self.dtype.part(), ..self.with(self.layout.of_part(which)) }
     }

@@ -284,7 +284,7 @@ impl Traversal {
         let index = index_type(packs.max(length), self.operands.iter().map(|x| &x.layout));
         let halo = if lead > 0 { lanes } else { 0 };
         job.launch_grid(
-            template!("map", "math", "packs"),
+            template!("map", "math", "complex", "packs"),
             format_args!(
                 "typedef {index} I;\nconstexpr int N = {lanes}, UNROLL = {unroll}, WIDE = {wide}, \
                  HIGH = {high}, HALO = {halo}, OPERANDS = {};\nconstexpr bool CAN_FAIL = {};\n\

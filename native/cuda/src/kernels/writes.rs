@@ -133,8 +133,10 @@ impl Writes {
         self.keys = sorted.with(self.keys.layout.clone());
         // Values that move with their keys are not read at random afterwards.
         let (dtype, is_single) = (self.values.dtype, count == self.values.length());
-        let moves =
-            length > SHORT && is_single && dtype.size() >= if length < HUGE { 4 } else { 8 };
+        let moves = length > SHORT
+            && is_single
+            && !dtype.is_complex()
+            && dtype.size() >= if length < HUGE { 4 } else { 8 };
         let order = job.temporary(if moves { dtype } else { keys.dtype }, &keys.layout.shape)?;
         let to = Sorted::both(&sorted, &order);
         if length <= SHORT {

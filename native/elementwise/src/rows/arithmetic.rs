@@ -22,21 +22,23 @@ macro_rules! next_after {
 
 pub(super) static ROWS: &[Row] = &[
     row! { "add", Common, (_, a: T, b: T => T)
-        float | widened "a + b" => a + b;
+        float | widened | parts "a + b" => a + b;
         word "(U)a + (U)b" => a.wrapping_add(b);
         bool "a || b" => Bool::new(a.get() | b.get());
     },
     row! { "sub", Common, (_, a: T, b: T => T)
-        float | widened "a - b" => a - b;
+        float | widened | parts "a - b" => a - b;
         word "(U)a - (U)b" => a.wrapping_sub(b);
     },
     row! { "mul", Common, (_, a: T, b: T => T)
         float | widened "a * b" => a * b;
         word "(U)a * (U)b" => a.wrapping_mul(b);
         bool "a && b" => Bool::new(a.get() & b.get());
+        library "a * b" => tandem_complex::MUL;
     },
     row! { "div", Quotient, (_, a: T, b: T => T)
         float | widened "a / b" => a / b;
+        library "a / b" => tandem_complex::DIV;
     },
     row! { "maximum", Common, (_, a: T, b: T => T)
         float | widened "a > b || a != a ? a : b" => if (a > b) | a.is_nan() { a } else { b };
@@ -67,33 +69,37 @@ pub(super) static ROWS: &[Row] = &[
         bool "(a || b) && c" => Bool::new((a.get() | b.get()) & c.get());
     },
     row! { "neg", Common, (_, a: T => T)
-        float "-a" => -a;
+        float | parts "-a" => -a;
         half "-a" => a ^ HALF_SIGN;
         word "-(U)a" => a.wrapping_neg();
     },
     row! { "positive", Common, (_, a: T => T)
-        float | half | word "a" => a;
+        float | half | word | parts "a" => a;
     },
-    row! { "abs", Common, (_, a: T => T)
+    row! { "abs", Part, (_, a: T => T)
         float "fabs(a)" => a.abs();
         half "fabs(a)" => a & !HALF_SIGN;
         signed "a < 0 ? -(U)a : (U)a" => a.wrapping_abs();
         unsigned | bool "a" => a;
+        library "fabs(a)" => tandem_complex::ABS;
     },
     row! { "sign", Common, (_, a: T => T)
         float "a > 0 ? 1 : a < 0 ? -1 : a == 0 ? 0 : a" =>
             if a.abs() > 0.0 { T::copysign(1.0, a) } else { a.abs() };
         signed "(a > 0) - (a < 0)" => a.clamp(-1, 1);
         unsigned "a > 0" => a.min(1);
+        library "sign(a)" => tandem_complex::SIGN;
     },
     row! { "square", BoolAs(DType::I8), (_, a: T => T)
         float | widened "a * a" => a * a;
         word "(U)a * (U)a" => a.wrapping_mul(a);
+        library "a * a" => tandem_complex::SQUARE;
     },
     row! { "reciprocal", BoolAs(DType::I8), (_, a: T => T)
         float "1 / a" => 1.0 / a;
         signed "a == 1 || a == -1 ? a : 0" => if a.unsigned_abs() == 1 { a } else { 0 };
         unsigned "a == 1" => T::from(a == 1);
+        library "T(1) / a" => tandem_complex::RECIPROCAL;
     },
     row! { "floor", Common, (_, a: T => T)
         float "floor(a)" => a.floor();
@@ -108,7 +114,7 @@ pub(super) static ROWS: &[Row] = &[
         word | bool "a" => a;
     },
     row! { "round", BoolAs(DType::F16), (_, a: T => T)
-        float "rint(a)" => a.round_ties_even();
+        float | parts "rint(a)" => a.round_ties_even();
         word "a" => a;
     },
     row! { "copySign", Float, (_, a: T, b: T => T)

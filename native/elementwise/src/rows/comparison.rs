@@ -13,10 +13,12 @@ pub(super) static ROWS: &[Row] = &[
     row! { "eq", Comparison, (_, a: T, b: T => bool)
         float | word "a == b" => a == b;
         bool "a == b" => a.get() == b.get();
+        complex "a == b" => (a.re == b.re) & (a.im == b.im);
     },
     row! { "neq", Comparison, (_, a: T, b: T => bool)
         float | word "a != b" => a != b;
         bool "a != b" => a.get() != b.get();
+        complex "a != b" => (a.re != b.re) | (a.im != b.im);
     },
     row! { "lt", Comparison, (_, a: T, b: T => bool)
         float | signed | unsigned "a < b" => a < b;
@@ -37,14 +39,17 @@ pub(super) static ROWS: &[Row] = &[
     row! { "isNaN", Test, (_, a: T => bool)
         float "isnan(a)" => a.is_nan();
         word | bool "false" => false;
+        complex "isnan(a.re) || isnan(a.im)" => a.re.is_nan() | a.im.is_nan();
     },
     row! { "isInfinite", Test, (_, a: T => bool)
         float "isinf(a)" => a.is_infinite();
         word | bool "false" => false;
+        complex "isinf(a.re) || isinf(a.im)" => a.re.is_infinite() | a.im.is_infinite();
     },
     row! { "isFinite", Test, (_, a: T => bool)
         float "isfinite(a)" => a.is_finite();
         word | bool "true" => true;
+        complex "isfinite(a.re) && isfinite(a.im)" => a.re.is_finite() & a.im.is_finite();
     },
     row! { "signBit", Test, (_, a: T => bool)
         float "signbit(a)" => a.is_sign_negative();

@@ -92,5 +92,6 @@ pub(super) static ROWS: &[Row] = &[
         float "pow(a, b)" => math::pow(s, a, b);
         word "[](U x, U n) { U p = 1; for (; n; n >>= 1, x *= x) if (n & 1) p *= x; return p; }(a, b)" =>
             power!(a, b, T::BITS - b.leading_zeros()), shortcut (power!(a, b, 4), b < 16);
+        library "pow(a, b)" => tandem_complex::POW;
     },
 ];

@@ -27,27 +27,34 @@ macro_rules! tabled {
 pub(super) static ROWS: &[Row] = &[
     row! { "sqrt", Float, (_, a: T => T)
         float "sqrt(a)" => a.sqrt();
+        library "sqrt(a)" => tandem_complex::SQRT;
     },
     row! { "hypot", Float, (s, a: T, b: T => T)
         float "hypot(a, b)" => math::hypot(s, a, b);
     },
     row! { "exp", Float, (s, a: T => T)
         float "exp(a)" => math::exp(s, a), shortcut math::exp_shortcut(s, a);
+        library "exp(a)" => tandem_complex::EXP;
     },
     row! { "expm1", Float, (s, a: T => T)
         float "expm1(a)" => math::expm1(s, a);
+        library "expm1(a)" => tandem_complex::EXPM1;
     },
     row! { "log", Float, (s, a: T => T)
         float "log(a)" => math::log(s, a), shortcut math::log_shortcut(s, a);
+        library "log(a)" => tandem_complex::LOG;
     },
     row! { "log1p", Float, (s, a: T => T)
         float "log1p(a)" => math::log1p(s, a);
+        library "log1p(a)" => tandem_complex::LOG1P;
     },
     row! { "log2", Float, (s, a: T => T)
         float "log2(a)" => math::log2(s, a);
+        library "log2(a)" => tandem_complex::LOG2;
     },
     row! { "log10", Float, (s, a: T => T)
         float "log10(a)" => math::log10(s, a);
+        library "log10(a)" => tandem_complex::LOG10;
     },
     row! { "logAddExp", Float, (s, a: T, b: T => T)
         float "log_add_exp(a, b)" =>
@@ -55,42 +62,54 @@ pub(super) static ROWS: &[Row] = &[
     },
     row! { "sin", Float, (s, a: T => T)
         float "sin(a)" => math::sin(s, a), shortcut math::sin_shortcut(s, a);
+        library "sin(a)" => tandem_complex::SIN;
     },
     row! { "cos", Float, (s, a: T => T)
         float "cos(a)" => math::cos(s, a), shortcut math::cos_shortcut(s, a);
+        library "cos(a)" => tandem_complex::COS;
     },
     row! { "tan", Float, (s, a: T => T)
         float "tan(a)" => math::tan(s, a), shortcut math::tan_shortcut(s, a);
+        library "tan(a)" => tandem_complex::TAN;
     },
     row! { "asin", Float, (s, a: T => T)
         float "asin(a)" => math::asin(s, a);
+        library "asin(a)" => tandem_complex::ASIN;
     },
     row! { "acos", Float, (s, a: T => T)
         float "acos(a)" => math::acos(s, a);
+        library "acos(a)" => tandem_complex::ACOS;
     },
     row! { "atan", Float, (s, a: T => T)
         float "atan(a)" => math::atan(s, a);
+        library "atan(a)" => tandem_complex::ATAN;
     },
     row! { "atan2", Float, (s, a: T, b: T => T)
         float "atan2(a, b)" => math::atan2(s, a, b);
     },
     row! { "sinh", Float, (s, a: T => T)
         float "sinh(a)" => math::sinh(s, a);
+        library "sinh(a)" => tandem_complex::SINH;
     },
     row! { "cosh", Float, (s, a: T => T)
         float "cosh(a)" => math::cosh(s, a);
+        library "cosh(a)" => tandem_complex::COSH;
     },
     row! { "tanh", Float, (s, a: T => T)
         float "tanh(a)" => math::tanh(s, a);
+        library "tanh(a)" => tandem_complex::TANH;
     },
     row! { "asinh", Float, (s, a: T => T)
         float "asinh(a)" => math::asinh(s, a);
+        library "asinh(a)" => tandem_complex::ASINH;
     },
     row! { "acosh", Float, (s, a: T => T)
         float "acosh(a)" => math::acosh(s, a);
+        library "acosh(a)" => tandem_complex::ACOSH;
     },
     row! { "atanh", Float, (s, a: T => T)
         float "atanh(a)" => math::atanh(s, a);
+        library "atanh(a)" => tandem_complex::ATANH;
     },
     row! { "erf", Float, (s, a: T => T)
         float "erf(a)" => math::erf(s, a);

@@ -44,6 +44,6 @@ pub(super) static ROWS: &[Row] = &[
             a >> b.cast_unsigned().min((T::BITS - 1) as _);
     },
     row! { "where", Choice, (_, a: Bool, b: T, c: T => T)
-        float | half | word | bool "a ? b : c" => std::hint::select_unpredictable(a.get(), b, c);
+        float | half | word | bool | complex "a ? b : c" => std::hint::select_unpredictable(a.get(), b, c);
     },
 ];

@@ -2,6 +2,7 @@
 
 mod arithmetic;
 mod comparison;
+mod complex;
 mod compound;
 mod division;
 mod functions;
@@ -15,16 +16,23 @@ use crate::Row;
 
 /// Every row.
 pub fn rows() -> impl Iterator<Item = &'static Row> {
-    [arithmetic::ROWS, comparison::ROWS, division::ROWS, functions::ROWS, logic::ROWS]
-        .into_iter()
-        .flatten()
+    [
+        arithmetic::ROWS,
+        comparison::ROWS,
+        complex::ROWS,
+        division::ROWS,
+        functions::ROWS,
+        logic::ROWS,
+    ]
+    .into_iter()
+    .flatten()
 }
 
 /// The unary row that stands in for a power with this exponent, as it does in NumPy.
 pub(crate) fn power_shortcut(exponent: Scalar, dtype: DType) -> Option<&'static Row> {
     let name = match exponent {
         Scalar::Int(2) | Scalar::Float(2.0) => "square",
-        Scalar::Int(-1) | Scalar::Float(-1.0) if dtype.is_float() => "reciprocal",
+        Scalar::Int(-1) | Scalar::Float(-1.0) if dtype.part().is_float() => "reciprocal",
         Scalar::Float(0.5) => "sqrt",
         _ => return None,
     };

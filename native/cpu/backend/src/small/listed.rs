@@ -24,7 +24,7 @@ pub fn picks(args: &Args, inputs: &[Operand], output: Written<'_>) -> Option<Pic
 pub fn short(args: &Args, inputs: &[Operand]) -> Option<Short> {
     let (Args::Reduction(args), [input]) = (args, inputs) else { return None };
     let exact = match args.statistic {
-        _ if args.skip_nans => return None,
+        _ if args.skip_nans || input.dtype.is_complex() => return None,
         Sum => Exact::Sum,
         CountNonzero => Exact::CountNonzero,
         Min | Max => Exact::Extreme { greatest: args.statistic == Max },

@@ -130,7 +130,7 @@ impl Views {
                 (&self.map, &mut self.stored, &self.args)
                 && let Some(closing) = &schedule.closing
             {
-                let mut room = MaybeUninit::<[u64; MOST_STORED]>::uninit();
+                let mut room = MaybeUninit::<[u128; MOST_STORED]>::uninit();
                 assert!(stored.capacity() * stored.dtype().size() <= size_of_val(&room));
                 // SAFETY: the room is aligned and large enough, and the map was made for these views.
                 unsafe {

@@ -2,7 +2,7 @@ use std::convert::identity;
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use tandem_base::view::{Context, View, ViewMut};
-use tandem_base::{DType, Element, Result, Width};
+use tandem_base::{Complex, DType, Element, Result, Width};
 use tandem_copy::pool::run_chunks;
 use tandem_copy::{LINE, Panel, coalesce, load, sort_axes, store};
 use tandem_reduce::tasks::GRAIN;
@@ -30,6 +30,25 @@ impl Scan {
         out: &mut ViewMut<'_>,
     ) -> Result<()> {
         let operands = Operands { context, input, axis, out };
+        if out.dtype().is_complex() {
+            let (zero, one) = (Complex::<f64>::ZERO, Complex::ONE);
+            let or =
+                |empty| move |z: Complex<f64>| if self.skip_nans && z.is_nan() { empty } else { z };
+            return match self.product {
+                true => operands.complex(Rule {
+                    empty: one,
+                    start: one,
+                    term: or(one),
+                    merge: |a, b| a * b,
+                }),
+                false => operands.complex(Rule {
+                    empty: zero,
+                    start: -zero,
+                    term: or(zero),
+                    merge: |a, b| a + b,
+                }),
+            };
+        }
         let or = |empty: f64| move |x: f64| if self.skip_nans & x.is_nan() { empty } else { x };
         let (add, multiply) = (|a: f64, b| a + b, |a: f64, b| a * b);
         match (out.dtype().is_float(), self.product, self.skip_nans) {
@@ -147,6 +166,20 @@ impl Operands<'_> {
             Width::One | Width::Two | Width::Eight | Width::Sixteen => {
                 self.along(DType::F64, &rule, order, identity, identity)
             }
+        }
+    }
+
+    fn complex(
+        &self,
+        rule: Rule<Complex<f64>, impl Term<Complex<f64>>, impl Merge<Complex<f64>>>,
+    ) -> Result<()> {
+        let order = (Grouping::Never, Complex::is_finite as fn(_) -> bool);
+        let widen = |z: Complex<f32>| Complex::new(z.re.into(), z.im.into());
+        let narrow = |z: Complex<f64>| Complex::new(z.re as f32, z.im as f32);
+        match self.out.dtype() {
+            _ if self.across(&rule) => Ok(()),
+            DType::C64 => self.along(DType::C64, &rule, order, widen, narrow),
+            _ => self.along(DType::C128, &rule, order, identity, identity),
         }
     }
 

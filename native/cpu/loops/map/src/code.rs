@@ -34,8 +34,8 @@ pub(crate) struct Instruction {
 #[derive(Clone, Copy)]
 pub(crate) enum Action {
     Load(usize),
-    /// The element is at the start of the word.
-    Fill(u64),
+    /// The element is at the start of the words. An imaginary part is zero.
+    Fill([u64; 2]),
     Cast(usize, DType),
     Exponent(usize),
     /// Operands past the arity are past the last register.
@@ -99,11 +99,11 @@ impl Code {
                 Action::Load(self.inputs.len() - 1)
             }
             Step::Constant(number) => {
-                Action::Fill(cast_word(number.bits(), number.dtype(), node.dtype))
+                Action::Fill([cast_word(number.bits(), number.dtype(), node.dtype), 0])
             }
             Step::Cast(from) => match made(from) {
-                Instruction { action: Action::Fill(word), dtype, .. } => {
-                    Action::Fill(cast_word(word, dtype, node.dtype))
+                Instruction { action: Action::Fill([word, _]), dtype, .. } => {
+                    Action::Fill([cast_word(word, dtype, node.dtype), 0])
                 }
                 Instruction { register, dtype, .. } => Action::Cast(register, dtype),
             },

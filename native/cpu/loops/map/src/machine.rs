@@ -88,7 +88,7 @@ impl<'a> Machine<'a> {
                     from if from.dtype == dtype && from.is_dense(rows, columns) => from.address,
                     from => lay_out(from, from.address as usize),
                 },
-                Action::Fill(word) => lay_out(Panel::repeating(&mut [word, 0], dtype), 0),
+                Action::Fill(mut words) => lay_out(Panel::repeating(&mut words, dtype), 0),
                 Action::Cast(from, was) => {
                     // SAFETY: both sides hold the block.
                     unsafe {

@@ -157,8 +157,8 @@ impl Plan {
             let place = |register: usize| places.get(register).copied().unwrap_or(nowhere);
             let step = match *action {
                 Action::Load(load) => Step::copy(Place::of(input(load)), result),
-                Action::Fill(ref word) => {
-                    let address = std::ptr::from_ref(word).cast_mut().cast();
+                Action::Fill(ref words) => {
+                    let address = std::ptr::from_ref(words).cast_mut().cast();
                     Step::copy(
                         Place::of(Panel { address, dtype, row_stride: 0, column_stride: 0 }),
                         result,

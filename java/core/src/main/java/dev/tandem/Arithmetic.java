@@ -282,9 +282,19 @@ public sealed interface Arithmetic<T> permits Expr, Tensor {
     return Elementwise.POSITIVE.of(this);
   }
 
-  /** {@return the absolute values} */
+  /** {@return the absolute values} Those of complex numbers are real. */
   default T abs() {
     return Elementwise.ABS.of(this);
+  }
+
+  /** {@return the complex conjugates} A real number is its own. */
+  default T conj() {
+    return Elementwise.CONJ.of(this);
+  }
+
+  /** {@return each number's angle from the positive real axis, from -pi to pi} */
+  default T angle() {
+    return Elementwise.ANGLE.of(this);
   }
 
   /** {@return -1, 0 or 1 by sign, and NaN for NaN} */

@@ -419,6 +419,26 @@ public sealed interface ArithmeticInPlace permits Tensor {
     return Elementwise.POSITIVE.into(out, this);
   }
 
+  /** {@link Tensor#conj()} in place. */
+  default Tensor conji() {
+    return Elementwise.CONJ.into((Tensor) this, this);
+  }
+
+  /** {@link Tensor#conj()} into {@code out}. */
+  default Tensor conj(Tensor out) {
+    return Elementwise.CONJ.into(out, this);
+  }
+
+  /** {@link Tensor#angle()} in place. */
+  default Tensor anglei() {
+    return Elementwise.ANGLE.into((Tensor) this, this);
+  }
+
+  /** {@link Tensor#angle()} into {@code out}. */
+  default Tensor angle(Tensor out) {
+    return Elementwise.ANGLE.into(out, this);
+  }
+
   /** {@link Tensor#abs()} in place. */
   default Tensor absi() {
     return Elementwise.ABS.into((Tensor) this, this);

@@ -46,7 +46,7 @@ public sealed interface Equality permits Tensor {
     }
     Expr actual = ((Tensor) this).lazy();
     // The product makes integers FLOAT64, so that their difference cannot wrap around.
-    Expr expected = other.lazy().mul(1.0);
+    Expr expected = other.dtype().isComplex() ? other.lazy() : other.lazy().mul(1.0);
     Expr allowed = expected.abs().mul(rtol).add(atol);
     DType own = ((Tensor) this).dtype();
     if (own.isInteger()

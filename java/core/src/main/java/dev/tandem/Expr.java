@@ -102,6 +102,26 @@ public final class Expr
     return Elementwise.WHERE.record(condition, x, y);
   }
 
+  /** {@return the complex numbers with these parts} See {@link Tensors#complex(Tensor, Tensor)}. */
+  public static Expr complex(Expr real, Expr imag) {
+    return Elementwise.COMPLEX.record(real, imag);
+  }
+
+  /** {@return the complex numbers with these magnitudes and angles} See {@link Tensors#polar}. */
+  public static Expr polar(Expr abs, Expr angle) {
+    return Elementwise.POLAR.record(abs, angle);
+  }
+
+  /** {@return the real parts} */
+  public Expr real() {
+    return Elementwise.REAL.record(this);
+  }
+
+  /** {@return the imaginary parts} Those of real numbers are 0. */
+  public Expr imag() {
+    return Elementwise.IMAG.record(this);
+  }
+
   /** {@return the values of NumPy's {@code astype}} */
   public Expr castTo(DType dtype) {
     return of(new Node.Cast(Objects.requireNonNull(dtype, "dtype")), this);

@@ -1,9 +1,11 @@
 package dev.tandem;
 
+import dev.tandem.internal.Internals;
 import dev.tandem.internal.Op;
 import dev.tandem.internal.Ops;
 import dev.tandem.internal.call.Call;
 import dev.tandem.internal.fusion.Node;
+import dev.tandem.internal.ops.ComplexReductions;
 import java.util.EnumSet;
 import java.util.Set;
 
@@ -57,11 +59,33 @@ enum Reduction {
     if (self instanceof Tensor input) {
       return Expr.typed(run(input, keepDims, axes, floats));
     }
-    boolean sorts = SORTING.contains(this);
-    return Expr.typed(Expr.of(new Node.Reduce(op, keepDims, axes, floats, !sorts), self));
+    Expr terms = (Expr) self;
+    return Expr.typed(
+        Internals.term(terms).isComplex
+            ? ofComplex(terms, keepDims, axes, floats)
+            : record(terms, keepDims, axes, floats, !SORTING.contains(this)));
+  }
+
+  private Expr record(Expr terms, boolean keepDims, int[] axes, double[] floats, boolean folds) {
+    return Expr.of(new Node.Reduce(op, keepDims, axes, floats, folds), terms);
+  }
+
+  private Expr ofComplex(Expr terms, boolean keepDims, int[] axes, double[] floats) {
+    return switch (this) {
+      case SUM, MEAN ->
+          Expr.complex(
+              record(terms.real(), keepDims, axes, floats, true),
+              record(terms.imag(), keepDims, axes, floats, true));
+      case NORM1, NORM2, NORM_MAX -> record(terms.abs(), keepDims, axes, floats, true);
+      case ANY, ALL, COUNT_NONZERO -> record(terms, keepDims, axes, floats, true);
+      default -> record(terms, keepDims, axes, floats, false);
+    };
   }
 
   Tensor run(Tensor input, boolean keepDims, int[] axes, double... floats) {
+    if (ComplexReductions.serves(op, input)) {
+      return ComplexReductions.run(op, input, keepDims, axes, floats);
+    }
     return Call.of(op).input(input).ints(keepDims ? 1 : 0, axes).floats(floats).run();
   }
 }

@@ -3,7 +3,6 @@ package dev.tandem;
 import dev.tandem.internal.Buffers;
 import dev.tandem.internal.Bulk;
 import dev.tandem.internal.Nested;
-import dev.tandem.internal.Pairs;
 import dev.tandem.internal.ops.Creation;
 import dev.tandem.internal.ops.Einsum;
 import dev.tandem.internal.ops.Joining;
@@ -264,13 +263,15 @@ public final class Tensors {
    * @throws DTypeException if a part is complex
    */
   public static Tensor complex(Tensor real, Tensor imag) {
-    DType part = DType.resultType(real.dtype(), imag.dtype(), DType.FLOAT32);
-    if (part.isComplex()) {
-      throw new DTypeException("complex: is not defined for " + part.numpyName());
-    }
-    try (Scope scope = Scope.open()) {
-      return Pairs.asComplex(stack(-1, broadcastArrays(real.castTo(part), imag))).keep();
-    }
+    return Elementwise.COMPLEX.run(real, imag);
+  }
+
+  /**
+   * {@return the complex numbers {@code abs * (cos(angle) + i sin(angle))}} The operands are as
+   * those of {@link #complex(Tensor, Tensor)}.
+   */
+  public static Tensor polar(Tensor abs, Tensor angle) {
+    return Elementwise.POLAR.run(abs, angle);
   }
 
   /** {@return a tensor of ones} */

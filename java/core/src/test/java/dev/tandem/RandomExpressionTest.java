@@ -87,7 +87,11 @@ class RandomExpressionTest extends Counted {
     Both self = values.get(values.size() - 1 - random.nextInt(3));
     if (random.nextInt(8) == 0) {
       DType dtype = pick(List.of(DType.values()));
-      values.add(new Both(self.eager().castTo(dtype), self.lazy().castTo(dtype)));
+      if (self.eager().dtype().isComplex() && !dtype.isComplex()) {
+        values.add(new Both(self.eager().imag(), self.lazy().imag()));
+      } else {
+        values.add(new Both(self.eager().castTo(dtype), self.lazy().castTo(dtype)));
+      }
       return;
     }
     Method op = pick(OPS);
@@ -125,6 +129,9 @@ class RandomExpressionTest extends Counted {
   private Tensor leaf(long[] full, DType dtype) {
     long[] shape = Arrays.stream(full).map(size -> random.nextInt(4) == 0 ? 1 : size).toArray();
     Tensor leaf = rng.normal(0, 3, DType.FLOAT64, shape).castTo(dtype);
+    if (dtype.isComplex()) {
+      leaf.imag().assign(rng.normal(0, 3, DType.FLOAT64, shape));
+    }
     return switch (random.nextInt(4)) {
       case 0 -> leaf.dup(Order.F);
       case 1 -> leaf.flip();
@@ -137,10 +144,11 @@ class RandomExpressionTest extends Counted {
     boolean same =
         actual.dtype() == expected.dtype()
             && Arrays.equals(actual.shape(), expected.shape())
-            && Arrays.equals(actual.toDoubleArray(), expected.toDoubleArray())
+            && Arrays.equals(actual.real().toDoubleArray(), expected.real().toDoubleArray())
+            && Arrays.equals(actual.imag().toDoubleArray(), expected.imag().toDoubleArray())
             && Arrays.equals(
-                actual.castTo(DType.INT64).toLongArray(),
-                expected.castTo(DType.INT64).toLongArray());
+                actual.real().castTo(DType.INT64).toLongArray(),
+                expected.real().castTo(DType.INT64).toLongArray());
     assertThat(same)
         .withFailMessage(() -> lazy.explain() + actual + " is not " + expected)
         .isTrue();

@@ -84,7 +84,7 @@ class TensorsTest extends Counted {
   }
 
   @ParameterizedTest
-  @EnumSource(DType.class)
+  @EnumSource(mode = EnumSource.Mode.MATCH_NONE, names = "COMPLEX.*")
   void setsAndGetsOneElement(DType dtype) {
     Tensor tensor = Tensors.zeros(dtype, 2, 3);
     tensor.setDouble(1, -1, 1.0);

@@ -116,7 +116,8 @@ final class Worker {
       Tensor values =
           result instanceof TensorGroup<?> group ? group.tensors().get(part) : work.values(result);
       long step = (values.length() / sample + 1) | 1;
-      Npy.write(values.ravel().get("::" + step).castTo(DType.FLOAT64), file);
+      DType wide = DType.resultType(values.dtype(), DType.FLOAT64);
+      Npy.write(values.ravel().get("::" + step).castTo(wide), file);
       work.release(result);
     }
   }

@@ -8,6 +8,7 @@ import dev.tandem.Tensor;
 import dev.tandem.TensorGroup;
 import dev.tandem.Tensors;
 import dev.tandem.internal.Elements;
+import dev.tandem.internal.Pairs;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
@@ -52,7 +53,7 @@ public final class Gradients extends TensorGroup<Gradients> {
         throw new ShapeException(
             "Gradients.of: input %d has shape %s, but its gradient %s"
                 .formatted(i, Arrays.toString(input.shape()), Arrays.toString(gradient.shape())));
-      } else if (input.dtype() != gradient.dtype() || !input.dtype().isFloatingPoint()) {
+      } else if (input.dtype() != gradient.dtype() || !Pairs.isInexact(input.dtype())) {
         throw new DTypeException(
             "Gradients.of: input %d is %s and its gradient %s, not one floating-point dtype"
                 .formatted(i, input.dtype().numpyName(), gradient.dtype().numpyName()));
@@ -127,7 +128,8 @@ public final class Gradients extends TensorGroup<Gradients> {
       Tensor wide = norm().addi(CLIP_EPSILON).rdiv(largest).minimumi(1.0);
       Tensor narrow = wide.castTo(DType.FLOAT32);
       for (Tensor gradient : gradients()) {
-        gradient.muli(beside(gradient.dtype() == DType.FLOAT64 ? wide : narrow, gradient));
+        gradient.muli(
+            beside(gradient.dtype().realType() == DType.FLOAT64 ? wide : narrow, gradient));
       }
     }
     return this;

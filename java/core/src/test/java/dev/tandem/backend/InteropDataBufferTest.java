@@ -33,7 +33,7 @@ class InteropDataBufferTest extends Counted {
     assertThat(both.primaryAddress() % 64 + both.specialAddress() % 64).isZero();
     assertThat(both.primaryAddress()).isNotEqualTo(both.specialAddress());
     assertThat(copies()).containsExactly(0L, 0L);
-    assertThat(both.asTensor().to(Device.virtual(0)).dup().toDoubleArray()).containsOnly(0);
+    assertThat(both.asTensor().to(Device.virtual(0)).dup().toBooleanArray()).containsOnly(false);
   }
 
   @Test

@@ -134,7 +134,9 @@ class OpContextTest extends Counted {
   }
 
   private static Tensor arbitrary(Random random, int rank) {
-    DType[] common = {DType.FLOAT32, DType.INT64, DType.values()[random.nextInt(13)]};
+    DType[] common = {
+      DType.FLOAT32, DType.INT64, DType.values()[random.nextInt(DType.values().length)]
+    };
     long[] shape = random.longs(rank, 0, 8).map(size -> size > 3 ? 2 : size).toArray();
     Tensor tensor = Tensors.zeros(common[random.nextInt(3)], shape).assign(random.nextInt(3));
     return random.nextBoolean() ? tensor : tensor.transpose();

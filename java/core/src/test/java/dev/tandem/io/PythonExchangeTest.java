@@ -47,7 +47,7 @@ class PythonExchangeTest extends Fixtures {
         if (!name.contains("/")) {
           Files.write(back.resolve(name + ".npy"), written(out -> Npy.write(array, out)));
         }
-        if (array.rank() == 2) {
+        if (array.rank() == 2 && !array.dtype().isComplex()) {
           Csv.write(array, back.resolve(name + ".csv"));
         }
       }

@@ -1,8 +1,10 @@
 package dev.tandem.io;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.tandem.DType;
+import dev.tandem.DTypeException;
 import dev.tandem.Index;
 import dev.tandem.Lease;
 import dev.tandem.Scope;
@@ -37,8 +39,10 @@ class RoundTripTest extends Fixtures {
     boolean holds(Tensor tensor) {
       return switch (this) {
         case NPY, NPZ, COMPRESSED_NPZ -> tensor.dtype() != DType.BFLOAT16;
-        case CSV -> tensor.rank() == 2 && tensor.length() > 0;
-        default -> true;
+        case CSV -> tensor.rank() == 2 && tensor.length() > 0 && !tensor.dtype().isComplex();
+        case ND4J -> !tensor.dtype().isComplex();
+        case SAFETENSORS -> tensor.dtype() != DType.COMPLEX128;
+        case SERIAL -> true;
       };
     }
 
@@ -130,6 +134,22 @@ class RoundTripTest extends Fixtures {
           assertSurvives(codec, view);
           done++;
         }
+      }
+    }
+  }
+
+  @ParameterizedTest
+  @EnumSource
+  void complexNumbersSurviveOrAreRefusedByName(Codec codec) throws Exception {
+    for (DType dtype : List.of(DType.COMPLEX64, DType.COMPLEX128)) {
+      Tensor z = randomBits(new Random(9), dtype, 3, 2);
+      assertSurvives(codec, z.imag());
+      if (codec.holds(z)) {
+        assertSurvives(codec, z.viewAsReal().dup().viewAsComplex());
+      } else {
+        assertThatThrownBy(() -> written(out -> codec.write(z, out)))
+            .isInstanceOf(DTypeException.class)
+            .hasMessageContaining(dtype.numpyName());
       }
     }
   }

@@ -14,10 +14,10 @@ import java.util.function.Supplier;
 import org.opentest4j.AssertionFailedError;
 
 /**
- * Checks gradients against central differences. The inputs must be FLOAT64 and writable: each
- * element is moved a little, in place, and put back. Of an input with over 200 elements, a fixed
- * sample of 200 is checked. The function may give any shape, must give the same for the same
- * inputs, and must have no kink near them.
+ * Checks gradients against central differences. The inputs must be FLOAT64 or COMPLEX128, and
+ * writable: each element is moved a little, in place, and put back. Of an input with over 200
+ * elements, a fixed sample of 200 is checked. The function may give any shape, must give the same
+ * for the same inputs, and must have no kink near them.
  */
 public final class GradientAssertions {
   private static final int MOST_CHECKED = 200;
@@ -42,21 +42,23 @@ public final class GradientAssertions {
   public static void assertGradient(
       List<Tensor> inputs, Supplier<Tensor> function, double rtol, double atol) {
     for (int i = 0; i < inputs.size(); i++) {
-      if (inputs.get(i).dtype() != DType.FLOAT64) {
+      if (inputs.get(i).dtype().realType() != DType.FLOAT64) {
         throw new IllegalArgumentException(
             "input %d is %s, but finite differences need float64"
                 .formatted(i, inputs.get(i).dtype().numpyName()));
       }
     }
     try (Scope scope = Scope.open()) {
-      Tensor weights = weightsFor(function);
-      Gradients gradients = Grad.vjp(inputs, function, weights);
+      Supplier<Tensor> real = () -> asReal(function.get());
+      Tensor weights = weightsFor(real);
+      Gradients gradients = Grad.vjp(inputs, real, weights);
       for (int i = 0; i < inputs.size(); i++) {
-        Tensor input = inputs.get(i);
+        Tensor input = asReal(inputs.get(i));
+        Tensor gradient = asReal(gradients.get(inputs.get(i)));
         for (long position : positions(input.length())) {
           long[] index = TensorAssertions.index(position, input.shape());
-          double found = gradients.get(input).getDouble(index);
-          double wanted = difference(input, index, function, weights);
+          double found = gradient.getDouble(index);
+          double wanted = difference(input, index, real, weights);
           if (!(Math.abs(found - wanted) <= atol + rtol * Math.abs(wanted))) {
             throw new AssertionFailedError(
                 "the gradient of input %d at %s is %s, but finite differences give %s"
@@ -72,11 +74,11 @@ public final class GradientAssertions {
   /** Asserts the second derivatives of {@code function}, as {@link #assertGradient} the first. */
   public static void assertSecondGradient(List<Tensor> inputs, Supplier<Tensor> function) {
     try (Scope scope = Scope.open()) {
-      Tensor weights = weightsFor(function);
+      Tensor weights = weightsFor(() -> asReal(function.get()));
       // With the square, what each rule is given depends on the inputs too.
       Supplier<Tensor> bent =
           () -> {
-            Tensor result = function.get();
+            Tensor result = asReal(function.get());
             return result.square().mul(0.125).add(result);
           };
       assertGradient(
@@ -84,9 +86,16 @@ public final class GradientAssertions {
           () -> {
             Gradients first = Grad.vjp(inputs, bent, weights);
             return Tensors.concat(
-                0, inputs.stream().map(x -> first.get(x).flatten().dup(weights.device())).toList());
+                0,
+                inputs.stream()
+                    .map(x -> asReal(first.get(x)).flatten().dup(weights.device()))
+                    .toList());
           });
     }
+  }
+
+  private static Tensor asReal(Tensor tensor) {
+    return tensor.dtype().isComplex() ? tensor.viewAsReal() : tensor;
   }
 
   private static Tensor weightsFor(Supplier<Tensor> function) {

@@ -26,14 +26,15 @@ public final class TensorAssertions {
 
   /**
    * Asserts that all elements are close, by tolerances that suit the dtype: relative and absolute,
-   * 1e-9 for float64, 1e-5 for float32, 2e-3 for float16, 2e-2 for bfloat16 and 0 for the rest.
+   * 1e-9 for float64, 1e-5 for float32, 2e-3 for float16, 2e-2 for bfloat16 and 0 for the rest. A
+   * complex dtype has those of its parts.
    *
    * @param expected the right values
    * @param actual the values under test
    */
   public static void assertClose(Tensor expected, Tensor actual) {
     double tolerance =
-        switch (expected.dtype()) {
+        switch (expected.dtype().realType()) {
           case FLOAT64 -> 1e-9;
           case FLOAT32 -> 1e-5;
           case FLOAT16 -> 2e-3;
@@ -60,9 +61,21 @@ public final class TensorAssertions {
     if (expected.dtype() != actual.dtype() || !Arrays.equals(expected.shape(), actual.shape())) {
       throw failure("expected " + type(expected) + " but was " + type(actual), expected, actual);
     }
-    double[] wanted = expected.toDoubleArray();
-    IntToDoubleFunction errors =
-        expected.dtype().isInteger() ? integerErrors(expected, actual) : errors(wanted, actual);
+    double[] wanted;
+    IntToDoubleFunction errors;
+    if (expected.dtype().isComplex()) {
+      double[] parts = parts(expected);
+      IntToDoubleFunction ofParts = errors(parts, parts(actual));
+      wanted = new double[parts.length / 2];
+      Arrays.setAll(wanted, i -> Math.hypot(finite(parts[2 * i]), finite(parts[2 * i + 1])));
+      errors = i -> Math.hypot(ofParts.applyAsDouble(2 * i), ofParts.applyAsDouble(2 * i + 1));
+    } else {
+      wanted = expected.toDoubleArray();
+      errors =
+          expected.dtype().isInteger()
+              ? integerErrors(expected, actual)
+              : errors(wanted, actual.toDoubleArray());
+    }
     int mismatches = 0;
     int worst = 0;
     double worstError = 0;
@@ -92,8 +105,18 @@ public final class TensorAssertions {
     }
   }
 
-  private static IntToDoubleFunction errors(double[] wanted, Tensor actual) {
-    double[] found = actual.toDoubleArray();
+  private static double[] parts(Tensor complex) {
+    try (Tensor pairs = complex.viewAsReal()) {
+      return pairs.toDoubleArray();
+    }
+  }
+
+  /** A part that is infinite or NaN must not widen the other's tolerance. */
+  private static double finite(double part) {
+    return Double.isFinite(part) ? part : 0;
+  }
+
+  private static IntToDoubleFunction errors(double[] wanted, double[] found) {
     return i -> {
       double error = Double.compare(wanted[i], found[i]) == 0 ? 0 : Math.abs(wanted[i] - found[i]);
       return Double.isNaN(error) ? Double.POSITIVE_INFINITY : error;
@@ -118,6 +141,7 @@ public final class TensorAssertions {
   private static Object element(Tensor tensor, long[] index) {
     return switch (tensor.dtype()) {
       case BOOL -> tensor.getBoolean(index);
+      case COMPLEX64, COMPLEX128 -> tensor.getComplex(index);
       case FLOAT64 -> Double.toString(tensor.getDouble(index));
       case FLOAT32, FLOAT16, BFLOAT16 -> Float.toString((float) tensor.getDouble(index));
       default -> integer(tensor.getLong(index), tensor.dtype());

@@ -3,6 +3,7 @@
 
 package dev.tandem.kotlin
 
+import dev.tandem.Complex
 import dev.tandem.DType
 import dev.tandem.DTypeException
 import dev.tandem.ShapeException
@@ -11,8 +12,8 @@ import dev.tandem.Tensors
 
 /**
  * A tensor of nested lists of numbers or booleans. Its dtype is [dtype], or else the promotion of
- * the elements' own: `Float` is float32, `Int` is int32, and so on. A number that an integer
- * [dtype] cannot hold throws [DTypeException].
+ * the elements' own: `Float` is float32, `Complex` is complex128, and so on. A number that an
+ * integer [dtype] cannot hold throws [DTypeException].
  */
 public fun tensorOf(values: List<*>, dtype: DType? = null): Tensor {
     val shape = generateSequence(values) { it.firstOrNull() as? List<*> }.map { it.size.toLong() }.toList()
@@ -54,6 +55,9 @@ public fun tensor(dtype: DType, vararg shape: Int, element: (index: IntArray) ->
 
 private fun fromElements(elements: List<Any>, shape: LongArray, dtype: DType?): Tensor {
     val own = elements.mapTo(HashSet(), ::dtypeOf).reduceOrNull { a, b -> DType.resultType(a, b) } ?: DType.FLOAT64
+    if (own.isComplex) {
+        return fromComplex(elements, shape, dtype ?: own)
+    }
     val numbers = elements.map { it as? Number ?: if (it == true) 1 else 0 }
     val result = Tensors.zeros(dtype ?: own, *shape)
     try {
@@ -68,7 +72,16 @@ private fun fromElements(elements: List<Any>, shape: LongArray, dtype: DType?): 
     }
 }
 
+private fun fromComplex(elements: List<Any>, shape: LongArray, dtype: DType): Tensor {
+    if (!dtype.isComplex) {
+        throw DTypeException("tensorOf: ${dtype.numpyName()} would drop the imaginary parts")
+    }
+    val parts = elements.flatMap { if (it is Complex) listOf(it.real, it.imag) else listOf(it, 0) }
+    return fromElements(parts, shape + 2, dtype.realType()).use { it.viewAsComplex() }
+}
+
 private fun dtypeOf(element: Any): DType = when (element) {
+    is Complex -> DType.COMPLEX128
     is Boolean -> DType.BOOL
     is Byte -> DType.INT8
     is Short -> DType.INT16

@@ -3,6 +3,7 @@
 
 package dev.tandem.kotlin
 
+import dev.tandem.Complex
 import dev.tandem.Histogram
 import dev.tandem.Tensor
 import dev.tandem.TopK
@@ -15,6 +16,12 @@ import dev.tandem.linalg.Slogdet
 import dev.tandem.linalg.Svd
 
 // Results destructure in the order of NumPy's tuples: `val (u, s, vh) = Linalg.svd(a)`.
+
+/** [Complex.real]. */
+public operator fun Complex.component1(): Double = real
+
+/** [Complex.imag]. */
+public operator fun Complex.component2(): Double = imag
 
 /** [TopK.values]. */
 public operator fun TopK.component1(): Tensor = values()

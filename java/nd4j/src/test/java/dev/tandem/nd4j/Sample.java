@@ -6,6 +6,7 @@ import dev.tandem.Tensor;
 import dev.tandem.Tensors;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.EnumSet;
 import java.util.List;
 import java.util.Random;
 import org.nd4j.linalg.api.buffer.DataType;
@@ -27,11 +28,11 @@ final class Sample {
     values = random.ints(length, 0, dtype == DType.BOOL ? 2 : 100).asDoubleStream().toArray();
   }
 
-  /** Every dtype in both orders, at ranks 0 to 4. */
+  /** Every real dtype in both orders, at ranks 0 to 4. */
   static List<Sample> all() {
     Random random = new Random(8);
     List<Sample> samples = new ArrayList<>();
-    for (DType dtype : DType.values()) {
+    for (DType dtype : EnumSet.complementOf(EnumSet.of(DType.COMPLEX64, DType.COMPLEX128))) {
       for (int rank = 0; rank <= 4; rank++) {
         samples.add(new Sample(dtype, Order.C, rank, random));
         if (rank > 1) {

@@ -32,7 +32,7 @@ final class ColumnOutput {
   private ColumnOutput() {}
 
   static Dataset<Row> arrays(SparkSession spark, Rows rows, String column, String idColumn) {
-    rows.form().width("toDataFrame");
+    rows.form().real("toDataFrame").width("toDataFrame");
     Dataset<?> pairs =
         switch (rows.form().dtype()) {
           case FLOAT16, BFLOAT16, FLOAT32 ->
@@ -52,7 +52,7 @@ final class ColumnOutput {
     private OfVectors() {}
 
     static Dataset<Row> vectors(SparkSession spark, Rows rows, String column, String idColumn) {
-      rows.form().width("toVectorDataFrame");
+      rows.form().real("toVectorDataFrame").width("toVectorDataFrame");
       Cutter<double[], Vector> cutter =
           (elements, from, to) -> Vectors.dense(Arrays.copyOfRange(elements, from, to));
       return pairs(spark, rows, Vector.class, ColumnOutput::exactDoubles, cutter)

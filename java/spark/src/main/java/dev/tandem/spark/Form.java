@@ -41,6 +41,16 @@ record Form(DType dtype, List<Long> rowShape) implements Serializable {
     return rowShape.get(0);
   }
 
+  /** This form, unless it is complex, which neither a column of Spark's nor a statistic holds. */
+  Form real(String op) {
+    if (dtype.isComplex()) {
+      throw new DTypeException(
+          "%s: is not defined for %s; map the rows to their real(), imag() or abs()"
+              .formatted(op, dtype.numpyName()));
+    }
+    return this;
+  }
+
   /** Returns {@code rows}, which a function made of {@code block}, if they have this form. */
   Tensor check(Tensor rows, Block block) {
     Form found = of(rows);

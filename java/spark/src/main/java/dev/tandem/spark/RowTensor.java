@@ -259,7 +259,7 @@ public final class RowTensor {
   public ColumnStatistics columnStatistics() {
     needRows("columnStatistics", 1);
     try (Scope scope = Scope.open()) {
-      double bytes = 4.0 * Double.BYTES * form().rowLength();
+      double bytes = 4.0 * Double.BYTES * form().real("columnStatistics").rowLength();
       return ColumnStatistics.of(aggregate(Moments.COLUMNS, bytes)).keep();
     }
   }
@@ -272,7 +272,7 @@ public final class RowTensor {
    */
   public Tensor gram() {
     try (Scope scope = Scope.open()) {
-      return aggregate(new Gram(), Gram.bytes(form().width("gram"))).get(0).keep();
+      return aggregate(new Gram(), Gram.bytes(form().real("gram").width("gram"))).get(0).keep();
     }
   }
 
@@ -466,7 +466,7 @@ public final class RowTensor {
 
   private List<Tensor> moments(String op) {
     needRows(op, 2);
-    return aggregate(Moments.PAIRS, Gram.bytes(form().width(op)));
+    return aggregate(Moments.PAIRS, Gram.bytes(form().real(op).width(op)));
   }
 
   private Tensor covariance(List<Tensor> moments) {

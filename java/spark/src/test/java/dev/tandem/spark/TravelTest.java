@@ -159,8 +159,8 @@ class TravelTest extends OnSpark {
     GenericInternalRow row = (GenericInternalRow) type.serialize(Tensors.zeros(FLOAT32, 2));
     row.update(2, new byte[7]);
     assertThatThrownBy(() -> type.deserialize(row)).hasMessageContaining("has 7 bytes");
-    row.update(0, UTF8String.fromString("complex64"));
-    assertThatThrownBy(() -> type.deserialize(row)).hasMessageContaining("unknown dtype complex64");
+    row.update(0, UTF8String.fromString("float128"));
+    assertThatThrownBy(() -> type.deserialize(row)).hasMessageContaining("unknown dtype float128");
     row.setNullAt(1);
     assertThatThrownBy(() -> type.deserialize(row)).hasMessageContaining("lacks");
   }

@@ -25,6 +25,7 @@ class GradientsTest {
     Table table = new Table();
     ElementwiseCases.define(table);
     ArrayCases.define(table);
+    ComplexCases.define(table);
     LinalgCases.define(table);
     NnCases.define(table);
     PyTorch torch = new PyTorch(folder);

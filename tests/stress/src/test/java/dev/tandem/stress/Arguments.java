@@ -1,5 +1,6 @@
 package dev.tandem.stress;
 
+import dev.tandem.Complex;
 import dev.tandem.DType;
 import dev.tandem.Device;
 import dev.tandem.Expr;
@@ -84,6 +85,7 @@ final class Arguments {
         name ->
             dice.pick(
                 List.of(numbers.whole(name), numbers.real(), 2f, BigInteger.ONE.shiftLeft(64))));
+    makers.put(Complex.class, name -> new Complex(numbers.real(), numbers.real()));
     makers.put(String.class, this::string);
     makers.put(Tensor.class, name -> model = tensor(name));
     makers.put(Expr.class, name -> dice.oneIn(3) ? shared(Expr.class) : lazy(name));

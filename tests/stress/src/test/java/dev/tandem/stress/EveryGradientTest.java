@@ -99,7 +99,7 @@ class EveryGradientTest {
     Tensor total = one.dup();
     for (Object each : results) {
       if ((each instanceof Expr expr ? expr.eval() : each) instanceof Tensor tensor) {
-        total = total.add(tensor.square().sum().dup(Device.cpu()));
+        total = total.add(tensor.square().sum().real().dup(Device.cpu()));
       }
     }
     return total;
@@ -107,7 +107,7 @@ class EveryGradientTest {
 
   private static Object tracked(Object value, Tensor one) {
     if (value instanceof Tensor tensor) {
-      return tensor.dtype().isFloatingPoint()
+      return tensor.dtype().realType().isFloatingPoint()
           ? tensor.mul(one.castTo(tensor.dtype()))
           : tensor.dup();
     } else if (value instanceof Expr expr) {

@@ -48,12 +48,21 @@ final class Operands {
   Tensor make(DType dtype, long[] shape, Device device) {
     double[] values = new double[(int) Arrays.stream(shape).reduce(1, (a, b) -> a * b)];
     for (int i = 0; i < values.length; i++) {
-      values[i] = dtype.isFloatingPoint() ? numbers.real() : dice.below(dice.oneIn(30) ? 200 : 2);
+      values[i] =
+          dtype.realType().isFloatingPoint()
+              ? numbers.real()
+              : dice.below(dice.oneIn(30) ? 200 : 2);
     }
     try (Tensor vector = Tensors.of(values);
         Tensor cast = vector.castTo(dtype);
         Tensor shaped = cast.reshape(shape);
         Tensor laidOut = layOut(shaped)) {
+      if (dtype.isComplex()) {
+        try (Tensor imaginary = cast.imag();
+            Tensor reversed = vector.flip()) {
+          imaginary.assign(reversed);
+        }
+      }
       return laidOut.to(device);
     }
   }

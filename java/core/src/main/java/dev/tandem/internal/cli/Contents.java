@@ -2,6 +2,7 @@ package dev.tandem.internal.cli;
 
 import dev.tandem.DType;
 import dev.tandem.Tensor;
+import dev.tandem.internal.Pairs;
 import dev.tandem.internal.io.Format;
 import dev.tandem.internal.io.NativeFiles;
 import dev.tandem.internal.io.NativePaths;
@@ -89,7 +90,7 @@ final class Contents implements AutoCloseable {
       return array;
     }
     Tensor cast = array.castTo(wanted);
-    if (!wanted.isFloatingPoint() && !cast.contentEquals(array)) {
+    if (!Pairs.isInexact(wanted) && !cast.contentEquals(array)) {
       throw new FormatException(
           path + ": '" + name + "' has values that " + wanted.numpyName() + " cannot hold");
     }

@@ -4,6 +4,7 @@ import dev.tandem.DType;
 import dev.tandem.Index;
 import dev.tandem.Scope;
 import dev.tandem.Tensor;
+import dev.tandem.internal.Pairs;
 import dev.tandem.io.FormatException;
 import java.io.IOException;
 import java.io.PrintStream;
@@ -51,8 +52,8 @@ final class Inspect {
   }
 
   private static List<String> describe(String name, Tensor array) {
-    long nans = array.dtype().isFloatingPoint() ? countNaN(array) : 0;
-    boolean hasRange = nans < array.length();
+    long nans = Pairs.isInexact(array.dtype()) ? countNaN(array) : 0;
+    boolean hasRange = nans < array.length() && !array.dtype().isComplex();
     return List.of(
         name,
         array.dtype().numpyName(),

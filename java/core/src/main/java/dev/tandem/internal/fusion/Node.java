@@ -3,6 +3,10 @@ package dev.tandem.internal.fusion;
 import dev.tandem.DType;
 import dev.tandem.Tensor;
 import dev.tandem.internal.Op;
+import dev.tandem.internal.call.Call;
+import dev.tandem.internal.ops.ComplexReductions;
+import java.util.Arrays;
+import org.jspecify.annotations.Nullable;
 
 /** What a {@link Term} does to its operands. Equal nodes give equal results for equal operands. */
 public sealed interface Node {
@@ -33,6 +37,22 @@ public sealed interface Node {
       ints[0] = keepDims ? 1 : 0;
       for (int i = 0; i < axes.length; i++) {
         ints[1 + i] = axes[i];
+      }
+    }
+
+    /** Reduces stored elements. */
+    Tensor run(Tensor elements, @Nullable Tensor out) {
+      if (!ComplexReductions.serves(op, elements)) {
+        Call call = Call.of(op).input(elements).ints(ints).floats(floats);
+        return out == null ? call.run() : call.into(out);
+      }
+      int[] axes = Arrays.stream(ints).skip(1).mapToInt(axis -> (int) axis).toArray();
+      Tensor result = ComplexReductions.run(op, elements, ints[0] != 0, axes, floats);
+      if (out == null) {
+        return result;
+      }
+      try (result) {
+        return result.positive(out);
       }
     }
   }

@@ -55,8 +55,7 @@ final class Pass {
     Call call = call(tensors, roomy);
     if (closing != null && !closing.folds) {
       try (Tensor elements = call.run()) {
-        return finish(
-            Call.of(closing.op).input(elements).ints(closing.ints).floats(closing.floats), out);
+        return closing.run(elements, out);
       }
     }
     if (!roomy && out != null && staged > bytes(out)) {

@@ -35,6 +35,7 @@ final class Derivatives {
     powers();
     angles();
     activations();
+    parts();
   }
 
   static void add(Op op, @Nullable Partial... partials) {
@@ -117,6 +118,19 @@ final class Derivatives {
     add(Ops.RELU, p -> where(p.y.lte(0), 0, p.g));
     add(Ops.SIGMOID, p -> p.g.mul(p.y.mul(p.y.rsub(1))));
     Activations.addAll();
+  }
+
+  /** For real operands. {@link ComplexDerivatives} has the rest. */
+  private static void parts() {
+    add(Ops.CONJ, At::g);
+    add(Ops.REAL, At::g);
+    add(Ops.IMAG, new Partial[1]);
+    add(Ops.ANGLE, new Partial[1]);
+    add(Ops.COMPLEX, p -> p.g.real(), p -> p.g.imag());
+    add(
+        Ops.POLAR,
+        p -> p.g.real().mul(p.b.cos()).add(p.g.imag().mul(p.b.sin())),
+        p -> p.g.mul(p.y.conj()).imag());
   }
 
   /** It is 0 for NaN, as PyTorch's is. */

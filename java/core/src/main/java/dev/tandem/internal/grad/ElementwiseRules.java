@@ -12,7 +12,9 @@ import dev.tandem.internal.fusion.Term;
 import dev.tandem.internal.grad.Derivatives.At;
 import dev.tandem.internal.grad.Derivatives.Partial;
 import dev.tandem.internal.ops.Precision;
+import java.util.Map;
 import java.util.Objects;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** The rules of the elementwise ops: each gradient is one pass of a formula. */
@@ -27,7 +29,7 @@ final class ElementwiseRules {
   private ElementwiseRules() {}
 
   static void addTo(Rules rules) {
-    Derivatives.ALL.forEach((op, partials) -> add(rules, op, partials));
+    Derivatives.ALL.keySet().forEach(op -> rules.put(op, rule(op, Derivatives.ALL)));
     rules.add(Ops.COPY, Saves.NOTHING, step -> step.give(0, step.gradient()));
     rules.constant(Ops.SIGN, Ops.FLOOR, Ops.CEIL, Ops.TRUNC, Ops.ROUND, Ops.FLOOR_DIV);
     rules.constant(Ops.EQ, Ops.NEQ, Ops.LT, Ops.LTE, Ops.GT, Ops.GTE);
@@ -37,7 +39,21 @@ final class ElementwiseRules {
     rules.constant(Ops.LEFT_SHIFT, Ops.RIGHT_SHIFT);
   }
 
-  private static void add(Rules rules, Op op, @Nullable Partial[] partials) {
+  /** The rules that differ for a complex operand. A program without one never makes them. */
+  static final class ForComplex {
+    static final Map<Op, Rule> RULES =
+        ComplexDerivatives.ALL.keySet().stream()
+            .collect(Collectors.toMap(op -> op, op -> rule(op, ComplexDerivatives.ALL)));
+
+    private ForComplex() {}
+  }
+
+  private static Rule rule(Op op, Map<Op, @Nullable Partial[]> table) {
+    @Nullable Partial[] partials = Objects.requireNonNull(table.get(op));
+    Formula[] ofSquare =
+        op.equals(Ops.POW)
+            ? new Formula[] {new Formula(Objects.requireNonNull(table.get(Ops.SQUARE))[0])}
+            : new Formula[0];
     Formula[] formulas = new Formula[partials.length];
     Saves saves = Saves.NOTHING;
     for (int i = 0; i < partials.length; i++) {
@@ -45,22 +61,18 @@ final class ElementwiseRules {
       formulas[i] = formula;
       saves = saves.and(((Saves) (step, slot) -> formula.reads(slot)).forGradientOf(i));
     }
-    rules.add(
-        op,
+    return new Rule(
         saves,
         step -> {
-          Formula[] chosen = isSquare(op, step.number(step.inputCount() - 1)) ? SQUARE : formulas;
+          Formula[] chosen = isSquare(op, step.number(step.inputCount() - 1)) ? ofSquare : formulas;
           for (int i = 0; i < chosen.length; i++) {
             if (step.needs(i)) {
               chosen[i].give(step, i);
             }
           }
-        });
+        },
+        false);
   }
-
-  private static final Formula[] SQUARE = {
-    new Formula(Objects.requireNonNull(Derivatives.ALL.get(Ops.SQUARE))[0])
-  };
 
   /** The commonest power, whose derivative needs no other. */
   static boolean isSquare(Op op, @Nullable Number exponent) {
@@ -134,6 +146,10 @@ final class ElementwiseRules {
       }
       Object operand = operand(step, slot);
       Expr expr = Internals.expr(Term.of(operand));
+      if (slot < 0) {
+        // The result of abs is real where its operand is not, and that of polar is complex.
+        common = Internals.term(expr).isComplex ? common.complexType() : common.realType();
+      }
       // A number is rounded as the op rounded it, so that it ties with the same elements.
       return (operand instanceof Tensor ? expr : expr.castTo(common))
           .castTo(Precision.widened(common));

@@ -5,6 +5,7 @@ import dev.tandem.Expr;
 import dev.tandem.internal.Internals;
 import dev.tandem.internal.Op;
 import dev.tandem.internal.Ops;
+import dev.tandem.internal.Pairs;
 import dev.tandem.internal.fusion.Node;
 import dev.tandem.internal.fusion.Program;
 import dev.tandem.internal.fusion.Term;
@@ -65,7 +66,7 @@ final class FusionRules {
     }
     Set<Term> active = dependingOnInputs(step, values);
     Map<Term, Expr> gradients = new HashMap<>();
-    gradients.put(root, seed.castTo(wide));
+    gradients.put(root, seed.castTo(widened(root, wide)));
     for (int i = values.size() - 1; i >= 0; i--) {
       Term value = values.get(i);
       Expr gradient = gradients.get(value);
@@ -80,13 +81,25 @@ final class FusionRules {
         for (int k = 0; k < partials.length; k++) {
           Partial partial = partials[k];
           if (partial != null && active.contains(value.operands[k])) {
-            gradients.merge(value.operands[k], partial.at(at), Expr::add);
+            pass(gradients, value.operands[k], partial.at(at));
           }
         }
       } else {
-        gradients.merge(value.operands[0], gradient, Expr::add);
+        pass(gradients, value.operands[0], gradient);
       }
     }
+  }
+
+  private static void pass(Map<Term, Expr> gradients, Term operand, Expr gradient) {
+    gradients.merge(operand, ComplexDerivatives.along(operand.isComplex, gradient), Expr::add);
+  }
+
+  private static DType widened(Term value, DType wide) {
+    return value.isComplex ? wide.complexType() : wide;
+  }
+
+  private static boolean readsComplex(Term value) {
+    return Arrays.stream(value.operands).anyMatch(operand -> operand.isComplex);
   }
 
   private static @Nullable Partial[] partials(Op op, Term value) {
@@ -95,7 +108,8 @@ final class FusionRules {
             ? constant.value()
             : null;
     @Nullable Partial[] partials =
-        Derivatives.ALL.get(ElementwiseRules.isSquare(op, exponent) ? Ops.SQUARE : op);
+        (readsComplex(value) ? ComplexDerivatives.ALL : Derivatives.ALL)
+            .get(ElementwiseRules.isSquare(op, exponent) ? Ops.SQUARE : op);
     if (partials == null && !Rules.isConstant(op)) {
       throw new IllegalStateException(op.name() + " has no gradient in a fused expression");
     }
@@ -111,7 +125,7 @@ final class FusionRules {
       for (Term operand : value.operands) {
         follows |= active.contains(operand);
       }
-      if (follows && !(value.node instanceof Node.Cast cast && !cast.dtype().isFloatingPoint())) {
+      if (follows && !(value.node instanceof Node.Cast cast && !Pairs.isInexact(cast.dtype()))) {
         active.add(value);
       }
     }
@@ -120,6 +134,7 @@ final class FusionRules {
 
   private static At at(Expr gradient, Term value, DType wide) {
     List<Expr> operands = new ArrayList<>();
+    DType common = readsComplex(value) ? wide.complexType() : wide;
     for (int k = 0; k < 3; k++) {
       Term operand = value.operands[k % value.operands.length];
       if (operand.node instanceof Node.Constant
@@ -127,9 +142,9 @@ final class FusionRules {
         // A choice between the number and the result rounds the number as the op did.
         operand = new Term(new Node.Apply(Ops.WHERE), Term.of(1L), operand, value);
       }
-      operands.add(Internals.expr(operand).castTo(wide));
+      operands.add(Internals.expr(operand).castTo(common));
     }
-    Expr result = Internals.expr(value).castTo(wide);
+    Expr result = Internals.expr(value).castTo(widened(value, wide));
     return new At(gradient, result, operands.get(0), operands.get(1), operands.get(2));
   }
 
@@ -142,7 +157,7 @@ final class FusionRules {
         wide = DType.resultType(wide, leaf.tensor().dtype());
       }
     }
-    return wide;
+    return wide.realType();
   }
 
   private static long[] commonShape(Step step) {

@@ -7,6 +7,7 @@ import dev.tandem.internal.Abi;
 import dev.tandem.internal.Internals;
 import dev.tandem.internal.Layout;
 import dev.tandem.internal.Ops;
+import dev.tandem.internal.ops.Precision;
 import dev.tandem.internal.ops.Zeros;
 import java.util.Arrays;
 
@@ -31,12 +32,14 @@ final class ProductRules {
     g = b.rank() == 1 ? g.expandDims(-1) : g;
     g = a.rank() == 1 ? g.expandDims(-2) : g;
     if (step.needs(0)) {
-      Tensor right = b.rank() == 1 ? step.input(1).expandDims(0) : step.input(1).matrixTranspose();
+      Tensor other = Precision.conjugate(step.input(1));
+      Tensor right = b.rank() == 1 ? other.expandDims(0) : other.matrixTranspose();
       Tensor gradient = product(g, right, a);
       step.give(0, a.rank() == 1 ? gradient.squeeze(-2) : gradient);
     }
     if (step.needs(1)) {
-      Tensor left = a.rank() == 1 ? step.input(0).expandDims(0) : step.input(0);
+      Tensor other = Precision.conjugate(step.input(0));
+      Tensor left = a.rank() == 1 ? other.expandDims(0) : other;
       if (b.rank() <= 2) {
         // One product sums over the whole stack.
         left = rows(left);

@@ -1,5 +1,6 @@
 package dev.tandem.internal.grad;
 
+import dev.tandem.Tensor;
 import dev.tandem.internal.Abi;
 import dev.tandem.internal.Op;
 import dev.tandem.internal.Ops;
@@ -45,6 +46,11 @@ final class Rules {
 
   static Rule of(Call call) {
     Rule rule = ALL.byName.getOrDefault(call.op().name(), UNLISTED);
+    for (int i = 0; i < Math.min(call.inputCount(), 3); i++) {
+      if (call.inputAt(i) instanceof Tensor tensor && tensor.dtype().isComplex()) {
+        rule = ElementwiseRules.ForComplex.RULES.getOrDefault(call.op(), rule);
+      }
+    }
     boolean flagged = call.hasFlag(Abi.Frame.TRAINING | Abi.Frame.ANY_OUTPUT_SHAPE);
     return flagged && !rule.isConstant() ? FLAGGED : rule;
   }
@@ -80,7 +86,7 @@ final class Rules {
     }
   }
 
-  private void put(Op op, Rule rule) {
+  void put(Op op, Rule rule) {
     if (byName.put(op.name(), rule) != null) {
       throw new IllegalStateException(op.name() + " has two rules");
     }

@@ -50,7 +50,7 @@ final class ScanRules {
     if (factors.length() == 0) {
       return gradient;
     }
-    Tensor x = factors.castTo(Precision.widened(factors.dtype()));
+    Tensor x = Precision.conjugate(factors).castTo(Precision.widened(factors.dtype()));
     Tensor products = x.cumprod(-1, true);
     Tensor through = products.get("..., 1:");
     if (through.lazy().abs().gte(x.dtype().smallestNormal()).all().eval().getBoolean()) {

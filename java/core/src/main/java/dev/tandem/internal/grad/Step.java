@@ -234,16 +234,6 @@ final class Step {
     return inputs[input].dtype;
   }
 
-  /** Whether any input or result is complex. */
-  boolean isComplex() {
-    for (Input input : inputs) {
-      if (input.dtype.isComplex()) {
-        return true;
-      }
-    }
-    return results.length > 0 && results[0].dtype.isComplex();
-  }
-
   /** The input if it is a Java number, else null. */
   @Nullable Number number(int input) {
     return inputs[input].number;
@@ -317,8 +307,10 @@ final class Step {
     }
     int[] axes =
         Arrays.equals(shape, layout(input).shape()) ? new int[0] : broadcastAxes(input, shape);
-    DType kept = isComplex() ? dtype(input).complexType() : dtype(input);
-    give(input, (axes.length == 0 ? gradient.castTo(kept) : gradient.sum(true, axes)).eval());
+    gradient = ComplexDerivatives.along(dtype(input).isComplex(), gradient);
+    give(
+        input,
+        (axes.length == 0 ? gradient.castTo(dtype(input)) : gradient.sum(true, axes)).eval());
   }
 
   private int[] broadcastAxes(int input, long[] whole) {

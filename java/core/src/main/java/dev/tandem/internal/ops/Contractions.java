@@ -74,7 +74,7 @@ public final class Contractions {
     }
     requireBroadcast("vecdot", a, b, axis);
     try (Scope scope = Scope.open()) {
-      Tensor rows = a.moveAxis(axis, -1);
+      Tensor rows = Precision.conjugate(a).moveAxis(axis, -1);
       Tensor columns = b.moveAxis(axis, -1);
       if (b.rank() == 1 || a.rank() == 1) {
         return (b.rank() == 1 ? rows.mmul(columns) : columns.mmul(rows)).keep();

@@ -19,10 +19,11 @@ public final class Covariance {
   public static Tensor correlation(Tensor input) {
     try (Scope scope = Scope.open()) {
       Tensor matrix = matrix("correlation", input, 1);
-      Tensor deviations = matrix.diagonal().sqrt();
+      Tensor deviations = matrix.diagonal().real().sqrt();
       matrix.divi(deviations.expandDims(1)).divi(deviations);
       // Rounding can carry a perfect correlation past 1.
-      return squeezed(matrix.clip(-1.0, 1.0)).keep();
+      (matrix.dtype().isComplex() ? matrix.viewAsReal() : matrix).clipi(-1.0, 1.0);
+      return squeezed(matrix).keep();
     }
   }
 
@@ -31,9 +32,14 @@ public final class Covariance {
       throw new ShapeException(
           op + ": needs a vector or a matrix, but got shape " + Arrays.toString(input.shape()));
     }
-    Tensor rows = (input.rank() == 1 ? input.expandDims(0) : input).castTo(DType.FLOAT64);
+    DType wide = DType.resultType(input.dtype(), DType.FLOAT64);
+    Tensor rows = (input.rank() == 1 ? input.expandDims(0) : input).castTo(wide);
     Tensor centered = rows.sub(rows.mean(true, 1));
-    return Symmetric.timesTranspose(centered).divi(Math.max(rows.size(1) - correction, 0));
+    Tensor sums =
+        wide.isComplex()
+            ? centered.mmul(centered.conj().transpose())
+            : Symmetric.timesTranspose(centered);
+    return sums.divi(Math.max(rows.size(1) - correction, 0));
   }
 
   private static Tensor squeezed(Tensor matrix) {

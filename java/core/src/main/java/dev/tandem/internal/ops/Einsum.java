@@ -5,6 +5,7 @@ import dev.tandem.Scope;
 import dev.tandem.Tensor;
 import dev.tandem.internal.Internals;
 import dev.tandem.internal.Layout;
+import dev.tandem.internal.Pairs;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -116,7 +117,7 @@ public final class Einsum {
       return term;
     }
     // Integer sums widen by themselves, and the low bits that the cast keeps are the right ones.
-    Tensor wide = working.isFloatingPoint() ? cast(term.tensor, working) : term.tensor;
+    Tensor wide = Pairs.isInexact(working) ? cast(term.tensor, working) : term.tensor;
     Tensor sum = cast(wide.sum(term.axes(summed)), working);
     return new Term(sum, term.select(label -> summed.indexOf(label) < 0));
   }

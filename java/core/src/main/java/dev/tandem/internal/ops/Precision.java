@@ -11,6 +11,11 @@ public final class Precision {
     return DType.resultType(dtype, DType.FLOAT32);
   }
 
+  /** The tensor itself unless it is complex. */
+  public static Tensor conjugate(Tensor tensor) {
+    return tensor.dtype().isComplex() ? tensor.conj() : tensor;
+  }
+
   /** The tensor itself if it has that dtype, and else a cast. */
   public static Tensor as(Tensor tensor, DType dtype) {
     return tensor.dtype() == dtype ? tensor : tensor.castTo(dtype);
