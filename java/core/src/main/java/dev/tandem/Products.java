@@ -81,7 +81,8 @@ public sealed interface Products permits Tensor {
   }
 
   /**
-   * {@return the dot products of the vectors along the last axes}
+   * {@return the dot products of the vectors along the last axes} Complex elements of this tensor
+   * are conjugated first.
    *
    * @param other its other axes broadcast with this tensor's
    */
@@ -90,7 +91,8 @@ public sealed interface Products permits Tensor {
   }
 
   /**
-   * {@return the dot products of the vectors along an axis}
+   * {@return the dot products of the vectors along an axis} Complex elements of this tensor are
+   * conjugated first.
    *
    * @param other its other axes broadcast with this tensor's
    * @param axis the axis of each operand that holds the vectors
