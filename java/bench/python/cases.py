@@ -240,6 +240,18 @@ def solvers() -> list[Case]:
     ]
 
 
+def adam() -> Case:
+    """It reads the weights, the gradient and two moments, and writes all but the gradient."""
+    theirs = "a.grad = b; adam = torch.optim.Adam([a], 1e-3, fused=True); adam.step() or a"
+    return Case(
+        "adam",
+        "a step of Adam on 1M parameters",
+        [normal(MILLION)] * 2,
+        java("adam") | {"PyTorch": theirs},
+        work=Work("copy", 7 * 4 * MILLION, 0.85),
+    )
+
+
 def search(queries: int, targets: dict[str, float], work: Work) -> Case:
     return Case(
         f"search{queries}",
@@ -300,6 +312,7 @@ def table() -> list[Case]:
         *products(),
         *layers(),
         *solvers(),
+        adam(),
         search(100, {"NumPy": 2, "FAISS": 1.2}, Work("fma", 2 * 100 * elements)),
         search(1, {"NumPy": 1}, Work("read", 4 * elements, 0.85)),
         *files.cases(),

@@ -27,7 +27,7 @@ tandem_base::shared_constants! {
     DIRECT_OPERANDS: usize = 3;
 
     /// In words. A longer signature is prepared for each call, which bounds the caches' memory.
-    LONGEST_CACHED_SIGNATURE: usize = 128;
+    LONGEST_CACHED_SIGNATURE: usize = 1024;
     /// The same for a call that is given several outputs, such as all of a model's parameters.
     LONGEST_CACHED_UPDATE: usize = 16384;
 }

@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use tandem_base::{DType, Order, Result, Scalar, Shape, ensure, error};
 pub use tandem_elementwise::Part;
-use tandem_elementwise::{Builder, Program, Value};
+use tandem_elementwise::{Builder, Node, Program, Step, Value};
 
 use crate::elementwise::{self, Elementwise, type_of};
 use crate::reduction::{self, Reduction};
@@ -58,6 +58,46 @@ pub struct Schedule {
 pub struct Closing {
     name: &'static str,
     pub args: reduction::Args,
+    /// Whether the CPU stores the result first, and reduces that.
+    pub is_stored: bool,
+}
+
+/// A result of up to this many elements is stored for its reduction. That takes less time than
+/// cutting it into blocks, and little memory.
+pub const MOST_ALWAYS_STORED: usize = 4096;
+/// A smaller result stays in the L2 cache, and is stored sooner than its blocks are set up.
+const SMALL_BYTES: usize = 64 << 10;
+/// A larger result has left the caches before it is read again.
+const CACHED_BYTES: usize = 16 << 20;
+/// A program that takes as long as this many additions is slower than memory.
+const COSTLY: usize = 12;
+
+/// Whether reducing `program` block by block would be slower than storing its result.
+fn is_quicker_stored(
+    program: &Program,
+    args: &reduction::Args,
+    inputs: &[Operand],
+    (shape, order): (&[usize], Order),
+) -> bool {
+    use reduction::Statistic::{Deviation, LogSumExp, Variance};
+    let length: usize = shape.iter().product();
+    let cost = |node: &Node| if let Step::Apply(row, _) = node.step { row.cost() } else { 0 };
+    let reads_twice = matches!(args.statistic, Variance | Deviation | LogSumExp);
+    let pays_twice = length <= CACHED_BYTES / program.dtype().size()
+        || program.nodes.iter().map(cost).sum::<usize>() >= COSTLY;
+    // A reduction takes long rows, which would use one element of each cache line of such an input.
+    let mut long = (0..shape.len()).filter(|&axis| shape[axis] > 1);
+    let innermost = if order == Order::C { long.next_back() } else { long.next() };
+    let runs_across = |input: &Operand| {
+        let (Some(axis), Ok(layout)) = (innermost, input.layout.broadcast_to(shape)) else {
+            return false;
+        };
+        let steps = 1..layout.strides[axis].unsigned_abs();
+        layout.axes().any(|(size, stride)| size > 1 && steps.contains(&stride.unsigned_abs()))
+    };
+    length < SMALL_BYTES / program.dtype().size()
+        || (reads_twice && pays_twice)
+        || inputs.iter().any(runs_across)
 }
 
 pub(crate) fn rows() -> Vec<Op> {
@@ -99,7 +139,9 @@ impl Fusion {
                 let own = Request { ints, floats: request.floats, ..Request::default() };
                 let planned = reduction.over(&own, whole.dtype(), &shape);
                 let (output, args) = planned.map_err(|error| error.within(name))?;
-                (output, Some(Closing { name, args }))
+                let is_stored = shape.iter().product::<usize>() <= MOST_ALWAYS_STORED
+                    || (may_store && is_quicker_stored(&whole, &args, inputs, (&shape, order)));
+                (output, Some(Closing { name, args, is_stored }))
             }
             None => (elementwise::result(request, whole.dtype())?, None),
         };
@@ -182,7 +224,19 @@ pub struct Explanation<'a> {
 impl Explanation<'_> {
     /// The bytes of the intermediates that it stores.
     pub fn bytes(&self) -> usize {
-        self.schedule.parts.iter().map(Part::bytes).fold(0, usize::saturating_add)
+        let parts = self.schedule.parts.iter().map(Part::bytes);
+        parts.fold(self.reduced_bytes(), usize::saturating_add)
+    }
+
+    /// Those of a result that is stored for its reduction, unless it is too small to matter.
+    fn reduced_bytes(&self) -> usize {
+        let Schedule { closing, shape, whole, .. } = self.schedule;
+        let length: usize = shape.iter().product();
+        let is_stored = closing.as_ref().is_some_and(|closing| closing.is_stored);
+        match is_stored && length > MOST_ALWAYS_STORED {
+            true => length.saturating_mul(whole.dtype().size()),
+            false => 0,
+        }
     }
 }
 
@@ -204,7 +258,10 @@ impl fmt::Display for Explanation<'_> {
             )?;
         }
         write!(f, "pass over {:?}:\n{}", self.schedule.shape, self.schedule.last_pass())?;
-        if let Some(Closing { name, args }) = &self.schedule.closing {
+        if let Some(Closing { name, args, .. }) = &self.schedule.closing {
+            if self.reduced_bytes() > 0 {
+                writeln!(f, "  stored ({} bytes)", self.reduced_bytes())?;
+            }
             writeln!(f, "  {name} over axes {:?}", args.axes)?;
         }
         Ok(())

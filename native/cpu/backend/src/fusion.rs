@@ -39,6 +39,14 @@ fn last_pass(
     let Some(closing) = &schedule.closing else {
         return tandem_map::run(program, inputs, output);
     };
+    if closing.is_stored {
+        return context.with_temporary(program.dtype(), &schedule.shape, |room| {
+            let stored =
+                &mut room.with_layout_mut(Layout::dense(&schedule.shape, schedule.order))?;
+            tandem_map::run(program, inputs, stored)?;
+            crate::reduction::fold(context, &closing.args, &**stored, output)
+        });
+    }
     let sampler = Sampler::new(program, inputs, &schedule.shape, schedule.order)?;
     let source = Expression(sampler, program.dtype());
     crate::reduction::fold(context, &closing.args, &source, output)

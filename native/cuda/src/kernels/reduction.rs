@@ -13,9 +13,15 @@ use super::job::Job;
 use super::pieces;
 use super::shares::{Tiling, absent};
 use super::tensor::{Tensor, widened};
+use crate::launch::MOST_WORDS;
 
-/// The names of an expression's operands. At the highest rank a kernel's parameters hold no more.
-const INPUTS: [&str; 9] = ["X0", "X1", "X2", "X3", "X4", "X5", "X6", "X7", "X8"];
+/// The most operands of an expression that a kernel's parameters hold, which is 57 up to rank 5.
+fn most_operands(shape: &[usize]) -> usize {
+    // The words of `Arguments` that do not grow, and the two operands that are not the expression's.
+    const OTHER_WORDS: usize = 18;
+    let axes = (shape.iter().filter(|&&size| size > 1).count() + 1).max(6);
+    (MOST_WORDS - OTHER_WORDS - 3 * axes) / (axes + 2) - 2
+}
 
 /// A reduction that needs no sort.
 pub struct Folds(Args);
@@ -49,7 +55,7 @@ impl Folds {
         if shape.contains(&0) {
             return self.run(job, &job.temporary(program.dtype(), shape)?, out);
         }
-        let expression = pieces::shortened(job, program, inputs, INPUTS.len())?;
+        let expression = pieces::shortened(job, program, inputs, most_operands(shape))?;
         self.launch(job, Some(&expression.source), &expression, shape, out)
     }
 
@@ -70,7 +76,11 @@ impl Folds {
             Layout::dense(&shape.iter().enumerate().map(size).collect::<Shape>(), Order::C)
         };
         let out = out.with(Layout { offset: out.layout.offset, ..dense(false) });
-        let inputs = INPUTS.into_iter().zip(expression.operands.iter().map(|(input, _)| input));
+        let names: Vec<_> = (0..expression.operands.len()).map(|i| format!("X{i}")).collect();
+        let inputs = names
+            .iter()
+            .map(String::as_str)
+            .zip(expression.operands.iter().map(|(input, _)| input));
         let locates = matches!(statistic, ArgMin | ArgMax);
         let places = absent(0.0).with(if locates { dense(true) } else { Layout::default() });
         let operands: SmallVec<[_; 4]> =
@@ -82,7 +92,7 @@ impl Folds {
         let counts = matches!(statistic, Any | All | CountNonzero);
         let (fold, each) = fold(statistic, expression.dtype, tiling.is_large());
         let mut list = String::new();
-        for (name, &(_, dtype)) in INPUTS.iter().zip(&expression.operands) {
+        for (name, &(_, dtype)) in names.iter().zip(&expression.operands) {
             let taken = match source {
                 Some(_) => value(dtype),
                 None if counts => "bool",

@@ -1,19 +1,22 @@
 //! Any kernel, on views that are checked once and then moved to each run's memory.
 
-use std::mem::MaybeUninit;
+use std::cell::Cell;
 use std::ptr::NonNull;
 
 use smallvec::SmallVec;
 use tandem_base::view::{Context, ScratchBlock, View, ViewMut, Workspace};
 use tandem_base::{DType, ErrorKind, Layout, Result, Scalar, error};
 use tandem_ops::elementwise::{self, program};
+use tandem_ops::fusion::MOST_ALWAYS_STORED;
 use tandem_ops::{Args, Operand};
 
 use super::epilogue::AfterProduct;
 use super::{MOST_INPUTS, Refusal, Side, Written};
 
-/// Up to this many elements, a reduction folds stored ones in the same order as computed ones.
-const MOST_STORED: usize = 128;
+thread_local! {
+    /// Holds an expression's result for its reduction. The stack is too small.
+    static STORED: Cell<Vec<u128>> = const { Cell::new(Vec::new()) };
+}
 
 pub struct Views {
     args: Args,
@@ -66,7 +69,7 @@ impl Views {
             }
             Args::Fusion(schedule)
                 if schedule.parts.is_empty()
-                    && schedule.shape.iter().product::<usize>() <= MOST_STORED =>
+                    && schedule.shape.iter().product::<usize>() <= MOST_ALWAYS_STORED =>
             {
                 let (program, layout) =
                     (schedule.last_pass(), Layout::dense(&schedule.shape, schedule.order));
@@ -130,19 +133,21 @@ impl Views {
                 (&self.map, &mut self.stored, &self.args)
                 && let Some(closing) = &schedule.closing
             {
-                let mut room = MaybeUninit::<[u128; MOST_STORED]>::uninit();
-                assert!(stored.capacity() * stored.dtype().size() <= size_of_val(&room));
+                let mut room = STORED.take();
+                room.reserve_exact((stored.capacity() * stored.dtype().size()).div_ceil(16));
                 // SAFETY: the room is aligned and large enough, and the map was made for these views.
                 unsafe {
-                    stored.move_to(NonNull::from(&mut room).cast());
+                    stored.move_to(NonNull::from(room.spare_capacity_mut()).cast());
                     map.run(&self.inputs, stored);
                 }
-                return crate::reduction::fold(
+                let outcome = crate::reduction::fold(
                     context,
                     &closing.args,
                     &***stored,
                     &mut self.outputs[0],
                 );
+                STORED.set(room);
+                return outcome;
             }
             crate::run(context, &self.args, &self.inputs, &mut self.outputs)
         });

@@ -8,7 +8,7 @@ use tandem_elementwise::{Loop, Node, Program, Step};
 
 /// How many constants and repeating inputs get a register to themselves, and so are laid out once
 /// for many blocks.
-const RESIDENTS: usize = 16;
+pub(crate) const RESIDENTS: usize = 16;
 
 pub(crate) struct Code {
     pub instructions: SmallVec<[Instruction; 6]>,
@@ -36,7 +36,7 @@ pub(crate) enum Action {
     Load(usize),
     /// The element is at the start of the words. An imaginary part is zero.
     Fill([u64; 2]),
-    Cast(usize, DType),
+    Cast(usize),
     Exponent(usize),
     /// Operands past the arity are past the last register.
     Apply(Loop, [usize; 3]),
@@ -105,7 +105,7 @@ impl Code {
                 Instruction { action: Action::Fill([word, _]), dtype, .. } => {
                     Action::Fill([cast_word(word, dtype, node.dtype), 0])
                 }
-                Instruction { register, dtype, .. } => Action::Cast(register, dtype),
+                Instruction { register, .. } => Action::Cast(register),
             },
             Step::Exponent(from) => Action::Exponent(made(from).register),
             Step::Apply(row, operands) => {

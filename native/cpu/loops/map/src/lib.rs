@@ -6,6 +6,7 @@ mod direct;
 mod machine;
 mod prepared;
 mod registers;
+mod routine;
 mod sampler;
 mod strips;
 
@@ -45,10 +46,17 @@ fn pass(
     output: Option<&ViewMut<'_>>,
 ) -> Result<()> {
     let streamed = output.is_some_and(|output| is_streamed(inputs, output));
+    let grain = match tandem_copy::pool::threads() {
+        // Each task works out its steps anew.
+        1 => layout.length().max(1),
+        _ => grain(layout.length(), code.cost, code.width),
+    };
+    if output.is_some_and(|output| strips::run_flat(code, inputs, output, grain, streamed)) {
+        return Ok(());
+    }
     let mut layouts = code.layouts(inputs, layout)?;
     sort_axes(&mut layouts);
     coalesce(&mut layouts);
-    let grain = grain(layout.length(), code.cost, code.width);
     if let Some(output) = output.filter(|_| strips::suits(code, &layouts, streamed)) {
         let walk = Walk::new(layouts, grain, grain);
         strips::run(code, inputs, output, (&walk, grain / walk.block_length()), streamed);
@@ -60,12 +68,8 @@ fn pass(
     tandem_copy::pool::run_ranges(walk.blocks(), grain / walk.block_length(), |blocks| {
         let mut machine = Machine::new(code, walk.block_length());
         machine.streams = streamed.then(Streams::default);
-        walk.visit(blocks, |block| {
-            let input = |load: usize| block.panel(1 + load, &inputs[code.inputs[load]]);
-            let target = output.map(|output| block.panel(0, output));
-            // SAFETY: blocks lie inside the views, and no two share an index of the output.
-            unsafe { machine.run(input, target, block.rows, block.columns) };
-        });
+        // SAFETY: the walk is of these views, and no two blocks share an index of the output.
+        unsafe { machine.walk(&walk, blocks, inputs, output) };
         if machine.failed {
             failed.store(true, Relaxed);
         }

@@ -1,137 +1,119 @@
 //! Runs code on one block after another.
 
-use smallvec::SmallVec;
-use tandem_base::DType;
-use tandem_copy::{Panel, Streams, transfer};
+use std::ops::Range;
+use std::ptr::null_mut;
 
-use crate::code::{Action, Code, Instruction};
+use tandem_base::DType;
+use tandem_base::view::{View, ViewMut};
+use tandem_copy::{Panel, Streams, Walk};
+
+use crate::code::{Code, RESIDENTS};
 use crate::registers::Registers;
+use crate::routine::{Addresses, Held, INPUTS, REGISTERS, Routine, TARGET};
 
 pub(crate) struct Machine<'a> {
     code: &'a Code,
-    slots: SmallVec<[Slot; 8]>,
+    length: usize,
     /// Set if results should go past the caches.
     pub streams: Option<Streams>,
     /// Whether any block has had a negative exponent.
     pub failed: bool,
-    registers: Registers,
-}
-
-/// The state of a register.
-struct Slot {
-    own: *mut u8,
-    /// Where its elements are: in its own memory, or still in an input that is dense there.
-    value: *mut u8,
-    /// What a resident was last laid out from: an address, its two strides, rows and columns.
-    held: Option<[usize; 5]>,
+    addresses: Addresses,
+    held: Held,
+    _registers: Registers,
 }
 
 impl<'a> Machine<'a> {
     /// For blocks of up to `length` elements.
+    #[inline]
     pub fn new(code: &'a Code, length: usize) -> Self {
-        let mut machine = Self::without_slots(code, length);
-        machine.add_slots();
-        machine
+        let mut registers = Registers::new(code, length);
+        let mut addresses = Addresses::from_elem(null_mut(), INPUTS + code.inputs.len());
+        addresses[REGISTERS] = registers.address(0);
+        let held = [null_mut(); RESIDENTS];
+        Self { code, length, streams: None, failed: false, addresses, held, _registers: registers }
     }
 
-    /// The two halves of [`Self::new`], for a block that takes less time than moving the slots.
-    #[inline(always)]
-    pub fn without_slots(code: &'a Code, length: usize) -> Self {
-        let registers = Registers::new(code, length);
-        Self { code, slots: SmallVec::new(), streams: None, failed: false, registers }
+    /// For blocks like this one, with `input(i)` standing for the code's input `i`.
+    pub fn routine(
+        &self,
+        input: &dyn Fn(usize) -> Panel,
+        target: Option<Panel>,
+        sizes: [usize; 2],
+    ) -> Routine {
+        Routine::new(self.code, self.length, input, (target, self.streams.is_some()), sizes)
     }
 
-    #[inline(always)]
-    pub fn add_slots(&mut self) {
-        for register in 0..self.code.registers {
-            let own = self.registers.address(register);
-            self.slots.push(Slot { own, value: own, held: None });
-        }
-    }
-
-    /// Computes a block, with `input(i)` standing for the code's input `i`.
+    /// Makes the registers ready for the blocks of `routine`.
     ///
     /// # Safety
-    /// The block is no longer than the machine's, and every panel holds it. `target` is writable,
-    /// and is either apart from an input or the very same elements.
+    /// It was made for this code and this length, which its blocks do not exceed.
+    #[inline]
+    pub unsafe fn begin(&mut self, routine: &Routine) {
+        self.held = [null_mut(); RESIDENTS];
+        // SAFETY: the caller's promise.
+        unsafe { routine.fill_constants(&self.addresses) };
+    }
+
+    /// Computes the block whose inputs and target start at these addresses.
+    ///
+    /// # Safety
+    /// `routine` is the last that it began, and as for [`Routine::run`].
     #[inline]
     pub unsafe fn run(
         &mut self,
-        input: impl Fn(usize) -> Panel,
-        target: Option<Panel>,
-        rows: usize,
-        columns: usize,
+        routine: &Routine,
+        input: impl Fn(usize) -> *mut u8,
+        target: *mut u8,
     ) {
-        let (instructions, slots) = (&self.code.instructions[..], &mut self.slots[..]);
-        let dense = |address, dtype| Panel::dense(address, dtype, columns);
-        let mut result = dense(std::ptr::null_mut(), DType::Bool);
-        for (position, instruction) in instructions.iter().enumerate() {
-            let &Instruction { action, dtype, register, resident } = instruction;
-            let own = slots[register].own;
-            let is_direct = |to: &Panel| {
-                position + 1 == instructions.len()
-                    && self.streams.is_none()
-                    && to.dtype == dtype
-                    && to.is_dense(rows, columns)
-            };
-            let to = target.filter(is_direct).map_or(own, |to| to.address);
-            let mut lay_out = |from: Panel, source: usize| {
-                let key = [source, from.row_stride as _, from.column_stride as _, rows, columns];
-                if !resident || slots[register].held.replace(key) != Some(key) {
-                    // SAFETY: the panel holds the block, and the register has room for it.
-                    unsafe { transfer(from, dense(own, dtype), rows, columns) };
-                }
-                own
-            };
-            let value = match action {
-                Action::Load(load) => match input(load) {
-                    from if from.dtype == dtype && from.is_dense(rows, columns) => from.address,
-                    from => lay_out(from, from.address as usize),
-                },
-                Action::Fill(mut words) => lay_out(Panel::repeating(&mut words, dtype), 0),
-                Action::Cast(from, was) => {
-                    // SAFETY: both sides hold the block.
-                    unsafe {
-                        transfer(dense(slots[from].value, was), dense(to, dtype), rows, columns)
-                    };
-                    to
-                }
-                Action::Exponent(from) => {
-                    // SAFETY: both registers hold the block, and the second has then been written.
-                    unsafe {
-                        transfer(dense(slots[from].value, dtype), dense(own, dtype), rows, columns);
-                        self.failed |= has_negative(own, dtype, rows * columns);
+        let addresses = &mut self.addresses[..];
+        addresses[TARGET] = target;
+        addresses[INPUTS..].iter_mut().enumerate().for_each(|(load, at)| *at = input(load));
+        // SAFETY: the caller's promise.
+        self.failed |=
+            unsafe { routine.run(addresses, Some(&mut self.held), self.streams.as_ref()) };
+    }
+
+    /// Computes some blocks of a walk over the output, if there is one, and the inputs that it loads.
+    ///
+    /// # Safety
+    /// The walk is of these views' layouts, and its blocks are no longer than the machine's. No other
+    /// thread has these blocks of the output, which is apart from an input or the very same elements.
+    pub unsafe fn walk(
+        &mut self,
+        walk: &Walk,
+        blocks: Range<usize>,
+        inputs: &[View<'_>],
+        output: Option<&ViewMut<'_>>,
+    ) {
+        let (code, mut latest) = (self.code, None::<Routine>);
+        walk.visit(blocks, |block| {
+            let input = |load: usize| block.panel(1 + load, &inputs[code.inputs[load]]);
+            let (target, sizes) =
+                (output.map(|to| block.panel(0, to)), [block.rows, block.columns]);
+            // SAFETY: the caller's promise, and all the blocks of a walk have the same strides.
+            unsafe {
+                let routine = match &mut latest {
+                    Some(routine) if [routine.rows, routine.columns] == sizes => routine,
+                    _ => {
+                        let routine = latest.insert(self.routine(&input, target, sizes));
+                        self.begin(routine);
+                        routine
                     }
-                    own
-                }
-                Action::Apply(run, operands) => {
-                    let [a, b, c] = operands.map(|operand| {
-                        slots.get(operand).map_or(std::ptr::null_mut(), |slot| slot.value)
-                    });
-                    let to = if to == b || to == c { own } else { to };
-                    // SAFETY: the operands have the loop's types, and only `a` can be the output.
-                    unsafe { run(a, b, c, to, rows * columns) };
-                    to
-                }
-            };
-            slots[register].value = value;
-            result = dense(value, dtype);
-        }
-        // SAFETY: both sides hold the block, and no other block has these elements of the target.
-        unsafe {
-            match (target, &self.streams) {
-                (Some(to), _) if (to.address, to.dtype) == (result.address, result.dtype) => {}
-                (Some(to), Some(streams)) => streams.transfer(result, to, rows, columns),
-                (Some(to), None) => transfer(result, to, rows, columns),
-                (None, _) => {}
+                };
+                self.run(
+                    routine,
+                    |load| input(load).address,
+                    target.map_or(null_mut(), |to| to.address),
+                );
             }
-        }
+        });
     }
 }
 
 /// # Safety
 /// `first` starts `length` signed integers of `dtype`.
-unsafe fn has_negative(first: *const u8, dtype: DType, length: usize) -> bool {
+pub(crate) unsafe fn has_negative(first: *const u8, dtype: DType, length: usize) -> bool {
     macro_rules! any {
         ($T:ty) => {
             // SAFETY: the caller's promise.

@@ -1,14 +1,17 @@
 //! A program over a few blocks, with its code and its walk worked out once.
 
+use std::ptr::null_mut;
+
 use smallvec::SmallVec;
 use tandem_base::Result;
 use tandem_base::view::{View, ViewMut};
-use tandem_copy::{Panel, Walk, transfer};
+use tandem_copy::{Panel, Walk};
 use tandem_elementwise::{Node, Program, Step};
 
-use crate::code::{Action, Code, Instruction};
+use crate::code::Code;
 use crate::machine::Machine;
-use crate::registers::block_lengths;
+use crate::registers::{FEW_REGISTERS, Registers, StackRegisters, block_lengths, pitch};
+use crate::routine::{Addresses, REGISTERS, Routine};
 
 pub struct Prepared {
     code: Code,
@@ -16,28 +19,15 @@ pub struct Prepared {
 }
 
 enum Blocks {
-    /// Its rows and columns, and where it lies in the output and in each input that is loaded.
-    One([usize; 2], SmallVec<[Place; 4]>),
+    One(Box<Only>),
     Several(Box<Walk>),
 }
 
-/// A block's offset in a view, and the strides of its rows and columns.
-struct Place([isize; 3]);
-
-impl Place {
-    fn of(panel: Panel, view: &View<'_>) -> Self {
-        let bytes = panel.address.addr().wrapping_sub(view.base().addr());
-        Self([
-            (bytes >> view.dtype().size().ilog2()) as isize,
-            panel.row_stride,
-            panel.column_stride,
-        ])
-    }
-
-    #[inline(always)]
-    fn panel(&self, view: &View<'_>) -> Panel {
-        Panel::of(view, self.0[0], self.0[1], self.0[2])
-    }
+struct Only {
+    routine: Routine,
+    /// Where it starts in the output and in each input that is loaded, in bytes.
+    starts: SmallVec<[usize; 4]>,
+    fits_stack: bool,
 }
 
 impl Prepared {
@@ -49,12 +39,24 @@ impl Prepared {
         }
         let code = Code::new(program, inputs, output.dtype());
         let (length, tile) = block_lengths(&code);
+        // A few registers are quickest as one block, even if they then leave the L1 cache.
+        let length = if code.registers <= FEW_REGISTERS { tile } else { length };
         let walk = Walk::new(code.layouts(inputs, output.layout())?, length, tile);
         let mut only = None;
         walk.visit(0..usize::from(walk.blocks() == 1), |block| {
-            let views = [output].into_iter().chain(code.inputs.iter().map(|&input| &inputs[input]));
-            let places = views.enumerate().map(|(i, view)| Place::of(block.panel(i, view), view));
-            only = Some(Blocks::One([block.rows, block.columns], places.collect()));
+            let input = |load: usize| block.panel(1 + load, &inputs[code.inputs[load]]);
+            let (target, sizes) = (block.panel(0, output), [block.rows, block.columns]);
+            let length = block.rows * block.columns;
+            let start = |panel: Panel, view: &View<'_>| {
+                panel.address.addr().wrapping_sub(view.base().addr())
+            };
+            let loads =
+                code.inputs.iter().enumerate().map(|(load, &i)| start(input(load), &inputs[i]));
+            only = Some(Blocks::One(Box::new(Only {
+                routine: Routine::new(&code, length, &input, (Some(target), false), sizes),
+                starts: [start(target, output)].into_iter().chain(loads).collect(),
+                fits_stack: pitch(&code, length) * code.registers <= size_of::<StackRegisters>(),
+            })));
         });
         Ok(Some(Self { code, blocks: only.unwrap_or_else(|| Blocks::Several(Box::new(walk))) }))
     }
@@ -73,28 +75,29 @@ impl Prepared {
     #[inline]
     pub unsafe fn run(&self, inputs: &[View<'_>], output: &mut ViewMut<'_>) {
         let code = &self.code;
-        let walk = match &self.blocks {
-            &Blocks::One([rows, columns], ref places) => {
-                let input = |load: usize| places[1 + load].panel(&inputs[code.inputs[load]]);
-                let to = places[0].panel(output);
-                if let [Instruction { action: Action::Load(_), dtype, .. }] = code.instructions[..]
-                    && dtype == to.dtype
-                {
-                    // SAFETY: by the caller's promise, the block lies inside the views.
-                    return unsafe { transfer(input(0), to, rows, columns) };
-                }
-                let mut machine = Machine::without_slots(code, rows * columns);
-                machine.add_slots();
-                // SAFETY: by the caller's promise, the block lies inside the views.
-                return unsafe { machine.run(input, Some(to), rows, columns) };
+        let Only { routine, starts, fits_stack } = match &self.blocks {
+            Blocks::One(only) => &**only,
+            Blocks::Several(walk) => {
+                let mut machine = Machine::new(code, walk.block_length());
+                // SAFETY: by the caller's promise, the walk is of these views.
+                return unsafe { machine.walk(walk, 0..walk.blocks(), inputs, Some(output)) };
             }
-            Blocks::Several(walk) => walk,
         };
-        let mut machine = Machine::new(code, walk.block_length());
-        walk.visit(0..walk.blocks(), |block| {
-            let input = |load: usize| block.panel(1 + load, &inputs[code.inputs[load]]);
-            // SAFETY: by the caller's promise, the blocks lie inside the views.
-            unsafe { machine.run(input, Some(block.panel(0, output)), block.rows, block.columns) };
-        });
+        let (mut addresses, starts) = (Addresses::new(), &starts[..]);
+        addresses.push(null_mut());
+        addresses.push(output.base_mut().wrapping_add(starts[0]));
+        for (&input, &start) in code.inputs.iter().zip(&starts[1..]) {
+            addresses.push(inputs[input].base().cast_mut().wrapping_add(start));
+        }
+        let (mut stack, mut kept) = (StackRegisters::uninit(), None);
+        addresses[REGISTERS] = match fits_stack {
+            true => stack.as_mut_ptr().cast(),
+            false => kept.insert(Registers::new(code, routine.rows * routine.columns)).address(0),
+        };
+        // SAFETY: the registers hold the block, which by the caller's promise lies inside the views.
+        unsafe {
+            routine.fill_constants(&addresses);
+            routine.run(&addresses, None, None);
+        }
     }
 }

@@ -17,8 +17,11 @@ const BLOCK_BYTES: usize = 4 << 10;
 /// A tile is larger than a block, so that each of its sides is several cache lines.
 const TILE_BYTES: usize = 16 << 10;
 
+/// Up to this many registers, a longer block saves more on its steps than it loses in the cache.
+pub(crate) const FEW_REGISTERS: usize = 6;
+
 #[repr(C, align(64))]
-struct Line([u8; LINE]);
+pub(crate) struct Line([u8; LINE]);
 
 thread_local! {
     static KEPT: Cell<Vec<MaybeUninit<Line>>> = const { Cell::new(Vec::new()) };
@@ -31,6 +34,15 @@ pub(crate) fn block_lengths(code: &Code) -> (usize, usize) {
     (length(BLOCK_BYTES), length(TILE_BYTES))
 }
 
+/// The bytes from one register of `length` elements to the next.
+pub(crate) fn pitch(code: &Code, length: usize) -> usize {
+    // Registers a page apart would share cache sets, and loads would wait on unrelated stores.
+    ((length * code.width).div_ceil(LINE) | 1) * LINE
+}
+
+/// Room on the stack for the registers of a small block.
+pub(crate) type StackRegisters = MaybeUninit<[Line; 128]>;
+
 /// One thread's registers.
 pub(crate) struct Registers {
     lines: Vec<MaybeUninit<Line>>,
@@ -40,8 +52,7 @@ pub(crate) struct Registers {
 
 impl Registers {
     pub fn new(code: &Code, length: usize) -> Self {
-        // Registers a page apart would share cache sets, and loads would wait on unrelated stores.
-        let (mut lines, pitch) = (KEPT.take(), (length * code.width).div_ceil(LINE) | 1);
+        let (mut lines, pitch) = (KEPT.take(), pitch(code, length) / LINE);
         lines.reserve_exact(pitch * code.registers);
         Self { lines, pitch }
     }

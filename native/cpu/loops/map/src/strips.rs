@@ -4,6 +4,8 @@
 //! strip is computed on or stored nothing is being read from memory, so over arrays that are too
 //! large for the caches the strips are so short that the reads never pause.
 
+use std::ops::Range;
+
 use smallvec::{SmallVec, smallvec};
 use tandem_base::view::{View, ViewMut};
 use tandem_base::{DType, Layout};
@@ -11,6 +13,7 @@ use tandem_copy::{LINE, Panel, Streams, Walk, transfer};
 use tandem_elementwise::Loop;
 
 use crate::code::{Action, Code, Instruction};
+use crate::is_flat;
 use crate::registers::{Registers, block_lengths};
 
 const STREAMED_BYTES: usize = 1 << 10;
@@ -89,7 +92,11 @@ pub(crate) fn suits(code: &Code, layouts: &[Layout], is_streamed: bool) -> bool 
     let shortest = if is_streamed { SHORTEST_STREAMED_BYTES / code.width } else { SHORTEST_ROW };
     layouts[0].shape.last().is_some_and(|&columns| columns >= shortest)
         && layouts.iter().all(runs_along)
-        && block_lengths(code).0 * code.width >= STREAMED_BYTES
+        && suits_code(code)
+}
+
+fn suits_code(code: &Code) -> bool {
+    block_lengths(code).0 * code.width >= STREAMED_BYTES
         && !code.instructions.iter().any(|step| matches!(step.action, Action::Exponent(_)))
 }
 
@@ -101,25 +108,81 @@ pub(crate) fn run(
     (walk, grain): (&Walk, usize),
     is_streamed: bool,
 ) {
-    let strip = match is_streamed {
-        // Many inputs are fetched in bursts, which have to stay short.
-        true => STREAMED_BYTES / code.width / if code.inputs.len() > 2 { 2 } else { 1 },
-        false => block_lengths(code).0,
-    };
     tandem_copy::pool::run_ranges(walk.blocks(), grain, |blocks| {
-        let (mut registers, streams) =
-            (Registers::new(code, strip), is_streamed.then(Streams::default));
+        let mut task = Task::new(code, is_streamed);
         walk.visit(blocks, |block| {
             let input = |load: usize| block.panel(1 + load, &inputs[code.inputs[load]]);
-            let mut plan = Plan::new(block.panel(0, output), strip.min(block.columns));
-            // SAFETY: the block lies inside the views, no other has its elements of the output, and
-            // each register holds a strip.
-            unsafe {
-                plan.resolve(code, input, &mut registers, streams.is_some());
-                plan.run(block.rows, block.columns, streams.as_ref());
-            }
+            // SAFETY: the block lies inside the views, and no other has its elements of the output.
+            unsafe { task.run(&input, block.panel(0, output), block.rows, block.columns) };
         });
     });
+}
+
+/// As [`run`] if each input is one element or lies as the output does, without gaps. That takes no
+/// walk, which would cost a mid-sized call as much as fusion saves. It says whether they suited.
+pub(crate) fn run_flat(
+    code: &Code,
+    inputs: &[View<'_>],
+    output: &ViewMut<'_>,
+    grain: usize,
+    is_streamed: bool,
+) -> bool {
+    let is_alike = |&input: &usize| is_flat(&inputs[input], output) || inputs[input].length() == 1;
+    let suits = output.length() >= SHORTEST_ROW
+        && is_flat(output, output)
+        && code.inputs.iter().all(is_alike)
+        && suits_code(code);
+    let work = |range: Range<usize>| {
+        let part = |view: &View<'_>| {
+            Panel { column_stride: isize::from(view.length() > 1), ..Panel::first(view) }
+                .at(0, range.start)
+        };
+        let input = |load: usize| part(&inputs[code.inputs[load]]);
+        // SAFETY: the range lies inside the views, and no other has its elements of the output.
+        unsafe { Task::new(code, is_streamed).run(&input, part(output), 1, range.len()) };
+    };
+    if suits {
+        tandem_copy::pool::run_ranges(output.length(), grain, work);
+    }
+    suits
+}
+
+/// What a thread keeps from one block to the next.
+struct Task<'a> {
+    code: &'a Code,
+    strip: usize,
+    registers: Registers,
+    streams: Option<Streams>,
+}
+
+impl<'a> Task<'a> {
+    fn new(code: &'a Code, is_streamed: bool) -> Self {
+        let strip = match is_streamed {
+            // Many inputs are fetched in bursts, which have to stay short.
+            true => STREAMED_BYTES / code.width / if code.inputs.len() > 2 { 2 } else { 1 },
+            false => block_lengths(code).0,
+        };
+        let (registers, streams) =
+            (Registers::new(code, strip), is_streamed.then(Streams::default));
+        Self { code, strip, registers, streams }
+    }
+
+    /// # Safety
+    /// The panels hold the block, and the target is this thread's alone.
+    unsafe fn run(
+        &mut self,
+        input: &dyn Fn(usize) -> Panel,
+        target: Panel,
+        rows: usize,
+        columns: usize,
+    ) {
+        let mut plan = Plan::new(target, self.strip.min(columns));
+        // SAFETY: the caller's promise, and each register holds a strip.
+        unsafe {
+            plan.resolve(self.code, input, &mut self.registers, self.streams.is_some());
+            plan.run(rows, columns, self.streams.as_ref());
+        }
+    }
 }
 
 /// The steps of one block.
@@ -164,7 +227,7 @@ impl Plan {
                         result,
                     )
                 }
-                Action::Cast(from, _) | Action::Exponent(from) => Step::copy(place(from), result),
+                Action::Cast(from) | Action::Exponent(from) => Step::copy(place(from), result),
                 Action::Apply(run, operands) => {
                     Step { run: Some(run), operands: operands.map(place), out: result }
                 }

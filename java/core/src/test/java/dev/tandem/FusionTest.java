@@ -212,6 +212,23 @@ class FusionTest extends Counted {
   }
 
   @Test
+  void whatAReductionReadsTwiceOrAcrossIsStoredUnlessMemoryIsTight() {
+    Tensor x = Tensors.arange(DType.FLOAT32, 1 << 18).remainder(2).reshape(512, 512);
+    for (boolean tight : List.of(false, true)) {
+      List<Long> asked =
+          underPressure(
+              tight,
+              () -> {
+                Expr spread = x.lazy().mul(4).variance();
+                assertThat(peakOf(spread::eval) >= 1 << 20).isEqualTo(!tight);
+                assertThat(spread.eval().getDouble()).isEqualTo(4);
+                assertThat(x.lazy().mul(x.transpose()).sum().eval().getLong()).isEqualTo(1 << 16);
+              });
+      assertThat(asked).containsExactly(1L << 20, 1L << 20, 1L << 20);
+    }
+  }
+
+  @Test
   void overlappingOperandsShareOneCopyIfMemoryIsTight() {
     for (boolean tight : List.of(false, true)) {
       Tensor x = Tensors.arange(DType.INT64, 4).reshape(2, 2);

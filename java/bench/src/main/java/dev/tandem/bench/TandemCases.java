@@ -86,6 +86,10 @@ final class TandemCases {
     return () -> Nn.conv2d(input, weight, null, 1, 1);
   }
 
+  public static Work adam(Tensor weights, Tensor gradient) {
+    return Work.reusing(() -> AdamStep.on(weights, gradient), () -> weights);
+  }
+
   public static Work search(Tensor corpus, Tensor queries) {
     return () -> Neighbors.search(corpus, queries, 10, Metric.DOT);
   }

@@ -3,6 +3,7 @@ package dev.tandem.cuda;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.tandem.DType;
+import dev.tandem.Expr;
 import dev.tandem.Tensor;
 import dev.tandem.Tensors;
 import dev.tandem.cuda.Driver.Counter;
@@ -70,6 +71,12 @@ final class TrafficTest extends OnMock {
   void fusedReductionsReadNoTemporary() {
     assertMoves(2, () -> x.lazy().sub(y).square().sum(1).eval());
     assertMoves(1, () -> x.lazy().mul(row).abs().max(0).eval());
+    Expr total = x.lazy();
+    for (int i = 1; i < 20; i++) {
+      total = total.add(x.dup()).mul(1.0 / i);
+    }
+    Expr sums = total.sum(1);
+    assertMoves(20, sums::eval);
   }
 
   @Test

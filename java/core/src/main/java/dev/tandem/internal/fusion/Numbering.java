@@ -1,19 +1,34 @@
 package dev.tandem.internal.fusion;
 
 import java.util.Arrays;
-import java.util.HashMap;
-import java.util.Map;
-import org.jspecify.annotations.Nullable;
 
-/** Numbers distinct keys from 0. A few are searched in turn, as a first identity hash is slow. */
+/**
+ * Numbers distinct keys from 0. An expression may be planned for a single evaluation, so this
+ * allocates nothing for a key, and searches a few in turn.
+ */
 final class Numbering<K> {
   static final int ABSENT = -1;
 
-  private static final int MOST_SEARCHED = 16;
+  private static final int MOST_SEARCHED = 8;
 
-  private Object[] keys = new Object[MOST_SEARCHED / 2];
+  /** A collision is a branch that the CPU cannot predict, so most slots stay empty. */
+  private static final int SLOTS_FOR_KEY = 4;
+
+  private static final int[] NO_SLOTS = {};
+
+  private Object[] keys;
   private int size;
-  private @Nullable Map<Object, Integer> numbers;
+
+  /** An open hash table of each number plus 1, unless there are few. */
+  private int[] slots = NO_SLOTS;
+
+  /** It has room for at least {@code expected} keys. */
+  Numbering(int expected) {
+    keys = new Object[Integer.highestOneBit(Math.max(expected, 2) * 2 - 1)];
+    if (keys.length > MOST_SEARCHED) {
+      slots = new int[SLOTS_FOR_KEY * keys.length];
+    }
+  }
 
   int size() {
     return size;
@@ -26,11 +41,11 @@ final class Numbering<K> {
 
   /** The number of an equal key, or {@link #ABSENT}. */
   int find(K key) {
-    if (numbers != null) {
-      return numbers.getOrDefault(key, ABSENT);
+    if (slots.length > 0) {
+      return slots[slotOf(key)] - 1;
     }
-    for (int number = 0; number < size; number++) {
-      if (key.equals(keys[number])) {
+    for (int number = size - 1; number >= 0; number--) {
+      if (matches(key, number)) {
         return number;
       }
     }
@@ -41,13 +56,16 @@ final class Numbering<K> {
   int add(K key) {
     if (size == keys.length) {
       keys = Arrays.copyOf(keys, 2 * size);
+      if (keys.length > MOST_SEARCHED) {
+        slots = new int[SLOTS_FOR_KEY * keys.length];
+        for (int number = 0; number < size; number++) {
+          slots[slotOf(keys[number])] = number + 1;
+        }
+      }
     }
     keys[size] = key;
-    if (size >= MOST_SEARCHED) {
-      numbers = numbers == null ? new HashMap<>() : numbers;
-      for (int number = numbers.size(); number <= size; number++) {
-        numbers.put(keys[number], number);
-      }
+    if (slots.length > 0) {
+      slots[slotOf(key)] = size + 1;
     }
     return size++;
   }
@@ -56,5 +74,20 @@ final class Numbering<K> {
   int of(K key) {
     int known = find(key);
     return known == ABSENT ? add(key) : known;
+  }
+
+  /** Terms and tensors are equal only to themselves, which saves a virtual call. */
+  @SuppressWarnings("ReferenceEquality")
+  private boolean matches(Object key, int number) {
+    return key == keys[number] || (key instanceof Steps.Step step && step.equals(keys[number]));
+  }
+
+  /** That of an equal key, or else an empty one. */
+  private int slotOf(Object key) {
+    int slot = key.hashCode() & (slots.length - 1);
+    while (slots[slot] != 0 && !matches(key, slots[slot] - 1)) {
+      slot = (slot + 1) & (slots.length - 1);
+    }
+    return slot;
   }
 }

@@ -17,6 +17,9 @@ import org.jspecify.annotations.Nullable;
 
 /** One fused call: elementwise steps, and perhaps a reduction of their result. */
 final class Pass {
+  /** Fewer elements may be stored for a reduction without asking the memory manager. */
+  private static final int LEAST_REDUCED = 1 << 18;
+
   final Term root;
 
   /** Each is a tensor, or the root of an earlier pass. */
@@ -110,7 +113,7 @@ final class Pass {
   private boolean isRoomy(Tensor[] tensors, @Nullable Tensor out, long staged) {
     Long parts = stored;
     if (parts == null) {
-      parts = mayHaveParts(tensors) ? call(tensors, true).inspect(NativeOps::fusionBytes) : 0L;
+      parts = mayStore(tensors) ? call(tensors, true).inspect(NativeOps::fusionBytes) : 0L;
       stored = parts;
     }
     long bytes = parts + staged;
@@ -124,8 +127,18 @@ final class Pass {
     return !Pressure.jit(out == null ? device : out.device(), bytes);
   }
 
-  /** Only a broadcast to many elements repeats enough work to store a part of it. */
-  private static boolean mayHaveParts(Tensor[] tensors) {
+  /** Whether the faster plan may store enough to ask about, which takes a few microseconds. */
+  private boolean mayStore(Tensor[] tensors) {
+    double length = commonLength(tensors);
+    int head = closing != null && closing.folds ? 3 + closing.ints.length : 1;
+    // Only a broadcast to many elements repeats enough work to store a part of it.
+    return (head > 1 && length >= LEAST_REDUCED)
+        || (length >= Abi.FusionParts.LEAST_LENGTH
+            && Steps.hasOpApartFrom(ints, head, tensors.length, i -> tensors[i].length() >= length));
+  }
+
+  /** That of the shape that they broadcast to, if they do. */
+  private static double commonLength(Tensor[] tensors) {
     Layout first = Internals.layout(tensors[0]);
     boolean alike = true;
     int rank = first.rank();
@@ -142,7 +155,7 @@ final class Pass {
       }
       length *= size;
     }
-    return !alike && length >= Abi.FusionParts.LEAST_LENGTH;
+    return alike ? (double) first.length() : length;
   }
 
   /**

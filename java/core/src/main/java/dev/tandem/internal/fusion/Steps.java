@@ -1,8 +1,11 @@
 package dev.tandem.internal.fusion;
 
 import dev.tandem.internal.Abi;
+import dev.tandem.internal.Op;
 import java.util.Arrays;
 import java.util.Set;
+import java.util.function.IntPredicate;
+import org.jspecify.annotations.Nullable;
 
 /**
  * An elementwise expression as the words that Rust's {@code fusion} reads. Equal subexpressions
@@ -13,22 +16,47 @@ import java.util.Set;
 final class Steps {
   private static final int NO_OPERAND = Integer.MIN_VALUE;
 
+  /** The odd number nearest to 2^64 over the golden ratio. */
+  private static final long SPREAD = 0x9e3779b97f4a7c15L;
+
   /** Each is a tensor, or an expression that another pass computes. */
-  private final Numbering<Object> inputs = new Numbering<>();
+  private final Numbering<Object> inputs = new Numbering<>(4);
 
   private final Set<Term> stored;
-  private final Numbering<Step> steps = new Numbering<>();
+  private final Numbering<Step> steps;
 
   /** The expressions that have become steps, and the value of each. */
-  private final Numbering<Term> done = new Numbering<>();
+  private final Numbering<Term> done;
 
-  private int[] values = new int[8];
+  private int[] values;
   private int wordCount;
 
-  private record Step(int first, int second, int third, Node node) {}
+  /** {@code head} is an op's id or a tag, and {@code argument} the word that follows a tag. */
+  record Step(long head, long argument, int first, int second, int third) {
+    @Override
+    public boolean equals(@Nullable Object other) {
+      return other instanceof Step that
+          && first == that.first
+          && head == that.head
+          && argument == that.argument
+          && second == that.second
+          && third == that.third;
+    }
+
+    @Override
+    public int hashCode() {
+      long hash = (head * SPREAD + (argument ^ argument >>> Integer.SIZE)) * SPREAD + first;
+      return (int) (((hash * SPREAD + second) * SPREAD + third) * SPREAD >>> Integer.SIZE);
+    }
+  }
 
   Steps(Term root, Set<Term> stored) {
     this.stored = stored;
+    // Many passes may end one long chain, and must not each pay for its length.
+    int expected = stored.isEmpty() ? root.depth : Math.min(root.depth, Plan.FEW_OPS);
+    steps = new Numbering<>(2 * expected);
+    done = new Numbering<>(expected);
+    values = new int[expected + 1];
     if (isInput(root)) {
       valueOf(root);
       return;
@@ -41,6 +69,7 @@ final class Steps {
       Term next = term;
       for (Term operand : term.operands) {
         if ((next == term || operand.depth > next.depth)
+            && operand.depth > 0
             && !isInput(operand)
             && done.find(operand) == Numbering.ABSENT) {
           next = operand;
@@ -67,21 +96,35 @@ final class Steps {
     long[] words = new long[skipped + wordCount];
     for (int i = 0, at = skipped; i < steps.size(); i++) {
       Step step = steps.get(i);
-      if (step.node() instanceof Node.Apply apply) {
-        words[at++] = apply.op().id();
-      } else if (step.node() instanceof Node.Cast cast) {
-        words[at++] = Abi.FusionTag.CAST;
-        words[at++] = cast.dtype().code();
-      } else if (((Node.Constant) step.node()).value() instanceof Double number) {
-        words[at++] = Abi.FusionTag.DOUBLE;
-        words[at++] = Double.doubleToRawLongBits(number);
-      } else {
-        words[at++] = Abi.FusionTag.LONG;
-        words[at++] = ((Node.Constant) step.node()).value().longValue();
+      words[at++] = step.head();
+      if (step.head() < 0) {
+        words[at++] = step.argument();
       }
       at = put(words, put(words, put(words, at, step.first()), step.second()), step.third());
     }
     return words;
+  }
+
+  /**
+   * Whether some op depends on none of the {@code chosen} inputs, in the steps that {@code words}
+   * has from {@code at} on.
+   */
+  static boolean hasOpApartFrom(long[] words, int at, int inputs, IntPredicate chosen) {
+    boolean[] depends = new boolean[inputs + words.length / 2];
+    for (int input = 0; input < inputs; input++) {
+      depends[input] = chosen.test(input);
+    }
+    for (int value = inputs; at < words.length; value++) {
+      long head = words[at];
+      int operands = head == Abi.FusionTag.CAST ? 1 : head < 0 ? 0 : Op.byId((int) head).leastInputs();
+      for (at += head < 0 ? 2 : 1; operands > 0; operands--) {
+        depends[value] |= depends[(int) words[at++]];
+      }
+      if (head >= 0 && !depends[value]) {
+        return true;
+      }
+    }
+    return false;
   }
 
   private int put(long[] words, int at, int value) {
@@ -96,14 +139,9 @@ final class Steps {
     return term.node instanceof Node.Leaf || (!stored.isEmpty() && stored.contains(term));
   }
 
-  /** Its operands are inputs, or are done. */
+  /** Its operands are inputs or numbers, or are done. */
   private void add(Term term) {
-    Step step = new Step(operand(term, 0), operand(term, 1), operand(term, 2), term.node);
-    int value = steps.find(step);
-    if (value == Numbering.ABSENT) {
-      value = steps.add(step);
-      wordCount += (term.node instanceof Node.Apply ? 1 : 2) + term.operands.length;
-    }
+    int value = numbered(term);
     int number = done.add(term);
     if (number == values.length) {
       values = Arrays.copyOf(values, 2 * number);
@@ -111,11 +149,40 @@ final class Steps {
     values[number] = value;
   }
 
+  private int numbered(Term term) {
+    Step step = stepOf(term);
+    int known = steps.size();
+    int value = steps.of(step);
+    wordCount += value < known ? 0 : (term.node instanceof Node.Apply ? 1 : 2) + term.operands.length;
+    return value;
+  }
+
+  private Step stepOf(Term term) {
+    long head;
+    long argument = 0;
+    if (term.node instanceof Node.Apply apply) {
+      head = apply.op().id();
+    } else if (term.node instanceof Node.Cast cast) {
+      head = Abi.FusionTag.CAST;
+      argument = cast.dtype().code();
+    } else if (((Node.Constant) term.node).value() instanceof Double number) {
+      head = Abi.FusionTag.DOUBLE;
+      argument = Double.doubleToRawLongBits(number);
+    } else {
+      head = Abi.FusionTag.LONG;
+      argument = ((Node.Constant) term.node).value().longValue();
+    }
+    return new Step(head, argument, operand(term, 0), operand(term, 1), operand(term, 2));
+  }
+
   private int operand(Term term, int index) {
     return index < term.operands.length ? valueOf(term.operands[index]) : NO_OPERAND;
   }
 
   private int valueOf(Term term) {
+    if (term.node instanceof Node.Constant) {
+      return numbered(term);
+    }
     return isInput(term)
         ? ~inputs.of(term.node instanceof Node.Leaf leaf ? leaf.tensor() : term)
         : values[done.find(term)];

@@ -5,6 +5,7 @@ import dev.tandem.internal.Op;
 import dev.tandem.internal.Ops;
 import dev.tandem.internal.ops.ComplexReductions;
 import java.util.Set;
+import java.util.concurrent.ThreadLocalRandom;
 import org.jspecify.annotations.Nullable;
 
 /** The inside of an {@code Expr}: a node and its operands. Immutable, and equal only to itself. */
@@ -43,6 +44,9 @@ public final class Term {
 
   /** Whether its values are complex. The rest of its dtype is for the backend to work out. */
   public final boolean isComplex;
+
+  /** Stands in for its identity hash, which is slow to make. */
+  private final int hash = ThreadLocalRandom.current().nextInt();
 
   /** Made at the first use. Threads that race make equal plans. */
   private volatile @Nullable Plan plan;
@@ -99,6 +103,16 @@ public final class Term {
 
   public String explain() {
     return plan().explain();
+  }
+
+  @Override
+  public boolean equals(@Nullable Object other) {
+    return this == other;
+  }
+
+  @Override
+  public int hashCode() {
+    return hash;
   }
 
   /** That of its last op. */
