@@ -12,6 +12,7 @@ mod gemm;
 mod kernels;
 mod launch;
 mod libraries;
+mod marks;
 mod solver;
 mod system;
 mod transfer;

@@ -106,6 +106,26 @@ extern "system" fn Java_dev_tandem_internal_NativeOps_cudaSynchronize(
     })
 }
 
+/// Has the GPU note the time when its queue gets this far.
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_tandem_internal_NativeOps_cudaMark(
+    env: EnvUnowned,
+    _: JClass,
+    device: jint,
+) {
+    guard(env, || System::device(device)?.mark())
+}
+
+/// Waits for the GPU, and gives for each mark since the last call how many nanoseconds ago it was.
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_tandem_internal_NativeOps_cudaTakeMarks<'l>(
+    env: EnvUnowned<'l>,
+    _: JClass,
+    device: jint,
+) -> JLongArray<'l> {
+    with_env(env, |env| new_longs(env, &System::device(device)?.take_marks()?))
+}
+
 #[unsafe(no_mangle)]
 extern "system" fn Java_dev_tandem_internal_NativeOps_lcContext(
     env: EnvUnowned,

@@ -50,6 +50,18 @@ extern "system" fn Java_dev_tandem_internal_NativeOps_setThreads(
 }
 
 #[unsafe(no_mangle)]
+extern "system" fn Java_dev_tandem_internal_NativeOps_setReportsCopies(
+    env: EnvUnowned,
+    _: JClass,
+    reports: jboolean,
+) {
+    guard(env, || {
+        events::set_reports_copies(reports);
+        Ok(())
+    })
+}
+
+#[unsafe(no_mangle)]
 extern "system" fn Java_dev_tandem_internal_NativeOps_setVerbose(
     env: EnvUnowned,
     _: JClass,

@@ -2,7 +2,7 @@
 //! so no Java code runs under a lock or inside a destructor.
 
 use std::cell::RefCell;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 use parking_lot::Mutex;
 pub use tandem_base::abi::EventKind as Kind;
@@ -16,6 +16,7 @@ pub type Event = [i64; 3];
 const LARGE: usize = 1 << 20;
 
 static SMALLEST_REPORTED: AtomicUsize = AtomicUsize::new(LARGE);
+static REPORTS_COPIES: AtomicBool = AtomicBool::new(false);
 /// Events waiting on any thread. While it is 0, a call need not look at its own queue.
 static WAITING: AtomicUsize = AtomicUsize::new(0);
 static UNDELIVERED: Mutex<Vec<Event>> = Mutex::new(Vec::new());
@@ -29,6 +30,11 @@ pub fn set_verbose(verbose: bool) {
     SMALLEST_REPORTED.store(if verbose { 0 } else { LARGE }, Relaxed);
 }
 
+/// Reports every transfer, and leaves the allocator's quick paths as they are.
+pub fn set_reports_copies(reports: bool) {
+    REPORTS_COPIES.store(reports, Relaxed);
+}
+
 #[inline]
 pub(crate) fn is_reported(bytes: usize) -> bool {
     bytes >= SMALLEST_REPORTED.load(Relaxed)
@@ -36,7 +42,8 @@ pub(crate) fn is_reported(bytes: usize) -> bool {
 
 #[inline]
 pub(crate) fn report(kind: Kind, space: Space, bytes: usize) {
-    if is_reported(bytes) || kind == Kind::Pressure {
+    let is_wanted = matches!(kind, Kind::ToDevice | Kind::ToHost) && REPORTS_COPIES.load(Relaxed);
+    if is_reported(bytes) || is_wanted || kind == Kind::Pressure {
         push([kind as i64, space.id().into(), bytes as i64]);
     }
 }
@@ -85,6 +92,7 @@ pub(crate) fn reset() {
     UNDELIVERED.lock().clear();
     take();
     set_verbose(false);
+    set_reports_copies(false);
 }
 
 /// Stands for memory that Java lent. Its drop tells Java that the memory is free again.

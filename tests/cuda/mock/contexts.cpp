@@ -1,7 +1,9 @@
 // Devices, contexts, streams and events, and the tests' controls.
 
+#include <chrono>
 #include <cstdio>
 #include <cstdlib>
+#include <memory>
 #include <vector>
 
 #include "mock.h"
@@ -19,6 +21,8 @@ struct Event {
   Context* context;
   Stream* stream = nullptr;
   u64 count = 0;
+  // When the stream got to it, unless it was made without timing.
+  std::shared_ptr<std::chrono::steady_clock::time_point> time = nullptr;
 };
 
 int setting(const char* name, int otherwise) {
@@ -142,9 +146,12 @@ API int cuStreamSynchronize(Stream* stream) {
   return stream->context->failure;
 }
 
-API int cuEventCreate(Event** event, unsigned) {
+API int cuEventCreate(Event** event, unsigned flags) {
+  constexpr unsigned DISABLE_TIMING = 2;
   ENTER();
-  return *event = new Event{current()}, SUCCESS;
+  *event = new Event{current()};
+  if (!(flags & DISABLE_TIMING)) (*event)->time = std::make_shared<std::chrono::steady_clock::time_point>();
+  return SUCCESS;
 }
 
 API int cuEventDestroy_v2(Event* event) {
@@ -156,6 +163,7 @@ API int cuEventRecord(Event* event, Stream* stream) {
   ENTER(stream);
   REQUIRE(event->context == stream->context, INVALID_HANDLE);
   event->stream = stream;
+  if (event->time) stream->push([time = event->time] { *time = std::chrono::steady_clock::now(); });
   return event->count = stream->queued(), SUCCESS;
 }
 
@@ -166,6 +174,16 @@ API int cuEventSynchronize(Event* event) {
     event->stream->run_until(event->count);
   }
   return event->context->failure;
+}
+
+API int cuEventElapsedTime(float* milliseconds, Event* from, Event* to) {
+  constexpr int NOT_READY = 600;
+  ENTER();
+  for (Event* event : {from, to}) {
+    REQUIRE(event->time && event->stream, INVALID_HANDLE);
+    REQUIRE(event->stream->done >= event->count, NOT_READY);
+  }
+  return *milliseconds = std::chrono::duration<float, std::milli>(*to->time - *from->time).count(), SUCCESS;
 }
 
 API int cuStreamWaitEvent(Stream* stream, Event* event, unsigned flags) {

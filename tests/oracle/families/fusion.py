@@ -34,7 +34,9 @@ def define(f: Family) -> None:
         f.case("eval", [java("sum", total, [1], value=np.sum(terms, (0, 2)))], identity, EQUAL)
     # A reduction stores a small result, or one with an input that runs across, and else takes
     # blocks, whose long rows are read where they lie.
-    for sides, layout in itertools.product(((64, 64), (65, 64), (70, 300), (1100, 19)), ("c", "f", "stepped")):
+    for sides, layout in itertools.product(
+        ((64, 64), (65, 64), (70, 300), (1100, 19)), ("c", "f", "stepped")
+    ):
         x = f.array(np.float32, sides, layout, ties)
         y = f.array(np.float32, (sides[0], sides[1] + 3), values=ties)[:, 3:]
         row = f.array(np.float32, sides[1:], values=ties)

@@ -65,7 +65,9 @@ def _fused(n: int) -> Iterator[Row]:
     horner = "a.lazy()" + "".join(f".mul({x}).add({i}.5)" for i, x in enumerate("bcdebcdebcde"))
     torch = "a.clone()" + "".join(f".mul_({x}).add_({i}.5)" for i, x in enumerate("bcdebcdebcde"))
     terms = [between(0, 1, n, n)] * 5
-    yield Row("manyOperands", terms, f"{horner}.sum(1).eval()", f"{torch}.sum(1)", moved=5, target=2)
+    yield Row(
+        "manyOperands", terms, f"{horner}.sum(1).eval()", f"{torch}.sum(1)", moved=5, target=2
+    )
     for x, axis in ((real(n, n), ""), (real(n, n), 0), (real(n, n, dtype="bfloat16"), 1)):
         java = f"a.lazy().sub(b).square().sum({axis}).eval()"
         other = between(0, 1, n, n, dtype=x.dtype)

@@ -1,5 +1,7 @@
 package dev.tandem.internal;
 
+import dev.tandem.internal.profile.Site;
+import dev.tandem.internal.profile.Span;
 import dev.tandem.memory.MemorySpace;
 import java.lang.System.Logger;
 import java.lang.System.Logger.Level;
@@ -38,9 +40,21 @@ public final class Events {
           };
       Log.LOGGER.log(Level.INFO, format.formatted(bytes, MemorySpace.byId(space)));
     }
+    if (kind == TO_DEVICE || kind == TO_HOST) {
+      Span.noteCopy(MemorySpace.byId(space).devices().get(0), kind == TO_DEVICE, bytes);
+    }
     if (Jfr.PRESENT && FlightEvents.isRecording()) {
       FlightEvents.commit(kind, MemorySpace.byId(space).toString(), bytes);
     }
+  }
+
+  /** An op's event for {@link #commitOp}, or null unless Flight Recorder wants one. */
+  public static @Nullable Object beginOp() {
+    return Jfr.PRESENT && FlightEvents.isRecording() ? FlightEvents.beginOp() : null;
+  }
+
+  public static void commitOp(Object event, Site site, long toDevice, long toHost) {
+    FlightEvents.commitOp(event, site, toDevice, toHost);
   }
 
   static void reportWrongKernel(int space, Op op) {

@@ -1,11 +1,14 @@
 package dev.tandem.internal;
 
+import dev.tandem.internal.profile.Site;
 import jdk.jfr.Category;
 import jdk.jfr.DataAmount;
+import jdk.jfr.Description;
 import jdk.jfr.Event;
 import jdk.jfr.FlightRecorder;
 import jdk.jfr.Label;
 import jdk.jfr.Name;
+import org.jspecify.annotations.Nullable;
 
 /** Flight Recorder's events. Their classes load only once a recorder exists. */
 final class FlightEvents {
@@ -23,6 +26,36 @@ final class FlightEvents {
       case Events.PRESSURE -> new Pressure(space, bytes).commit();
       default -> {}
     }
+  }
+
+  static @Nullable Object beginOp() {
+    OpCall event = new OpCall();
+    event.begin();
+    return event.isEnabled() ? event : null;
+  }
+
+  static void commitOp(Object begun, Site site, long toDevice, long toHost) {
+    OpCall event = (OpCall) begun;
+    event.op = site.op();
+    event.operands = site.operands();
+    event.device = site.device().toString();
+    event.bytes = site.bytes();
+    event.bytesToDevice = toDevice;
+    event.bytesToHost = toHost;
+    event.commit();
+  }
+
+  @Name("dev.tandem.Op")
+  @Label("Op")
+  @Description("An op's time on its thread, while a profile is open. A GPU may run it later.")
+  @Category("Tandem")
+  static final class OpCall extends Event {
+    String op = "";
+    String operands = "";
+    String device = "";
+    @DataAmount long bytes;
+    @DataAmount long bytesToDevice;
+    @DataAmount long bytesToHost;
   }
 
   @Name("dev.tandem.Allocation")

@@ -6,6 +6,7 @@ import dev.tandem.junit.TensorAssertions.assertEqual
 import dev.tandem.nn.Layer
 import dev.tandem.nn.Parts
 import dev.tandem.train.Batches
+import org.junit.jupiter.api.Assertions.assertEquals
 import org.junit.jupiter.api.Test
 import org.junit.jupiter.api.extension.ExtendWith
 
@@ -26,6 +27,14 @@ class TrainingTest {
         val b = tensorOf(3f, 4f)
         assertEqual(b, grad(a, b) { (a * b).sum() }[a])
         assertEqual(tensorOf(6f, 16f), vjp(a, cotangent = b) { a * a }[a])
+    }
+
+    @Test
+    fun `a profile ends with its lambda`() {
+        val a = tensorOf(1f, 2f)
+        val seen = profile { a * a }
+        a + a
+        assertEquals(listOf("mul"), seen.rows().map { it.op() })
     }
 
     @Test

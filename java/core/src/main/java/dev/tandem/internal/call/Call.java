@@ -11,6 +11,7 @@ import dev.tandem.internal.Op;
 import dev.tandem.internal.lifetime.Handles;
 import dev.tandem.internal.lifetime.Region;
 import dev.tandem.internal.lifetime.Scopes;
+import dev.tandem.internal.profile.Span;
 import java.lang.ref.Reference;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -337,6 +338,7 @@ public final class Call {
       @Nullable Object last,
       long @Nullable [] more,
       @Nullable Region region) {
+    Span span = Span.begin(prepared.device);
     long result =
         NativeOps.runCall(
             prepared.id,
@@ -352,6 +354,9 @@ public final class Call {
     Reference.reachabilityFence(head);
     Reference.reachabilityFence(middle);
     Reference.reachabilityFence(last);
+    if (span != null) {
+      span.end(() -> prepared.site(result, more));
+    }
     announce();
     return result;
   }

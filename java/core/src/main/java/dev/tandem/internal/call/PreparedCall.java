@@ -4,11 +4,14 @@ import dev.tandem.Device;
 import dev.tandem.Order;
 import dev.tandem.Tensor;
 import dev.tandem.internal.Abi;
+import dev.tandem.internal.DTypes;
 import dev.tandem.internal.Internals;
 import dev.tandem.internal.Layout;
 import dev.tandem.internal.NativeOps;
+import dev.tandem.internal.Op;
 import dev.tandem.internal.lifetime.Owner;
 import dev.tandem.internal.lifetime.Region;
+import dev.tandem.internal.profile.Site;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
@@ -28,7 +31,7 @@ final class PreparedCall {
 
   private static final Tensor[] NO_TENSORS = {};
 
-  /** Two to a set, the newer first. Races are harmless, since every field is final. */
+  /** Two to a set, the newer first. Races are harmless, since all that a call needs is final. */
   private static final @Nullable PreparedCall[] CACHE = new PreparedCall[2 << SET_BITS];
 
   final long id;
@@ -43,8 +46,11 @@ final class PreparedCall {
   /** Where the signature's operands end. */
   private final int argumentsAt;
 
-  private final Device device;
+  final Device device;
   private final Layout[] results;
+
+  /** Made when a profile first sees it. Races give equal ones. */
+  private @Nullable Site site;
 
   // What tells most calls apart without a look at the signature.
   private final long head;
@@ -159,6 +165,21 @@ final class PreparedCall {
 
   int results() {
     return results.length;
+  }
+
+  /** Describes it for a profile, given what a run has returned. */
+  Site site(long firstResult, long @Nullable [] later) {
+    Site known = site;
+    if (known == null) {
+      Site.Builder builder = Signature.describe(signature);
+      for (int i = 0; i < results.length && (signature[1] & Abi.Frame.BY_VALUE) == 0; i++) {
+        builder.result(
+            DTypes.ofHandle(later == null || i == 0 ? firstResult : later[i - 1]), results[i]);
+      }
+      known = builder.build(Op.byId((int) signature[0]).name(), device);
+      site = known;
+    }
+    return known;
   }
 
   /** Takes charge of the handle of a result. */

@@ -1,9 +1,14 @@
 package dev.tandem.internal.call;
 
+import dev.tandem.DType;
 import dev.tandem.Tensor;
 import dev.tandem.internal.Abi;
+import dev.tandem.internal.DTypes;
 import dev.tandem.internal.Internals;
 import dev.tandem.internal.Layout;
+import dev.tandem.internal.profile.Site;
+import java.util.Arrays;
+import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -66,6 +71,29 @@ public final class Signature {
     boolean alike = words[1] == call.flags && words[2] == call.inputCount;
     int floats = alike ? matchCounted(words, at, call.ints) : DIFFERS;
     return floats != DIFFERS && matchCounted(words, floats, call.floats) != DIFFERS;
+  }
+
+  /** The tensors among its inputs and its given outputs. */
+  static Site.Builder describe(long[] words) {
+    Site.Builder site = new Site.Builder();
+    readOperands(words, readOperands(words, 2, site::input), site::result);
+    return site;
+  }
+
+  /** Shows {@code tensors} those of the counted operands at {@code at}, and gives their end. */
+  private static int readOperands(long[] words, int at, BiConsumer<DType, Layout> tensors) {
+    for (long left = words[at++]; left > 0; left--) {
+      if (words[at] == Abi.Frame.DOUBLE_TAG || words[at] == Abi.Frame.LONG_TAG) {
+        at += 2;
+        continue;
+      }
+      int rank = (int) words[at + 2];
+      long[] shape = Arrays.copyOfRange(words, at + 3, at + 3 + rank);
+      long[] strides = Arrays.copyOfRange(words, at + 3 + rank, at + 3 + 2 * rank);
+      tensors.accept(DTypes.ofCode((int) words[at + 1]), new Layout(shape, strides, 0));
+      at += 3 + 2 * rank;
+    }
+    return at;
   }
 
   public static long tag(Object number) {

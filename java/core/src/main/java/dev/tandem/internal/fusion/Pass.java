@@ -134,7 +134,8 @@ final class Pass {
     // Only a broadcast to many elements repeats enough work to store a part of it.
     return (head > 1 && length >= LEAST_REDUCED)
         || (length >= Abi.FusionParts.LEAST_LENGTH
-            && Steps.hasOpApartFrom(ints, head, tensors.length, i -> tensors[i].length() >= length));
+            && Steps.hasOpApartFrom(
+                ints, head, tensors.length, i -> tensors[i].length() >= length));
   }
 
   /** That of the shape that they broadcast to, if they do. */

@@ -116,7 +116,8 @@ final class Steps {
     }
     for (int value = inputs; at < words.length; value++) {
       long head = words[at];
-      int operands = head == Abi.FusionTag.CAST ? 1 : head < 0 ? 0 : Op.byId((int) head).leastInputs();
+      int operands =
+          head == Abi.FusionTag.CAST ? 1 : head < 0 ? 0 : Op.byId((int) head).leastInputs();
       for (at += head < 0 ? 2 : 1; operands > 0; operands--) {
         depends[value] |= depends[(int) words[at++]];
       }
@@ -153,7 +154,8 @@ final class Steps {
     Step step = stepOf(term);
     int known = steps.size();
     int value = steps.of(step);
-    wordCount += value < known ? 0 : (term.node instanceof Node.Apply ? 1 : 2) + term.operands.length;
+    wordCount +=
+        value < known ? 0 : (term.node instanceof Node.Apply ? 1 : 2) + term.operands.length;
     return value;
   }
 
