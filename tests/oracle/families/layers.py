@@ -112,7 +112,7 @@ def _define_linear(f: Family) -> None:
     x, weight, bias = (f.array("float32", shape) for shape in ((16, 500), (400, 500), (400,)))
     f.case("Nn.linear", [x, weight.astype("float16"), bias.astype("float16")], linear, bound)
     f.case("Nn.linear", [x, weight, bias], linear, bound)
-    for dtype, rows in itertools.product(FLOATS, (1, 2, 3, 4, 5, 6, 7, 12, 13)):
+    for dtype, rows in itertools.product(FLOATS, (1, 2, 3, 4, 5, 6, 7, 12, 13, 15, 16)):
         operands = [f.array(dtype, shape) for shape in ((rows, 301), (53, 301), (53,))]
         f.case("Nn.linear", operands, linear, bound)
     f.case("Nn.linear", [x[:, :0], weight[:, :0], bias], linear, bound)

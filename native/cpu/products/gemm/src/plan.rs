@@ -1,6 +1,8 @@
 //! Chooses how to compute a product. The choice fixes the order of every sum, and depends on
 //! nothing but shapes, strides and dtypes, so any split among threads gives the same bits.
 
+use tandem_base::DType;
+
 use crate::kernels::Kernels;
 use crate::{Number, Outline};
 
@@ -57,6 +59,8 @@ pub(crate) const MANY_PASSES: usize = 4;
 const STAGE_BYTES: usize = 48 << 10;
 /// Up to this many columns, dot products beat a vector that is partly empty.
 const FEW_COLUMNS: usize = 4;
+/// The most columns for which dot products beat tiles on a left side of 16-bit floats.
+const MOST_WIDENED: usize = 15;
 /// Fewer terms than this do not pay for the horizontal sum of a dot product.
 const SHORT_DOT: usize = 16;
 /// From this many on, it is small beside a tile that is a quarter empty or one vector wide.
@@ -84,7 +88,7 @@ impl<T: Number> Plan<T> {
         let b_bytes = k.saturating_mul(b_row_bytes);
         let (route, most_depth) = if !helpers {
             (Route::Plain, 256)
-        } else if suits_dots(kernels, k, n) {
+        } else if suits_dots(kernels, a.dtype, k, n) {
             (Route::Dots, L1_BYTES / size)
         } else if b_bytes <= L1_BYTES {
             (Route::Direct, k)
@@ -174,15 +178,20 @@ impl<T: Number> Plan<T> {
     }
 }
 
-/// Whether dot products beat tiles, for `columns` sums of `depth` terms in each row.
-fn suits_dots<T>(kernels: &Kernels<T>, depth: usize, columns: usize) -> bool {
-    let most = (3 * kernels.lanes / 4).max(kernels.dots.len().min(3 * kernels.lanes / 2));
+/// Whether dot products beat tiles, for `columns` sums of `depth` terms in each row of a left side
+/// of `dtype`.
+fn suits_dots<T: Number>(kernels: &Kernels<T>, dtype: DType, depth: usize, columns: usize) -> bool {
+    let mut most = (3 * kernels.lanes / 4).max(kernels.dots.len().min(3 * kernels.lanes / 2));
+    if dtype != T::DTYPE && kernels.dots_for(dtype).is_some() {
+        // They widen halves in registers, where tiles need a converted copy.
+        most = most.max(MOST_WIDENED.min(2 * kernels.lanes - 1));
+    }
     (columns <= FEW_COLUMNS && depth >= SHORT_DOT) || (columns <= most && depth >= LONG_DOT)
 }
 
 /// The left side is read where it lies if its rows are adjacent elements, while the right side is
 /// packed. So a large right side that is stored by columns is better placed on the left.
-fn is_better_swapped<T>(kernels: &Kernels<T>, [a, b, _]: [Outline; 3]) -> bool {
+fn is_better_swapped<T: Number>(kernels: &Kernels<T>, [a, b, _]: [Outline; 3]) -> bool {
     let ([m, k], [_, n]) = (a.sizes, b.sizes);
     if n <= kernels.tile_rows() && a.is_column_major() && m > n {
         return true;
@@ -199,7 +208,7 @@ fn is_better_swapped<T>(kernels: &Kernels<T>, [a, b, _]: [Outline; 3]) -> bool {
     let (left_straight, left_swapped) = if a.is_column_major() { (left, 0.0) } else { (0.0, left) };
     let straight = depth * columns + left_straight + depth * idle(m, n);
     let swapped = rows * columns + left_swapped + depth * idle(n, m);
-    suits_dots(kernels, k, m) || swapped < straight
+    suits_dots(kernels, b.dtype, k, m) || swapped < straight
 }
 
 /// The least multiple of `unit` that covers `length` in as few steps as steps of about `most` do.
