@@ -26,6 +26,9 @@ use crate::vector::{Float, MOST_LANES};
 const FILTERS: usize = 24;
 const CHANNELS: usize = 256;
 
+/// An epilogue waits for this many tiles of all filters together, which are then still in L2.
+const FINISHED_TILES: usize = 8 << 10;
+
 /// The costs of transforming one vector of inputs, of outputs and of weights, in vector multiply-adds.
 const INPUTS: usize = 90;
 const OUTPUTS: usize = 70;
@@ -103,7 +106,8 @@ pub fn run<T: Float>(context: Context<'_>, operands: &Operands<'_, T>) -> Result
     run_with_scratch(context, partition.tasks(), room.iter().sum(), &|scratch, task| {
         let ([own_weights, own_inputs, sums], (_, [filters, indices])) =
             (carve(scratch, room), partition.task(task));
-        for index in indices {
+        let mut unfinished = indices.start * TILES;
+        for index in indices.clone() {
             let block = &work.block(index);
             let inputs = if shares_inputs {
                 &inputs[index * inputs_length..][..inputs_length]
@@ -136,12 +140,18 @@ pub fn run<T: Float>(context: Context<'_>, operands: &Operands<'_, T>) -> Result
                         !shares_weights,
                     );
                 }
-                let outputs = Outputs { operands, block, filters: filters.clone(), sums: *sums };
+                let outputs = Outputs { operands, block, filters, sums: *sums };
                 if !T::dispatch(outputs) {
                     is_finite.store(false, Relaxed);
                 }
-                if operands.out.has_epilogue() {
-                    work.finish(index, filters);
+            }
+            if operands.out.has_epilogue() {
+                // The pieces of a row of tiles are too short to be worth a call each.
+                let (end, across) = (work.tiles_of(index).end, self::tiles(of)[1]);
+                let is_last = index + 1 == indices.end;
+                let end = if is_last { end } else { (end / across * across).max(unfinished) };
+                if is_last || (end - unfinished) * filters.len() >= FINISHED_TILES {
+                    work.finish(std::mem::replace(&mut unfinished, end)..end, filters.clone());
                 }
             }
         }
@@ -188,9 +198,9 @@ impl<'a, T: Float> Work<'a, T> {
         index * TILES..if index + 1 == self.blocks { self.tiles } else { (index + 1) * TILES }
     }
 
-    /// Hands some filters of a block to the epilogue, with whole rows of tiles together.
-    fn finish(&self, index: usize, filters: Range<usize>) {
-        let (of, mut left) = (self.operands.of, self.tiles_of(index));
+    /// Hands some filters of some tiles to the epilogue, with whole rows of tiles together.
+    fn finish(&self, mut left: Range<usize>, filters: Range<usize>) {
+        let of = self.operands.of;
         let [down, across] = tiles(of);
         while !left.is_empty() {
             let (row, x) = (left.start / across, left.start % across);
