@@ -70,7 +70,7 @@ const SMALL_BYTES: usize = 64 << 10;
 /// A larger result has left the caches before it is read again.
 const CACHED_BYTES: usize = 16 << 20;
 /// A program that takes as long as this many additions is slower than memory.
-const COSTLY: usize = 12;
+const COSTLY: usize = 6;
 
 /// Whether reducing `program` block by block would be slower than storing its result.
 fn is_quicker_stored(

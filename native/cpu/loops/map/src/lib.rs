@@ -26,6 +26,9 @@ use crate::machine::Machine;
 /// The additions that a task should take as long as, to pay for handing it to a worker.
 const TASK_COST: usize = 64 << 10;
 
+/// The short strips of more inputs would evict each other's prefetched lines.
+const MOST_STREAMED_INPUTS: usize = 6;
+
 /// Computes `program` for each element of `output`, and casts the result to its dtype.
 ///
 /// The inputs are broadcast to the output. Each is apart from it, or is the very same elements.
@@ -45,7 +48,8 @@ fn pass(
     layout: &Layout,
     output: Option<&ViewMut<'_>>,
 ) -> Result<()> {
-    let streamed = output.is_some_and(|output| is_streamed(inputs, output));
+    let streamed = code.inputs.len() <= MOST_STREAMED_INPUTS
+        && output.is_some_and(|output| is_streamed(inputs, output));
     let grain = match tandem_copy::pool::threads() {
         // Each task works out its steps anew.
         1 => layout.length().max(1),
