@@ -148,7 +148,7 @@ def _arithmetic(f: Family) -> None:
     f.unary("conj", np.conj, dtypes=(*COMPLEX, "float32", "float16", "int16", "bool"))
     f.unary("abs", np.abs, ulp(2), dtypes=COMPLEX)
     f.unary("angle", np.angle, ulp(3), dtypes=(*COMPLEX, *FLOATS[:2], "int32"), forms=["out"])
-    mixed = (*COMPLEX, "float32", "float64", "int16", "int32")
+    mixed = ("complex64", "complex128", "float32", "float64", "int16", "int32")
     for dtype in COMPLEX:
         pair = [each.ravel() for each in np.meshgrid(*[specials(dtype)[::7]] * 2)]
         for name, function in {

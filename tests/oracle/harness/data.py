@@ -52,7 +52,7 @@ def specials(dtype: DTypeLike) -> Array:
     if dtype == BOOL:
         return np.array([False, True])
     if dtype in COMPLEX:
-        parts = specials(np.finfo(dtype).dtype)
+        parts = specials(np.zeros(0, dtype).real.dtype)
         return paired(parts[:, None], parts).ravel()
     if dtype in INTEGERS:
         limits = np.iinfo(dtype.name)

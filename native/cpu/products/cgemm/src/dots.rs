@@ -31,7 +31,7 @@ pub trait Part: Real + Pod + Send + Sync {
 struct Dot<'a, T>(&'a [Complex<T>], &'a [Complex<T>]);
 
 macro_rules! part {
-    ($T:ty, $vectors:ident, $splat:ident, $mul_add:ident, $add:ident, $load:ident, $sum:ident) => {
+    ($T:ty, $vectors:ident, $splat:ident, $mul_add:ident, $add:ident, $sum:ident) => {
         impl Part for $T {
             fn dot(a: &[Complex<$T>], b: &[Complex<$T>]) -> Complex<f64> {
                 widen(tandem_simd::dispatch(Dot(a, b)))
@@ -51,21 +51,21 @@ macro_rules! part {
                         sums[i] = s.$mul_add(a[i], b[i], sums[i]);
                     }
                 }
-                let mut total = s.$mul_add(s.$load(a_rest), s.$load(b_rest), sums[0]);
+                let mut total = sums[0];
                 for (&a, &b) in a_last.iter().zip(b_last) {
                     total = s.$mul_add(a, b, total);
                 }
                 for &sum in &sums[1..] {
                     total = s.$add(total, sum);
                 }
-                s.$sum(total)
+                a_rest.iter().zip(b_rest).fold(s.$sum(total), |sum, (a, b)| sum + a * b)
             }
         }
     };
 }
 
-part!(f32, as_simd_c32s, splat_c32s, mul_add_e_c32s, add_c32s, partial_load_c32s, reduce_sum_c32s);
-part!(f64, as_simd_c64s, splat_c64s, mul_add_e_c64s, add_c64s, partial_load_c64s, reduce_sum_c64s);
+part!(f32, as_simd_c32s, splat_c32s, mul_add_e_c32s, add_c32s, reduce_sum_c32s);
+part!(f64, as_simd_c64s, splat_c64s, mul_add_e_c64s, add_c64s, reduce_sum_c64s);
 
 #[inline(always)]
 fn widen<T: Real>(z: Complex<T>) -> Complex<f64> {
@@ -101,11 +101,34 @@ impl<'a, T: Part> Factor<'a, T> {
         Ok(Self { elements: view.memory(), starts, between, along })
     }
 
+    /// The product of the matrices at an offset in each factor.
+    #[inline(always)]
+    fn product(
+        &self,
+        other: &Self,
+        [i, j]: [isize; 2],
+        [columns, terms]: [usize; 2],
+        out: &mut [Complex<T>],
+    ) {
+        for (line, row) in out.chunks_mut(columns).zip(0..) {
+            for (z, column) in line.iter_mut().zip(0..) {
+                let starts = [i + row * self.between, j + column * other.between];
+                *z = narrow(self.dot(other, starts, terms));
+            }
+        }
+    }
+
     /// The sum of products of `terms` elements from an offset in each factor.
     #[inline(always)]
     fn dot(&self, other: &Self, [i, j]: [isize; 2], terms: usize) -> Complex<f64> {
         match terms {
-            ..SHORT => (0..terms).map(|k| widen(self.at(i, k)) * widen(other.at(j, k))).sum(),
+            ..SHORT => {
+                let mut sum = Complex::ZERO;
+                for k in 0..terms {
+                    sum += widen(self.at(i, k)) * widen(other.at(j, k));
+                }
+                sum
+            }
             _ => self.long_dot(other, [i, j], terms),
         }
     }
@@ -175,10 +198,12 @@ pub fn run<T: Part>(
         let matrices = start / area..(start + out.len()) / area;
         let starts = a.starts.offsets_in(matrices.clone()).zip(b.starts.offsets_in(matrices));
         for (matrix, (i, j)) in out.chunks_exact_mut(area).zip(starts) {
-            for (line, row) in matrix.chunks_exact_mut(columns).zip(0..) {
-                for (z, column) in line.iter_mut().zip(0..) {
-                    *z = narrow(a.dot(&b, [i + row * a.between, j + column * b.between], terms));
-                }
+            // A sum whose length is a constant unrolls.
+            match terms {
+                2 => a.product(&b, [i, j], [columns, 2], matrix),
+                3 => a.product(&b, [i, j], [columns, 3], matrix),
+                4 => a.product(&b, [i, j], [columns, 4], matrix),
+                _ => a.product(&b, [i, j], [columns, terms], matrix),
             }
         }
     });

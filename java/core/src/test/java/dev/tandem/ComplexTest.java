@@ -129,15 +129,16 @@ class ComplexTest extends Counted {
     Set<String> faults = new TreeSet<>();
     Set<String> accepting = new TreeSet<>();
     for (String op : OpContext.opNames()) {
-      for (int call = 0; call < 5 * 32; call++) {
+      for (int call = 0; call < 2 * 5 * 32; call++) {
         try (Scope scope = Scope.open()) {
-          int inputs = 1 + call / 32;
+          long[] ints = new long[call / (5 * 32)];
+          int inputs = 1 + call / 32 % 5;
           int complex = call % 32;
           if (complex == 0 || complex >> inputs != 0) {
             continue;
           }
           List<Tensor> results = new ArrayList<>();
-          Throwable thrown = catchThrowable(() -> results.addAll(exec(op, inputs, complex)));
+          Throwable thrown = catchThrowable(() -> results.addAll(exec(op, inputs, complex, ints)));
           if (thrown == null) {
             accepting.add(op);
             boolean isKept = results.stream().anyMatch(result -> result.dtype().isComplex());
@@ -154,12 +155,12 @@ class ComplexTest extends Counted {
     assertThat(accepting).contains("mul", "exp", "mmul", "cumsum").doesNotContain("max", "relu");
   }
 
-  private static List<Tensor> exec(String op, int inputs, int complex) {
+  private static List<Tensor> exec(String op, int inputs, int complex, long[] ints) {
     try (OpContext context = OpContext.create()) {
       for (int i = 0; i < inputs; i++) {
         context.setInput(i, Tensors.ones((complex >> i & 1) == 1 ? COMPLEX128 : FLOAT32, 2, 2));
       }
-      return context.setIArguments(0).exec(op);
+      return context.setIArguments(ints).exec(op);
     }
   }
 }

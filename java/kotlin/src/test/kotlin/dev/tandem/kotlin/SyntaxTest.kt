@@ -1,5 +1,6 @@
 package dev.tandem.kotlin
 
+import dev.tandem.Complex
 import dev.tandem.DType
 import dev.tandem.DTypeException
 import dev.tandem.ShapeException
@@ -27,6 +28,15 @@ class SyntaxTest {
         assertEqual(tensorOf((1L shl 53) + 1), tensorOf(1L shl 53) + 1)
         assertEqual(Tensors.scalar(21f), a matmul a)
         assertEqual(tensorOf(listOf(true, false, false)), !a.gt(1))
+    }
+
+    @Test
+    fun `complex numbers go in as elements and come out as pairs`() {
+        val z = tensorOf(listOf(Complex(1.0, 2.0), 3))
+        assertEqual(Tensors.complex(tensorOf(1.0, 3.0), tensorOf(2.0, 0.0)), z)
+        val (re, im) = (z * z).getComplex(0)
+        assertThat(listOf(re, im)).containsExactly(-3.0, 4.0)
+        assertThrows<DTypeException> { tensorOf(listOf(Complex(1.0, 2.0)), DType.FLOAT64) }
     }
 
     @Test

@@ -49,7 +49,7 @@ final class ComplexCases {
     binary(
         t,
         "torch.complex(z.imag, w.real)",
-        (z, w) -> Tensors.complex(z.imag(), w.real()),
+        (z, w) -> Tensors.complex(/* real= */ z.imag(), /* imag= */ w.real()),
         ANY,
         ROW);
     binary(
