@@ -120,6 +120,29 @@ def _products() -> Iterator[Op]:
         yield Op(name, inputs, java, torch=FUNCTIONAL + torch)
 
 
+def _packed() -> Iterator[Op]:
+    """Rows of one Q8_0 block. Their values are whole and reach 127, so rounding changes none."""
+
+    def whole(rng: np.random.Generator) -> Array:
+        return np.insert(rng.integers(-127, 128, (SIDE, 31)), 0, 127, 1).astype(np.float32)
+
+    def blocks(rng: np.random.Generator) -> Array:
+        scales = np.ones((SIDE, 1), np.float16)
+        return np.hstack([scales.view(np.uint8), whole(rng).astype(np.int8).view(np.uint8)])
+
+    def unpacked(x: str) -> str:
+        return f"({x}[:, :2].copy().view(np.float16).astype(np.float32) * {x}[:, 2:].view(np.int8))"
+
+    scales = "(s := abs(a).max(1, keepdims=True) / 127).astype(np.float16).view(np.uint8)"
+    packed = f"np.hstack([{scales}, np.rint(a / s).astype(np.int8).view(np.uint8)])"
+    scores = f"a.dot({unpacked('b')}.T)"
+    yield Op("quantize", [whole], "Blocks.quantize(a)", packed)
+    yield Op("dequantize", [blocks], "Blocks.dequantize(a)", unpacked("a"))
+    yield Op("quantizedLinear", [whole, blocks], "Blocks.linear(a, b)", scores)
+    best = f"(np.sort(s := {scores})[:, :-3:-1], s.argsort()[:, :-3:-1])"
+    yield Op("quantizedSearch", [whole, blocks], "Blocks.search(a, b)", best)
+
+
 def _layer_gradients() -> Iterator[Op]:
     """Only a gradient's rule calls these ops, so they have no public method."""
     image, quarter, kernel = (normal(1, 1, side, side) for side in (SIDE, SIDE // 2, 3))
@@ -275,6 +298,7 @@ def every_op() -> list[Op]:
         _summaries,
         _arranging,
         _products,
+        _packed,
         _layer_gradients,
         _recurrence,
         _line_gradients,

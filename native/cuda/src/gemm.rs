@@ -113,6 +113,7 @@ impl Operation {
     fn of(gemm: &Gemm) -> Result<Self> {
         let (compute, scale) = match gemm.a.dtype {
             DType::F64 => (CUBLAS_COMPUTE_64F, CUDA_R_64F),
+            DType::I8 => (CUBLAS_COMPUTE_32I, CUDA_R_32I),
             DType::F32 if gemm.tf32 => (CUBLAS_COMPUTE_32F_FAST_TF32, CUDA_R_32F),
             _ => (CUBLAS_COMPUTE_32F, CUDA_R_32F),
         };
@@ -165,7 +166,9 @@ impl MatrixLayout {
             DType::BF16 => CUDA_R_16BF,
             DType::F32 => CUDA_R_32F,
             DType::F64 => CUDA_R_64F,
-            other => unreachable!("only floats go to cuBLASLt, not {other}"),
+            DType::I8 => CUDA_R_8I,
+            DType::I32 => CUDA_R_32I,
+            other => unreachable!("{other} does not go to cuBLASLt"),
         };
         let (inner, outer) = if stack.transposed { (rows, columns) } else { (columns, rows) };
         let (inner, outer, leading) = (inner as u64, outer as u64, stack.leading.into());
@@ -316,8 +319,10 @@ impl Plan {
         let [a, b, out, bias, workspace] = addresses;
         let doubles = [scale, f64::from(u8::from(self.gemm.accumulates))];
         let singles = doubles.map(|factor| factor as f32);
+        let integers = doubles.map(|factor| factor as i32);
         let [alpha, beta] = match self.gemm.a.dtype {
             DType::F64 => doubles.each_ref().map(|factor| (&raw const *factor).cast()),
+            DType::I8 => integers.each_ref().map(|factor| (&raw const *factor).cast()),
             _ => singles.each_ref().map(|factor| (&raw const *factor).cast()),
         };
         let [left, right, result] = self.layouts.each_ref().map(Owned::get);

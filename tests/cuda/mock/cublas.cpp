@@ -8,8 +8,8 @@
 
 #include "mock.h"
 
-enum DataType { R_32F = 0, R_64F = 1, R_16F = 2, R_16BF = 14 };
-enum Compute { COMPUTE_32F = 68, COMPUTE_64F = 70, COMPUTE_32F_FAST_TF32 = 77 };
+enum DataType { R_32F = 0, R_64F = 1, R_16F = 2, R_8I = 3, R_32I = 10, R_16BF = 14 };
+enum Compute { COMPUTE_32F = 68, COMPUTE_64F = 70, COMPUTE_32I = 72, COMPUTE_32F_FAST_TF32 = 77 };
 enum Status { ALLOC_FAILED = 3, BAD_VALUE = 7, EXECUTION_FAILED = 13, NOT_SUPPORTED = 15 };
 constexpr int TF32_MATH = 3, EPILOGUE_DEFAULT = 1, EPILOGUE_RELU = 2, EPILOGUE_BIAS = 4, REDUCTION_IN_COMPUTE_TYPE = 2;
 // What a handle needs free on its device, and the terms from which a product wants a workspace.
@@ -87,7 +87,7 @@ struct Matrices {
       : address(address), type(layout.type), leading(layout.leading), step(layout.chosen[BATCH_OFFSET]),
         transposed(transposed) {}
 
-  size_t size() const { return type == R_64F ? 8 : type == R_32F ? 4 : 2; }
+  size_t size() const { return type == R_64F ? 8 : type == R_32F || type == R_32I ? 4 : type == R_8I ? 1 : 2; }
 
   void* find(Context* context, long long matrix, long long row, long long column) const {
     if (transposed) std::swap(row, column);
@@ -97,6 +97,7 @@ struct Matrices {
   double get(Context* context, long long matrix, long long row, long long column) const {
     void* at = find(context, matrix, row, column);
     if (!at) return 0;
+    if (type == R_8I) return *(int8_t*)at;
     if (type == R_16BF) return std::bit_cast<float>((uint32_t)*(uint16_t*)at << 16);
     return type == R_64F ? *(double*)at : type == R_32F ? *(float*)at : from_half(*(uint16_t*)at);
   }
@@ -106,6 +107,7 @@ struct Matrices {
     uint32_t wide = std::bit_cast<uint32_t>((float)value);
     if (!at) return;
     if (type == R_64F) *(double*)at = value;
+    else if (type == R_32I) *(int32_t*)at = value;
     else if (type == R_32F) *(float*)at = value;
     else if (type == R_16F) *(uint16_t*)at = to_half(value);
     else *(uint16_t*)at = std::isnan(value) ? 0x7fff : (wide + 0x7fff + (wide >> 16 & 1)) >> 16;
@@ -131,6 +133,13 @@ int check(const Handle& handle, const Operation& operation, const Layout& a, con
   for (const Layout* each : {&a, &b, &c, &d}) {
     REQUIRE(each->leading >= each->rows && each->chosen[BATCH_OFFSET] >= 0, BAD_VALUE);
     REQUIRE(each->chosen[BATCH_COUNT] == d.chosen[BATCH_COUNT], BAD_VALUE);
+  }
+  // What NVIDIA asks of a product on the integer tensor cores.
+  if (a.type == R_8I) {
+    REQUIRE(b.type == R_8I && d.type == R_32I && operation.compute == COMPUTE_32I && operation.scale_type == R_32I, BAD_VALUE);
+    REQUIRE(operation.chosen[TRANSA] && !operation.chosen[TRANSB] && operation.chosen[EPILOGUE] == EPILOGUE_DEFAULT, BAD_VALUE);
+    REQUIRE((m | k | a.leading | b.leading | d.leading) % 4 == 0, BAD_VALUE);
+    return SUCCESS;
   }
   bool halves = a.type == R_16F || a.type == R_16BF;
   REQUIRE(a.type == b.type && &c == &d && (d.type == a.type || (halves && d.type == R_32F)), BAD_VALUE);
@@ -219,7 +228,7 @@ API int cublasLtMatmul(void* handle, void* described, const void* alpha, u64 a_a
   bool has_bias = operation.chosen[EPILOGUE] & EPILOGUE_BIAS, rectifies = operation.chosen[EPILOGUE] & EPILOGUE_RELU;
   REQUIRE(!has_bias || (bias.address && bias.address % 16 == 0), BAD_VALUE);
   REQUIRE(workspace % 256 == 0 && workspace_bytes >= algorithm.workspace, BAD_VALUE);
-  auto scalar = [&](const void* at) { return result.type == R_64F ? *(double*)at : *(float*)at; };
+  auto scalar = [&](const void* at) { return result.type == R_64F ? *(double*)at : result.type == R_32I ? *(int*)at : *(float*)at; };
   double scale = scalar(alpha), kept = scalar(beta);
   long long count = result.chosen[BATCH_COUNT], m = result.rows, n = result.columns;
   long long k = a.transposed ? left.rows : left.columns;

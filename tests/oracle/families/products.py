@@ -165,7 +165,8 @@ def _widened(f: Family) -> None:
         return np.asarray(a.astype(wide) @ b.astype(wide)).astype(dtype)
 
     terms = close(8, lambda a, b, _: abs(a) @ abs(b))
-    shapes = [*STACKS[:14], *(((m, k), (k, n)) for m, k, n in (*SIZES[:8], (33, 64, 48)))]
+    shapes = [*STACKS[:14], ((2, 1, 9, 70), (3, 70, 29)), ((2, 12, 64), (64, 32))]
+    shapes += [*(((m, k), (k, n)) for m, k, n in (*SIZES[:8], (33, 64, 48)))]
     for left, right in shapes:
         for first, second in (("c", "c"), ("c", "f"), ("stepped", "reversed")):
             a, b = f.array("int8", left, first, anything), f.array("int8", right, second, anything)

@@ -28,6 +28,9 @@ def _products(m: Machine) -> Iterator[Row]:
     yield mmul(3, n // 2, n // 2, n // 2)
     if not m.gpu:
         yield mmul(256, 256, 256, dtype="int32")
+    yield Row(
+        "mmulToInt32", [real(n, n, dtype="int8")] * 2, "a.mmul(b, INT32)", "torch._int_mm(a, b)"
+    )
     for dtype in ("float32", "bfloat16"):
         for count in (1, 5, 32, n):
             layer = [real(*shape, dtype=dtype) for shape in ((count, n), (4096, n), (4096,))]

@@ -3,6 +3,7 @@ use tandem_base::{DType, Result};
 use tandem_gemm::Epilogue;
 use tandem_layers::{Attention, Convolution, Geometry};
 use tandem_ops::product::{Args, AttentionArgs, Metric, Window};
+use tandem_quantized::{multiply_bytes, suits_bytes};
 use tandem_search::Search;
 
 #[inline]
@@ -90,6 +91,9 @@ fn mmul(context: Context<'_>, a: &View<'_>, b: &View<'_>, out: &mut ViewMut<'_>)
     let dtype = out.dtype();
     if dtype.is_complex() {
         return tandem_cgemm::mmul(context, a, b, out);
+    }
+    if [a.dtype(), b.dtype(), dtype] == [DType::I8, DType::I8, DType::I32] && suits_bytes(a, b) {
+        return multiply_bytes(context, a, b, out);
     }
     let casts_first = matches!(dtype, DType::F32 | DType::F64) && a.length().max(b.length()) <= FEW;
     let Some(side) = [a, b].iter().position(|side| casts_first && side.dtype() != dtype) else {

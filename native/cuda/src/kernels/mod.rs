@@ -43,6 +43,7 @@ mod planes;
 mod pooling;
 mod product;
 mod quantiles;
+mod quantized;
 mod random;
 mod ranks;
 mod recurrence;
@@ -147,6 +148,7 @@ enum Work {
     Unresize(ops::image::ResizeMode),
     Pairwise(Metric),
     Search(Metric),
+    Quantized(ops::quantized::Args),
     Recurrence,
     RecurrenceBackward,
     Random(random::Draw),
@@ -231,6 +233,7 @@ impl Work {
             &Args::Image(image::Args::ResizeBackward(mode)) => Some(Self::Unresize(mode)),
             &Args::Product(Pairwise(metric)) => Some(Self::Pairwise(metric)),
             &Args::Product(Search { metric, .. }) => Some(Self::Search(metric)),
+            &Args::Quantized(args) => Some(Self::Quantized(args)),
             Args::Product(Recurrence) => Some(Self::Recurrence),
             Args::Product(RecurrenceBackward) => Some(Self::RecurrenceBackward),
             Args::Random(args) => random::Draw::of(args, plan.outputs[0].dtype).map(Self::Random),
@@ -340,6 +343,7 @@ impl Kernel {
             Work::Unresize(mode) => resize::unresize(job, *mode, &inputs[0], out),
             Work::Pairwise(metric) => pairwise::run(job, *metric, &inputs[0], &inputs[1], out),
             Work::Search(metric) => search::run(job, *metric, inputs, outputs),
+            Work::Quantized(args) => quantized::run(job, *args, inputs, outputs),
             Work::Recurrence => recurrence::forward(job, inputs, outputs),
             Work::RecurrenceBackward => recurrence::backward(job, inputs, outputs),
             Work::Random(draw) => draw.run(job, out),

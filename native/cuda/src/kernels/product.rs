@@ -5,7 +5,9 @@ use tandem_base::{DType, Layout, Result, Scalar};
 use super::job::{Arguments, Job};
 use super::map;
 use super::replay::{Multiplication, WIDEST_PACK};
-use super::stacks::{batch, even, is_half, lanes_of, merged, pitched, sides, stretched};
+use super::stacks::{
+    batch, clear, even, has_runs, is_half, lanes_of, merged, pitched, sides, sliced, stretched,
+};
 use super::tensor::{Tensor, wrapping};
 use crate::gemm::{Gemm, Matrices, allows_tf32};
 use crate::launch::BLOCK;
@@ -19,6 +21,9 @@ const SMALL: [usize; 2] = [32, 256];
 /// The fastest kernels for halves need rows that start at multiples of 16 bytes. From this many rows,
 /// columns and terms on, that is worth a copy.
 const ALIGNED_SIDE: usize = 256;
+
+/// With this many terms a sum of bytes' products may overflow, and NVIDIA does not say that it wraps.
+const MOST_BYTE_TERMS: usize = 1 << 17;
 
 /// NumPy's `matmul`, into a dense output.
 pub fn mmul(job: &Job<'_>, a: &Tensor, b: &Tensor, out: &Tensor) -> Result<()> {
@@ -109,6 +114,9 @@ impl<'t> Product<'t> {
         if stacks.suit_blas(job) && self.by_blas(job, &stacks)? {
             return Ok(());
         }
+        if self.bias.is_none() && !self.accumulates && stacks.multiply_bytes(job)? {
+            return Ok(());
+        }
         self.by_kernel(job, &stacks, stacks.are_small())
     }
 
@@ -168,21 +176,13 @@ impl<'t> Product<'t> {
             other => other.cloned(),
         };
         let Stacks { a, b, out } = Stacks::of(&a, &b, out)?;
-        let sizes = Stacks::sizes_of(&a, &out).map(|size| i32::try_from(size).ok());
-        let (Some(left), Some(right), Some(result), [Some(n), Some(r), Some(c), Some(t)]) =
-            (layout_of(&a), layout_of(&b), layout_of(&out), sizes)
-        else {
-            return Ok(false);
-        };
+        let Some(plain) = Gemm::of([&a, &b, &out]) else { return Ok(false) };
         let gemm = Gemm {
-            a: left,
-            b: right,
-            out: result,
-            sizes: [n, r, c, t],
             has_bias: bias.is_some(),
             accumulates: self.accumulates,
             rectifies: self.rectifies,
             tf32: self.tf32 && dtype == DType::F32,
+            ..plain
         };
         job.gemm(&gemm, self.scale, [&a, &b, &out], bias.as_ref())
     }
@@ -264,12 +264,69 @@ impl Stacks {
         [out.length() / rows / columns, rows, columns, a.sides()[1]]
     }
 
+    /// Has cuBLASLt multiply int8 into int32, or gives false. Its tensor cores want both factors
+    /// with their terms adjacent, and aligned sizes.
+    fn multiply_bytes(&self, job: &Job<'_>) -> Result<bool> {
+        let [_, rows, columns, terms] = self.sizes();
+        let suits = [self.a.dtype, self.b.dtype, self.out.dtype]
+            == [DType::I8, DType::I8, DType::I32]
+            && (1..MOST_BYTE_TERMS).contains(&terms)
+            && rows > 1;
+        if !suits || self.are_small() || !job.context.helpers || !job.has_blas() {
+            return Ok(false);
+        }
+        let (wide, deep) = (columns.next_multiple_of(4), terms.next_multiple_of(WIDEST_PACK));
+        let (a, b) =
+            (padded(job, &self.a, [rows, deep])?, padded(job, &self.b.transposed(), [wide, deep])?);
+        let is_direct = has_runs(&self.out, 4);
+        let shape = [&batch(&self.out).shape[..], &[rows, wide]].concat();
+        let sums = if is_direct { self.out.clone() } else { job.temporary(DType::I32, &shape)? };
+        let Self { a, b, out } = Self::of(&a, &b.transposed(), &sums)?;
+        let Some(gemm) = Gemm::of([&a, &b, &out]) else { return Ok(false) };
+        let ran = job.gemm(&gemm, 1.0, [&a, &b, &out], None)?;
+        if ran && !is_direct {
+            map::copy(job, &sliced(&sums, shape.len() - 1, &(0..columns)), &self.out)?;
+        }
+        Ok(ran)
+    }
+
     /// Where each matrix starts.
     fn starts(&self) -> [Layout; 3] {
         let mut starts = [&self.a, &self.b, &self.out].map(batch);
         tandem_copy::coalesce(&mut starts);
         starts
     }
+}
+
+impl Gemm {
+    /// The plain product of stacks with the same leading axes, if cuBLASLt can see them all.
+    fn of([a, b, out]: [&Tensor; 3]) -> Option<Self> {
+        let [n, r, c, t] = Stacks::sizes_of(a, out).map(|size| i32::try_from(size).ok());
+        Some(Self {
+            a: layout_of(a)?,
+            b: layout_of(b)?,
+            out: layout_of(out)?,
+            sizes: [n?, r?, c?, t?],
+            has_bias: false,
+            accumulates: false,
+            rectifies: false,
+            tf32: false,
+        })
+    }
+}
+
+/// `factor` if it has these sides and aligned rows, or else such a copy that is filled up with zeros.
+fn padded(job: &Job<'_>, factor: &Tensor, sides: [usize; 2]) -> Result<Tensor> {
+    if factor.sides() == sides && has_runs(factor, WIDEST_PACK) && layout_of(factor).is_some() {
+        return Ok(factor.clone());
+    }
+    let ([rows, columns], last) = (factor.sides(), factor.layout.rank() - 1);
+    let copy = job.temporary(factor.dtype, &[&batch(factor).shape[..], &sides].concat())?;
+    if [rows, columns] != sides {
+        clear(job, &copy)?;
+    }
+    map::copy(job, factor, &sliced(&sliced(&copy, last, &(0..columns)), last - 1, &(0..rows)))?;
+    Ok(copy)
 }
 
 /// A stack as cuBLASLt sees it, if it can.

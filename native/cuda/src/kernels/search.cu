@@ -6,11 +6,16 @@
 // from tile to tile.
 struct Arguments {
   Vectors corpus, queries;
-  Operand corpus_lengths, query_lengths, cosines, peaks, lists, values, indices;
+  Operand corpus_lengths, query_lengths, cosines, peaks, lists, values, indices, allowed;
+  i64 is_masked, query_step, row_step;
   i64 length, metric, k, first, is_last, pitch, group, groups;
   // How far a cosine may be off, and a squared length in proportion.
   f64 cosine_error, square_error;
 };
+
+inline bool allows(const Arguments& p, i64 query, i64 row) {
+  return !p.is_masked || element<u8>(p.allowed.address, query * p.query_step + row * p.row_step);
+}
 
 struct alignas(8) Bounds { f32 low, high; };
 

@@ -1,15 +1,18 @@
 //! Exact nearest neighbours. Cosines in float16 rule out nearly all rows, and the rest are scored in
 //! float64. The host waits for nothing.
 
+use std::ops::Range;
+
 use tandem_base::{DType, Result};
 use tandem_ops::product::Metric;
 
 use super::job::{Arguments, Grid, Job};
 use super::pairwise::{self, float_code, matrix, measure, run_of, with_vectors};
 use super::product::Product;
-use super::stacks::{blocks, pitched, sliced, step};
+use super::stacks::{blocks, pitched, sliced, step, stretched};
 use super::tensor::{Tensor, stored};
 use super::top::{self, Ranking};
+use super::vector::absent;
 
 /// The threads that find one query's best, if there are many queries and if there are few. Neither
 /// can keep more rows than that.
@@ -29,20 +32,63 @@ pub fn run(job: &Job<'_>, metric: Metric, inputs: &[Tensor], outputs: &[Tensor])
     }
     let (corpus, parts) = (&inputs[0], [&inputs[1], &outputs[0], &outputs[1]].map(matrix));
     let ([rows, length], [count, k]) = (corpus.sides(), parts[1].sides());
-    let room = job.device.width() * ELEMENTS_A_THREAD;
-    let is_filtered = k <= THREADS[1] && length <= MOST_LENGTH;
+    if k > THREADS[1] || length > MOST_LENGTH {
+        return among_all(job, metric, rows, inputs.get(2), outputs, |range, scores| {
+            pairwise::run(job, metric, &sliced(&parts[0], 0, range), corpus, scores)
+        });
+    }
+    let allowed = inputs.get(2).map(|mask| stretched(mask, &[], [count, rows])).transpose()?;
     // A short tile would leave a query's block little to do.
-    let least_tile = if is_filtered { rows.min(job.device.width() / 4) } else { 4 * rows };
-    for range in blocks(count, room / least_tile.next_multiple_of(GROUP).max(length)) {
+    let least_tile = rows.min(job.device.width() / 4).next_multiple_of(GROUP);
+    for range in blocks(count, job.device.width() * ELEMENTS_A_THREAD / least_tile.max(length)) {
         let [queries, values, indices] = parts.each_ref().map(|part| sliced(part, 0, &range));
-        if is_filtered {
-            filter(job, metric, corpus, &queries, [&values, &indices])?;
-            continue;
-        }
+        let allowed = allowed.as_ref().map(|mask| sliced(mask, 0, &range));
+        filter(job, metric, [corpus, &queries], allowed.as_ref(), [&values, &indices])?;
+    }
+    Ok(())
+}
+
+/// Selects from all the scores, which `score` writes for a range of the queries at a time.
+pub fn among_all(
+    job: &Job<'_>,
+    metric: Metric,
+    rows: usize,
+    allowed: Option<&Tensor>,
+    outputs: &[Tensor],
+    score: impl Fn(&Range<usize>, &Tensor) -> Result<()>,
+) -> Result<()> {
+    let parts = [&outputs[0], &outputs[1]].map(matrix);
+    let (count, is_distance) = (parts[0].sides()[0], metric == Metric::Euclidean);
+    for range in
+        blocks(count, job.device.width() * ELEMENTS_A_THREAD / (4 * rows).next_multiple_of(GROUP))
+    {
+        let [values, indices] = parts.each_ref().map(|part| sliced(part, 0, &range));
         let scores = job.temporary(values.dtype, &[range.len(), rows])?;
-        pairwise::run(job, metric, &queries, corpus, &scores)?;
-        let ranking = Ranking { descending: metric != Metric::Euclidean, nans_last: true };
-        top::select(job, &scores, 1, ranking, &[values, indices])?;
+        score(&range, &scores)?;
+        let Some(mask) = allowed else {
+            let ranking = Ranking { descending: !is_distance, nans_last: true };
+            top::select(job, &scores, 1, ranking, &[values, indices])?;
+            continue;
+        };
+        let mask = sliced(&stretched(mask, &[], [count, rows])?, 0, &range);
+        let key = if values.dtype == DType::F64 { DType::I64 } else { DType::I32 };
+        let convert = |floats: &Tensor, is_back: bool| {
+            job.launch(
+                template!("search_keys"),
+                format_args!("typedef {} W; typedef {} K;", stored(floats.dtype), stored(key)),
+                floats.length(),
+                (Arguments::default().operands([floats, &mask, &indices]))
+                    .words([floats.length(), is_back.into(), is_distance.into()])
+                    .words([step(&mask, 0), step(&mask, 1)])
+                    .divisor(rows),
+            )
+        };
+        convert(&scores, false)?;
+        let [mut keys, mut best] = [scores, values.clone()];
+        (keys.dtype, best.dtype) = (key, key);
+        let ranking = Ranking { descending: true, nans_last: true };
+        top::select(job, &keys, 1, ranking, &[best, indices.clone()])?;
+        convert(&values, true)?;
     }
     Ok(())
 }
@@ -62,8 +108,8 @@ fn scan_run(job: &Job<'_>, corpus: &Tensor, queries: usize) -> Option<usize> {
 fn filter(
     job: &Job<'_>,
     metric: Metric,
-    corpus: &Tensor,
-    queries: &Tensor,
+    [corpus, queries]: [&Tensor; 2],
+    allowed: Option<&Tensor>,
     [values, indices]: [&Tensor; 2],
 ) -> Result<()> {
     let ([rows, length], [count, k]) = (corpus.sides(), values.sides());
@@ -105,9 +151,13 @@ fn filter(
         let group = (size / (16 * k)).next_power_of_two().clamp(8, GROUP);
         let groups = size.div_ceil(group);
         let peaks = job.temporary(DType::F32, &[count, groups, 2])?;
+        let mask = allowed.map_or_else(absent, |mask| sliced(mask, 1, &range));
+        let steps = allowed.map_or([0; 2], |mask| [step(mask, 0), step(mask, 1)]);
         let arguments = || {
             (with_vectors(with_vectors(Arguments::default(), &part), queries))
                 .operands([&lengths, &query_lengths, &cosines, &peaks, &lists, values, indices])
+                .operands([&mask])
+                .words([allowed.is_some().into(), steps[0], steps[1]])
                 .words([length, metric as usize, k, range.start, (range.end == rows).into()])
                 .words([pitch, group, groups])
                 .float(cosine_error)

@@ -89,7 +89,7 @@ KERNEL {
     } else {
       for (int i = seen + threadIdx.x; i < least(seen + ROUND, rows); i += BLOCK) {
         int row = (open[i >> shift] << shift) + (i & (p.group - 1));
-        if (row >= p.corpus.count) continue;
+        if (row >= p.corpus.count || !allows(p, query, row)) continue;
         Terms own = row_terms(p, element<f32>(p.corpus_lengths.address, row));
         f16 cosine = element<f16>(p.cosines.address, query * p.pitch + row);
         if (may_enter(bounds_of(terms, own, cosine, cosine_error, square_error).high, row)) {
@@ -116,13 +116,15 @@ KERNEL {
     }
     __syncthreads();
   }
-  for (int i = threadIdx.x; i < scored; i += BLOCK) {
+  for (int i = threadIdx.x; i < k; i += BLOCK) {
+    // A mask may leave places vacant.
+    Entry entry = i < scored ? entries[i] : Entry{0, NO_ROW};
     if (!p.is_last) {
-      element<Entry>(list, i) = entries[i];
+      element<Entry>(list, i) = entry;
       continue;
     }
-    f64 score = score_of(entries[i].rank);
+    f64 score = score_of(entry.rank);
     store(p.values, query * k + i, p.metric == EUCLIDEAN ? fabs(score) : score);
-    element<i64>(p.indices.address, query * k + i) = entries[i].row;
+    element<i64>(p.indices.address, query * k + i) = entry.row == NO_ROW ? -1 : entry.row;
   }
 }

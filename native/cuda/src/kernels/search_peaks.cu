@@ -23,7 +23,7 @@ KERNEL {
       Bounds peak{-INFINITE, -INFINITE};
       auto raise = [&](Bounds other) { peak = {fmax(peak.low, other.low), fmax(peak.high, other.high)}; };
       UNROLLED for (int i = 0; i < 8; i++) {
-        if (i < left) raise(bounds_of(query, rows[i], cosines[q].lanes[i], cosine_error, square_error));
+        if (i < left && allows(p, first + q, 8 * run + i)) raise(bounds_of(query, rows[i], cosines[q].lanes[i], cosine_error, square_error));
       }
       ROLLED for (int gap = 1; gap < (int)lanes; gap *= 2) raise(across(peak, gap));
       if (left > 0 && (run & (lanes - 1)) == 0) {

@@ -165,7 +165,15 @@ pub fn calls(op: &Op, dtype: DType, n: usize) -> Vec<Call> {
             shapes.into_iter().map(|[m, n]| call(&matrix(m, n)[..arity], &[0])).collect()
         }
         Kernel::Product(Product::Mmul) => {
-            three_ways(&|m, k, n| call(&[x(&[m, k]), x(&[k, n])], &[]))
+            let mut calls = three_ways(&|m, k, n| call(&[x(&[m, k]), x(&[k, n])], &[]));
+            if dtype == DType::I8 {
+                let sums = [DType::I32.code().into()];
+                calls.push(call(
+                    &[x(&[9 + n % 4, 64 + n % 2]), x(&[64 + n % 2, 29 + n % 17])],
+                    &sums,
+                ));
+            }
+            calls
         }
         Kernel::Product(Product::Linear) => {
             three_ways(&|m, k, n| call(&[x(&[m, k]), x(&[n, k]), x(&[n])], &[]))

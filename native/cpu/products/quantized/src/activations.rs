@@ -3,7 +3,7 @@
 //! Each pair of groups takes [`pair_words`]: 16 bytes of one group and of the other in turn, and then
 //! four words for each, which the constants here name.
 
-use tandem_simd::pulp::{Simd, WithSimd};
+use crate::vector::Vector;
 
 /// The float that the bytes are multiples of. It is not finite if an element is not.
 pub const SCALE: i32 = 0;
@@ -17,6 +17,9 @@ pub const SHORT_STARTS: i32 = 3;
 /// Adding it leaves the nearest integer in the low bits of a float.
 pub const ROUNDER: f32 = 12_582_912.0;
 
+/// The bits of 2⁻¹²⁰. Over anything much less, 127 would overflow.
+const LEAST_DIVISOR: u32 = 7 << 23;
+
 pub const fn pair_words(group: usize) -> usize {
     group / 2 + 8
 }
@@ -26,6 +29,8 @@ pub struct Rounding {
     pub group: usize,
     /// For [`START`] and [`SHORT_STARTS`].
     pub offsets: [i32; 2],
+    /// [`round`], for some instruction set.
+    pub kernel: unsafe fn([i32; 2], &[f32], &mut [u32]),
 }
 
 impl Rounding {
@@ -35,7 +40,8 @@ impl Rounding {
     }
 
     pub fn round(self, row: &[f32], words: &mut [u32]) {
-        tandem_simd::dispatch(Round { rounding: self, row, words });
+        // SAFETY: only kernels that suit the CPU are handed out.
+        unsafe { (self.kernel)(self.offsets, row, words) }
     }
 
     /// The sum of the squares of a rounded row.
@@ -53,63 +59,43 @@ impl Rounding {
     }
 }
 
-/// The largest size of an element, or NaN if there is one.
+/// Rounds a row of whole groups. A last group that has no partner gets one of zeros.
 #[inline(always)]
-pub fn largest<const N: usize>(elements: &[f32; N]) -> f32 {
-    let mut bits = 0;
-    for element in elements {
-        bits = bits.max(element.abs().to_bits());
-    }
-    f32::from_bits(bits)
-}
-
-struct Round<'a> {
-    rounding: Rounding,
-    row: &'a [f32],
-    words: &'a mut [u32],
-}
-
-impl WithSimd for Round<'_> {
-    type Output = ();
-
-    #[inline(always)]
-    fn with_simd<S: Simd>(self, _: S) {
-        if self.rounding.group == 16 { self.run::<16>() } else { self.run::<32>() }
-    }
-}
-
-impl Round<'_> {
-    #[inline(always)]
-    fn run<const GROUP: usize>(self) {
-        let (groups, [offset, short_offset]) = (self.row.as_chunks().0, self.rounding.offsets);
-        for (index, pair) in self.words.chunks_exact_mut(pair_words(GROUP)).enumerate() {
-            let (bytes, facts) = pair.split_at_mut(GROUP / 2);
-            for half in 0..2 {
-                let group: &[f32; GROUP] = groups.get(2 * index + half).unwrap_or(&[0.0; GROUP]);
-                let most = largest(group);
-                // A reciprocal would overflow for tiny elements.
-                let divisor = if most == 0.0 { 1.0 } else { most };
-                let (mut codes, mut sums) = ([0u8; GROUP], [0i32; 4]);
-                for i in 0..GROUP {
-                    codes[i] = (group[i] / divisor * 127.0 + ROUNDER).to_bits() as u8;
-                }
-                for four in codes.as_chunks::<4>().0 {
-                    for i in 0..4 {
-                        sums[i] += i32::from(four[i] as i8);
-                    }
-                }
-                for (part, codes) in codes.as_chunks::<16>().0.iter().enumerate() {
-                    let words: [u32; 4] = bytemuck::cast(*codes);
-                    bytes[8 * part + 4 * half..][..4].copy_from_slice(&words);
-                }
-                let (scale, first, last) = (most / 127.0, -sums[0] - sums[1], -sums[2] - sums[3]);
-                facts[4 * half..][..4].copy_from_slice(&[
-                    scale.to_bits(),
-                    (scale * (first + last) as f32).to_bits(),
-                    (offset * (first + last)) as u32,
-                    (short_offset * first) as u32 & 0xffff | ((short_offset * last) as u32) << 16,
-                ]);
-            }
+pub fn round<V: Vector, const GROUP: usize>(offsets: [i32; 2], row: &[f32], words: &mut [u32]) {
+    let groups = row.as_chunks::<GROUP>().0;
+    for (pair, words) in groups.chunks(2).zip(words.chunks_exact_mut(pair_words(GROUP))) {
+        let (low, high) = (pair[0].as_ptr(), pair.get(1).unwrap_or(&[0.0; GROUP]).as_ptr());
+        let (mut x, mut most) = ([V::splat(0); 8], V::splat(0));
+        unrolled!(i < GROUP / 4 => {
+            // SAFETY: both groups have these four elements.
+            x[i] = unsafe { V::load_halves(low.add(4 * i).cast(), high.add(4 * i).cast()) };
+            // As an integer, the size of a NaN is the largest.
+            most = most.max(x[i].and(!0 >> 1));
+        });
+        let [a, b, c, d] = V::transpose([most; 4]);
+        let most = a.max(b).max(c.max(d));
+        let divisor = most.max(V::splat(LEAST_DIVISOR));
+        let factor = V::splat(127f32.to_bits()).float_div(divisor);
+        let (rounder, mut sums) = (ROUNDER.to_bits(), V::splat(0));
+        unrolled!(i < GROUP / 4 => {
+            x[i] = V::splat(rounder).float_add_product(x[i], factor).add(V::splat(rounder.wrapping_neg()));
+            sums = sums.add(x[i]);
+        });
+        for part in 0..GROUP / 16 {
+            words[8 * part..][..8].copy_from_slice(&V::narrow(four!(i => x[4 * part + i])).lanes());
+        }
+        let (most, divisors, sums) = (most.lanes(), divisor.floats(), sums.lanes());
+        for half in 0..2 {
+            let negated = |at: usize| (sums[at].wrapping_add(sums[at + 1]) as i16).wrapping_neg();
+            let (first, last) = (i32::from(negated(4 * half)), i32::from(negated(4 * half + 2)));
+            // A subnormal scale would slow some CPUs.
+            let scale = if most[4 * half] == 0 { 0.0 } else { divisors[4 * half] / 127.0 };
+            words[GROUP / 2 + 4 * half..][..4].copy_from_slice(&[
+                scale.to_bits(),
+                (scale * (first + last) as f32).to_bits(),
+                (offsets[0] * (first + last)) as u32,
+                (offsets[1] * first) as u32 & 0xffff | ((offsets[1] * last) as u32) << 16,
+            ]);
         }
     }
 }

@@ -8,12 +8,12 @@
 
 use tandem_base::f16;
 
-use crate::activations::{ROUNDER, largest};
+use crate::activations::ROUNDER;
 
-/// How many steps more than there are codes the trial grids stretch a group's range over.
-const AFFINE_STRETCHES: [f32; 9] = [-1.0, -0.6, -0.3, 0.0, 0.3, 0.6, 0.9, 1.2, 1.6];
-const CENTRED_STRETCHES: [f32; 16] =
-    [-5.0, -4.4, -3.8, -3.2, -2.7, -2.3, -1.9, -1.5, -1.2, -0.9, -0.6, -0.4, -0.2, 0.0, 0.25, 0.5];
+/// A trial grid stretches a group's range over some steps more than there are codes. These are the
+/// number of trials, the first such excess, and its increase.
+const AFFINE_TRIALS: (usize, f32, f32) = (18, -1.0, 0.3);
+const CENTRED_TRIALS: (usize, f32, f32) = (18, 0.6, -0.3);
 
 /// The least and the greatest values of a format's integers.
 #[derive(Clone, Copy)]
@@ -38,6 +38,16 @@ macro_rules! lanes {
         }
         values
     }};
+}
+
+/// The largest size of an element, or NaN if there is one.
+#[inline(always)]
+pub fn largest<const N: usize>(elements: &[f32; N]) -> f32 {
+    let mut bits = 0;
+    for element in elements {
+        bits = bits.max(element.abs().to_bits());
+    }
+    f32::from_bits(bits)
 }
 
 /// The nearest whole number within the bounds. NaN gives the lower bound.
@@ -134,9 +144,9 @@ impl<const GROUPS: usize, const LENGTH: usize> Groups<GROUPS, LENGTH> {
         let mut best =
             [lanes!(g => ranges[g] / count), lanes!(g => if AFFINE { -low[g] } else { 0.0 })];
         let mut most = [0f32; GROUPS];
-        for trial in 0..if AFFINE { 2 * AFFINE_STRETCHES.len() } else { CENTRED_STRETCHES.len() } {
-            let stretch =
-                if AFFINE { AFFINE_STRETCHES[trial / 2] } else { CENTRED_STRETCHES[trial] };
+        let (trials, first, increase) = if AFFINE { AFFINE_TRIALS } else { CENTRED_TRIALS };
+        for trial in 0..trials {
+            let stretch = first + increase * (if AFFINE { trial / 2 } else { trial }) as f32;
             let factors = lanes!(g => over(count + stretch, ranges[g]));
             // An affine grid starts at the least element, or ends at the greatest.
             let start = if trial % 2 == 0 { 0.0 } else { -stretch };

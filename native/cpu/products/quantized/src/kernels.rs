@@ -4,7 +4,8 @@ use std::sync::OnceLock;
 
 use tandem_simd::Isa;
 
-use crate::activations::Rounding;
+use crate::activations::{self, Rounding};
+use crate::integers::{self, RUN, STRIP, Strip};
 use crate::layouts::{self, Rows};
 use crate::packed::{Packed, Rounded};
 use crate::panel::{self, Lanes, Tiles};
@@ -28,11 +29,21 @@ pub struct Kernels {
 pub struct Set {
     pub kernels: [Kernels; 6],
     is_sound: [OnceLock<bool>; 6],
+    bytes: Bytes,
+    are_bytes_sound: OnceLock<bool>,
 }
+
+/// The kernel for int8 matrices.
+type Bytes = unsafe fn(&Strip<'_>, &mut [Lanes]);
 
 macro_rules! set {
     ($name:ident, $vector:ty $(, $features:literal)?) => {
         static $name: Set = {
+            $(#[target_feature(enable = $features)])?
+            unsafe fn round<const GROUP: usize>(offsets: [i32; 2], row: &[f32], words: &mut [u32]) {
+                activations::round::<$vector, GROUP>(offsets, row, words)
+            }
+
             $(#[target_feature(enable = $features)])?
             unsafe fn dots<L: Layout, const SQUARES: bool>(
                 rows: Rows,
@@ -56,9 +67,15 @@ macro_rules! set {
                 unsafe { panel::multiply::<$vector, GROUP, MINIMUMS, WIDE>(tiles) }
             }
 
+            $(#[target_feature(enable = $features)])?
+            unsafe fn bytes(strip: &Strip<'_>, panel: &mut [Lanes]) {
+                // SAFETY: the caller's promise.
+                unsafe { integers::strip::<$vector>(strip, panel) }
+            }
+
             use layouts::*;
             let kernels = set!(@ $vector; Q8_0, Q4_0, Q5_0, Affine<false>, Affine<true>, Q6K);
-            Set { kernels, is_sound: [const { OnceLock::new() }; 6] }
+            Set { kernels, is_sound: [const { OnceLock::new() }; 6], bytes, are_bytes_sound: OnceLock::new() }
         };
     };
     (@ $vector:ty; $($layout:ty),+) => {
@@ -71,6 +88,7 @@ macro_rules! set {
                 rounding: Rounding {
                     group: L::GROUP,
                     offsets: [offset::<L>(<$vector>::DOT) as i32, short_offset as i32],
+                    kernel: round::<{ L::GROUP }>,
                 },
                 dots: [dots::<L, false>, dots::<L, true>],
                 spread: spread::<L>,
@@ -117,6 +135,34 @@ pub fn available() -> impl Iterator<Item = &'static Set> {
     sets.into_iter().filter_map(|(set, is_there)| is_there.then_some(set)).chain([&PLAIN])
 }
 
+impl Set {
+    /// The best kernel for int8 that gives the right sums, which is checked at its first use.
+    pub fn for_bytes(helpers: bool) -> Bytes {
+        let is_sound =
+            |set: &&Set| helpers && *set.are_bytes_sound.get_or_init(|| set.multiplies_bytes());
+        available().find(is_sound).unwrap_or(&PLAIN).bytes
+    }
+
+    #[cold]
+    pub fn multiplies_bytes(&self) -> bool {
+        let (count, width, depth) = (panel::TILE + 1, STRIP - 3, 2 * RUN);
+        // The first line has the largest products.
+        let byte = |i: usize| if i < depth { -128 } else { (i * i / 7) as i8 };
+        let columns: Vec<i8> = (0..width * depth).map(byte).collect();
+        let (rows, mut out) = (&columns[..count * depth], vec![0; count * width]);
+        let sums: Vec<i32> =
+            rows.chunks(depth).map(|row| row.iter().map(|&x| i32::from(x)).sum()).collect();
+        let strip =
+            Strip { rows, sums: &sums, columns: &columns, depth, out: (out.as_mut_ptr(), width) };
+        // SAFETY: the set suits the CPU, and the results have room.
+        unsafe { (self.bytes)(&strip, &mut vec![[0; 8]; depth / 2]) };
+        let term = |at: usize, i: usize| {
+            i32::from(byte(at / width * depth + i)) * i32::from(byte(at % width * depth + i))
+        };
+        out.iter().enumerate().all(|(at, &sum)| sum == (0..depth).map(|i| term(at, i)).sum())
+    }
+}
+
 impl Kernels {
     /// The best kernels that agree with the plain ones, which is checked at their first use.
     pub fn of(format: Format, helpers: bool) -> &'static Self {
@@ -140,14 +186,16 @@ impl Kernels {
     fn sample(&'static self) -> [Vec<f32>; 4] {
         let ((elements, bytes), rows, blocks) = (self.format.block(), 19, 3);
         let (columns, count) = (blocks * elements, panel::TILE + 1);
-        let wave = |i: usize| (i as f32 * 0.7).sin() * (1 + i / 16 % 3) as f32;
+        // No element is near a tie, which a fused multiplication and addition would round otherwise.
+        let code = |i: usize| if i % 16 == 9 { 127.0 } else { (i * i * 7 % 251) as f32 - 125.0 };
+        let wave = |i: usize| code(i) * (1 + i / 32 % 3) as f32;
         let floats: Vec<f32> = (0..rows * columns).map(wave).collect();
         let mut weights = vec![0; rows * blocks * bytes];
         crate::pack::pack(self.format, &floats, &mut weights);
         let packed = Packed::over(self, &weights, rows, columns);
         let length = self.rounding.words(columns);
         let mut words = vec![0; count * length];
-        for (row, words) in floats[5..].chunks(columns).zip(words.chunks_mut(length)) {
+        for (row, words) in floats[32..].chunks(columns).zip(words.chunks_mut(length)) {
             self.rounding.round(row, words);
         }
         let x = Rounded::over(&packed, &words, count);

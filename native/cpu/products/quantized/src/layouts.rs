@@ -9,9 +9,6 @@ use crate::vector::{Dot, Vector, read};
 
 const NIBBLES: u32 = 0x0f0f_0f0f;
 
-/// The most bytes in a span.
-pub const LONGEST_SPAN: usize = 210;
-
 /// What a format keeps of the scales of four rows' spans.
 type Header<V> = [V; 6];
 
@@ -58,9 +55,8 @@ pub const fn offset<L: Layout>(dot: Dot) -> u8 {
 #[inline(always)]
 unsafe fn float16s<V: Vector>(spans: [*const u8; 4], offsets: [usize; 2]) -> V {
     // SAFETY: the callers' offsets are inside a span.
-    V::from_float16(
-        four!(@ i => unsafe { read(spans[i % 4].add(offsets[i / 4])) }; 0 1 2 3 4 5 6 7),
-    )
+    let bits = unsafe { four!(@ i => read(spans[i % 4].add(offsets[i / 4])); 0 1 2 3 4 5 6 7) };
+    V::from_float16(bits)
 }
 
 /// The 16 bytes at the offset for each half.
@@ -200,20 +196,6 @@ impl Layout for Q6K {
     }
 }
 
-/// Runs the statement for each pair of a span, unrolled so that its shifts are constants.
-macro_rules! each_pair {
-    ($layout:ty, $pair:ident => $statement:expr) => {
-        each_pair!($layout, $pair => $statement; 0 1 2 3 4 5 6 7)
-    };
-    ($layout:ty, $pair:ident => $statement:expr; $($each:literal)+) => {
-        $(if const { <$layout>::PAIRS > $each } {
-            let $pair: usize = $each;
-            $statement;
-        })+
-    };
-}
-pub(crate) use each_pair;
-
 /// Rows of blocks, for a kernel.
 #[derive(Clone, Copy)]
 pub struct Rows {
@@ -225,8 +207,9 @@ pub struct Rows {
     pub blocks: usize,
 }
 
-/// Room for the last blocks of four rows, as spans whose other block is zero.
-pub type Padding = std::mem::MaybeUninit<[[u8; LONGEST_SPAN]; 4]>;
+/// Room for four spans of two blocks, which starts as zeros.
+pub type Padding = [[u8; 2 * Q8_0::BLOCK_BYTES]; 4];
+pub const PADDING: Padding = [[0; 2 * Q8_0::BLOCK_BYTES]; 4];
 
 impl Rows {
     /// Four rows from `start` on. The last row stands in for any that are missing.
@@ -234,31 +217,18 @@ impl Rows {
     pub fn four(&self, start: usize) -> [*const u8; 4] {
         four!(r => self.first.wrapping_offset((start + r).min(self.count - 1) as isize * self.stride))
     }
+}
 
-    /// Span `index` of four rows, which is a copy if the rows end in the middle of it.
-    ///
-    /// # Safety
-    /// The rows are readable, and the span starts in them.
-    #[inline(always)]
-    pub unsafe fn spans<L: Layout>(
-        &self,
-        rows: [*const u8; 4],
-        index: usize,
-        padding: &mut Padding,
-    ) -> [*const u8; 4] {
+/// Copies of the blocks, each as a span whose other block is zero.
+///
+/// # Safety
+/// A block is readable at each.
+#[inline(always)]
+pub unsafe fn padded<L: Layout>(blocks: [*const u8; 4], padding: &mut Padding) -> [*const u8; 4] {
+    four!(r => {
+        let span = &mut padding[r];
         // SAFETY: the caller's promise.
-        let spans = four!(r => unsafe { rows[r].add(index * L::SPAN_BYTES) });
-        if L::SPAN_BLOCKS == 1 || index != self.blocks / 2 {
-            return spans;
-        }
-        let copies = four!(r => padding.as_mut_ptr().cast::<u8>().wrapping_add(r * LONGEST_SPAN));
-        for r in 0..4 {
-            // SAFETY: one block is left in the row, and the padding has room for a span.
-            unsafe {
-                copies[r].copy_from_nonoverlapping(spans[r], L::BLOCK_BYTES);
-                copies[r].add(L::BLOCK_BYTES).write_bytes(0, L::BLOCK_BYTES);
-            }
-        }
-        four!(r => copies[r].cast_const())
-    }
+        span[..L::BLOCK_BYTES].copy_from_slice(unsafe { std::slice::from_raw_parts(blocks[r], L::BLOCK_BYTES) });
+        span.as_ptr()
+    })
 }

@@ -1,7 +1,12 @@
 //! Matrices in the block formats of GGUF: packing, unpacking, and products that do neither.
 //!
 //! A product rounds its other side to bytes, in groups that share a scale as the weights' groups do.
-//! The dot product of two groups is then one of integers.
+//! The dot product of two groups is then one of integers. The same instructions multiply int8 matrices.
+
+#![allow(
+    clippy::needless_range_loop,
+    reason = "an index is a lane or a register of several arrays"
+)]
 
 #[macro_use]
 mod vector;
@@ -9,6 +14,7 @@ mod vector;
 mod activations;
 mod convert;
 mod fit;
+mod integers;
 mod kernels;
 mod layouts;
 mod linear;
@@ -21,6 +27,7 @@ mod tests;
 mod unpack;
 
 pub use convert::{dequantize, quantize};
+pub use integers::{multiply_bytes, suits_bytes};
 pub use linear::linear;
 pub use packed::{Packed, Rounded};
 

@@ -81,13 +81,14 @@ fn multiply(
     })
 }
 
-struct Results(*mut f32);
+/// The start of a result that several threads write.
+pub struct Results<T>(pub *mut T);
 
 // SAFETY: tasks write different elements.
-unsafe impl Sync for Results {}
+unsafe impl<T: Send> Sync for Results<T> {}
 
-impl Results {
-    fn at(&self, index: usize) -> *mut f32 {
+impl<T> Results<T> {
+    pub fn at(&self, index: usize) -> *mut T {
         self.0.wrapping_add(index)
     }
 }

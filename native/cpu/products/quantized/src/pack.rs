@@ -7,8 +7,8 @@ use tandem_base::f16;
 use tandem_simd::pulp::{Simd, WithSimd};
 
 use crate::Format;
-use crate::activations::{ROUNDER, largest};
-use crate::fit::{Grid, fit};
+use crate::activations::ROUNDER;
+use crate::fit::{Grid, fit, largest};
 
 pub fn pack(format: Format, floats: &[f32], blocks: &mut [u8]) {
     tandem_simd::dispatch(Pack { format, floats, blocks });

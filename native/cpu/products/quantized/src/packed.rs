@@ -195,6 +195,8 @@ impl<'a> Packed<'a> {
             PANEL_FROM.. => kernels.panel_rows,
             _ => (TURN_BYTES / self.row_bytes().max(1) + 1).next_multiple_of(4),
         };
+        let (elements, bytes) = kernels.format.block();
+        let share = kernels.panel_rows / 2 * bytes * kernels.rounding.group / elements;
         for start in rows.clone().step_by(step) {
             let some = start..rows.end.min(start + step);
             let (weights, bias) = (self.some_rows(some.clone()), bias.map(|bias| &bias[some]));
@@ -203,8 +205,19 @@ impl<'a> Packed<'a> {
                 let mut starts = [0.0; 16];
                 bias.inspect(|bias| starts[..width].copy_from_slice(bias));
                 let (pairs, count, x) = (self.pairs(), x.rows, x.words.as_ptr());
-                let tiles =
-                    Tiles { panel, pairs, width, x, count, bias: starts, out, out_stride: stride };
+                let ahead =
+                    (weights.first.wrapping_offset(3 * step as isize / 2 * weights.stride), share);
+                let tiles = Tiles {
+                    panel,
+                    pairs,
+                    width,
+                    x,
+                    count,
+                    bias: starts,
+                    out,
+                    out_stride: stride,
+                    ahead,
+                };
                 // SAFETY: the sizes were checked, and the kernels suit the CPU.
                 unsafe {
                     (kernels.spread)(weights, panel.cast_mut());

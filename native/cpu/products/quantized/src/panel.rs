@@ -5,16 +5,18 @@
 //! minimums. The two are eight rows each. But 16-bit sums cannot take wide codes, which are then
 //! *split*: the two are the high and the low nibbles of the same eight rows.
 
-use tandem_simd::prefetch;
-
 use crate::activations::{NEGATED_SUM, SCALE, SHORT_STARTS, START, pair_words};
-use crate::layouts::{Layout, Padding, Rows, each_pair};
+use crate::layouts::{Layout, PADDING, Rows, padded};
+use crate::row::fetch;
 use crate::vector::{Dot, Vector};
 
 pub type Lanes = [u32; 8];
 
 /// The rows of activations whose sums fill the registers.
 pub const TILE: usize = 4;
+
+/// The bytes of one group in half the rows of a panel, at most.
+const MOST_AHEAD: usize = 176;
 
 pub const fn splits(is_wide: bool, dot: Dot) -> bool {
     is_wide && matches!(dot, Dot::Pairs)
@@ -30,28 +32,30 @@ pub const fn group_vectors(group: usize, has_minimums: bool) -> usize {
 /// The rows are readable, and the panel has room for all their pairs.
 #[inline(always)]
 pub unsafe fn spread<V: Vector, L: Layout>(rows: Rows, panel: *mut Lanes) {
-    let mut padding = [Padding::uninit(), Padding::uninit()];
-    let size = group_vectors(L::GROUP, L::HAS_MINIMUMS);
-    for side in 0..if splits(L::IS_WIDE, V::DOT) { 1 } else { 2 } {
-        let (upper, lower) = (rows.four(8 * side), rows.four(8 * side + 4));
-        let mut ahead = upper[0].wrapping_offset(8 * rows.stride);
+    let (mut padding, size) = ([PADDING; 2], group_vectors(L::GROUP, L::HAS_MINIMUMS));
+    let sides = if splits(L::IS_WIDE, V::DOT) { 1 } else { 2 };
+    // It asks for the first half of the next panel's rows, and the first tile for the second.
+    let mut ahead = rows.first.wrapping_offset(8 * sides as isize * rows.stride);
+    for side in 0..sides {
+        let (mut upper, mut lower) = (rows.four(8 * side), rows.four(8 * side + 4));
         let mut to = panel.wrapping_add(side);
         for index in 0..rows.blocks.div_ceil(L::SPAN_BLOCKS) {
-            for line in 0..(8 * L::SPAN_BYTES).div_ceil(64) {
-                prefetch(ahead.wrapping_add(64 * line));
-            }
-            ahead = ahead.wrapping_add(8 * L::SPAN_BYTES);
+            ahead = fetch(ahead, 4 * L::SPAN_BYTES);
             // SAFETY: the span starts in the rows, and the panel has room for its pairs.
             unsafe {
-                let upper = rows.spans::<L>(upper, index, &mut padding[0]);
-                let lower = rows.spans::<L>(lower, index, &mut padding[1]);
+                if const { L::SPAN_BLOCKS == 2 } && index == rows.blocks / 2 {
+                    let [first, second] = &mut padding;
+                    (upper, lower) = (padded::<L>(upper, first), padded::<L>(lower, second));
+                }
                 let headers = [L::header::<V>(upper), L::header::<V>(lower)];
-                each_pair!(L, pair => {
+                unrolled!(pair < L::PAIRS => {
                     let scales = [L::scales(&headers[0], pair), L::scales(&headers[1], pair)];
                     spread_pair::<V, L>([upper, lower], pair, scales, to);
                     to = to.wrapping_add(2 * size);
                 });
             }
+            upper = four!(r => upper[r].wrapping_add(L::SPAN_BYTES));
+            lower = four!(r => lower[r].wrapping_add(L::SPAN_BYTES));
         }
     }
 }
@@ -106,6 +110,8 @@ pub struct Tiles {
     pub bias: [f32; 16],
     pub out: *mut f32,
     pub out_stride: usize,
+    /// The weights to ask for meanwhile, and their bytes for each group.
+    pub ahead: (*const u8, usize),
 }
 
 /// # Safety
@@ -145,6 +151,9 @@ unsafe fn tile<
         let mut totals = [[V::load(tiles.bias.as_ptr()), V::load(tiles.bias[8..].as_ptr())]; T];
         let (mut panel, mut x) = (tiles.panel, tiles.x.add(first * stride));
         for group in 0..2 * tiles.pairs {
+            if first == 0 {
+                fetch(tiles.ahead.0.wrapping_add(group * tiles.ahead.1), MOST_AHEAD);
+            }
             let facts = x.add(GROUP / 2);
             let mut sums = [[V::splat(0); 2]; T];
             for t in 0..T {
@@ -152,14 +161,14 @@ unsafe fn tile<
                 sums[t][1] = if is_split { sums[t][1] } else { sums[t][0] };
             }
             // A 16-bit sum may wrap on the way, but its last value fits.
-            for step in 0..GROUP / 4 {
+            unrolled!(step < GROUP / 4 => {
                 let codes = [V::load(panel.add(2 * step)), V::load(panel.add(2 * step + 1))];
                 for t in 0..T {
                     let four = V::splat(*x.add(t * stride + step / 4 * 8 + step % 4));
                     sums[t][0] = sums[t][0].multiply_add(codes[0], four).pinned();
                     sums[t][1] = sums[t][1].multiply_add(codes[1], four).pinned();
                 }
-            }
+            });
             for t in 0..T {
                 let scale = V::splat(*facts.add(t * stride + SCALE as usize));
                 for side in 0..if is_split { 1 } else { 2 } {

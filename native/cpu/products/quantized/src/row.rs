@@ -2,8 +2,8 @@
 
 use tandem_simd::prefetch;
 
-use crate::activations::{NEGATED_SUM, SCALE, START, pair_words};
-use crate::layouts::{Layout, Padding, Rows, each_pair, offset};
+use crate::activations::{NEGATED_SUM, SCALE, SHORT_STARTS, START, pair_words};
+use crate::layouts::{Layout, PADDING, Rows, offset, padded};
 use crate::vector::{Dot, Vector};
 
 /// How far ahead of its reads a thread asks for memory, at the least.
@@ -26,27 +26,22 @@ pub unsafe fn dots<V: Vector, L: Layout, const SQUARES: bool>(
     dots: *mut f32,
     squares: *mut f32,
 ) {
-    let mut padding = Padding::uninit();
-    let distance = AHEAD.max(4 * rows.blocks * L::BLOCK_BYTES);
+    let (mut padding, distance) = (PADDING, AHEAD.max(4 * rows.blocks * L::BLOCK_BYTES));
     for start in (0..rows.count).step_by(4) {
-        let (four, mut x) = (rows.four(start), x);
+        let (mut spans, mut x) = (rows.four(start), x);
         // Four rows are read side by side, but memory is quickest when it is asked for in order.
-        let mut ahead = four[0].wrapping_add(distance);
+        let mut ahead = spans[0].wrapping_add(distance);
         let mut sums = Sums { dots: V::splat(0), squares: V::splat(0) };
-        for index in 0..rows.blocks.div_ceil(L::SPAN_BLOCKS) {
-            for line in 0..(4 * L::SPAN_BYTES).div_ceil(64) {
-                prefetch(ahead.wrapping_add(64 * line));
-            }
-            ahead = ahead.wrapping_add(4 * L::SPAN_BYTES);
-            // SAFETY: the span starts in the rows, and `x` has its pairs.
-            unsafe {
-                let spans = rows.spans::<L>(four, index, &mut padding);
-                let header = L::header::<V>(spans);
-                each_pair!(L, pair => {
-                    sums.add::<L, SQUARES>(spans, pair, L::scales(&header, pair), x);
-                    x = x.add(pair_words(L::GROUP));
-                });
-            }
+        for _ in 0..rows.blocks / L::SPAN_BLOCKS {
+            ahead = fetch(ahead, 4 * L::SPAN_BYTES);
+            // SAFETY: the rows have this span, and `x` has its pairs.
+            x = unsafe { sums.add_span::<L, SQUARES>(spans, x) };
+            spans = four!(r => spans[r].wrapping_add(L::SPAN_BYTES));
+        }
+        if const { L::SPAN_BLOCKS == 2 } && rows.blocks % 2 == 1 {
+            fetch(ahead, 4 * L::BLOCK_BYTES);
+            // SAFETY: one block is left in each row, and `x` has a pair for it.
+            unsafe { sums.add_span::<L, SQUARES>(padded::<L>(spans, &mut padding), x) };
         }
         // SAFETY: the caller's promise.
         unsafe {
@@ -65,14 +60,45 @@ unsafe fn store<V: Vector>(sums: V, to: *mut f32, room: usize) {
     let totals = four!(r => lanes[r] + lanes[4 + r]);
     // SAFETY: the caller has that room.
     unsafe {
-        match room {
-            4.. => to.cast::<[f32; 4]>().write(totals),
-            _ => to.copy_from_nonoverlapping(totals.as_ptr(), room),
+        if room >= 4 {
+            return to.cast::<[f32; 4]>().write(totals);
         }
+        unrolled!(r < 3 => {
+            if r < room {
+                to.add(r).write(totals[r % 4]);
+            }
+        });
     }
 }
 
+/// Asks for the bytes from `address` on, and gives their end.
+#[inline(always)]
+pub fn fetch(address: *const u8, bytes: usize) -> *const u8 {
+    for line in 0..bytes.div_ceil(64) {
+        prefetch(address.wrapping_add(64 * line));
+    }
+    address.wrapping_add(bytes)
+}
+
 impl<V: Vector> Sums<V> {
+    /// Adds a span of each row, whose activations are at `x`, and gives their end.
+    #[inline(always)]
+    unsafe fn add_span<L: Layout, const SQUARES: bool>(
+        &mut self,
+        spans: [*const u8; 4],
+        x: *const u32,
+    ) -> *const u32 {
+        // SAFETY: the caller's spans and activations are readable.
+        unsafe {
+            let header = L::header::<V>(spans);
+            unrolled!(pair < L::PAIRS => {
+                let x = x.add(pair * pair_words(L::GROUP));
+                self.add::<L, SQUARES>(spans, pair, L::scales(&header, pair), x);
+            });
+            x.add(L::PAIRS * pair_words(L::GROUP))
+        }
+    }
+
     /// Adds one pair of groups, whose activations are at `x`.
     #[inline(always)]
     unsafe fn add<L: Layout, const SQUARES: bool>(
@@ -101,22 +127,27 @@ impl<V: Vector> Sums<V> {
                     codes_sums[r] = codes_sums[r].multiply_add(codes, V::splat(0x0101_0101));
                 }
             }
-            dots[r] = if L::IS_WIDE { dots[r] } else { dots[r].widen(1) };
         }
         // SAFETY: the facts follow the bytes.
         let facts = unsafe { V::load(x.add(L::GROUP / 2)) };
-        let dots = V::totals(dots);
-        let dots = if offset == 0 { dots } else { dots.add(facts.spread_lane::<START>()) };
+        let dots = match (V::DOT == Dot::Pairs && !L::IS_WIDE, offset) {
+            (true, 0) => V::totals::<true>(dots).widen(1),
+            (true, _) => {
+                V::totals::<true>(dots).add_in::<true>(facts.spread_lane::<SHORT_STARTS>()).widen(1)
+            }
+            (false, 0) => V::totals::<false>(dots),
+            (false, _) => V::totals::<false>(dots).add(facts.spread_lane::<START>()),
+        };
         let factors = scales.float_mul(facts.spread_lane::<SCALE>());
         if L::HAS_MINIMUMS {
             self.dots = self.dots.float_add_product(minimums, facts.spread_lane::<NEGATED_SUM>());
         }
         self.dots = self.dots.float_add_product(dots.to_float(), factors);
         if SQUARES {
-            let mut scaled = V::totals(squares).to_float().float_mul(scales);
+            let mut scaled = V::totals::<false>(squares).to_float().float_mul(scales);
             if L::HAS_MINIMUMS {
                 // The square of each `scale × code − minimum`, multiplied out.
-                let sums = V::totals(four!(r => codes_sums[r].widen(1)));
+                let sums = V::totals::<true>(codes_sums).widen(1);
                 let sums = sums.add(V::splat((u32::from(offset) * L::GROUP as u32).wrapping_neg()));
                 let twice = minimums.float_mul(V::splat((-2f32).to_bits()));
                 scaled = scaled.float_add_product(sums.to_float(), twice);

@@ -129,6 +129,7 @@ fn the_check_at_first_use_passes_each_set_and_fails_a_wrong_one() {
             &best.kernels[kernels.format as usize]
         ));
     }
+    assert!(available().all(|set| set.multiplies_bytes()));
     let (right, other) =
         (&best.kernels[Format::Q4_0 as usize], &best.kernels[Format::Q5_0 as usize]);
     let wrong = Box::leak(Box::new(Kernels { rounding: other.rounding, ..*right }));

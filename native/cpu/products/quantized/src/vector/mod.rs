@@ -11,6 +11,20 @@ macro_rules! four {
     };
 }
 
+/// Runs the block for each index below a constant of at most 8, so that its shifts and offsets are
+/// constants too.
+macro_rules! unrolled {
+    ($index:ident < $count:expr => $block:block) => {
+        unrolled!(@ $index < $count => $block; 0 1 2 3 4 5 6 7)
+    };
+    (@ $index:ident < $count:expr => $block:block; $($each:literal)+) => {
+        $(if const { $count > $each } {
+            let $index: usize = $each;
+            $block
+        })+
+    };
+}
+
 #[cfg(target_arch = "aarch64")]
 pub mod neon;
 pub mod plain;
@@ -45,6 +59,10 @@ pub trait Vector: Copy {
     fn and(self, mask: u32) -> Self;
     fn or(self, other: Self) -> Self;
     fn add(self, other: Self) -> Self;
+    /// Of integers that are not negative.
+    fn max(self, other: Self) -> Self;
+    /// The lanes of each half as signed bytes, which they fit.
+    fn narrow(parts: [Self; 4]) -> Self;
     /// Wraps in each byte.
     fn add_to_bytes(self, term: u8) -> Self;
     /// Shifts the lanes of each half down by its count, or up if either count is negative.
@@ -56,13 +74,14 @@ pub trait Vector: Copy {
     fn spread_lane<const LANE: i32>(self) -> Self;
     /// Transposes the four low halves, and the four high ones.
     fn transpose(rows: [Self; 4]) -> [Self; 4];
-    /// Lane `i` of each half is the sum of that half of `rows[i]`.
-    fn totals(rows: [Self; 4]) -> Self;
+    /// Lane `i` of each half is the sum of that half of `rows[i]`, by [`Self::add_in`].
+    fn totals<const OF_DOTS: bool>(rows: [Self; 4]) -> Self;
     /// The two low halves, and the two high ones.
     fn regroup(self, other: Self) -> [Self; 2];
 
     fn to_float(self) -> Self;
     fn float_mul(self, other: Self) -> Self;
+    fn float_div(self, other: Self) -> Self;
     /// Adds `a × b`.
     fn float_add_product(self, a: Self, b: Self) -> Self;
 
@@ -70,6 +89,12 @@ pub trait Vector: Copy {
     fn multiply_add(self, codes: Self, x: Self) -> Self;
     /// The sum of the squares of the four signed bytes of each lane.
     fn squares(self) -> Self;
+
+    /// Adds 32-bit lanes, or if `OF_DOTS` those of [`Self::multiply_add`].
+    #[inline(always)]
+    fn add_in<const OF_DOTS: bool>(self, other: Self) -> Self {
+        self.add(other)
+    }
 
     /// The sums of [`Self::multiply_add`] in 32-bit lanes. Only [`Dot::Pairs`] takes a factor.
     #[inline(always)]

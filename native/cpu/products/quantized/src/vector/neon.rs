@@ -89,6 +89,19 @@ impl<const HAS_DOT: bool> Vector for Neon<HAS_DOT> {
     }
 
     #[inline(always)]
+    fn max(self, other: Self) -> Self {
+        halves!(h => vmaxq_s32(self.0[h], other.0[h]))
+    }
+
+    #[inline(always)]
+    fn narrow([a, b, c, d]: [Self; 4]) -> Self {
+        halves!(h => vuzp1q_s8(
+            cast(vuzp1q_s16(cast(a.0[h]), cast(b.0[h]))),
+            cast(vuzp1q_s16(cast(c.0[h]), cast(d.0[h]))),
+        ))
+    }
+
+    #[inline(always)]
     fn add_to_bytes(self, term: u8) -> Self {
         halves!(h => vaddq_u8(cast(self.0[h]), vdupq_n_u8(term)))
     }
@@ -117,7 +130,7 @@ impl<const HAS_DOT: bool> Vector for Neon<HAS_DOT> {
     }
 
     #[inline(always)]
-    fn totals([a, b, c, d]: [Self; 4]) -> Self {
+    fn totals<const OF_DOTS: bool>([a, b, c, d]: [Self; 4]) -> Self {
         halves!(h => vpaddq_s32(vpaddq_s32(a.0[h], b.0[h]), vpaddq_s32(c.0[h], d.0[h])))
     }
 
@@ -134,6 +147,11 @@ impl<const HAS_DOT: bool> Vector for Neon<HAS_DOT> {
     #[inline(always)]
     fn float_mul(self, other: Self) -> Self {
         halves!(h => vmulq_f32(cast(self.0[h]), cast(other.0[h])))
+    }
+
+    #[inline(always)]
+    fn float_div(self, other: Self) -> Self {
+        halves!(h => vdivq_f32(cast(self.0[h]), cast(other.0[h])))
     }
 
     #[inline(always)]

@@ -56,6 +56,15 @@ impl Vector for Plain {
         Self(from_fn(|i| self.0[i].wrapping_add(other.0[i])))
     }
 
+    fn max(self, other: Self) -> Self {
+        Self(from_fn(|i| self.0[i].max(other.0[i])))
+    }
+
+    #[inline(never)]
+    fn narrow(parts: [Self; 4]) -> Self {
+        Self(cast::<[u8; 32], _>(from_fn(|i| parts[i / 4 % 4].0[i / 16 * 4 + i % 4] as u8)))
+    }
+
     #[inline(never)]
     fn add_to_bytes(self, term: u8) -> Self {
         Self(cast(self.bytes().map(|byte| byte.wrapping_add(term))))
@@ -82,7 +91,7 @@ impl Vector for Plain {
     }
 
     #[inline(never)]
-    fn totals(rows: [Self; 4]) -> Self {
+    fn totals<const OF_DOTS: bool>(rows: [Self; 4]) -> Self {
         let [a, b, c, d] = Self::transpose(rows);
         a.add(b).add(c).add(d)
     }
@@ -98,6 +107,10 @@ impl Vector for Plain {
 
     fn float_mul(self, other: Self) -> Self {
         Self::of_floats(|i| self.floats()[i] * other.floats()[i])
+    }
+
+    fn float_div(self, other: Self) -> Self {
+        Self::of_floats(|i| self.floats()[i] / other.floats()[i])
     }
 
     fn float_add_product(self, a: Self, b: Self) -> Self {

@@ -15,9 +15,9 @@ pub struct Ymm<const SET: u8>(__m256i);
 
 /// Methods that are made of intrinsics.
 macro_rules! methods {
-    ($(fn $name:ident $(<const $constant:ident: i32>)? ($($arguments:tt)*) -> $result:ty $body:block)+) => {$(
+    ($(fn $name:ident $(<const $constant:ident: $type:ty>)? ($($arguments:tt)*) -> $result:ty $body:block)+) => {$(
         #[inline(always)]
-        fn $name $(<const $constant: i32>)? ($($arguments)*) -> $result {
+        fn $name $(<const $constant: $type>)? ($($arguments)*) -> $result {
             // SAFETY: the CPU has the instructions wherever this type is used, as `Vector` says.
             unsafe { $body }
         }
@@ -73,6 +73,15 @@ impl<const SET: u8> Vector for Ymm<SET> {
             Self(_mm256_add_epi32(self.0, other.0))
         }
 
+        fn max(self, other: Self) -> Self {
+            Self(_mm256_max_epi32(self.0, other.0))
+        }
+
+        fn narrow(parts: [Self; 4]) -> Self {
+            let [Self(a), Self(b), Self(c), Self(d)] = parts;
+            Self(_mm256_packs_epi16(_mm256_packs_epi32(a, b), _mm256_packs_epi32(c, d)))
+        }
+
         fn add_to_bytes(self, term: u8) -> Self {
             Self(_mm256_add_epi8(self.0, _mm256_set1_epi8(term as i8)))
         }
@@ -109,11 +118,15 @@ impl<const SET: u8> Vector for Ymm<SET> {
             ]
         }
 
-        fn totals(rows: [Self; 4]) -> Self {
+        fn add_in<const OF_DOTS: bool>(self, other: Self) -> Self {
+            if OF_DOTS && SET == AVX2 { Self(_mm256_add_epi16(self.0, other.0)) } else { self.add(other) }
+        }
+
+        fn totals<const OF_DOTS: bool>(rows: [Self; 4]) -> Self {
             let [Self(a), Self(b), Self(c), Self(d)] = rows;
-            let ab = _mm256_add_epi32(_mm256_unpacklo_epi32(a, b), _mm256_unpackhi_epi32(a, b));
-            let cd = _mm256_add_epi32(_mm256_unpacklo_epi32(c, d), _mm256_unpackhi_epi32(c, d));
-            Self(_mm256_add_epi32(_mm256_unpacklo_epi64(ab, cd), _mm256_unpackhi_epi64(ab, cd)))
+            let ab = Self(_mm256_unpacklo_epi32(a, b)).add_in::<OF_DOTS>(Self(_mm256_unpackhi_epi32(a, b))).0;
+            let cd = Self(_mm256_unpacklo_epi32(c, d)).add_in::<OF_DOTS>(Self(_mm256_unpackhi_epi32(c, d))).0;
+            Self(_mm256_unpacklo_epi64(ab, cd)).add_in::<OF_DOTS>(Self(_mm256_unpackhi_epi64(ab, cd)))
         }
 
         fn regroup(self, other: Self) -> [Self; 2] {
@@ -129,6 +142,10 @@ impl<const SET: u8> Vector for Ymm<SET> {
 
         fn float_mul(self, other: Self) -> Self {
             Self(cast(_mm256_mul_ps(cast(self.0), cast(other.0))))
+        }
+
+        fn float_div(self, other: Self) -> Self {
+            Self(cast(_mm256_div_ps(cast(self.0), cast(other.0))))
         }
 
         fn float_add_product(self, a: Self, b: Self) -> Self {

@@ -87,6 +87,23 @@ final class ProductRulesTest extends RuleCases {
           normal(2, 3),
           (a, b) -> Neighbors.search(a, b, 3, metric).values());
       check(
+          "masked search " + metric,
+          normal(5, 3),
+          normal(2, 3),
+          (a, b) -> {
+            Tensor allowed = Tensors.arange(FLOAT64, 5).remainder(2).eq(1);
+            Tensor values = Neighbors.search(a, b, 3, metric, allowed).values();
+            return Tensors.where(values.isNaN(), 0, values);
+          });
+      check(
+          "rescore " + metric,
+          normal(5, 3),
+          normal(2, 3),
+          (a, b) -> {
+            Tensor candidates = Tensors.of(new long[][] {{4, 0, 2}, {-1, 2, 3}});
+            return Neighbors.rescore(a, b, candidates, 2, metric).values();
+          });
+      check(
           "search for one " + metric,
           normal(5, 3),
           normal(3),

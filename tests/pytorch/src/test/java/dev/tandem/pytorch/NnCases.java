@@ -6,10 +6,14 @@ import static dev.tandem.pytorch.Input.floats;
 import static dev.tandem.pytorch.Input.indices;
 import static dev.tandem.pytorch.Input.mask;
 
+import dev.tandem.DType;
+import dev.tandem.Tensor;
 import dev.tandem.grad.Grad;
 import dev.tandem.nn.Causal;
 import dev.tandem.nn.CrossEntropyOptions;
 import dev.tandem.nn.Nn;
+import dev.tandem.nn.Quantization;
+import dev.tandem.nn.Quantized;
 import dev.tandem.nn.ResizeMode;
 
 /** The functions of {@link Nn}. */
@@ -21,9 +25,20 @@ final class NnCases {
 
   private NnCases() {}
 
+  /** Whole numbers whose largest is 127 lose nothing in a block of bytes. */
+  private static Tensor withPeak(Tensor rows) {
+    rows.get("..., 0").assign(127);
+    return rows;
+  }
+
   static void define(Table t) {
     t.op("F.linear(a, b, c)", (a, b, c) -> Nn.linear(a, b, c), floats(2, 3, 7), floats(19, 7), ROW);
     t.op("F.embedding(a, b)", (a, b) -> Nn.embedding(a, b), indices(5, 3, 4), ROWS);
+    t.op(
+        "F.linear(a, b.to(a.dtype))",
+        (a, b) -> Nn.linear(a, Quantized.of(b.castTo(DType.FLOAT32), Quantization.Q8_0)),
+        floats(2, 3, 32).then(x -> withPeak(x.mul(8).round())),
+        indices(9, 5, 32).then(NnCases::withPeak));
     norms(t);
     images(t);
     attention(t);

@@ -13,6 +13,7 @@ import dev.tandem.memory.Memory;
 import dev.tandem.memory.MemoryManager;
 import dev.tandem.memory.MemorySpace;
 import dev.tandem.memory.TandemMemoryMXBean;
+import dev.tandem.nn.Quantized;
 import java.awt.image.BufferedImage;
 import java.io.InputStream;
 import java.io.OutputStream;
@@ -29,6 +30,7 @@ import java.nio.charset.Charset;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -227,8 +229,12 @@ final class Arguments {
     Device device = like == null ? dice.pick(world.devices) : like.device();
     long[] shape = like == null || like.length() == 0 ? operands.shape() : like.shape();
     Tensor made;
-    switch (dice.oneIn(5) ? "any" : name) {
-      case "indices", "ids" -> made = operands.make(DType.INT64, shape, device);
+    boolean isPacked = Arrays.asList(member.types).contains(Quantized.class);
+    switch (dice.oneIn(5) ? "any" : isPacked && name.matches("input|queries") ? "floats" : name) {
+      case "floats" -> made = operands.make(operands.dtype(), new long[] {2, 256}, device);
+      case "blocks" -> made = operands.make(DType.UINT8, new long[] {2, 144}, device);
+      case "allowed" -> made = operands.make(DType.BOOL, new long[] {2}, device);
+      case "indices", "ids", "candidates" -> made = operands.make(DType.INT64, shape, device);
       case "counts" -> made = operands.make(DType.INT64, new long[] {2}, device);
       case "pixels" -> made = operands.make(DType.UINT8, shape, device);
       case "input", "images" -> made = operands.make(operands.dtype(), operands.batch(), device);
