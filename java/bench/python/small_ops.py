@@ -67,6 +67,19 @@ def _summaries() -> Iterator[Op]:
         yield Op(ours, [MATRIX], f"a.{ours}({quartiles}, -1)", f"np.{theirs}(a, (0.25, 0.75), -1)")
 
 
+def _series() -> Iterator[Op]:
+    """NumPy has no moving statistics, so these are the nearest that it offers."""
+    yield Op("rolling", [MATRIX], "a.expanding(-1).max()", "np.fmax.accumulate(a, -1)")
+    recursive = "import scipy.signal as sg; sg.lfilter([0.5], [1, -0.5], a, zi=a[:, :1] / 2)[0]"
+    yield Op("ewm", [MATRIX], "a.ewm(0.5, -1).adjust(false).mean()", recursive)
+    java = "dev.tandem.internal.ops.SeriesOps.linearScan(a, b, -1)"
+    numpy = "(p := a.cumprod(-1)) * (b / p).cumsum(-1)"
+    yield Op("linearScan", [uniform(0.5, 1, SIDE, SIDE), MATRIX], java, numpy)
+    # NumPy leaves the order on either side open, so the results are not compared.
+    yield Op("partition", [MATRIX], "a.partition(2, -1)", "np.partition(a, 2)", random=True)
+    yield Op("argPartition", [MATRIX], "a.argPartition(2, -1)", "a.argpartition(2)", random=True)
+
+
 def _arranging() -> Iterator[Op]:
     counts = uniform(1, 3, SIDE, dtype="int64")
     yield Op("triu", [MATRIX], "a.triu()", "np.triu(a)")
@@ -296,6 +309,7 @@ def every_op() -> list[Op]:
         _elementwise,
         _complex,
         _summaries,
+        _series,
         _arranging,
         _products,
         _packed,

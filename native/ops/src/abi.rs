@@ -23,6 +23,7 @@ pub const CONSTANTS: &[(&str, Constants)] = &[
     ("QuantizedBlock", crate::quantized::block::FOR_JAVA),
     ("QuantizedFormat", crate::quantized::Format::FOR_JAVA),
     ("ResizeMode", crate::image::ResizeMode::FOR_JAVA),
+    ("SeriesStatistic", crate::series::Statistic::FOR_JAVA),
 ];
 
 /// The fields of Java's `DTypeFacts`, but for the name.

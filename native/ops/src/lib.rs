@@ -22,6 +22,7 @@ pub mod quantized;
 pub mod random;
 pub mod reduction;
 mod request;
+pub mod series;
 pub mod shaping;
 pub mod sorting;
 
@@ -44,6 +45,7 @@ static TABLE: LazyLock<Vec<Op>> = LazyLock::new(|| {
         quantized::rows,
         lines::rows,
         reduction::rows,
+        series::rows,
         sorting::rows,
         random::rows,
         shaping::rows,

@@ -28,6 +28,7 @@ pub enum Args {
     Quantized(crate::quantized::Args),
     Line(lines::Args),
     Reduction(reduction::Args),
+    Series(crate::series::Args),
     Sorting(sorting::Args),
     Random(random::Args),
     Shaping(shaping::Args),

@@ -13,6 +13,9 @@ pub enum Sorting {
     ArgSort,
     /// Takes the axis and k. Gives values and indices.
     TopK,
+    /// Takes the axis and a rank, which may count from the end, as does `ArgPartition`.
+    Partition,
+    ArgPartition,
     /// Takes an ascending vector and values, and whether to go right of ties.
     SearchSorted,
     /// Takes an ascending vector and values.
@@ -42,6 +45,11 @@ pub enum Args {
         axis: usize,
         k: usize,
     },
+    Partition {
+        axis: usize,
+        rank: usize,
+        gives_indices: bool,
+    },
     /// Whether to go right of ties.
     SearchSorted {
         right: bool,
@@ -66,6 +74,8 @@ pub(crate) fn rows() -> Vec<Op> {
         row("sort", 1..=1, Sort),
         row("argSort", 1..=1, ArgSort),
         row("topK", 1..=1, TopK),
+        row("partition", 1..=1, Partition),
+        row("argPartition", 1..=1, ArgPartition),
         row("searchSorted", 2..=2, SearchSorted),
         row("containsSorted", 2..=2, ContainsSorted),
         row("countRuns", 1..=1, CountRuns),
@@ -93,6 +103,21 @@ impl Sorting {
                 let k = count(request, 1, "k", shape[axis])?;
                 shape[axis] = k;
                 ([Output::new(input.dtype, &shape), indices(&shape)].into(), Args::TopK { axis, k })
+            }
+            Partition | ArgPartition => {
+                let (axis, kth) = (axis(request)?, request.int(1, "kth")?);
+                let length = input.shape()[axis] as i64;
+                ensure!(
+                    (-length..length).contains(&kth),
+                    Index,
+                    "kth is {kth}, outside an axis of {length}"
+                );
+                let (rank, gives_indices) = (kth.rem_euclid(length) as usize, self == ArgPartition);
+                let dtype = if gives_indices { DType::I64 } else { input.dtype };
+                (
+                    Output::new(dtype, input.shape()).alone(),
+                    Args::Partition { axis, rank, gives_indices },
+                )
             }
             SearchSorted | ContainsSorted => {
                 vector_length(input, "the sorted tensor")?;

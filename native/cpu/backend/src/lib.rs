@@ -12,6 +12,7 @@ mod product;
 mod quantized;
 mod random;
 mod reduction;
+mod series;
 mod shaping;
 mod small;
 mod sorting;
@@ -39,6 +40,7 @@ pub fn run(
         Args::Indexing(args) => indexing::run(context, args, inputs, &mut outputs[0]),
         Args::Line(args) => lines::run(context, args, inputs, outputs),
         Args::Reduction(args) => reduction::run(context, args, &inputs[0], &mut outputs[0]),
+        Args::Series(args) => series::run(context, args, inputs, &outputs[0]),
         Args::Sorting(args) => sorting::run(context, args, inputs, outputs),
         Args::Random(args) => random::run(context, args, inputs, &mut outputs[0]),
         Args::Shaping(args) => shaping::run(context, args, inputs, &mut outputs[0]),

@@ -20,6 +20,10 @@ pub(crate) fn run(
             tandem_sort::arg_sort(context, input, axis, descending, out)
         }
         TopK { axis, .. } => tandem_sort::top_k(context, input, axis, out, &mut others[0]),
+        Partition { axis, rank, gives_indices: false } => {
+            tandem_sort::partition(context, input, axis, rank, out)
+        }
+        Partition { axis, rank, .. } => tandem_sort::arg_partition(context, input, axis, rank, out),
         CountRuns => tandem_sort::count_runs(context, input, out),
         Runs => tandem_sort::runs(context, input, inputs.get(1), outputs),
         Histogram => tandem_sort::histogram(context, input, &inputs[1], inputs.get(2), out),

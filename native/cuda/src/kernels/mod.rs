@@ -22,6 +22,7 @@ mod convolution_patches;
 mod convolution_unfolded;
 mod cross_entropy;
 mod epilogue;
+mod ewm;
 mod expression;
 mod gather;
 mod generated;
@@ -50,11 +51,14 @@ mod recurrence;
 mod reduction;
 mod replay;
 mod resize;
+mod rolling;
+mod rolling_quantile;
 mod sample;
 mod scan;
 mod scatter;
 mod search;
 mod selection;
+mod series;
 mod shares;
 mod softmax;
 mod sort;
@@ -134,6 +138,7 @@ enum Work {
     Reduction(reduction::Folds),
     Line(ops::lines::Args),
     Indexing(ops::indexing::Args),
+    Series(ops::series::Args),
     Sorting(ops::sorting::Args),
     Quantiles(ops::reduction::Args),
     Sample(ops::random::Args),
@@ -210,6 +215,7 @@ impl Work {
             }
             Args::Line(args) => Some(Self::Line(*args)),
             Args::Indexing(args) => Some(Self::Indexing(args.clone())),
+            &Args::Series(args) => Some(Self::Series(args)),
             &Args::Sorting(args) => Some(Self::Sorting(args)),
             Args::Random(args) if sample::includes(args) => Some(Self::Sample(*args)),
             Args::Product(Mmul) => Some(Self::Mmul),
@@ -327,6 +333,7 @@ impl Kernel {
             Work::Reduction(folds) => folds.run(job, &inputs[0], out),
             Work::Line(args) => lines::run(job, *args, inputs, outputs),
             Work::Indexing(args) => indexing::run(job, args, inputs, out),
+            Work::Series(args) => series::run(job, *args, inputs, out),
             Work::Sorting(args) => sorting::run(job, *args, inputs, outputs),
             Work::Quantiles(args) => quantiles::run(job, args, &inputs[0], out),
             Work::Sample(args) => sample::run(job, args, inputs, out),

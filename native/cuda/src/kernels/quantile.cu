@@ -7,14 +7,6 @@ struct Arguments {
   f64 fractions[FRACTIONS];
 };
 
-inline f64 midpoint(f64 a, f64 b) { return isfinite(a + b) ? (a + b) / 2 : a / 2 + b / 2; }
-
-// The point at `t` of the way from `a` to `b`, where `t` may be off by `doubt`.
-inline f64 interpolated(f64 a, f64 b, f64 t, f64 doubt) {
-  if (isfinite(b - a)) return t < 0.5 ? a + (b - a) * t : b - (b - a) * (1 - t);
-  return t <= doubt ? a : 1 - t <= doubt ? b : a * (1 - t) + b * t;
-}
-
 KERNEL {
   for (Team team; team.job < p.lines * p.queries; team.next()) {
     i64 line = team.job % p.lines, query = team.job / p.lines;

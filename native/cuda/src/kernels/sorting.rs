@@ -3,13 +3,14 @@
 use tandem_base::{DType, Kind, Result, ensure, error};
 use tandem_ops::sorting::Args;
 
+use super::expression::Expression;
 use super::job::{Arguments, Job};
 use super::masks::{self, Passing};
 use super::ranks::Ranking;
 use super::sort::{self, Sorted};
 use super::tensor::{Tensor, stored};
 use super::vector::{Vector, absent, blocks, clear, contiguous, in_memory, position_type};
-use super::{histogram, top};
+use super::{gather, histogram, map, top};
 use crate::launch::BLOCK;
 
 /// As in the template.
@@ -36,6 +37,9 @@ pub fn run(job: &Job<'_>, args: Args, inputs: &[Tensor], outputs: &[Tensor]) -> 
             sort::sort(job, x, axis, Ranking::of_sort(descending), to)
         }
         Args::TopK { axis, .. } => top::select(job, x, axis, Ranking::of_sort(true), outputs),
+        Args::Partition { axis, rank, gives_indices } => {
+            partition(job, x, axis, rank, gives_indices, out)
+        }
         Args::SearchSorted { right } => {
             search(job, x, &inputs[1], if right { Question::Right } else { Question::Left }, out)
         }
@@ -45,6 +49,43 @@ pub fn run(job: &Job<'_>, args: Args, inputs: &[Tensor], outputs: &[Tensor]) -> 
         Args::Histogram => histogram::run(job, x, Some(&inputs[1]), inputs.get(2), out),
         Args::Bincount => histogram::run(job, x, None, inputs.get(1), out),
     }
+}
+
+/// A stable sort by each element's side of the one at `rank`, which gives the CPU's order.
+fn partition(
+    job: &Job<'_>,
+    x: &Tensor,
+    axis: usize,
+    rank: usize,
+    gives_indices: bool,
+    out: &Tensor,
+) -> Result<()> {
+    if out.length() == 0 {
+        return Ok(());
+    }
+    let (whole, mut shape) = (&x.layout.shape, x.layout.shape.clone());
+    shape[axis] = rank + 1;
+    let least = [job.temporary(x.dtype, &shape)?, job.temporary(DType::I64, &shape)?];
+    top::select(job, x, axis, Ranking::ASCENDING, &least)?;
+    let [mut pivots, _] = least;
+    pivots.advance(axis, rank);
+    pivots.layout.shape[axis] = 1;
+    let (dtype, sides) = (Comparison::of(x.dtype, x.dtype).dtype, job.temporary(DType::U8, whole)?);
+    let side = "return x0 != x0 ? 1 + (x1 == x1) : x0 == x1 ? 1 : 2 * (x0 > x1);";
+    map::run_expression(
+        job,
+        &Expression::written([(x.clone(), dtype), (pivots, dtype)], DType::U8, side),
+        &sides,
+    )?;
+    let order = if gives_indices { out.clone() } else { job.temporary(DType::I64, whole)? };
+    sort::sort(
+        job,
+        &sides,
+        axis,
+        Ranking::ASCENDING,
+        Sorted { values: None, indices: Some(&order) },
+    )?;
+    if gives_indices { Ok(()) } else { gather::along_axis(job, x, axis, &order, out) }
 }
 
 /// How values are compared with sorted elements: exactly, if both are integers.

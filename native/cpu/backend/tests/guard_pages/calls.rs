@@ -11,6 +11,7 @@ use tandem_ops::lines::LineOp;
 use tandem_ops::product::Product;
 use tandem_ops::quantized::{Format, Quantized};
 use tandem_ops::random::Random;
+use tandem_ops::series::Series;
 use tandem_ops::shaping::Shaping;
 use tandem_ops::sorting::Sorting;
 use tandem_ops::{Kernel, Op};
@@ -311,6 +312,18 @@ pub fn calls(op: &Op, dtype: DType, n: usize) -> Vec<Call> {
         Kernel::Line(_) => along(&|axis| vec![axis, size % 2]),
         Kernel::Reduction(_) => {
             along(&|axis| vec![0, axis]).into_iter().chain([call(&[x(&[n])], &[])]).collect()
+        }
+        Kernel::Series(Series::Rolling) => {
+            // A mean, a deviation and a quantile, in a short window and in the whole line.
+            let each = |kind| along(&|axis| vec![axis, kind, 1, 2 + size % 2 * size, 1]);
+            [2, 4, 7].into_iter().flat_map(each).collect()
+        }
+        Kernel::Series(Series::Ewm) => along(&|axis| vec![axis, 2 + size % 3, 0, size % 2]),
+        Kernel::Series(Series::LinearScan) => {
+            [0, 1].map(|axis| call(&[x(&[3, n]), x(&[3, n])], &[axis])).into()
+        }
+        Kernel::Sorting(Sorting::Partition | Sorting::ArgPartition) => {
+            along(&|axis| vec![axis, -1])
         }
         Kernel::Sorting(Sorting::Sort | Sorting::ArgSort) => along(&|axis| vec![axis, size % 2]),
         Kernel::Sorting(Sorting::TopK) => along(&|axis| vec![axis, 2]),

@@ -5,6 +5,7 @@
 mod blocks;
 mod histogram;
 mod key;
+mod partition;
 mod quantile;
 mod runs;
 mod search;
@@ -12,8 +13,9 @@ mod sort;
 mod top;
 
 pub use histogram::{bincount, histogram};
-pub use quantile::{Quantiles, quantiles};
+pub use partition::{arg_partition, partition};
+pub use quantile::{Quantiles, between, quantiles};
 pub use runs::{count_runs, runs};
 pub use search::{Search, search};
-pub use sort::{arg_sort, sort};
+pub use sort::{arg_sort, order_of_doubles, sort};
 pub use top::top_k;

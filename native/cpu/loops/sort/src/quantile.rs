@@ -101,7 +101,8 @@ fn of_line<T: Sortable + Into<f64>>(
 }
 
 /// The point at `t` of the way from `a` to `b`, where `t` may be off by `doubt`.
-fn between(a: f64, b: f64, t: f64, doubt: f64) -> f64 {
+#[inline]
+pub fn between(a: f64, b: f64, t: f64, doubt: f64) -> f64 {
     match (b - a).is_finite() {
         // Measured from the nearer end, so that it is exact at both.
         true if t < 0.5 => a + (b - a) * t,

@@ -45,6 +45,11 @@ pub fn arg_sort(
     })
 }
 
+/// Writes the indices that sort `values`, which no other thread changes, in ascending order.
+pub fn order_of_doubles(values: &[f64], indices: &mut [i64]) {
+    order(values, false, indices);
+}
+
 /// Writes the key of each value, and says whether a key has lost its value.
 pub(crate) fn encode<T: Sortable>(values: &[T], direction: T::Key, keys: &mut [T::Key]) -> bool {
     let any_lost = AtomicBool::new(false);

@@ -4,6 +4,7 @@ import dev.tandem.internal.Ops;
 import dev.tandem.internal.call.Call;
 import dev.tandem.internal.indexing.IndexingOps;
 import dev.tandem.internal.ops.Creation;
+import dev.tandem.internal.ops.Rearranging;
 import java.util.List;
 
 /**
@@ -222,5 +223,14 @@ public sealed interface Indexing permits Tensor {
 
   private Tensor self() {
     return (Tensor) this;
+  }
+
+  /**
+   * {@return for each axis of a shape, the INT64 index of these positions in C order}
+   *
+   * @throws IndexOutOfBoundsException if a position is negative or past the shape's end
+   */
+  default List<Tensor> unravelIndex(long... shape) {
+    return Rearranging.unravelIndex((Tensor) this, shape);
   }
 }

@@ -4,6 +4,7 @@ import dev.tandem.internal.Failures;
 import dev.tandem.internal.Ops;
 import dev.tandem.internal.call.Call;
 import dev.tandem.internal.ops.Contractions;
+import dev.tandem.internal.ops.Rearranging;
 import java.util.Objects;
 
 /**
@@ -138,5 +139,10 @@ public sealed interface Products permits Tensor {
     } catch (ShapeException e) {
       throw Failures.renamed("trace", e);
     }
+  }
+
+  /** {@return the Kronecker product: a block of {@code other} times each of these elements} */
+  default Tensor kron(Tensor other) {
+    return Rearranging.kron((Tensor) this, other);
   }
 }

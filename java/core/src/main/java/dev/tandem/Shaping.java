@@ -2,6 +2,7 @@ package dev.tandem;
 
 import dev.tandem.internal.Ops;
 import dev.tandem.internal.call.Call;
+import dev.tandem.internal.ops.Rearranging;
 import dev.tandem.internal.ops.ShapingOps;
 
 /** Copies that repeat, shift, pad or mask a tensor's elements. Each keeps the dtype. */
@@ -152,5 +153,23 @@ public sealed interface Shaping permits Tensor {
 
   private Tensor self() {
     return (Tensor) this;
+  }
+
+  /**
+   * {@return a copy without some positions of an axis}
+   *
+   * @param indices integers, of which a negative one counts from the end, or a mask of the axis
+   */
+  default Tensor delete(Tensor indices, int axis) {
+    return Rearranging.delete((Tensor) this, indices, axis);
+  }
+
+  /**
+   * {@return a copy with {@code values}, cast to this dtype, before a position of an axis}
+   *
+   * @param values any number of slices if it has this rank, and otherwise one; they are broadcast
+   */
+  default Tensor insert(long position, Tensor values, int axis) {
+    return Rearranging.insert((Tensor) this, position, values, axis);
   }
 }

@@ -41,6 +41,23 @@ public sealed interface Sorting permits Tensor {
   }
 
   /**
+   * Returns a copy in which element {@code kth} of each line is where a sort would put it. The
+   * lesser elements come before those that tie with it and the greater ones after, each in their
+   * own order.
+   *
+   * @param kth a negative one counts from the end
+   * @throws IndexOutOfBoundsException if the axis has no such element
+   */
+  default Tensor partition(long kth, int axis) {
+    return Call.of(Ops.PARTITION).input((Tensor) this).ints(axis, kth).run();
+  }
+
+  /** Returns the indices along {@code axis} that {@link #partition} takes its elements from. */
+  default Tensor argPartition(long kth, int axis) {
+    return Call.of(Ops.ARG_PARTITION).input((Tensor) this).ints(axis, kth).run();
+  }
+
+  /**
    * Returns, for each of {@code values}, how many elements of this ascending vector come before it.
    * The order is not checked.
    */
@@ -61,6 +78,26 @@ public sealed interface Sorting permits Tensor {
   /** Returns the distinct elements as an ascending vector. All NaNs count as one. */
   default Tensor unique() {
     return SetOps.unique((Tensor) this);
+  }
+
+  /** Returns the distinct elements that are in either tensor, as an ascending vector. */
+  default Tensor union1d(Tensor other) {
+    return SetOps.union((Tensor) this, other);
+  }
+
+  /** Returns the distinct elements that are in both tensors, as an ascending vector. */
+  default Tensor intersect1d(Tensor other) {
+    return SetOps.intersection((Tensor) this, other);
+  }
+
+  /** Returns the distinct elements that are not in {@code other}, as an ascending vector. */
+  default Tensor setDiff1d(Tensor other) {
+    return SetOps.difference((Tensor) this, other);
+  }
+
+  /** Returns the distinct elements that are in just one of the tensors, as an ascending vector. */
+  default Tensor setXor1d(Tensor other) {
+    return SetOps.symmetricDifference((Tensor) this, other);
   }
 
   /** Returns {@link #unique()} with how often each value occurs. */

@@ -6,6 +6,8 @@ import dev.tandem.internal.Nested;
 import dev.tandem.internal.ops.Creation;
 import dev.tandem.internal.ops.Einsum;
 import dev.tandem.internal.ops.Joining;
+import dev.tandem.internal.ops.Rearranging;
+import dev.tandem.internal.ops.SetOps;
 import dev.tandem.internal.ops.Zeros;
 import dev.tandem.memory.MemorySpace;
 import java.nio.ByteBuffer;
@@ -356,6 +358,33 @@ public final class Tensors {
     return Creation.linspace(Creation.defaultDevice(), dtype, start, stop, count, endpoint);
   }
 
+  /** {@return 10 to the power of each of {@link #linspace(DType, double, double, long)}} */
+  public static Tensor logspace(DType dtype, double start, double stop, long count) {
+    try (Scope scope = Scope.open()) {
+      Tensor exponents = linspace(DType.FLOAT64, start, stop, count);
+      return Elementwise.POW.record(10.0, exponents).castTo(dtype).eval().keep();
+    }
+  }
+
+  /**
+   * {@return {@code count} numbers with equal ratios, from exactly {@code start} to {@code stop}}
+   *
+   * @throws IllegalArgumentException unless the two have one sign, and neither is 0
+   */
+  public static Tensor geomspace(DType dtype, double start, double stop, long count) {
+    if (!(Math.signum(start) * stop > 0)) {
+      throw new IllegalArgumentException(
+          "geomspace: no equal ratios lead from " + start + " to " + stop);
+    }
+    try (Scope scope = Scope.open()) {
+      double first = Math.log10(Math.abs(start));
+      Tensor values = logspace(DType.FLOAT64, first, Math.log10(Math.abs(stop)), count);
+      values.copySigni(start).get("-1:").assign(stop);
+      values.get(":1").assign(start);
+      return values.castTo(dtype).keep();
+    }
+  }
+
   /** {@return an identity matrix} */
   public static Tensor eye(DType dtype, long size) {
     return eye(dtype, size, size, 0);
@@ -414,6 +443,32 @@ public final class Tensors {
   /** {@return a view of each tensor, in the one shape that all of them broadcast to} */
   public static List<Tensor> broadcastArrays(Tensor... tensors) {
     return Joining.broadcast(tensors);
+  }
+
+  /**
+   * {@return the shape that all of these broadcast to}
+   *
+   * @throws ShapeException if there is none
+   */
+  public static long[] broadcastShapes(long[]... shapes) {
+    return Joining.commonShape("broadcastShapes", shapes);
+  }
+
+  /**
+   * {@return the indices along an axis that sort by several keys of one shape} As in NumPy the last
+   * key decides first, and each one before it breaks the ties that are left.
+   */
+  public static Tensor lexSort(int axis, Tensor... keys) {
+    return SetOps.lexSort(axis, keys);
+  }
+
+  /**
+   * {@return the INT64 positions in C order that these indices, one tensor for each axis, have}
+   *
+   * @throws IndexOutOfBoundsException if an index is negative or past its axis
+   */
+  public static Tensor ravelMultiIndex(List<Tensor> indices, long... shape) {
+    return Rearranging.ravelMultiIndex(indices, shape);
   }
 
   /** {@return {@code x} where {@code condition} is non-zero, and {@code y} elsewhere} */

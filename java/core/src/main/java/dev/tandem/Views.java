@@ -6,6 +6,7 @@ import dev.tandem.internal.indexing.IndexingOps;
 import dev.tandem.internal.indexing.SliceSyntax;
 import dev.tandem.internal.indexing.Splitting;
 import dev.tandem.internal.ops.AxisMoves;
+import dev.tandem.internal.ops.Rearranging;
 import dev.tandem.internal.ops.Reshaping;
 import java.util.List;
 
@@ -234,5 +235,10 @@ public sealed interface Views permits Tensor {
 
   private Tensor view(Layout layout) {
     return Internals.view((Tensor) this, layout);
+  }
+
+  /** {@return a view turned by so many quarters, from the first of two axes towards the second} */
+  default Tensor rot90(int turns, int from, int towards) {
+    return Rearranging.rot90((Tensor) this, turns, from, towards);
   }
 }

@@ -5,6 +5,7 @@ package dev.tandem.kotlin
 
 import dev.tandem.Complex
 import dev.tandem.Histogram
+import dev.tandem.Histogram2d
 import dev.tandem.Tensor
 import dev.tandem.TopK
 import dev.tandem.UniqueAll
@@ -34,6 +35,15 @@ public operator fun Histogram.component1(): Tensor = counts()
 
 /** [Histogram.edges]. */
 public operator fun Histogram.component2(): Tensor = edges()
+
+/** [Histogram2d.counts]. */
+public operator fun Histogram2d.component1(): Tensor = counts()
+
+/** [Histogram2d.xEdges]. */
+public operator fun Histogram2d.component2(): Tensor = xEdges()
+
+/** [Histogram2d.yEdges]. */
+public operator fun Histogram2d.component3(): Tensor = yEdges()
 
 /** [UniqueCounts.values]. */
 public operator fun UniqueCounts.component1(): Tensor = values()

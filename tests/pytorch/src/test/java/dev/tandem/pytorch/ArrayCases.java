@@ -24,6 +24,24 @@ final class ArrayCases {
     indexing(t);
     reductions(t);
     lines(t);
+    series(t);
+  }
+
+  private static void series(Table t) {
+    String windows = "a.unfold(1, 3, 1)";
+    t.op(windows + ".sum(2)", a -> a.rolling(3, 1).sum().get(":, 2:"), MATRIX);
+    t.op(windows + ".mean(2)", a -> a.rolling(3, 1).mean().get(":, 2:"), MATRIX);
+    t.op(windows + ".var(2)", a -> a.rolling(3, 1).variance().get(":, 2:"), MATRIX);
+    t.op(windows + ".std(2)", a -> a.rolling(3, 1).std().get(":, 2:"), MATRIX);
+    t.op(windows + ".max(2).values", a -> a.rolling(3, 1).max().get(":, 2:"), MATRIX);
+    t.op(windows + ".min(2).values", a -> a.rolling(3, 1).min().get(":, 2:"), MATRIX);
+    String middle = ".sort(dim=2, stable=True).values[..., 1]";
+    t.op(windows + middle, a -> a.rolling(3, 1).median().get(":, 2:"), MATRIX);
+    String weights = "(0.75 ** (torch.arange(7) - torch.arange(7)[:, None]).to(a.dtype)).triu()";
+    t.op("a @ (w := %s) / w.sum(0)".formatted(weights), a -> a.ewm(0.25, 1).mean(), MATRIX);
+    t.op("a.kthvalue(3, 1).values", a -> a.partition(2, 1).get(":, 2"), MATRIX.untied());
+    t.op("torch.gradient(a, spacing=0.5, dim=1)[0]", a -> a.gradient(0.5, 1), MATRIX);
+    t.op("torch.trapezoid(a, b)", (a, b) -> a.trapezoid(b, -1), MATRIX, MATRIX);
   }
 
   private static void views(Table t) {

@@ -23,6 +23,7 @@ final class Rules {
     FusionRules.addTo(this);
     ReductionRules.addTo(this);
     ScanRules.addTo(this);
+    SeriesRules.addTo(this);
     LineRules.addTo(this);
     SortingRules.addTo(this);
     IndexingRules.addTo(this);

@@ -20,6 +20,11 @@ final class SortingRules {
         Saves.INPUTS,
         step -> scatter(step, step.input(0).argSort(step.axis(0, 0), step.flag(1))));
     rules.add(Ops.TOP_K, Saves.RESULTS, step -> scatter(step, step.result(1)));
+    rules.add(
+        Ops.PARTITION,
+        Saves.INPUTS,
+        step -> scatter(step, step.input(0).argPartition(step.ints()[1], step.axis(0, 0))));
+    rules.constant(Ops.ARG_PARTITION);
     rules.add(Ops.BINCOUNT, Saves.input(0), SortingRules::bincount);
     rules.add(
         Ops.HISTOGRAM,

@@ -65,16 +65,29 @@ public final class Joining {
     }
   }
 
-  public static List<Tensor> broadcast(Tensor[] tensors) {
-    long[] shape = new long[Arrays.stream(tensors).mapToInt(Tensor::rank).max().orElse(0)];
-    Arrays.fill(shape, 1);
-    for (Tensor tensor : tensors) {
-      for (int back = 1; back <= tensor.rank(); back++) {
-        if (shape[shape.length - back] == 1) {
-          shape[shape.length - back] = tensor.size(-back);
+  /** The shape that all of these broadcast to. */
+  public static long[] commonShape(String op, long[][] shapes) {
+    long[] common = new long[Arrays.stream(shapes).mapToInt(shape -> shape.length).max().orElse(0)];
+    Arrays.fill(common, 1);
+    for (long[] shape : shapes) {
+      for (int back = 1; back <= shape.length; back++) {
+        long size = shape[shape.length - back];
+        int axis = common.length - back;
+        if (common[axis] == 1) {
+          common[axis] = size;
+        } else if (size != 1 && size != common[axis]) {
+          throw new ShapeException(
+              "%s: shapes %s do not broadcast together".formatted(op, Arrays.deepToString(shapes)));
         }
       }
     }
+    Layout.lengthOf(common);
+    return common;
+  }
+
+  public static List<Tensor> broadcast(Tensor[] tensors) {
+    long[][] shapes = Arrays.stream(tensors).map(Tensor::shape).toArray(long[][]::new);
+    long[] shape = commonShape("broadcastArrays", shapes);
     try (Scope scope = Scope.open()) {
       List<Tensor> views = new ArrayList<>();
       for (Tensor tensor : tensors) {

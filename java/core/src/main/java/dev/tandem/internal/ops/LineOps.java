@@ -23,6 +23,22 @@ public final class LineOps {
     return Call.of(op).input(input).ints(axis, flag ? 1 : 0).run();
   }
 
+  /** The view that has {@code index} along an axis, which is not negative. */
+  public static Tensor part(Tensor input, int axis, Index index) {
+    Index[] indices = new Index[axis + 1];
+    Arrays.fill(indices, Index.all());
+    indices[axis] = index;
+    return input.get(indices);
+  }
+
+  /** A vector as a view of that rank, which broadcasts along all axes but one. */
+  public static Tensor along(Tensor vector, int axis, int rank) {
+    long[] shape = new long[rank];
+    Arrays.fill(shape, 1);
+    shape[axis] = vector.length();
+    return vector.reshape(shape);
+  }
+
   public static Tensor diff(
       Tensor input, int n, int axis, @Nullable Tensor prepend, @Nullable Tensor append) {
     // NumPy ignores the ends when it takes no difference.
@@ -56,11 +72,6 @@ public final class LineOps {
       throw new IllegalArgumentException("diff: n is " + n + ", but must not be negative");
     }
     int resolved = Layout.axis("diff", axis, input.rank());
-    Index[] later = new Index[resolved + 1];
-    Arrays.fill(later, Index.all());
-    Index[] earlier = later.clone();
-    later[resolved] = Index.from(1);
-    earlier[resolved] = Index.until(-1);
     long rounds = Math.min(n, input.size(resolved));
     if (rounds == 0) {
       return input.dup();
@@ -69,8 +80,8 @@ public final class LineOps {
       Tensor result = input.get();
       for (long round = 0; round < rounds; round++) {
         try (Tensor previous = result;
-            Tensor a = previous.get(later);
-            Tensor b = previous.get(earlier)) {
+            Tensor a = part(previous, resolved, Index.from(1));
+            Tensor b = part(previous, resolved, Index.until(-1))) {
           result = input.dtype() == DType.BOOL ? a.neq(b) : a.sub(b);
         }
       }

@@ -16,6 +16,11 @@ public final class Precision {
     return tensor.dtype().isComplex() ? tensor.conj() : tensor;
   }
 
+  /** That of a mean: FLOAT64 for integers and BOOL, and otherwise the dtype itself. */
+  public static DType fractional(DType dtype) {
+    return dtype.isInteger() || dtype == DType.BOOL ? DType.FLOAT64 : dtype;
+  }
+
   /** The tensor itself if it has that dtype, and else a cast. */
   public static Tensor as(Tensor tensor, DType dtype) {
     return tensor.dtype() == dtype ? tensor : tensor.castTo(dtype);
