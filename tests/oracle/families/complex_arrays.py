@@ -9,6 +9,7 @@ import numpy as np
 from harness import COMPLEX, EQUAL, LAYOUTS, Array, Family, close, java, ties, with_nan
 
 Function = Callable[..., Any]
+Shapes = tuple[tuple[int, ...], tuple[int, ...]]
 
 CUBE = (3, 5, 19)
 
@@ -46,6 +47,12 @@ def _reductions(f: Family) -> None:
             if name in skipping:
                 z = np.where(np.isnan(f.array(dtype, CUBE, values=with_nan)), complex(1, np.nan), z)
             f.case(name, [z, axes], lambda z, axes, g=function: g(z, axis=axes or None), close(32))
+    # Dense lines have a loop of their own from 12 elements on, and the longest is cut into parts.
+    dense = {name: (others | skipping)[name] for name in ("mean", "variance", "nanMean")}
+    for dtype, shape in itertools.product(COMPLEX, ((1, 11), (2, 12), (7, 47), (1, 33_001))):
+        z = f.array(dtype, shape, values=_unit) + dtype.type(3 - 5j)
+        for name, function in dense.items():
+            f.case(name, [z, (1,)], function, close(4))
     for dtype in COMPLEX:
         for name in ("prod", "mean"):
             f.case(name, [f.array(dtype, ()), ()], lambda z, _: z)
@@ -75,21 +82,26 @@ def _scans(f: Family) -> None:
             lambda z, *_: np.cumulative_sum(z, axis=1, include_initial=True),
             EQUAL,
         )
+        long = f.array(dtype, (33_001,), values=ties)
+        f.case("cumsum", [long, 0], np.cumsum, EQUAL)
         f.case("diff", [z, 1], lambda z, axis: np.diff(z, axis=axis))
 
 
 def _products(f: Family) -> None:
     check = close(4, lambda a, b: abs(a) @ abs(b))
     # Tiny, then with either factor the larger, with vectors, in stacks, and empty.
-    shapes = [((4, 4), (4, 8)), ((3, 43), (43, 1)), ((33, 40), (40, 29)), ((70, 40), (40, 3))]
+    shapes: list[Shapes] = [((4, 4), (4, 8)), ((3, 43), (43, 1))]
+    shapes += [((33, 40), (40, 29)), ((70, 40), (40, 3))]
     shapes += [((3, 40), (40, 70)), ((6, 1, 9, 20), (3, 20, 11)), ((2, 20), (5, 20, 31))]
-    vectors: list[tuple[tuple[int, ...], tuple[int, ...]]] = [((70, 40), (40,)), ((40,), (40, 70))]
+    vectors: list[Shapes] = [((70, 40), (40,)), ((40,), (40, 70))]
     vectors += [((n,), (n,)) for n in (15, 16, 53, 1030, 16384, 40001)]
     vectors += [
         ((7, 1, 50), (7, 50, 1)),
         ((3, 0), (0, 4)),
         ((0, 3), (3, 4)),
         ((900, 2, 2), (900, 2, 2)),
+        ((5, 4, 3), (5, 3, 2)),
+        ((5, 2, 7), (5, 7, 3)),
     ]
     for dtype in COMPLEX:
         for (left, right), layouts in itertools.product(
@@ -106,7 +118,7 @@ def _products(f: Family) -> None:
                 check,
             )
         for (left, right), other in itertools.product(
-            shapes[:5], ("float32", "float64", "int8", COMPLEX[0])
+            shapes[:5], ("float32", "float64", "int8", "complex64")
         ):
             for layout in ("c", "f"):
                 f.case(

@@ -34,19 +34,18 @@ impl Scan {
             let (zero, one) = (Complex::<f64>::ZERO, Complex::ONE);
             let or =
                 |empty| move |z: Complex<f64>| if self.skip_nans && z.is_nan() { empty } else { z };
-            return match self.product {
-                true => operands.complex(Rule {
-                    empty: one,
-                    start: one,
-                    term: or(one),
-                    merge: |a, b| a * b,
-                }),
-                false => operands.complex(Rule {
-                    empty: zero,
-                    start: -zero,
-                    term: or(zero),
-                    merge: |a, b| a + b,
-                }),
+            let (empty, start, merge) = (zero, -zero, |a: Complex<f64>, b| a + b);
+            return match (self.product, self.skip_nans) {
+                (false, false) => {
+                    operands.complex(Rule { empty, start, term: identity, merge }, true)
+                }
+                (false, true) => {
+                    operands.complex(Rule { empty, start, term: or(zero), merge }, true)
+                }
+                (true, _) => {
+                    let merge = |a: Complex<f64>, b| a * b;
+                    operands.complex(Rule { empty: one, start: one, term: or(one), merge }, false)
+                }
             };
         }
         let or = |empty: f64| move |x: f64| if self.skip_nans & x.is_nan() { empty } else { x };
@@ -148,18 +147,21 @@ struct Operands<'a> {
 }
 
 impl Operands<'_> {
+    /// Only a float64 result can show the order, and it keeps NumPy's where it can.
+    fn grouping(&self, regroups: bool) -> Grouping {
+        match self.out.dtype().part() {
+            _ if !regroups => Grouping::Never,
+            DType::F64 => Grouping::IfLong,
+            _ => Grouping::Always,
+        }
+    }
+
     fn floats(
         &self,
         rule: Rule<f64, impl Term<f64>, impl Merge<f64>>,
         regroups: bool,
     ) -> Result<()> {
-        // Only a float64 result can show the order, and it keeps NumPy's where it can.
-        let grouping = match self.out.dtype() {
-            _ if !regroups => Grouping::Never,
-            DType::F64 => Grouping::IfLong,
-            _ => Grouping::Always,
-        };
-        let order = (grouping, f64::is_finite as fn(f64) -> bool);
+        let order = (self.grouping(regroups), f64::is_finite as fn(f64) -> bool);
         match self.out.dtype().width() {
             _ if self.across(&rule) => Ok(()),
             Width::Four => self.along(DType::F32, &rule, order, f64::from, |total| total as f32),
@@ -172,8 +174,9 @@ impl Operands<'_> {
     fn complex(
         &self,
         rule: Rule<Complex<f64>, impl Term<Complex<f64>>, impl Merge<Complex<f64>>>,
+        regroups: bool,
     ) -> Result<()> {
-        let order = (Grouping::Never, Complex::is_finite as fn(_) -> bool);
+        let order = (self.grouping(regroups), Complex::is_finite as fn(_) -> bool);
         let widen = |z: Complex<f32>| Complex::new(z.re.into(), z.im.into());
         let narrow = |z: Complex<f64>| Complex::new(z.re as f32, z.im as f32);
         match self.out.dtype() {

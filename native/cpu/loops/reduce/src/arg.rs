@@ -24,6 +24,7 @@ const ROWS_AHEAD: usize = 3;
 
 pub(crate) fn kernel<F: Choice>() -> Kernel {
     Kernel {
+        takes_pairs: false,
         total_size: size_of::<Best>(),
         start: |totals| cast_slice_mut(totals).fill(best(u64::MAX, F::START)),
         fold: |work| tandem_simd::dispatch(Searching::<F>(work, PhantomData)),

@@ -1,4 +1,4 @@
-//! The two vector loops of a reduction: along a row, and across rows.
+//! The vector loops of a reduction: along a row, along one of pairs, and across rows.
 
 use bytemuck::Pod;
 use tandem_simd::pulp::Simd;
@@ -23,6 +23,8 @@ pub trait Fold: Sized + 'static {
     const GROUPS_ROWS: bool = true;
     /// Whether `merge` is a choice, whose loop stays in whole vectors only if it is kept opaque.
     const SELECTS: bool = false;
+    /// Whether it is worth a loop for two interleaved results, as the parts of complex numbers are.
+    const TAKES_PAIRS: bool = false;
 
     /// The total of one element.
     fn lift<S: Simd>(simd: S, item: Self::Item, pivot: f64) -> Self::Total;
@@ -74,6 +76,38 @@ pub fn line<F: Fold, S: Simd>(simd: S, items: &[F::Item], pivot: f64) -> F::Tota
         pending.push(in_lanes::<F, S>(simd, block, pivot));
     }
     pending.total()
+}
+
+/// Merges the even items into the first total, and the odd ones into the second.
+#[inline(always)]
+pub(crate) fn pairs<F: Fold, S: Simd>(
+    simd: S,
+    items: &[F::Item],
+    totals: &mut [F::Total],
+    pivots: &[f64],
+) {
+    let pivots = if F::PIVOTED { [pivots[0], pivots[1]] } else { [0.0; 2] };
+    let mut pending = [Pending::<F>::new(), Pending::new()];
+    for block in items.chunks(if F::PAIRWISE { BLOCK } else { usize::MAX }) {
+        let (mut lanes, (rounds, rest)) = ([F::START; LANES], block.as_chunks::<LANES>());
+        for round in rounds {
+            prefetch(round, PAGE);
+            for i in 0..LANES {
+                lanes[i] = F::merge(lanes[i], F::lift(simd, round[i], pivots[i % 2]));
+            }
+        }
+        // Opaque for the reason in `total_of_few`.
+        let mut few = std::hint::black_box(fewer::<F>(lanes));
+        halve::<F>(&mut few, 4);
+        halve::<F>(&mut few, 2);
+        for (i, pending) in pending.iter_mut().enumerate() {
+            let rest = rest.as_chunks::<2>().0.iter().map(|pair| F::lift(simd, pair[i], pivots[i]));
+            pending.push(F::merge(few[i], rest.fold(F::START, F::merge)));
+        }
+    }
+    for (total, pending) in totals.iter_mut().zip(&pending) {
+        *total = F::merge(*total, pending.total());
+    }
 }
 
 /// Merges totals pairwise: as in counting in binary, each is carried into equally large ones.

@@ -13,6 +13,8 @@ use crate::fold::{self, Fold};
 pub(crate) enum Grouping {
     Rows,
     Columns,
+    /// Those of one row go to two totals by turns.
+    Pairs,
     /// All of them, a row at a time. Each row's positions start this far after the one before.
     All {
         row_step: usize,
@@ -44,6 +46,8 @@ pub(crate) struct Work<'a> {
 
 pub(crate) struct Kernel {
     pub total_size: usize,
+    /// Whether it has a loop for [`Grouping::Pairs`].
+    pub takes_pairs: bool,
     pub start: fn(&mut [u8]),
     pub fold: fn(Work<'_>),
     /// Merges totals of later elements into the first.
@@ -56,6 +60,7 @@ impl Kernel {
     pub fn of<F: Fold>() -> Self {
         Self {
             total_size: size_of::<F::Total>(),
+            takes_pairs: F::TAKES_PAIRS,
             start: |totals| cast_slice_mut(totals).fill(F::START),
             fold: |work| tandem_simd::dispatch(Folding::<F>(work, PhantomData)),
             merge: |totals, later| {
@@ -78,6 +83,9 @@ impl<F: Fold> WithSimd for Folding<'_, F> {
         let (rows, totals) = (rows.of::<F::Item>(), cast_slice_mut::<_, F::Total>(totals));
         if let Grouping::Columns = grouping {
             return fold::columns::<F, S>(simd, rows, totals, pivots);
+        }
+        if F::TAKES_PAIRS && matches!(grouping, Grouping::Pairs) {
+            return fold::pairs::<F, S>(simd, rows.row(0), totals, pivots);
         }
         // Short rows are taken from the four quarters of the block in turn, as four streams.
         let quarter = if matches!(grouping, Grouping::Rows) { rows.count / 4 } else { 0 };

@@ -54,6 +54,8 @@ pub(crate) struct Plan<'a> {
     depth: usize,
     /// Whether the vector loop runs along the last reduced axis, and not the last kept one.
     along: bool,
+    /// Whether it runs along both, for two results whose elements alternate in memory.
+    in_pairs: bool,
     visit: Visit,
 }
 
@@ -116,12 +118,17 @@ impl<'a> Plan<'a> {
         totals.length = length;
         totals.in_order = outer.offsets[1] == 0 && outer.is_sorted_by_key(|axis| -axis.strides[1]);
         let (kept, (size, stride)) = (in_source(outer.pop()), in_source(reduced.innermost()));
+        let in_pairs = (kept, stride) == ((2, 1), 2)
+            && size >= SHORT
+            && kernel.takes_pairs
+            && memory_as(source, item).is_some();
         let along = if size.min(kept.0) < SHORT {
-            size >= kept.0
+            size >= kept.0 && !in_pairs
         } else {
             stride.unsigned_abs() <= kept.1.unsigned_abs()
         };
-        let plan = Plan { source, outer: &outer, kept, reduced: &reduced, depth, along, visit };
+        let plan =
+            Plan { source, outer: &outer, kept, reduced: &reduced, depth, along, in_pairs, visit };
         if length * depth > UNCUT {
             return plan.run(context, kernel, item, pivots, totals);
         }
@@ -185,7 +192,11 @@ impl<'a> Plan<'a> {
         pivots: &'w [f64],
         position: usize,
     ) -> Work<'w> {
-        let grouping = if self.along { Grouping::Rows } else { Grouping::Columns };
+        let grouping = match self.along {
+            true => Grouping::Rows,
+            false if self.in_pairs => Grouping::Pairs,
+            false => Grouping::Columns,
+        };
         let step = self.reduced.innermost().strides[1] as usize;
         Work { rows, grouping, totals, pivots, position, step }
     }
@@ -251,6 +262,9 @@ impl<'a> Plan<'a> {
     /// `depth` elements of each of `width` results.
     #[inline(always)]
     fn block(&self, offset: isize, width: usize, depth: usize) -> Block {
+        if self.in_pairs {
+            return Block { offset, rows: 1, row_stride: 0, columns: 2 * depth, column_stride: 1 };
+        }
         let (results, depths) =
             ((width, self.kept.1), (depth, self.reduced.innermost().strides[0]));
         let ((rows, row_stride), (columns, column_stride)) =
@@ -271,6 +285,8 @@ impl<'a> Plan<'a> {
             let depth = size.min(if memory.is_some() { ROW } else { LOADED / least });
             let tile = if memory.is_some() { GRAIN / self.depth } else { LOADED / depth };
             (tile.max(least), depth, GRAIN / least)
+        } else if self.in_pairs {
+            (2, size.min(ROW), GRAIN / 2)
         } else if memory.is_some() {
             // A column's total does not depend on its tile, so the tiles may follow the threads.
             let parts = self.outer.length() * self.depth.div_ceil(PART_ROWS);

@@ -20,6 +20,7 @@ macro_rules! float_sums {
             const START: f64 = 0.0;
             const PIVOTED: bool = $pivoted;
             const PAIRWISE: bool = size_of::<T>() == 8;
+            const TAKES_PAIRS: bool = true;
 
             #[inline(always)]
             fn lift<S: Simd>(_: S, $x: T, $pivot: f64) -> f64 {
@@ -107,6 +108,7 @@ impl<F: Fold<Item: Real>> Fold for SkipNans<F> {
     const IN_ORDER: bool = F::IN_ORDER;
     const PIVOTED: bool = F::PIVOTED;
     const PAIRWISE: bool = F::PAIRWISE;
+    const TAKES_PAIRS: bool = F::TAKES_PAIRS;
 
     #[inline(always)]
     fn lift<S: Simd>(simd: S, item: F::Item, pivot: f64) -> F::Total {
