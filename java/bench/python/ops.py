@@ -199,6 +199,7 @@ def _creations(side: int) -> Iterator[Op]:
         ("integers", f"0, 1000, INT64, {n}", f"integers(0, 1000, {n})"),
         ("bernoulli", f"0.3, {n}", f"random({n}, np.float32) < 0.3"),
         ("permutation", f"{n}", f"permutation({n})"),
+        ("gamma", f"2.5, 1, FLOAT64, {n}", f"gamma(2.5, 1, {n})"),
     ):
         yield Op(name, [], f"RNG.{name}({java})", f"{GENERATOR}rng.{numpy}", random=True)
 

@@ -15,6 +15,7 @@ pub const CONSTANTS: &[(&str, Constants)] = &[
     ("FusionTag", crate::fusion::tag::FOR_JAVA),
     ("Handle", handle::FOR_JAVA),
     ("HandleKind", handle_kind::FOR_JAVA),
+    ("Law", crate::law::Law::FOR_JAVA),
     ("Limit", limit::FOR_JAVA),
     ("LossCode", crate::lines::LossReduction::FOR_JAVA),
     ("Metric", crate::product::Metric::FOR_JAVA),

@@ -12,6 +12,7 @@ pub mod frame;
 pub mod fusion;
 pub mod image;
 pub mod indexing;
+pub mod law;
 pub mod linalg;
 pub mod lines;
 mod op;

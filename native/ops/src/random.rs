@@ -6,6 +6,7 @@ use tandem_base::rounding::{nearest_bf16, nearest_f16};
 use tandem_base::{DType, Result, Scalar, ensure, shape};
 
 use crate::elementwise::Type;
+use crate::law::Law;
 use crate::{Kernel, Op, Output, Plan, Request, Writes};
 
 #[derive(Clone, Copy)]
@@ -22,6 +23,8 @@ pub enum Random {
     Permutation,
     /// Input: the weights. Further integers: how many to give, whether one may come again.
     Choice,
+    /// Inputs: the two parameters. Further integers: see [`Law::result`].
+    Variates,
 }
 
 #[derive(Clone, Copy)]
@@ -40,6 +43,7 @@ pub enum Distribution {
     Bernoulli { probability: f64 },
     Permutation { population: usize },
     Choice { replace: bool },
+    Variates(Law),
 }
 
 pub(crate) fn rows() -> Vec<Op> {
@@ -56,13 +60,19 @@ pub(crate) fn rows() -> Vec<Op> {
         op("bernoulli", 0, Random::Bernoulli),
         op("permutation", 0, Random::Permutation),
         op("choice", 1, Random::Choice),
+        op("variates", 2, Random::Variates),
     ]
 }
 
 impl Random {
     pub(crate) fn plan(self, request: &Request<'_>) -> Result<Plan> {
         let (mut draw, seed) = (request.int(1, "draw")? as u64, request.ints[0] as u64);
-        if let Some(input) = request.inputs.get(usize::from(matches!(self, Self::Choice))) {
+        let own_inputs = match self {
+            Self::Choice => 1,
+            Self::Variates => 2,
+            _ => 0,
+        };
+        if let Some(input) = request.inputs.get(own_inputs) {
             ensure!(input.weak.is_some(), Argument, "got an input too many");
             draw = input.weak.map_or(draw, Scalar::bits);
         }
@@ -90,6 +100,13 @@ impl Random {
                 ensure!(count <= population, Argument, "cannot draw {count} from {population}");
                 let population = population as usize;
                 (DType::I64, &request.ints[3..4], Distribution::Permutation { population })
+            }
+            Self::Variates => {
+                let law = Law::of(request, 2)?;
+                let ((dtype, sizes), distribution) =
+                    (law.result(request)?, Distribution::Variates(law));
+                let args = crate::Args::Random(Args { seed, draw, distribution });
+                return Ok(Plan { outputs: Output::new(dtype, &sizes).alone(), args });
             }
             Self::Choice => {
                 let weights = &request.inputs[0];

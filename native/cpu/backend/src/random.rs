@@ -1,7 +1,7 @@
 use tandem_base::Result;
 use tandem_base::view::{Context, View, ViewMut};
 use tandem_ops::random::{Args, Distribution::*};
-use tandem_random::{Stream, bernoulli, choice, integers, normal, permutation, uniform};
+use tandem_random::{Stream, bernoulli, choice, integers, normal, permutation, uniform, variates};
 
 pub(crate) fn run(
     context: Context<'_>,
@@ -19,6 +19,7 @@ pub(crate) fn run(
             let output = output.as_mut_slice().expect("the output is dense");
             permutation(context, stream, population, output)?;
         }
+        Variates(law) => variates(context, stream, law, [&inputs[0], &inputs[1]], output)?,
         Choice { replace } => choice(context, stream, &inputs[0], replace, output)?,
     }
     Ok(())

@@ -30,6 +30,7 @@ mod geometry;
 mod histogram;
 mod indexing;
 mod job;
+mod laws;
 mod linalg;
 mod lines;
 mod map;

@@ -12,34 +12,7 @@ struct Arguments {
   i64 digits;
 };
 
-constexpr bool single = same<T, f32>;
 constexpr int BITS = 8 * sizeof(T), EACH = 128 / BITS;
-constexpr T UNIT = single ? 0x1p-31 : 0x1p-63;
-
-// The series in x squared of cos x from 0, and of sin(x) / x from 1.
-template <int FIRST> T wave(T square) {
-  T sum = 0;
-  UNROLLED for (int k = single ? 4 : 8; k >= 0; k--) {
-    f64 factorial = 1;
-    UNROLLED for (int j = 1; j <= k; j++) factorial *= -(2 * j + FIRST - 1) * (2 * j + FIRST);
-    sum = sum * square + (T)(1 / factorial);
-  }
-  return sum;
-}
-
-// The Box-Muller transform.
-inline Pack<T, 2> normals(Word radial, Word angular) {
-  T radius = sqrt(-2 * log_of_unit<T, Signed>(radial));
-  Word quarters = (Word)(angular + ((Word)1 << (BITS - 3))) >> (BITS - 2);
-  T x = (T)(Signed)(angular - (quarters << (BITS - 2))) * ((T)3.141592653589793 * UNIT);
-  T cosine = wave<0>(x * x), sine = x * wave<1>(x * x);
-  Pack<T, 2> both;
-  UNROLLED for (int which = 0; which < 2; which++, quarters--) {
-    T turn = quarters & 1 ? -sine : cosine;
-    both.lanes[which] = radius * (quarters & 2 ? -turn : turn);
-  }
-  return both;
-}
 
 template <class Stored> T just_below(Stored x) {
   if constexpr (MODE == Uniform) return cast<T>(nextafter(x, cast<Stored>(-infinity())));
@@ -64,7 +37,7 @@ KERNEL {
           value(n + i) = cast<S>(x < top ? x : top);
         } else if constexpr (MODE == Normal) {
           if (i % 2) continue;
-          Pack<T, 2> both = normals(word, drawn.lanes[i | 1]);
+          Pack<T, 2> both = normals<T, Signed>(word, drawn.lanes[i | 1]);
           UNROLLED for (int k = 0; k < 2; k++) value(n + i + k) = cast<S>(first + second * both.lanes[k]);
         } else if constexpr (MODE == Integers) {
           value(n + i) = cast<S>(p.first + below<Word>(p.seed, p.draw, block * EACH + i, word, p.second));

@@ -24,7 +24,7 @@ pub struct Draw {
 }
 
 impl Draw {
-    /// `None` for a distribution whose values depend on each other.
+    /// `None` for a distribution that has a kernel of its own.
     pub fn of(&Args { seed, draw, distribution }: &Args, dtype: DType) -> Option<Self> {
         let digits = dtype.precision().map_or(f64::MANTISSA_DIGITS, |format| format.digits);
         let float = match distribution {
@@ -42,7 +42,7 @@ impl Draw {
             Bernoulli { probability } => {
                 ("Bernoulli", [(probability * (1u64 << 53) as f64).ceil() as u64, 0])
             }
-            Permutation { .. } | Choice { .. } => return None,
+            Permutation { .. } | Choice { .. } | Variates(_) => return None,
         };
         Some(Self { seed, draw, mode, parameters, digits, float })
     }

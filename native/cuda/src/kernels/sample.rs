@@ -25,7 +25,8 @@ enum Stage {
 }
 
 pub fn includes(args: &Args) -> bool {
-    matches!(args.distribution, Distribution::Permutation { .. } | Distribution::Choice { .. })
+    use Distribution::*;
+    matches!(args.distribution, Permutation { .. } | Choice { .. } | Variates(_))
 }
 
 pub fn run(job: &Job<'_>, args: &Args, inputs: &[Tensor], out: &Tensor) -> Result<()> {
@@ -33,6 +34,7 @@ pub fn run(job: &Job<'_>, args: &Args, inputs: &[Tensor], out: &Tensor) -> Resul
     match args.distribution {
         Distribution::Permutation { population } => permutation(job, stream, population, out),
         Distribution::Choice { replace } => choice(job, stream, &inputs[0], replace, out),
+        Distribution::Variates(law) => super::laws::run(job, args, law, inputs, out),
         _ => unreachable!("its values do not depend on each other"),
     }
 }

@@ -4,12 +4,26 @@
 //! crate has its own logarithm and sine, from operations that IEEE 754 rounds exactly, and never
 //! fuses a multiplication with an addition. Every output is C-contiguous.
 
+/// A closure that is compiled for the instruction set of the loop that calls it.
+macro_rules! inlined {
+    (|$($argument:tt $(: $type:ty)?),*| $body:expr) => {
+        // Only an argument may have an attribute.
+        std::convert::identity(#[inline(always)] |$($argument $(: $type)?),*| $body)
+    };
+}
+
+mod batch;
+mod counts;
 mod distributions;
+mod gamma;
+mod laws;
+mod math;
 mod normal;
 mod philox;
 mod sample;
 
 pub use distributions::{bernoulli, integers, normal, uniform};
+pub use laws::variates;
 pub use philox::Stream;
 pub use sample::{choice, permutation};
 

@@ -58,7 +58,7 @@ macro_rules! transform {
 
             /// The cosine and sine of `bits / 2^BITS` of a turn.
             #[inline(always)]
-            fn turn(bits: $U) -> [$F; 2] {
+            pub(crate) fn turn(bits: $U) -> [$F; 2] {
                 let quarters = bits.wrapping_add(1 << (BITS - 3)) >> (BITS - 2);
                 let x = bits.wrapping_sub(quarters << (BITS - 2)) as $I as $F * (PI * UNIT);
                 let cos = series(x * x, const { super::wave_terms::<$wave_terms>(0) });

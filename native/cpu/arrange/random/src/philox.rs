@@ -31,7 +31,17 @@ impl Stream {
         if let [last] = odd {
             *last = self.value(start + 2 * pairs.len());
         }
-        tandem_simd::dispatch(Fill { stream: self, first: start as u64 / 2, pairs });
+        self.fill_pairs(start as u64 / 2, pairs);
+    }
+
+    /// Fills `pairs` from the one numbered `first` on.
+    pub(crate) fn fill_pairs(self, first: u64, pairs: &mut [[u64; 2]]) {
+        tandem_simd::dispatch(Fill { stream: self, first, pairs });
+    }
+
+    /// Replaces each pair with the one that its first value numbers. They are a multiple of 8.
+    pub(crate) fn replace_numbers(self, pairs: &mut [[u64; 2]]) {
+        tandem_simd::dispatch(Replace { stream: self, pairs });
     }
 
     /// Turns `value`, which is the one at `position`, into an unbiased number below `bound`.
@@ -67,13 +77,23 @@ impl Stream {
         pair[0]
     }
 
-    /// Each 32-bit word is kept in 64 bits, where vectors multiply without shuffles.
     #[inline(always)]
     fn pairs<const N: usize>(self, first: u64, pairs: &mut [[u64; 2]; N]) {
+        self.numbered(pairs, inlined!(|i, _| first + i as u64));
+    }
+
+    /// `number` takes a pair's index and its first value. Each 32-bit word is kept in 64 bits, where
+    /// vectors multiply without shuffles.
+    #[inline(always)]
+    fn numbered<const N: usize>(
+        self,
+        pairs: &mut [[u64; 2]; N],
+        number: impl Fn(usize, u64) -> u64,
+    ) {
         let (mut w0, mut w1, mut w2, mut w3) =
             ([0; N], [0; N], [self.draw; N], [self.draw >> 32; N]);
         for i in 0..N {
-            w0[i] = first + i as u64;
+            w0[i] = number(i, pairs[i][0]);
             w1[i] = w0[i] >> 32;
         }
         let mut key = [self.seed & LOW, self.seed >> 32];
@@ -114,6 +134,26 @@ impl WithSimd for Fill<'_> {
             return rest.copy_from_slice(&group[..rest.len()]);
         }
         rest.iter_mut().zip(first..).for_each(|(pair, number)| *pair = stream.pair(number));
+    }
+}
+
+struct Replace<'a> {
+    stream: Stream,
+    pairs: &'a mut [[u64; 2]],
+}
+
+impl WithSimd for Replace<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, _: S) {
+        let (groups, rest) = self.pairs.as_chunks_mut::<LANES>();
+        for group in groups {
+            self.stream.numbered(group, inlined!(|_, number| number));
+        }
+        if let Some(group) = rest.first_chunk_mut::<{ LANES / 2 }>() {
+            self.stream.numbered(group, inlined!(|_, number| number));
+        }
     }
 }
 

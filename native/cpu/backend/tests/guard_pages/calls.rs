@@ -339,6 +339,10 @@ pub fn calls(op: &Op, dtype: DType, n: usize) -> Vec<Call> {
         Kernel::Random(Random::Integers) => vec![call(&[], &[1, 2, 0, 9, code, size])],
         Kernel::Random(Random::Bernoulli) => vec![call(&[], &[1, 2, size])],
         Kernel::Random(Random::Permutation) => vec![call(&[], &[1, 2, size, size])],
+        // Normal, exponential, gamma and Poisson.
+        Kernel::Random(Random::Variates) => {
+            [0, 2, 10, 18].map(|law| call(&[x(&[n]), x(&[2, 1])], &[1, 2, law, code])).into()
+        }
         Kernel::Random(Random::Choice) => {
             [0, 1].map(|replace| call(&[x(&[n])], &[1, 2, size, replace])).into()
         }

@@ -43,6 +43,17 @@ public final class Failures {
     return new ShapeException(String.valueOf(inner.getMessage()).replaceFirst("^\\w+", method));
   }
 
+  /** The same for any bad argument, where the inner op's operands are not the user's. */
+  public static IllegalArgumentException renamedWithoutOperands(
+      String method, IllegalArgumentException inner) {
+    String message = String.valueOf(inner.getMessage()).replaceFirst("^[^:]+", method);
+    return inner instanceof ShapeException
+        ? new ShapeException(message)
+        : inner instanceof DTypeException
+            ? new DTypeException(message)
+            : new IllegalArgumentException(message);
+  }
+
   /** For a check that Java makes on the backend's behalf. */
   public static RuntimeException unchecked(int code, String message) {
     return (RuntimeException) record(code, message);

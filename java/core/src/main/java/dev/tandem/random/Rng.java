@@ -15,10 +15,10 @@ import java.util.concurrent.atomic.AtomicLong;
  * cryptography.
  *
  * <p>The values of a call depend only on the seed, the arguments and the number of calls before it,
- * so they are the same on any thread count, instruction set, device and version of Tandem. A call
- * that throws may count too. Threads may share a generator; each call then gets values of its own.
+ * so they are the same on any thread count, instruction set and device. Those of the methods
+ * declared here are also the same in every version of Tandem. A call that throws may count too. Threads may share a generator; each call then gets values of its own.
  */
-public final class Rng {
+public final class Rng implements Distributions {
   private static final long[] NONE = {};
 
   private volatile long seed;
@@ -168,7 +168,7 @@ public final class Rng {
     return draw(call, Creation.defaultDevice(), shape, own);
   }
 
-  private Tensor draw(Call call, Device device, long[] shape, long... own) {
+  Tensor draw(Call call, Device device, long[] shape, long... own) {
     long[] arguments = new long[2 + own.length + shape.length];
     arguments[0] = seed;
     System.arraycopy(own, 0, arguments, 2, own.length);

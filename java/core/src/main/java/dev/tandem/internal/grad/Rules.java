@@ -37,6 +37,8 @@ final class Rules {
     // These read no floating-point tensor, or give none.
     constant(Ops.LINSPACE, Ops.EYE, Ops.UNIFORM, Ops.NORMAL, Ops.INTEGERS, Ops.BERNOULLI);
     constant(Ops.PERMUTATION, Ops.CHOICE);
+    // A draw is a constant, as PyTorch's `sample` is.
+    constant(Ops.VARIATES);
     without("an optimizer's step is not differentiated", Ops.OPTIMIZER_STEP);
     without(
         "Layers.lstm and Layers.gru differentiate it, as a part of their own rule",
