@@ -294,6 +294,15 @@ def _factorizations() -> Iterator[Op]:
         yield Op(name, [_positive_definite], java, numpy, compared=compared.get(name, 0))
     yield Op("pinv", [_positive_definite], "Linalg.pinv(a)", "np.linalg.pinv(a)")
     yield Op("matrixRank", [MATRIX], "Linalg.matrixRank(a)", "np.linalg.matrix_rank(a)")
+    # A triangle has its eigenvalues in the same order for every method.
+    triangle: Input = lambda rng: np.triu(_positive_definite(rng))  # noqa: E731
+    for name in ("eig", "eigvals"):
+        yield Op(name, [triangle], f"Linalg.{name}(a)", torch=f"torch.linalg.{name}(a)")
+    yield Op("lu", [MATRIX], "Linalg.luFactor(a)", torch="torch.linalg.lu_factor(a)")
+    torch = "torch.linalg.solve_triangular(a, b, upper=True)"
+    yield Op(
+        "solveTriangular", [triangle, MATRIX], "Linalg.solveTriangular(a, b, true)", torch=torch
+    )
     for name in ("solve", "lstsq"):
         java, numpy = f"Linalg.{name}(a, b)", f"np.linalg.{name}(a, b)"
         yield Op(name, [_positive_definite, MATRIX], java, numpy, promotes=True)

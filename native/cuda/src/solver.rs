@@ -19,13 +19,13 @@ pub type Address = usize;
 pub type Type = c_int;
 
 macro_rules! functions {
-    ($($name:ident = $symbol:literal ($($argument:ty),*);)*) => {
+    ($table:ident: $($name:ident = $symbol:literal ($($argument:ty),*);)*) => {
         /// Each gives a status. One whose name ends in `_size` sizes its partner's workspace.
-        pub struct Functions {
+        pub struct $table {
             $(pub $name: unsafe extern "C" fn($($argument),*) -> c_int,)*
         }
 
-        impl Functions {
+        impl $table {
             pub fn of(library: &Loaded) -> Result<Self> {
                 Ok(Self {$(
                     // SAFETY: the types are those of `cusolverDn.h`, and the library stays loaded.
@@ -39,6 +39,7 @@ macro_rules! functions {
 }
 
 functions! {
+    Functions:
     create = "cusolverDnCreate"(*mut Pointer);
     destroy = "cusolverDnDestroy"(Pointer);
     set_stream = "cusolverDnSetStream"(Pointer, Pointer);
@@ -68,6 +69,14 @@ functions! {
         Pointer, c_int, c_int, c_int, Address, c_int, Address, Address, c_int, Address);
     dorgqr = "cusolverDnDorgqr"(
         Pointer, c_int, c_int, c_int, Address, c_int, Address, Address, c_int, Address);
+    cungqr_size = "cusolverDnCungqr_bufferSize"(
+        Pointer, c_int, c_int, c_int, Address, c_int, Address, *mut c_int);
+    zungqr_size = "cusolverDnZungqr_bufferSize"(
+        Pointer, c_int, c_int, c_int, Address, c_int, Address, *mut c_int);
+    cungqr = "cusolverDnCungqr"(
+        Pointer, c_int, c_int, c_int, Address, c_int, Address, Address, c_int, Address);
+    zungqr = "cusolverDnZungqr"(
+        Pointer, c_int, c_int, c_int, Address, c_int, Address, Address, c_int, Address);
     syevd_size = "cusolverDnXsyevd_bufferSize"(
         Pointer, Pointer, c_int, c_int, i64, Type, Address, i64, Type, Address, Type,
         *mut usize, *mut usize);
@@ -80,6 +89,21 @@ functions! {
     gesvd = "cusolverDnXgesvd"(
         Pointer, Pointer, i8, i8, i64, i64, Type, Address, i64, Type, Address,
         Type, Address, i64, Type, Address, i64, Type, Address, usize, Pointer, usize, Address);
+}
+
+functions! {
+    General:
+    geev_size = "cusolverDnXgeev_bufferSize"(
+        Pointer, Pointer, c_int, c_int, i64, Type, Address, i64, Type, Address,
+        Type, Address, i64, Type, Address, i64, Type, *mut usize, *mut usize);
+    geev = "cusolverDnXgeev"(
+        Pointer, Pointer, c_int, c_int, i64, Type, Address, i64, Type, Address,
+        Type, Address, i64, Type, Address, i64, Type, Address, usize, Pointer, usize, Address);
+}
+
+/// The eigenvalues of general matrices, which older versions of the library lack.
+pub fn general() -> Option<General> {
+    General::of(&System::get().ok()?.solver().ok()?.0).ok()
 }
 
 /// A handle on the device's stream, and its parameters. A failure to make them is not kept, since it

@@ -61,6 +61,7 @@ impl Op {
     /// Whether its rule and its kernels know complex dtypes. No other op ever sees one.
     pub fn takes_complex(&self) -> bool {
         match self.kernel {
+            Kernel::Linalg(_) => true,
             Kernel::Creation(_) | Kernel::Indexing(_) | Kernel::Shaping(_) => true,
             // Each row, closing reduction or product has its own say.
             Kernel::Elementwise(_) | Kernel::Fusion(_) => true,

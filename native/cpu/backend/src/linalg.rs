@@ -13,9 +13,14 @@ pub fn run(
     if out.iter().all(|output| output.length() == 0) {
         return Ok(());
     }
-    let (a, Args { op, upper, tolerance }) = (&inputs[0], *args);
+    let (a, Args { op, upper, unit, tolerance }) = (&inputs[0], *args);
     match op {
         Linalg::Solve => kernels::solve(context, a, &inputs[1], &out[0]),
+        Linalg::SolveTriangular => {
+            kernels::solve_triangular(context, [a, &inputs[1]], upper, unit, &out[0])
+        }
+        Linalg::Lu => kernels::lu(context, a, &out[0], &out[1]),
+        Linalg::Eig | Linalg::Eigvals => kernels::eig(context, a, &out[0], out.get(1)),
         Linalg::Inv => kernels::inv(context, a, &out[0]),
         Linalg::Det => kernels::det(context, a, &out[0]),
         Linalg::Slogdet => kernels::slogdet(context, a, &out[0], &out[1]),

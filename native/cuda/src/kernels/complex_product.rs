@@ -9,8 +9,11 @@ use super::product::Product;
 use super::tensor::Tensor;
 
 /// For stacks of matrices, and a dense output.
-pub fn write(job: &Job<'_>, a: &Tensor, b: &Tensor, out: &Tensor) -> Result<()> {
+pub fn write(job: &Job<'_>, a: &Tensor, b: &Tensor, out: &Tensor, tf32: bool) -> Result<()> {
     let dtype = out.dtype;
+    let product = |a: &Tensor, b: &Tensor, out: &Tensor| {
+        Product { tf32, ..Product::exact(a, b) }.write(job, out)
+    };
     let as_rows = |factor: &Tensor| -> Result<Tensor> {
         let has_rows = factor.sides()[1] <= 1 || factor.layout.strides.last() == Some(&1);
         let suits = has_rows && factor.dtype.is_complex();
@@ -20,7 +23,7 @@ pub fn write(job: &Job<'_>, a: &Tensor, b: &Tensor, out: &Tensor) -> Result<()> 
         return Ok(());
     }
     if !a.dtype.is_complex() {
-        return Product::of(a, &as_rows(b)?).write(job, &doubled(out));
+        return product(a, &as_rows(b)?, &doubled(out));
     }
     if b.length() <= 2 * a.length() || !b.dtype.is_complex() {
         // Each row of `b` is followed by i times itself.
@@ -28,13 +31,13 @@ pub fn write(job: &Job<'_>, a: &Tensor, b: &Tensor, out: &Tensor) -> Result<()> 
         map::copy(job, b, &every_other_row(&blocks, 0))?;
         let turned = Expression::written([(b.clone(), dtype)], dtype, "return {-x0.im, x0.re};");
         map::run_expression(job, &turned, &every_other_row(&blocks, 1))?;
-        return Product::of(&as_rows(a)?, &doubled(&blocks)).write(job, &doubled(out));
+        return product(&as_rows(a)?, &doubled(&blocks), &doubled(out));
     }
     // Each part of `a` multiplies `b`, which is too large to expand.
     let split = job.temporary(dtype.part(), &with_rows_twice(a))?;
     (0..2).try_for_each(|which| map::copy(job, &a.part(which), &every_other_row(&split, which)))?;
     let both = job.temporary(dtype, &with_rows_twice(out))?;
-    Product::of(&split, &as_rows(b)?).write(job, &doubled(&both))?;
+    product(&split, &as_rows(b)?, &doubled(&both))?;
     let halves = [0, 1].map(|which| (every_other_row(&both, which), dtype));
     let body = format!("return {}(x0.re - x1.im, x0.im + x1.re);", value(dtype));
     map::run_expression(job, &Expression::written(halves, dtype, &body), out)

@@ -244,7 +244,9 @@ impl Work {
             Args::Product(Recurrence) => Some(Self::Recurrence),
             Args::Product(RecurrenceBackward) => Some(Self::RecurrenceBackward),
             Args::Random(args) => random::Draw::of(args, plan.outputs[0].dtype).map(Self::Random),
-            &Args::Linalg(args) => linalg::suits(plan, inputs).then_some(Self::Linalg(args)),
+            &Args::Linalg(args) => {
+                linalg::suits(args.op, plan, inputs).then_some(Self::Linalg(args))
+            }
             &Args::Optimizer(rule) => Some(Self::Optimizer(rule)),
             _ => None,
         })

@@ -29,7 +29,7 @@ const MOST_BYTE_TERMS: usize = 1 << 17;
 pub fn mmul(job: &Job<'_>, a: &Tensor, b: &Tensor, out: &Tensor) -> Result<()> {
     let (a, b, out) = as_matrices(a, b, out);
     if out.dtype.is_complex() {
-        return super::complex_product::write(job, &a, &b, &out);
+        return super::complex_product::write(job, &a, &b, &out, allows_tf32());
     }
     Product::of(&a, &b).write(job, &out)
 }

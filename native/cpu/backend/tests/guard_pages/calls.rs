@@ -155,12 +155,14 @@ pub fn calls(op: &Op, dtype: DType, n: usize) -> Vec<Call> {
             .map(|table| Call { destination: Some(table), ..call(&[x(&[]), mask.clone()], &[]) })
             .into(),
         // These copy to float64 or float32 first, and their time is cubic.
-        Kernel::Linalg(_) if n > 67 || !matches!(dtype, DType::F32 | DType::F64) => Vec::new(),
+        Kernel::Linalg(_) if n > 67 || !matches!(dtype, DType::F32 | DType::F64 | DType::C128) => {
+            Vec::new()
+        }
         Kernel::Linalg(member) => {
             let matrix = |m, n| [of(&[m, n], Values::Diagonal(n)), x(&[m, 2])];
             let shapes = match member {
                 Linalg::Qr | Linalg::Svd | Linalg::Svdvals | Linalg::Lstsq => vec![[n, 3], [3, n]],
-                Linalg::Pinv | Linalg::MatrixRank => vec![[n, 3], [3, n]],
+                Linalg::Pinv | Linalg::MatrixRank | Linalg::Lu => vec![[n, 3], [3, n]],
                 _ => vec![[n, n]],
             };
             shapes.into_iter().map(|[m, n]| call(&matrix(m, n)[..arity], &[0])).collect()

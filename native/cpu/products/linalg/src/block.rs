@@ -4,16 +4,19 @@ use std::marker::PhantomData;
 use std::ops::{Bound, Index, IndexMut, Range, RangeBounds};
 
 use tandem_copy::{Panel, transfer};
+use tandem_gemm::Matrix;
 
-use crate::real::Real;
+use crate::field::Field;
 
-/// Part of a matrix to read, or the transpose of one.
+/// Part of a matrix to read, or the transpose or adjoint of one.
 #[derive(Clone, Copy)]
 pub struct Block<'a, T> {
     start: *const T,
     sizes: [usize; 2],
     /// Between rows and between columns. One of them is 1.
     strides: [usize; 2],
+    /// Whether it reads as the conjugates of what is stored, which only [`Self::get`] and a copy heed.
+    is_conjugate: bool,
     elements: PhantomData<&'a T>,
 }
 
@@ -37,11 +40,28 @@ fn within(range: impl RangeBounds<usize>, size: usize) -> Range<usize> {
     start..end
 }
 
-impl<'a, T: Real> Block<'a, T> {
+impl<'a, T: Field> Block<'a, T> {
     #[inline(always)]
     pub fn of_column(elements: &'a [T]) -> Self {
         let (start, length) = (elements.as_ptr(), elements.len());
-        Self { start, sizes: [length, 1], strides: [1, length], elements: PhantomData }
+        Self {
+            start,
+            sizes: [length, 1],
+            strides: [1, length],
+            is_conjugate: false,
+            elements: PhantomData,
+        }
+    }
+
+    /// The elements where they lie, if they have this type and are adjacent in rows or in columns.
+    pub fn within(matrix: Matrix<'a>) -> Option<Self> {
+        let by_columns = |turned: Matrix<'a>| {
+            let (start, stride) = turned.has_rows_of::<T>().then(|| turned.row_parts::<T>())?;
+            let (sizes, strides) =
+                ([turned.columns(), turned.rows()], [1, stride.try_into().ok()?]);
+            Some(Self { start, sizes, strides, is_conjugate: false, elements: PhantomData })
+        };
+        by_columns(matrix.transposed()).or_else(|| by_columns(matrix).map(Self::transposed))
     }
 
     #[inline(always)]
@@ -73,6 +93,21 @@ impl<'a, T: Real> Block<'a, T> {
         Self { sizes: [columns, rows], strides: [across, down], ..self }
     }
 
+    #[inline(always)]
+    pub fn adjoint(self) -> Self {
+        Self { is_conjugate: T::IS_COMPLEX && !self.is_conjugate, ..self.transposed() }
+    }
+
+    #[inline(always)]
+    pub fn is_conjugate(self) -> bool {
+        T::IS_COMPLEX && self.is_conjugate
+    }
+
+    #[inline(always)]
+    pub fn get(self, row: usize, column: usize) -> T {
+        if self.is_conjugate() { self[(row, column)].conj() } else { self[(row, column)] }
+    }
+
     /// It is not a transpose.
     #[inline(always)]
     pub fn column(self, index: usize) -> &'a [T] {
@@ -88,7 +123,7 @@ impl<'a, T: Real> Block<'a, T> {
     }
 }
 
-impl<'a, T: Real> BlockMut<'a, T> {
+impl<'a, T: Field> BlockMut<'a, T> {
     /// Adjacent columns at the start of `elements`.
     #[inline(always)]
     pub fn dense(elements: &'a mut [T], rows: usize, columns: usize) -> Self {
@@ -106,7 +141,16 @@ impl<'a, T: Real> BlockMut<'a, T> {
     /// Nothing else uses these elements during `'a`, and none is read before it has a value.
     #[inline(always)]
     pub unsafe fn at(start: *mut T, sizes: [usize; 2], stride: usize) -> Self {
-        Self(Block { start, sizes, strides: [1, stride], elements: PhantomData }, PhantomData)
+        Self(
+            Block {
+                start,
+                sizes,
+                strides: [1, stride],
+                is_conjugate: false,
+                elements: PhantomData,
+            },
+            PhantomData,
+        )
     }
 
     #[inline(always)]
@@ -218,11 +262,37 @@ impl<'a, T: Real> BlockMut<'a, T> {
         let [rows, columns] = source.sizes;
         assert!(self.sizes() == source.sizes);
         // SAFETY: both have these sizes, and no other borrow has this one's elements.
-        unsafe { transfer(source.panel(), self.0.panel(), columns, rows) }
+        unsafe { transfer(source.panel(), self.0.panel(), columns, rows) };
+        if source.is_conjugate() {
+            self.conjugate();
+        }
+    }
+
+    #[inline]
+    pub fn conjugate(&mut self) {
+        for index in 0..if T::IS_COMPLEX { self.sizes()[1] } else { 0 } {
+            self.column(index).iter_mut().for_each(|element| *element = element.conj());
+        }
+    }
+
+    /// Real numbers of the same sizes, at the start of each column's memory.
+    pub fn as_real(&mut self) -> BlockMut<'_, T::Part> {
+        // SAFETY: each of its columns lies in one of this block's.
+        unsafe { BlockMut::at(self.address(0, 0).cast(), self.sizes(), T::PARTS * self.stride()) }
+    }
+
+    /// Gives each element the value that it has in [`Self::as_real`].
+    pub fn widen_real(&mut self) {
+        for index in 0..if T::IS_COMPLEX { self.sizes()[1] } else { 0 } {
+            let parts: &mut [T::Part] = bytemuck::cast_slice_mut(self.column(index));
+            for row in (0..parts.len() / 2).rev() {
+                (parts[2 * row], parts[2 * row + 1]) = (parts[row], Field::ZERO);
+            }
+        }
     }
 }
 
-impl<T: Real> Index<(usize, usize)> for Block<'_, T> {
+impl<T: Field> Index<(usize, usize)> for Block<'_, T> {
     type Output = T;
 
     #[inline(always)]
@@ -233,7 +303,7 @@ impl<T: Real> Index<(usize, usize)> for Block<'_, T> {
     }
 }
 
-impl<T: Real> Index<(usize, usize)> for BlockMut<'_, T> {
+impl<T: Field> Index<(usize, usize)> for BlockMut<'_, T> {
     type Output = T;
 
     #[inline(always)]
@@ -242,7 +312,7 @@ impl<T: Real> Index<(usize, usize)> for BlockMut<'_, T> {
     }
 }
 
-impl<T: Real> IndexMut<(usize, usize)> for BlockMut<'_, T> {
+impl<T: Field> IndexMut<(usize, usize)> for BlockMut<'_, T> {
     #[inline(always)]
     fn index_mut(&mut self, (row, column): (usize, usize)) -> &mut T {
         &mut self.column(column)[row]

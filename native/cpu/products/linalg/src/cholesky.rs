@@ -3,15 +3,15 @@
 use tandem_gemm::blocks;
 
 use crate::block::BlockMut;
+use crate::field::Field;
 use crate::parallel::{in_rows, work};
 use crate::product::{Update, multiply};
-use crate::real::Real;
 use crate::triangular::{SMALL, half, solve_from_right};
 use crate::vectors::{combine, scale};
 
-/// Replaces the lower triangle of `a` with its factor, and the upper one with the transpose of that,
+/// Replaces the lower triangle of `a` with its factor, and the upper one with the adjoint of that,
 /// which the products need. Returns whether it was positive definite.
-pub fn factor<T: Real>(a: BlockMut<'_, T>) -> bool {
+pub fn factor<T: Field>(a: BlockMut<'_, T>) -> bool {
     let [n, _] = a.sizes();
     if n <= SMALL {
         return factor_columns(a);
@@ -28,7 +28,7 @@ pub fn factor<T: Real>(a: BlockMut<'_, T>) -> bool {
             let mut part = part.part(own, ..);
             solve_from_right(first.read(), part.all());
             // SAFETY: each task has rows of its own, and these are the columns of those numbers.
-            unsafe { beside.shared_part(.., columns) }.assign(part.read().transposed());
+            unsafe { beside.shared_part(.., columns) }.assign(part.read().adjoint());
         }
     });
     multiply(second.all(), Update::SubtractLower, below.read(), beside.read());
@@ -36,16 +36,17 @@ pub fn factor<T: Real>(a: BlockMut<'_, T>) -> bool {
 }
 
 vectorized! {
-    fn factor_columns<T>(simd, a: BlockMut<'a, T>) -> bool {
+    fn factor_columns<T: Field>(simd, a: BlockMut<'a, T>) -> bool {
         let (n, mut weights) = (a.sizes()[0], [T::ZERO; SMALL]);
         for step in 0..n {
             let [done, rest] = a.all().split_columns(step);
             let (done, (top, below)) = (done.read(), rest.into_column(0).split_at_mut(step));
             for (j, top) in top.iter_mut().enumerate() {
-                (*top, weights[j]) = (done[(step, j)], -done[(step, j)]);
+                (*top, weights[j]) = (done[(step, j)].conj(), -done[(step, j)].conj());
             }
+            below[0] = T::of(below[0].re());
             combine(simd, below, T::ONE, done.part(step.., ..), &weights[..step]);
-            let root = below[0].wide().sqrt();
+            let root = below[0].re().sqrt();
             if !(root > 0.0 && root.is_finite()) {
                 return false;
             }

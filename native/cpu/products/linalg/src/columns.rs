@@ -6,8 +6,8 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use tandem_gemm::{Matrix, Target, blocks};
 
 use crate::block::BlockMut;
+use crate::field::Field;
 use crate::parallel::{PASS, in_tiles, work};
-use crate::real::Real;
 use crate::stack::Fault;
 use crate::vectors::{largest, power_of_two, scale_all};
 
@@ -20,7 +20,7 @@ pub struct Columns<'a, T> {
     stride: usize,
 }
 
-impl<'a, T: Real> Columns<'a, T> {
+impl<'a, T: Field> Columns<'a, T> {
     /// All but short columns start on cache lines.
     fn stride(rows: usize) -> usize {
         if rows < T::LINE {
@@ -78,8 +78,8 @@ impl<'a, T: Real> Columns<'a, T> {
         });
     }
 
-    /// Writes the lower or upper triangle of a symmetric matrix, and zeros in the rest. It spoils the
-    /// other triangle.
+    /// Writes the lower or upper triangle of its transpose, and zeros in the rest. It spoils the other
+    /// triangle.
     pub fn store_triangle(&mut self, target: Target<'_>, upper: bool) {
         let (n, mut a) = (self.sizes[0], self.block());
         // Each row is then a column of this.
@@ -126,7 +126,7 @@ pub fn copy(target: Target<'_>, source: Matrix<'_>) {
 
 /// Brings the largest element near 1, so that no square overflows, and returns the power of
 /// two that undoes it. An iteration would never settle on a matrix that is not finite.
-pub fn balance<T: Real>(mut a: BlockMut<'_, T>) -> Result<f64, Fault> {
+pub fn balance<T: Field>(mut a: BlockMut<'_, T>) -> Result<f64, Fault> {
     let ([m, n], most) = (a.sizes(), AtomicU64::new(0));
     in_tiles(a.all(), work([m, n, PASS]), |_, part| {
         most.fetch_max(largest(part.read()).abs().to_bits(), Relaxed);

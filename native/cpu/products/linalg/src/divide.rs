@@ -4,10 +4,11 @@
 //! each part's V, which makes the work quadratic.
 
 use crate::block::BlockMut;
+use crate::field::{Field, take_words};
 use crate::iteration;
 use crate::merge::Merge;
 use crate::parallel::{join, work};
-use crate::real::{Real, take_words};
+use crate::real::Real;
 use crate::rotation::Rotation;
 use crate::secular::Values;
 use crate::stack::Fault;
@@ -37,7 +38,23 @@ pub fn room(n: usize, has_vectors: bool) -> usize {
 
 /// Leaves the values in `d`: eigenvalues rising, and singular values falling. `sides` get their
 /// vectors, which are U and V, or V alone for eigenvalues. Without any it finds only the values.
-pub fn decompose<T: Real>(
+pub fn decompose<T: Field>(
+    kind: Values,
+    band: [&mut [f64]; 2],
+    sides: &mut [BlockMut<'_, T>],
+    scratch: &mut [T],
+) -> Result<(), Fault> {
+    let scratch = bytemuck::cast_slice_mut(scratch);
+    match sides {
+        [u, v] => decompose_real(kind, band, &mut [u.as_real(), v.as_real()], scratch),
+        [v] => decompose_real(kind, band, &mut [v.as_real()], scratch),
+        _ => decompose_real(kind, band, &mut [], scratch),
+    }?;
+    sides.iter_mut().for_each(BlockMut::widen_real);
+    Ok(())
+}
+
+fn decompose_real<T: Real>(
     kind: Values,
     [d, e]: [&mut [f64]; 2],
     sides: &mut [BlockMut<'_, T>],

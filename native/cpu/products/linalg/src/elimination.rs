@@ -8,9 +8,9 @@ use tandem_gemm::Matrix;
 
 use crate::block::Block;
 use crate::columns::Columns;
+use crate::field::{Double, Field, room_for_words, take_words};
 use crate::lu::eliminate;
 use crate::parallel::{in_strips, work};
-use crate::real::{Real, room_for_words, take_words};
 use crate::scales::{self, Scales};
 use crate::stack::{Fault, NEEDS_FLOAT64, Pass, Results, Stack};
 use crate::tiny;
@@ -25,7 +25,7 @@ struct Eliminated<'a, T> {
     scales: Option<Scales>,
 }
 
-impl<'a, T: Real> Eliminated<'a, T> {
+impl<'a, T: Field> Eliminated<'a, T> {
     fn room(n: usize, columns: usize) -> [usize; 2] {
         [Columns::<T>::room([n, n.saturating_add(columns)]), room_for_words::<T>(n)]
     }
@@ -64,7 +64,7 @@ impl<'a, T: Real> Eliminated<'a, T> {
     fn solve(mut self, results: &Results<'_>, index: usize) -> Result<(), Fault> {
         let both = self.both.block();
         let [n, columns] = both.sizes();
-        if pivots(both.read()).any(|pivot| pivot == 0.0) {
+        if pivots(both.read()).any(|pivot| pivot == Field::ZERO) {
             return Err("is singular");
         }
         let [upper, mut x] = both.split_columns(n);
@@ -78,8 +78,8 @@ impl<'a, T: Real> Eliminated<'a, T> {
         Ok(())
     }
 
-    fn sign(&self) -> f64 {
-        if self.is_odd { -1.0 } else { 1.0 }
+    fn sign(&self) -> T::Wide {
+        Field::of(if self.is_odd { -1.0 } else { 1.0 })
     }
 
     /// The power of two that the product of the pivots lacks.
@@ -88,44 +88,52 @@ impl<'a, T: Real> Eliminated<'a, T> {
     }
 
     /// The sign of the determinant, and the logarithm of its magnitude.
-    fn log_determinant(mut self) -> (f64, f64) {
+    fn log_determinant(mut self) -> (T::Wide, f64) {
         let start = (self.sign(), self.shift() as f64 * LN_2);
         pivots(self.both.block().read()).fold(start, |(sign, sum), pivot| {
-            (if pivot == 0.0 { 0.0 } else { sign * pivot.signum() }, sum + pivot.abs().ln())
+            (
+                if pivot == Field::ZERO { Field::ZERO } else { phase(sign * phase(pivot)) },
+                sum + pivot.magnitude().ln(),
+            )
         })
     }
 
-    fn determinant(mut self) -> f64 {
+    fn determinant(mut self) -> T::Wide {
         let (sign, shift, upper) = (self.sign(), self.shift(), self.both.block().into_read());
         let mut product = sign;
         for pivot in pivots(upper) {
-            product *= pivot;
+            product = product * pivot;
             // A partial product can leave the range although the whole does not.
-            if !product.is_normal() || self.scales.is_some() {
+            if !product.size().is_normal() || self.scales.is_some() {
                 // Adding zero leaves a singular matrix's zero without a sign.
-                return sign * scales::product(pivots(upper), shift) + 0.0;
+                return sign * scales::product(pivots(upper), shift) + Field::ZERO;
             }
         }
         product
     }
 }
 
+/// The number of magnitude 1 in the direction of one that is not 0.
+fn phase<W: Double>(x: W) -> W {
+    if W::IS_COMPLEX { x.over(W::of(x.magnitude())) } else { W::of(x.re().signum()) }
+}
+
 /// As far as the first zero, after which they mean nothing.
-fn pivots<T: Real>(upper: Block<'_, T>) -> impl Iterator<Item = f64> {
+fn pivots<T: Field>(upper: Block<'_, T>) -> impl Iterator<Item = T::Wide> {
     let mut ended = false;
     let diagonal = (0..upper.sizes()[0]).map(move |index| upper[(index, index)].wide());
-    diagonal.take_while(move |&pivot| !std::mem::replace(&mut ended, pivot == 0.0))
+    diagonal.take_while(move |&pivot| !std::mem::replace(&mut ended, pivot == Field::ZERO))
 }
 
 /// Whether the pivots show that an elimination neither overflowed nor underflowed. In float32 a zero
 /// may be only rounding.
-fn stayed_in_range<T: Real>(upper: Block<'_, T>) -> bool {
+fn stayed_in_range<T: Field>(upper: Block<'_, T>) -> bool {
     // Elimination multiplies by the reciprocal of a pivot, so both must be normal.
     let range = T::LEAST_NORMAL..=1.0 / T::LEAST_NORMAL;
     // The multiple of one row that is taken from another can be as small as their pivots' ratio.
     let max_ratio = if T::IS_SINGLE { 1e25 } else { 1e270 };
     let (mut least, mut most) = (f64::INFINITY, 0.0);
-    pivots(upper).map(f64::abs).all(|pivot| {
+    pivots(upper).map(Field::size).all(|pivot| {
         (least, most) = (pivot.min(least), pivot.max(most));
         (pivot == 0.0 && !T::IS_SINGLE) || (range.contains(&pivot) && most <= least * max_ratio)
     })
@@ -133,9 +141,7 @@ fn stayed_in_range<T: Real>(upper: Block<'_, T>) -> bool {
 
 /// `b` is one vector, or a stack of matrices that broadcasts with `a`.
 pub fn solve(context: Context<'_>, a: &View<'_>, b: &View<'_>, out: &ViewMut<'_>) -> Result<()> {
-    let (n, is_vector) = (Stack::of(a).sizes[0], b.shape().len() == 1);
-    let (batch, each) = out.shape().split_at(out.shape().len() - if is_vector { 1 } else { 2 });
-    let (stack, columns) = (Stack { batch, sizes: [n, n] }, each.get(1).copied().unwrap_or(1));
+    let (stack, columns) = Stack::of_solutions(a, b, out);
     solve_all(context, stack, a, Some(b), columns, out)
 }
 
@@ -152,7 +158,7 @@ fn solve_all(
     columns: usize,
     out: &ViewMut<'_>,
 ) -> Result<()> {
-    if tiny::suits(stack.sizes[0], columns) {
+    if tiny::suits(out.dtype(), stack.sizes[0], columns) {
         let quick = |pass: &Pass<'_>| tiny::solve(pass, a, b, columns, out);
         return stack
             .in_passes(context, Some(&quick), &|pass| solve_in::<f64>(pass, a, b, columns, out));
@@ -160,7 +166,7 @@ fn solve_all(
     in_precision!(stack, context, out.dtype(), solve_in(a, b, columns, out))
 }
 
-fn solve_in<T: Real>(
+fn solve_in<T: Field>(
     pass: &Pass<'_>,
     a: &View<'_>,
     b: Option<&View<'_>>,
@@ -196,7 +202,7 @@ fn det_all(
     logarithms: Option<&ViewMut<'_>>,
 ) -> Result<()> {
     let stack = Stack::of(a);
-    if tiny::suits(stack.sizes[0], 0) {
+    if tiny::suits(out.dtype(), stack.sizes[0], 0) {
         let quick = |pass: &Pass<'_>| tiny::det(pass, a, out, logarithms);
         return stack
             .in_passes(context, Some(&quick), &|pass| det_in::<f64>(pass, a, out, logarithms));
@@ -204,7 +210,7 @@ fn det_all(
     in_precision!(stack, context, out.dtype(), det_in(a, out, logarithms))
 }
 
-fn det_in<T: Real>(
+fn det_in<T: Field>(
     pass: &Pass<'_>,
     a: &View<'_>,
     out: &ViewMut<'_>,
@@ -226,10 +232,45 @@ fn det_in<T: Real>(
     })
 }
 
+/// `factors` gets L below its diagonal and U in the rest. `order` gets the row of `a` that each row of
+/// their product is.
+pub fn lu(
+    context: Context<'_>,
+    a: &View<'_>,
+    factors: &ViewMut<'_>,
+    order: &ViewMut<'_>,
+) -> Result<()> {
+    in_precision!(Stack::of(a), context, factors.dtype(), lu_in(a, factors, order))
+}
+
+fn lu_in<T: Field>(
+    pass: &Pass<'_>,
+    a: &View<'_>,
+    factors: &ViewMut<'_>,
+    order: &ViewMut<'_>,
+) -> Result<()> {
+    let stack @ Stack { sizes: sizes @ [m, n], .. } = pass.stack;
+    let (factors, orders) = (stack.results(factors, m, n), stack.results(order, m, 1));
+    pass.each(
+        [Columns::<T>::room(sizes), 2 * room_for_words::<T>(m)],
+        |index, [room, mut words]| {
+            let mut a = Columns::<T>::of(stack.get(a, index), room);
+            let (rows, order) =
+                (take_words(&mut words, m.min(n)), take_words::<T, i64>(&mut words, m));
+            crate::lu::factor(a.block(), rows);
+            order.iter_mut().zip(0..).for_each(|(place, row)| *place = row);
+            rows.iter().enumerate().for_each(|(step, &row)| order.swap(step, row));
+            factors.put(index, a.matrix());
+            orders.put_column(index, order);
+            Ok(())
+        },
+    )
+}
+
 /// Reads only the triangle that it writes.
 pub fn cholesky(context: Context<'_>, a: &View<'_>, upper: bool, out: &ViewMut<'_>) -> Result<()> {
     let stack = Stack::of(a);
-    if tiny::suits(stack.sizes[0], 0) {
+    if tiny::suits(out.dtype(), stack.sizes[0], 0) {
         let quick = |pass: &Pass<'_>| tiny::cholesky(pass, a, upper, out);
         return stack
             .in_passes(context, Some(&quick), &|pass| cholesky_in::<f64>(pass, a, upper, out));
@@ -237,7 +278,7 @@ pub fn cholesky(context: Context<'_>, a: &View<'_>, upper: bool, out: &ViewMut<'
     in_precision!(stack, context, out.dtype(), cholesky_in(a, upper, out))
 }
 
-fn cholesky_in<T: Real>(
+fn cholesky_in<T: Field>(
     pass: &Pass<'_>,
     a: &View<'_>,
     upper: bool,
@@ -250,6 +291,9 @@ fn cholesky_in<T: Real>(
         factor.load_lower(if upper { a.transposed() } else { a });
         if !crate::cholesky::factor(factor.block()) {
             return Err("is not positive definite");
+        }
+        if !upper {
+            factor.block().conjugate();
         }
         factor.store_triangle(results.at(index), upper);
         Ok(())

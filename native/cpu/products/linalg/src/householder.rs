@@ -1,19 +1,20 @@
 //! Householder reflections, and the QR decomposition that is made of them.
 //!
-//! A reflection is `I - v × vᵀ / half`, where `half` is `vᵀ × v / 2`. Its vector is stored whole,
-//! with a leading 1, and is all zeros if there is nothing to reflect. The product of a block of them
-//! is `I - V × G⁻¹ × Vᵀ`, where V has zeros above its diagonal, and G is the upper triangle of the
-//! Gram matrix `Vᵀ × V` with its diagonal halved.
+//! A reflection is `I - v × vᴴ / half`. Its vector is stored whole, and is all zeros if there is
+//! nothing to reflect. The first element has the real part 1, and `half` is its conjugate times
+//! `vᴴ × v / 2`. So the vector alone gives a complex reflection, which leaves a real number, as
+//! LAPACK's does. The product of a block of them is `I - V × G⁻¹ × Vᴴ`, where V has zeros above its
+//! diagonal, and G is the upper triangle of the Gram matrix `Vᴴ × V` with the halves on its diagonal.
 
 use std::ops::Range;
 
 use tandem_gemm::blocks;
 
 use crate::block::{Block, BlockMut};
+use crate::field::Field;
 use crate::inner::{self, LONG, inner_products, sum_of_squares};
 use crate::parallel::{PASS, in_columns, in_strips, work};
 use crate::product::{Update, multiply};
-use crate::real::Real;
 use crate::triangular::{self, Triangle, half};
 use crate::vectors::{add_multiple, dots, largest, power_of_two, scale, scale_all, set_identity};
 
@@ -21,27 +22,31 @@ use crate::vectors::{add_multiple, dots, largest, power_of_two, scale, scale_all
 const NARROW: usize = 4;
 
 /// What [`reflect`] found.
-pub struct Reflection {
+pub struct Reflection<T: Field> {
     /// The first element of the reflected column, whose others are zero.
     pub head: f64,
-    pub half: f64,
+    pub half: T::Wide,
 }
 
 vectorized! {
-    /// Replaces `x` with the vector of the reflection that zeroes all of it but its first element.
-    pub fn reflect<T>(simd, x: &'a mut [T]) -> Reflection {
-        let (given, mut unit) = (x[0].wide(), 1.0);
-        let mut squares = sum_of_squares(&x[1..]);
-        if squares < T::SAFE_SQUARE && largest(Block::of_column(&x[1..])) > T::NEGLIGIBLE {
+    /// Replaces `x` with the vector of the reflection whose adjoint zeroes all of it but its first element.
+    pub fn reflect<T: Field>(simd, x: &'a mut [T]) -> Reflection<T> {
+        /// All that has to become zero.
+        fn rest<T: Field>(x: &[T]) -> &[T::Part] {
+            &bytemuck::cast_slice(x)[1..]
+        }
+        let (given, mut unit) = (x[0].re(), 1.0);
+        let mut squares = sum_of_squares(rest(x));
+        if squares < T::SAFE_SQUARE && largest(Block::of_column(rest(x))) > T::NEGLIGIBLE {
             unit = power_of_two::<T>(largest(Block::of_column(x)));
             scale_all(BlockMut::of_column(x), unit.recip());
-            squares = sum_of_squares(&x[1..]);
+            squares = sum_of_squares(rest(x));
         }
         if squares == 0.0 {
             x.fill(T::ZERO);
-            return Reflection { head: given, half: 1.0 };
+            return Reflection { head: given, half: Field::ONE };
         }
-        let first = x[0].wide();
+        let first = x[0].re();
         let head = -(first * first + squares).sqrt().copysign(first);
         let lead = first - head;
         if x.len() < LONG {
@@ -49,8 +54,8 @@ vectorized! {
         } else {
             scale_all(BlockMut::of_column(x), lead.recip());
         }
-        x[0] = T::ONE;
-        Reflection { head: head * unit, half: -head / lead }
+        x[0] = T::of_parts(1.0, x[0].im());
+        Reflection { head: head * unit, half: x[0].conj().wide().scaled(-head / lead) }
     }
 }
 
@@ -67,7 +72,7 @@ fn block_width([m, n]: [usize; 2]) -> usize {
 }
 
 /// The scratch space for each column that a block of reflections is applied to.
-fn per_column(rows: usize, width: usize) -> usize {
+pub fn per_column(rows: usize, width: usize) -> usize {
     width * (1 + inner::room(rows))
 }
 
@@ -75,7 +80,7 @@ fn per_column(rows: usize, width: usize) -> usize {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Applied {
     Plain,
-    Transposed,
+    Adjoint,
     /// To a matrix that has zeros below its first square, whose side is the number of reflections.
     Corner,
     Identity,
@@ -89,7 +94,7 @@ pub struct Reflections<'a, T> {
     grams: Block<'a, T>,
 }
 
-impl<'a, T: Real> Reflections<'a, T> {
+impl<'a, T: Field> Reflections<'a, T> {
     /// The elements that it keeps for a matrix of these sizes, and the scratch space that it needs
     /// to be made and applied to `columns` columns.
     pub fn room(sizes @ [m, n]: [usize; 2], columns: usize) -> [usize; 2] {
@@ -107,7 +112,11 @@ impl<'a, T: Real> Reflections<'a, T> {
             inner_products(gram.all(), v, v, scratch);
             for index in 0..part.len() {
                 let square = &mut gram[(index, index)];
-                *square = if *square == T::ZERO { T::ONE } else { *square * T::of(0.5) };
+                *square = if *square == T::ZERO {
+                    T::ONE
+                } else {
+                    v[(index, index)].conj().scaled(0.5 * square.re())
+                };
             }
         }
         Self { vectors, grams: grams.into_read() }
@@ -143,15 +152,15 @@ impl<'a, T: Real> Reflections<'a, T> {
         Self { vectors: a.part(.., ..size), grams: grams.into_read() }
     }
 
-    /// `c = Q × c`, or `Qᵀ × c`.
+    /// `c = Q × c`, or `Qᴴ × c`.
     pub fn apply(&self, c: BlockMut<'_, T>, to: Applied, scratch: &mut [T]) {
         let ([width, count], [m, n]) = (self.grams.sizes(), c.sizes());
-        let (is_identity, transposed) = (to == Applied::Identity, to == Applied::Transposed);
+        let (is_identity, is_adjoint) = (to == Applied::Identity, to == Applied::Adjoint);
         let apply_all = |columns: Range<usize>, mut strip: BlockMut<'_, T>, scratch: &mut [T]| {
             // The columns of the identity before a block are still zero in the rows that it changes.
             let blocks = if is_identity { count.min(columns.end) } else { count }.div_ceil(width);
             for step in 0..blocks {
-                let start = width * if transposed { step } else { blocks - 1 - step };
+                let start = width * if is_adjoint { step } else { blocks - 1 - step };
                 let part = start..count.min(start + width);
                 let [first, end] = [start, part.end]
                     .map(|at| at.clamp(columns.start, columns.end) - columns.start);
@@ -160,7 +169,7 @@ impl<'a, T: Real> Reflections<'a, T> {
                 let (v, gram) =
                     (self.vectors.part(start.., part.clone()), self.grams.part(..part.len(), part));
                 let shallow = if has_zeros { end - first } else { 0 };
-                apply_block(v, gram, transposed, (strip.part(start.., first..), shallow), scratch);
+                apply_block(v, gram, is_adjoint, (strip.part(start.., first..), shallow), scratch);
             }
         };
         in_strips(c, (scratch, per_column(m, width)), work([m, count, n]), None, &apply_all);
@@ -174,7 +183,7 @@ impl<'a, T: Real> Reflections<'a, T> {
 }
 
 /// Leaves R in `a`, except for its blocks on the diagonal.
-fn factor_blocks<T: Real>(
+fn factor_blocks<T: Field>(
     mut a: BlockMut<'_, T>,
     mut r: BlockMut<'_, T>,
     mut grams: BlockMut<'_, T>,
@@ -213,7 +222,7 @@ fn factor_blocks<T: Real>(
 }
 
 /// Replaces `v`, which is not wide, with its vectors, and fills the upper triangles of the others.
-fn factor_panel<T: Real>(
+fn factor_panel<T: Field>(
     mut v: BlockMut<'_, T>,
     r: BlockMut<'_, T>,
     mut gram: BlockMut<'_, T>,
@@ -240,7 +249,7 @@ fn factor_panel<T: Real>(
 }
 
 /// Factors `a` one column at a time, for each row of `r`.
-fn factor_columns<T: Real>(
+fn factor_columns<T: Field>(
     mut a: BlockMut<'_, T>,
     mut r: BlockMut<'_, T>,
     scratch: &mut [T],
@@ -250,20 +259,20 @@ fn factor_columns<T: Real>(
         let [mut v, mut rest] = a.part(index.., index..).split_columns(1);
         let Reflection { head, half } = reflect(v.column(0));
         r[(index, index)] = T::of(head);
-        found(index, T::of(half));
-        apply_block(v.read(), Block::of_column(&[T::of(half)]), true, (rest.all(), 0), scratch);
+        found(index, half.to());
+        apply_block(v.read(), Block::of_column(&[half.to()]), true, (rest.all(), 0), scratch);
         for other in 0..rest.sizes()[1] {
             r[(index, index + 1 + other)] = std::mem::take(&mut rest[(0, other)]);
         }
     }
 }
 
-/// Multiplies `c` by the product of a block of reflections, or by its transpose. Its first `shallow`
+/// Multiplies `c` by the product of a block of reflections, or by its adjoint. Its first `shallow`
 /// columns are zero below as many rows as there are reflections.
-fn apply_block<T: Real>(
+pub fn apply_block<T: Field>(
     v: Block<'_, T>,
     gram: Block<'_, T>,
-    transposed: bool,
+    is_adjoint: bool,
     (c, shallow): (BlockMut<'_, T>, usize),
     scratch: &mut [T],
 ) {
@@ -272,15 +281,16 @@ fn apply_block<T: Real>(
         return;
     }
     if width == 1 && rows < LONG {
-        return apply_one(v.column(0), gram[(0, 0)].wide(), c);
+        let half = if is_adjoint { gram[(0, 0)].conj() } else { gram[(0, 0)] };
+        return apply_one(v.column(0), half.wide(), c);
     }
     let (weights, scratch) = scratch.split_at_mut(width * columns);
     let mut weights = BlockMut::dense(weights, width, columns);
     let [first, others] = weights.all().split_columns(shallow);
     inner_products(first, v.part(..width, ..), c.read().part(..width, ..shallow), scratch);
     inner_products(others, v, c.read().part(.., shallow..), scratch);
-    if transposed {
-        triangular::solve(gram.transposed(), Triangle::Lower, weights.all());
+    if is_adjoint {
+        triangular::solve(gram.adjoint(), Triangle::Lower, weights.all());
     } else {
         triangular::solve(gram, Triangle::Upper, weights.all());
     }
@@ -288,12 +298,13 @@ fn apply_block<T: Real>(
 }
 
 vectorized! {
-    fn apply_one<T>(simd, v: &'a [T], half: f64, c: BlockMut<'a, T>) {
+    /// Multiplies `c` by one reflection.
+    pub fn apply_one<T: Field>(simd, v: &'a [T], half: T::Wide, c: BlockMut<'a, T>) {
         let (share, [_, columns]) = (-half.recip(), c.sizes());
         for part in blocks(columns, 4) {
             let [weights] = dots(simd, inner::four(c.read(), part.start), [v]);
             for (index, weight) in part.zip(weights) {
-                add_multiple(simd, c.column(index), weight.wide() * share, v);
+                add_multiple(simd, c.column(index), weight.conj().wide() * share, v);
             }
         }
     }

@@ -3,9 +3,9 @@
 use tandem_gemm::blocks;
 
 use crate::block::{Block, BlockMut};
+use crate::field::Field;
 use crate::parallel::each_column;
 use crate::product::{Update, multiply};
-use crate::real::Real;
 use crate::vectors::{carry, dot, dots};
 
 /// From this many rows on, threads share them in chunks.
@@ -26,17 +26,17 @@ pub fn room(rows: usize) -> usize {
 }
 
 #[inline(always)]
-pub fn sum_of_squares<T: Real>(x: &[T]) -> f64 {
+pub fn sum_of_squares<T: Field>(x: &[T]) -> f64 {
     if x.len() < LONG {
-        return dot(x, x);
+        return dot(x, x).re();
     }
     let (mut total, x) = ([T::ZERO], Block::of_column(x));
     inner_products(BlockMut::of_column(&mut total), x, x, &mut [T::ZERO; 2 * MOST_CHUNKS]);
-    total[0].wide()
+    total[0].re()
 }
 
-/// `totals = aᵀ × b`. The arithmetic for a column of `b` does not depend on the others.
-pub fn inner_products<T: Real>(
+/// `totals = aᴴ × b`. The arithmetic for a column of `b` does not depend on the others.
+pub fn inner_products<T: Field>(
     mut totals: BlockMut<'_, T>,
     a: Block<'_, T>,
     b: Block<'_, T>,
@@ -68,7 +68,7 @@ pub fn inner_products<T: Real>(
     }
 }
 
-fn of_chunk<T: Real>(
+fn of_chunk<T: Field>(
     mut totals: BlockMut<'_, T>,
     a: Block<'_, T>,
     b: Block<'_, T>,
@@ -80,7 +80,7 @@ fn of_chunk<T: Real>(
     }
     totals.fill(T::ZERO);
     if rows <= RUN {
-        return multiply(totals, Update::AddInRuns, a.transposed(), b);
+        return multiply(totals, Update::AddInRuns, a.adjoint(), b);
     }
     let mut parts = BlockMut::dense(scratch, m, n);
     parts.fill(T::ZERO);
@@ -88,7 +88,7 @@ fn of_chunk<T: Real>(
         multiply(
             parts.all(),
             Update::AddInRuns,
-            a.part(run.clone(), ..).transposed(),
+            a.part(run.clone(), ..).adjoint(),
             b.part(run, ..),
         );
         carry_all(totals.all(), parts.all());
@@ -96,7 +96,7 @@ fn of_chunk<T: Real>(
 }
 
 vectorized! {
-    fn carry_all<T>(_simd, totals: BlockMut<'a, T>, parts: BlockMut<'a, T>) {
+    fn carry_all<T: Field>(_simd, totals: BlockMut<'a, T>, parts: BlockMut<'a, T>) {
         for index in 0..totals.sizes()[1] {
             for (total, part) in totals.column(index).iter_mut().zip(parts.column(index)) {
                 carry(total, part);
@@ -107,19 +107,20 @@ vectorized! {
 
 /// Four columns from `first` on. The last stands in for those that it lacks.
 #[inline(always)]
-pub fn four<T: Real>(a: Block<'_, T>, first: usize) -> [&[T]; 4] {
+pub fn four<T: Field>(a: Block<'_, T>, first: usize) -> [&[T]; 4] {
     let last = a.sizes()[1] - 1;
     let at = |index: usize| (first + index).min(last);
     [a.column(first), a.column(at(1)), a.column(at(2)), a.column(at(3))]
 }
 
 vectorized! {
-    fn by_dots<T>(simd, totals: BlockMut<'a, T>, a: Block<'a, T>, b: Block<'a, T>) {
+    /// As [`inner_products`], for a few of them.
+    pub fn by_dots<T: Field>(simd, totals: BlockMut<'a, T>, a: Block<'a, T>, b: Block<'a, T>) {
         let [m, n] = totals.sizes();
         if m == 1 {
             for columns in blocks(n, 4) {
                 let [found] = dots(simd, four(b, columns.start), [a.column(0)]);
-                columns.zip(found).for_each(|(column, found)| totals[(0, column)] = found);
+                columns.zip(found).for_each(|(column, found)| totals[(0, column)] = found.conj());
             }
             return;
         }

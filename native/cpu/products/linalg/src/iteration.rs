@@ -9,7 +9,8 @@ use std::ops::Range;
 use tandem_simd::pulp::Simd;
 
 use crate::block::BlockMut;
-use crate::real::{Real, vectors_mut};
+use crate::field::{Field, vectors_mut};
+use crate::real::Real;
 use crate::rotation::Rotation;
 use crate::secular::Values;
 use crate::stack::Fault;
@@ -100,11 +101,11 @@ pub fn solve<T: Real>(
 
 vectorized! {
     /// Sweeps the last unreduced block until none is left.
-    fn iterate<T>(
+    fn iterate<T: Real>(
         simd, kind: Values, d: &'a mut [f64], e: &'a mut [f64], sides: Sides<'a, T>, rows: [usize; 2],
     ) -> Result<(), Fault> {
         for (side, rows) in sides.iter_mut().zip(rows) {
-            let height = rows.next_multiple_of(crate::real::lanes::<T, S>());
+            let height = rows.next_multiple_of(crate::field::lanes::<T, S>());
             *side = side.take().map(|side| side.into_part(..height, ..));
         }
         let square = T::PRECISION * T::PRECISION / 4.0;

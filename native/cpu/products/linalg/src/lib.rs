@@ -1,18 +1,20 @@
 //! Solvers and decompositions over stacks of matrices of any dtype and layout.
 //!
-//! Each matrix is copied to columns of float32 or float64. Threads share a stack, and the steps of
+//! Each matrix is copied to columns of float32 or float64, real or complex. Threads share a stack, and the steps of
 //! one large matrix, in ways that never change a result. Outputs are dense and have the shapes of
 //! NumPy's, and at least one of them has elements.
 
 #[macro_use]
-mod real;
+mod field;
 #[macro_use]
 mod stack;
 
 mod block;
 mod cholesky;
 mod columns;
+mod complex;
 mod divide;
+mod eig;
 mod elimination;
 mod householder;
 mod inner;
@@ -23,11 +25,13 @@ mod orthogonal;
 mod parallel;
 mod product;
 mod rank;
+mod real;
 mod reduction;
 mod rotation;
 mod scales;
 mod secular;
 mod singular;
+mod substitution;
 mod svd;
 #[cfg(test)]
 mod tests;
@@ -35,6 +39,8 @@ mod tiny;
 mod triangular;
 mod vectors;
 
-pub use elimination::{cholesky, det, inv, slogdet, solve};
+pub use eig::eig;
+pub use elimination::{cholesky, det, inv, lu, slogdet, solve};
 pub use orthogonal::{eigh, qr};
 pub use singular::{lstsq, matrix_rank, pinv, svd};
+pub use substitution::solve_triangular;

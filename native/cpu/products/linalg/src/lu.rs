@@ -3,32 +3,48 @@
 use tandem_gemm::blocks;
 
 use crate::block::{Block, BlockMut};
-use crate::parallel::{PASS, in_rows, in_strips, work};
+use crate::field::Field;
+use crate::parallel::{PASS, in_columns, in_rows, in_strips, work};
 use crate::product::{Update, multiply};
-use crate::real::Real;
 use crate::triangular::{self, Triangle, half};
-use crate::vectors::{combine, scale, swap};
+use crate::vectors::{combine, multiply_by, swap};
 
 /// Up to this many columns are eliminated one at a time.
 const NARROW: usize = 8;
 
-/// Turns the square at the left of `both` into an upper triangle, and changes the right sides beside
-/// it to match. `rows` gets the row that each step took. Returns whether the exchanges are odd in
+/// A wide panel makes quick products, but one thread factors it.
+fn panel_width(steps: usize) -> usize {
+    match steps {
+        ..=384 => 32,
+        385..=3072 => 64,
+        _ => 128,
+    }
+}
+
+/// Replaces `a` with its factors L and U. `rows` is as for [`eliminate`], for its shorter side.
+pub fn factor<T: Field>(mut a: BlockMut<'_, T>, rows: &mut [usize]) {
+    eliminate(a.all(), false, rows);
+    // Each column of L still lacks the exchanges of the later panels.
+    let (n, width, rows) = (rows.len(), panel_width(rows.len()), &*rows);
+    in_columns(a.into_part(.., ..n), work([n, n, PASS / 2]), |columns, mut part| {
+        for (own, index) in columns.enumerate() {
+            let (column, later) = (part.column(own), (index + 1).next_multiple_of(width));
+            (later..n).for_each(|step| column.swap(step, rows[step]));
+        }
+    });
+}
+
+/// Turns the left of `both` into an upper triangle, with a column for each of `rows`, and changes the
+/// right sides beside it to match. `rows` gets the row that each step took. Returns whether the exchanges are odd in
 /// number.
 ///
 /// Right sides that are the identity take a third of the work, if it is told so.
-pub fn eliminate<T: Real>(
+pub fn eliminate<T: Field>(
     mut both: BlockMut<'_, T>,
     is_identity: bool,
     rows: &mut [usize],
 ) -> bool {
-    let [n, all] = both.sizes();
-    // A wide panel makes quick products, but one thread factors it.
-    let width = match n {
-        ..=384 => 32,
-        385..=3072 => 64,
-        _ => 128,
-    };
+    let (n, [_, all], width) = (rows.len(), both.sizes(), panel_width(rows.len()));
     factor_panel(both.part(.., ..width.min(n)), &mut rows[..width.min(n)]);
     for steps in blocks(n, width) {
         let (own, later) = rows[steps.start..].split_at_mut(steps.len());
@@ -69,7 +85,7 @@ pub fn eliminate<T: Real>(
 }
 
 /// Takes the steps of a factored panel on other columns.
-fn update<T: Real>(panel: Block<'_, T>, rows: &[usize], mut others: BlockMut<'_, T>) {
+fn update<T: Field>(panel: Block<'_, T>, rows: &[usize], mut others: BlockMut<'_, T>) {
     let width = rows.len();
     if others.sizes()[1] == 0 {
         return;
@@ -80,7 +96,7 @@ fn update<T: Real>(panel: Block<'_, T>, rows: &[usize], mut others: BlockMut<'_,
     multiply(bottom, Update::Subtract, panel.part(width.., ..), top.read());
 }
 
-fn exchange<T: Real>(mut a: BlockMut<'_, T>, rows: &[usize]) {
+fn exchange<T: Field>(mut a: BlockMut<'_, T>, rows: &[usize]) {
     let [_, columns] = a.sizes();
     for index in (0..columns - columns % 2).step_by(2) {
         let [x, y] = a.pair(index, index + 1);
@@ -96,7 +112,7 @@ fn exchange<T: Real>(mut a: BlockMut<'_, T>, rows: &[usize]) {
 }
 
 /// Replaces a matrix that is not wide with its factors L and U.
-fn factor_panel<T: Real>(a: BlockMut<'_, T>, rows: &mut [usize]) {
+fn factor_panel<T: Field>(a: BlockMut<'_, T>, rows: &mut [usize]) {
     if rows.len() <= NARROW {
         return factor_columns(a, rows);
     }
@@ -111,14 +127,14 @@ fn factor_panel<T: Real>(a: BlockMut<'_, T>, rows: &mut [usize]) {
 
 vectorized! {
     /// Each column takes all the earlier steps in one pass, which also finds its pivot.
-    fn factor_columns<T>(simd, a: BlockMut<'a, T>, rows: &'a mut [usize]) {
+    fn factor_columns<T: Field>(simd, a: BlockMut<'a, T>, rows: &'a mut [usize]) {
         let mut weights = [T::ZERO; NARROW];
         for step in 0..rows.len() {
             let [done, rest] = a.all().split_columns(step);
             let (done, (top, below)) = (done.read(), rest.into_column(0).split_at_mut(step));
             for i in 0..step {
                 for j in 0..i {
-                    top[i] = T::fused::<S>(weights[j], done[(i, j)], top[i]);
+                    top[i] = T::fused(simd, weights[j], done[(i, j)], top[i]);
                 }
                 weights[i] = -top[i];
             }
@@ -129,21 +145,23 @@ vectorized! {
                 a.column(column).swap(step, row);
             }
             let (pivot, below) = a.column(step)[step..].split_first_mut().expect("it is not wide");
-            if *pivot != T::ZERO {
-                scale(simd, below, pivot.wide().recip());
+            if pivot.is_invertible() {
+                multiply_by(simd, below, pivot.recip());
+            } else if *pivot != T::ZERO {
+                below.iter_mut().for_each(|element| *element = element.over(*pivot));
             }
         }
     }
 }
 
-/// The first element that has the greatest magnitude, or is NaN.
+/// The first element that has the greatest size, or is NaN.
 #[inline(always)]
 #[allow(clippy::neg_cmp_op_on_partial_ord, reason = "a NaN has to pass")]
-fn place_of<T: Real>(column: &[T], most: T) -> usize {
-    if !(most > T::ZERO) {
+fn place_of<T: Field>(column: &[T], most: T::Part) -> usize {
+    if !(most > T::Part::ZERO) {
         return column.iter().position(|&value| value != T::ZERO).unwrap_or(0);
     }
-    let is_pivot = |value: &T| !(value.abs() < most);
+    let is_pivot = |value: &T| !(value.size() < most);
     let (runs, _) = column.as_chunks::<16>();
     let lacks = |run: &&[T; 16]| !run.iter().fold(false, |found, value| found | is_pivot(value));
     let start = 16 * runs.iter().take_while(lacks).count();

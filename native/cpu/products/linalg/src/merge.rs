@@ -7,10 +7,11 @@ use tandem_gemm::blocks;
 use crate::block::{Block, BlockMut};
 use crate::columns::Columns;
 use crate::divide::Rows;
+use crate::field::{Field, take_words};
 use crate::iteration::Sides;
 use crate::parallel::{PASS, in_columns, in_rows, work};
 use crate::product::{Update, multiply};
-use crate::real::{Real, take_words};
+use crate::real::Real;
 use crate::rotation::Rotation;
 use crate::secular::{Secular, Values};
 use crate::vectors::{dot, dots, gather, scale};
@@ -245,7 +246,7 @@ vectorized! {
 vectorized! {
     /// Fills each column of `out` with a root's vector, or else with the products of that and `ends`.
     /// `middle` is the place of the middle row, if they are left singular vectors.
-    fn find_vectors<T>(
+    fn find_vectors<T: Real>(
         simd, secular: Secular<'a>, roots: Block<'a, f64>, middle: Option<usize>, ends: Option<[&'a [f64]; 2]>,
         out: BlockMut<'a, T>,
     ) {

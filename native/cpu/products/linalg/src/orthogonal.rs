@@ -1,13 +1,13 @@
-//! The QR and symmetric eigenvalue decompositions.
+//! The QR and Hermitian eigenvalue decompositions.
 
 use tandem_base::Result;
 use tandem_base::view::{Context, View, ViewMut};
 
 use crate::columns::{Columns, balance};
 use crate::divide::{self, decompose};
+use crate::field::{Field, room_for_words, take_words};
 use crate::householder::{Applied, Reflections};
 use crate::parallel::{PASS, in_columns, work};
-use crate::real::{Real, room_for_words, take_words};
 use crate::reduction::Padded;
 use crate::secular::Values;
 use crate::stack::{Pass, Stack};
@@ -18,7 +18,7 @@ pub fn qr(context: Context<'_>, a: &View<'_>, q: &ViewMut<'_>, r: &ViewMut<'_>) 
     in_precision!(Stack::of(a), context, q.dtype(), qr_in(a, q, r))
 }
 
-fn qr_in<T: Real>(pass: &Pass<'_>, a: &View<'_>, q: &ViewMut<'_>, r: &ViewMut<'_>) -> Result<()> {
+fn qr_in<T: Field>(pass: &Pass<'_>, a: &View<'_>, q: &ViewMut<'_>, r: &ViewMut<'_>) -> Result<()> {
     let (stack @ Stack { sizes: sizes @ [m, n], .. }, [_, width]) =
         (pass.stack, Stack::of(q).sizes);
     let (qs, rs) = (stack.results(q, m, width), stack.results(r, width, n));
@@ -38,17 +38,17 @@ fn qr_in<T: Real>(pass: &Pass<'_>, a: &View<'_>, q: &ViewMut<'_>, r: &ViewMut<'_
     })
 }
 
-/// Reads only the lower triangle.
+/// Reads only the lower triangle, and only the real parts of the diagonal.
 pub fn eigh(
     context: Context<'_>,
     a: &View<'_>,
     values: &ViewMut<'_>,
     vectors: Option<&ViewMut<'_>>,
 ) -> Result<()> {
-    in_precision!(Stack::of(a), context, values.dtype(), eigh_in(a, values, vectors))
+    in_precision!(Stack::of(a), context, a.dtype(), eigh_in(a, values, vectors))
 }
 
-fn eigh_in<T: Real>(
+fn eigh_in<T: Field>(
     pass: &Pass<'_>,
     a: &View<'_>,
     values: &ViewMut<'_>,
@@ -66,7 +66,11 @@ fn eigh_in<T: Real>(
             (Padded::<T>::new(room, sizes), [(); 2].map(|()| take_words(&mut band, n)));
         lower.columns.load_lower(stack.get(a, index));
         in_columns(lower.block(), work([n, n, PASS / 2]), |columns, mut part| {
-            columns.enumerate().for_each(|(own, column)| part.column(own)[..column].fill(T::ZERO));
+            for (own, index) in columns.enumerate() {
+                let column = part.column(own);
+                column[..index].fill(T::ZERO);
+                column[index] = T::of(column[index].re());
+            }
         });
         let unit = balance(lower.block())?;
         lower.tridiagonalize([d, e], scratch);

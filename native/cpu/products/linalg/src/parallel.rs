@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use tandem_copy::pool;
 
 use crate::block::BlockMut;
-use crate::real::Real;
+use crate::field::Field;
 
 /// The least that is worth handing to another thread, for elements of 8 bytes: about 10 µs.
 const TASK_WORK: usize = 200_000;
@@ -24,8 +24,8 @@ pub fn work<const N: usize>(factors: [usize; N]) -> usize {
 
 /// How many tasks to make of this much work. Spare ones even out the threads' shares.
 #[inline]
-fn tasks_for<T: Real>(work: usize) -> usize {
-    match work / (TASK_WORK * 8 / size_of::<T>()) {
+fn tasks_for<T: Field>(work: usize) -> usize {
+    match work / (TASK_WORK * 8 / size_of::<T>() / T::PARTS) {
         0 | 1 => 1,
         _ if pool::threads() == 1 => 1,
         most => most.min(3 * pool::threads()),
@@ -34,7 +34,7 @@ fn tasks_for<T: Real>(work: usize) -> usize {
 
 /// Calls `task` with the rows and columns of each of some rectangles that cover `whole`.
 #[inline]
-pub fn in_tiles<T: Real>(
+pub fn in_tiles<T: Field>(
     whole: BlockMut<'_, T>,
     work: usize,
     task: impl Fn([Range<usize>; 2], BlockMut<'_, T>) + Sync,
@@ -52,7 +52,7 @@ pub fn in_tiles<T: Real>(
 
 /// As [`in_tiles`], with whole rows.
 #[inline]
-pub fn in_rows<T: Real>(
+pub fn in_rows<T: Field>(
     whole: BlockMut<'_, T>,
     work: usize,
     task: impl Fn(Range<usize>, BlockMut<'_, T>) + Sync,
@@ -65,7 +65,7 @@ pub fn in_rows<T: Real>(
 
 /// As [`in_tiles`], with whole columns.
 #[inline]
-pub fn in_columns<T: Real>(
+pub fn in_columns<T: Field>(
     whole: BlockMut<'_, T>,
     work: usize,
     task: impl Fn(Range<usize>, BlockMut<'_, T>) + Sync,
@@ -78,7 +78,7 @@ pub fn in_columns<T: Real>(
 
 type TileTask<'a, T> = &'a (dyn Fn([Range<usize>; 2], BlockMut<'_, T>) + Sync);
 
-fn in_grid<T: Real>(whole: BlockMut<'_, T>, parts: [usize; 2], task: TileTask<'_, T>) {
+fn in_grid<T: Field>(whole: BlockMut<'_, T>, parts: [usize; 2], task: TileTask<'_, T>) {
     let [m, n] = whole.sizes();
     let height = m.div_ceil(parts[0]).max(1).next_multiple_of(3 * T::LINE);
     let width = n.div_ceil(parts[1]).max(1).next_multiple_of(COLUMNS);
@@ -97,7 +97,7 @@ type StripTask<'a, T> = &'a (dyn Fn(Range<usize>, BlockMut<'_, T>, &mut [T]) + S
 /// cache. Each gets `per_column` elements of `scratch` for each of its columns.
 ///
 /// `first` starts before them all. It is the next step's serial part, which the strips then hide.
-pub fn in_strips<T: Real>(
+pub fn in_strips<T: Field>(
     whole: BlockMut<'_, T>,
     (scratch, per_column): (&mut [T], usize),
     work: usize,
@@ -149,7 +149,7 @@ pub fn join<R: Send>(
 }
 
 /// Calls `task` with each index and that column of `whole`, on several threads.
-pub fn each_column<T: Real>(whole: BlockMut<'_, T>, task: &(dyn Fn(usize, &mut [T]) + Sync)) {
+pub fn each_column<T: Field>(whole: BlockMut<'_, T>, task: &(dyn Fn(usize, &mut [T]) + Sync)) {
     pool::run_ranges(whole.sizes()[1], 1, |index| {
         // SAFETY: each index has a column of its own.
         task(index.start, unsafe { whole.shared_part(.., index) }.into_column(0));

@@ -6,13 +6,14 @@
 
 use std::mem::MaybeUninit;
 
-use tandem_gemm::blocks;
+use bytemuck::{cast, cast_slice};
+use tandem_gemm::{blocks, fenced};
 use tandem_simd::prefetch;
 use tandem_simd::pulp::{Simd, WithSimd};
 
 use crate::block::{Block, BlockMut};
+use crate::field::{Field, lanes};
 use crate::parallel::{in_tiles, work};
-use crate::real::{Real, lanes};
 
 /// The most terms that are summed before they join the result.
 const DEPTH: usize = 128;
@@ -28,10 +29,16 @@ pub enum Update {
     SubtractLower,
 }
 
-/// Updates `c` with `a × b`. An element's terms are summed in one order, wherever it lies.
-pub fn multiply<T: Real>(mut c: BlockMut<'_, T>, update: Update, a: Block<'_, T>, b: Block<'_, T>) {
+/// Updates `c` with `a × b`. An element's terms are summed in one order, wherever it lies. Only
+/// `a` may be an adjoint.
+pub fn multiply<T: Field>(
+    mut c: BlockMut<'_, T>,
+    update: Update,
+    a: Block<'_, T>,
+    b: Block<'_, T>,
+) {
     let ([m, n], [_, depth]) = (c.sizes(), a.sizes());
-    assert!(a.sizes()[0] == m && b.sizes() == [depth, n]);
+    assert!(a.sizes()[0] == m && b.sizes() == [depth, n] && !b.is_conjugate());
     if depth == 0 && update == Update::Replace {
         return c.fill(T::ZERO);
     }
@@ -48,11 +55,11 @@ struct Panel([u8; 3 * 64 * DEPTH]);
 
 vectorized! {
     /// The diagonal starts in row `diagonal` of the first column.
-    fn on_this_thread<T>(
+    fn on_this_thread<T: Field>(
         simd, c: BlockMut<'a, T>, update: Update, a: Block<'a, T>, b: Block<'a, T>, diagonal: isize,
     ) {
         let ([m, n], [_, depth]) = (c.sizes(), a.sizes());
-        let (height, width) = (most_vectors::<S>() * lanes::<T, S>(), most_columns::<S>());
+        let (height, width) = (most_vectors::<S>() * lanes::<T, S>(), most_columns::<T, S>());
         let run = if update == Update::AddInRuns { DEPTH / 2 } else { DEPTH };
         let mut panel = MaybeUninit::<Panel>::uninit();
         // What of the right side stays in L2.
@@ -72,7 +79,7 @@ vectorized! {
                     }
                     let mut left = a.part(rows.clone(), terms.clone());
                     let vectors = rows.len().div_ceil(lanes::<T, S>());
-                    let is_whole = left.strides()[0] == 1 && rows.len() % lanes::<T, S>() == 0;
+                    let is_whole = left.strides()[0] == 1 && !left.is_conjugate() && rows.len() % lanes::<T, S>() == 0;
                     let mut ahead = Ahead::NONE;
                     if !(is_whole && (is_near || end - columns.start <= width)) {
                         let sizes = [vectors * lanes::<T, S>(), terms.len()];
@@ -109,15 +116,17 @@ const fn most_vectors<S: Simd>() -> usize {
     if S::REGISTER_COUNT >= 32 { 3 } else { 2 }
 }
 
-const fn most_columns<S: Simd>() -> usize {
-    if S::REGISTER_COUNT >= 32 { 8 } else { 6 }
+/// A complex element has two sums.
+const fn most_columns<T: Field, S: Simd>() -> usize {
+    (if S::REGISTER_COUNT >= 32 { 8 } else { 6 }) / T::PARTS
 }
 
 /// Copies `from` to a block of whole vectors, with zeros below.
 #[inline(always)]
-fn pack<T: Real, S: Simd>(simd: S, from: Block<'_, T>, to: &mut BlockMut<'_, T>) {
+fn pack<T: Field, S: Simd>(simd: S, from: Block<'_, T>, to: &mut BlockMut<'_, T>) {
     let ([rows, terms], lanes) = (from.sizes(), lanes::<T, S>());
-    let (whole, is_transposed) = (rows - rows % lanes, from.strides()[0] != 1);
+    let (whole, is_transposed) =
+        (rows - rows % lanes, from.strides()[0] != 1 || from.is_conjugate());
     for term in 0..if is_transposed && whole == rows { 0 } else { terms } {
         let to = to.address(0, term).cast::<T::Vector<S>>();
         // SAFETY: these are vectors of that column of each.
@@ -149,7 +158,7 @@ struct Ahead<T> {
     per_tile: usize,
 }
 
-impl<T: Real> Ahead<T> {
+impl<T: Field> Ahead<T> {
     const NONE: Self = Self { start: std::ptr::null(), stride: 0, length: 0, runs: 0, per_tile: 0 };
 
     #[inline(always)]
@@ -182,7 +191,7 @@ struct Strip<'a, T> {
 
 struct Tiles<'a, T, const VECTORS: usize>(Strip<'a, T>);
 
-impl<T: Real, const VECTORS: usize> WithSimd for Tiles<'_, T, VECTORS> {
+impl<T: Field, const VECTORS: usize> WithSimd for Tiles<'_, T, VECTORS> {
     type Output = ();
 
     #[inline(always)]
@@ -192,12 +201,13 @@ impl<T: Real, const VECTORS: usize> WithSimd for Tiles<'_, T, VECTORS> {
         while column < columns {
             self.0.ahead.fetch_some();
             column += match columns - column {
-                8.. if const { most_columns::<S>() == 8 } => self.tile::<S, 8>(simd, column),
+                8.. if const { most_columns::<T, S>() == 8 } => self.tile::<S, 8>(simd, column),
                 // Two tiles of four are quicker than six and two.
-                6 | 7 | 9.. if const { most_columns::<S>() == 6 } => {
+                6 | 7 | 9.. if const { most_columns::<T, S>() == 6 } => {
                     self.tile::<S, 6>(simd, column)
                 }
-                4.. => self.tile::<S, 4>(simd, column),
+                3.. if const { most_columns::<T, S>() == 3 } => self.tile::<S, 3>(simd, column),
+                4.. if const { most_columns::<T, S>() > 3 } => self.tile::<S, 4>(simd, column),
                 2.. => self.tile::<S, 2>(simd, column),
                 _ => self.tile::<S, 1>(simd, column),
             };
@@ -206,7 +216,7 @@ impl<T: Real, const VECTORS: usize> WithSimd for Tiles<'_, T, VECTORS> {
 }
 
 #[allow(clippy::needless_range_loop, reason = "constant indices keep the sums in registers")]
-impl<T: Real, const VECTORS: usize> Tiles<'_, T, VECTORS> {
+impl<T: Field, const VECTORS: usize> Tiles<'_, T, VECTORS> {
     /// Updates `COLUMNS` columns from `first` on, and returns that number.
     #[inline(always)]
     fn tile<S: Simd, const COLUMNS: usize>(&mut self, simd: S, first: usize) -> usize {
@@ -223,7 +233,9 @@ impl<T: Real, const VECTORS: usize> Tiles<'_, T, VECTORS> {
         let [b_step, b_stride] = b.strides();
         // One pointer and the stride reach three columns without any arithmetic.
         let mut thirds = [b.address(0, first), b.address(0, first + 3), b.address(0, first + 6)];
-        let mut sums = [[zero; VECTORS]; COLUMNS];
+        // The real and the imaginary parts of `b` have sums of their own, which need no shuffles.
+        let is_split = T::IS_COMPLEX && crate::field::lanes::<T::Part, S>() > 1;
+        let (mut sums, mut crossed) = ([[zero; VECTORS]; COLUMNS], [[zero; VECTORS]; COLUMNS]);
         for _ in 0..b.sizes()[0] {
             let mut column = [zero; VECTORS];
             for v in 0..VECTORS {
@@ -232,12 +244,19 @@ impl<T: Real, const VECTORS: usize> Tiles<'_, T, VECTORS> {
             }
             for j in 0..COLUMNS {
                 // SAFETY: `b` has as many columns as `c`, which has these.
-                let right = T::splat(simd, unsafe { *thirds[j / 3].add(j % 3 * b_stride) });
+                let right = unsafe { &*thirds[j / 3].add(j % 3 * b_stride) };
                 for v in 0..VECTORS {
-                    sums[j][v] = T::mul_add(simd, column[v], right, sums[j][v]);
+                    if is_split {
+                        sums[j][v] = with_part(simd, column[v], right, 0, sums[j][v]);
+                        crossed[j][v] = with_part(simd, column[v], right, 1, crossed[j][v]);
+                    } else {
+                        sums[j][v] =
+                            T::mul_add(simd, column[v], T::splat(simd, *right), sums[j][v]);
+                    }
                 }
             }
             left = left.wrapping_add(a_step);
+            // Left free, the compiler derives a pointer for each column, and runs out of registers.
             for third in 0..COLUMNS.div_ceil(3) {
                 thirds[third] = fenced(thirds[third].wrapping_add(b_step));
             }
@@ -246,6 +265,10 @@ impl<T: Real, const VECTORS: usize> Tiles<'_, T, VECTORS> {
         let sign = T::splat(simd, if *subtracts { -T::ONE } else { T::ONE });
         for j in 0..COLUMNS {
             for v in 0..VECTORS {
+                if is_split {
+                    let i = T::splat(simd, T::of_parts(0.0, 1.0));
+                    sums[j][v] = T::mul_add(simd, i, crossed[j][v], sums[j][v]);
+                }
                 // SAFETY: these are elements of `c`.
                 unsafe {
                     let to = to.add(j * c_stride + v * lanes);
@@ -265,16 +288,15 @@ impl<T: Real, const VECTORS: usize> Tiles<'_, T, VECTORS> {
     }
 }
 
-/// The same pointer, behind a fence for the compiler. Left free, it derives a pointer for each
-/// column, and runs out of registers.
+/// `sum` plus `a` times one part of `b`.
 #[inline(always)]
-fn fenced<T>(
-    #[allow(unused_mut, reason = "some architectures have no fence")] mut pointer: *const T,
-) -> *const T {
-    #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
-    // SAFETY: the assembly is only a comment.
-    unsafe {
-        std::arch::asm!("/* {0} */", inout(reg) pointer, options(nostack, preserves_flags));
-    }
-    pointer
+fn with_part<T: Field, S: Simd>(
+    simd: S,
+    a: T::Vector<S>,
+    b: &T,
+    part: usize,
+    sum: T::Vector<S>,
+) -> T::Vector<S> {
+    let part = T::Part::splat(simd, cast_slice(std::slice::from_ref(b))[part]);
+    cast(T::Part::mul_add(simd, cast(a), part, cast(sum)))
 }

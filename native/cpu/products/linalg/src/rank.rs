@@ -11,8 +11,9 @@ use tandem_gemm::{Matrix, blocks, carve, in_lines};
 
 use crate::block::{Block, BlockMut};
 use crate::columns::Columns;
+use crate::field::{Double, Field};
 use crate::product::{Update, multiply};
-use crate::real::Real;
+use crate::stack::is_narrow;
 use crate::svd::Svd;
 use crate::vectors::{dot, swap};
 
@@ -35,8 +36,7 @@ pub struct RankRule {
 impl RankRule {
     /// The rule of a `tolerance` that the caller gave, or else the default.
     pub fn new(sizes @ [m, n]: [usize; 2], dtype: DType, tolerance: Option<f64>) -> Self {
-        let is_narrow = dtype.is_float() && dtype != DType::F64;
-        let epsilon = if is_narrow { f32::EPSILON.into() } else { f64::EPSILON };
+        let epsilon = if is_narrow(dtype) { f32::EPSILON.into() } else { f64::EPSILON };
         let [floor, ceiling] =
             [f64::EPSILON, epsilon].map(|epsilon| tolerance.unwrap_or(m.max(n) as f64 * epsilon));
         Self { sizes, floor, ceiling, error: ROUNDINGS * epsilon }
@@ -53,13 +53,13 @@ impl RankRule {
     }
 
     /// The scratch space of [`Self::keep`].
-    pub fn room(&self) -> usize {
+    pub fn room<W: Double>(&self) -> usize {
         let ([m, n], wanted) = (self.sizes, self.may_need_vectors());
-        if wanted { Self::parts([m.max(n), m.min(n)]).iter().sum() } else { 0 }
+        if wanted { Self::parts::<W>([m.max(n), m.min(n)]).iter().sum() } else { 0 }
     }
 
-    fn parts([m, n]: [usize; 2]) -> [usize; 4] {
-        let rows = Columns::<f64>::room([ROWS.min(m), n]);
+    fn parts<W: Double>([m, n]: [usize; 2]) -> [usize; 4] {
+        let rows = Columns::<W>::room([ROWS.min(m), n]);
         in_lines([n, n * n, rows, rows])
     }
 
@@ -78,31 +78,26 @@ impl RankRule {
     }
 
     /// Whether all values count, by more than the error of a decomposition in `T`.
-    pub fn keeps_all<T: Real>(&self, s: &[f64]) -> bool {
+    pub fn keeps_all<T: Field>(&self, s: &[f64]) -> bool {
         let (Some(&first), Some(&last)) = (s.first(), s.last()) else { return false };
-        let epsilon = if T::IS_SINGLE { f32::EPSILON.into() } else { f64::EPSILON };
-        last > 1024.0 * epsilon * first && 0.875 * last > self.sure_bound(s)
+        last > 1024.0 * T::EPSILON * first && 0.875 * last > self.sure_bound(s)
     }
 
     /// Moves the values that count to the front with their vectors, and returns their number.
-    pub fn keep(&self, a: Matrix<'_>, svd: &mut Svd<'_, f64>, scratch: &mut [f64]) -> usize {
+    pub fn keep<W: Double>(&self, a: Matrix<'_>, svd: &mut Svd<'_, W>, scratch: &mut [W]) -> usize {
         let mut doubtful = self.doubtful(svd.s);
         if doubtful.is_empty() {
             return doubtful.end;
         }
-        let ([m, n], mut a, mut sides) = (self.sizes, a, [svd.u.block(), svd.v.block()]);
-        if m < n {
-            a = a.transposed();
-            sides.reverse();
-        }
+        let mut sides = [svd.u.block(), svd.v.block()];
         // Errors of the elements move a value by at most their share of `|u|ᵀ × |a| × |v|`. And for a
-        // value that is only the error of the decomposition, `uᵀ × a × v` falls far short of it.
+        // value that is only the error of the decomposition, `uᴴ × a × v` falls far short of it.
         for in_magnitudes in [true, false] {
             let vectors = sides.each_ref().map(|side| side.read().part(.., doubtful.clone()));
             let sums = bilinear_forms(a, svd.unit, vectors, in_magnitudes, scratch);
             let mut end = doubtful.start;
-            for (index, &sum) in doubtful.clone().zip(sums) {
-                let value = svd.s[index];
+            for (index, sum) in doubtful.clone().zip(sums) {
+                let (value, sum) = (svd.s[index], sum.re());
                 let counts =
                     if in_magnitudes { value > self.error * sum } else { sum > value / 2.0 };
                 if counts {
@@ -120,36 +115,43 @@ impl RankRule {
     }
 }
 
-/// `uᵀ × a × v / unit` for each pair of columns, or the same of all their magnitudes.
-fn bilinear_forms<'a>(
+/// `uᴴ × a × v / unit` for each pair of columns or its conjugate, or the same of all their magnitudes.
+fn bilinear_forms<'a, W: Double>(
     a: Matrix<'_>,
     unit: f64,
-    [u, v]: [Block<'_, f64>; 2],
+    [u, v]: [Block<'_, W>; 2],
     in_magnitudes: bool,
-    scratch: &'a mut [f64],
-) -> &'a [f64] {
+    scratch: &'a mut [W],
+) -> &'a [W] {
+    let is_wide = a.rows() < a.columns();
+    let (a, u, v) = if is_wide { (a.transposed(), v, u) } else { (a, u, v) };
     let (m, n, count) = (a.rows(), a.columns(), u.sizes()[1]);
-    let [sums, right, room, products] = carve(scratch, RankRule::parts([m, n]));
+    let [sums, right, room, products] = carve(scratch, RankRule::parts::<W>([m, n]));
     let (sums, mut right) = (&mut sums[..count], BlockMut::dense(right, n, count));
-    let mask = if in_magnitudes { u64::MAX >> 1 } else { u64::MAX };
-    let take = |value: f64| f64::from_bits(value.to_bits() & mask);
-    let copy = |to: &mut [f64], from: &[f64]| {
+    let take = |value: W| if in_magnitudes { W::of(value.magnitude()) } else { value };
+    let copy = |to: &mut [W], from: &[W]| {
         to.iter_mut().zip(from).for_each(|(to, &from)| *to = take(from));
     };
-    sums.fill(0.0);
+    sums.fill(W::ZERO);
     (0..count).for_each(|index| copy(right.column(index), v.column(index)));
     for rows in blocks(m, ROWS) {
         let (mut elements, share) =
-            (Columns::of(a.some_rows(rows.clone()), room).into_block(), unit.recip());
+            (Columns::<W>::of(a.some_rows(rows.clone()), room).into_block(), unit.recip());
+        if is_wide {
+            elements.conjugate();
+        }
         for index in 0..n {
-            elements.column(index).iter_mut().for_each(|element| *element = take(*element) * share);
+            elements
+                .column(index)
+                .iter_mut()
+                .for_each(|element| *element = take(*element).scaled(share));
         }
         let mut products = Columns::new(products, [rows.len(), count]).into_block();
         multiply(products.all(), Update::Replace, elements.read(), right.read());
         for (index, sum) in sums.iter_mut().enumerate() {
             let left = &mut room[..rows.len()];
             copy(left, &u.column(index)[rows.clone()]);
-            *sum += dot(left, products.column(index));
+            *sum = *sum + dot(left, products.column(index));
         }
     }
     sums

@@ -11,9 +11,9 @@ use tandem_simd::pulp::Simd;
 
 use crate::block::{Block, BlockMut};
 use crate::columns::Columns;
+use crate::field::{Field, lanes, vectors, vectors_mut};
 use crate::householder::{Reflection, reflect};
 use crate::parallel::{each_column, in_rows, work};
-use crate::real::{Real, lanes, vectors, vectors_mut};
 use crate::vectors::{combine, dot};
 
 /// Columns that share the loads of a pass.
@@ -26,7 +26,7 @@ pub struct Padded<'a, T> {
     sizes: [usize; 2],
 }
 
-impl<'a, T: Real> Padded<'a, T> {
+impl<'a, T: Field> Padded<'a, T> {
     fn padded_sizes([m, n]: [usize; 2]) -> [usize; 2] {
         [m.max(1).next_multiple_of(T::LINE), n.next_multiple_of(GROUP)]
     }
@@ -54,7 +54,7 @@ impl<'a, T: Real> Padded<'a, T> {
         self.columns.into_block().into_read().part(..self.sizes[0], ..self.sizes[1])
     }
 
-    /// Finds the diagonal `d` and superdiagonal `e` of `Qᵀ × self × P`. The matrix is left with the
+    /// Finds the diagonal `d` and superdiagonal `e` of `Qᴴ × self × P`. The matrix is left with the
     /// vectors of Q, and `right` gets those of P without their first row.
     pub fn bidiagonalize(
         &mut self,
@@ -63,12 +63,12 @@ impl<'a, T: Real> Padded<'a, T> {
         scratch: &mut [T],
     ) {
         let ([m, n], mut a) = (self.sizes, self.columns.block());
-        // `u × yᵀ + z × wᵀ` has yet to be taken from the matrix. `v` follows `u`, and `x` follows `z`.
+        // `u × yᴴ + z × wᴴ` has yet to be taken from the matrix. `v` follows `u`, and `x` follows `z`.
         let ([mut u, mut v, y, mut z, mut x, w], mut shares) = zeros(scratch, a.sizes()[0]);
         for k in 0..n {
             let column = &mut a.column(k)[..m];
-            add_multiple(&mut column[k..], -std::mem::take(&mut y[k]).wide(), &u[k..]);
-            add_multiple(&mut column[k..], -std::mem::take(&mut w[k]).wide(), &z[k..]);
+            add_multiple(&mut column[k..], -std::mem::take(&mut y[k]).conj().wide(), &u[k..]);
+            add_multiple(&mut column[k..], -std::mem::take(&mut w[k]).conj().wide(), &z[k..]);
             column[..k].fill(T::ZERO);
             let Reflection { head, half } = reflect(&mut column[k..]);
             d[k] = head;
@@ -80,18 +80,18 @@ impl<'a, T: Real> Padded<'a, T> {
             let rows = [BlockMut::of_column(y), BlockMut::of_column(w)];
             let (columns, count) = ([&*u, &*z, &*v], Share::count::<T>(m - k, n - k));
             sum_of_shares(x, k, count, &mut shares, &|share, x| {
-                bidiagonal_pass(&a, [m, n], k, share, columns, &rows, T::of(half.recip()), x);
+                bidiagonal_pass(&a, [m, n], k, share, columns, &rows, half.recip().to(), x);
             });
 
             let (rows, row) = (k + 1..m, &mut w[k + 1..n]);
-            let (given, Reflection { head, half }) = (row[0].wide(), reflect(row));
+            let (given, Reflection { head, half }) = (row[0].re(), reflect(row));
             e[k] = head;
             x[..=k].fill(T::ZERO);
             let product = &mut x[rows.clone()];
             let mut share = 1.0;
             if row[0] != T::ZERO && head * head > T::SAFE_SQUARE {
                 // The vector is the row less its reflection, divided by the first element of that.
-                add_multiple(product, -head, &a.column(k + 1)[rows.clone()]);
+                add_multiple(product, Field::of(-head), &a.column(k + 1)[rows.clone()]);
                 share = (given - head).recip();
             } else {
                 product.fill(T::ZERO);
@@ -99,7 +99,8 @@ impl<'a, T: Real> Padded<'a, T> {
                     add_multiple(product, weight.wide(), &a.column(j)[rows.clone()]);
                 }
             }
-            mix(product, share / half, -dot(&y[k + 1..n], row) / half, &v[rows]);
+            let inverse = half.recip();
+            mix(product, inverse.scaled(share), -dot(&y[k + 1..n], row) * inverse, &v[rows]);
             if let Some(right) = &mut right {
                 right.column(k).copy_from_slice(&w[1..n]);
             }
@@ -107,23 +108,23 @@ impl<'a, T: Real> Padded<'a, T> {
         }
     }
 
-    /// Finds the diagonal `d` and subdiagonal `e` of `Qᵀ × self × Q`, for the symmetric matrix that
+    /// Finds the diagonal `d` and subdiagonal `e` of `Qᴴ × self × Q`, for the Hermitian matrix that
     /// has this lower triangle. It is left with the vectors of Q below its first row.
     pub fn tridiagonalize(&mut self, [d, e]: [&mut [f64]; 2], scratch: &mut [T]) {
         let ([n, _], mut a) = (self.sizes, self.columns.block());
         // The squares on the diagonal, one vector high, are kept whole.
         for j in 0..n {
             for i in j - j % T::LINE..j {
-                a[(i, j)] = a[(j, i)];
+                a[(i, j)] = a[(j, i)].conj();
             }
         }
-        // `u × wᵀ + w × uᵀ` has yet to be taken from the matrix. `v` follows `u`, and `x` follows `w`.
+        // `u × wᴴ + w × uᴴ` has yet to be taken from the matrix. `v` follows `u`, and `x` follows `w`.
         let ([mut u, mut v, mut w, mut x], mut shares) = zeros(scratch, a.sizes()[0]);
         for k in 0..n {
             let column = &mut a.column(k)[..n];
-            add_multiple(&mut column[k..], -w[k].wide(), &u[k..]);
-            add_multiple(&mut column[k..], -u[k].wide(), &w[k..]);
-            (d[k], u[k], w[k]) = (column[k].wide(), T::ZERO, T::ZERO);
+            add_multiple(&mut column[k..], -w[k].conj().wide(), &u[k..]);
+            add_multiple(&mut column[k..], -u[k].conj().wide(), &w[k..]);
+            (d[k], u[k], w[k]) = (column[k].re(), T::ZERO, T::ZERO);
             if k + 1 == n {
                 break;
             }
@@ -139,14 +140,15 @@ impl<'a, T: Real> Padded<'a, T> {
 
             x[..=k].fill(T::ZERO);
             let (product, vector) = (&mut x[k + 1..n], &v[k + 1..n]);
-            mix(product, half.recip(), -dot(product, vector) / (2.0 * half * half), vector);
+            let along = -dot(product, vector).re() / (2.0 * half.square());
+            mix(product, half.recip(), Field::of(along), vector);
             (u, v, w, x) = (v, u, x, w);
         }
     }
 }
 
 /// Zeroed vectors of so many rows, and as many more of any value as there is room for.
-fn zeros<T: Real, const N: usize>(
+fn zeros<T: Field, const N: usize>(
     scratch: &mut [T],
     rows: usize,
 ) -> ([&mut [T]; N], BlockMut<'_, T>) {
@@ -155,14 +157,14 @@ fn zeros<T: Real, const N: usize>(
     (carve(own, [rows; N]), BlockMut::dense(rest, rows, rest.len() / rows))
 }
 
-fn add_multiple<T: Real>(y: &mut [T], factor: f64, x: &[T]) {
-    mix(y, 1.0, factor, x);
+fn add_multiple<T: Field>(y: &mut [T], factor: T::Wide, x: &[T]) {
+    mix(y, Field::ONE, factor, x);
 }
 
 vectorized! {
     /// `y = own × y + factor × x`.
-    fn mix<T>(simd, y: &'a mut [T], own: f64, factor: f64, x: &'a [T]) {
-        combine(simd, y, T::of(own), Block::of_column(&x[..y.len()]), &[T::of(factor)]);
+    fn mix<T: Field>(simd, y: &'a mut [T], own: T::Wide, factor: T::Wide, x: &'a [T]) {
+        combine(simd, y, own.to(), Block::of_column(&x[..y.len()]), &[factor.to()]);
     }
 }
 
@@ -177,7 +179,7 @@ struct Share {
 impl Share {
     /// How many a pass over so many rows and columns has. It fixes the order of sums, so it does not
     /// depend on the threads.
-    fn count<T>(rows: usize, columns: usize) -> usize {
+    fn count<T: Field>(rows: usize, columns: usize) -> usize {
         let worthwhile = (work([rows, columns, size_of::<T>()]) >> 16).min(columns / 48);
         if worthwhile < 2 { 1 } else { MOST_SHARES.min(1 << worthwhile.ilog2()) }
     }
@@ -195,7 +197,7 @@ impl Share {
 }
 
 /// Sets `x`, from row `k` on, to the sum of what `pass` adds to it for each of `count` shares.
-fn sum_of_shares<T: Real>(
+fn sum_of_shares<T: Field>(
     x: &mut [T],
     k: usize,
     count: usize,
@@ -203,7 +205,7 @@ fn sum_of_shares<T: Real>(
     pass: &(dyn Fn(Share, &mut [T]) + Sync),
 ) {
     vectorized! {
-        fn sum<T>(simd, total: &'a mut [T], parts: Block<'a, T>) {
+        fn sum<T: Field>(simd, total: &'a mut [T], parts: Block<'a, T>) {
             combine(simd, total, T::ZERO, parts, &[T::ONE; MOST_SHARES][..parts.sizes()[1]]);
         }
     }
@@ -227,19 +229,20 @@ fn sum_of_shares<T: Real>(
     );
 }
 
-/// The weights of a group of columns times `sign`, each in all lanes.
+/// The weights of a group of columns, each in all lanes. Those that are `taken` away are negated
+/// conjugates.
 #[inline(always)]
-fn weights<T: Real, S: Simd>(simd: S, sign: T, own: &[T]) -> [T::Vector<S>; GROUP] {
+fn weights<T: Field, S: Simd>(simd: S, taken: bool, own: &[T]) -> [T::Vector<S>; GROUP] {
     let mut weights = [T::splat(simd, T::ZERO); GROUP];
     for (weight, &value) in weights.iter_mut().zip(&own[..GROUP]) {
-        *weight = T::splat(simd, sign * value);
+        *weight = T::splat(simd, if taken { -value.conj() } else { value });
     }
     weights
 }
 
 /// The columns of a group, whose rows are whole vectors.
 #[inline(always)]
-fn group<'a, T: Real, S: Simd>(simd: S, a: BlockMut<'a, T>) -> [&'a mut [T::Vector<S>]; GROUP] {
+fn group<'a, T: Field, S: Simd>(simd: S, a: BlockMut<'a, T>) -> [&'a mut [T::Vector<S>]; GROUP] {
     let [left, right] = a.split_columns(2);
     let ([a, b], [c, d]) = (left.split_columns(1), right.split_columns(1));
     [
@@ -253,7 +256,7 @@ fn group<'a, T: Real, S: Simd>(simd: S, a: BlockMut<'a, T>) -> [&'a mut [T::Vect
 vectorized! {
     /// `columns` are `u`, `z` and `v`, and `rows` are `y` and `w`.
     #[allow(clippy::too_many_arguments)]
-    fn bidiagonal_pass<T>(
+    fn bidiagonal_pass<T: Field>(
         simd, a: &'a BlockMut<'a, T>, sizes: [usize; 2], k: usize, share: Share, columns: [&'a [T]; 3],
         rows: &'a [BlockMut<'a, T>; 2], inverse_half: T, x: &'a mut [T],
     ) {
@@ -268,7 +271,7 @@ vectorized! {
                 let (y, w) = (rows[0].shared_part(own.clone(), ..), rows[1].shared_part(own.clone(), ..));
                 (a.shared_part(span.clone(), own), y.into_column(0), w.into_column(0))
             };
-            let (ys, ws) = (weights(simd, -T::ONE, y), weights(simd, -T::ONE, w));
+            let (ys, ws) = (weights(simd, true, y), weights(simd, true, w));
             let [c0, c1, c2, c3] = group(simd, a.all());
             let mut sums = [T::splat(simd, T::ZERO); GROUP];
             let shared = u.iter().zip(z).zip(v);
@@ -276,17 +279,17 @@ vectorized! {
                 let (u, z, v) = (*u, *z, *v);
                 for (j, c) in [c0, c1, c2, c3].into_iter().enumerate() {
                     *c = T::mul_add(simd, z, ws[j], T::mul_add(simd, u, ys[j], *c));
-                    sums[j] = T::mul_add(simd, *c, v, sums[j]);
+                    sums[j] = T::conj_mul_add(simd, *c, v, sums[j]);
                 }
             }
-            // `w` becomes the reflected row, and `x` the product of the matrix with it.
+            // `w` becomes the conjugate of the reflected row, and `x` the product of the matrix with it.
             for (j, sum) in sums.into_iter().enumerate() {
                 if first + j > k {
                     y[j] = T::total(simd, sum) * inverse_half;
-                    w[j] = a[(k % lanes, j)] - lead * y[j];
+                    w[j] = a[(k % lanes, j)].conj() - lead.conj() * y[j];
                 }
             }
-            let (ws, [c0, c1, c2, c3]) = (weights(simd, T::ONE, w), group(simd, a));
+            let (ws, [c0, c1, c2, c3]) = (weights(simd, false, w), group(simd, a));
             for (x, (((c0, c1), c2), c3)) in x.iter_mut().zip(c0.iter().zip(&*c1).zip(&*c2).zip(&*c3)) {
                 let mut sum = *x;
                 for (c, weight) in [c0, c1, c2, c3].into_iter().zip(ws) {
@@ -300,13 +303,13 @@ vectorized! {
 
 vectorized! {
     /// `columns` are `u`, `w` and `v`.
-    fn tridiagonal_pass<T>(
+    fn tridiagonal_pass<T: Field>(
         simd, a: &'a BlockMut<'a, T>, n: usize, k: usize, share: Share, columns: [&'a [T]; 3], x: &'a mut [T],
     ) {
         let ([u, w, v], side) = (columns, lanes::<T, S>().max(GROUP));
         for first in share.groups(k + 1..n) {
-            let (us, ws) = (weights(simd, -T::ONE, &u[first..]), weights(simd, -T::ONE, &w[first..]));
-            let (vs, span) = (weights(simd, T::ONE, &v[first..]), first - first % side..n.next_multiple_of(side));
+            let (us, ws) = (weights(simd, true, &u[first..]), weights(simd, true, &w[first..]));
+            let (vs, span) = (weights(simd, false, &v[first..]), first - first % side..n.next_multiple_of(side));
             // SAFETY: only this share has these columns.
             let [c0, c1, c2, c3] = group(simd, unsafe { a.shared_part(span.clone(), first..first + GROUP) });
             let mut sums = [T::splat(simd, T::ZERO); GROUP];
@@ -314,18 +317,18 @@ vectorized! {
             let shared = shared.zip(vectors(simd, &v[span.clone()])).zip(vectors_mut(simd, &mut x[span]));
             let mut rows = shared.zip(c0.iter_mut().zip(c1).zip(c2).zip(c3));
             for ((((u, w), v), _), (((c0, c1), c2), c3)) in rows.by_ref().take(side / lanes::<T, S>()) {
-                // Without fused rounding, the square on the diagonal stays symmetric.
+                // Without fused rounding, the square on the diagonal stays Hermitian.
                 for (j, c) in [c0, c1, c2, c3].into_iter().enumerate() {
                     let both = T::sum(simd, T::product(simd, *u, ws[j]), T::product(simd, *w, us[j]));
                     *c = T::sum(simd, *c, both);
-                    sums[j] = T::mul_add(simd, *c, *v, sums[j]);
+                    sums[j] = T::conj_mul_add(simd, *c, *v, sums[j]);
                 }
             }
             for ((((u, w), v), x), (((c0, c1), c2), c3)) in rows {
                 let (u, w, v, mut sum) = (*u, *w, *v, *x);
                 for (j, c) in [c0, c1, c2, c3].into_iter().enumerate() {
                     *c = T::mul_add(simd, w, us[j], T::mul_add(simd, u, ws[j], *c));
-                    sums[j] = T::mul_add(simd, *c, v, sums[j]);
+                    sums[j] = T::conj_mul_add(simd, *c, v, sums[j]);
                     sum = T::mul_add(simd, *c, vs[j], sum);
                 }
                 *x = sum;

@@ -1,6 +1,7 @@
 //! Plane rotations.
 
 use crate::block::BlockMut;
+use crate::field::Field;
 use crate::real::Real;
 use crate::vectors::power_of_two;
 

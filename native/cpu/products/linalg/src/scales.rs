@@ -4,7 +4,7 @@
 use std::cmp::min_by_key;
 
 use crate::block::BlockMut;
-use crate::real::Real;
+use crate::field::{Double, Field};
 
 /// The exponent of each column's largest element, which leaves even subnormal ones normal.
 const TOP: i32 = 256;
@@ -19,9 +19,9 @@ impl Scales {
     /// Evens out the largest elements of the rows and of the columns. A zero can mislead whichever
     /// come first, so it takes the order that leaves the smallest element larger.
     #[cold]
-    pub fn apply<T: Real>(mut both: BlockMut<'_, T>) -> Self {
+    pub fn apply<T: Field>(mut both: BlockMut<'_, T>) -> Self {
         let [n, count] = both.sizes();
-        let at = |row: usize, column: usize| exponent(both[(row, column)].wide());
+        let at = |row: usize, column: usize| exponent(both[(row, column)]);
         let rows_after = |columns: &[i32]| greatest(n, |i, j| Some(at(i, j)? - columns[j]));
         let columns_after = |rows: &[i32]| greatest(n, |j, i| Some(at(i, j)? - rows[i]));
         let spread = |rows: &Vec<i32>| {
@@ -36,11 +36,11 @@ impl Scales {
 
     /// Turns the solutions of the scaled system into those of the given one.
     #[cold]
-    pub fn undo<T: Real>(&self, mut x: BlockMut<'_, T>) {
+    pub fn undo<T: Field>(&self, mut x: BlockMut<'_, T>) {
         let (of_unknowns, of_sides) = self.columns.split_at(self.rows.len());
         for (index, own) in of_sides.iter().enumerate() {
             let elements = x.column(index).iter_mut().zip(of_unknowns);
-            elements.for_each(|(x, of)| *x = T::of(shifted(x.wide(), own - of)));
+            elements.for_each(|(x, of)| *x = shifted(x.wide(), own - of).to());
         }
     }
 
@@ -56,21 +56,21 @@ fn greatest(n: usize, at: impl Fn(usize, usize) -> Option<i32>) -> Vec<i32> {
 }
 
 /// Divides each element by its row's scale, and all by the column's, which it returns.
-fn scale_column<T: Real>(column: &mut [T], rows: &[i32]) -> i32 {
-    let exponents = column.iter().zip(rows).filter_map(|(x, row)| Some(exponent(x.wide())? - row));
+fn scale_column<T: Field>(column: &mut [T], rows: &[i32]) -> i32 {
+    let exponents = column.iter().zip(rows).filter_map(|(x, row)| Some(exponent(*x)? - row));
     let own = exponents.max().unwrap_or(0) - TOP;
-    column.iter_mut().zip(rows).for_each(|(x, row)| *x = T::of(shifted(x.wide(), -own - row)));
+    column.iter_mut().zip(rows).for_each(|(x, row)| *x = shifted(x.wide(), -own - row).to());
     own
 }
 
 /// The product of `factors` and 2 to the power `shift`, whatever range the partial products need.
-pub fn product(factors: impl Iterator<Item = f64>, mut shift: i64) -> f64 {
-    let mut reduced = |x: f64| {
+pub fn product<W: Double>(factors: impl Iterator<Item = W>, mut shift: i64) -> W {
+    let mut reduced = |x: W| {
         let exponent = exponent(x).unwrap_or(0);
         shift += i64::from(exponent);
         shifted(x, -exponent)
     };
-    let fraction = factors.fold(1.0, |so_far, factor| {
+    let fraction = factors.fold(W::ONE, |so_far, factor| {
         let next = so_far * reduced(factor);
         reduced(next)
     });
@@ -78,16 +78,17 @@ pub fn product(factors: impl Iterator<Item = f64>, mut shift: i64) -> f64 {
 }
 
 /// `x` times 2 to the power `shift`.
-fn shifted(mut x: f64, mut shift: i32) -> f64 {
+fn shifted<W: Double>(mut x: W, mut shift: i32) -> W {
     while shift != 0 {
         let step = shift.clamp(-1022, 1023);
-        x *= f64::from_bits(((1023 + step) as u64) << 52);
+        x = x.scaled(f64::from_bits(((1023 + step) as u64) << 52));
         shift -= step;
     }
     x
 }
 
 /// To within one. Zero, infinity and NaN have none.
-fn exponent(x: f64) -> Option<i32> {
-    (x != 0.0 && x.is_finite()).then(|| x.abs().log2() as i32)
+fn exponent<T: Field>(x: T) -> Option<i32> {
+    let is_finite = x.re().is_finite() && x.im().is_finite();
+    (x != T::ZERO && is_finite).then(|| x.re().abs().max(x.im().abs()).log2() as i32)
 }

@@ -6,7 +6,7 @@
 
 use tandem_simd::pulp::Simd;
 
-use crate::real::{Real, lanes, load};
+use crate::field::{Field, lanes, load};
 use crate::vectors::dot;
 
 /// After so many steps of interpolation, which takes about four, it only halves the interval.

@@ -9,25 +9,25 @@ use tandem_gemm::{Matrix, carve};
 
 use crate::block::{Block, BlockMut};
 use crate::columns::Columns;
+use crate::field::{Double, Field};
 use crate::inner::{self, inner_products, sum_of_squares};
 use crate::product::{Update, multiply};
 use crate::rank::RankRule;
-use crate::real::Real;
 use crate::stack::{Fault, NEEDS_FLOAT64, Pass, Results, Stack};
 use crate::svd::{Decomposer, Svd, Vectors};
 use crate::vectors::{largest, scale_all};
 
-/// The shapes of the vectors, U and Vᵀ, say whether they are thin or full.
+/// The shapes of the vectors, U and Vᴴ, say whether they are thin or full.
 pub fn svd(
     context: Context<'_>,
     a: &View<'_>,
     values: &ViewMut<'_>,
     vectors: Option<[&ViewMut<'_>; 2]>,
 ) -> Result<()> {
-    in_precision!(Stack::of(a), context, values.dtype(), svd_in(a, values, vectors))
+    in_precision!(Stack::of(a), context, a.dtype(), svd_in(a, values, vectors))
 }
 
-fn svd_in<T: Real>(
+fn svd_in<T: Field>(
     pass: &Pass<'_>,
     a: &View<'_>,
     values: &ViewMut<'_>,
@@ -47,7 +47,8 @@ fn svd_in<T: Real>(
         let Some((u, vt)) = &vectors else {
             return bidiagonal.values().map(|(s, unit)| values.put_scaled(index, s, unit));
         };
-        let svd = bidiagonal.into_svd()?;
+        let mut svd = bidiagonal.into_svd()?;
+        svd.v.block().conjugate();
         values.put_scaled(index, svd.s, svd.unit);
         u.put(index, svd.u.matrix());
         vt.put(index, svd.v.matrix().transposed());
@@ -63,32 +64,44 @@ pub fn matrix_rank(
     tolerance: Option<f64>,
     out: &ViewMut<'_>,
 ) -> Result<()> {
+    in_kind!(a.dtype(), T => matrix_rank_in::<T>(context, a, tolerance, out))
+}
+
+fn matrix_rank_in<T: Field>(
+    context: Context<'_>,
+    a: &View<'_>,
+    tolerance: Option<f64>,
+    out: &ViewMut<'_>,
+) -> Result<()> {
     let stack = Stack::of(a);
     let (rule, ranks) =
         (RankRule::new(stack.sizes, a.dtype(), tolerance), stack.results(out, 1, 1));
     let single = |pass: &Pass<'_>| {
-        let decomposer = Decomposer::new::<f32>(stack.sizes, Vectors::None, 0);
+        let decomposer = Decomposer::new::<T>(stack.sizes, Vectors::None, 0);
         pass.each([decomposer.length()], |index, [room]| {
-            let mut bidiagonal = decomposer.reduce::<f32>(stack.get(a, index), room)?;
+            let mut bidiagonal = decomposer.reduce::<T>(stack.get(a, index), room)?;
             let (s, _) = bidiagonal.values()?;
-            rule.keeps_all::<f32>(s)
+            rule.keeps_all::<T>(s)
                 .then(|| ranks.put_column(index, &[s.len() as f64]))
                 .ok_or(NEEDS_FLOAT64)
         })
     };
     stack.in_precision(context, a.dtype(), &single, &|pass| {
         let vectors = if rule.may_need_vectors() { Vectors::Thin } else { Vectors::None };
-        let decomposer = Decomposer::new::<f64>(stack.sizes, vectors, 0);
-        pass.each([rule.room(), decomposer.length()], |index, [scratch, room]| {
-            let a = stack.get(a, index);
-            let mut bidiagonal = decomposer.reduce(a, room)?;
-            let rank = match rule.doubtful(bidiagonal.values()?.0) {
-                doubtful if doubtful.is_empty() => doubtful.end,
-                _ => rule.keep(a, &mut bidiagonal.into_svd()?, scratch),
-            };
-            ranks.put_column(index, &[rank as f64]);
-            Ok(())
-        })
+        let decomposer = Decomposer::new::<T::Wide>(stack.sizes, vectors, 0);
+        pass.each::<T::Wide, 2>(
+            [rule.room::<T::Wide>(), decomposer.length()],
+            |index, [scratch, room]| {
+                let a = stack.get(a, index);
+                let mut bidiagonal = decomposer.reduce(a, room)?;
+                let rank = match rule.doubtful(bidiagonal.values()?.0) {
+                    doubtful if doubtful.is_empty() => doubtful.end,
+                    _ => rule.keep(a, &mut bidiagonal.into_svd()?, scratch),
+                };
+                ranks.put_column(index, &[rank as f64]);
+                Ok(())
+            },
+        )
     })
 }
 
@@ -100,13 +113,16 @@ pub fn pinv(
 ) -> Result<()> {
     let stack = Stack::of(a);
     let rule = RankRule::of_pinv(stack.sizes, a.dtype(), tolerance);
-    let single = |pass: &Pass<'_>| {
-        pinv_in::<f32>(pass, a, out, 0, &|_, svd, _| {
-            rule.keeps_all::<f32>(svd.s).then_some(svd.s.len()).ok_or(NEEDS_FLOAT64)
+    in_kind!(a.dtype(), T => {
+        type W = <T as Field>::Wide;
+        let single = |pass: &Pass<'_>| {
+            pinv_in::<T>(pass, a, out, 0, &|_, svd, _| {
+                rule.keeps_all::<T>(svd.s).then_some(svd.s.len()).ok_or(NEEDS_FLOAT64)
+            })
+        };
+        stack.in_precision(context, out.dtype(), &single, &|pass| {
+            pinv_in::<W>(pass, a, out, rule.room::<W>(), &|a, svd, room| Ok(rule.keep(a, svd, room)))
         })
-    };
-    stack.in_precision(context, out.dtype(), &single, &|pass| {
-        pinv_in::<f64>(pass, a, out, rule.room(), &|a, svd, scratch| Ok(rule.keep(a, svd, scratch)))
     })
 }
 
@@ -114,7 +130,7 @@ pub fn pinv(
 type Keep<'a, T> =
     &'a (dyn Fn(Matrix<'_>, &mut Svd<'_, T>, &mut [T]) -> Result<usize, Fault> + Sync);
 
-fn pinv_in<T: Real>(
+fn pinv_in<T: Field>(
     pass: &Pass<'_>,
     a: &View<'_>,
     out: &ViewMut<'_>,
@@ -132,7 +148,11 @@ fn pinv_in<T: Real>(
             let mut svd = decomposer.reduce(a, room)?.into_svd()?;
             let rank = keep(a, &mut svd, scratch)?;
             for (column, value) in svd.s[..rank].iter().enumerate() {
-                svd.v.block().column(column).iter_mut().for_each(|v| *v = T::of(v.wide() / value));
+                svd.v
+                    .block()
+                    .column(column)
+                    .iter_mut()
+                    .for_each(|v| *v = v.wide().conj().over(Field::of(*value)).to());
             }
             let mut right = Columns::of(svd.v.matrix().block(0..n, 0..rank).transposed(), right);
             let mut product = Columns::new(scratch, sizes);
@@ -143,6 +163,7 @@ fn pinv_in<T: Real>(
                 right.block().read(),
             );
             scale_all(product.block(), svd.unit.recip());
+            product.block().conjugate();
             results.put(index, product.matrix().transposed());
             Ok(())
         },
@@ -171,8 +192,11 @@ pub fn lstsq(
         values: stack.results(values, m.min(n), 1),
     };
     let for_product = (m.min(n) * (1 + inner::room(m)) + n).saturating_mul(k);
-    stack.in_precision(context, solution.dtype(), &|pass| fit.run::<f32>(pass, 0, None), &|pass| {
-        fit.run(pass, fit.rule.room().max(for_product), Some(Fit::of_any_rank))
+    in_kind!(solution.dtype(), T => {
+        type W = <T as Field>::Wide;
+        stack.in_precision(context, solution.dtype(), &|pass| fit.run::<T>(pass, 0, None), &|pass| {
+            fit.run::<W>(pass, fit.rule.room::<W>().max(for_product), Some(Fit::of_any_rank))
+        })
     })
 }
 
@@ -193,7 +217,7 @@ type FitAnyRank<'a, T> = fn(&Fit<'a>, usize, Matrix<'_>, Svd<'_, T>, BlockMut<'_
 impl<'a> Fit<'a> {
     /// A matrix of full rank needs no vectors. Any other goes to `otherwise`, with `room` as its
     /// scratch space.
-    fn run<T: Real>(
+    fn run<T: Field>(
         &self,
         pass: &Pass<'_>,
         room: usize,
@@ -228,13 +252,13 @@ impl<'a> Fit<'a> {
         )
     }
 
-    fn of_any_rank(
+    fn of_any_rank<W: Double>(
         &self,
         index: usize,
         a: Matrix<'_>,
-        mut svd: Svd<'_, f64>,
-        mut b: BlockMut<'_, f64>,
-        scratch: &mut [f64],
+        mut svd: Svd<'_, W>,
+        mut b: BlockMut<'_, W>,
+        scratch: &mut [W],
     ) {
         let (rank, n, k) = (self.rule.keep(a, &mut svd, scratch), a.columns(), self.k);
         self.ranks.put_column(index, &[rank as f64]);
@@ -247,13 +271,15 @@ impl<'a> Fit<'a> {
         self.put_residuals(index, b.read());
         for side in 0..k {
             let pairs = weights.column(side).iter_mut().zip(&*svd.s);
-            pairs.for_each(|(weight, value)| *weight = *weight / svd.unit / value);
+            pairs.for_each(|(weight, value)| {
+                *weight = weight.scaled(svd.unit.recip()).over(W::of(*value))
+            });
         }
         multiply(BlockMut::dense(x, n, k), Update::Replace, v, weights.read());
         self.solutions.put(index, Matrix::dense(x, k, n).transposed());
     }
 
-    fn put_residuals<T: Real>(&self, index: usize, left_over: Block<'_, T>) {
+    fn put_residuals<T: Field>(&self, index: usize, left_over: Block<'_, T>) {
         for side in 0..self.k {
             let sum = [sum_of_squares(left_over.column(side))];
             self.residuals.at(index).some_rows(side..side + 1).assign(Matrix::dense(&sum, 1, 1));

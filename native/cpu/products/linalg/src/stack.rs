@@ -4,12 +4,12 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 use parking_lot::Mutex;
 use tandem_base::view::{Context, View, ViewMut};
-use tandem_base::{DType, Result, error};
+use tandem_base::{DType, Element, Result, error};
 use tandem_gemm::{Matrices, Matrix, Target, carve, in_lines, run_with_scratch};
 
 use crate::columns::copy;
+use crate::field::Field;
 use crate::parallel::work;
-use crate::real::Real;
 
 /// What is wrong with a matrix, as the end of a sentence about it.
 pub type Fault = &'static str;
@@ -21,15 +21,33 @@ pub const TINY: usize = 8;
 /// The multiply-adds of a task of small matrices, which run far below the speed of a product.
 const TASK_WORK: usize = 1 << 16;
 
-/// Runs `$op::<T>(pass, ...)` on a stack, in the precision that suits results of `$dtype`.
+/// Evaluates `$body` with `$T` as the narrower field of the same kind as `$dtype`.
+macro_rules! in_kind {
+    ($dtype:expr, $T:ident => $body:expr) => {
+        if $dtype.is_complex() {
+            type $T = $crate::complex::C64;
+            $body
+        } else {
+            type $T = f32;
+            $body
+        }
+    };
+}
+
+/// Whether its elements have the precision of float32, or less.
+pub fn is_narrow(dtype: DType) -> bool {
+    dtype.part().is_float() && dtype.part() != DType::F64
+}
+
+/// Runs `$op::<T>(pass, ...)` on a stack, in the kind and precision that suit results of `$dtype`.
 macro_rules! in_precision {
     ($stack:expr, $context:expr, $dtype:expr, $op:ident($($argument:expr),*)) => {
-        $stack.in_precision(
+        in_kind!($dtype, T => $stack.in_precision(
             $context,
             $dtype,
-            &|pass| $op::<f32>(pass, $($argument),*),
-            &|pass| $op::<f64>(pass, $($argument),*),
-        )
+            &|pass| $op::<T>(pass, $($argument),*),
+            &|pass| $op::<<T as $crate::field::Field>::Wide>(pass, $($argument),*),
+        ))
     };
 }
 
@@ -56,6 +74,13 @@ impl<'a> Stack<'a> {
         Matrices::of(view, self.batch).get(index)
     }
 
+    /// That of the solutions `out` of square systems, and their columns.
+    pub fn of_solutions(a: &View<'_>, b: &View<'_>, out: &'a View<'_>) -> (Self, usize) {
+        let (n, is_vector) = (Stack::of(a).sizes[0], b.shape().len() == 1);
+        let (batch, each) = out.shape().split_at(out.shape().len() - if is_vector { 1 } else { 2 });
+        (Self { batch, sizes: [n, n] }, each.get(1).copied().unwrap_or(1))
+    }
+
     /// As [`Self::get`], but a vector is one column.
     pub fn right_sides(&self, view: &'a View<'_>, index: usize) -> Matrix<'a> {
         let sides = self.get(view, index);
@@ -75,9 +100,8 @@ impl<'a> Stack<'a> {
         single: Op<'_>,
         double: Op<'_>,
     ) -> Result<()> {
-        let is_narrow = dtype.is_float() && dtype != DType::F64;
         let is_tiny = self.sizes.iter().all(|&size| size <= TINY);
-        self.in_passes(context, (is_narrow && !is_tiny).then_some(single), double)
+        self.in_passes(context, (is_narrow(dtype) && !is_tiny).then_some(single), double)
     }
 
     /// Runs `quick` if there is one, and then `sure` on the matrices that are left.
@@ -133,7 +157,7 @@ pub struct Pass<'a> {
 impl Pass<'_> {
     /// Calls `job` with each index and scratch space of the given lengths. If some fail in float64,
     /// it reports the first of them.
-    pub fn each<T: Real, const N: usize>(
+    pub fn each<T: Field, const N: usize>(
         &self,
         room: [usize; N],
         job: impl Fn(usize, [&mut [T]; N]) -> Result<(), Fault> + Sync,
@@ -143,7 +167,7 @@ impl Pass<'_> {
     }
 
     #[allow(clippy::type_complexity, reason = "it is the job of `each`, with its parts as one")]
-    fn run<T: Real>(
+    fn run<T: Field>(
         &self,
         room: usize,
         job: &(dyn Fn(usize, &mut [T]) -> Result<(), Fault> + Sync),
@@ -152,25 +176,32 @@ impl Pass<'_> {
         let count = chosen.as_ref().map_or(stack.count(), Vec::len);
         let group = (TASK_WORK / work([m, m.min(n), n]).saturating_add(500)).max(1);
         let (first_failed, fault) = (AtomicUsize::new(usize::MAX), Mutex::new(""));
-        run_with_scratch(self.context, count.div_ceil(group), room, &|scratch, task| {
-            with_headroom(|| {
-                for place in task * group..count.min((task + 1) * group) {
-                    let index = chosen.as_ref().map_or(place, |chosen| chosen[place]);
-                    if index > first_failed.load(Relaxed) {
-                        return;
-                    }
-                    let Err(found) = job(index, scratch) else { continue };
-                    if T::IS_SINGLE {
-                        left.add(index);
-                    } else {
-                        let mut fault = fault.lock();
-                        if index < first_failed.fetch_min(index, Relaxed) {
-                            *fault = found;
+        let parts = room.saturating_mul(T::PARTS);
+        run_with_scratch::<T::Part>(
+            self.context,
+            count.div_ceil(group),
+            parts,
+            &|scratch, task| {
+                let scratch = bytemuck::cast_slice_mut(scratch);
+                with_headroom(|| {
+                    for place in task * group..count.min((task + 1) * group) {
+                        let index = chosen.as_ref().map_or(place, |chosen| chosen[place]);
+                        if index > first_failed.load(Relaxed) {
+                            return;
+                        }
+                        let Err(found) = job(index, scratch) else { continue };
+                        if T::IS_SINGLE {
+                            left.add(index);
+                        } else {
+                            let mut fault = fault.lock();
+                            if index < first_failed.fetch_min(index, Relaxed) {
+                                *fault = found;
+                            }
                         }
                     }
-                }
-            });
-        })?;
+                });
+            },
+        )?;
         match (first_failed.into_inner(), fault.into_inner()) {
             (usize::MAX, _) => Ok(()),
             (_, fault) if stack.batch.is_empty() => Err(error!(Arithmetic, "the matrix {fault}")),
@@ -200,7 +231,7 @@ impl<'a> Results<'a> {
     }
 
     /// Writes a result that is one column.
-    pub fn put_column(&self, index: usize, elements: &[f64]) {
+    pub fn put_column<T: Element>(&self, index: usize, elements: &[T]) {
         self.at(index).assign(Matrix::dense(elements, self.rows, 1));
     }
 

@@ -5,9 +5,9 @@ use tandem_gemm::{Matrix, carve, in_lines};
 use crate::block::{Block, BlockMut};
 use crate::columns::{Columns, balance};
 use crate::divide::{self, decompose};
+use crate::field::{Field, room_for_words, take_words};
 use crate::householder::{Applied, Reflections};
 use crate::parallel::{in_columns, work};
-use crate::real::{Real, room_for_words, take_words};
 use crate::reduction::Padded;
 use crate::secular::Values;
 use crate::stack::Fault;
@@ -32,7 +32,7 @@ impl Vectors {
     }
 }
 
-/// `a = unit × u × diag(s) × vᵀ`, with the largest singular value first.
+/// `a = unit × u × diag(s) × vᴴ`, with the largest singular value first.
 pub struct Svd<'a, T> {
     pub u: Columns<'a, T>,
     pub s: &'a mut [f64],
@@ -40,7 +40,7 @@ pub struct Svd<'a, T> {
     pub unit: f64,
 }
 
-/// How to decompose each matrix of a stack. A wide one is transposed.
+/// How to decompose each matrix of a stack. Of a wide one it takes the adjoint.
 pub struct Decomposer {
     sizes: [usize; 2],
     vectors: Vectors,
@@ -51,7 +51,7 @@ pub struct Decomposer {
 
 impl Decomposer {
     /// It will solve for at most `sides` right sides, for which it needs vectors.
-    pub fn new<T: Real>([rows, columns]: [usize; 2], vectors: Vectors, sides: usize) -> Self {
+    pub fn new<T: Field>([rows, columns]: [usize; 2], vectors: Vectors, sides: usize) -> Self {
         let sizes @ [m, n] = [rows.max(columns), rows.min(columns)];
         let ([left, right], starts_with_qr) = (vectors.counts(sizes), m / 5 > n / 3);
         let [core, for_reduction] = Padded::<T>::room(if starts_with_qr { [n, n] } else { sizes });
@@ -69,7 +69,7 @@ impl Decomposer {
         self.room.iter().sum()
     }
 
-    pub fn reduce<'a, T: Real>(
+    pub fn reduce<'a, T: Field>(
         &self,
         a: Matrix<'_>,
         room: &'a mut [T],
@@ -81,9 +81,15 @@ impl Decomposer {
         let mut core = Padded::new(core, [if self.starts_with_qr { n } else { m }, n]);
         let (unit, qr) = if self.starts_with_qr {
             let mut tall = Columns::of(a, tall).into_block();
+            if is_wide {
+                tall.conjugate();
+            }
             (balance(tall.all())?, Some(Reflections::qr(tall, core.block(), tall_grams, scratch)))
         } else {
             core.columns.load(a, 0);
+            if is_wide {
+                core.block().conjugate();
+            }
             (balance(core.block())?, None)
         };
         let [d, e, s, spare] = [(); 4].map(|()| take_words(&mut band, n));
@@ -111,7 +117,7 @@ impl Decomposer {
     }
 }
 
-/// The reflections of `a = Q × B × Pᵀ`. Q is those of `qr`, and then `left`.
+/// The reflections of `a = Q × B × Pᴴ`. Q is those of `qr`, and then `left`.
 struct Factors<'a, T> {
     qr: Option<Reflections<'a, T>>,
     left: Block<'a, T>,
@@ -121,15 +127,15 @@ struct Factors<'a, T> {
     scratch: &'a mut [T],
 }
 
-impl<T: Real> Factors<'_, T> {
-    /// `c = Q × c`, or `Qᵀ × c`.
+impl<T: Field> Factors<'_, T> {
+    /// `c = Q × c`, or `Qᴴ × c`.
     fn apply_left(&mut self, mut c: BlockMut<'_, T>, how: Applied) {
-        if let Some(qr) = self.qr.as_ref().filter(|_| how == Applied::Transposed) {
+        if let Some(qr) = self.qr.as_ref().filter(|_| how == Applied::Adjoint) {
             qr.apply(c.all(), how, self.scratch);
         }
         let own = c.part(..self.left.sizes()[0], ..);
         Reflections::new(self.left, self.grams, self.scratch).apply(own, how, self.scratch);
-        if let Some(qr) = self.qr.as_ref().filter(|_| how != Applied::Transposed) {
+        if let Some(qr) = self.qr.as_ref().filter(|_| how != Applied::Adjoint) {
             qr.apply(c, how, self.scratch);
         }
     }
@@ -148,11 +154,11 @@ pub struct Bidiagonal<'a, T> {
     factors: Factors<'a, T>,
     band: [&'a [f64]; 2],
     spare: &'a mut [f64],
-    /// Of the transpose, if it is wide.
+    /// Of the adjoint, if it is wide.
     svd: Svd<'a, T>,
 }
 
-impl<'a, T: Real> Bidiagonal<'a, T> {
+impl<'a, T: Field> Bidiagonal<'a, T> {
     fn decompose(&mut self, has_vectors: bool) -> Result<(), Fault> {
         let (Svd { u, s, v, .. }, n) = (&mut self.svd, self.band[0].len());
         s.copy_from_slice(self.band[0]);
@@ -185,18 +191,18 @@ impl<'a, T: Real> Bidiagonal<'a, T> {
         let (n, [_, columns]) = (d.len(), x.sizes());
         if is_wide {
             x.part(n.., ..).fill(T::ZERO);
-            self.factors.apply_right(x.part(..n, ..), Applied::Transposed);
+            self.factors.apply_right(x.part(..n, ..), Applied::Adjoint);
         } else {
-            self.factors.apply_left(x.all(), Applied::Transposed);
+            self.factors.apply_left(x.all(), Applied::Adjoint);
         }
         in_columns(x.part(..n, ..), work([n, columns, 100]), |part, mut x| {
             for column in 0..part.len() {
-                let (x, mut known) = (x.column(column), 0.0);
+                let (x, mut known) = (x.column(column), T::Wide::ZERO);
                 for step in 0..n {
                     let i = if is_wide { step } else { n - 1 - step };
                     let joint = if step == 0 { 0.0 } else { e[i - usize::from(is_wide)] };
-                    known = (x[i].wide() * share - joint * known) / d[i];
-                    x[i] = T::of(known);
+                    known = (x[i].wide().scaled(share) - known.scaled(joint)).over(Field::of(d[i]));
+                    x[i] = known.to();
                 }
             }
         });

@@ -19,8 +19,8 @@ const MOST_SIDES: usize = 2 * TINY;
 /// One element of each matrix.
 type Lanes = [f64; LANES];
 
-pub fn suits(n: usize, sides: usize) -> bool {
-    (1..=TINY).contains(&n) && sides <= MOST_SIDES
+pub fn suits(dtype: DType, n: usize, sides: usize) -> bool {
+    !dtype.is_complex() && (1..=TINY).contains(&n) && sides <= MOST_SIDES
 }
 
 /// As the general `solve_in`.

@@ -6,8 +6,8 @@ use tandem_gemm::blocks;
 use tandem_simd::pulp::Simd;
 
 use crate::block::{Block, BlockMut};
+use crate::field::{Field, lanes};
 use crate::product::{Update, multiply};
-use crate::real::{Real, lanes};
 
 /// Up to this size, a triangle is solved by substitution.
 pub const SMALL: usize = 16;
@@ -21,6 +21,19 @@ pub enum Triangle {
     /// With ones on the diagonal.
     UnitLower,
     Upper,
+    UnitUpper,
+}
+
+impl Triangle {
+    #[inline(always)]
+    pub fn is_upper(self) -> bool {
+        matches!(self, Self::Upper | Self::UnitUpper)
+    }
+
+    #[inline(always)]
+    pub fn is_unit(self) -> bool {
+        matches!(self, Self::UnitLower | Self::UnitUpper)
+    }
 }
 
 /// Where to halve `size`, so that the first part is whole `unit`s.
@@ -29,14 +42,14 @@ pub fn half(size: usize, unit: usize) -> usize {
 }
 
 /// Replaces `b` with the solution of `a × x = b`. A column's arithmetic does not depend on the others.
-pub fn solve<T: Real>(a: Block<'_, T>, triangle: Triangle, mut b: BlockMut<'_, T>) {
+pub fn solve<T: Field>(a: Block<'_, T>, triangle: Triangle, mut b: BlockMut<'_, T>) {
     let [n, columns] = b.sizes();
     if n > SMALL {
         let at = half(n, SMALL);
         let [(mut first, own), (mut second, other)] = {
             let [top, bottom] = b.split_rows(at);
             let [top, bottom] = [(top, 0..at), (bottom, at..n)];
-            if triangle == Triangle::Upper { [bottom, top] } else { [top, bottom] }
+            if triangle.is_upper() { [bottom, top] } else { [top, bottom] }
         };
         solve(a.part(own.clone(), own.clone()), triangle, first.all());
         multiply(second.all(), Update::Subtract, a.part(other.clone(), own), first.read());
@@ -61,7 +74,7 @@ pub fn solve<T: Real>(a: Block<'_, T>, triangle: Triangle, mut b: BlockMut<'_, T
 }
 
 /// Replaces `b` with the solution of `x × upper = b`.
-pub fn solve_from_right<T: Real>(upper: Block<'_, T>, b: BlockMut<'_, T>) {
+pub fn solve_from_right<T: Field>(upper: Block<'_, T>, b: BlockMut<'_, T>) {
     let [_, n] = b.sizes();
     if n <= SMALL {
         return substitute(upper.transposed(), Triangle::Lower, b);
@@ -81,14 +94,14 @@ struct Steps<T> {
     is_reversed: bool,
 }
 
-impl<T: Real> Steps<T> {
+impl<T: Field> Steps<T> {
     #[inline(always)]
     fn of(a: Block<'_, T>, triangle: Triangle) -> Self {
-        let (count, is_reversed) = (a.sizes()[0], triangle == Triangle::Upper);
+        let (count, is_reversed) = (a.sizes()[0], triangle.is_upper());
         let mut steps = Self { rows: [[T::ZERO; SMALL]; SMALL], count, is_reversed };
         for i in 0..count {
             for j in 0..i {
-                steps.rows[i][j] = -a[(steps.unknown(i), steps.unknown(j))];
+                steps.rows[i][j] = -a.get(steps.unknown(i), steps.unknown(j));
             }
             steps.rows[i][i] = reciprocal(a, triangle, steps.unknown(i));
         }
@@ -117,7 +130,7 @@ impl<T: Real> Steps<T> {
             let mut sums = [zero; N];
             for v in 0..N {
                 sums[v] = match last_lanes == lanes {
-                    true => crate::real::load(simd, column, v * lanes),
+                    true => crate::field::load(simd, column, v * lanes),
                     false => T::load_part(simd, column),
                 };
             }
@@ -132,7 +145,7 @@ impl<T: Real> Steps<T> {
             for v in 0..N {
                 sums[v] = T::product(simd, sums[v], T::splat(simd, self.rows[i][i]));
                 match last_lanes == lanes {
-                    true => crate::real::store(simd, column, v * lanes, sums[v]),
+                    true => crate::field::store(simd, column, v * lanes, sums[v]),
                     false => T::store_part(simd, column, sums[v]),
                 }
             }
@@ -142,13 +155,13 @@ impl<T: Real> Steps<T> {
 }
 
 #[inline(always)]
-fn reciprocal<T: Real>(a: Block<'_, T>, triangle: Triangle, index: usize) -> T {
-    if triangle == Triangle::UnitLower { T::ONE } else { T::of(a[(index, index)].wide().recip()) }
+fn reciprocal<T: Field>(a: Block<'_, T>, triangle: Triangle, index: usize) -> T {
+    if triangle.is_unit() { T::ONE } else { a.get(index, index).recip() }
 }
 
 vectorized! {
     /// Solves with each column of `b` as one unknown.
-    fn substitute<T>(simd, a: Block<'a, T>, triangle: Triangle, b: BlockMut<'a, T>) {
+    fn substitute<T: Field>(simd, a: Block<'a, T>, triangle: Triangle, b: BlockMut<'a, T>) {
         let (steps, lanes, [rows, _]) = (Steps::of(a, triangle), lanes::<T, S>(), b.sizes());
         let mut top = 0;
         while top + 4 * lanes <= rows {
@@ -164,17 +177,17 @@ vectorized! {
 
 vectorized! {
     /// As [`solve`], with the arithmetic of [`substitute`].
-    fn substitute_by_element<T>(_simd, a: Block<'a, T>, triangle: Triangle, b: BlockMut<'a, T>) {
+    fn substitute_by_element<T: Field>(simd, a: Block<'a, T>, triangle: Triangle, b: BlockMut<'a, T>) {
         let [n, columns] = b.sizes();
         for step in 0..n {
-            let own = if triangle == Triangle::Upper { n - 1 - step } else { step };
-            let later = if triangle == Triangle::Upper { 0..own } else { own + 1..n };
+            let own = if triangle.is_upper() { n - 1 - step } else { step };
+            let later = if triangle.is_upper() { 0..own } else { own + 1..n };
             let inverse = reciprocal(a, triangle, own);
             for column in 0..columns {
                 let x = b.column(column);
                 x[own] = x[own] * inverse;
                 for i in later.clone() {
-                    x[i] = T::fused::<S>(-a[(i, own)], x[own], x[i]);
+                    x[i] = T::fused(simd, -a.get(i, own), x[own], x[i]);
                 }
             }
         }

@@ -19,16 +19,16 @@ KERNEL {
     for (int step = 0; step < n; step++) {
       g.sync();
       const T* column = w[step];
-      T root = sqrt(column[step]), inverse = 1 / root;
+      R root = sqrt(re(column[step])), inverse = 1 / root;
       is_definite &= root > 0 && isfinite(root);
       if (g.lane == 0) roots[step] = root;
       for (int j = step + 1 + g.y; j < n; j += g.height) {
-        T weight = column[j] * inverse, *other = w[j];
-        for (int i = j + g.x; i < n; i += g.width) other[i] -= column[i] * inverse * weight;
+        T weight = scaled(conjugate(column[j]), inverse), *other = w[j];
+        for (int i = j + g.x; i < n; i += g.width) other[i] = other[i] - scaled(column[i], inverse) * weight;
       }
     }
     g.sync();
     if (g.lane == 0 && !is_definite) p.status.report(g.job(), INDEFINITE);
-    g.each(n, n, [&](int j, int i) { factor.set(i, j, i < j ? 0 : i == j ? roots[j] : w[j][i] / roots[j]); });
+    g.each(n, n, [&](int j, int i) { factor.set(i, j, i < j ? T(0) : i == j ? roots[j] : divided(w[j][i], re(roots[j]))); });
   }
 }

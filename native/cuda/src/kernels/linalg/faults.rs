@@ -38,10 +38,10 @@ pub fn attempt(
     while let Some(code) = job.watch(|status| work(Task { job, dtype, count, status }, effort))? {
         let (from_end, fault) = (code as usize / FAULTS.len(), code as usize % FAULTS.len());
         match count.checked_sub(from_end) {
-            None if dtype == DType::F64 => effort = Effort::Scaled,
-            None => dtype = DType::F64,
-            Some(_) if dtype == DType::F32 && fault == Fault::Indefinite as usize => {
-                dtype = DType::F64
+            None if dtype.part() == DType::F64 => effort = Effort::Scaled,
+            None => dtype = dtype.promote(DType::F64),
+            Some(_) if dtype.part() == DType::F32 && fault == Fault::Indefinite as usize => {
+                dtype = dtype.promote(DType::F64)
             }
             Some(_) if batch.is_empty() => {
                 return Err(error!(Arithmetic, "the matrix {}", FAULTS[fault]));

@@ -66,7 +66,10 @@ struct Group {
     }
   }
 
-  template <class V> static V from_lane(V value, int gap) { return __shfl_xor_sync(~0u, value, gap); }
+  template <class V> static V from_lane(V value, int gap) {
+    if constexpr (is_complex<V>) return across(value, gap);
+    else return __shfl_xor_sync(~0u, value, gap);
+  }
 
   // Of the crew. All of a warp must call.
   template <class V> V sum(V value) const {
@@ -80,6 +83,16 @@ struct Group {
       value = other > value ? other : value;
     }
     return value;
+  }
+
+  // The first row from `step` to before `end` with the greatest size. Each crew finds it for itself.
+  int pivot_row(const T* column, int step, int end) const {
+    R best = -1;
+    int row = step;
+    for (int i = step + x; i < end; i += width) {
+      if (size_of(column[i]) > best) best = size_of(column[i]), row = i;
+    }
+    return -most(best == most(best) ? -row : -end);
   }
 
   // Of the group, which is one crew or else the whole block.

@@ -14,10 +14,10 @@ KERNEL {
     u64 index = g.job() / p.chunks, start = (g.job() - index * p.chunks) * p.chunk;
     u64 end = start + p.chunk < p.length ? start + p.chunk : p.length;
     Matrix a = p.a[index];
-    T own = 0;
+    R own = 0;
     for (u64 at = start + g.x; at < end; at += g.width) {
       u64 i = at / p.columns;
-      T size = fabs(a.get(i, at - i * p.columns));
+      R size = larger_part(a.get(i, at - i * p.columns));
       own = size > own || size != size ? size : own;
     }
     // Magnitudes, infinity and NaN have the order of their bits.

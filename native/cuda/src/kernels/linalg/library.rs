@@ -10,7 +10,7 @@ use super::faults::Fault;
 use super::stack::Stack;
 use crate::kernels::job::Arguments;
 use crate::kernels::tensor::{Tensor, stored};
-use crate::solver::{Address, Pointer, Solver, Type};
+use crate::solver::{self, Address, Pointer, Solver, Type};
 
 const LOWER: c_int = 0;
 const NOT_TRANSPOSED: c_int = 0;
@@ -18,13 +18,17 @@ const NOT_TRANSPOSED: c_int = 0;
 /// What a routine gets beside its matrices: workspaces with their bytes, and where `info` goes.
 struct Extras(Address, usize, Pointer, usize, Address);
 
+fn code_of(dtype: DType) -> Type {
+    Type::from(dtype.part() == DType::F64) + 4 * Type::from(dtype.is_complex())
+}
+
 fn sizes(stack: &Stack) -> [i64; 2] {
     stack.sizes().map(|size| size as i64)
 }
 
 impl Task<'_> {
     fn code(self) -> Type {
-        Type::from(self.dtype == DType::F64)
+        code_of(self.dtype)
     }
 
     /// Calls `run` with each index, and the workspaces on the device and the host that `size` asks
@@ -70,36 +74,22 @@ impl Task<'_> {
 
     /// Replaces `a` with its LU factors, and gives the row that each step took, counted from 1.
     pub fn getrf(self, a: &Stack) -> Result<Tensor> {
-        let (t, [n, _]) = (self.code(), sizes(a));
-        let rows = self.job.temporary(DType::I64, &[self.count, n as usize])?;
-        let each = Stack::dense(&rows, self.count, [n as usize, 1]);
+        let (t, [m, n]) = (self.code(), sizes(a));
+        let rows = self.job.temporary(DType::I64, &[self.count, m.min(n) as usize])?;
+        let each = Stack::dense(&rows, self.count, [m.min(n) as usize, 1]);
         self.each_matrix(
             "getrf",
             // SAFETY: here and below, the sizes are those of the stacks, and the workspaces are as
             // large as it asked for.
             |s, bytes, host| unsafe {
                 let a = a.address(0);
-                (s.functions.getrf_size)(s.handle, s.parameters, n, n, t, a, n, t, bytes, host)
+                (s.functions.getrf_size)(s.handle, s.parameters, m, n, t, a, m, t, bytes, host)
             },
             // SAFETY: as above.
             |s, index, Extras(w, x, y, z, info)| unsafe {
                 let (a, rows) = (a.address(index), each.address(index));
-                (s.functions.getrf)(
-                    s.handle,
-                    s.parameters,
-                    n,
-                    n,
-                    t,
-                    a,
-                    n,
-                    rows,
-                    t,
-                    w,
-                    x,
-                    y,
-                    z,
-                    info,
-                )
+                let run = s.functions.getrf;
+                run(s.handle, s.parameters, m, n, t, a, m, rows, t, w, x, y, z, info)
             },
         )?;
         Ok(rows)
@@ -162,12 +152,17 @@ impl Task<'_> {
         let ([rows, columns], [count, _]) = (q.sizes(), weights.sizes());
         let m = c_int::try_from(rows)
             .map_err(|_| error!(Shape, "cuSOLVER takes under 2^31 rows, and not {rows}"))?;
-        let (n, k, is_double) = (columns as c_int, count as c_int, self.dtype == DType::F64);
+        let (n, k) = (columns as c_int, count as c_int);
+        let functions = |s: &Solver<'_>| match self.dtype {
+            DType::F32 => (s.functions.sorgqr_size, s.functions.sorgqr),
+            DType::F64 => (s.functions.dorgqr_size, s.functions.dorgqr),
+            DType::C64 => (s.functions.cungqr_size, s.functions.cungqr),
+            _ => (s.functions.zungqr_size, s.functions.zungqr),
+        };
         self.each_matrix(
             "orgqr",
             |s, bytes, _| {
-                let size =
-                    if is_double { s.functions.dorgqr_size } else { s.functions.sorgqr_size };
+                let (size, _) = functions(s);
                 let (q, tau, mut length) = (q.address(0), weights.address(0), 0);
                 // SAFETY: as in `getrf`.
                 let status = unsafe { size(s.handle, m, n, k, q, m, tau, &mut length) };
@@ -175,7 +170,7 @@ impl Task<'_> {
                 status
             },
             |s, index, Extras(work, bytes, .., info)| {
-                let run = if is_double { s.functions.dorgqr } else { s.functions.sorgqr };
+                let (_, run) = functions(s);
                 let (q, tau) = (q.address(index), weights.address(index));
                 let length = (bytes / self.dtype.size()) as c_int;
                 // SAFETY: as in `getrf`.
@@ -188,28 +183,56 @@ impl Task<'_> {
     /// Gives the eigenvalues of the lower triangle of `a`, and perhaps replaces it with the vectors.
     pub fn syevd(self, a: &Stack, wants_vectors: bool) -> Result<Stack> {
         let (t, [n, _], mode) = (self.code(), sizes(a), c_int::from(wants_vectors));
-        let values = self.columns([n as usize, 1])?;
+        let (values, r) = (self.real_column(n as usize)?, code_of(self.dtype.part()));
         let outcomes = self.each_matrix(
             "syevd",
             // SAFETY: as in `getrf`.
             |s, bytes, host| unsafe {
                 let (size, a, d) = (s.functions.syevd_size, a.address(0), values.address(0));
-                size(s.handle, s.parameters, mode, LOWER, n, t, a, n, t, d, t, bytes, host)
+                size(s.handle, s.parameters, mode, LOWER, n, t, a, n, r, d, t, bytes, host)
             },
             // SAFETY: as in `getrf`.
             |s, index, Extras(w, x, y, z, info)| unsafe {
                 let (run, a, d) = (s.functions.syevd, a.address(index), values.address(index));
-                run(s.handle, s.parameters, mode, LOWER, n, t, a, n, t, d, t, w, x, y, z, info)
+                run(s.handle, s.parameters, mode, LOWER, n, t, a, n, r, d, t, w, x, y, z, info)
             },
         )?;
         self.report(&outcomes, Fault::NotConverged, &Stack::absent()).map(|()| values)
     }
 
-    /// Gives the singular values of `a`, which is not wide and is destroyed, and perhaps U and Vᵀ.
+    /// Finds the complex eigenvalues of `a`, which is destroyed, and perhaps its right vectors. Those
+    /// of a real matrix are packed.
+    #[rustfmt::skip]
+    pub fn geev(self, a: &Stack, values: &Stack, vectors: Option<&Stack>) -> Result<()> {
+        let (t, c, [n, _]) = (self.code(), code_of(self.dtype.complex()), sizes(a));
+        let mode = c_int::from(vectors.is_some());
+        let functions = solver::general().expect("an op suits the device only if it has them");
+        let at = |index| [a.address(index), values.address(index), vectors.map_or(0, |v| v.address(index))];
+        let outcomes = self.each_matrix(
+            "geev",
+            // SAFETY: as in `getrf`.
+            |s, bytes, host| unsafe {
+                let [a, d, v] = at(0);
+                (functions.geev_size)(
+                    s.handle, s.parameters, 0, mode, n, t, a, n, c, d, t, 0, n, t, v, n, t, bytes, host,
+                )
+            },
+            // SAFETY: as in `getrf`.
+            |s, index, Extras(w, x, y, z, info)| unsafe {
+                let [a, d, v] = at(index);
+                (functions.geev)(
+                    s.handle, s.parameters, 0, mode, n, t, a, n, c, d, t, 0, n, t, v, n, t, w, x, y, z, info,
+                )
+            },
+        )?;
+        self.report(&outcomes, Fault::NotConverged, &Stack::absent())
+    }
+
+    /// Gives the singular values of `a`, which is not wide and is destroyed, and perhaps U and Vᴴ.
     #[rustfmt::skip]
     pub fn gesvd(self, a: &Stack, vectors: Option<[&Stack; 2]>) -> Result<Stack> {
         let (t, [m, n]) = (self.code(), sizes(a));
-        let values = self.columns([n as usize, 1])?;
+        let (values, r) = (self.real_column(n as usize)?, code_of(self.dtype.part()));
         let mode = vectors.map_or(b'N', |[u, _]| if sizes(u)[1] > n { b'A' } else { b'S' }) as i8;
         let at = |index| {
             let [u, vt] = vectors.map_or([0; 2], |both| both.map(|side| side.address(index)));
@@ -221,7 +244,7 @@ impl Task<'_> {
             |s, bytes, host| unsafe {
                 let [a, d, u, vt] = at(0);
                 (s.functions.gesvd_size)(
-                    s.handle, s.parameters, mode, mode, m, n, t, a, m, t, d, t, u, m, t, vt, n, t,
+                    s.handle, s.parameters, mode, mode, m, n, t, a, m, r, d, t, u, m, t, vt, n, t,
                     bytes, host,
                 )
             },
@@ -229,7 +252,7 @@ impl Task<'_> {
             |s, index, Extras(w, x, y, z, info)| unsafe {
                 let [a, d, u, vt] = at(index);
                 (s.functions.gesvd)(
-                    s.handle, s.parameters, mode, mode, m, n, t, a, m, t, d, t, u, m, t, vt, n, t,
+                    s.handle, s.parameters, mode, mode, m, n, t, a, m, r, d, t, u, m, t, vt, n, t,
                     w, x, y, z, info,
                 )
             },

@@ -1,10 +1,11 @@
 // Gaussian elimination with partial pivoting on a matrix and its `k` right sides together. It gives
-// the solutions, and the pivots with the sign turned for each exchange of rows.
+// the solutions, and the pivots with the sign turned for each exchange of rows. A matrix that
+// `is_upper` needs only the substitution.
 
 struct Arguments {
   Groups groups;
   Stack a, b, x, pivots;
-  i64 n, k;
+  i64 n, k, is_upper;
 };
 
 KERNEL {
@@ -18,21 +19,15 @@ KERNEL {
 
     for (int step = 0; step < n; step++) {
       g.sync();
-      // Each crew finds the pivot for itself, and none writes its column, which saves two barriers.
+      // None writes the pivot's column, which saves two barriers.
       const T* column = w[step];
-      T most = -1;
-      int row = step;
-      for (int i = step + g.x; i < n; i += g.width) {
-        T size = column[i] == column[i] ? fabs(column[i]) : (T)infinity();
-        if (size > most) most = size, row = i;
-      }
-      row = -g.most(most == g.most(most) ? -row : -n);
-      T pivot = column[row], inverse = pivot == 0 ? 0 : 1 / pivot;
+      int row = p.is_upper ? step : g.pivot_row(column, step, n);
+      T pivot = column[row], inverse = pivot == T(0) ? T(0) : inverse_of(pivot);
       if (g.lane == 0) {
         inverses[step] = inverse;
         pivots.set(step, 0, row == step ? pivot : -pivot);
       }
-      for (int first = step + 1; first < n + k; first += g.height) {
+      for (int first = step + 1; first < n + k && !p.is_upper; first += g.height) {
         bool is_active = first + g.y < n + k;
         T* other = w[is_active ? first + g.y : step];
         T top = other[row], displaced = other[step];
@@ -51,7 +46,7 @@ KERNEL {
       T* side = w[is_active ? n + first + g.y : 0];
       for (int step = n - 1; step > 0; step--) {
         T found = side[step] * inverses[step];
-        for (int i = g.x; is_active && i < step; i += g.width) side[i] -= w[step][i] * found;
+        for (int i = g.x; is_active && i < step; i += g.width) side[i] = side[i] - w[step][i] * found;
         __syncwarp();
       }
     }

@@ -63,11 +63,27 @@ impl<'a> Task<'a> {
         })
     }
 
+    /// Of any square matrix. Only cuSOLVER has it.
+    pub fn eig(self, a: &Stack, values: &Stack, vectors: Option<Stack>) -> Result<()> {
+        let (sizes @ [n, _], complex) = (a.sizes(), Self { dtype: self.dtype.complex(), ..self });
+        let found = vectors.as_ref().map(|_| self.columns(sizes)).transpose()?;
+        let own = complex.columns([n, 1])?;
+        self.geev(&self.copied(a)?, &own, found.as_ref())?;
+        self.transfer(&own, values)?;
+        let (Some(found), Some(vectors)) = (found, vectors) else { return Ok(()) };
+        let groups = Groups::of_lines(complex, self.count * n, n.min(1024));
+        groups.launch(kernel!("eigenvectors", "group"), |arguments| {
+            arguments
+                .stacks([&own, &found, &vectors])
+                .words([n, usize::from(!self.dtype.is_complex())])
+        })
+    }
+
     /// The vectors are U and V, whose shapes say whether they are thin or full.
     pub fn svd(self, a: &Stack, values: &Stack, vectors: Option<[Stack; 2]>) -> Result<()> {
         let [m, n] = a.sizes();
         if m < n {
-            return self.svd(&a.transposed(), values, vectors.map(|[u, v]| [v, u]));
+            return self.svd(&a.adjoint(), values, vectors.map(|[u, v]| [v, u]));
         }
         if n == 0 {
             let Some([u, _]) = vectors else { return Ok(()) };
@@ -112,6 +128,6 @@ impl<'a> Task<'a> {
         let (left, right) = (self.columns([m, u.sizes()[1]])?, self.columns([n, n])?);
         self.transfer(&self.gesvd(&copy, Some([&left, &right]))?, values)?;
         self.transfer(&left, &u)?;
-        self.transfer(&right.transposed(), &v)
+        self.transfer(&right.adjoint(), &v)
     }
 }

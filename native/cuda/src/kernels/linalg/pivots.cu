@@ -16,29 +16,29 @@ struct Product {
   i64 exponent = 0;
 
   void times(T factor) {
-    int own = 0, both = 0;
-    if (isfinite(factor)) factor = frexp(factor, &own);
-    fraction *= factor;
-    if (isfinite(fraction)) fraction = frexp(fraction, &both);
-    exponent += own + both;
+    int own = exponent_of(factor);
+    fraction *= shifted(factor, -own);
+    int both = exponent_of(fraction);
+    fraction = shifted(fraction, -both), exponent += own + both;
   }
 };
 
 KERNEL {
   // A multiple of one row that is taken from another can be as small as their pivots' ratio.
-  constexpr T MAX_RATIO = IS_SINGLE ? 1e25 : 1e270;
+  constexpr R MAX_RATIO = IS_SINGLE ? 1e25 : 1e270;
   for (Group g(p.groups); g.has_job(); g.next()) {
     i64 index = g.job(), end = p.n;
     Matrix pivots = p.pivots[index];
     for (i64 i = g.x; i < p.n; i += g.width) {
-      if (pivots.get(i, 0) == 0 && i < end) end = i;
+      if (pivots.get(i, 0) == T(0) && i < end) end = i;
     }
     end = -g.most(-end);
 
     Product product;
-    T smallest = infinity(), largest = 0;
+    R smallest = infinity(), largest = 0;
     for (i64 i = g.x; i < end; i += g.width) {
-      T pivot = pivots.get(i, 0), size = pivot == pivot ? fabs(pivot) : (T)infinity();
+      T pivot = pivots.get(i, 0);
+      R size = size_of(pivot);
       bool is_exchanged = p.rows.code >= 0 && element<i64>(p.rows.address, index * p.n + i) != i + 1;
       product.times(is_exchanged ? -pivot : pivot);
       smallest = size < smallest ? size : smallest;
@@ -57,18 +57,20 @@ KERNEL {
     if (p.refuses_zero && is_singular) p.status.report(index, SINGULAR);
 
     // Adding zero leaves a singular matrix's zero without a sign.
-    f64 fraction = is_singular ? product.fraction * 0 + 0 : product.fraction;
+    Wide fraction = cast<Wide>(is_singular ? scaled(product.fraction, 0) + T(0) : product.fraction);
     i64 exponent = product.exponent + (p.shifts.code < 0 ? 0 : element<i64>(p.shifts.address, index));
     // The logarithm of the whole is the more accurate near 1.
     int near = exponent < -1000 ? -1000 : exponent > 1000 ? 1000 : exponent;
-    f64 most_of_it = ldexp(fraction, near);
+    Wide most_of_it = shifted(fraction, near);
     i64 rest = exponent - near;
     if (p.determinant.code >= 0) {
-      store(p.determinant, index, ldexp(most_of_it, (int)(rest < -99 ? -99 : rest > 99 ? 99 : rest)));
+      store(p.determinant, index, shifted(most_of_it, (int)(rest < -99 ? -99 : rest > 99 ? 99 : rest)));
     }
     if (p.sign.code >= 0) {
-      store(p.sign, index, fraction > 0 ? 1.0 : fraction < 0 ? -1.0 : fraction);
-      store(p.logarithm, index, log(fabs(most_of_it)) + rest * 0.6931471805599453);
+      f64 size = magnitude_of(fraction);
+      auto of_unit = [=](f64 part) { return is_complex<T> ? part / size : copysign(1.0, part); };
+      store(p.sign, index, size > 0 ? each_part(fraction, of_unit) : fraction);
+      store(p.logarithm, index, log(magnitude_of(most_of_it)) + rest * 0.6931471805599453);
     }
   }
 }

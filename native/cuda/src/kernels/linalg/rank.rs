@@ -17,7 +17,7 @@ struct RankRule {
 
 impl RankRule {
     fn new(a: &Stack, tolerance: Option<f64>) -> Self {
-        let ([m, n], dtype) = (a.sizes(), a.tensor.dtype);
+        let ([m, n], dtype) = (a.sizes(), a.tensor.dtype.part());
         let is_narrow = dtype.is_float() && dtype != DType::F64;
         let epsilon = if is_narrow { f32::EPSILON.into() } else { f64::EPSILON };
         let [floor, ceiling] =
@@ -26,7 +26,7 @@ impl RankRule {
     }
 }
 
-/// `a = u × diag(values) × vᵀ`, in the units of `a`.
+/// `a = u × diag(values) × vᴴ`, in the units of `a`.
 struct Svd {
     a: Stack,
     u: Stack,
@@ -45,7 +45,7 @@ impl Task<'_> {
         // NumPy's `pinv` keeps smaller values than its `lstsq` and `matrix_rank`.
         let rule = RankRule { floor: tolerance.unwrap_or(rule.floor.min(1e-15)), ..rule };
         self.keep(&svd, rule, &absent(), true)?;
-        self.transfer(&self.product(&svd.v, &svd.u.transposed())?.in_units_of(&svd.a), out)
+        self.transfer(&self.product(&svd.v, &svd.u.adjoint())?.in_units_of(&svd.a), out)
     }
 
     pub fn lstsq(
@@ -58,7 +58,7 @@ impl Task<'_> {
         let (svd, [m, k]) = (self.thin_svd(a, true)?, b.sizes());
         self.transfer(&svd.values, &values.in_units_of(&svd.a))?;
         self.keep(&svd, RankRule::new(a, tolerance), ranks, true)?;
-        let weights = self.product(&svd.u.transposed(), b)?;
+        let weights = self.product(&svd.u.adjoint(), b)?;
         self.transfer(&self.product(&svd.v, &weights)?.in_units_of(&svd.a), solution)?;
         let fit = self.product(&svd.u, &weights)?;
         Groups::of_lines(self, self.count * k, m)
@@ -69,13 +69,13 @@ impl Task<'_> {
 
     fn thin_svd(self, a: &Stack, wants_vectors: bool) -> Result<Svd> {
         let (a, [m, n]) = (self.balanced(a)?, a.sizes());
-        let (values, width) = (self.columns([m.min(n), 1])?, usize::from(wants_vectors) * m.min(n));
+        let (values, width) = (self.real_column(m.min(n))?, usize::from(wants_vectors) * m.min(n));
         let (u, v) = (self.columns([m, width])?, self.columns([n, width])?);
         self.svd(&a, &values, wants_vectors.then(|| [u.clone(), v.clone()]))?;
         Ok(Svd { a, u, values, v })
     }
 
-    /// Counts the values that are not zero. With `inverts`, it makes `v × uᵀ` the pseudoinverse.
+    /// Counts the values that are not zero. With `inverts`, it makes `v × uᴴ` the pseudoinverse.
     fn keep(self, svd: &Svd, rule: RankRule, ranks: &Tensor, inverts: bool) -> Result<()> {
         let (Svd { a, u, values, v }, [m, n]) = (svd, svd.a.sizes());
         if !ranks.is_number() {

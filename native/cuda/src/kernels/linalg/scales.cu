@@ -19,10 +19,8 @@ template <class Get, class Less> int greatest(int n, int sign, Get get, Less les
   int most = NONE;
   ROLLED for (int place = 0; place < n; place++) {
     T x = get(place);
-    int exponent;
-    frexp(x, &exponent);
-    exponent = sign * (exponent - (int)less(place));
-    if (x != 0 && isfinite(x) && exponent > most) most = exponent;
+    int exponent = sign * (exponent_of(x) - (int)less(place));
+    if (x != T(0) && isfinite(larger_part(x)) && exponent > most) most = exponent;
   }
   return most == NONE ? 0 : most;
 }
@@ -33,18 +31,17 @@ KERNEL {
     Matrix a = p.a[g.job()], b = p.b[g.job()];
     auto kept = [&](i64 j) -> i32& { return element<i32>(p.exponents.address, g.job() * (p.n + p.k) + j); };
     if (p.undoes) {
-      g.each(n, g.is_repeating() ? 0 : k, [&](int i, int j) { b.set(i, j, ldexp(b.get(i, j), kept(n + j) - kept(i))); });
+      g.each(n, g.is_repeating() ? 0 : k, [&](int i, int j) { b.set(i, j, shifted(b.get(i, j), kept(n + j) - kept(i))); });
       continue;
     }
     // A zero can mislead whichever of rows and columns come first, so it tries both orders, and
     // takes the one that leaves the smallest element larger.
-    Columns w(g.area(p.groups), n);
-    T *columns = w[2], *spreads = w[3];
+    R *orders = (R*)g.area(p.groups), *columns = orders + 2 * n, *spreads = orders + 3 * n;
     int spread[2];
-    for (int j = g.lane; j < n; j += g.lanes) columns[j] = 0, w[1][j] = 0;
+    for (int j = g.lane; j < n; j += g.lanes) columns[j] = 0, orders[n + j] = 0;
     ROLLED for (int order = 0; order < 2; order++) {
-      T* rows = w[order];
-      auto of_column = [&](int j, int sign, T own) {
+      R* rows = orders + order * n;
+      auto of_column = [&](int j, int sign, R own) {
         return greatest(n, sign, [&](int i) { return a.get(i, j); }, [&](int i) { return rows[i] + own; });
       };
       g.sync();
@@ -61,12 +58,12 @@ KERNEL {
       if (order == 0) spread[0] = most;
       else spread[1] = most;
     }
-    const T* rows = w[spread[1] < spread[0]];
+    const R* rows = orders + (spread[1] < spread[0]) * n;
     for (int j = g.lane; j < n + k && !g.is_repeating(); j += g.lanes) {
       Matrix own = j < n ? a : b;
       int column = j < n ? j : j - n;
       int exponent = greatest(n, 1, [&](int i) { return own.get(i, column); }, [&](int i) { return rows[i]; }) - TOP;
-      for (int i = 0; i < n; i++) own.set(i, column, ldexp(own.get(i, column), -exponent - (int)rows[i]));
+      for (int i = 0; i < n; i++) own.set(i, column, shifted(own.get(i, column), -exponent - (int)rows[i]));
       kept(j) = exponent;
     }
     g.sync();

@@ -5,9 +5,9 @@ use tandem_base::{DType, Layout, Order, Result, Scalar};
 use super::Task;
 use super::groups::Groups;
 use crate::kernels::job::{Arguments, Job, WARP};
-use crate::kernels::map;
 use crate::kernels::product::Product;
 use crate::kernels::tensor::{Tensor, stored};
+use crate::kernels::{complex_product, map};
 
 /// As `Stack` in `stack.cu`.
 #[derive(Clone)]
@@ -17,8 +17,26 @@ pub struct Stack {
     /// If it has them, each matrix is read as a multiple of the power of two of its largest
     /// magnitude, and is written as one.
     largest: Option<Tensor>,
-    /// Whether it has the halves below and above the diagonal. One that it lacks reads as zeros.
-    halves: [bool; 2],
+    form: Form,
+}
+
+/// How the elements of a matrix differ from what is stored.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+struct Form {
+    /// The halves below and above the diagonal that read as zeros.
+    lacks: [bool; 2],
+    is_conjugate: bool,
+    has_unit_diagonal: bool,
+    has_real_diagonal: bool,
+}
+
+impl Form {
+    fn bits(self) -> usize {
+        let Self { lacks: [below, above], is_conjugate, has_unit_diagonal, has_real_diagonal } =
+            self;
+        let flags = [!below, !above, is_conjugate, has_unit_diagonal, has_real_diagonal];
+        flags.into_iter().enumerate().map(|(bit, is_set)| usize::from(is_set) << bit).sum()
+    }
 }
 
 /// Stands for an operand that a kernel can do without.
@@ -28,7 +46,7 @@ pub fn absent() -> Tensor {
 
 impl Stack {
     fn of(tensor: Tensor) -> Self {
-        Self { tensor, largest: None, halves: [true; 2] }
+        Self { tensor, largest: None, form: Form::default() }
     }
 
     /// The matrices of `tensor`, broadcast to `batch`. They are copied unless evenly spaced.
@@ -59,7 +77,7 @@ impl Stack {
     pub fn identity(count: usize, [m, n]: [usize; 2]) -> Self {
         let mut layout = Layout::dense(&[count, m, n], Order::C);
         layout.strides.fill(0);
-        Self { halves: [false; 2], ..Self::of(Tensor::number(Scalar::Int(1)).with(layout)) }
+        Self::of(Tensor::number(Scalar::Int(1)).with(layout)).lower().upper()
     }
 
     /// Stands for a stack that a kernel can do without.
@@ -75,17 +93,47 @@ impl Stack {
         self.tensor.sides()
     }
 
+    fn is_plain(&self) -> bool {
+        self.largest.is_none() && self.form == Form::default()
+    }
+
+    fn changed(&self, change: impl FnOnce(&mut Form)) -> Self {
+        let mut changed = self.clone();
+        change(&mut changed.form);
+        changed
+    }
+
     pub fn transposed(&self) -> Self {
-        let [below, above] = self.halves;
-        Self { tensor: self.tensor.transposed(), halves: [above, below], ..self.clone() }
+        Self { tensor: self.tensor.transposed(), ..self.changed(|form| form.lacks.reverse()) }
+    }
+
+    pub fn adjoint(&self) -> Self {
+        self.transposed().changed(|form| form.is_conjugate ^= self.tensor.dtype.is_complex())
     }
 
     pub fn lower(&self) -> Self {
-        Self { halves: [self.halves[0], false], ..self.clone() }
+        self.changed(|form| form.lacks[1] = true)
     }
 
     pub fn upper(&self) -> Self {
-        Self { halves: [false, self.halves[1]], ..self.clone() }
+        self.changed(|form| form.lacks[0] = true)
+    }
+
+    /// The lower triangle, with only the real parts of its diagonal.
+    pub fn hermitian(&self) -> Self {
+        self.lower().changed(|form| form.has_real_diagonal = true)
+    }
+
+    pub fn with_unit_diagonal(&self, has_one: bool) -> Self {
+        self.changed(|form| form.has_unit_diagonal = has_one)
+    }
+
+    /// With the last row first. It has both halves, and at least one row.
+    pub fn upside_down(&self) -> Self {
+        let mut turned = self.clone();
+        turned.tensor.advance(1, self.sizes()[0] - 1);
+        turned.tensor.layout.strides[1] = self.tensor.layout.strides[1].wrapping_neg();
+        turned
     }
 
     /// The first rows and columns of each matrix.
@@ -117,11 +165,11 @@ impl Stack {
 impl Arguments {
     pub(in crate::kernels::linalg) fn stacks<const N: usize>(self, stacks: [&Stack; N]) -> Self {
         stacks.into_iter().fold(self, |arguments, stack| {
-            let (strides, [below, above]) = (&stack.tensor.layout.strides, stack.halves);
+            let strides = &stack.tensor.layout.strides;
             arguments
                 .operands([&stack.tensor, stack.largest.as_ref().unwrap_or(&absent())])
                 .words([0, 1, 2].map(|axis| strides[axis] as usize))
-                .words([usize::from(below) + 2 * usize::from(above)])
+                .words([stack.form.bits()])
         })
     }
 }
@@ -132,6 +180,11 @@ impl Task<'_> {
         Ok(Stack::of(self.job.temporary(self.dtype, &[self.count, n, m])?).transposed())
     }
 
+    /// As [`Self::columns`], for `length` real numbers.
+    pub fn real_column(self, length: usize) -> Result<Stack> {
+        Self { dtype: self.dtype.part(), ..self }.columns([length, 1])
+    }
+
     /// A copy that is dense by columns.
     pub fn copied(self, stack: &Stack) -> Result<Stack> {
         let copy = self.columns(stack.sizes())?;
@@ -139,7 +192,7 @@ impl Task<'_> {
     }
 
     pub fn transfer(self, from: &Stack, to: &Stack) -> Result<()> {
-        if from.largest.is_none() && to.largest.is_none() && from.halves == [true; 2] {
+        if from.is_plain() && to.is_plain() {
             return map::copy(self.job, &from.tensor, &to.tensor);
         }
         let strides = &to.tensor.layout.strides;
@@ -147,17 +200,29 @@ impl Task<'_> {
             return self.transfer(&from.transposed(), &to.transposed());
         }
         let ([m, n], length) = (to.sizes(), to.tensor.length());
+        let dtype =
+            if to.tensor.dtype.is_complex() { self.dtype.complex() } else { self.dtype.part() };
         self.job.launch(
             kernel!("transfer"),
-            format_args!("typedef {} T;", stored(self.dtype)),
+            format_args!("typedef {} T;", stored(dtype)),
             length,
             Arguments::default().stacks([from, to]).words([length, m, n]),
         )
     }
 
-    /// The product of two stacks that have no units and lack no half.
+    /// The product of two stacks.
     pub fn product(self, a: &Stack, b: &Stack) -> Result<Stack> {
+        let plain = |stack: &Stack| {
+            let is_fit =
+                stack.is_plain() && stack.tensor.dtype.is_complex() == self.dtype.is_complex();
+            if is_fit { Ok(stack.clone()) } else { self.copied(stack) }
+        };
+        let (a, b) = (plain(a)?, plain(b)?);
         let out = self.columns([b.sizes()[1], a.sizes()[0]])?.transposed();
+        if self.dtype.is_complex() {
+            return complex_product::write(self.job, &a.tensor, &b.tensor, &out.tensor, false)
+                .map(|()| out);
+        }
         Product::exact(&a.tensor, &b.tensor).write(self.job, &out.tensor).map(|()| out)
     }
 

@@ -158,7 +158,8 @@ class ComplexTest extends Counted {
   private static List<Tensor> exec(String op, int inputs, int complex, long[] ints) {
     try (OpContext context = OpContext.create()) {
       for (int i = 0; i < inputs; i++) {
-        context.setInput(i, Tensors.ones((complex >> i & 1) == 1 ? COMPLEX128 : FLOAT32, 2, 2));
+        // A solver would find a matrix of ones singular.
+        context.setInput(i, Tensors.eye((complex >> i & 1) == 1 ? COMPLEX128 : FLOAT32, 2).add(1));
       }
       return context.setIArguments(ints).exec(op);
     }

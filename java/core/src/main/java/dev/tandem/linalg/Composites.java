@@ -5,12 +5,13 @@ import dev.tandem.Expr;
 import dev.tandem.Scope;
 import dev.tandem.ShapeException;
 import dev.tandem.Tensor;
+import dev.tandem.Tensors;
 import dev.tandem.internal.Failures;
 import dev.tandem.internal.ops.Creation;
 import dev.tandem.internal.ops.Precision;
 import java.util.Arrays;
 
-/** The norms and powers, which are composed of other ops. */
+/** The norms, condition numbers and powers, which are composed of other ops. */
 final class Composites {
   private Composites() {}
 
@@ -19,7 +20,11 @@ final class Composites {
       throw new IllegalArgumentException("vectorNorm: the order is NaN");
     }
     try (Scope scope = Scope.open()) {
-      DType dtype = floating(x);
+      if (x.dtype().isComplex()) {
+        boolean isDirect = order == 0 || order == 2;
+        x = isDirect ? x : x.abs();
+      }
+      DType dtype = Precision.fractional(x.dtype()).realType();
       Tensor norm;
       if (order == 0) {
         norm = x.countNonzero(keepDims, axes);
@@ -73,16 +78,46 @@ final class Composites {
     }
   }
 
-  static Tensor matrixPower(Tensor a, long exponent) {
-    if (a.rank() < 2 || a.size(-1) != a.size(-2)) {
+  static Tensor cond(Tensor a, MatrixNorm order) {
+    if (a.rank() < 2 || a.size(-1) == 0 || a.size(-2) == 0) {
       throw new ShapeException(
-          "matrixPower: shape " + Arrays.toString(a.shape()) + " has no square matrix");
+          "cond: shape " + Arrays.toString(a.shape()) + " has no matrix with elements");
     }
     try (Scope scope = Scope.open()) {
+      Tensor wide = Precision.as(a, Precision.widened(Precision.fractional(a.dtype())));
+      Tensor number;
+      if (order == MatrixNorm.TWO || order == MatrixNorm.MINUS_TWO) {
+        Tensor values = Linalg.svdvals(wide);
+        Tensor most = values.get("..., 0");
+        Tensor least = values.get("..., -1");
+        Tensor ratio = order == MatrixNorm.TWO ? most.div(least) : least.div(most);
+        number = Tensors.where(most.eq(0), Double.POSITIVE_INFINITY, ratio);
+      } else {
+        requireSquare("cond", a);
+        number = byInverse(wide, order);
+      }
+      return Precision.as(number, Precision.fractional(a.dtype()).realType()).keep();
+    }
+  }
+
+  private static Tensor byInverse(Tensor a, MatrixNorm order) {
+    Tensor inverse;
+    try {
+      inverse = Linalg.inv(a);
+    } catch (ArithmeticException e) {
+      Tensor isSingular = Linalg.slogdet(a).sign().eq(0);
+      Tensor fit = Tensors.where(isSingular.expandDims(-1, -2), identity(a), a);
+      Tensor number = matrixNorm(fit, order, false).mul(matrixNorm(Linalg.inv(fit), order, false));
+      return Tensors.where(isSingular, Double.POSITIVE_INFINITY, number);
+    }
+    return matrixNorm(a, order, false).mul(matrixNorm(inverse, order, false));
+  }
+
+  static Tensor matrixPower(Tensor a, long exponent) {
+    requireSquare("matrixPower", a);
+    try (Scope scope = Scope.open()) {
       if (exponent == 0) {
-        return a.dup()
-            .assign(Creation.eye(a.device(), a.dtype(), a.size(-1), a.size(-1), 0))
-            .keep();
+        return a.dup().assign(identity(a)).keep();
       }
       Tensor base = exponent < 0 ? Linalg.inv(a) : a;
       // Read without a sign, this is right for Long.MIN_VALUE too.
@@ -103,7 +138,15 @@ final class Composites {
     }
   }
 
-  private static DType floating(Tensor x) {
-    return x.dtype().isFloatingPoint() ? x.dtype() : DType.FLOAT64;
+  static void requireSquare(String method, Tensor a) {
+    if (a.rank() < 2 || a.size(-1) != a.size(-2)) {
+      throw new ShapeException(
+          method + ": shape " + Arrays.toString(a.shape()) + " has no square matrix");
+    }
+  }
+
+  /** One matrix, like those of {@code a}. */
+  static Tensor identity(Tensor a) {
+    return Creation.eye(a.device(), a.dtype(), a.size(-2), a.size(-1), 0);
   }
 }

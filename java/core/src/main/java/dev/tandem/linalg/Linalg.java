@@ -8,10 +8,12 @@ import dev.tandem.internal.call.Call;
  * NumPy's {@code linalg}. The last two axes of an operand hold an {@code m × n} matrix, and any
  * others make a stack of them.
  *
- * <p>Solvers and decompositions compute in FLOAT64, or in FLOAT32 for narrower floats. Their
- * results have the operand's dtype if it is a float, and are otherwise FLOAT64. NaN passes through
- * {@code solve}, {@code inv} and the determinants; every decomposition refuses it with an {@link
- * ArithmeticException}.
+ * <p>Solvers and decompositions compute in FLOAT64, or in FLOAT32 for narrower floats, and likewise
+ * for complex numbers. Their results have the operand's dtype if it is a float or complex, and are
+ * otherwise FLOAT64. Singular values, norms and the like are real. Of a complex matrix, "symmetric"
+ * means Hermitian, and a transpose is the conjugate one. NaN passes through the solvers of square
+ * systems, {@code inv}, {@code lu}, {@code expm} and the determinants; the other decompositions
+ * refuse it with an {@link ArithmeticException}.
  */
 public final class Linalg {
   private Linalg() {}
@@ -26,6 +28,93 @@ public final class Linalg {
    */
   public static Tensor solve(Tensor a, Tensor b) {
     return Call.of(Ops.SOLVE).input(a).input(b).run();
+  }
+
+  /**
+   * {@return as {@link #solve}, for triangular matrices}
+   *
+   * @param a square matrices, of which only one triangle is read
+   * @param b as for {@link #solve}
+   * @param upper whether that is the upper triangle
+   * @throws ArithmeticException if a diagonal has a zero
+   */
+  public static Tensor solveTriangular(Tensor a, Tensor b, boolean upper) {
+    return solveTriangular(a, b, upper, false);
+  }
+
+  /**
+   * {@return as {@link #solveTriangular(Tensor, Tensor, boolean)}}
+   *
+   * @param unitDiagonal whether the diagonal is taken as ones, whatever it holds
+   */
+  public static Tensor solveTriangular(Tensor a, Tensor b, boolean upper, boolean unitDiagonal) {
+    Call call = Call.of(Ops.SOLVE_TRIANGULAR).input(a).input(b);
+    return call.ints(upper ? 1 : 0, unitDiagonal ? 1 : 0).run();
+  }
+
+  /**
+   * {@return as {@link #solve}, for the matrices that have these lower Cholesky factors}
+   *
+   * @param b as for {@link #solve}
+   */
+  public static Tensor choleskySolve(Tensor factor, Tensor b) {
+    return choleskySolve(factor, b, false);
+  }
+
+  /**
+   * {@return as {@link #choleskySolve(Tensor, Tensor)}}
+   *
+   * @param upper whether the factors are the upper ones
+   */
+  public static Tensor choleskySolve(Tensor factor, Tensor b, boolean upper) {
+    return Factored.choleskySolve(factor, b, upper);
+  }
+
+  /**
+   * {@return the LU decomposition with partial pivoting, as SciPy gives it} A singular matrix has
+   * one too.
+   *
+   * @param a any matrices
+   */
+  public static Lu lu(Tensor a) {
+    return Factored.lu(a);
+  }
+
+  /**
+   * {@return the factors of {@link #lu} in their compact form}
+   *
+   * @param a any matrices
+   */
+  public static LuFactors luFactor(Tensor a) {
+    return new LuFactors(Call.of(Ops.LU).input(a).runAll());
+  }
+
+  /**
+   * {@return as {@link #solve}, for the square matrices that have these {@link LuFactors}}
+   *
+   * @param b as for {@link #solve}
+   * @throws ArithmeticException if a matrix is singular
+   */
+  public static Tensor luSolve(Tensor lu, Tensor order, Tensor b) {
+    return Factored.luSolve(lu, order, b);
+  }
+
+  /**
+   * {@return the {@code x} for which {@code a.tensordot(x, x.rank())} is {@code b}}
+   *
+   * @param a with the axes of {@code b}, and then those of {@code x}, which hold as many elements
+   */
+  public static Tensor tensorSolve(Tensor a, Tensor b) {
+    return Factored.tensorSolve(a, b);
+  }
+
+  /**
+   * {@return the inverse under {@code tensordot}, in which the first {@code axes} axes come last}
+   *
+   * @param a whose first {@code axes} axes hold as many elements as the others
+   */
+  public static Tensor tensorInv(Tensor a, int axes) {
+    return Factored.tensorInv(a, axes);
   }
 
   /**
@@ -144,6 +233,25 @@ public final class Linalg {
   }
 
   /**
+   * {@return the eigenvalues and right eigenvectors} They are complex whatever the matrix is. Those
+   * of a defective matrix are nearly parallel.
+   *
+   * @param a square matrices
+   */
+  public static Eig eig(Tensor a) {
+    return new Eig(Call.of(Ops.EIG).input(a).runAll());
+  }
+
+  /**
+   * {@return the eigenvalues of {@link #eig}}
+   *
+   * @param a square matrices
+   */
+  public static Tensor eigvals(Tensor a) {
+    return Call.of(Ops.EIGVALS).input(a).run();
+  }
+
+  /**
    * {@return the {@code x} that brings {@code a.mmul(x)} nearest to {@code b}} The rank of {@code
    * a} is that of {@link #matrixRank(Tensor)}.
    *
@@ -216,6 +324,43 @@ public final class Linalg {
    */
   public static Tensor matrixPower(Tensor a, long exponent) {
     return Composites.matrixPower(a, exponent);
+  }
+
+  /**
+   * {@return the matrix exponential}
+   *
+   * @param a square matrices
+   */
+  public static Tensor expm(Tensor a) {
+    return Exponential.of(a);
+  }
+
+  /**
+   * {@return the product of two or more matrices, in the order that takes the fewest operations}
+   *
+   * @param factors matrices, of which the first and the last may be vectors
+   */
+  public static Tensor multiDot(Tensor... factors) {
+    return Chain.product(factors);
+  }
+
+  /**
+   * {@return the condition number: the largest singular value over the least}
+   *
+   * @param a any matrices
+   */
+  public static Tensor cond(Tensor a) {
+    return cond(a, MatrixNorm.TWO);
+  }
+
+  /**
+   * {@return the norm of each matrix times that of its inverse} It is infinite for a singular
+   * matrix.
+   *
+   * @param a square matrices, or any for {@code TWO} and {@code MINUS_TWO}
+   */
+  public static Tensor cond(Tensor a, MatrixNorm order) {
+    return Composites.cond(a, order);
   }
 
   /**

@@ -105,7 +105,10 @@ public sealed interface Distributions permits Rng {
     return draw(this, "weibull", Law.WEIBULL, alpha, 0.0, dtype, shape);
   }
 
-  /** {@return numbers from the Lomax distribution, as NumPy's {@code pareto} does} With 1 added, they have the classical Pareto distribution. */
+  /**
+   * {@return numbers from the Lomax distribution, as NumPy's {@code pareto} does} With 1 added,
+   * they have the classical Pareto distribution.
+   */
   default Tensor pareto(double alpha, DType dtype, long... shape) {
     return draw(this, "pareto", Law.PARETO, alpha, 0.0, dtype, shape);
   }
@@ -115,7 +118,10 @@ public sealed interface Distributions permits Rng {
     return draw(this, "pareto", Law.PARETO, alpha, 0.0, dtype, shape);
   }
 
-  /** {@return numbers from the gamma distribution of shape {@code alpha}} Their mean is {@code alpha * scale}. */
+  /**
+   * {@return numbers from the gamma distribution of shape {@code alpha}} Their mean is {@code alpha
+   * * scale}.
+   */
   default Tensor gamma(double alpha, double scale, DType dtype, long... shape) {
     return draw(this, "gamma", Law.GAMMA, alpha, scale, dtype, shape);
   }
@@ -197,12 +203,26 @@ public sealed interface Distributions permits Rng {
 
   /** {@return INT64 counts of the failures before that many successes, which need not be whole} */
   default Tensor negativeBinomial(double successes, double probability, long... shape) {
-    return draw(this, "negativeBinomial", Law.NEGATIVE_BINOMIAL, successes, probability, DType.INT64, shape);
+    return draw(
+        this,
+        "negativeBinomial",
+        Law.NEGATIVE_BINOMIAL,
+        successes,
+        probability,
+        DType.INT64,
+        shape);
   }
 
   /** {@return as {@link #negativeBinomial(double, double, long...)}, element by element} */
   default Tensor negativeBinomial(Tensor successes, Tensor probability, long... shape) {
-    return draw(this, "negativeBinomial", Law.NEGATIVE_BINOMIAL, successes, probability, DType.INT64, shape);
+    return draw(
+        this,
+        "negativeBinomial",
+        Law.NEGATIVE_BINOMIAL,
+        successes,
+        probability,
+        DType.INT64,
+        shape);
   }
 
   /**
@@ -216,8 +236,8 @@ public sealed interface Distributions permits Rng {
   }
 
   /**
-   * {@return INT64 vectors of how often each of {@code k} outcomes came in so many trials} It counts
-   * as one draw for each binary digit of {@code k - 1}, and at least one.
+   * {@return INT64 vectors of how often each of {@code k} outcomes came in so many trials} It
+   * counts as one draw for each binary digit of {@code k - 1}, and at least one.
    *
    * @param weights finite weights {@code [..., k]} of 0 or more; they need not add up to 1
    * @param shape that of the result without its last axis
@@ -238,8 +258,8 @@ public sealed interface Distributions permits Rng {
    * @param mean {@code [..., k]}
    * @param covariance symmetric matrices {@code [..., k, k]}, which may be singular
    * @param shape that of the result without its last axis
-   * @throws IllegalArgumentException if a covariance is not symmetric, or has an eigenvalue below 0,
-   *     beyond what rounding explains
+   * @throws IllegalArgumentException if a covariance is not symmetric, or has an eigenvalue below
+   *     0, beyond what rounding explains
    */
   default Tensor multivariateNormal(Tensor mean, Tensor covariance, DType dtype, long... shape) {
     return Variates.multivariateNormal((Rng) this, mean, covariance, dtype, shape);

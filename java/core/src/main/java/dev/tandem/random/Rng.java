@@ -16,7 +16,8 @@ import java.util.concurrent.atomic.AtomicLong;
  *
  * <p>The values of a call depend only on the seed, the arguments and the number of calls before it,
  * so they are the same on any thread count, instruction set and device. Those of the methods
- * declared here are also the same in every version of Tandem. A call that throws may count too. Threads may share a generator; each call then gets values of its own.
+ * declared here are also the same in every version of Tandem. A call that throws may count too.
+ * Threads may share a generator; each call then gets values of its own.
  */
 public final class Rng implements Distributions {
   private static final long[] NONE = {};

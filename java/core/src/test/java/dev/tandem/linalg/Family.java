@@ -40,10 +40,31 @@ enum Family {
 
   /** A FLOAT64 matrix. Its lower triangle has the same kind of structure. */
   Tensor matrix(int m, int n) {
+    return plain(m, n, false);
+  }
+
+  /** A complex one has phases on its rows and columns, which keep its values. */
+  Tensor matrix(int m, int n, DType dtype) {
+    Tensor plain = plain(m, n, dtype.isComplex());
+    return dtype.isComplex() ? plain.mul(phases(m).expandDims(-1)).mul(phases(n).conj()) : plain;
+  }
+
+  private static Tensor phases(int count) {
+    Tensor angles = Tensors.arange(DType.FLOAT64, count).square();
+    return Tensors.complex(angles.cos(), angles.sin());
+  }
+
+  private static Tensor noise(int m, int n, boolean isComplex) {
+    Rng rng = Rng.seeded(1);
+    Tensor real = rng.normal(DType.FLOAT64, m, n);
+    return isComplex ? Tensors.complex(real, rng.normal(DType.FLOAT64, m, n)) : real;
+  }
+
+  private Tensor plain(int m, int n, boolean isComplex) {
     Random random = new Random(31L * m + n);
     int size = Math.min(m, n);
     return switch (this) {
-      case NORMAL -> of(m, n, (i, j) -> random.nextGaussian());
+      case NORMAL -> isComplex ? noise(m, n, true) : of(m, n, (i, j) -> random.nextGaussian());
       case ZEROS -> of(m, n, (i, j) -> 0);
       case ONES -> of(m, n, (i, j) -> 1);
       case IDENTITY -> of(m, n, (i, j) -> i == j ? 1 : 0);
@@ -73,10 +94,11 @@ enum Family {
         yield band(m, n, wild, wild);
       }
       case HOLLOW_BAND -> band(m, n, i -> 0, i -> Math.scalb(1.0, -random.nextInt(1000)));
-      case LOW_RANK -> withValues(m, n, i -> i <= size / 4 ? 1 + random.nextDouble() : 0);
-      case ORTHOGONAL -> withValues(m, n, i -> 1);
-      case CLUSTERED -> withValues(m, n, i -> 1 + i % 3 + i * Math.ulp(4.0));
-      case GEOMETRIC -> withValues(m, n, i -> Math.pow(1e-18, (double) i / size));
+      case LOW_RANK ->
+          withValues(m, n, isComplex, i -> i <= size / 4 ? 1 + random.nextDouble() : 0);
+      case ORTHOGONAL -> withValues(m, n, isComplex, i -> 1);
+      case CLUSTERED -> withValues(m, n, isComplex, i -> 1 + i % 3 + i * Math.ulp(4.0));
+      case GEOMETRIC -> withValues(m, n, isComplex, i -> Math.pow(1e-18, (double) i / size));
       case NEARLY_CONSTANT -> of(m, n, (i, j) -> 1 + 1e-13 * random.nextGaussian());
     };
   }
@@ -103,11 +125,11 @@ enum Family {
   }
 
   /** It has these singular values, and is symmetric if it is square. */
-  private static Tensor withValues(int m, int n, IntToDoubleFunction value) {
+  private static Tensor withValues(int m, int n, boolean isComplex, IntToDoubleFunction value) {
     int size = Math.min(m, n);
-    Tensor left = Linalg.qr(Rng.seeded(1).normal(DType.FLOAT64, m, size)).q();
-    Tensor right = Linalg.qr(Rng.seeded(1).normal(DType.FLOAT64, n, size)).q();
+    Tensor left = Linalg.qr(noise(m, size, isComplex)).q();
+    Tensor right = Linalg.qr(noise(n, size, isComplex)).q();
     Tensor values = of(1, size, (i, j) -> value.applyAsDouble((int) j));
-    return left.mul(values).mmul(right.matrixTranspose());
+    return left.mul(values).mmul(right.conj().matrixTranspose());
   }
 }

@@ -2,6 +2,7 @@ package dev.tandem.linalg;
 
 import static dev.tandem.DType.FLOAT32;
 import static dev.tandem.DType.FLOAT64;
+import static dev.tandem.internal.ops.Precision.adjoint;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.tandem.DType;
@@ -25,21 +26,22 @@ class ResidualsTest {
   /** The matrix under test in FLOAT64, in a unit that keeps the checks' squares in range. */
   private record Subject(String name, Tensor given, double unit) {
     Tensor wide(Tensor scaled) {
-      return scaled.castTo(FLOAT64).div(unit);
+      return scaled.castTo(DType.resultType(scaled.dtype(), FLOAT64)).div(unit);
     }
 
     /** Tiny FLOAT32 results are rounded from FLOAT64, which costs each factor half an epsilon. */
     void assertSmall(String what, Tensor error, Tensor scale) {
       boolean isTiny = Math.max(given.size(-2), given.size(-1)) <= 8;
-      double bound = given.dtype() == FLOAT64 ? BOUND : (isTiny ? 2 : 150) * FLOAT32.epsilon();
+      double bound =
+          given.dtype().realType() == FLOAT64 ? BOUND : (isTiny ? 2 : 150) * FLOAT32.epsilon();
       Tensor excess = frobenius(error).sub(scale.mul(bound));
       assertThat(excess.max().getDouble()).as("%s of %s", what, name).isLessThanOrEqualTo(0);
     }
 
     Tensor orthonormal(String what, Tensor columns) {
-      Tensor q = columns.castTo(FLOAT64);
+      Tensor q = columns.castTo(DType.resultType(columns.dtype(), FLOAT64));
       Tensor identity = Tensors.eye(FLOAT64, q.size(-1));
-      assertSmall(what, q.matrixTranspose().mmul(q).sub(identity), frobenius(identity));
+      assertSmall(what, adjoint(q).mmul(q).sub(identity), frobenius(identity));
       return q;
     }
 
@@ -57,16 +59,16 @@ class ResidualsTest {
       Tensor s = wide(svd.s()).expandDims(-2);
       String thin = "..., :" + s.size(-1);
       Tensor u = orthonormal("U", svd.u()).get(thin);
-      Tensor v = orthonormal("V", svd.vh().matrixTranspose()).get(thin);
-      assertSmall("SVD", u.mul(s).mmul(v.matrixTranspose()).sub(a), frobenius(a));
+      Tensor v = orthonormal("V", adjoint(svd.vh())).get(thin);
+      assertSmall("SVD", u.mul(s).mmul(adjoint(v)).sub(a), frobenius(a));
       assertSmall("svdvals", wide(Linalg.svdvals(given)).expandDims(-2).sub(s), frobenius(a));
       assertRises(s.neg());
       assertThat(s.min().getDouble()).as(name).isNotNegative();
     }
 
     void checkEigh() {
-      Tensor lower = wide(given).tril();
-      Tensor a = lower.add(lower.tril(-1).matrixTranspose());
+      Tensor below = wide(given).tril(-1);
+      Tensor a = below.add(adjoint(below)).add(wide(given).real().tril().triu());
       Eigh eigh = Linalg.eigh(given);
       Tensor w = wide(eigh.eigenvalues()).expandDims(-2);
       Tensor v = orthonormal("eigenvectors", eigh.eigenvectors());
@@ -80,7 +82,19 @@ class ResidualsTest {
       assertThat(falls.countNonzero().getLong()).as("order of %s", name).isZero();
     }
 
+    void checkLu() {
+      Lu lu = Linalg.lu(given);
+      Tensor l = lu.l().castTo(DType.resultType(given.dtype(), FLOAT64));
+      Tensor u = wide(lu.u());
+      assertSmall("LU", lu.p().mmul(l).mmul(u).sub(wide(given)), frobenius(l.abs().mmul(u.abs())));
+      // A complex pivot is the largest by the sum of its parts' magnitudes.
+      assertThat(l.normMax().getDouble()).as(name).isLessThan(l.dtype().isComplex() ? 1.42 : 1.001);
+    }
+
     void check(boolean square) {
+      if (given.size(-2) <= 134) {
+        checkLu();
+      }
       checkQr(square);
       checkSvd(square);
       if (given.size(-1) == given.size(-2)) {
@@ -96,7 +110,8 @@ class ResidualsTest {
   private static void checkFamilies(int m, int n, DType dtype, double unit, boolean square) {
     for (Family family : Family.values()) {
       try (Scope scope = Scope.open()) {
-        new Subject(family.name(), family.matrix(m, n).mul(unit).castTo(dtype), unit).check(square);
+        new Subject(family.name(), family.matrix(m, n, dtype).mul(unit).castTo(dtype), unit)
+            .check(square);
       }
     }
   }
@@ -146,6 +161,37 @@ class ResidualsTest {
   @CsvSource({"17, 17", "26, 26", "300, 300", "9000, 20"})
   void float32ErrorsDoNotGrow(int m, int n) {
     checkFamilies(m, n, FLOAT32, 1, false);
+  }
+
+  /** The switches are those of real matrices, but vectors hold half as many elements. */
+  @ParameterizedTest
+  @CsvSource({
+    "1, 1",
+    "2, 2",
+    "5, 5",
+    "9, 9",
+    "25, 25",
+    "26, 26",
+    "33, 33",
+    "129, 129",
+    "10, 3",
+    "3, 10",
+    "104, 60",
+    "60, 105"
+  })
+  void complexMatrices(int m, int n) {
+    checkFamilies(m, n, DType.COMPLEX128, 1, true);
+    checkFamilies(m, n, DType.COMPLEX64, 1, false);
+  }
+
+  @Test
+  void complexMatricesOfExtremeScalesAndLengths() {
+    checkFamilies(30, 30, DType.COMPLEX128, 0x1p-900, false);
+    checkFamilies(30, 27, DType.COMPLEX128, 0x1p1000, false);
+    checkFamilies(27, 30, DType.COMPLEX64, 0x1p-60, false);
+    checkFamilies(30, 30, DType.COMPLEX64, 0x1p100, false);
+    new Subject("tall", Family.NORMAL.matrix(9000, 6, DType.COMPLEX128), 1).check(false);
+    new Subject("in shares", Family.CLUSTERED.matrix(200, 200, DType.COMPLEX128), 1).check(false);
   }
 
   /** Blocks of reflections are widest from 768 on. */

@@ -12,7 +12,9 @@ import dev.tandem.junit.ScopeExtension;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 
-/** The oracle compares the distributions with SciPy's. This has their limits, shapes and messages. */
+/**
+ * The oracle compares the distributions with SciPy's. This has their limits, shapes and messages.
+ */
 @ExtendWith(ScopeExtension.class)
 final class DistributionsTest {
   private final Rng rng = Rng.seeded(5);
@@ -87,7 +89,8 @@ final class DistributionsTest {
     Tensor covariances = Tensors.of(new double[] {1, 1, 1, 1, 1, -1, -1, 1}).reshape(2, 2, 2);
     Tensor pairs = rng.multivariateNormal(Tensors.zeros(FLOAT64, 2), covariances, FLOAT64, 50, 2);
     Tensor ratios = pairs.get("..., 0").div(pairs.get("..., 1"));
-    assertThat(ratios.sub(Tensors.of(new double[] {1, -1})).normMax().getDouble()).isLessThan(1e-12);
+    assertThat(ratios.sub(Tensors.of(new double[] {1, -1})).normMax().getDouble())
+        .isLessThan(1e-12);
   }
 
   @Test

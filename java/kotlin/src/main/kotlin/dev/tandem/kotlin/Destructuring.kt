@@ -10,8 +10,11 @@ import dev.tandem.Tensor
 import dev.tandem.TopK
 import dev.tandem.UniqueAll
 import dev.tandem.UniqueCounts
+import dev.tandem.linalg.Eig
 import dev.tandem.linalg.Eigh
 import dev.tandem.linalg.Lstsq
+import dev.tandem.linalg.Lu
+import dev.tandem.linalg.LuFactors
 import dev.tandem.linalg.Qr
 import dev.tandem.linalg.Slogdet
 import dev.tandem.linalg.Svd
@@ -62,6 +65,27 @@ public operator fun UniqueAll.component3(): Tensor = inverse()
 
 /** [UniqueAll.counts]. */
 public operator fun UniqueAll.component4(): Tensor = counts()
+
+/** [Eig.eigenvalues]. */
+public operator fun Eig.component1(): Tensor = eigenvalues()
+
+/** [Eig.eigenvectors]. */
+public operator fun Eig.component2(): Tensor = eigenvectors()
+
+/** [Lu.p]. */
+public operator fun Lu.component1(): Tensor = p()
+
+/** [Lu.l]. */
+public operator fun Lu.component2(): Tensor = l()
+
+/** [Lu.u]. */
+public operator fun Lu.component3(): Tensor = u()
+
+/** [LuFactors.lu]. */
+public operator fun LuFactors.component1(): Tensor = lu()
+
+/** [LuFactors.order]. */
+public operator fun LuFactors.component2(): Tensor = order()
 
 /** [Qr.q]. */
 public operator fun Qr.component1(): Tensor = q()

@@ -2,6 +2,7 @@ package dev.tandem.cuda;
 
 import static dev.tandem.DType.FLOAT32;
 import static dev.tandem.DType.FLOAT64;
+import static dev.tandem.internal.ops.Precision.adjoint;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -9,6 +10,7 @@ import dev.tandem.DType;
 import dev.tandem.Device;
 import dev.tandem.Tensor;
 import dev.tandem.Tensors;
+import dev.tandem.linalg.Eig;
 import dev.tandem.linalg.Eigh;
 import dev.tandem.linalg.Linalg;
 import dev.tandem.linalg.Qr;
@@ -36,11 +38,18 @@ final class LinalgTest extends OnMock {
             noise.mul(64 * dtype.epsilon()).add(1),
             noise.mul(rows.add(columns).castTo(FLOAT64).mul(-0.5).exp()),
             noise.mul(0));
-    return Tensors.stack(0, kinds.toArray(Tensor[]::new)).castTo(dtype);
+    Tensor all = Tensors.stack(0, kinds.toArray(Tensor[]::new));
+    if (dtype.isComplex()) {
+      // These phases keep the values of all but the first.
+      Tensor angles = rows.square().sub(columns.square()).castTo(FLOAT64);
+      all = all.mul(Tensors.complex(angles.cos(), angles.sin()));
+      all.get("0").addi(rng.normal(FLOAT64, m, n));
+    }
+    return all.castTo(dtype);
   }
 
   private static Tensor wide(Tensor result) {
-    return result.to(Device.cpu()).castTo(FLOAT64);
+    return result.to(Device.cpu()).castTo(DType.resultType(result.dtype(), FLOAT64));
   }
 
   /** The manual's bound, in the Frobenius norm of each matrix. */
@@ -51,7 +60,7 @@ final class LinalgTest extends OnMock {
 
   private static Tensor orthonormal(Tensor columns) {
     Tensor q = wide(columns);
-    assertNear(q.matrixTranspose().mmul(q), Tensors.eye(FLOAT64, q.size(-1)), columns.dtype());
+    assertNear(adjoint(q).mmul(q), Tensors.eye(FLOAT64, q.size(-1)), columns.dtype());
     return q;
   }
 
@@ -64,7 +73,12 @@ final class LinalgTest extends OnMock {
     "FLOAT32, 21, 21",
     "FLOAT64, 22, 22",
     "FLOAT64, 70, 9",
-    "FLOAT64, 130, 130"
+    "FLOAT64, 130, 130",
+    "COMPLEX64, 5, 5",
+    "COMPLEX128, 7, 12",
+    "COMPLEX128, 14, 14",
+    "COMPLEX128, 40, 9",
+    "COMPLEX128, 90, 90"
   })
   void factorsRebuildTheMatrix(DType dtype, int m, int n) {
     Tensor given = kinds(dtype, m, n).to(GPU);
@@ -75,16 +89,27 @@ final class LinalgTest extends OnMock {
     Svd svd = Linalg.svd(given, true);
     String thin = "..., :" + Math.min(m, n);
     Tensor u = orthonormal(svd.u()).get(thin);
-    Tensor v = orthonormal(svd.vh().matrixTranspose()).get(thin);
-    assertNear(u.mul(wide(svd.s()).expandDims(-2)).mmul(v.matrixTranspose()), a, dtype);
+    Tensor v = orthonormal(adjoint(svd.vh())).get(thin);
+    assertNear(u.mul(wide(svd.s()).expandDims(-2)).mmul(adjoint(v)), a, dtype);
 
     if (m == n) {
       Eigh eigh = Linalg.eigh(given);
       Tensor vectors = orthonormal(eigh.eigenvectors());
       Tensor scaled = vectors.mul(wide(eigh.eigenvalues()).expandDims(-2));
-      Tensor symmetric = a.tril().add(a.tril(-1).matrixTranspose());
-      assertNear(scaled.mmul(vectors.matrixTranspose()), symmetric, dtype);
+      Tensor symmetric = a.tril(-1).add(adjoint(a.tril(-1))).add(a.real().tril().triu());
+      assertNear(scaled.mmul(adjoint(vectors)), symmetric, dtype);
     }
+  }
+
+  @ParameterizedTest
+  @CsvSource({"FLOAT64, 9", "FLOAT32, 2", "COMPLEX128, 40"})
+  void eigenvectorsHaveSmallResidualsAndARealLargestElement(DType dtype, int n) {
+    Tensor given = kinds(dtype, n, n).get("0::4").to(GPU);
+    Eig eig = Linalg.eig(given);
+    Tensor v = wide(eig.eigenvectors());
+    assertNear(v.mul(wide(eig.eigenvalues()).expandDims(-2)), wide(given).mmul(v), dtype);
+    assertNear(v.norm2(true, -2), Tensors.ones(FLOAT64, 2, 1, n), dtype);
+    assertNear(v.real().max(true, -2), v.normMax(true, -2), dtype);
   }
 
   /** The second device's shared memory is too small for these. */

@@ -64,6 +64,25 @@ final class LinalgCases {
         "linalg.svd(a.T, False).Vh.square()",
         a -> Linalg.svd(a.transpose(), false).vh().square(),
         SPREAD);
+    t.op(
+        "linalg.solve_triangular(a, b, upper=True)",
+        (a, b) -> Linalg.solveTriangular(a, b, true),
+        REGULAR,
+        floats(4, 3));
+    t.op(
+        "torch.cholesky_solve(b, a.tril())",
+        (a, b) -> Linalg.choleskySolve(a, b),
+        REGULAR,
+        floats(4, 3));
+    t.op("linalg.lu_factor(a.flip(0)).LU", a -> Linalg.luFactor(a.flip(0)).lu(), TALL);
+    t.op("linalg.lu(a).U", a -> Linalg.lu(a).u(), WIDE);
+    t.op("linalg.eigvals(a).abs().sum(-1)", a -> Linalg.eigvals(a).abs().sum(-1), spreadSquare);
+    t.op(
+        "linalg.eig(a).eigenvectors.abs().square().sum(-1)",
+        a -> Linalg.eig(a).eigenvectors().abs().square().sum(-1),
+        spreadSquare.untied());
+    t.op("linalg.matrix_exp(a)", a -> Linalg.expm(a), SQUARE);
+    t.op("linalg.cond(a)", a -> Linalg.cond(a), SPREAD);
     t.op("linalg.norm(a)", a -> Linalg.norm(a), floats(3, 4));
     t.op("linalg.vector_norm(a, 3, -1)", a -> Linalg.vectorNorm(a, 3, -1), SQUARE);
     t.op("linalg.matrix_norm(a, 'nuc')", a -> Linalg.matrixNorm(a, MatrixNorm.NUCLEAR), SPREAD);

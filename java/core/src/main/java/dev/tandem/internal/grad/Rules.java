@@ -34,6 +34,7 @@ final class Rules {
     AttentionRules.addTo(this);
     SolverRules.addTo(this);
     DecompositionRules.addTo(this);
+    EigenRules.addTo(this);
     // These read no floating-point tensor, or give none.
     constant(Ops.LINSPACE, Ops.EYE, Ops.UNIFORM, Ops.NORMAL, Ops.INTEGERS, Ops.BERNOULLI);
     constant(Ops.PERMUTATION, Ops.CHOICE);

@@ -1,8 +1,11 @@
 package dev.tandem.internal.grad;
 
+import static dev.tandem.internal.ops.Precision.adjoint;
+
 import dev.tandem.Tensor;
 import dev.tandem.internal.Ops;
 import dev.tandem.internal.call.Call;
+import dev.tandem.internal.ops.Precision;
 import dev.tandem.internal.ops.Zeros;
 import dev.tandem.linalg.Linalg;
 import dev.tandem.linalg.Svd;
@@ -15,18 +18,32 @@ final class SolverRules {
 
   static void addTo(Rules rules) {
     rules.add(Ops.SOLVE, Saves.input(0).and(Saves.RESULTS), SolverRules::solve);
+    rules.add(Ops.SOLVE_TRIANGULAR, Saves.input(0).and(Saves.RESULTS), SolverRules::triangular);
     rules.add(Ops.INV, Saves.RESULTS, SolverRules::inv);
     rules.add(Ops.DET, Saves.EVERYTHING, SolverRules::det);
-    rules.add(Ops.SLOGDET, Saves.INPUTS, SolverRules::slogdet);
+    rules.add(Ops.SLOGDET, Saves.EVERYTHING, SolverRules::slogdet);
     rules.add(Ops.PINV, Saves.EVERYTHING, SolverRules::pinv);
     rules.add(Ops.LSTSQ, Saves.EVERYTHING, SolverRules::lstsq);
     rules.constant(Ops.MATRIX_RANK);
   }
 
   private static void solve(Step step) {
-    Tensor ofSides = Linalg.solve(step.input(0).matrixTranspose(), columns(step, step.gradient()));
+    Tensor ofSides = Linalg.solve(adjoint(step.input(0)), columns(step, step.gradient()));
     if (step.needs(0)) {
-      step.give(0, ofSides.mmul(columns(step, step.result()).matrixTranspose()).negi());
+      step.give(0, ofSides.mmul(adjoint(columns(step, step.result()))).negi());
+    }
+    giveSides(step, ofSides);
+  }
+
+  private static void triangular(Step step) {
+    boolean upper = step.flag(0);
+    boolean unit = step.flag(1);
+    Tensor ofSides =
+        Linalg.solveTriangular(
+            adjoint(step.input(0)), columns(step, step.gradient()), !upper, unit);
+    if (step.needs(0)) {
+      Tensor whole = ofSides.mmul(adjoint(columns(step, step.result()))).negi();
+      step.give(0, upper ? whole.triu(unit ? 1 : 0) : whole.tril(unit ? -1 : 0));
     }
     giveSides(step, ofSides);
   }
@@ -41,7 +58,7 @@ final class SolverRules {
   }
 
   private static void inv(Step step) {
-    Tensor transposed = step.result().matrixTranspose();
+    Tensor transposed = adjoint(step.result());
     step.give(0, transposed.mmul(step.gradient()).mmul(transposed).negi());
   }
 
@@ -53,21 +70,32 @@ final class SolverRules {
     }
     Tensor cofactors;
     if (determinant.eq(0).any().getBoolean()) {
+      if (step.isNested() && a.dtype().isComplex()) {
+        // The phase between the vectors of a singular value of 0 has no derivative.
+        throw new ArithmeticException("det has no second gradient at a singular complex matrix");
+      }
       // A singular matrix has cofactors, but no inverse.
       Svd svd = Linalg.svd(a);
-      Tensor sign = Linalg.det(svd.u().mmul(svd.vh())).sign();
+      Tensor sign = Precision.conjugate(Linalg.det(svd.u().mmul(svd.vh())).sign());
       Tensor minors = ReductionRules.productsOfOthers(svd.s()).mul(sign.expandDims(-1));
       cofactors = svd.u().mul(minors.expandDims(-2)).mmul(svd.vh());
     } else {
-      cofactors = Linalg.inv(a).matrixTranspose().mul(determinant.expandDims(-1, -2));
+      cofactors = adjoint(Linalg.inv(a)).mul(Precision.conjugate(determinant).expandDims(-1, -2));
     }
     step.give(0, cofactors.mul(step.gradient().expandDims(-1, -2)));
   }
 
   private static void slogdet(Step step) {
     Tensor ofLogarithm = step.gradient(1);
+    Tensor ofSign = step.gradient(0);
+    if (ofSign != null && ofSign.dtype().isComplex()) {
+      // The sign's angle is the imaginary part of the logarithm.
+      Tensor turned = ofSign.mul(step.result(0).conj());
+      Tensor ofAngle = turned.sub(turned.real());
+      ofLogarithm = ofLogarithm == null ? ofAngle : ofAngle.add(ofLogarithm);
+    }
     if (ofLogarithm != null) {
-      step.give(0, Linalg.inv(step.input(0)).matrixTranspose().mul(ofLogarithm.expandDims(-1, -2)));
+      step.give(0, adjoint(Linalg.inv(step.input(0))).mul(ofLogarithm.expandDims(-1, -2)));
     }
   }
 
@@ -79,16 +107,13 @@ final class SolverRules {
     if (a.size(-2) >= a.size(-1)) {
       step.give(0, ofTallInverse(a, p, g));
     } else {
-      step.give(
-          0,
-          ofTallInverse(a.matrixTranspose(), p.matrixTranspose(), g.matrixTranspose())
-              .matrixTranspose());
+      step.give(0, adjoint(ofTallInverse(adjoint(a), adjoint(p), adjoint(g))));
     }
   }
 
   private static Tensor ofTallInverse(Tensor a, Tensor p, Tensor g) {
-    Tensor pt = p.matrixTranspose();
-    Tensor gt = g.matrixTranspose();
+    Tensor pt = adjoint(p);
+    Tensor gt = adjoint(g);
     Tensor left = gt.mmul(p.mmul(pt));
     Tensor right = pt.mmul(p.mmul(gt));
     return left.sub(a.mmul(p.mmul(left)))
@@ -103,7 +128,7 @@ final class SolverRules {
     Tensor ofSides = Zeros.like(errors, errors.shape());
     Tensor ofSolution = step.gradient(0);
     if (ofSolution != null) {
-      ofSides = solution(step, a.matrixTranspose(), columns(step, ofSolution));
+      ofSides = solution(step, adjoint(a), columns(step, ofSolution));
     }
     Tensor throughSolution = ofSides;
     Tensor ofResiduals = step.gradient(1);
@@ -114,11 +139,11 @@ final class SolverRules {
     if (!step.needs(0)) {
       return;
     }
-    Tensor gradient = ofSides.mmul(x.matrixTranspose()).negi();
+    Tensor gradient = ofSides.mmul(adjoint(x)).negi();
     if (ofSolution != null) {
-      Tensor free = columns(step, ofSolution).sub(a.matrixTranspose().mmul(throughSolution));
-      gradient.addi(errors.mmul(solution(step, a, throughSolution).matrixTranspose()));
-      gradient.addi(solution(step, a.matrixTranspose(), x).mmul(free.matrixTranspose()));
+      Tensor free = columns(step, ofSolution).sub(adjoint(a).mmul(throughSolution));
+      gradient.addi(errors.mmul(adjoint(solution(step, a, throughSolution))));
+      gradient.addi(solution(step, adjoint(a), x).mmul(adjoint(free)));
     }
     Tensor ofValues = step.gradient(3);
     step.give(

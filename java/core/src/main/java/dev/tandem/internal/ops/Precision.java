@@ -21,6 +21,11 @@ public final class Precision {
     return dtype.isInteger() || dtype == DType.BOOL ? DType.FLOAT64 : dtype;
   }
 
+  /** The conjugate transpose of each matrix, which is a view if it is real. */
+  public static Tensor adjoint(Tensor matrices) {
+    return conjugate(matrices).matrixTranspose();
+  }
+
   /** The tensor itself if it has that dtype, and else a cast. */
   public static Tensor as(Tensor tensor, DType dtype) {
     return tensor.dtype() == dtype ? tensor : tensor.castTo(dtype);
