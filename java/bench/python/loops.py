@@ -23,6 +23,7 @@ import dev.tandem.linalg.*;
 import dev.tandem.nn.*;
 import dev.tandem.random.*;
 import dev.tandem.search.*;
+import dev.tandem.signal.*;
 
 final class Ops {{
   private static final Rng RNG = Rng.seeded(0);

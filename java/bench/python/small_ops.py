@@ -308,6 +308,15 @@ def _factorizations() -> Iterator[Op]:
         yield Op(name, [_positive_definite, MATRIX], java, numpy, promotes=True)
 
 
+def _signals() -> Iterator[Op]:
+    scipy = "import scipy.signal as sp; "
+    for name in ("fft", "rfft", "irfft"):
+        yield Op(name, [MATRIX], f"Fft.{name}(a)", f"np.fft.{name}(a)")
+    yield Op("convolve", [VECTOR, ROW], "Signal.convolve(a, b)", "np.convolve(a, b)")
+    inputs = [MATRIX, ROW, uniform(1, 2, 3)]
+    yield Op("lfilter", inputs, "Signal.lfilter(b, c, a)", scipy + "sp.lfilter(b, c, a)")
+
+
 def _training() -> Iterator[Op]:
     adam = "a.grad = b; adam = torch.optim.Adam([a], 1e-3); adam.step() or a"
     yield Op("adam", [MATRIX, MATRIX], "AdamStep.on(a, b)", torch=adam, in_place=True)
@@ -326,6 +335,7 @@ def every_op() -> list[Op]:
         _recurrence,
         _line_gradients,
         _factorizations,
+        _signals,
         _training,
     )
     return of_any_size(SIDE) + [op for family in families for op in family()]

@@ -10,6 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
 from safetensors.numpy import save_file
+from scipy import signal
+from scipy.io import wavfile
 from scipy.special import erf, softmax
 
 Array = NDArray[Any]
@@ -156,8 +158,27 @@ def write_analysis(out: Path) -> None:
     (out / "analysis.txt").write_text("\n".join(lines))
 
 
+def write_sounds(out: Path) -> None:
+    """A sweep in each of SciPy's formats, and its log-mel spectrogram in decibels."""
+    time = np.arange(22_050) / 44_100
+    sweep = 0.5 * signal.chirp(time, 200, 0.5, 7000)
+    stereo = np.stack([1.5 * sweep, 0.5 * sweep], 1)
+    for dtype in ("float32", "float64"):
+        wavfile.write(out / f"{dtype}.wav", 44_100, stereo.astype(dtype))
+    for dtype, full, middle in (("uint8", 2**7, 2**7), ("int16", 2**15, 0), ("int32", 2**31, 0)):
+        wavfile.write(out / f"{dtype}.wav", 44_100, np.rint(stereo * full + middle).astype(dtype))
+    frames = signal.ShortTimeFFT(signal.windows.hann(400, sym=False), 160, 16_000)
+    power = frames.spectrogram(signal.resample_poly(sweep, 160, 441), p0=0, p1=51, padding="even")
+    mels = np.linspace(0, 15 + 27 * np.log(8) / np.log(6.4), 82)
+    corners = np.where(mels < 15, mels / 0.015, 1000 * 6.4 ** ((mels - 15) / 27))
+    triangles = np.lib.stride_tricks.sliding_window_view(corners, 3)
+    filters = [np.interp(frames.f, hertz, [0, 2 / (hertz[2] - hertz[0]), 0]) for hertz in triangles]
+    np.savez(out / "sweep.npz", samples=sweep, decibels=10 * np.log10(filters @ power))
+
+
 if __name__ == "__main__":
     folder, generator = Path(sys.argv[1]), np.random.default_rng(1)
     write_encoder(folder, generator)
     write_classifier(folder, generator)
     write_analysis(folder)
+    write_sounds(folder)

@@ -6,6 +6,7 @@ mod checks;
 mod compiler;
 mod device;
 mod disk;
+mod fft;
 mod foreign;
 mod functions;
 mod gemm;

@@ -37,6 +37,12 @@ pub const CUSOLVER: Library = Library {
     wheel: "nvidia-cusolver",
 };
 
+pub const CUFFT: Library = Library {
+    file: ("cufft", |major| major - 1),
+    companions: &[("nvJitLink", SAME)],
+    wheel: "nvidia-cufft",
+};
+
 /// A library and its companions. They are never unloaded.
 pub struct Loaded {
     /// Where it was, for people.

@@ -28,7 +28,7 @@ macro_rules! functions {
         impl $table {
             pub fn of(library: &Loaded) -> Result<Self> {
                 Ok(Self {$(
-                    // SAFETY: the types are those of `cusolverDn.h`, and the library stays loaded.
+                    // SAFETY: the types are those of the header, and the library stays loaded.
                     $name: unsafe {
                         transmute::<*mut (), unsafe extern "C" fn($($argument),*) -> c_int>(library.find($symbol)?)
                     },
@@ -37,6 +37,7 @@ macro_rules! functions {
         }
     };
 }
+pub(crate) use functions;
 
 functions! {
     Functions:

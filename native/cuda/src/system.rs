@@ -9,12 +9,12 @@ use tandem_memory::gpu::{self, MOST_GPUS};
 
 use crate::compiler::Compiler;
 use crate::device::{checked, driver};
-use crate::libraries::{CUBLAS, CUSOLVER, Library, Loaded, NVRTC, OLDEST_MAJOR};
-use crate::{CudaDevice, solver};
+use crate::libraries::{CUBLAS, CUFFT, CUSOLVER, Library, Loaded, NVRTC, OLDEST_MAJOR};
+use crate::{CudaDevice, fft, solver};
 
 /// What the user chose.
 pub struct Settings {
-    /// Searched first for NVRTC, cuBLAS and cuSOLVER.
+    /// Searched first for NVRTC, cuBLAS, cuSOLVER and cuFFT.
     pub library_folders: Vec<PathBuf>,
     /// Where compiled kernels are kept. Only this account may be able to write there.
     pub cache_folder: Option<PathBuf>,
@@ -31,6 +31,7 @@ pub struct System {
     compiler: OnceLock<Result<Compiler>>,
     blas: OnceLock<Result<Loaded>>,
     solver: OnceLock<Result<(Loaded, solver::Functions)>>,
+    fft: OnceLock<Result<(Loaded, fft::Functions)>>,
 }
 
 static SYSTEM: OnceLock<Result<System>> = OnceLock::new();
@@ -90,6 +91,7 @@ impl System {
             compiler: OnceLock::new(),
             blas: OnceLock::new(),
             solver: OnceLock::new(),
+            fft: OnceLock::new(),
         })
     }
 
@@ -131,6 +133,14 @@ impl System {
         self.solver.get_or_init(load).as_ref().map_err(Clone::clone)
     }
 
+    pub(crate) fn fft(&self) -> Result<&(Loaded, fft::Functions)> {
+        let load = || {
+            let library = self.find(&CUFFT)?;
+            fft::Functions::of(&library).map(|functions| (library, functions))
+        };
+        self.fft.get_or_init(load).as_ref().map_err(Clone::clone)
+    }
+
     /// A line for each library, for people.
     pub fn report(&self) -> String {
         let compiler = match self.compiler() {
@@ -145,8 +155,12 @@ impl System {
             Ok((library, _)) => format!("from {}", library.place),
             Err(cause) => format!("{cause}. Without it large matrices are factored on the host"),
         };
+        let fft = match self.fft() {
+            Ok((library, _)) => format!("from {}", library.place),
+            Err(cause) => format!("{cause}. Without it Fourier transforms run on the host"),
+        };
         format!(
-            "CUDA driver: {}\nNVRTC: {compiler}\ncuBLAS: {blas}\ncuSOLVER: {solver}",
+            "CUDA driver: {}\nNVRTC: {compiler}\ncuBLAS: {blas}\ncuSOLVER: {solver}\ncuFFT: {fft}",
             dotted(self.version)
         )
     }

@@ -32,6 +32,7 @@ extern "system" fn JNI_OnUnload(_: *mut JavaVM, _: *mut c_void) {
         callbacks::uninstall();
         tandem_memory::reset(end_all_handles);
         tandem_copy::pool::stop();
+        tandem_runtime::forget_plans();
         Isa::available().last().map(Isa::select);
     });
 }

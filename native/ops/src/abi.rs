@@ -25,6 +25,7 @@ pub const CONSTANTS: &[(&str, Constants)] = &[
     ("QuantizedFormat", crate::quantized::Format::FOR_JAVA),
     ("ResizeMode", crate::image::ResizeMode::FOR_JAVA),
     ("SeriesStatistic", crate::series::Statistic::FOR_JAVA),
+    ("Scaling", crate::signal::Scaling::FOR_JAVA),
 ];
 
 /// The fields of Java's `DTypeFacts`, but for the name.

@@ -25,6 +25,7 @@ pub mod reduction;
 mod request;
 pub mod series;
 pub mod shaping;
+pub mod signal;
 pub mod sorting;
 
 use std::sync::LazyLock;
@@ -50,6 +51,7 @@ static TABLE: LazyLock<Vec<Op>> = LazyLock::new(|| {
         sorting::rows,
         random::rows,
         shaping::rows,
+        signal::rows,
         optimizer::rows,
     ];
     families.iter().flat_map(|family| family()).collect()

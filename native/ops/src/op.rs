@@ -39,6 +39,7 @@ pub enum Kernel {
     Line(crate::lines::LineOp),
     Reduction(crate::reduction::Reduction),
     Series(crate::series::Series),
+    Signal(crate::signal::Signal),
     Sorting(crate::sorting::Sorting),
     Random(crate::random::Random),
     Shaping(crate::shaping::Shaping),
@@ -68,6 +69,7 @@ impl Op {
             Kernel::Reduction(member) => member.statistic.counts(),
             Kernel::Line(member) => matches!(member, crate::lines::LineOp::Scan { .. }),
             Kernel::Product(member) => member == crate::product::Product::Mmul,
+            Kernel::Signal(member) => matches!(member, crate::signal::Signal::Fourier(_)),
             _ => false,
         }
     }
@@ -91,6 +93,7 @@ impl Op {
             Kernel::Line(member) => member.plan(request),
             Kernel::Reduction(member) => member.plan(request),
             Kernel::Series(member) => member.plan(request),
+            Kernel::Signal(member) => member.plan(request),
             Kernel::Sorting(member) => member.plan(request),
             Kernel::Random(member) => member.plan(request),
             Kernel::Shaping(member) => member.plan(request),

@@ -29,6 +29,7 @@ pub enum Args {
     Line(lines::Args),
     Reduction(reduction::Args),
     Series(crate::series::Args),
+    Signal(crate::signal::Args),
     Sorting(sorting::Args),
     Random(random::Args),
     Shaping(shaping::Args),

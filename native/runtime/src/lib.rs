@@ -19,3 +19,5 @@ pub mod signature;
 mod staging;
 pub mod tad_packs;
 mod unpinned;
+
+pub use tandem_cpu::forget_plans;

@@ -8,6 +8,7 @@ import dev.tandem.nn.*;
 import dev.tandem.profile.*;
 import dev.tandem.random.*;
 import dev.tandem.search.*;
+import dev.tandem.signal.*;
 import dev.tandem.train.*;
 import static dev.tandem.DType.*;
 import static dev.tandem.Index.*;

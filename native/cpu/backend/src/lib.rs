@@ -14,12 +14,14 @@ mod random;
 mod reduction;
 mod series;
 mod shaping;
+mod signal;
 mod small;
 mod sorting;
 
 pub use small::{MOST_INPUTS, Refusal, Side, SmallKernel, Written, prepare, prepare_many};
 use tandem_base::Result;
 use tandem_base::view::{Context, View, ViewMut};
+pub use tandem_fourier::forget_plans;
 use tandem_ops::Args;
 
 /// Runs a call on operands such as it was planned for. The outputs are as its op's `writes` demands.
@@ -41,6 +43,7 @@ pub fn run(
         Args::Line(args) => lines::run(context, args, inputs, outputs),
         Args::Reduction(args) => reduction::run(context, args, &inputs[0], &mut outputs[0]),
         Args::Series(args) => series::run(context, args, inputs, &outputs[0]),
+        Args::Signal(args) => signal::run(context, args, inputs, outputs),
         Args::Sorting(args) => sorting::run(context, args, inputs, outputs),
         Args::Random(args) => random::run(context, args, inputs, &mut outputs[0]),
         Args::Shaping(args) => shaping::run(context, args, inputs, &mut outputs[0]),

@@ -24,6 +24,8 @@ mod cross_entropy;
 mod epilogue;
 mod ewm;
 mod expression;
+mod filters;
+mod fourier;
 mod gather;
 mod generated;
 mod geometry;
@@ -140,6 +142,9 @@ enum Work {
     Line(ops::lines::Args),
     Indexing(ops::indexing::Args),
     Series(ops::series::Args),
+    Fourier(ops::signal::Fourier),
+    Upfirdn(ops::signal::Rates),
+    Cascade(usize),
     Sorting(ops::sorting::Args),
     Quantiles(ops::reduction::Args),
     Sample(ops::random::Args),
@@ -217,6 +222,11 @@ impl Work {
             Args::Line(args) => Some(Self::Line(*args)),
             Args::Indexing(args) => Some(Self::Indexing(args.clone())),
             &Args::Series(args) => Some(Self::Series(args)),
+            Args::Signal(ops::signal::Args::Fourier(args)) => {
+                crate::fft::is_present().then(|| Self::Fourier(args.clone()))
+            }
+            &Args::Signal(ops::signal::Args::Upfirdn(rates)) => Some(Self::Upfirdn(rates)),
+            &Args::Signal(ops::signal::Args::Cascade { axis }) => Some(Self::Cascade(axis)),
             &Args::Sorting(args) => Some(Self::Sorting(args)),
             Args::Random(args) if sample::includes(args) => Some(Self::Sample(*args)),
             Args::Product(Mmul) => Some(Self::Mmul),
@@ -298,6 +308,7 @@ impl Kernel {
             self.work,
             Work::Indexing(Gather(_) | Nonzero | OneHot | TakeMasked)
                 | Work::Line(CrossEntropy(_) | EmbeddingBackward)
+                | Work::Cascade(_)
         )
     }
 
@@ -337,6 +348,9 @@ impl Kernel {
             Work::Line(args) => lines::run(job, *args, inputs, outputs),
             Work::Indexing(args) => indexing::run(job, args, inputs, out),
             Work::Series(args) => series::run(job, *args, inputs, out),
+            Work::Fourier(args) => fourier::run(job, args, inputs, out),
+            Work::Upfirdn(rates) => filters::upfirdn(job, *rates, inputs, out),
+            Work::Cascade(axis) => filters::cascade(job, *axis, inputs, outputs),
             Work::Sorting(args) => sorting::run(job, *args, inputs, outputs),
             Work::Quantiles(args) => quantiles::run(job, args, &inputs[0], out),
             Work::Sample(args) => sample::run(job, args, inputs, out),

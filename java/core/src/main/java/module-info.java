@@ -19,6 +19,7 @@ module dev.tandem {
   exports dev.tandem.profile;
   exports dev.tandem.random;
   exports dev.tandem.search;
+  exports dev.tandem.signal;
   exports dev.tandem.train;
   exports dev.tandem.internal to
       dev.tandem.junit,

@@ -13,6 +13,7 @@ use tandem_ops::quantized::{Format, Quantized};
 use tandem_ops::random::Random;
 use tandem_ops::series::Series;
 use tandem_ops::shaping::Shaping;
+use tandem_ops::signal::{Signal, Spectrum};
 use tandem_ops::sorting::Sorting;
 use tandem_ops::{Kernel, Op};
 
@@ -111,6 +112,24 @@ pub fn calls(op: &Op, dtype: DType, n: usize) -> Vec<Call> {
         Kernel::Creation(Creation::Arange) => vec![call(&[x(&[]), x(&[])], &[code, size])],
         Kernel::Creation(Creation::Linspace) => vec![call(&[], &[code, size, 1])],
         Kernel::Creation(Creation::Eye) => vec![call(&[], &[code, 3, size, size - 3])],
+        Kernel::Signal(Signal::Fourier(spectrum)) => {
+            let mut calls = along(&|axis| vec![0, 1, if axis == 1 { size } else { 4 }, axis]);
+            calls.push(call(&[x(&[3, n])], &[1, 0, size + 1, 0, 1]));
+            if spectrum == Spectrum::HalfOut {
+                calls.push(call(&[x(&[3, n]), x(&[n])], &[0, 0, size, 1]));
+            }
+            calls
+        }
+        Kernel::Signal(Signal::Upfirdn) => vec![
+            call(&[x(&[2, 3 * n]), x(&[3])], &[1, 1, 0, 3 * size + 2]),
+            call(&[x(&[3 * n]), x(&[2, 3 * n])], &[1, 1, 3 * size - 2, 3]),
+            call(&[x(&[n]), x(&[n])], &[3, 2, -1, 2 * size + 1]),
+        ],
+        Kernel::Signal(Signal::Cascade) => vec![
+            call(&[x(&[5, n]), x(&[2, 3]), x(&[2, 3]), x(&[2, 5, 2])], &[1]),
+            call(&[x(&[5, n]), x(&[1, 2]), x(&[1, 4])], &[0]),
+            call(&[x(&[5]), x(&[1, n]), x(&[1, 1])], &[0]),
+        ],
         Kernel::Image(Image::Resize | Image::ResizeBackward) => (0..5)
             .flat_map(|mode| {
                 [call(&[x(&[3, n])], &[2, 9, mode]), call(&[x(&[2, 9])], &[3, size, mode])]

@@ -58,6 +58,7 @@ final class ProcessTest {
     assertThat(run("cuda", Map.of(), "driverAlone")).isEqualTo(SILENT);
     assertThat(run("cuda nvrtc", Map.of(), "withoutCuBlas")).isEqualTo(SILENT);
     assertThat(run(ALL, Map.of(), "withoutCuSolver")).isEqualTo(SILENT);
+    assertThat(run(ALL, Map.of(), "withoutCuFft")).isEqualTo(SILENT);
   }
 
   @ParameterizedTest

@@ -20,6 +20,7 @@ import dev.tandem.memory.CudaProvider;
 import dev.tandem.memory.CudaProvider.MemoryType;
 import dev.tandem.memory.Memory;
 import dev.tandem.memory.MemorySpace;
+import dev.tandem.signal.Fft;
 import java.util.List;
 
 /** Programs that need a process of their own. The first argument names one. */
@@ -31,6 +32,7 @@ final class Scenarios {
       case "unavailable" -> unavailable(arguments[1]);
       case "driverAlone" -> driverAlone();
       case "withoutCuBlas" -> withoutCuBlas();
+      case "withoutCuFft" -> withoutCuFft();
       case "withoutCuSolver" -> withoutCuSolver();
       case "halves" -> new ProductTest().assertHalvesAgree(Device.cuda(0), DType.BFLOAT16);
       case "fullAtFirst" -> fullAtFirst();
@@ -75,6 +77,15 @@ final class Scenarios {
     assertThat(Counter.LAUNCHES.get()).isOne();
     assertThatThrownBy(LaunchContext.defaultContext()::blasHandle)
         .hasMessageStartingWith("cuBLAS: not found");
+  }
+
+  private static void withoutCuFft() {
+    assertThat(Tandem.report()).contains("cuFFT: not found", "pip install nvidia-cufft");
+    try (Scope scope = Scope.open()) {
+      Tensor bins = Tensors.of(new float[] {4, 0, 0}).to(Device.cuda(0));
+      assertThat(Fft.irfft(bins).toFloatArray()).containsExactly(1, 1, 1, 1);
+      assertThat(Memory.stats().hostFallbacks()).isOne();
+    }
   }
 
   private static void withoutCuSolver() {

@@ -15,7 +15,7 @@ import java.util.Map;
 /** Calls the public API by name, choosing among overloads much as the compiler would. */
 final class Invoker {
   private static final List<String> PACKAGES =
-      List.of("", "linalg.", "nn.", "random.", "search.", "backend.", "io.");
+      List.of("", "linalg.", "nn.", "random.", "search.", "signal.", "backend.", "io.");
 
   /** What a whole number can be passed as, best first. */
   private static final List<Class<?>> WHOLE =

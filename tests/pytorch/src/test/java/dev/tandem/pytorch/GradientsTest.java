@@ -27,6 +27,7 @@ class GradientsTest {
     ArrayCases.define(table);
     ComplexCases.define(table);
     LinalgCases.define(table);
+    SignalCases.define(table);
     NnCases.define(table);
     PyTorch torch = new PyTorch(folder);
     return table.cases.stream()

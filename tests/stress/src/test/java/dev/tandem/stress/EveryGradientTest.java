@@ -21,7 +21,7 @@ import org.junit.jupiter.api.Test;
 /** Whatever shapes, dtypes and devices an op accepts, its rule accepts too, to the second order. */
 class EveryGradientTest {
   private static final int DRAWS = Integer.getInteger("tandem.test.draws", 20);
-  private static final String OPS = "(Tensor|Tensors|Nn|Linalg|Neighbors|Rng|Expr)\\..*";
+  private static final String OPS = "(Tensor|Tensors|Nn|Linalg|Fft|Signal|Neighbors|Rng|Expr)\\..*";
   private static final String NOT_OPS = ".*\\.(keep|detach|wrap|copyFrom|leaseWritable)\\(.*";
 
   /** The refusals that the manual lists, and a singular matrix's. */

@@ -32,6 +32,7 @@ final class Rules {
     QuantizedRules.addTo(this);
     ImageRules.addTo(this);
     AttentionRules.addTo(this);
+    SignalRules.addTo(this);
     SolverRules.addTo(this);
     DecompositionRules.addTo(this);
     EigenRules.addTo(this);
