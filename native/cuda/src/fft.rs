@@ -19,6 +19,7 @@ const MOST_PLANS: usize = 16;
 pub const MOST_AXES: usize = 3;
 
 functions! {
+    Functions:
     create = "cufftCreate"(*mut c_int);
     destroy = "cufftDestroy"(c_int);
     set_auto_allocation = "cufftSetAutoAllocation"(c_int, c_int);
