@@ -68,8 +68,8 @@ def _convolutions(f: Family) -> None:
     _pair(f, np.where(np.arange(300) == 130, np.float32("nan"), x), x[:5], ("DIRECT",))
     f.case("Signal.convolve", [x[0], x[1]], sp.convolve, close(1))
     f.case("Signal.correlate", [x, x[:7]], sp.correlate, close(4, _norms))
-    for other in (x[:0], x[None]):
-        f.refuses("Signal.convolve", [x, other], "ShapeException")
+    for unfit in (x[:0], x[None]):
+        f.refuses("Signal.convolve", [x, unfit], "ShapeException")
 
 
 def _with_state(function: Any) -> Any:
@@ -201,8 +201,8 @@ def _designs(f: Family) -> None:
                 close(4, lambda *_: 1),
             )
         for beta in (0.0, 5.0, 40.0):
-            arguments = [DOUBLE, n, beta, n % 2 == 1]
-            f.case("Signal.kaiser", arguments, lambda _, *a: sp.windows.kaiser(*a), close(64))
+            given = [DOUBLE, n, beta, n % 2 == 1]
+            f.case("Signal.kaiser", given, lambda _, *a: sp.windows.kaiser(*a), close(64))
     f.refuses("Signal.hann", [DOUBLE, -1], "IllegalArgumentException")
     f.refuses("Signal.hann", [np.dtype("int32"), 4], "DTypeException")
 

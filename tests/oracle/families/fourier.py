@@ -207,10 +207,11 @@ def _mel_filters(
     """From the definitions: Slaney's scale has 15 mels up to 1 kHz, and 27 more up to 6.4 kHz."""
     ends = np.array([low, high])
     if scale == "HTK":
-        corners = np.geomspace(*(ends + 700), count + 2) - 700
+        corners = np.geomspace(low + 700, high + 700, count + 2) - 700
     else:
         above = 15 + 27 * np.log(np.maximum(ends, 1000) / 1000) / np.log(6.4)
-        mels = np.linspace(*np.where(ends < 1000, ends * 0.015, above), count + 2)
+        first, last = np.where(ends < 1000, ends * 0.015, above)
+        mels = np.linspace(first, last, count + 2)
         corners = np.where(mels < 15, mels / 0.015, 1000 * 6.4 ** ((mels - 15) / 27))
     hertz, rows = np.fft.rfftfreq(n, 1 / rate), []
     for left, peak, right in zip(corners, corners[1:], corners[2:], strict=False):
@@ -224,7 +225,7 @@ def _mels(f: Family) -> None:
     f.case(
         "Signal.melFilters",
         [single, 16000.0, 400, 80],
-        lambda *a: _mel_filters(*a[:4], 0, 8000, "SLANEY", True),
+        lambda dtype, rate, n, count: _mel_filters(dtype, rate, n, count, 0, 8000, "SLANEY", True),
         close(1),
     )
     for scale in ("SLANEY", "HTK"):

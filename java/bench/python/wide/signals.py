@@ -85,6 +85,7 @@ def _filters() -> Iterator[Row]:
             yield row(
                 f"resample{up}to{down}", [x], "resamplePoly" + call, "sp.resample_poly" + call
             )
+    pairs: list[tuple[tuple[int, ...], tuple[int, ...]]]
     pairs = [((_MINUTE,), (taps,)) for taps in (5, 31, 127, 255, 4097, _MINUTE // 2)]
     pairs += [((1000,), (31,)), ((1024, 1024), (5, 5)), ((1024, 1024), (63, 63))]
     for shape, taps in pairs:
