@@ -18,8 +18,8 @@ import java.util.List;
 public final class Profile implements AutoCloseable {
   private final Log log;
 
-  Profile(Log log) {
-    this.log = log;
+  Profile() {
+    log = Log.start(this);
   }
 
   /** {@return a row for each op and shape, the longest time first} */

@@ -1,7 +1,5 @@
 package dev.tandem.profile;
 
-import dev.tandem.internal.profile.Log;
-
 /**
  * Times every op, eager or compiled, on every thread. While no profile is open it costs nothing.
  *
@@ -17,7 +15,7 @@ public final class Profiler {
 
   /** {@return a profile that records until it is closed} Several may be open at once. */
   public static Profile start() {
-    return new Profile(Log.start());
+    return new Profile();
   }
 
   /** {@return the closed profile of the time that {@code work} runs} */

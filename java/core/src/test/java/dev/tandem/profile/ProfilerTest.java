@@ -12,8 +12,10 @@ import dev.tandem.Device;
 import dev.tandem.Scope;
 import dev.tandem.Tensor;
 import dev.tandem.Tensors;
+import dev.tandem.internal.profile.Span;
 import dev.tandem.testing.Counted;
 import java.io.IOException;
+import java.lang.ref.WeakReference;
 import java.math.BigDecimal;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -87,6 +89,17 @@ class ProfilerTest extends Counted {
       assertThat(inner.rows()).extracting(ProfileRow::op).containsExactly("abs");
       assertThat(outer.rows()).extracting(ProfileRow::op).containsOnly("neg", "abs", "sign");
     }
+  }
+
+  @Test
+  void anAbandonedProfileStopsRecording() {
+    Tensor x = Tensors.ones(FLOAT32, 4);
+    WeakReference<Profile> abandoned = new WeakReference<>(Profiler.start());
+    for (int tries = 0; tries < 10 && !abandoned.refersTo(null); tries++) {
+      System.gc();
+    }
+    x.neg();
+    assertThat(Span.begin(Device.cpu())).isNull();
   }
 
   @Test

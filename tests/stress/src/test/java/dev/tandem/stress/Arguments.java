@@ -14,6 +14,7 @@ import dev.tandem.memory.MemoryManager;
 import dev.tandem.memory.MemorySpace;
 import dev.tandem.memory.TandemMemoryMXBean;
 import dev.tandem.nn.Quantized;
+import dev.tandem.profile.Profiler;
 import java.awt.image.BufferedImage;
 import java.io.InputStream;
 import java.io.OutputStream;
@@ -162,6 +163,9 @@ final class Arguments {
     Function<String, Object> maker = makers.get(plain);
     if (maker != null) {
       return maker.apply(name);
+    } else if (plain == Runnable.class && member.owner == Profiler.class) {
+      Tensor x = tensor(name);
+      return (Runnable) () -> x.neg().close();
     } else if (plain == byte[].class && name.equals("bytes")) {
       return streams.bytes(member.owner);
     } else if (plain == long[].class && name.equals("words")) {

@@ -7,6 +7,7 @@ import dev.tandem.backend.InteropDataBuffer;
 import dev.tandem.io.Archive;
 import dev.tandem.memory.Memory;
 import dev.tandem.nn.Layer;
+import dev.tandem.profile.Profile;
 import dev.tandem.stress.Arguments.Given;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
@@ -182,6 +183,9 @@ final class Program {
       pushedOff = world.put(result.getClass(), result, dice);
       if (result instanceof Archive) {
         world.put(Archive.class, result, dice);
+      } else if (result instanceof Profile profile) {
+        // An open one would log the rest of the run, and write all that in each trace.
+        profile.close();
       } else if (result instanceof Layer) {
         world.put(Layer.class, result, dice);
       }

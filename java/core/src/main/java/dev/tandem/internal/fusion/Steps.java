@@ -46,7 +46,7 @@ final class Steps {
     @Override
     public int hashCode() {
       long hash = (head * SPREAD + (argument ^ argument >>> Integer.SIZE)) * SPREAD + first;
-      return (int) (((hash * SPREAD + second) * SPREAD + third) * SPREAD >>> Integer.SIZE);
+      return (int) ((((hash * SPREAD + second) * SPREAD + third) * SPREAD) >>> Integer.SIZE);
     }
   }
 
@@ -68,14 +68,14 @@ final class Steps {
       // Taking the deepest operand first keeps few values alive at once.
       Term next = term;
       for (Term operand : term.operands) {
-        if ((next == term || operand.depth > next.depth)
+        if ((next.equals(term) || operand.depth > next.depth)
             && operand.depth > 0
             && !isInput(operand)
             && done.find(operand) == Numbering.ABSENT) {
           next = operand;
         }
       }
-      if (next == term) {
+      if (next.equals(term)) {
         add(path[last--]);
       } else {
         path[++last] = next;

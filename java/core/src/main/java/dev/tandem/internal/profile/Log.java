@@ -1,6 +1,7 @@
 package dev.tandem.internal.profile;
 
 import dev.tandem.internal.NativeOps;
+import java.lang.ref.WeakReference;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -17,6 +18,7 @@ public final class Log {
   /** Null while none is open. Every call reads it, so it is a plain field. */
   static Log @Nullable [] open;
 
+  private final WeakReference<Object> owner;
   private final long start = System.nanoTime();
   private final Map<Site, Totals> totals = new HashMap<>();
   private final List<Slice> slices = new ArrayList<>();
@@ -44,10 +46,13 @@ public final class Log {
     public long toHost;
   }
 
-  private Log() {}
+  private Log(Object owner) {
+    this.owner = new WeakReference<>(owner);
+  }
 
-  public static Log start() {
-    Log log = new Log();
+  /** It records until it is stopped, or until its {@code owner} has been collected. */
+  public static Log start(Object owner) {
+    Log log = new Log(owner);
     synchronized (OPEN) {
       OPEN.add(log);
       publish();
@@ -65,6 +70,12 @@ public final class Log {
     GpuClock.readAll();
     synchronized (this) {
       closed = true;
+    }
+  }
+
+  void stopIfAbandoned() {
+    if (owner.refersTo(null)) {
+      stop();
     }
   }
 

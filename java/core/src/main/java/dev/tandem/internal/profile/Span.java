@@ -21,6 +21,9 @@ public final class Span {
 
   private Span(Log[] logs, Device device) {
     this.logs = logs;
+    for (Log log : logs) {
+      log.stopIfAbandoned();
+    }
     queued = device.isCuda() ? GpuClock.of(device).begin() : null;
     start = System.nanoTime();
   }
