@@ -76,13 +76,13 @@ def _masked(f: Family) -> None:
         candidates[..., 1] = -1
         for metric in ("DOT", "EUCLIDEAN"):
             f.case("Neighbors.rescore", [corpus, queries, candidates, k, metric], _rescore, EQUAL)
-    for rows, k, exception in (
+    for wrong, k, exception in (
         (candidates + 90, 1, "IndexOutOfBoundsException"),
         (candidates, 7, "IllegalArgumentException"),
         (candidates[:1], 1, "ShapeException"),
         (candidates * 1.0, 1, "DTypeException"),
     ):
-        f.refuses("Neighbors.rescore", [corpus, queries, rows, k, "DOT"], exception)
+        f.refuses("Neighbors.rescore", [corpus, queries, wrong, k, "DOT"], exception)
 
 
 def define(f: Family) -> None:

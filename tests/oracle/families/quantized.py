@@ -77,7 +77,8 @@ def _conversions(f: Family, name: str) -> None:
     views = [lay_out(blocks, how) for how in WHOLE]
     views += [blocks[0], blocks[:0], blocks[:, :0]]
     views += [blocks.reshape(2, 3, -1)[:, :2], _blocks(f, name, 2, 40_000 // elements)]
-    for view, dtype in [*((view, np.float32) for view in views), *((blocks, d) for d in FLOATS)]:
+    pairs = [(view, np.dtype("float32")) for view in views] + [(blocks, d) for d in FLOATS]
+    for view, dtype in pairs:
         expected = _unpacked(view, name).astype(dtype)
         f.case("dequantize", [_packed(view, name), dtype], _constant(expected))
     ids = f.rng.integers(0, 6, (2, 5))

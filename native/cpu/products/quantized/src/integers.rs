@@ -7,6 +7,7 @@ use tandem_base::{Layout, Result};
 use tandem_copy::pool::{self, Shared};
 
 use crate::kernels::Set;
+use crate::packed::GAP;
 use crate::panel::{Lanes, TILE, splits};
 use crate::vector::{Dot, Vector};
 
@@ -98,7 +99,7 @@ fn multiply(
     let (band, strips) = (m.div_ceil(m.div_ceil(BAND)).next_multiple_of(TILE), n.div_ceil(STRIP));
     let (tasks, length) = (m.div_ceil(band) * strips, depth / 2);
     let threads = pool::threads().min(tasks).min(((m * n).saturating_mul(depth) >> 17).max(1));
-    let mut panels = context.scratch::<Lanes>(length.saturating_mul(threads))?;
+    let mut panels = context.scratch::<Lanes>((GAP / 8 + length).saturating_mul(threads))?;
     let (panels, out) = (Shared::new(&mut panels), crate::linear::Results(out.as_mut_ptr()));
     pool::run_shared(threads, tasks, &|worker, task| {
         let (row, column) = (task / strips * band, task % strips * STRIP);
@@ -113,7 +114,7 @@ fn multiply(
             out: (out.at(row * n + column), n),
         };
         // SAFETY: a worker's number belongs to one thread, and a block of the result to one task.
-        unsafe { kernel(&strip, panels.part(worker * length, length)) }
+        unsafe { kernel(&strip, panels.part(worker * (GAP / 8 + length) + GAP / 8, length)) }
     });
     Ok(())
 }

@@ -17,6 +17,9 @@ use crate::panel::{Lanes, Tiles};
 const PANEL_FROM: usize = 3;
 /// The weights that stay in the L1 cache while fewer rows take turns with them.
 const TURN_BYTES: usize = 4 << 10;
+/// The unused floats before a panel. Another core that reads what lies there would prefetch past its
+/// end, and take the panel's lines again and again.
+pub const GAP: usize = 4096;
 /// The activations that one task rounds.
 const ROUNDING_GRAIN: usize = 8 << 10;
 
@@ -149,7 +152,7 @@ impl<'a> Packed<'a> {
 
     /// The floats of scratch space that a product with at most `count` rows needs.
     pub fn scratch_length(&self, count: usize) -> usize {
-        if count < PANEL_FROM { 0 } else { 2 * self.pairs() * self.kernels.group_vectors * 8 }
+        if count < PANEL_FROM { 0 } else { 2 * self.pairs() * self.kernels.group_vectors * 8 + GAP }
     }
 
     /// For each row of `x`, writes its dot products with the given rows.
@@ -189,7 +192,8 @@ impl<'a> Packed<'a> {
         scratch: &mut [f32],
     ) {
         assert!(self.suits(x) && scratch.len() >= self.scratch_length(x.rows));
-        let (kernels, panel) = (self.kernels, scratch.as_mut_ptr().cast::<Lanes>().cast_const());
+        let (kernels, panel) =
+            (self.kernels, scratch.as_mut_ptr().wrapping_add(GAP).cast::<Lanes>().cast_const());
         let step = match x.rows {
             ..=1 => rows.len().max(1),
             PANEL_FROM.. => kernels.panel_rows,
