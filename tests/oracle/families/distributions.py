@@ -85,7 +85,7 @@ def _scalars(f: Family, seeds: Any) -> None:
             _follows(f, name, sample, law(*columns), count)
     means, deviations, chances = (
         np.array([0, 5]),
-        np.float32([2, 9, 0.1])[::2],
+        np.array([2, 9, 0.1], np.float32)[::2],
         np.array([0.02, 0.7]),
     )
     sample = java("normal", next(seeds), means, deviations, np.float32, (COUNT, 2))

@@ -16,7 +16,9 @@ DTYPES = (*FLOATS[:2], *COMPLEX)
 def regular(f: Family, dtype: Any, shape: tuple[int, ...]) -> Array:
     """Well conditioned, as are its triangles, with or without its diagonal."""
     n = max(shape[-1], 1)
-    return np.asarray(f.array(dtype, shape) / (4 * n**0.5) + np.eye(*shape[-2:])).astype(dtype)
+    return np.asarray(f.array(dtype, shape) / (4 * n**0.5) + np.eye(shape[-2], shape[-1])).astype(
+        dtype
+    )
 
 
 def _floating(*arrays: Array) -> Any:

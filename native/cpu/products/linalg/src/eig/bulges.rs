@@ -204,6 +204,7 @@ pub fn sweep<W: Double>(schur: &mut Schur<'_, W>, active: Range<usize>, shifts: 
 
 vectorized! {
     /// Multiplies `a` by the reflections from the right, or by their adjoints `from_left`.
+    #[allow(clippy::needless_range_loop, reason = "constant indices keep the columns in registers")]
     fn catch_up<W: Double>(simd, runs: &'a Runs<W>, a: BlockMut<'a, W>, from_left: bool) {
         /// So many vectors hide the latency of a step.
         const N: usize = 4;
