@@ -82,6 +82,16 @@ def _elementwise(side: int) -> Iterator[Op]:
         ("geluTanh", gelu_tanh, FUNCTIONAL + "F.gelu(a, approximate='tanh')"),
     ):
         yield Op(name, [real], f"a.{name}()", numpy, torch)
+    yield Op("cbrt", [real], "a.cbrt()", "np.cbrt(a)")
+    for inputs, names in (
+        ([positive], "erfc gamma logGamma:gammaln digamma"),
+        ([uniform(0.01, 0.99, side, side)], "erfInv:erfinv erfcInv:erfcinv"),
+        ([positive, positive], "beta logBeta:betaln"),
+    ):
+        binary = len(inputs) == 2
+        for ours, theirs in _names(names):
+            scipy = f"{SCIPY}sp.{theirs}({'a, b' if binary else 'a'})"
+            yield Op(ours, inputs, f"a.{ours}({'b' * binary})", scipy)
 
 
 def _along_axis(side: int) -> Iterator[Op]:

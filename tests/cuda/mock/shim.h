@@ -103,9 +103,10 @@ inline unsigned __byte_perm(unsigned low, unsigned high, unsigned picks) {
   extern "C" double name double_parameters noexcept;
 #define ONE(name) FORWARD(name, (float a), (double a), a)
 #define TWO(name) FORWARD(name, (float a, float b), (double a, double b), a, b)
-ONE(fabs) ONE(floor) ONE(ceil) ONE(trunc) ONE(rint) ONE(round) ONE(sqrt) ONE(cbrt) ONE(exp) ONE(exp2)
+ONE(fabs) ONE(floor) ONE(ceil) ONE(trunc) ONE(rint) ONE(round) ONE(sqrt) ONE(exp) ONE(exp2)
 ONE(expm1) ONE(log) ONE(log1p) ONE(log2) ONE(log10) ONE(sin) ONE(cos) ONE(tan) ONE(asin) ONE(acos)
 ONE(atan) ONE(sinh) ONE(cosh) ONE(tanh) ONE(asinh) ONE(acosh) ONE(atanh) ONE(erf) ONE(erfc)
+ONE(tgamma) ONE(lgamma)
 TWO(copysign) TWO(nextafter) TWO(fmod) TWO(pow) TWO(hypot) TWO(atan2) TWO(fmax) TWO(fmin)
 FORWARD(fma, (float a, float b, float c), (double a, double b, double c), a, b, c)
 FORWARD(ldexp, (float a, int b), (double a, int b), a, b)
@@ -121,6 +122,21 @@ FORWARD(frexp, (float a, int* b), (double a, int* b), a, b)
 inline double rsqrt(double a) { return 1 / sqrt(a); }
 inline float rsqrt(float a) { return rsqrt((double)a); }
 inline float rsqrtf(float a) { return rsqrt(a); }
+// That of the C library may be off by 3 ULP, where NVIDIA's documents say 1.
+template <class T> T cbrt(T a) { return __builtin_cbrtl(a); }
+// The C library lacks these. Newton's method runs in long double, on the logarithm in the tail.
+template <class T> T inverse_erf(long double x, long double gap) {
+  if (!(gap > 0)) return x * (gap == 0 ? __builtin_inf() : __builtin_nan(""));
+  long double a = __builtin_fabsl(x), z = gap > 0.5 ? a : __builtin_sqrtl(-__builtin_logl(gap));
+  for (int step = 0; step < 6; step++) {
+    long double slope = 1.1283791670955125739L * __builtin_expl(-z * z), tail = __builtin_erfcl(z);
+    z += (gap > 0.5 ? a - __builtin_erfl(z) : __builtin_logl(tail / gap) * tail) / slope;
+  }
+  return __builtin_copysignl(z, x);
+}
+template <class T> T erfinv(T x) { return inverse_erf<T>(x, 1.0L - fabs(x)); }
+template <class T> T erfcinv(T y) { return inverse_erf<T>(1.0L - y, y < 1 ? y : 2.0L - y); }
+template <class T> T sinpi(T a) { return __builtin_sinl(3.14159265358979323846L * __builtin_fmodl(a, 2)); }
 inline float __frcp_rn(float a) { return 1 / a; }
 // These lose what NVIDIA's documents say that they do.
 inline float fast_exp2(float a) { return a < -126 ? 0 : exp2(a); }

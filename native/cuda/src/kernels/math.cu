@@ -89,6 +89,65 @@ template <class T> T gelu_slope(T x) {
   return fma(x * (T)0.3989422804014327, exp(x * x / -2), erfc(x * (T)-0.7071067811865476) / 2);
 }
 
+// The terms come lowest degree first.
+template <class T, class... Rest> T polynomial(T x, f64 first, Rest... rest) {
+  if constexpr (sizeof...(rest) == 0) return first;
+  else return fma(polynomial(x, rest...), x, (T)first);
+}
+
+// What follows has the fits and the steps of the CPU's `math/gamma.rs`.
+template <class T> T stirling_fit(T z) {
+  if constexpr (same<T, f32>) return polynomial(z, 0.083333336, -0.0027776987, 0.0007800465);
+  else return polynomial(z, 0.08333333333333333, -0.0027777777777740443, 0.0007936507897939822,
+      -0.0005952365958109722, 0.0008414714760941705, -0.0018904619118929264, 0.005067585376254391);
+}
+
+template <class T> T digamma_fit(T t) {
+  if constexpr (same<T, f32>) return polynomial(t, 1.4265838, 0.31561473, -0.06281418, 0.01793546,
+      -0.0059121735, 0.0021003876, -0.0008416098, 0.00032399356);
+  else return polynomial(t, 1.4265838140477494, 0.315614744109642, -0.06281369492027987,
+      0.017935099659936383, -0.005921836374572503, 0.002105524543924437, -0.0007808823631080217,
+      0.00029713871374457984, -0.00011492420656051905, 4.492496651485557e-5, -1.7687149686131652e-5,
+      7.000860338724493e-6, -2.7791627524531757e-6, 1.0900237953547746e-6, -4.334780253134059e-7,
+      2.0863912486498956e-7, -8.415716878902074e-8);
+}
+
+template <class T> T digamma_tail_fit(T z) {
+  if constexpr (same<T, f32>) return polynomial(z, 0.08333322, -0.008272259);
+  else return polynomial(z, 0.08333333333333287, -0.008333333331195571, 0.003968252356593914,
+      -0.004166220105280843, 0.007519267231648388, -0.01771573226494119);
+}
+
+template <class T> T digamma(T a) {
+  T x = a < 0 ? 1 - a : a, whole = floor(x), t = x - whole, inverse = 1 / x, value;
+  if (x < 8) {
+    auto root = Wide<T>::of(0.46163214496836236, -1.5522348162858677e-17);
+    T above = fma(t - root.high - root.low, digamma_fit(t - (T)0.5), (T)(whole > 1)), below = 1 + t;
+    for (T step = 2; step < whole; step++) above = fma(above, step + t, below), below *= step + t;
+    value = above / below - (whole == 0 ? inverse : 0);
+  } else {
+    value = log(x) - inverse * fma(inverse, digamma_tail_fit(inverse * inverse), (T)0.5);
+  }
+  if (!(a < 0)) return value;
+  T rest = rint(a) - a, pi = 3.141592653589793;
+  return rest == 0 ? INFINITE - INFINITE : value + pi * sinpi((T)0.5 - fabs(rest)) / sinpi(rest);
+}
+
+template <class T> T log_beta(T a, T b) {
+  T p = fmin(a, b), q = fmax(a, b), far = q, ratio = 1, half = 0.5;
+  if (!(a >= 0 && b >= 0)) return INFINITE - INFINITE;
+  if (p == 0 || q == INFINITE) return p == 0 ? INFINITE : -INFINITE;
+  auto stirling = [](T x) { T inverse = 1 / x; return inverse * stirling_fit(inverse * inverse); };
+  if (q < 8) {
+    T above = 1, below = 1;
+    UNROLLED for (int step = 1; step < 8; step++) above *= p + q + step, below *= q + step;
+    ratio = (1 + p / q) * (above / below), far = q + 8;
+  }
+  T share = p / far, shared = stirling(far) - stirling(far + p) - (far - half) * log1p(share);
+  if (p < 8) return fma(p, 1 - log(far + p), log(ratio) + lgamma(p)) + shared;
+  return fma(p, log(share / (1 + share)), (T)0.9189385332046728 + stirling(p) - half * log(p)) + shared;
+}
+
 // The result of a formula as a 16-bit float.
 template <class Half> Half rounded(f32 x) { return {(u16)pair<Half>(x, 0)}; }
 

@@ -7,6 +7,7 @@ mod compound;
 mod division;
 mod functions;
 mod logic;
+mod special;
 
 pub(crate) use comparison::ORDER;
 pub(crate) use compound::compound;
@@ -23,6 +24,7 @@ pub fn rows() -> impl Iterator<Item = &'static Row> {
         division::ROWS,
         functions::ROWS,
         logic::ROWS,
+        special::ROWS,
     ]
     .into_iter()
     .flatten()

@@ -21,14 +21,8 @@ const TAIL: Polynomial<3, 7> = Polynomial(
 pub fn pow<S: Simd, T: Real>(s: S, x: T, y: T) -> T {
     let log = wide_log(s, x.abs());
     let z = Wide { high: with_specials(x.abs(), log.high), ..log }.scaled(s, y);
-    let limit = T::of(T::pick(120.0, 800.0));
-    let low = if z.high.abs() < limit { z.low } else { T::ZERO };
-    let (n, r) = reduce_wide(s, z.high.at_most(limit).at_least(-limit), low);
-    // Rounding only once at the end is what makes the exact cases exact.
-    let (r, one) = (Wide::sum(r.high, r.low), T::ONE);
-    let head = Wide::sum(one, r.high);
-    let rest = mul_add(s, r.high * r.high, tail(s, r.high), mul_add(s, r.low, head.high, head.low));
-    let magnitude = scale(head.high + rest, n);
+    let ((power, n), one) = (wide_exp(s, z), T::ONE);
+    let magnitude = scale(power, n);
     let magnitude = if (y == T::ZERO) | ((x.abs() == one) & !y.is_nan()) { one } else { magnitude };
     let (whole, half) = (y.floor() == y, y * T::of(0.5));
     let signed = if whole & (half.floor() != half) { magnitude.copysign(x) } else { magnitude };
@@ -42,9 +36,30 @@ pub fn pow<S: Simd, T: Real>(s: S, x: T, y: T) -> T {
     }
 }
 
+/// The cube root, within 1 ULP, and exact for a cube.
+#[inline(always)]
+pub fn cbrt<S: Simd, T: Real>(s: S, x: T) -> T {
+    let third = Wide::of([1.0 / 3.0, -9.934108e-9], [1.0 / 3.0, 1.850371707708594e-17]);
+    let (power, n) = wide_exp(s, wide_log(s, x.abs()).times(s, third));
+    if (x != T::ZERO) & (x.abs() < T::INFINITY) { scale(power, n).copysign(x) } else { x }
+}
+
+/// The exponential, as the operands of [`scale`].
+#[inline(always)]
+pub(crate) fn wide_exp<S: Simd, T: Real>(s: S, z: Wide<T>) -> (T, T::Bits) {
+    let limit = T::of(T::pick(120.0, 800.0));
+    let low = if z.high.abs() < limit { z.low } else { T::ZERO };
+    let (n, r) = reduce_wide(s, z.high.at_most(limit).at_least(-limit), low);
+    // Rounding only once at the end is what makes the exact cases exact.
+    let r = Wide::sum(r.high, r.low);
+    let head = Wide::sum(T::ONE, r.high);
+    let rest = mul_add(s, r.high * r.high, tail(s, r.high), mul_add(s, r.low, head.high, head.low));
+    (head.high + rest, n)
+}
+
 /// ln x, with ten bits to spare.
 #[inline(always)]
-fn wide_log<S: Simd, T: Real>(s: S, x: T) -> Wide<T> {
+pub(crate) fn wide_log<S: Simd, T: Real>(s: S, x: T) -> Wide<T> {
     let (n, f) = split(x);
     let divisor = Wide::sum(T::of(2.0), f);
     let inverse = T::ONE / divisor.high;

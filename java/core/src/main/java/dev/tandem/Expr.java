@@ -24,6 +24,7 @@ public final class Expr
         Logic<Expr>,
         NanReductions<Expr>,
         Reductions<Expr>,
+        SpecialFunctions<Expr>,
         Statistics<Expr> {
 
   static {

@@ -52,6 +52,8 @@ public final class Tensor
         Series,
         Shaping,
         Sorting,
+        SpecialFunctions<Tensor>,
+        SpecialFunctionsInPlace,
         Statistics<Tensor>,
         Summaries,
         Views {

@@ -27,7 +27,12 @@ class RandomExpressionTest extends Counted {
   private static final Set<String> UNSTABLE = Set.of("copySign", "signBit");
 
   private static final List<Method> OPS =
-      Stream.of(Arithmetic.class, Comparisons.class, Functions.class, Logic.class)
+      Stream.of(
+              Arithmetic.class,
+              Comparisons.class,
+              Functions.class,
+              Logic.class,
+              SpecialFunctions.class)
           .flatMap(family -> Stream.of(family.getDeclaredMethods()))
           .filter(method -> method.isDefault() && !UNSTABLE.contains(method.getName()))
           .filter(

@@ -26,6 +26,11 @@ final class ElementwiseRulesTest extends RuleCases {
         .forEach(op -> unary(op, POSITIVE));
     List.of("asin", "acos", "atanh", "tan").forEach(op -> unary(op, FRACTION));
     unary("acosh", between(1.5, 3, 2, 3));
+    List.of("cbrt", "erfc", "gamma", "logGamma", "digamma").forEach(op -> unary(op, POSITIVE));
+    check("reflected digamma", between(-2.8, -2.2, 2, 3), Tensor::digamma);
+    unary("erfInv", FRACTION);
+    unary("erfcInv", between(0.2, 1.8, 2, 3));
+    List.of("beta", "logBeta").forEach(op -> binary(op, POSITIVE, between(0.5, 2, 3)));
     for (String op : "add sub mul maximum minimum fmax fmin logAddExp copySign".split(" ", -1)) {
       binary(op, normal(2, 1, 3), normal(2, 1));
     }

@@ -13,6 +13,8 @@ final class ElementwiseCases {
   private static final Input ANY = floats(5, 19);
   private static final Input ROW = floats(19);
   private static final Input NOT_NEGATIVE = ANY.then(Tensor::abs);
+  private static final Input POSITIVE = NOT_NEGATIVE.then(x -> x.add(0.25));
+  private static final Input NOT_WHOLE = ANY.then(x -> x.mul(3).floor().add(0.3));
   private static final Input UNIT = ANY.then(x -> x.clip(-1, 1));
   private static final Input NOT_ZERO = ROW.then(x -> Tensors.where(x.eq(0), 0.25, x));
   private static final Input SOME_NAN = ANY.then(x -> Tensors.where(x.gt(0.7), Double.NaN, x));
@@ -73,8 +75,25 @@ final class ElementwiseCases {
     t.op("a.acosh()", a -> a.acosh(), NOT_NEGATIVE.then(x -> x.add(1)));
     t.op("a.atanh()", a -> a.atanh(), UNIT);
     t.op("a.erf()", a -> a.erf(), ANY);
+    t.op("a.erfc()", a -> a.erfc(), ANY);
+    t.op("a.erfinv()", a -> a.erfInv(), UNIT.then(x -> x.mul(0.9)));
+    t.op("(1 - a).erfinv()", a -> a.erfcInv(), UNIT.then(x -> x.mul(0.9).add(1)));
+    t.op("a.sign() * a.abs() ** (1 / 3)", a -> a.cbrt(), NOT_ZERO);
+    t.op("a.lgamma().exp()", a -> a.gamma(), POSITIVE);
+    t.op("a.lgamma()", a -> a.logGamma(), NOT_WHOLE);
+    t.op("a.digamma()", a -> a.digamma(), NOT_WHOLE);
     t.op("a.sigmoid()", a -> a.sigmoid(), ANY);
     t.op("a.relu()", a -> a.relu(), ANY);
+    t.op("F.softplus(a)", a -> a.softplus(), ANY);
+    t.op("F.logsigmoid(a)", a -> a.logSigmoid(), ANY);
+    t.op("F.leaky_relu(a, 0.1)", a -> a.leakyRelu(0.1), ANY);
+    t.op("F.elu(a, 0.7)", a -> a.elu(0.7), ANY);
+    t.op("F.selu(a)", a -> a.selu(), ANY);
+    t.op("F.mish(a)", a -> a.mish(), ANY);
+    t.op("F.softsign(a)", a -> a.softsign(), ANY);
+    t.op("F.hardswish(a)", a -> a.hardSwish(), ANY);
+    t.op("a.sinc()", a -> a.sinc(), ANY);
+    t.op("a.logit()", a -> a.logit(), UNIT.then(x -> x.mul(0.4).add(0.5)));
     t.op("F.silu(a)", a -> a.silu(), ANY);
     t.op("F.gelu(a)", a -> a.gelu(), ANY);
     t.op("F.gelu(a, approximate='tanh')", a -> a.geluTanh(), ANY);
@@ -104,6 +123,9 @@ final class ElementwiseCases {
     t.op("a.fmin(b)", (a, b) -> a.fmin(b), SOME_NAN, SOME_NAN);
     t.op("a.atan2(b)", (a, b) -> a.atan2(b), ANY, ANY);
     t.op("a.hypot(b)", (a, b) -> a.hypot(b), ANY, ANY);
+    String logBeta = "(a.lgamma() + b.lgamma() - (a + b).lgamma())";
+    t.op(logBeta, (a, b) -> a.logBeta(b), POSITIVE, POSITIVE);
+    t.op(logBeta + ".exp()", (a, b) -> a.beta(b), POSITIVE, POSITIVE);
     t.op("a.logaddexp(b)", (a, b) -> a.logAddExp(b), ANY, ROW);
     t.op("a.copysign(b)", (a, b) -> a.copySign(b), ANY, ROW);
   }

@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
  * and kinks they give what PyTorch gives.
  */
 final class Derivatives {
-  private static final double TWO_OVER_ROOT_PI = 2 / Math.sqrt(Math.PI);
+  static final double TWO_OVER_ROOT_PI = 2 / Math.sqrt(Math.PI);
 
   /** The gradient {@code g} of the result {@code y}, and the operands. */
   record At(Expr g, Expr y, Expr a, Expr b, Expr c) {}
@@ -36,6 +36,7 @@ final class Derivatives {
     angles();
     activations();
     parts();
+    SpecialDerivatives.addAll();
   }
 
   static void add(Op op, @Nullable Partial... partials) {
