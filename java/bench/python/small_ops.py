@@ -99,6 +99,8 @@ def _arranging() -> Iterator[Op]:
         GENERATOR + "rng.choice(16, 16, p=a)",
         random=True,
     )
+    drawn = "a.softmax(-1).multinomial(1)[:, 0]"
+    yield Op("categorical", [MATRIX], "RNG.categorical(a)", torch=drawn, random=True)
 
 
 def _products() -> Iterator[Op]:
@@ -131,6 +133,13 @@ def _products() -> Iterator[Op]:
         ("pairwise", pair, "Neighbors.pairwise(a, b, Metric.EUCLIDEAN)", "torch.cdist(a, b)"),
     ):
         yield Op(name, inputs, java, torch=FUNCTIONAL + torch)
+    turns = "t = np.exp(1j * np.outer(range(4), (1, 0.1))).astype('complex64'); "
+    yield Op(
+        "rope",
+        [MATRIX],
+        "Nn.rope(a, Rope.of(4, 100), 0)",
+        turns + "np.hstack([(z := (a[:, :2] + 1j * a[:, 2:]) * t).real, z.imag])",
+    )
 
 
 def _packed() -> Iterator[Op]:

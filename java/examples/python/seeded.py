@@ -13,6 +13,7 @@ from safetensors.numpy import save_file
 from scipy import signal
 from scipy.io import wavfile
 from scipy.special import erf, softmax
+from seeded_llamas import write_llamas
 
 Array = NDArray[Any]
 
@@ -182,3 +183,4 @@ if __name__ == "__main__":
     write_classifier(folder, generator)
     write_analysis(folder)
     write_sounds(folder)
+    write_llamas(folder, generator)

@@ -9,7 +9,7 @@ use tandem_base::{Result, ensure, error};
 use crate::fault::Checked;
 use crate::safetensors::{self, Entry, Pairs};
 use crate::zipped::Zip;
-use crate::{Format, Header, MapMode, Mapping, Section, Target, elements};
+use crate::{Format, Header, MapMode, Mapping, Section, Target, elements, float8, gguf};
 
 pub(crate) const MAX_MEMBERS: usize = 1_000_000;
 
@@ -25,6 +25,8 @@ pub(crate) fn check_member_count(count: u64) -> Result<()> {
 enum Members {
     Zip(Zip, Vec<usize>),
     Safetensors(Vec<Entry>),
+    /// With the bytes of the metadata.
+    Gguf(Vec<gguf::Entry>, Vec<u8>),
 }
 
 /// Any number of threads may read from it at once.
@@ -50,6 +52,11 @@ impl Archive {
                 let (names, entries) = members.into_iter().unzip();
                 (names, Members::Safetensors(entries), metadata)
             }
+            Format::Gguf => {
+                let gguf::Directory { members, metadata } = gguf::list(&file)?;
+                let (names, entries) = members.into_iter().unzip();
+                (names, Members::Gguf(entries, metadata), Pairs::new())
+            }
             _ => return Err(error!(Argument, "{format:?} is not a kind of archive")),
         };
         file.check_unchanged()?;
@@ -64,12 +71,27 @@ impl Archive {
         &self.metadata
     }
 
+    /// GGUF's count of pairs and then each, as in the file. They have been checked.
+    pub fn typed_metadata(&self) -> &[u8] {
+        if let Members::Gguf(_, metadata) = &self.members { metadata } else { &[] }
+    }
+
+    /// What the format calls the type of each member, if the directory says.
+    pub fn type_names(&self) -> Vec<String> {
+        match &self.members {
+            Members::Zip(..) => Vec::new(),
+            Members::Safetensors(entries) => entries.iter().map(Entry::type_name).collect(),
+            Members::Gguf(entries, _) => entries.iter().map(gguf::Entry::type_name).collect(),
+        }
+    }
+
     pub fn header(&self, index: usize) -> Result<Header> {
         self.on_unchanged_member(index, || match &self.members {
             Members::Zip(zip, entries) => {
                 zip.with_entry(entries[index], |source| zip.format.read_header(source))
             }
             Members::Safetensors(entries) => entries[index].header(),
+            Members::Gguf(entries, _) => entries[index].header(),
         })
     }
 
@@ -82,9 +104,19 @@ impl Archive {
             }),
             Members::Safetensors(entries) => {
                 let entry = &entries[index];
-                let mut source = self.file.at(entry.position);
-                elements::read(context, &entry.header()?, &mut source, target)?;
+                let (header, mut source) = (entry.header()?, self.file.at(entry.position));
+                match entry.float8() {
+                    Some(decode) => {
+                        target.allocate(&header, &mut |to| float8::read(&source, decode, to))?
+                    }
+                    None => elements::read(context, &header, &mut source, target)?,
+                }
                 // There is no checksum to show that these are the elements that the header meant.
+                self.file.check_unchanged()
+            }
+            Members::Gguf(entries, _) => {
+                let mut source = self.file.at(entries[index].position);
+                elements::read(context, &entries[index].header()?, &mut source, target)?;
                 self.file.check_unchanged()
             }
         })
@@ -119,7 +151,11 @@ impl Archive {
                     Ok(position.filter(|_| end <= self.file.end()).map(|at| (header, at)))
                 })
             }
+            Members::Safetensors(entries) if entries[index].float8().is_some() => Ok(None),
             Members::Safetensors(entries) => {
+                Ok(Some((entries[index].header()?, entries[index].position)))
+            }
+            Members::Gguf(entries, _) => {
                 Ok(Some((entries[index].header()?, entries[index].position)))
             }
         }

@@ -6,7 +6,7 @@ use tandem_base::view::Context;
 use tandem_base::{Error, Result, error};
 
 use crate::source::read_up_to;
-use crate::{Header, Section, Source, Target, elements, nd4j, npy, serial, zipped};
+use crate::{Header, Section, Source, Target, elements, gguf, nd4j, npy, serial, zipped};
 
 tandem_base::shared_enum! {
     pub enum Format {
@@ -25,6 +25,7 @@ tandem_base::shared_enum! {
         NpyHeader = 10,
         /// Only the elements, little-endian and in C order.
         Elements = 11,
+        Gguf = 12,
     }
 }
 
@@ -46,7 +47,7 @@ const SIGNATURES: &[(&[u8], &str, Option<Format>)] = &[
     (b"\x28\xb5\x2f\xfd", "zstd data; decompress it first", None),
     (b"\xfd7zXZ", "xz data; decompress it first", None),
     (b"\x89HDF", "an HDF5 file", None),
-    (b"GGUF", "a GGUF model", None),
+    (gguf::MAGIC, "a GGUF model", Some(Gguf)),
     (b"PAR1\x15", "a Parquet file", None),
     (b"ARROW1\0", "an Arrow file", None),
     (b"MATLAB 5.0 MAT", "a MATLAB file", None),
@@ -62,7 +63,7 @@ impl Format {
     pub fn from_code(code: i32) -> Result<Self> {
         [Npy, Npz, CompressedNpz, Safetensors, ShardIndex, Nd4j, Dl4jModel, Csv, Serial, NpyRows]
             .into_iter()
-            .chain([NpyHeader, Elements])
+            .chain([NpyHeader, Elements, Gguf])
             .find(|&format| format as i32 == code)
             .ok_or_else(|| error!(Argument, "{code} is not the code of a file format"))
     }

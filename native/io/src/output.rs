@@ -9,7 +9,7 @@ use tandem_base::{Order, Result, ensure, error};
 
 use crate::archive::MAX_MEMBERS;
 use crate::fault::Checked;
-use crate::{Format, csv, elements, nd4j, npy, safetensors, serial, zipped};
+use crate::{Format, csv, elements, gguf, nd4j, npy, safetensors, serial, zipped};
 
 pub(crate) const BUFFER_BYTES: usize = 64 << 10;
 
@@ -60,6 +60,8 @@ impl Write for Output<'_> {
 /// Writes `arrays` in a format.
 ///
 /// `names` are those of an archive's members or of CSV columns, and `metadata` is for safetensors.
+/// For GGUF, `metadata` names the type of each packed member, and the file's own metadata are the
+/// bytes of a last array, whose name is not used.
 pub fn write(
     context: Context<'_>,
     format: Format,
@@ -90,6 +92,9 @@ pub fn write(
     let mut out = BufWriter::with_capacity(BUFFER_BYTES, output);
     let written = match (format, arrays) {
         (Format::Safetensors, _) => safetensors::write(context, members()?, metadata, &mut out),
+        (Format::Gguf, [tensors @ .., encoded]) => {
+            gguf::write(context, encoded, &members()?[..tensors.len()], metadata, &mut out)
+        }
         (Format::Npy, [array]) => npy::write(context, array, &mut out),
         (Format::NpyRows, _) => npy::write_rows(context, arrays, &mut out),
         (Format::NpyHeader, [array]) => {

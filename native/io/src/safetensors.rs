@@ -13,7 +13,7 @@ use tandem_base::{DType, Order, Result, ensure, error};
 use crate::archive::check_member_count;
 use crate::fault::Checked;
 use crate::source::{read_bytes, read_vec};
-use crate::{Format, Header, Section, elements, format};
+use crate::{Format, Header, Section, elements, float8, format};
 
 /// The format's own limit. It bounds the index of a sharded checkpoint too.
 const MAX_HEADER_BYTES: u64 = 100_000_000;
@@ -48,8 +48,18 @@ pub(crate) struct Entry {
 }
 
 impl Entry {
+    pub fn type_name(&self) -> String {
+        self.info.dtype.to_string()
+    }
+
+    /// The value of each byte, if it holds 8-bit floats.
+    pub fn float8(&self) -> Option<fn(u8) -> f64> {
+        float8::decoder(self.info.dtype)
+    }
+
+    /// That of the tensor that it is read as.
     pub fn header(&self) -> Result<Header> {
-        let stored = self.info.dtype;
+        let stored = if self.float8().is_some() { Dtype::BF16 } else { self.info.dtype };
         let dtype = (DType::ALL.into_iter().find(|&dtype| type_of(dtype) == Some(stored)))
             .ok_or_else(|| error!(Format, "dtype {stored} is not supported"))?;
         Header::dense(dtype, &self.info.shape, Order::C)

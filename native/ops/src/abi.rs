@@ -26,6 +26,7 @@ pub const CONSTANTS: &[(&str, Constants)] = &[
     ("ResizeMode", crate::image::ResizeMode::FOR_JAVA),
     ("SeriesStatistic", crate::series::Statistic::FOR_JAVA),
     ("Scaling", crate::signal::Scaling::FOR_JAVA),
+    ("RopeLimit", crate::rope::FOR_JAVA),
 ];
 
 /// The fields of Java's `DTypeFacts`, but for the name.

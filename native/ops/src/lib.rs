@@ -23,6 +23,7 @@ pub mod quantized;
 pub mod random;
 pub mod reduction;
 mod request;
+pub mod rope;
 pub mod series;
 pub mod shaping;
 pub mod signal;
@@ -46,6 +47,7 @@ static TABLE: LazyLock<Vec<Op>> = LazyLock::new(|| {
         product::rows,
         quantized::rows,
         lines::rows,
+        rope::rows,
         reduction::rows,
         series::rows,
         sorting::rows,

@@ -27,6 +27,7 @@ pub enum Args {
     Product(product::Args),
     Quantized(crate::quantized::Args),
     Line(lines::Args),
+    Rope(crate::rope::Args),
     Reduction(reduction::Args),
     Series(crate::series::Args),
     Signal(crate::signal::Args),

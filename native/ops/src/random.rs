@@ -25,6 +25,8 @@ pub enum Random {
     Choice,
     /// Inputs: the two parameters. Further integers: see [`Law::result`].
     Variates,
+    /// Input: the logits. Floats: temperature, top-p. Further integer: top-k, or 0 for all.
+    Categorical,
 }
 
 #[derive(Clone, Copy)]
@@ -44,6 +46,7 @@ pub enum Distribution {
     Permutation { population: usize },
     Choice { replace: bool },
     Variates(Law),
+    Categorical { rate: Option<f32>, top_k: usize, top_p: Option<u64> },
 }
 
 pub(crate) fn rows() -> Vec<Op> {
@@ -61,6 +64,7 @@ pub(crate) fn rows() -> Vec<Op> {
         op("permutation", 0, Random::Permutation),
         op("choice", 1, Random::Choice),
         op("variates", 2, Random::Variates),
+        op("categorical", 1, Random::Categorical),
     ]
 }
 
@@ -68,7 +72,7 @@ impl Random {
     pub(crate) fn plan(self, request: &Request<'_>) -> Result<Plan> {
         let (mut draw, seed) = (request.int(1, "draw")? as u64, request.ints[0] as u64);
         let own_inputs = match self {
-            Self::Choice => 1,
+            Self::Choice | Self::Categorical => 1,
             Self::Variates => 2,
             _ => 0,
         };
@@ -117,6 +121,11 @@ impl Random {
                 ensure!(enough, Argument, "cannot draw {count} from {population}");
                 (DType::I64, &request.ints[2..3], Distribution::Choice { replace })
             }
+            Self::Categorical => {
+                let (output, distribution) = categorical(request)?;
+                let args = crate::Args::Random(Args { seed, draw, distribution });
+                return Ok(Plan { outputs: output.alone(), args });
+            }
         };
         let outputs = Output::new(dtype, &shape::parse(sizes)?).alone();
         Ok(Plan { outputs, args: crate::Args::Random(Args { seed, draw, distribution }) })
@@ -145,4 +154,25 @@ impl Random {
             Ok((dtype, Distribution::Uniform { low: first, high: second }))
         }
     }
+}
+
+/// Its rate is log₂ e over a temperature above 0, and its top-p is in units of 2⁻⁶⁴.
+fn categorical(request: &Request<'_>) -> Result<(Output, Distribution)> {
+    let (logits, top_k) = (&request.inputs[0], request.int(2, "top-k")?);
+    let (top_p, temperature) = (request.float(1, "top-p")?, request.floats[0]);
+    ensure!(logits.dtype.is_float(), DType, "the logits must be floats");
+    let Some((&classes @ 1.., rows)) = logits.shape().split_last() else {
+        return Err(tandem_base::error!(Shape, "the logits need a last axis of 1 or more classes"));
+    };
+    let is_valid = (0.0..f64::INFINITY).contains(&temperature);
+    ensure!(is_valid, Argument, "the temperature {temperature} must be finite and not negative");
+    ensure!(top_k >= 0, Argument, "top-k is {top_k}, but must be positive, or 0 for all classes");
+    ensure!((0.0..=1.0).contains(&top_p), Argument, "top-p {top_p} is not from 0 to 1");
+    let rate = (std::f64::consts::LOG2_E / temperature) as f32;
+    let distribution = Distribution::Categorical {
+        rate: (temperature > 0.0).then_some(rate.clamp(f32::MIN_POSITIVE, f32::MAX)),
+        top_k: if top_k == 0 { classes } else { top_k as usize },
+        top_p: (top_p < 1.0).then_some((top_p * 2f64.powi(64)) as u64),
+    };
+    Ok((Output::new(DType::I64, rows), distribution))
 }

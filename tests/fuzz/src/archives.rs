@@ -3,8 +3,9 @@
 use std::collections::HashSet;
 use std::fs;
 
-use tandem_base::DType;
+use tandem_base::view::View;
 use tandem_base::view::testing::CONTEXT;
+use tandem_base::{DType, Layout, Order};
 use tandem_io::archive::Archive;
 use tandem_io::{Format, Output, Section, safetensors};
 
@@ -20,6 +21,20 @@ pub fn safetensors(input: &[u8]) -> bool {
         assert_eq!(safetensors::read_index(&mut text.as_bytes()).as_ref(), Ok(shards));
     });
     read_members(Format::Safetensors, input) || index.is_some()
+}
+
+/// Metadata that is read must be written again as it was.
+pub fn gguf(input: &[u8]) -> bool {
+    let open = |bytes: &[u8]| {
+        let spooled = Section::spool(CONTEXT, &mut &*bytes, bytes.len() as u64).unwrap();
+        Archive::open(Format::Gguf, spooled)
+    };
+    if let Some(archive) = accepted(open(input)) {
+        assert_eq!(archive.type_names().len(), archive.names().len());
+        let again = open(&written_gguf(archive.typed_metadata(), &[], &[])).unwrap();
+        assert_eq!(again.typed_metadata(), archive.typed_metadata());
+    }
+    read_members(Format::Gguf, input)
 }
 
 /// A member that is read must be as its header says, and as it is when mapped from a file.
@@ -94,5 +109,49 @@ pub fn safetensors_seeds() -> Vec<Vec<u8>> {
     (tensors.chunks(3))
         .map(|members| written(Format::Safetensors, members, &names(members.len())))
         .chain([safetensors::encode_index(shards, 96).into_bytes()])
+        .chain(["F8_E4M3", "F8_E5M2"].map(|dtype| {
+            let header =
+                format!(r#"{{"a":{{"dtype":"{dtype}","shape":[3],"data_offsets":[0,3]}}}}"#);
+            [&header.len().to_le_bytes(), header.as_bytes(), b"\x01\x7f\xfc"].concat()
+        }))
         .collect()
+}
+
+/// `types` are those of the first tensors, which are packed.
+fn written_gguf(metadata: &[u8], tensors: &[Tensor], types: &[&str]) -> Vec<u8> {
+    let encoded = View::of(metadata, Layout::vector(0, metadata.len())).unwrap();
+    let views: Vec<_> = tensors.iter().map(Tensor::view).chain([encoded]).collect();
+    let names: Vec<_> = (0..views.len()).map(|index| format!("é.{index}")).collect();
+    let packed: Vec<_> = names.iter().cloned().zip(types.iter().map(|&name| name.into())).collect();
+    let mut bytes = Vec::new();
+    tandem_io::write(CONTEXT, Format::Gguf, &views, &names, &packed, Output::Stream(&mut bytes))
+        .unwrap();
+    bytes
+}
+
+pub fn gguf_seeds() -> Vec<Vec<u8>> {
+    let text = |text: &str| [&text.len().to_le_bytes(), text.as_bytes()].concat();
+    let array = |code: u32, elements: &[Vec<u8>]| {
+        [&code.to_le_bytes()[..], &elements.len().to_le_bytes(), &elements.concat()].concat()
+    };
+    let pair =
+        |key: &str, code: u32, value: &[u8]| [&text(key)[..], &code.to_le_bytes(), value].concat();
+    let pairs = [
+        pair("general.alignment", 4, &8u32.to_le_bytes()),
+        pair("name", 8, &text("é")),
+        pair("tokens", 9, &array(8, &[text("a"), text("")])),
+        pair("nested", 9, &array(9, &[array(7, &[vec![1], vec![0]]), array(12, &[])])),
+        pair("base", 6, &1e4f32.to_le_bytes()),
+    ];
+    let metadata = |count: usize| [&count.to_le_bytes()[..], &pairs[..count].concat()].concat();
+    let mut tensors = Tensor::samples();
+    tensors
+        .retain(|tensor| tensor.dtype.is_float() || matches!(tensor.dtype, DType::I8 | DType::I32));
+    let blocks = [&[2, 18][..], &[144]].map(|shape| Tensor::dense(DType::U8, shape, Order::C));
+    vec![
+        written_gguf(&metadata(5), &[], &[]),
+        written_gguf(&metadata(0), &tensors[..3], &[]),
+        written_gguf(&metadata(3), &tensors[3..], &[]),
+        written_gguf(&metadata(5), &blocks, &["Q4_0", "Q4_K"]),
+    ]
 }

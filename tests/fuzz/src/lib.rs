@@ -18,6 +18,7 @@ pub const ND4J: Target = Target { check: arrays::nd4j, seeds: arrays::nd4j_seeds
 pub const NPZ: Target = Target { check: archives::npz, seeds: archives::npz_seeds };
 pub const SAFETENSORS: Target =
     Target { check: archives::safetensors, seeds: archives::safetensors_seeds };
+pub const GGUF: Target = Target { check: archives::gguf, seeds: archives::gguf_seeds };
 pub const CSV: Target = Target { check: csv::check, seeds: csv::seeds };
 pub const SHAPE_INFO: Target =
     Target { check: layouts::shape_info, seeds: layouts::shape_info_seeds };

@@ -64,6 +64,7 @@ tests! {
     npy: NPY,
     npz: NPZ,
     safetensors: SAFETENSORS,
+    gguf: GGUF,
     nd4j: ND4J,
     csv: CSV,
     shape_info: SHAPE_INFO,

@@ -49,7 +49,7 @@ def _linear(x: Array, weight: Array, bias: Array | None = None) -> Array:
     return x @ weight.T if bias is None else x @ weight.T + bias
 
 
-def _attention(
+def attention_of(
     query: Array,
     key: Array,
     value: Array,
@@ -78,7 +78,7 @@ def _multi_head(
 ) -> Array:
     split = (np.stack(np.split(x, heads, -1), -3) for x in (query, key, value))
     query, key, value = split
-    return np.concatenate(np.unstack(_attention(query, key, value, mask, causal), axis=-3), -1)
+    return np.concatenate(np.unstack(attention_of(query, key, value, mask, causal), axis=-3), -1)
 
 
 def convolved(
@@ -156,7 +156,7 @@ def _define_normalize(f: Family) -> None:
 
 
 def _define_attention(f: Family) -> None:
-    attention, bound = like_float16(_attention), close(16)
+    attention, bound = like_float16(attention_of), close(16)
     shapes = ((2, 3, 9, 16), (2, 1, 21, 16), (1, 21, 5))
     for dtype, layout in zip(itertools.cycle(FLOATS), LAYOUTS + LAYOUTS[::-1]):
         operands = [f.array(dtype, shape, layout) for shape in shapes]
@@ -192,7 +192,7 @@ def _define_attention(f: Family) -> None:
 
 def _define_tiles(f: Family) -> None:
     """For each tiled kernel of a GPU: aligned rows, ragged tiles, split keys and shared heads."""
-    attention = like_float16(_attention)
+    attention = like_float16(attention_of)
     for dtype, depth, width, queries, keys, masking, causal in (
         ("bfloat16", 32, 32, 130, 200, None, "END"),
         ("bfloat16", 24, 13, 70, 131, "bool", False),
@@ -227,8 +227,8 @@ def _define_hidden(f: Family) -> None:
     def reference(q: Array, k: Array, v: Array, mask: Array | None, causal: bool | str) -> Array:
         spoilt = np.asarray(~(np.isfinite(k).all(-1) & np.isfinite(v).all(-1)))
         k, v = (np.where(spoilt[:, None], 0, each) for each in (k, v))
-        shares = _attention(0 * q, k, spoilt[:, None].astype(q.dtype), mask, causal)
-        return np.where(shares > 0, np.nan, _attention(q, k, v, mask, causal)).astype(q.dtype)
+        shares = attention_of(0 * q, k, spoilt[:, None].astype(q.dtype), mask, causal)
+        return np.where(shares > 0, np.nan, attention_of(q, k, v, mask, causal)).astype(q.dtype)
 
     for dtype, (queries, keys, width) in itertools.product(FLOATS[:3], ((5, 9, 40), (140, 300, 7))):
         q, k, v = (f.array(dtype, shape) for shape in ((queries, 8), (keys, 8), (keys, width)))

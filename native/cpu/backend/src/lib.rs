@@ -12,6 +12,7 @@ mod product;
 mod quantized;
 mod random;
 mod reduction;
+mod rope;
 mod series;
 mod shaping;
 mod signal;
@@ -41,6 +42,7 @@ pub fn run(
         Args::Quantized(args) => quantized::run(context, *args, inputs, outputs),
         Args::Indexing(args) => indexing::run(context, args, inputs, &mut outputs[0]),
         Args::Line(args) => lines::run(context, args, inputs, outputs),
+        Args::Rope(args) => rope::run(context, args, inputs, &mut outputs[0]),
         Args::Reduction(args) => reduction::run(context, args, &inputs[0], &mut outputs[0]),
         Args::Series(args) => series::run(context, args, inputs, &outputs[0]),
         Args::Signal(args) => signal::run(context, args, inputs, outputs),

@@ -21,6 +21,11 @@ pub(crate) fn run(
         }
         Variates(law) => variates(context, stream, law, [&inputs[0], &inputs[1]], output)?,
         Choice { replace } => choice(context, stream, &inputs[0], replace, output)?,
+        Categorical { rate, top_k, top_p } => {
+            let (how, output) =
+                (tandem_random::Categorical { rate, top_k, top_p }, output.as_mut_slice());
+            how.run(context, stream, &inputs[0], output.expect("the output is dense"))?;
+        }
     }
     Ok(())
 }

@@ -27,8 +27,8 @@ template <class T, class M> Head head_at(const Arguments& p, i64 index) {
   i64 at[5];
   p.heads.locate(index, at);
   return {index,
-          p.query.x.address + at[0] * sizeof(T), p.key.x.address + at[1] * sizeof(T),
-          p.value.x.address + at[2] * sizeof(T), p.mask.x.address + at[3] * sizeof(M),
+          p.query.x.address + at[0] * sizeof(T), p.key.x.address + at[1] * sizeof(Cached),
+          p.value.x.address + at[2] * sizeof(Cached), p.mask.x.address + at[3] * sizeof(M),
           p.out.x.address + at[4] * sizeof(T)};
 }
 

@@ -81,12 +81,23 @@ impl Attention {
 
     /// With operands of `dtype` in whole vectors, and a mask in runs of `mask_run` elements.
     pub fn aligned(&self, job: &Job<'_>, dtype: DType, mask_run: usize) -> Result<Self> {
-        let each = |tensor| in_runs(job, tensor, dtype, lanes_of(dtype));
+        self.aligned_beside(job, [dtype; 2], mask_run)
+    }
+
+    /// The same, with keys and values of the second dtype.
+    fn aligned_beside(
+        &self,
+        job: &Job<'_>,
+        [dtype, cached]: [DType; 2],
+        mask_run: usize,
+    ) -> Result<Self> {
+        let each = |tensor, dtype| in_runs(job, tensor, dtype, lanes_of(dtype));
         let mask = self.mask.as_ref().map(|mask| {
             let is_read = mask.dtype == DType::Bool || mask.dtype == dtype;
             in_runs(job, mask, if is_read { mask.dtype } else { summed(dtype) }, mask_run)
         });
-        let (query, key, value) = (each(&self.query)?, each(&self.key)?, each(&self.value)?);
+        let (query, key, value) =
+            (each(&self.query, dtype)?, each(&self.key, cached)?, each(&self.value, cached)?);
         Ok(Self { query, key, value, mask: mask.transpose()?, ..*self })
     }
 
@@ -95,8 +106,9 @@ impl Attention {
         let dtype = self.query.dtype;
         let mask = self.mask.as_ref().map_or("struct Unmasked", |mask| stored(mask.dtype));
         format!(
-            "typedef {} T; typedef {} W; typedef {mask} M;",
+            "typedef {} T; typedef {} Cached; typedef {} W; typedef {mask} M;",
             stored(dtype),
+            stored(self.key.dtype),
             stored(summed(dtype))
         )
     }
@@ -174,6 +186,8 @@ struct Pass {
     rows: usize,
     shared_bytes: usize,
     mask_run: usize,
+    /// Whether keys and values may be narrower than the query.
+    widens: bool,
 }
 
 impl Pass {
@@ -201,6 +215,7 @@ impl Pass {
             rows,
             shared_bytes: 0,
             mask_run: 1,
+            widens: true,
         }
     }
 
@@ -232,6 +247,7 @@ impl Pass {
             rows: threads / 2,
             shared_bytes: tile_bytes(threads / 2 + 4 * keys, bound),
             mask_run: 2,
+            widens: false,
         }
     }
 
@@ -257,6 +273,7 @@ impl Pass {
             rows,
             shared_bytes: 4 * ((rows + KEYS) * (bound + 4) + KEYS * (bound + rows + 8)),
             mask_run: 1,
+            widens: false,
         }
     }
 
@@ -304,7 +321,15 @@ pub fn run(job: &Job<'_>, args: AttentionArgs, inputs: &[Tensor], out: &Tensor) 
         let factors = if call.rounds_weights(job, dtype) { dtype } else { summed(dtype) };
         return attention_blocks::forward(job, &call.aligned(job, factors, 1)?, &out);
     };
-    let call = call.aligned(job, dtype, pass.mask_run)?;
+    // A cache of 16-bit floats is widened in registers, since a copy would cost more than the pass.
+    let is_cached = |x: &Tensor| x.dtype == call.key.dtype && is_half(x.dtype) && has_runs(x, 8);
+    let widens =
+        pass.widens && dtype == DType::F32 && is_cached(&call.key) && is_cached(&call.value);
+    let call = call.aligned_beside(
+        job,
+        [dtype, if widens { call.key.dtype } else { dtype }],
+        pass.mask_run,
+    )?;
     with_whole_vectors(job, &out, |out| pass.run(job, &call, out))
 }
 

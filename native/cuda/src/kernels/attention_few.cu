@@ -1,24 +1,28 @@
 // Attention of a few queries, which bandwidth bounds. It takes D, a bound on the features of a key and
 // of a value, and R, the queries of a block. A team of lanes spans a key, and takes U at a time.
 
-constexpr int V = 16 / sizeof(T), LANES = D / V < WARP ? D / V : WARP, TEAMS = BLOCK / LANES;
+constexpr int V = 16 / sizeof(Cached), LANES = D / V < WARP ? D / V : WARP, TEAMS = BLOCK / LANES;
 constexpr int PIECES = D / V / LANES, OWN = PIECES * V, U = PIECES > 2 ? 1 : 4 / PIECES;
 
 KERNEL {
   Share share(p, R);
   int team = threadIdx.x / LANES, column = threadIdx.x % LANES * V;
-  typedef Pack<T, V> Piece;
+  typedef Pack<Cached, V> Piece;
   auto read = [&](Piece (&to)[PIECES], u64 head, const Matrix& from, int row, int columns) {
     UNROLLED for (int i = 0; i < PIECES; i++) {
       int at = column + i * LANES * V;
-      to[i] = bits<Piece>(at < columns ? memory<Four>(head + (row * from.row_step + at) * sizeof(T)) : Four{});
+      to[i] = bits<Piece>(at < columns ? memory<Four>(head + (row * from.row_step + at) * sizeof(Cached)) : Four{});
     }
   };
   W query[R][OWN], sums[R][OWN] = {}, total[R] = {}, peak[R];
   UNROLLED for (int r = 0; r < R; r++) {
-    Piece pieces[PIECES];
-    read(pieces, share.query, p.query, least<int>(share.first + r, p.queries - 1), p.depth);
-    UNROLLED for (int i = 0; i < OWN; i++) query[r][i] = cast<W>(pieces[i / V].lanes[i % V]);
+    constexpr int RUN = 16 / sizeof(T);
+    i64 start = least<int>(share.first + r, p.queries - 1) * p.query.row_step;
+    UNROLLED for (int i = 0; i < OWN; i += RUN) {
+      int at = column + i / V * LANES * V + i % V;
+      auto run = bits<Pack<T, RUN>>(at < p.depth ? memory<Four>(share.query + (start + at) * sizeof(T)) : Four{});
+      UNROLLED for (int j = 0; j < RUN; j++) query[r][i + j] = cast<W>(run.lanes[j]);
+    }
     peak[r] = -INFINITE;
   }
   for (int first = share.start + team; first - team < share.end; first += TEAMS * U) {

@@ -1,5 +1,6 @@
 // What all kernels of attention share. They take RANK, the operands' type T, the sums' type W, and the
-// mask's type M, which is `struct Unmasked` if there is none.
+// mask's type M, which is `struct Unmasked` if there is none. Keys and values are of type Cached, which
+// is T except in the kernel for a few queries.
 
 struct Unmasked { u8 unused; };
 

@@ -56,6 +56,7 @@ mod replay;
 mod resize;
 mod rolling;
 mod rolling_quantile;
+mod rope;
 mod sample;
 mod scan;
 mod scatter;
@@ -140,6 +141,7 @@ enum Work {
     Shaping(ops::shaping::Args),
     Reduction(reduction::Folds),
     Line(ops::lines::Args),
+    Rope(ops::rope::Args),
     Indexing(ops::indexing::Args),
     Series(ops::series::Args),
     Fourier(ops::signal::Fourier),
@@ -220,6 +222,7 @@ impl Work {
                 reduction::Folds::of(args).map(Self::Reduction)
             }
             Args::Line(args) => Some(Self::Line(*args)),
+            Args::Rope(args) => Some(Self::Rope(args.clone())),
             Args::Indexing(args) => Some(Self::Indexing(args.clone())),
             &Args::Series(args) => Some(Self::Series(args)),
             Args::Signal(ops::signal::Args::Fourier(args)) => {
@@ -304,11 +307,13 @@ impl Kernel {
     pub fn defers(&self) -> bool {
         use ops::indexing::Args::{Gather, Nonzero, OneHot, TakeMasked};
         use ops::lines::Args::{CrossEntropy, EmbeddingBackward};
+        use ops::random::Distribution::Categorical;
         matches!(
             self.work,
             Work::Indexing(Gather(_) | Nonzero | OneHot | TakeMasked)
                 | Work::Line(CrossEntropy(_) | EmbeddingBackward)
                 | Work::Cascade(_)
+                | Work::Sample(ops::random::Args { distribution: Categorical { .. }, .. })
         )
     }
 
@@ -346,6 +351,7 @@ impl Kernel {
             Work::Epilogue(args) => epilogue::run(job, args, inputs, out),
             Work::Reduction(folds) => folds.run(job, &inputs[0], out),
             Work::Line(args) => lines::run(job, *args, inputs, outputs),
+            Work::Rope(args) => rope::run(job, args, inputs, out),
             Work::Indexing(args) => indexing::run(job, args, inputs, out),
             Work::Series(args) => series::run(job, *args, inputs, out),
             Work::Fourier(args) => fourier::run(job, args, inputs, out),

@@ -2,13 +2,14 @@
 
 use tandem_base::{DType, Layout, Result, Scalar};
 
-use super::job::{Arguments, Job};
+use super::job::{Arguments, Job, WARP};
 use super::map;
 use super::replay::{Multiplication, WIDEST_PACK};
 use super::stacks::{
-    batch, clear, even, has_runs, is_half, lanes_of, merged, pitched, sides, sliced, stretched,
+    batch, clear, even, has_runs, is_half, lanes_of, merged, pitched, sides, sliced, step,
+    stretched,
 };
-use super::tensor::{Tensor, wrapping};
+use super::tensor::{Tensor, stored, wrapping};
 use crate::gemm::{Gemm, Matrices, allows_tf32};
 use crate::launch::BLOCK;
 
@@ -25,6 +26,9 @@ const ALIGNED_SIDE: usize = 256;
 /// With this many terms a sum of bytes' products may overflow, and NVIDIA does not say that it wraps.
 const MOST_BYTE_TERMS: usize = 1 << 17;
 
+/// The most rows of the template that widens its weights.
+const WIDENED_ROWS: usize = 4;
+
 /// NumPy's `matmul`, into a dense output.
 pub fn mmul(job: &Job<'_>, a: &Tensor, b: &Tensor, out: &Tensor) -> Result<()> {
     let (a, b, out) = as_matrices(a, b, out);
@@ -37,7 +41,33 @@ pub fn mmul(job: &Job<'_>, a: &Tensor, b: &Tensor, out: &Tensor) -> Result<()> {
 /// The inputs are the features, the weight and perhaps a bias.
 pub fn linear(job: &Job<'_>, inputs: &[Tensor], out: &Tensor) -> Result<()> {
     let (a, b, out) = as_matrices(&inputs[0], &inputs[1].transposed(), out);
-    Product { bias: inputs.get(2), ..Product::of(&a, &b) }.write(job, &out)
+    let (weight, rows) = (&inputs[1], 0..a.layout.rank() - 1);
+    let widens = out.dtype == DType::F32 && is_half(weight.dtype) && has_runs(weight, 8);
+    match merged(&a, rows).filter(|x| widens && x.dtype == DType::F32 && has_runs(x, 4)) {
+        Some(x) if (1..=WIDENED_ROWS).contains(&x.sides()[0]) => {
+            widening(job, &x, weight, inputs.get(2), &out)
+        }
+        _ => Product { bias: inputs.get(2), ..Product::of(&a, &b) }.write(job, &out),
+    }
+}
+
+/// A few float32 rows times 16-bit weights, which cuBLASLt could take only as a float32 copy.
+fn widening(
+    job: &Job<'_>,
+    x: &Tensor,
+    weight: &Tensor,
+    bias: Option<&Tensor>,
+    out: &Tensor,
+) -> Result<()> {
+    let ([columns, terms], none) = (weight.sides(), Tensor::number(Scalar::Int(0)));
+    job.launch(
+        template!("product_widening"),
+        format_args!("typedef {} S;", stored(weight.dtype)),
+        columns * WARP,
+        (Arguments::default().operands([x, weight, bias.unwrap_or(&none), out]))
+            .words([step(x, 0), step(weight, 0), bias.map_or(0, |bias| step(bias, 0))])
+            .words([x.sides()[0], columns, terms]),
+    )
 }
 
 /// The ReLU of [`linear`] or [`mmul`] in one call of cuBLASLt. If it gives false, `out` is spoilt.

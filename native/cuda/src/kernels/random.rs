@@ -42,7 +42,7 @@ impl Draw {
             Bernoulli { probability } => {
                 ("Bernoulli", [(probability * (1u64 << 53) as f64).ceil() as u64, 0])
             }
-            Permutation { .. } | Choice { .. } | Variates(_) => return None,
+            Permutation { .. } | Choice { .. } | Categorical { .. } | Variates(_) => return None,
         };
         Some(Self { seed, draw, mode, parameters, digits, float })
     }

@@ -3,11 +3,13 @@
 use tandem_base::{DType, Result, error};
 use tandem_ops::random::{Args, Distribution};
 
-use super::job::{Arguments, Grid, Job};
+use super::job::{Arguments, Grid, Job, WARP};
 use super::ranks::Ranking;
+use super::stacks::{step, summed};
 use super::tensor::{Tensor, stored};
 use super::top;
 use super::vector::zeros;
+use crate::launch::BLOCK;
 
 /// In a population this many times the sample, places share their lists of steps.
 const SPARSE: usize = 4;
@@ -26,7 +28,10 @@ enum Stage {
 
 pub fn includes(args: &Args) -> bool {
     use Distribution::*;
-    matches!(args.distribution, Permutation { .. } | Choice { .. } | Variates(_))
+    matches!(
+        args.distribution,
+        Permutation { .. } | Choice { .. } | Categorical { .. } | Variates(_)
+    )
 }
 
 pub fn run(job: &Job<'_>, args: &Args, inputs: &[Tensor], out: &Tensor) -> Result<()> {
@@ -35,8 +40,41 @@ pub fn run(job: &Job<'_>, args: &Args, inputs: &[Tensor], out: &Tensor) -> Resul
         Distribution::Permutation { population } => permutation(job, stream, population, out),
         Distribution::Choice { replace } => choice(job, stream, &inputs[0], replace, out),
         Distribution::Variates(law) => super::laws::run(job, args, law, inputs, out),
+        Distribution::Categorical { rate, top_k, top_p } => {
+            let (rate, top_p) = (rate.map_or(0, f32::to_bits), top_p.unwrap_or(u64::MAX));
+            categorical(job, stream, [rate as usize, top_k, top_p as usize], &inputs[0], out)
+        }
         _ => unreachable!("its values do not depend on each other"),
     }
+}
+
+/// `settings` are those of the template.
+fn categorical(
+    job: &Job<'_>,
+    stream: [usize; 2],
+    settings: [usize; 3],
+    logits: &Tensor,
+    out: &Tensor,
+) -> Result<()> {
+    let last = logits.layout.rank() - 1;
+    let (classes, mut rows) = (logits.layout.shape[last], [logits.layout.select(0..last)]);
+    tandem_copy::coalesce(&mut rows);
+    let lanes = match classes {
+        ..=WARP => 1,
+        ..=2048 => WARP,
+        _ => BLOCK,
+    };
+    let explain = |_, row| error!(Argument, "row {row} has NaN or +infinity, or no finite logit");
+    job.check(explain, |status| {
+        job.launch(
+            template!("categorical", "philox", "draws"),
+            format_args!("typedef {} W;", stored(summed(logits.dtype))),
+            out.length() * lanes,
+            (Arguments::new(&[&rows]).operands([logits, out]).words([status]).words(stream))
+                .words(settings)
+                .words([classes, step(logits, last), lanes]),
+        )
+    })
 }
 
 fn permutation(job: &Job<'_>, stream: [usize; 2], population: usize, out: &Tensor) -> Result<()> {

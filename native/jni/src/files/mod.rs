@@ -192,6 +192,27 @@ extern "system" fn Java_dev_tandem_internal_NativeOps_archiveMetadata<'l>(
     })
 }
 
+/// GGUF's metadata, as the file has it.
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_tandem_internal_NativeOps_archiveTypedMetadata<'l>(
+    env: EnvUnowned<'l>,
+    _: JClass,
+    archive: jlong,
+) -> JByteArray<'l> {
+    with_env(env, |env| {
+        env.byte_array_from_slice(ARCHIVES.pin(archive)?.typed_metadata()).checked()
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_tandem_internal_NativeOps_archiveTypeNames<'l>(
+    env: EnvUnowned<'l>,
+    _: JClass,
+    archive: jlong,
+) -> JByteArray<'l> {
+    with_env(env, |env| new_strings(env, &ARCHIVES.pin(archive)?.type_names()))
+}
+
 #[unsafe(no_mangle)]
 extern "system" fn Java_dev_tandem_internal_NativeOps_archiveHeader(
     env: EnvUnowned,

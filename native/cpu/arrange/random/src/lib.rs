@@ -13,6 +13,7 @@ macro_rules! inlined {
 }
 
 mod batch;
+mod categorical;
 mod counts;
 mod distributions;
 mod gamma;
@@ -22,6 +23,7 @@ mod normal;
 mod philox;
 mod sample;
 
+pub use categorical::Categorical;
 pub use distributions::{bernoulli, integers, normal, uniform};
 pub use laws::variates;
 pub use philox::Stream;

@@ -203,7 +203,12 @@ pub fn calls(op: &Op, dtype: DType, n: usize) -> Vec<Call> {
         Kernel::Product(Product::Attention) => three_ways(&|m, k, n| {
             let inputs = [x(&[m, k]), x(&[n, k]), x(&[n, k]), x(&[m, n])];
             call(&inputs[..3 + m % 2], &[[0, 2, 3][k % 3]])
-        }),
+        })
+        .into_iter()
+        .chain([(n, 16), (5, n)].map(|(keys, depth)| {
+            call(&[x(&[3, 1, depth]), x(&[keys, depth]), x(&[keys, depth])], &[3])
+        }))
+        .collect(),
         Kernel::Product(Product::Conv2d) => vec![
             // Winograd's form needs many channels, which only one length has time for.
             match n {
@@ -367,6 +372,15 @@ pub fn calls(op: &Op, dtype: DType, n: usize) -> Vec<Call> {
         Kernel::Random(Random::Choice) => {
             [0, 1].map(|replace| call(&[x(&[n])], &[1, 2, size, replace])).into()
         }
+        Kernel::Random(Random::Categorical) => {
+            [0, 3].map(|top_k| call(&[x(&[2, n])], &[1, 2, top_k])).into()
+        }
+        Kernel::Rope => [0, 1]
+            .map(|pairing| {
+                let ints = [vec![pairing], vec![1 << 60; (n / 2).clamp(1, 256)]].concat();
+                call(&[x(&[2, 3, n.max(2)]), index(&[3], 9)], &ints)
+            })
+            .into(),
         Kernel::Shaping(Shaping::Concat) => {
             [0, 1].map(|axis| call(&[x(&[2, n]), x(&[2, n])], &[axis])).into()
         }

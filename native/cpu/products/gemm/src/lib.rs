@@ -24,7 +24,7 @@ mod threaded;
 use std::ops::Range;
 
 pub use indexed::IndexedProduct;
-pub use kernels::{Lanes, Number, Unit, fenced, fenced_index};
+pub use kernels::{Lanes, Number, Stored, Unit, fenced, fenced_index};
 pub use matrix::{Epilogue, Matrices, Matrix, Target};
 pub use mmul::{add_product, linear, mmul};
 pub use outline::Outline;

@@ -5,6 +5,7 @@ mod backward;
 mod convolution;
 mod geometry;
 mod recurrence;
+mod rope;
 mod scores;
 mod sizes;
 #[cfg(test)]
@@ -15,3 +16,4 @@ pub use attention::Attention;
 pub use convolution::Convolution;
 pub use geometry::Geometry;
 pub use recurrence::{recurrence, recurrence_backward};
+pub use rope::Rope;

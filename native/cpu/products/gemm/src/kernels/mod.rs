@@ -9,6 +9,7 @@ mod pack;
 mod plain;
 mod tile;
 
+pub use halves::Stored;
 pub use indexed::IndexedRows;
 pub use lanes::{Lanes, Unit};
 pub use pack::Packing;

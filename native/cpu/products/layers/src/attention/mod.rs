@@ -1,16 +1,20 @@
 //! Scaled dot-product attention. The softmax is updated one block of keys at a time, so the scores
 //! never leave the cache.
 
+mod few;
 mod panels;
 mod rows;
 
 use std::ops::Range;
 
 use tandem_base::view::{Context, View, ViewMut};
-use tandem_base::{DType, Result, Shape};
+use tandem_base::{DType, Layout, Order, Result, Shape};
 use tandem_gemm::{Matrices, Matrix, Target};
 
 use crate::vector::Float;
+
+/// Up to this many heads in a group, threads share out the keys, which panels cannot do.
+const MOST_GROUPED: usize = 16;
 
 /// Stacks of matrices whose leading axes broadcast to those of the output.
 pub struct Attention<'a> {
@@ -29,14 +33,58 @@ pub struct Attention<'a> {
 impl Attention<'_> {
     /// Fills a dense `out` of a float dtype. A query that sees no key gives zeros.
     pub fn run(&self, context: Context<'_>, out: &mut ViewMut<'_>) -> Result<()> {
-        match out.dtype() {
+        match self.group() {
             _ if out.length() == 0 => Ok(()),
-            DType::F64 => self.run_in::<f64>(context, out),
-            _ => self.run_in::<f32>(context, out),
+            Some(heads) => self.run_grouped(context, heads, out),
+            None => self.run_heads(context, out, true),
         }
     }
 
-    fn run_in<T: Float>(&self, context: Context<'_>, out: &ViewMut<'_>) -> Result<()> {
+    /// How many heads of one query each lie along the last leading axis, if they share their keys.
+    fn group(&self) -> Option<usize> {
+        let &[.., heads @ (2..), 1, _] = self.query.shape() else { return None };
+        let is_shared = |view: &View<'_>| {
+            view.layout().axes().nth_back(2).is_none_or(|(size, stride)| size == 1 || stride == 0)
+        };
+        let keys = self.key.shape()[self.key.shape().len() - 2];
+        let sees_all = self.diagonal.is_none_or(|last| last + 1 >= keys as isize);
+        (sees_all && is_shared(self.key) && is_shared(self.value)).then_some(heads)
+    }
+
+    /// Makes each group one head with several queries, which reads its keys and values once.
+    fn run_grouped(&self, context: Context<'_>, heads: usize, out: &mut ViewMut<'_>) -> Result<()> {
+        fn without<'a>(view: &View<'a>, back: usize) -> Result<View<'a>> {
+            let rank = view.shape().len();
+            view.with_layout(view.layout().select((0..rank).filter(|axis| axis + back != rank)))
+        }
+        let (query, key, value) =
+            (&without(self.query, 2)?, &without(self.key, 3)?, &without(self.value, 3)?);
+        let mask = self.mask.map(|mask| without(mask, 2)).transpose()?;
+        let leading = out.shape().len() - if self.joins_heads { 2 } else { 3 };
+        let mut shape = Shape::from_slice(&out.shape()[..leading]);
+        shape.extend([heads, Matrix::of(value).columns()]);
+        let layout = Layout { offset: out.layout().offset, ..Layout::dense(&shape, Order::C) };
+        let (mask, scale) = (mask.as_ref(), self.scale);
+        Attention { query, key, value, mask, diagonal: None, scale, joins_heads: false }.run_heads(
+            context,
+            &out.with_layout_mut(layout)?,
+            heads > MOST_GROUPED,
+        )
+    }
+
+    fn run_heads(&self, context: Context<'_>, out: &ViewMut<'_>, in_panels: bool) -> Result<()> {
+        match out.dtype() {
+            DType::F64 => self.run_in::<f64>(context, out, in_panels),
+            _ => self.run_in::<f32>(context, out, in_panels),
+        }
+    }
+
+    fn run_in<T: Float>(
+        &self,
+        context: Context<'_>,
+        out: &ViewMut<'_>,
+        in_panels: bool,
+    ) -> Result<()> {
         let [query, key, value] = [self.query, self.key, self.value].map(Matrix::of);
         let (length, width) = (query.rows(), value.columns());
         let leading = out.shape().len() - 2;
@@ -58,7 +106,7 @@ impl Attention<'_> {
             }
         };
         let count = out.length() / width / length;
-        if context.helpers && panels::suit(&head(0)) {
+        if in_panels && context.helpers && panels::suit(&head(0)) {
             panels::run(context, count, &head)
         } else {
             rows::run(context, count, &head)

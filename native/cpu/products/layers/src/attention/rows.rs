@@ -1,14 +1,16 @@
 //! Attention with a key in each lane, for too few queries to fill a vector. It also takes over where
 //! something hidden is not finite.
 
-use tandem_base::Result;
+use bytemuck::{cast_slice, cast_slice_mut};
 use tandem_base::view::Context;
+use tandem_base::{DType, Result};
 use tandem_gemm::{
     Grid, Matrix, Outline, Plan, Product, Target, blocks, carve, in_lines, run_with_scratch,
 };
 use tandem_simd::math::exp_nonpositive;
 use tandem_simd::pulp::{Simd, WithSimd};
 
+use super::few::Few;
 use super::{Head, Heads};
 use crate::scores::{fold, scale_and_mask, weight};
 use crate::vector::Float;
@@ -25,8 +27,9 @@ pub fn run<T: Float>(context: Context<'_>, count: usize, head: Heads<'_, '_, T>)
     // Reading a key and a value takes as long as several scores.
     let cost =
         |queries: f64, keys: usize| (queries + 8.0) * first.score_cost() * (keys + 16) as f64;
+    let least = if let Products::Few(_) = rows.products { KEYS } else { 2 * KEYS };
     // The number of parts does not depend on the threads, so neither does their sum.
-    let parts = if length <= QUERIES { (TASKS / count).min(keys / (2 * KEYS)) } else { 1 };
+    let parts = if length <= QUERIES { (TASKS / count).min(keys / least) } else { 1 };
     if parts <= 1 {
         let partition = Grid { count, sizes: [length, 1], units: [QUERIES, 1] }
             .partition(|queries, _| cost(queries, keys));
@@ -100,10 +103,16 @@ fn divide<T: Float>(sums: &mut [T], totals: &[T], out: Target<'_>) {
     out.assign(Matrix::dense(sums, out.rows(), out.columns()));
 }
 
+/// How to compute the scores, and the weighted sums of the values.
+#[allow(clippy::large_enum_variant, reason = "there is one for a call, on its stack")]
+enum Products<T: 'static> {
+    Planned([Plan<T>; 2]),
+    Few(Few),
+}
+
 /// How to compute a head on one thread.
 pub struct Rows<T: 'static> {
-    /// For the scores, and for the weighted sums of the values.
-    plans: [Plan<T>; 2],
+    products: Products<T>,
     room: [usize; 6],
 }
 
@@ -111,6 +120,11 @@ impl<T: Float> Rows<T> {
     /// For heads that are no larger than this one.
     pub fn new(helpers: bool, Head { query, key, value, .. }: &Head<'_, T>) -> Self {
         let (rows, keys, width) = (query.rows(), key.rows().min(KEYS), value.columns());
+        let room = |last| in_lines([rows * keys, rows * width, rows, rows, keys.max(width), last]);
+        let few = (helpers && T::DTYPE == DType::F32).then(|| Few::choose(rows, *key, *value));
+        if let Some(few) = few.flatten() {
+            return Self { products: Products::Few(few), room: room(rows * query.columns()) };
+        }
         let (scores, sums) = (Outline::dense::<T>(rows, keys), Outline::dense::<T>(rows, width));
         let plans = [
             Plan::new(
@@ -120,10 +134,7 @@ impl<T: Float> Rows<T> {
             Plan::new(helpers, [scores, value.some_rows(0..keys).outline(), sums]),
         ];
         let for_plans = plans[0].scratch_length().max(plans[1].scratch_length());
-        Self {
-            plans,
-            room: in_lines([rows * keys, rows * width, rows, rows, keys.max(width), for_plans]),
-        }
+        Self { products: Products::Planned(plans), room: room(for_plans) }
     }
 
     pub fn scratch_length(&self) -> usize {
@@ -137,7 +148,11 @@ impl<T: Float> Rows<T> {
 
     /// Gives each query's weighted sum of the values, its largest score, and the total of its weights.
     fn add_up<'a>(&self, head: Head<'_, T>, scratch: &'a mut [T]) -> [&'a mut [T]; 3] {
-        tandem_simd::dispatch(Block { head, plans: &self.plans, room: carve(scratch, self.room) });
+        tandem_simd::dispatch(Block {
+            head,
+            products: &self.products,
+            room: carve(scratch, self.room),
+        });
         let [_, sums, peaks, totals, ..] = carve(scratch, self.room);
         [sums, peaks, totals]
     }
@@ -145,7 +160,7 @@ impl<T: Float> Rows<T> {
 
 struct Block<'a, T: 'static> {
     head: Head<'a, T>,
-    plans: &'a [Plan<T>; 2],
+    products: &'a Products<T>,
     room: [&'a mut [T]; 6],
 }
 
@@ -175,12 +190,23 @@ impl<T: Float> Block<'_, T> {
         sums.fill(T::ZERO);
         peaks.fill(-T::INFINITY);
         totals.fill(T::ZERO);
+        let (query, depth) = (self.head.query, self.head.query.columns());
+        if let Products::Few(_) = self.products {
+            Target::dense(scratch, rows, depth).assign(query);
+        }
         for keys in blocks(self.head.seen_by(rows - 1), KEYS) {
-            let (count, key) = (keys.len(), self.head.key.some_rows(keys.clone()).transposed());
-            self.plans[0].run(
-                Product::new(self.head.query, key, Target::dense(scores, rows, count)),
-                scratch,
-            );
+            let count = keys.len();
+            let block @ [key, value] =
+                [self.head.key, self.head.value].map(|all| all.some_rows(keys.clone()));
+            match self.products {
+                Products::Planned([plan, _]) => {
+                    let to = Target::dense(scores, rows, count);
+                    plan.run(Product::new(query, key.transposed(), to), scratch);
+                }
+                Products::Few(few) => {
+                    few.score(cast_slice(&scratch[..rows * depth]), block, cast_slice_mut(scores))
+                }
+            }
             for (row, scores) in scores.chunks_mut(count).take(rows).enumerate() {
                 scale_and_mask(self.head.scale, self.head.mask, row, keys.clone(), scores, terms);
                 scores[self.head.seen_by(row).saturating_sub(keys.start).min(count)..]
@@ -219,10 +245,17 @@ impl<T: Float> Block<'_, T> {
                 }
                 continue;
             }
-            let (a, c) = (Matrix::dense(scores, rows, count), Target::dense(sums, rows, width));
-            let (b, bias) =
-                (self.head.value.some_rows(keys.clone()), (keys.start > 0).then_some(*c));
-            self.plans[1].run(Product { a, b, bias, c }, scratch);
+            match self.products {
+                Products::Planned([_, plan]) => {
+                    let (a, c) =
+                        (Matrix::dense(scores, rows, count), Target::dense(sums, rows, width));
+                    let bias = (keys.start > 0).then_some(*c);
+                    plan.run(Product { a, b: value, bias, c }, scratch);
+                }
+                Products::Few(few) => {
+                    few.add(cast_slice(&scores[..rows * count]), block, cast_slice_mut(sums))
+                }
+            }
         }
         self.room = [scores, sums, peaks, totals, terms, scratch];
     }

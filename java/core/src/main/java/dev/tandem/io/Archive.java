@@ -1,6 +1,7 @@
 package dev.tandem.io;
 
 import dev.tandem.Tensor;
+import dev.tandem.internal.io.Facts;
 import dev.tandem.internal.io.NativeArchive;
 import java.io.Closeable;
 import java.io.IOException;
@@ -17,7 +18,7 @@ import java.util.NoSuchElementException;
  * If a program overwrites it in place, reading throws {@link FormatException} and never gives other
  * values.
  */
-public sealed class Archive implements Closeable permits Npz, Safetensors {
+public sealed class Archive implements Closeable permits Gguf, Npz, Safetensors {
   private static final int NAMES_SHOWN = 20;
 
   private record Member(NativeArchive file, int index) {}
@@ -50,8 +51,7 @@ public sealed class Archive implements Closeable permits Npz, Safetensors {
    *     read
    */
   public final Tensor get(String name) throws IOException {
-    Member member = find(name);
-    return member.file.read(member.index, /* map= */ false);
+    return read(name, /* map= */ false);
   }
 
   /** {@return the member at an index of {@link #names}} A negative one counts from the end. */
@@ -71,14 +71,27 @@ public sealed class Archive implements Closeable permits Npz, Safetensors {
    * {@link #get(String)}.
    */
   public final Tensor map(String name) throws IOException {
-    Member member = find(name);
-    return member.file.read(member.index, /* map= */ true);
+    return read(name, /* map= */ true);
   }
 
   /** {@return a member's header} */
   public final ArrayHeader header(String name) throws IOException {
+    return new ArrayHeader(describe(name));
+  }
+
+  Tensor read(String name, boolean map) throws IOException {
     Member member = find(name);
-    return new ArrayHeader(member.file.header(member.index));
+    return member.file.read(member.index, map);
+  }
+
+  Facts describe(String name) throws IOException {
+    Member member = find(name);
+    return member.file.header(member.index);
+  }
+
+  final String storedType(String name) {
+    Member member = find(name);
+    return member.file.typeNames().get(member.index);
   }
 
   /** Closes the file. Reading then throws {@link dev.tandem.ClosedException}. Twice is fine. */

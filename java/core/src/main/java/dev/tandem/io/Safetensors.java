@@ -15,7 +15,10 @@ import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 
-/** Hugging Face's format for model weights. It holds all 13 dtypes, in C order. */
+/**
+ * Hugging Face's format for model weights. It holds all 13 dtypes, in C order. Its 8-bit floats are
+ * read as BFLOAT16, which holds each exactly.
+ */
 public final class Safetensors extends Archive {
   private final Map<String, String> metadata = new TreeMap<>();
 
@@ -45,6 +48,11 @@ public final class Safetensors extends Archive {
   /** {@return the file's free-form metadata, sorted by key} Where shards differ, the first wins. */
   public Map<String, String> metadata() {
     return Collections.unmodifiableMap(metadata);
+  }
+
+  /** {@return what the file calls a tensor's dtype, such as F32 or F8_E4M3} */
+  public String typeName(String name) {
+    return storedType(name);
   }
 
   /** Saves tensors with no metadata. See {@link #write(Map, Map, Path)}. */

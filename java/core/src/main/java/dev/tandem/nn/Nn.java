@@ -74,6 +74,9 @@ public final class Nn {
    * {@return {@code softmax(query × keyᵀ / √e) × value}, of shape {@code [..., l, v]}} The leading
    * axes broadcast. The scores are computed in blocks, and are never all held.
    *
+   * <p>Keys and values may have fewer heads than the query, on the axis before {@code s}. Each then
+   * serves a run of adjacent query heads, as under PyTorch's {@code enable_gqa}, and is not copied.
+   *
    * @param query of shape {@code [..., l, e]}
    * @param key of shape {@code [..., s, e]}
    * @param value of shape {@code [..., s, v]}
@@ -95,7 +98,7 @@ public final class Nn {
    */
   public static Tensor attention(
       Tensor query, Tensor key, Tensor value, @Nullable Tensor mask, boolean causal) {
-    return ProductCalls.attention(query, key, value, mask, ProductCalls.code(causal)).run();
+    return ProductCalls.attention(query, key, value, mask, ProductCalls.code(causal));
   }
 
   /**
@@ -112,9 +115,7 @@ public final class Nn {
    */
   public static Tensor attention(
       Tensor query, Tensor key, Tensor value, @Nullable Tensor mask, boolean causal, double scale) {
-    return ProductCalls.attention(query, key, value, mask, ProductCalls.code(causal))
-        .floats(scale)
-        .run();
+    return ProductCalls.attention(query, key, value, mask, ProductCalls.code(causal), scale);
   }
 
   /**
@@ -125,7 +126,7 @@ public final class Nn {
    */
   public static Tensor attention(
       Tensor query, Tensor key, Tensor value, @Nullable Tensor mask, Causal causal) {
-    return ProductCalls.attention(query, key, value, mask, ProductCalls.code(causal)).run();
+    return ProductCalls.attention(query, key, value, mask, ProductCalls.code(causal));
   }
 
   /**
@@ -137,15 +138,55 @@ public final class Nn {
    */
   public static Tensor attention(
       Tensor query, Tensor key, Tensor value, @Nullable Tensor mask, Causal causal, double scale) {
-    return ProductCalls.attention(query, key, value, mask, ProductCalls.code(causal))
-        .floats(scale)
-        .run();
+    return ProductCalls.attention(query, key, value, mask, ProductCalls.code(causal), scale);
+  }
+
+  /**
+   * {@return causal attention to all that a cache holds} The queries are its last positions, so
+   * append their keys and values first.
+   *
+   * @param query of shape {@code [..., l, e]}, perhaps with more heads than the cache
+   */
+  public static Tensor attention(Tensor query, KvCache cache) {
+    return ProductCalls.attention(query, cache, null);
+  }
+
+  /**
+   * {@return {@link #attention(Tensor, KvCache)} with a mask and a scale}
+   *
+   * @param mask null, or broadcast to {@code [..., l, cache.length()]}, such as a batch's padding
+   * @param scale multiplies the scores in place of {@code 1 / √e}
+   */
+  public static Tensor attention(Tensor query, KvCache cache, @Nullable Tensor mask, double scale) {
+    return ProductCalls.attention(query, cache, mask, scale);
+  }
+
+  /**
+   * {@return the input with a rotary embedding of consecutive positions} Features past those that
+   * {@code rope} turns are kept. Angles lose no precision at large positions.
+   *
+   * @param input floats of shape {@code [..., l, e]}
+   * @param first the position of the first of the {@code l} rows, such as a cache's length
+   */
+  public static Tensor rope(Tensor input, Rope rope, long first) {
+    return rope.call().input(input).input(first).run();
+  }
+
+  /**
+   * {@return {@link #rope(Tensor, Rope, long)} with a position for each row}
+   *
+   * @param positions integers that broadcast to {@code [..., l]}, such as {@code [batch, 1, l]} for
+   *     an input of {@code [batch, heads, l, e]}
+   */
+  public static Tensor rope(Tensor input, Rope rope, Tensor positions) {
+    return rope.call().input(input).input(positions).run();
   }
 
   /**
    * {@return attention in {@code heads} equal slices of the features, side by side again as {@code
    * [..., l, heads × v]}} Nothing is copied to split or join them. Unlike PyTorch's module, it
-   * includes no {@link #linear} projection.
+   * includes no {@link #linear} projection. Keys with fewer features than the query have fewer
+   * heads, and so then have the values; such a result is copied once to join it.
    *
    * @param query of shape {@code [..., l, heads × e]}
    * @param key of shape {@code [..., s, heads × e]}

@@ -30,16 +30,68 @@ final class ProductCalls {
         : Abi.Causal.END;
   }
 
-  static Call attention(
+  static Tensor attention(Tensor query, KvCache cache, @Nullable Tensor mask, double... scale) {
+    try (Tensor keys = cache.keys();
+        Tensor values = cache.values()) {
+      return attention(query, keys, values, mask, Abi.Causal.END, scale);
+    }
+  }
+
+  /** Without a {@code scale}, it is the usual one. */
+  static Tensor attention(
+      Tensor query, Tensor key, Tensor value, @Nullable Tensor mask, long causal, double... scale) {
+    long heads = headsOf(query);
+    long groups = Math.max(headsOf(key), headsOf(value));
+    if (groups <= 1 || heads <= groups || heads % groups != 0) {
+      return attentionCall(query, key, value, mask, causal).floats(scale).run();
+    } else if (mask != null && headsOf(mask) != 1 && headsOf(mask) != heads) {
+      throw new ShapeException(
+          "attention: a mask of shape %s does not broadcast to %d heads"
+              .formatted(Arrays.toString(mask.shape()), heads));
+    }
+    // With an axis for the heads of a group, the keys broadcast along it.
+    try (Tensor queries = inGroups(query, groups);
+        Tensor keys = key.expandDims(-3);
+        Tensor values = value.expandDims(-3);
+        Tensor masks = mask == null ? null : inGroups(mask, Math.min(groups, headsOf(mask)));
+        Tensor result = attentionCall(queries, keys, values, masks, causal).floats(scale).run()) {
+      int rank = result.rank() - 1;
+      long[] shape = Arrays.copyOf(result.shape(), rank);
+      shape[rank - 3] = heads;
+      shape[rank - 2] = result.size(-2);
+      shape[rank - 1] = result.size(-1);
+      return result.reshape(shape);
+    }
+  }
+
+  private static long headsOf(Tensor operand) {
+    return operand.rank() < 3 ? 1 : operand.size(-3);
+  }
+
+  /** A view of {@code [..., heads, l, e]} as {@code [..., groups, heads / groups, l, e]}. */
+  private static Tensor inGroups(Tensor operand, long groups) {
+    int rank = operand.rank();
+    if (rank < 3) {
+      return operand.reshape(operand.shape());
+    }
+    long[] shape = Arrays.copyOf(operand.shape(), rank + 1);
+    System.arraycopy(shape, rank - 2, shape, rank - 1, 2);
+    shape[rank - 2] = shape[rank - 3] / groups;
+    shape[rank - 3] = groups;
+    return operand.reshape(shape);
+  }
+
+  private static Call attentionCall(
       Tensor query, Tensor key, Tensor value, @Nullable Tensor mask, long causal) {
     return optional(Call.of(Ops.ATTENTION).input(query).input(key).input(value), mask).ints(causal);
   }
 
   static Tensor multiHeadAttention(
       Tensor query, Tensor key, Tensor value, int heads, @Nullable Tensor mask, long causal) {
+    int shared = keyHeads(query, key, heads);
     try (Tensor queries = splitHeads(query, heads);
-        Tensor keys = splitHeads(key, heads);
-        Tensor values = splitHeads(value, heads)) {
+        Tensor keys = splitHeads(key, shared);
+        Tensor values = splitHeads(value, shared)) {
       if (mask != null && fitsWithoutHeads(mask, query, key, value)) {
         throw new ShapeException(
             "multiHeadAttention: a mask of shape %s has no axis for the %d heads, or none for the batch: pass mask.expandDims(-3) for one mask for each sequence, or give it all %d axes of [..., heads, l, s]"
@@ -48,8 +100,23 @@ final class ProductCalls {
                     heads,
                     1 + Math.max(query.rank(), Math.max(key.rank(), value.rank()))));
       }
-      return attention(queries, keys, values, mask, causal).ints(JOIN_HEADS).run();
+      if (shared == heads || shared == 1) {
+        return attentionCall(queries, keys, values, mask, causal).ints(JOIN_HEADS).run();
+      }
+      try (Tensor apart = attention(queries, keys, values, mask, causal);
+          Tensor beside = apart.swapAxes(-2, -3)) {
+        long[] shape = Arrays.copyOf(beside.shape(), beside.rank() - 1);
+        shape[shape.length - 1] *= beside.size(-1);
+        return beside.reshape(shape);
+      }
     }
+  }
+
+  /** How many heads as wide as the query's the key has, if that divides {@code heads}. */
+  private static int keyHeads(Tensor query, Tensor key, int heads) {
+    long own = key.rank() == 0 ? 0 : key.size(-1);
+    long group = own == 0 || query.rank() == 0 ? 0 : query.size(-1) / own;
+    return group > 1 && heads % group == 0 ? (int) (heads / group) : heads;
   }
 
   /** Whether the mask could be meant as {@code [..., l, s]}, and then differs along the batch. */

@@ -164,6 +164,29 @@ public final class Rng implements Distributions {
     }
   }
 
+  /**
+   * {@return an INT64 class for each row of logits, drawn by their softmax}
+   *
+   * @param logits floats of shape {@code [..., classes]}; a class of −∞ is never drawn
+   * @throws IllegalArgumentException if a row has NaN or +∞, or no finite logit
+   */
+  public Tensor categorical(Tensor logits) {
+    return categorical(logits, 1, 0, 1);
+  }
+
+  /**
+   * {@return {@link #categorical(Tensor)} with a temperature, from the likeliest classes} The three
+   * settings apply in their order. Classes that tie with the last that is kept are kept too.
+   *
+   * @param temperature divides the logits; 0 gives the first of the likeliest classes
+   * @param topK how many of the likeliest classes to keep, or 0 for all
+   * @param topP keeps the fewest of those whose share of the probability is this or more
+   */
+  public Tensor categorical(Tensor logits, double temperature, long topK, double topP) {
+    Call call = Call.of(Ops.CATEGORICAL).input(logits).floats(temperature, topP);
+    return draw(call, logits.device(), NONE, topK);
+  }
+
   /** The integer arguments of the next call: seed, draw, the op's own, and then the shape. */
   private Tensor draw(Call call, long[] shape, long... own) {
     return draw(call, Creation.defaultDevice(), shape, own);

@@ -11,6 +11,7 @@ import dev.tandem.Tensors;
 import dev.tandem.memory.Memory;
 import dev.tandem.nn.Causal;
 import dev.tandem.nn.Nn;
+import dev.tandem.nn.Rope;
 import dev.tandem.random.Rng;
 import java.util.Arrays;
 import java.util.List;
@@ -75,6 +76,25 @@ final class AttentionRulesTest extends RuleCases {
         "joined heads",
         List.of(normal(2, 3, 4), normal(2, 4), normal(1, 2, 6), normal(1, 2, 3, 2)),
         in -> Nn.multiHeadAttention(in.get(0), in.get(1), in.get(2), 2, in.get(3), Causal.END));
+    for (long queries : new long[] {1, 2}) {
+      check(
+          "grouped heads " + queries,
+          List.of(normal(4, queries, 2), normal(2, 3, 2), normal(2, 3, 1), normal(4, 1, 3)),
+          in -> Nn.attention(in.get(0), in.get(1), in.get(2), in.get(3), Causal.END));
+    }
+    check(
+        "joined groups",
+        normal(2, 8),
+        normal(3, 4),
+        (q, k) -> Nn.multiHeadAttention(q, k, k, 4, null, false));
+    for (Rope.Pairing pairing : Rope.Pairing.values()) {
+      Rope rope = Rope.of(4, 100).withPairing(pairing).withAmplitude(1.5);
+      check("rope " + pairing, normal(2, 2, 5), x -> Nn.rope(x, rope, 7));
+      check(
+          "rope at positions " + pairing,
+          normal(2, 4),
+          x -> Nn.rope(x, rope, Tensors.of(new int[] {9, 2})));
+    }
   }
 
   @Test

@@ -156,11 +156,11 @@ class ArchiveTest extends Fixtures {
   @Test
   void readsPastAnUnsupportedOrMisalignedTensor() throws IOException {
     String header =
-        "{'a':{'dtype':'F8_E4M3','shape':[1],'data_offsets':[0,1]},"
+        "{'a':{'dtype':'F4','shape':[2],'data_offsets':[0,1]},"
             + "'b':{'dtype':'F64','shape':[2],'data_offsets':[1,17]}}";
     String padded = header + " ".repeat(Math.floorMod(-header.length(), 8));
     try (Safetensors file = Safetensors.open(file("a", safetensors(padded, 17)))) {
-      assertRefused(() -> file.get("a"), "F8_E4M3");
+      assertRefused(() -> file.get("a"), "F4");
       assertThat(file.map("b").toDoubleArray()).containsExactly(0, 0);
     }
   }

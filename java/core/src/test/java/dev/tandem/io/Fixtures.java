@@ -108,6 +108,17 @@ public abstract class Fixtures {
     assertThat(Memory.stats().liveBuffers()).isLessThanOrEqualTo(live);
   }
 
+  /** Runs a script of tests/files on the folder. */
+  protected void python(String script, String command) throws IOException, InterruptedException {
+    String python = System.getProperty("tandem.test.python");
+    Process process =
+        new ProcessBuilder(python, "../../tests/files/" + script, command, folder.toString())
+            .redirectErrorStream(true)
+            .start();
+    String output = new String(process.getInputStream().readAllBytes(), UTF_8);
+    assertThat(process.waitFor()).as(output).isZero();
+  }
+
   /** The command line that runs the jar. */
   protected static List<String> jar(Object... arguments) {
     List<String> command = new ArrayList<>();

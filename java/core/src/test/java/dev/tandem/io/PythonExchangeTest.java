@@ -1,6 +1,5 @@
 package dev.tandem.io;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.groupingBy;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -18,7 +17,7 @@ import org.junit.jupiter.api.Test;
 class PythonExchangeTest extends Fixtures {
   @Test
   void eachSideReadsTheOther() throws Exception {
-    python("write");
+    python("exchange.py", "write");
     List<Manifest> rows = Manifest.in(folder);
     assertThat(rows).hasSizeGreaterThan(1000);
     for (List<Manifest> file : rows.stream().collect(groupingBy(Manifest::file)).values()) {
@@ -35,7 +34,7 @@ class PythonExchangeTest extends Fixtures {
       Safetensors.writeSharded(
           weights, file.metadata(), 4000, back.resolve("model.safetensors.index.json"));
     }
-    python("check");
+    python("exchange.py", "check");
   }
 
   private void saveArrays(Path back) throws IOException {
@@ -61,15 +60,5 @@ class PythonExchangeTest extends Fixtures {
     for (long[] rows : new long[][] {{0, 9}, {9, 10}, {10, 10}, {10, 1500}}) {
       Npy.append(large.get(Index.interval(rows[0], rows[1])), back.resolve("appended.npy"));
     }
-  }
-
-  private void python(String command) throws IOException, InterruptedException {
-    String python = System.getProperty("tandem.test.python");
-    Process process =
-        new ProcessBuilder(python, "../../tests/files/exchange.py", command, folder.toString())
-            .redirectErrorStream(true)
-            .start();
-    String output = new String(process.getInputStream().readAllBytes(), UTF_8);
-    assertThat(process.waitFor()).as(output).isZero();
   }
 }

@@ -17,6 +17,7 @@ import java.util.stream.LongStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
 
 /** The oracle checks the definition of the stream. This checks that the definition is sound. */
@@ -136,6 +137,43 @@ final class RngTest {
     double[] chances = new double[cells];
     Arrays.fill(chances, 1.0 / cells);
     return chances;
+  }
+
+  /** Each class of a row with these chances is drawn as often as the settings ask. */
+  @ParameterizedTest
+  @CsvSource({
+    "1, 0, 1, 1 8 0 4 2 1",
+    "0.5, 0, 1, 1 64 0 16 4 1",
+    "1, 3, 1, 0 8 0 4 2 0",
+    "1, 4, 1, 1 8 0 4 2 1",
+    "1, 0, 0.74, 0 8 0 4 0 0",
+    "1, 0, 0.76, 0 8 0 4 2 0",
+    // The share is of what top-k and the temperature leave: 12 of 14, and 80 of 86.
+    "1, 3, 0.8, 0 8 0 4 0 0",
+    "0.5, 0, 0.9, 0 64 0 16 0 0",
+    "0, 0, 1, 0 1 0 0 0 0"
+  })
+  void categoricalFollowsTheSoftmax(double temperature, long topK, double topP, String weights) {
+    Tensor logits = Tensors.of(new float[] {1, 8, 0, 4, 2, 1}).log().add(30);
+    double[] shares = Arrays.stream(weights.split(" ", -1)).mapToDouble(Double::valueOf).toArray();
+    double total = Arrays.stream(shares).sum();
+    assertFrequencies(
+        rng.categorical(logits.broadcastTo(COUNT / 4, 6), temperature, topK, topP).toLongArray(),
+        Arrays.stream(shares).map(share -> share / total).toArray());
+  }
+
+  @Test
+  void categoricalReachesTheLongTailOfAVocabularyInCallAfterCall() {
+    // One class has half of the probability, and the other 49,151 share the rest.
+    int classes = 49_152;
+    Tensor logits = Tensors.zeros(FLOAT32, classes);
+    logits.setDouble(0, Math.log(classes - 1));
+    long[] cells = new long[2000];
+    for (int i = 0; i < cells.length; i++) {
+      long drawn = rng.categorical(logits).getLong();
+      cells[i] = drawn == 0 ? 0 : 1 + drawn * 4 / classes;
+    }
+    assertFrequencies(cells, 0.5, 0.125, 0.125, 0.125, 0.125);
   }
 
   private static void assertFrequencies(long[] cells, double... chances) {

@@ -1,5 +1,6 @@
 package dev.tandem.examples;
 
+import dev.tandem.Device;
 import dev.tandem.DeviceException;
 import dev.tandem.NativeMemoryException;
 import java.io.IOException;
@@ -78,6 +79,18 @@ public final class Command {
   /** Takes out an option whose value is a path. */
   public Optional<Path> path(String name) {
     return option(name, "[^-].*", "a path").map(Path::of);
+  }
+
+  /** Takes out {@code --device}, which is the CPU unless it is given. */
+  public Device device() {
+    String name = option("--device", "cpu|best|(cuda|virtual):\\d\\d?", "a device").orElse("cpu");
+    String[] parts = name.split(":", 2);
+    return switch (parts[0]) {
+      case "best" -> Device.best();
+      case "cuda" -> Device.cuda(Integer.parseInt(parts[1]));
+      case "virtual" -> Device.virtual(Integer.parseInt(parts[1]));
+      default -> Device.cpu();
+    };
   }
 
   /** Refuses any word that is left. */

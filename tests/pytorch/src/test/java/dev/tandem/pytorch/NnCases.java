@@ -15,6 +15,7 @@ import dev.tandem.nn.Nn;
 import dev.tandem.nn.Quantization;
 import dev.tandem.nn.Quantized;
 import dev.tandem.nn.ResizeMode;
+import dev.tandem.nn.Rope;
 
 /** The functions of {@link Nn}. */
 final class NnCases {
@@ -130,6 +131,18 @@ final class NnCases {
           keys,
           mask);
     }
+    t.op(
+        attention + ", enable_gqa=True)",
+        (a, b, c) -> Nn.attention(a, b, c),
+        floats(2, 6, 5, 8),
+        keys,
+        keys);
+    String rotated = "a * t.cos() + torch.cat((-a[..., 4:], a[..., :4]), -1) * t.sin()";
+    String angles = "torch.arange(3, 8).to(a).outer(100 ** -(torch.arange(4).to(a) / 4))";
+    t.op(
+        "(lambda t: " + rotated + ")(" + angles + ".repeat(1, 2))",
+        a -> Nn.rope(a, Rope.of(8, 100), 3),
+        queries);
   }
 
   private static void losses(Table t) {

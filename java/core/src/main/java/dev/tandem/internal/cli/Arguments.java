@@ -2,6 +2,7 @@ package dev.tandem.internal.cli;
 
 import dev.tandem.DType;
 import dev.tandem.io.CsvOptions;
+import dev.tandem.nn.Quantization;
 import java.nio.charset.Charset;
 import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
@@ -22,7 +23,8 @@ import java.util.regex.Pattern;
 record Arguments(String command, List<Path> files, Map<String, String> options) {
   private static final Map<String, Integer> FILE_COUNTS = Map.of("inspect", 1, "convert", 2);
 
-  private static final Set<String> GENERAL = Set.of("member", "dtype", "to", "shard-bytes");
+  private static final Set<String> GENERAL =
+      Set.of("member", "dtype", "to", "shard-bytes", "quantize");
 
   private static final Map<String, BiFunction<CsvOptions, String, CsvOptions>> CSV =
       Map.ofEntries(
@@ -104,6 +106,17 @@ record Arguments(String command, List<Path> files, Map<String, String> options) 
       throw new Misuse("--dtype is one of " + names + ", not '" + name + "'");
     }
     return dtype;
+  }
+
+  Optional<Quantization> quantization() throws Misuse {
+    String name = options.get("quantize");
+    List<Quantization> all = List.of(Quantization.values());
+    Optional<Quantization> found =
+        all.stream().filter(q -> q.name().equalsIgnoreCase(name)).findAny();
+    if (name != null && found.isEmpty()) {
+      throw new Misuse("--quantize is one of " + all + ", not '" + name + "'");
+    }
+    return found;
   }
 
   CsvOptions csv() throws Misuse {

@@ -12,10 +12,14 @@ import dev.tandem.io.Csv;
 import dev.tandem.io.CsvOptions;
 import dev.tandem.io.CsvTable;
 import dev.tandem.io.FormatException;
+import dev.tandem.io.Gguf;
+import dev.tandem.io.GgufType;
+import dev.tandem.io.GgufValue;
 import dev.tandem.io.Nd4jFormat;
 import dev.tandem.io.Npy;
 import dev.tandem.io.Npz;
 import dev.tandem.io.Safetensors;
+import dev.tandem.nn.Quantized;
 import java.io.BufferedInputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -42,7 +46,7 @@ final class Contents implements AutoCloseable {
 
   final Path path;
   final Format format;
-  Map<String, String> metadata = Map.of();
+  final Map<String, GgufValue> metadata = new LinkedHashMap<>();
   List<String> columns = List.of();
   List<String> preamble = List.of();
 
@@ -73,6 +77,7 @@ final class Contents implements AutoCloseable {
       case ND4J -> contents.addAll(Nd4jFormat::read, progress);
       case NPZ -> contents.addArchive(Npz.open(path));
       case DL4J_MODEL -> contents.addArchive(Nd4jFormat.openModel(path));
+      case GGUF -> contents.addArchive(Gguf.open(path));
       default -> contents.addArchive(Safetensors.open(path));
     }
     arguments.option("member").ifPresent(contents::keepOnly);
@@ -95,6 +100,39 @@ final class Contents implements AutoCloseable {
           path + ": '" + name + "' has values that " + wanted.numpyName() + " cannot hold");
     }
     return cast;
+  }
+
+  boolean isCast() {
+    return dtype.isPresent();
+  }
+
+  /** A member as the file has packed it, unless another dtype is asked for. */
+  Optional<Quantized> packed(String name) throws IOException {
+    return dtype.isEmpty() && archive instanceof Gguf file && file.quantization(name).isPresent()
+        ? Optional.of(file.mapQuantized(name))
+        : Optional.empty();
+  }
+
+  /** What the file calls the type of a member that is widened as it is read. */
+  Optional<String> narrowType(String name) {
+    if (dtype.isEmpty() && archive instanceof Gguf file) {
+      return file.quantization(name).map(Enum::name);
+    }
+    return dtype.isEmpty() && archive instanceof Safetensors file
+        ? Optional.of(file.typeName(name)).filter(type -> type.startsWith("F8_"))
+        : Optional.empty();
+  }
+
+  /** The metadata as safetensors can hold it, which leaves out arrays. */
+  Map<String, String> textMetadata() {
+    Map<String, String> texts = new LinkedHashMap<>();
+    metadata.forEach(
+        (key, value) -> {
+          if (value.type() != GgufType.ARRAY) {
+            texts.put(key, value.type() == GgufType.STRING ? value.asString() : value.toString());
+          }
+        });
+    return texts;
   }
 
   @Override
@@ -173,12 +211,15 @@ final class Contents implements AutoCloseable {
 
   private void addArchive(Archive opened) {
     archive = opened;
+    // Reading checks a zip's checksum, which mapping would not.
+    boolean maps = opened instanceof Safetensors || opened instanceof Gguf;
+    for (String name : opened.names()) {
+      members.put(name, () -> maps ? opened.map(name) : opened.get(name));
+    }
     if (opened instanceof Safetensors tensors) {
-      metadata = tensors.metadata();
-      opened.names().forEach(name -> members.put(name, () -> opened.map(name)));
-    } else {
-      // Reading checks the checksum, which mapping would not.
-      opened.names().forEach(name -> members.put(name, () -> opened.get(name)));
+      tensors.metadata().forEach((key, text) -> metadata.put(key, GgufValue.of(text)));
+    } else if (opened instanceof Gguf tensors) {
+      metadata.putAll(tensors.metadata());
     }
   }
 }

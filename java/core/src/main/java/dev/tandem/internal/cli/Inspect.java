@@ -5,12 +5,15 @@ import dev.tandem.Index;
 import dev.tandem.Scope;
 import dev.tandem.Tensor;
 import dev.tandem.internal.Pairs;
+import dev.tandem.internal.io.Format;
 import dev.tandem.io.FormatException;
 import java.io.IOException;
 import java.io.PrintStream;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
+import java.util.Optional;
 
 /** Lists the arrays of a file. */
 final class Inspect {
@@ -26,7 +29,7 @@ final class Inspect {
     List<List<String>> rows = new ArrayList<>(List.of(TITLES));
     for (String name : contents.names()) {
       try (Scope scope = Scope.open()) {
-        rows.add(describe(printable(name), contents.load(name)));
+        rows.add(describe(printable(name), contents.load(name), contents.narrowType(name)));
       } catch (FormatException unreadable) {
         String reason = String.valueOf(unreadable.getMessage());
         String prefix = contents.path + ": member '" + name + "': ";
@@ -45,18 +48,20 @@ final class Inspect {
     if (!contents.columns.isEmpty()) {
       out.println("columns: " + printable(String.join(", ", contents.columns)));
     }
-    contents.metadata.forEach(
-        (key, value) -> out.println(printable("metadata: " + key + " = " + value)));
+    // A GGUF value cuts itself short, since it may be a whole vocabulary.
+    Map<String, ?> metadata =
+        contents.format == Format.GGUF ? contents.metadata : contents.textMetadata();
+    metadata.forEach((key, value) -> out.println(printable("metadata: " + key + " = " + value)));
     print(rows, out);
     return rows.stream().allMatch(row -> row.size() == TITLES.size());
   }
 
-  private static List<String> describe(String name, Tensor array) {
+  private static List<String> describe(String name, Tensor array, Optional<String> stored) {
     long nans = Pairs.isInexact(array.dtype()) ? countNaN(array) : 0;
     boolean hasRange = nans < array.length() && !array.dtype().isComplex();
     return List.of(
         name,
-        array.dtype().numpyName(),
+        stored.orElse(array.dtype().numpyName()),
         Arrays.toString(array.shape()),
         hasRange ? number(nans == 0 ? array.min() : array.nanMin()) : "-",
         hasRange ? number(nans == 0 ? array.max() : array.nanMax()) : "-",

@@ -25,14 +25,16 @@ public final class Main {
           --self-test     and compare each device's results with the CPU's
           --benchmark     and time each GPU against bare calls of its driver
 
-      Files are npy, npz, safetensors (or the index of a sharded checkpoint), ND4J
-      streams, DL4J model zips and CSV, and are told by their content.
+      Files are npy, npz, safetensors (or the index of a sharded checkpoint), GGUF,
+      ND4J streams, DL4J model zips and CSV, and are told by their content.
 
       Options:
         --member NAME     take only this array of an archive
         --dtype TYPE      read CSV as this dtype, or cast other arrays to it;
                           an integer type must hold every value
-        --to FORMAT       npy, npz, safetensors, sharded, nd4j or csv, whatever OUT's name
+        --to FORMAT       npy, npz, safetensors, sharded, gguf, nd4j or csv, whatever OUT's name
+        --quantize TYPE   pack the matrices of a GGUF file whose rows are whole blocks:
+                          Q8_0, Q4_0, Q5_0, Q4_K, Q5_K or Q6_K
         --compress        deflate an npz
         --shard-bytes N   the size of a shard (default 5000000000)
 

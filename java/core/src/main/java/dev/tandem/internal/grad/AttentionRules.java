@@ -7,13 +7,14 @@ import dev.tandem.Tensors;
 import dev.tandem.internal.Abi;
 import dev.tandem.internal.Layout;
 import dev.tandem.internal.Ops;
+import dev.tandem.internal.call.Call;
 import dev.tandem.internal.ops.Creation;
 import dev.tandem.internal.ops.LayerGradients;
 import dev.tandem.internal.ops.Precision;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
-/** The rule of attention. It keeps only the inputs, and computes the weights again. */
+/** The rules of rope and attention, which keeps only its inputs and computes the weights again. */
 final class AttentionRules {
   private static final int MASK = 3;
 
@@ -22,6 +23,15 @@ final class AttentionRules {
   static void addTo(Rules rules) {
     rules.add(Ops.ATTENTION, Saves.INPUTS, AttentionRules::attention);
     rules.without("differentiate attention itself twice", Ops.ATTENTION_BACKWARD);
+    rules.add(Ops.ROPE, Saves.input(1), AttentionRules::rope);
+  }
+
+  /** The transpose of a rotation turns the other way. */
+  private static void rope(Step step) {
+    long[] ints = step.ints().clone();
+    Arrays.setAll(ints, i -> i == 0 ? ints[i] : -ints[i]);
+    Call back = Call.of(Ops.ROPE).ints(ints).floats(step.floats());
+    step.give(0, back.input(step.gradient()).operand(step.operand(1)).run());
   }
 
   private static void attention(Step step) {

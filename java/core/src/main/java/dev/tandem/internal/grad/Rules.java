@@ -41,6 +41,7 @@ final class Rules {
     constant(Ops.PERMUTATION, Ops.CHOICE);
     // A draw is a constant, as PyTorch's `sample` is.
     constant(Ops.VARIATES);
+    constant(Ops.CATEGORICAL);
     without("an optimizer's step is not differentiated", Ops.OPTIMIZER_STEP);
     without(
         "Layers.lstm and Layers.gru differentiate it, as a part of their own rule",

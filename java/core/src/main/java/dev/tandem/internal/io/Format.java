@@ -19,7 +19,8 @@ public enum Format {
   /** Only the header of an npy file in C order. */
   NPY_HEADER(Abi.Format.NPY_HEADER, "npy"),
   /** Only the elements, little-endian and in C order. */
-  ELEMENTS(Abi.Format.ELEMENTS, "raw elements");
+  ELEMENTS(Abi.Format.ELEMENTS, "raw elements"),
+  GGUF(Abi.Format.GGUF, "GGUF");
 
   private final int code;
   private final String title;

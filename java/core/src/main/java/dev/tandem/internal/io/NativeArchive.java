@@ -26,6 +26,7 @@ public final class NativeArchive {
   private final Owner owner;
   private final @Nullable Path path;
   private final List<String> names;
+  private final List<String> typeNames;
 
   private NativeArchive(Format format, Source source, @Nullable Path path) throws IOException {
     long policy = Scopes.policy();
@@ -36,6 +37,7 @@ public final class NativeArchive {
     this.path = path;
     OpenArchives.add(owner, source.place instanceof byte[] ? path : null);
     this.names = Strings.decode(owner.call("open", NativeOps::archiveNames));
+    this.typeNames = Strings.decode(owner.call("open", NativeOps::archiveTypeNames));
   }
 
   public static NativeArchive open(Format format, Path path) throws IOException {
@@ -52,6 +54,16 @@ public final class NativeArchive {
 
   public Map<String, String> metadata() {
     return Strings.decodePairs(owner.call("metadata", NativeOps::archiveMetadata));
+  }
+
+  /** GGUF's metadata, as the file has it. */
+  public byte[] typedMetadata() {
+    return owner.call("metadata", NativeOps::archiveTypedMetadata);
+  }
+
+  /** What the format calls each member's type, or nothing if its directory does not say. */
+  public List<String> typeNames() {
+    return typeNames;
   }
 
   public Tensor read(int index, boolean map) throws IOException {

@@ -134,14 +134,25 @@ public final class NativeFiles {
 
   public static Sink.Writer writer(
       Format format, Map<String, Tensor> members, Map<String, String> metadata) {
-    List<String> names = new ArrayList<>();
+    return writer(format, tensorsOf(members), new ArrayList<>(members.keySet()), metadata);
+  }
+
+  private static List<Tensor> tensorsOf(Map<String, Tensor> members) {
     List<Tensor> tensors = new ArrayList<>();
     members.forEach(
-        (name, tensor) -> {
-          names.add(name);
-          tensors.add(Objects.requireNonNull(tensor, () -> "the tensor '" + name + "' is null"));
-        });
-    return writer(format, tensors, names, metadata);
+        (name, tensor) ->
+            tensors.add(Objects.requireNonNull(tensor, () -> "the tensor '" + name + "' is null")));
+    return tensors;
+  }
+
+  /** {@code types} names those of the members that are blocks, and {@code metadata} is encoded. */
+  public static Sink.Writer ggufWriter(
+      Map<String, Tensor> members, Map<String, String> types, Tensor metadata) {
+    List<String> names = new ArrayList<>(members.keySet());
+    List<Tensor> tensors = tensorsOf(members);
+    names.add("");
+    tensors.add(metadata);
+    return writer(Format.GGUF, tensors, names, types);
   }
 
   public static Sink.Writer csvWriter(Tensor tensor, List<String> columnNames) {

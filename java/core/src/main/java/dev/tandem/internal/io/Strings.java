@@ -12,16 +12,22 @@ import java.util.Map;
 import java.util.Objects;
 
 /** Lists of strings as they cross to native code: each is its length, and then UTF-8. */
-final class Strings {
+public final class Strings {
   private Strings() {}
+
+  /** Refuses what UTF-8 cannot hold. */
+  public static byte[] utf8(String text) {
+    byte[] bytes = Objects.requireNonNull(text, "a name or a value is null").getBytes(UTF_8);
+    if (!new String(bytes, UTF_8).equals(text)) {
+      throw new IllegalArgumentException("'" + text + "' has half of a surrogate pair");
+    }
+    return bytes;
+  }
 
   static byte[] encode(Collection<String> strings) {
     ByteArrayOutputStream out = new ByteArrayOutputStream();
     for (String text : strings) {
-      byte[] bytes = Objects.requireNonNull(text, "a name or a value is null").getBytes(UTF_8);
-      if (!new String(bytes, UTF_8).equals(text)) {
-        throw new IllegalArgumentException("'" + text + "' has half of a surrogate pair");
-      }
+      byte[] bytes = utf8(text);
       out.writeBytes(ByteBuffer.allocate(Integer.BYTES).putInt(bytes.length).array());
       out.writeBytes(bytes);
     }

@@ -8,6 +8,9 @@ import dev.tandem.Tandem;
 import dev.tandem.Tensor;
 import dev.tandem.Tensors;
 import dev.tandem.io.Fixtures;
+import dev.tandem.io.Gguf;
+import dev.tandem.io.GgufType;
+import dev.tandem.io.GgufValue;
 import dev.tandem.io.Npy;
 import dev.tandem.io.Npz;
 import dev.tandem.io.Safetensors;
@@ -83,6 +86,38 @@ class MainTest extends Fixtures {
     try (Npz npz = Npz.open(folder.resolve("out"))) {
       assertSame(npz.get(0), matrix());
     }
+  }
+
+  @Test
+  void packsInspectsAndUnpacksGguf() throws IOException {
+    // Q4_0 holds the integers from -8 to 7 exactly.
+    Tensor weight = Tensors.arange(DType.FLOAT32, 0, 64, 1).remainder(16).sub(8).reshape(2, 32);
+    Path start = folder.resolve("start.gguf");
+    Path packed = folder.resolve("packed.gguf");
+    Map<String, GgufValue> metadata = new LinkedHashMap<>();
+    metadata.put("layers", GgufValue.of(GgufType.UINT32, 3));
+    metadata.put("tokens", GgufValue.arrayOf(GgufType.STRING, List.of(GgufValue.of("a"))));
+    Gguf.write(Map.of("w", weight, "odd", matrix()), Map.of(), metadata, start);
+    assertThat(run("convert", start, packed, "--quantize", "q4_0").err).contains("1 matrices keep");
+    assertThat(run("inspect", packed).out.lines())
+        .containsExactly(
+            packed + ": GGUF, 2 arrays",
+            "metadata: layers = 3",
+            "metadata: tokens = [a]",
+            "metadata: general.quantization_version = 2",
+            "name  dtype    shape    min   max  NaN",
+            "odd   float32  [2, 3]   1.0   6.0  0",
+            "w     Q4_0     [2, 32]  -8.0  7.0  0");
+    assertThat(run("convert", packed, start)).isEqualTo(new Outcome(0, "", ""));
+    assertThat(start).hasSameBinaryContentAs(packed);
+    Path unpacked = folder.resolve("a.safetensors");
+    assertThat(run("convert", packed, unpacked).err).contains("arrays of the metadata");
+    try (Safetensors file = Safetensors.open(unpacked)) {
+      assertThat(file.get("w").contentEquals(weight)).isTrue();
+      assertThat(file.metadata()).containsEntry("layers", "3");
+    }
+    assertThat(run("convert", packed, unpacked, "--quantize", "Q4_0").status).isEqualTo(2);
+    assertThat(run("convert", packed, start, "--quantize", "Q2_K").err).contains("Q6_K");
   }
 
   @Test

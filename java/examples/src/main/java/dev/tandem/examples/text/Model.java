@@ -1,14 +1,8 @@
 package dev.tandem.examples.text;
 
-import com.google.gson.JsonElement;
-import com.google.gson.JsonObject;
-import com.google.gson.JsonParseException;
-import com.google.gson.JsonParser;
-import com.google.gson.JsonPrimitive;
 import dev.tandem.io.FormatException;
 import java.io.IOException;
 import java.io.PrintStream;
-import java.nio.charset.CharacterCodingException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -72,18 +66,19 @@ public record Model(
     Settings config = Settings.read(folder.resolve(CONFIG));
     config.require("model_type", "bert");
     config.require("hidden_act", "gelu");
-    if (config.values.has("position_embedding_type")) {
+    if (config.values().has("position_embedding_type")) {
       config.require("position_embedding_type", "absolute");
     }
     Settings pooling = Settings.read(folder.resolve(POOLING));
     pooling.require(MEAN, "true");
-    for (String key : pooling.values.keySet()) {
+    for (String key : pooling.values().keySet()) {
       if (key.startsWith("pooling_mode_") && !key.equals(MEAN)) {
         pooling.require(key, "false");
       }
     }
     if (config.size("hidden_size") % config.size("num_attention_heads") != 0) {
-      throw new FormatException(config.path + ": num_attention_heads does not divide hidden_size");
+      throw new FormatException(
+          config.path() + ": num_attention_heads does not divide hidden_size");
     }
     int positions = config.size("max_position_embeddings");
     return new Model(
@@ -97,36 +92,5 @@ public record Model(
         config.size("type_vocab_size"),
         Math.min(positions, Settings.read(folder.resolve(LENGTH)).size("max_seq_length")),
         config.positive("layer_norm_eps"));
-  }
-
-  private record Settings(Path path, JsonObject values) {
-    static Settings read(Path path) throws IOException {
-      try {
-        return new Settings(path, JsonParser.parseString(Files.readString(path)).getAsJsonObject());
-      } catch (JsonParseException | IllegalStateException | CharacterCodingException e) {
-        throw (IOException) new FormatException(path + " is not a JSON object").initCause(e);
-      }
-    }
-
-    void require(String key, String wanted) throws FormatException {
-      JsonElement found = values.get(key);
-      if (!(found instanceof JsonPrimitive value && value.getAsString().equals(wanted))) {
-        throw new FormatException(
-            "%s: %s is %s, but this encoder needs %s".formatted(path, key, found, wanted));
-      }
-    }
-
-    double positive(String key) throws FormatException {
-      if (values.get(key) instanceof JsonPrimitive value
-          && value.isNumber()
-          && value.getAsDouble() > 0) {
-        return value.getAsDouble();
-      }
-      throw new FormatException(path + ": " + key + " is not a positive number");
-    }
-
-    int size(String key) throws FormatException {
-      return (int) Math.ceil(positive(key));
-    }
   }
 }

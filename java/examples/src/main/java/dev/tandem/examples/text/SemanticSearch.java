@@ -38,11 +38,7 @@ public final class SemanticSearch {
       throws IOException {
     int k = command.count("-k").orElse(5);
     String name = command.option("--model", ".+", "a name or a folder").orElse(Model.DEFAULT);
-    Device device =
-        device(
-            command
-                .option("--device", "cpu|best|(cuda|virtual):\\d\\d?", "a device")
-                .orElse("cpu"));
+    Device device = command.device();
     List<String> operands = command.operands();
     if (operands.size() != 2 || operands.get(1).isBlank()) {
       throw new IllegalArgumentException("a folder and one question, in quotes, are needed");
@@ -71,15 +67,5 @@ public final class SemanticSearch {
             passage.text());
       }
     }
-  }
-
-  private static Device device(String name) {
-    String[] parts = name.split(":", 2);
-    return switch (parts[0]) {
-      case "best" -> Device.best();
-      case "cuda" -> Device.cuda(Integer.parseInt(parts[1]));
-      case "virtual" -> Device.virtual(Integer.parseInt(parts[1]));
-      default -> Device.cpu();
-    };
   }
 }

@@ -46,8 +46,12 @@ final class Tokenizer implements AutoCloseable {
             longest,
             "modelMaxLength",
             longest);
+    tokenizer = open(path, options);
+  }
+
+  static HuggingFaceTokenizer open(Path path, Map<String, String> options) throws IOException {
     try {
-      tokenizer = HuggingFaceTokenizer.newInstance(path, options);
+      return HuggingFaceTokenizer.newInstance(path, options);
     } catch (RuntimeException e) {
       throw (IOException)
           new FormatException(path + " is not a tokenizer: " + e.getMessage()).initCause(e);

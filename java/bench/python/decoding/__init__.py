@@ -1,0 +1,1 @@
+"""The race of a language model against llama.cpp."""
