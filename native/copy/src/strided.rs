@@ -1,6 +1,7 @@
 //! Moves elements without changing their bits.
 
 use std::mem::MaybeUninit;
+use std::ops::RangeInclusive;
 
 use tandem_simd::pulp::{Simd, WithSimd};
 
@@ -162,6 +163,16 @@ impl<T: Copy> WithSimd for Rows<T> {
                 let target = to.address.cast::<T>().offset(row * to.row_stride);
                 // Constant strides let the compiler use broadcasts and shuffles.
                 match (from.column_stride, to.column_stride) {
+                    (1, 1) if SHORT_RUNS.contains(&(columns * size_of::<T>())) => {
+                        // The CPU does not foresee rows that lie pages apart.
+                        let ahead = source.wrapping_offset(8 * from.row_stride);
+                        short_run(
+                            source.cast(),
+                            ahead.cast(),
+                            target.cast(),
+                            columns * size_of::<T>(),
+                        )
+                    }
                     (1, 1) if trails_in_page(source, target) => run(source, 1, target, 1, columns),
                     (1, 1) => source.copy_to(target, columns),
                     (0, 1) => {
@@ -175,6 +186,24 @@ impl<T: Copy> WithSimd for Rows<T> {
                 }
             }
         }
+    }
+}
+
+/// In bytes: those for which a call of `memcpy` takes longer than the copy.
+const SHORT_RUNS: RangeInclusive<usize> = size_of::<Step>()..=4 * LINE;
+type Step = MaybeUninit<[u8; 32]>;
+
+/// Starts to fetch as many bytes from `ahead`.
+///
+/// # Safety
+/// `bytes` is in [`SHORT_RUNS`], and that many can be read and written, apart or in one place.
+#[inline(always)]
+unsafe fn short_run(source: *const u8, ahead: *const u8, target: *mut u8, bytes: usize) {
+    let last = bytes - size_of::<Step>();
+    for at in (0..last).step_by(size_of::<Step>()).chain([last]) {
+        tandem_simd::prefetch(ahead.wrapping_add(at));
+        // SAFETY: the last step ends with the run, and a step needs no alignment.
+        unsafe { target.add(at).cast::<Step>().write(source.add(at).cast::<Step>().read()) }
     }
 }
 

@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 use tandem_base::view::Context;
 use tandem_base::{Result, Scalar, shape};
 use tandem_memory::{Access, Checks, Device, Scratchpad};
-use tandem_ops::{Operand, Writes};
+use tandem_ops::{Args, Operand, Writes, indexing};
 
 use crate::buffers::{self, PinnedBuffer};
 use crate::on_gpu::Run;
@@ -110,7 +110,9 @@ fn compute(
     }
     let writes = signature.op.writes;
     let kernel = on_gpu.as_mut().and_then(Option::as_mut).filter(|_| pad.space.gpu().is_some());
-    let defers = kernel.as_ref().is_some_and(|kernel| kernel.defers());
+    // These write before they know that their indices are good.
+    let defers = matches!(plan.args, Args::Indexing(indexing::Args::Gather(_)))
+        || kernel.as_ref().is_some_and(|kernel| kernel.defers());
     // Comparing each of a model's parameters with each gradient would take quadratic time.
     let extents = (outputs.len() > MOST_COMPARED).then(|| Extents::of(&sources));
     let mut targets = Outputs::with_capacity(plan.outputs.len());

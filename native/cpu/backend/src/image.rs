@@ -5,6 +5,7 @@ use tandem_image::{
 };
 use tandem_image::{Resampling, unresize};
 use tandem_ops::image::{self, Args, ResizeMode};
+use tandem_reduce::{Nans, Reduction};
 
 pub(crate) fn run(
     context: Context<'_>,
@@ -14,8 +15,20 @@ pub(crate) fn run(
 ) -> Result<()> {
     let input = &inputs[0];
     let window = |image::Window { size, stride, padding }| Window { size, stride, padding };
+    // One window over each plane is a reduction, whose vectors run along whole planes.
+    let (layout, rank) = (input.layout(), input.layout().rank());
+    let axes = &[rank - 2, rank - 1];
+    let planes = Reduction { context, source: input, axes, nans: Nans::Propagate };
+    let is_global = |windows: [image::Window; 2]| {
+        let covers = |axis: usize, w: image::Window| w.padding == 0 && w.size == layout.shape[axis];
+        layout.strides[rank - 1] == 1
+            && covers(rank - 2, windows[0])
+            && covers(rank - 1, windows[1])
+    };
     match *args {
         _ if output.length() == 0 => Ok(()),
+        Args::MaxPool(windows) if is_global(windows) => planes.extreme(true, output),
+        Args::AvgPool(windows) if is_global(windows) => planes.mean(output),
         Args::MaxPool(windows) => pool(context, input, Pooling::Max, windows.map(window), output),
         Args::AvgPool(windows) => {
             pool(context, input, Pooling::Average, windows.map(window), output)

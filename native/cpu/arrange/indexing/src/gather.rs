@@ -13,7 +13,8 @@ const TILE_BYTES: usize = 64 << 10;
 /// The fewest adjacent elements that are worth picking together and then transposing.
 const SHORTEST_RUN: usize = 16;
 
-/// Copies the elements of `table` under `subscript` to an output of their shape and dtype.
+/// Copies the elements of `table` under `subscript` to an output of their shape and dtype. After a
+/// bad position, a part of the output may be written.
 pub fn gather(
     context: Context<'_>,
     table: &View<'_>,
@@ -51,7 +52,7 @@ fn gather_directly(
     output: &ViewMut<'_>,
 ) -> Result<()> {
     let read = (by_size!(table.dtype().width(), read), Part::WHOLE);
-    subscript.resolve(context, table, output, &|selection, axes| {
+    let work = |selection: &Selection<'_>, axes: &mut Axes<3>| {
         if axes.length() <= FEW {
             axes.coalesce();
             // SAFETY: the axes are the selection's, and the output is writable.
@@ -77,7 +78,13 @@ fn gather_directly(
                 unsafe { selection.run(read, [block.rows, block.columns], panel) }
             });
         });
-    })
+    };
+    // The loop checks each position anyway, so a pass over them only serves to name a bad one.
+    let is_long = subscript.indices.first().is_some_and(|index| index.length() >= TASK_LENGTH);
+    match is_long.then(|| subscript.resolve_unchecked(table, output, &work)) {
+        Some(Some(Ok(()))) => Ok(()),
+        _ => subscript.resolve(context, table, output, &work),
+    }
 }
 
 /// Picks runs of the table that lie along the axis `run` into tiles, and transposes those.

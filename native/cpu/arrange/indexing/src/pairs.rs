@@ -40,7 +40,7 @@ impl Part {
 }
 
 /// Rows of this many bytes pay for a vector loop.
-pub(crate) const LONG_ROW: usize = 128;
+pub(crate) const LONG_ROW: usize = 64;
 /// How much of a picked row is fetched while the one before it is worked on.
 const FETCHED: usize = 2048;
 /// The positions that are read before any is used.

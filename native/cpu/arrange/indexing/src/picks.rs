@@ -3,10 +3,12 @@
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use smallvec::SmallVec;
 use tandem_base::view::StackBuffer;
-use tandem_base::{DType, Layout, Width};
+use tandem_base::{DType, Layout, Order, Width};
 
-/// In elements of the output. Beyond it, whole rows are copied more quickly.
+/// In elements of the output, or in rows where those are copied whole.
 const LARGEST: usize = 128;
+/// The adjacent elements that are copied whole.
+const SHORTEST_ROW: usize = 16;
 
 type Offsets = SmallVec<[isize; 8]>;
 type Run = fn(&Picks, &[u8], &[u8], &mut [u8]) -> Option<()>;
@@ -24,6 +26,8 @@ pub struct Picks {
     /// In the table, of the axes before the one that is picked from, and of those after it.
     outer: Offsets,
     inner: Offsets,
+    /// How many adjacent elements each of `inner` stands for.
+    row: usize,
     size: i64,
     stride: isize,
     /// Of each element of the index, in C order.
@@ -52,6 +56,12 @@ impl Picks {
                 Width::Sixteen => Picks::run_as::<[u64; 2], I>,
             }
         }
+        let mut inner = Layout { offset: 0, ..table.select(axis + 1..table.rank()) };
+        let mut row = 1;
+        if inner.length() >= SHORTEST_ROW && inner.is_dense(Order::C) {
+            (row, inner) = (inner.length(), Layout::default());
+        }
+        let length = length / row;
         let run = match index_type {
             _ if length.max(index.length()) > LARGEST => return None,
             DType::I64 => by_width::<i64>(dtype.width()),
@@ -59,11 +69,10 @@ impl Picks {
             _ => return None,
         };
         let outer: Offsets = table.select(0..axis).offsets().collect();
-        let inner = Layout { offset: 0, ..table.select(axis + 1..table.rank()) };
         let (inner, entries): (Offsets, _) = (inner.offsets().collect(), index.offsets().collect());
         let (size, stride) = (table.shape[axis] as i64, table.strides[axis]);
         let count = length / (outer.len() * inner.len());
-        Some(Self { outer, inner, size, stride, entries, reading, count, run })
+        Some(Self { outer, inner, row, size, stride, entries, reading, count, run })
     }
 
     /// Takes the memory that the layouts index. If the index is wrong, it writes nothing and says so.
@@ -82,6 +91,13 @@ impl Picks {
         let picks = buffer.filled(self.count, 0);
         self.resolve(cast_slice::<_, I>(index), picks)?;
         let (table, mut out) = (cast_slice::<_, T>(table), cast_slice_mut::<_, T>(out));
+        if self.row > 1 {
+            let starts = self.outer.iter().flat_map(|start| picks.iter().map(move |at| start + at));
+            for (to, start) in out.chunks_exact_mut(self.row).zip(starts) {
+                to.copy_from_slice(&table[start as usize..][..self.row]);
+            }
+            return Some(());
+        }
         let mut copy = |start: isize, offsets: &[isize]| {
             for (to, offset) in out.split_off_mut(..offsets.len())?.iter_mut().zip(offsets) {
                 *to = table[(start + offset) as usize];

@@ -122,6 +122,8 @@ fn pair_loop(combine: Combine, dtype: DType) -> PairLoop {
     match (combine, dtype) {
         (Combine::Replace, _) => by_size!(dtype.width(), replace),
         (Combine::Add, DType::Bool) => add_truth,
+        #[cfg(target_arch = "x86_64")]
+        (Combine::Add, DType::F16) if is_x86_feature_detected!("f16c") => add_with_f16c,
         (Combine::Add, DType::F16) => add::<f16>,
         (Combine::Add, DType::BF16) => add::<bf16>,
         (Combine::Add, DType::F32) => add::<f32>,
@@ -147,6 +149,22 @@ unsafe fn replace<T: Copy>(pairs: &Pairs<'_>) {
 unsafe fn add<T: Copy + Add<Output = T>>(pairs: &Pairs<'_>) {
     // SAFETY: the caller's promise is passed on.
     unsafe { pairs.visit::<T>(|picked, value| *picked = *picked + *value) }
+}
+
+/// `f16`'s own sum makes a call for each of its three conversions.
+///
+/// # Safety
+/// As [`replace`], and the CPU has F16C.
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "f16c")]
+unsafe fn add_with_f16c(pairs: &Pairs<'_>) {
+    use std::arch::x86_64::*;
+    let widen = |bits: u16| _mm_cvtph_ps(_mm_cvtsi32_si128(bits.into()));
+    let narrow = |x| _mm_cvtsi128_si32(_mm_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>(x)) as u16;
+    // SAFETY: the caller's promise is passed on.
+    unsafe {
+        pairs.visit(|picked, value| *picked = narrow(_mm_add_ss(widen(*picked), widen(*value))))
+    }
 }
 
 /// # Safety

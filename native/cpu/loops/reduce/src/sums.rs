@@ -7,6 +7,7 @@ use bytemuck::Pod;
 use tandem_simd::math::{Real, exp};
 use tandem_simd::pulp::Simd;
 
+use crate::fold::{PAGE, prefetch};
 use crate::{Fold, line};
 
 macro_rules! float_sums {
@@ -61,6 +62,27 @@ impl Fold for Bfloat16Sum {
     #[inline(always)]
     fn merge(a: f64, b: f64) -> f64 {
         a + b
+    }
+
+    /// Adds eight at a time in float32, which keeps within the bound, unless that overflows.
+    #[inline(always)]
+    fn row<S: Simd>(simd: S, total: f64, items: &[u16], _: f64) -> f64 {
+        const LANES: usize = 16;
+        let (rounds, rest) = items.as_chunks::<{ 8 * LANES }>();
+        let mut lanes = [0.0; LANES];
+        for round in rounds {
+            prefetch(round, PAGE);
+            let pairs: [[u32; LANES]; 4] = bytemuck::cast(*round);
+            let sum = |pair: u32| f32::from_bits(pair << 16) + f32::from_bits(pair & 0xffff_0000);
+            for (i, lane) in lanes.iter_mut().enumerate() {
+                let first = sum(pairs[0][i]) + sum(pairs[1][i]);
+                *lane += f64::from(first + (sum(pairs[2][i]) + sum(pairs[3][i])));
+            }
+        }
+        match line::<Sum<f64>, S>(simd, &lanes[..LANES.min(LANES * rounds.len())], 0.0) {
+            sum if sum.is_finite() => total + sum + line::<Self, S>(simd, rest, 0.0),
+            _ => total + line::<Self, S>(simd, items, 0.0),
+        }
     }
 }
 
