@@ -60,7 +60,7 @@ fn categorical(
     let (classes, mut rows) = (logits.layout.shape[last], [logits.layout.select(0..last)]);
     tandem_copy::coalesce(&mut rows);
     let lanes = match classes {
-        ..=WARP => 1,
+        _ if classes <= WARP => 1,
         ..=2048 => WARP,
         _ => BLOCK,
     };

@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
 /** One conversation with a Llama-style decoder. It runs on the device of its weights. */
 public final class Llama implements AutoCloseable {
   /** A long prompt is read in runs of this many tokens, which bounds the activations. */
-  private static final int RUN = 384;
+  private static final int RUN = 512;
 
   private final LlamaWeights weights;
   private final LlamaConfig config;
@@ -45,9 +45,11 @@ public final class Llama implements AutoCloseable {
     try (Scope scope = Scope.open()) {
       Tensor x = weights.embeddings.rows(Tensors.of(tokens));
       for (int i = 0; i < caches.size(); i++) {
-        try (Scope layer = Scope.open()) {
-          Block block = weights.blocks.get(i);
+        Block block = weights.blocks.get(i);
+        try (Scope half = Scope.open()) {
           x.addi(attention(block, caches.get(i), norm(x, block.attentionNorm())));
+        }
+        try (Scope half = Scope.open()) {
           x.addi(feedForward(block, norm(x, block.feedNorm())));
         }
       }
