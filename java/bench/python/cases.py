@@ -3,7 +3,7 @@
 import numpy as np
 
 import files
-from model import FASTEST, TANDEM, Case, Input, Work, normal, uniform
+from model import EAGER, FASTEST, TANDEM, Case, Input, Work, normal, uniform
 
 MILLION = 1 << 20
 BIG = 16 * MILLION
@@ -36,6 +36,18 @@ def small() -> list[Case]:
             [normal(4, 4)] * 3,
             java("mmulInto", "ND4J", "EJML") | python("a.dot(b, c)", "torch.mm(a, b, out=c)"),
             {"NumPy": 10},
+            threaded=False,
+        ),
+        Case(
+            "chain",
+            "a compiled chain of 100 products, means and elementwise ops on [4, 4]",
+            [normal(4, 4), normal(4, 4), normal(4)],
+            {
+                TANDEM: "ChainCases.compiled",
+                EAGER: "ChainCases.eager",
+                "PyTorch": "idioms.chain(a, b, c)",
+            },
+            {EAGER: 4, "PyTorch": 10},
             threaded=False,
         ),
         Case(
@@ -280,8 +292,17 @@ def encoder() -> list[Case]:
         ]
         return Case(name, title, inputs, code, {"PyTorch": target})
 
+    sentence = case("sentence", "one sentence of 16 tokens", (1, 16), 1.5)
+    compiled = code | {TANDEM: "EncoderCases.compiled", EAGER: code[TANDEM]}
     return [
-        case("sentence", "one sentence of 16 tokens", (1, 16), 1.5),
+        sentence,
+        Case(
+            "sentence-compiled",
+            f"{sentence.title}, compiled",
+            sentence.inputs,
+            compiled,
+            {"ONNX Runtime": 1.4},
+        ),
         case("batch", "a batch of 32 × 128 tokens", (32, 128), 1.1),
     ]
 

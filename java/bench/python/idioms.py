@@ -1,4 +1,4 @@
-"""NumPy's best idioms that take more than one expression."""
+"""The peers' best idioms that take more than one expression."""
 
 from typing import Any
 
@@ -40,3 +40,11 @@ def fold_quads(x: Array, fold: np.ufunc) -> Array:
     """Folds each 2×2 square of pixels into one."""
     rows = fold(x[..., ::2, :], x[..., 1::2, :])
     return fold(rows[..., ::2], rows[..., 1::2])
+
+
+def chain(x: Any, weight: Any, bias: Any) -> Any:
+    """PyTorch's form of the hundred ops of ChainCases.java."""
+    for _ in range(10):
+        gated = (x @ weight + bias).tanh() * x
+        x = ((gated - gated.mean(1, keepdim=True)).abs() + 1).sqrt() * 0.5
+    return x

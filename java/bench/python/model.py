@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 
 TANDEM = "Tandem"
 SCOPED = "Tandem in a scope"
+EAGER = "eager Tandem"
+TORCH_COMPILE = "torch.compile"
 FASTEST = "the fastest peer"
 
 Input = Callable[[np.random.Generator], NDArray[Any]]

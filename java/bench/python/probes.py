@@ -65,6 +65,12 @@ def encoder_growth(tools: Tools) -> Finding:
     return Finding(title, f"{added:.1f} MB", "under 9 MB, a tenth of the weights", added < 9)
 
 
+def encoder_first(tools: Tools) -> Finding:
+    added = statistics.median(probe(tools, "encoder-first", flags=()) for _ in range(3)) / 1e3
+    title = "what tracing and compiling add to a new JVM's first two calls of the encoder"
+    return Finding(title, f"{added:.0f} ms", "under 100 ms", added < 100)
+
+
 def _scaling(name: str, title: str) -> Callable[[Tools], Finding]:
     def measure(tools: Tools) -> Finding:
         ratio = probe(tools, f"scaling {name}", flags=()) / 100
@@ -111,4 +117,5 @@ PROBES: dict[str, Callable[[Tools], Finding]] = {
 ENCODER_PROBES: dict[str, Callable[[Tools], Finding]] = {
     "peak": encoder_peak,
     "growth": encoder_growth,
+    "first-call": encoder_first,
 }

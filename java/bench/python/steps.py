@@ -17,10 +17,15 @@ TIMED_RATE = 1e-8
 class Step:
     """The loss, its gradients, and a step of the fused AdamW."""
 
-    def __init__(self, forward: Callable[[], Any], parameters: list[Any], labels: Any) -> None:
+    def __init__(
+        self, forward: Callable[[], Any], parameters: list[Any], labels: Any, compiled: bool = False
+    ) -> None:
+        """`compiled` is for the loss and its backward pass. The optimizer is one kernel."""
         torch = importlib.import_module("torch")
         torch.set_grad_enabled(True)
         self._loss = lambda: torch.nn.functional.cross_entropy(forward(), labels)
+        if compiled:
+            self._loss = torch.compile(self._loss)
         self._adam = torch.optim.AdamW(parameters, FIRST_RATE, fused=True)
         self()
         self()
@@ -42,10 +47,10 @@ def _filled(values: Any, *modules: Any) -> list[Any]:
     return parameters
 
 
-def mlp(rows: Any, labels: Any, values: Any) -> Step:
+def mlp(rows: Any, labels: Any, values: Any, compiled: bool = False) -> Step:
     nn = importlib.import_module("torch.nn")
     model = nn.Sequential(nn.Linear(64, 128), nn.ReLU(), nn.Linear(128, 10))
-    return Step(lambda: model(rows), _filled(values, model), labels)
+    return Step(lambda: model(rows), _filled(values, model), labels, compiled)
 
 
 def cnn(images: Any, labels: Any, values: Any, channels_last: bool = False) -> Step:

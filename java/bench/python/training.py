@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from model import TANDEM, Case, Finding, Input, normal, uniform
+from model import EAGER, TANDEM, TORCH_COMPILE, Case, Finding, Input, normal, uniform
 from probes import MEGABYTE, STILL_JVM, output, probe
 from workers import Tools
 
@@ -23,8 +23,15 @@ def _case(name: str, title: str, data: Input, batch: int, target: float, peer: s
 
 
 def cases() -> list[Case]:
+    mlp = _case("mlp", "an MLP of 64-128-10, batch 64", normal(64, 64), 64, 4)
+    compiled = mlp.code | {
+        TANDEM: "TrainingCases.compiledMlp",
+        EAGER: mlp.code[TANDEM],
+        TORCH_COMPILE: "step = steps.mlp(a, b, c, compiled=True); step()",
+    }
     return [
-        _case("mlp", "an MLP of 64-128-10, batch 64", normal(64, 64), 64, 4),
+        mlp,
+        Case("mlp-compiled", f"{mlp.title}, compiled", mlp.inputs, compiled, {"PyTorch": 8}),
         _case(
             "cnn",
             "a CNN of 16 and 32 filters, batch 64 of 28 × 28",

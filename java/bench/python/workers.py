@@ -34,6 +34,7 @@ PYTHON_PEERS = {
     "SciPy": "scipy",
     "pandas": "pandas",
     "PyTorch": "torch",
+    "torch.compile": "torch",
     "numexpr": "numexpr",
     "FAISS": "faiss",
     "ONNX Runtime": "onnxruntime",
@@ -90,6 +91,7 @@ class Tools:
         if contender in PYTHON_PEERS:
             torch = self.torch_python
             own = {"NumPy": self.numpy_python, "PyTorch": torch, "ONNX Runtime": torch}
+            own["torch.compile"] = torch
             own["SciPy"] = self.numpy_python
             python = own.get(contender) or sys.executable
             script = str(Path(__file__).with_name("peer.py"))
@@ -101,6 +103,7 @@ class Tools:
 
     def missing(self) -> list[str]:
         paths = {"PyTorch": self.torch_python, "ND4J": self.nd4j_classpath}
+        paths["torch.compile"] = self.torch_python
         return [name for name, path in paths.items() if not path]
 
 

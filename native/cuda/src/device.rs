@@ -46,6 +46,8 @@ pub struct CudaDevice {
     pub(crate) staging: Mutex<Staging>,
     pub(crate) marks: Mutex<crate::marks::Marks>,
     pub(crate) uploads: Mutex<Uploads>,
+    /// The stream that graphs are captured on, once there has been one.
+    pub(crate) capturing: Mutex<Option<Handle<sys::CUstream>>>,
     pub(crate) solver: crate::solver::Handles,
     pub(crate) fft_plans: crate::fft::Plans,
     pub(crate) statuses: Mutex<Statuses>,
@@ -160,6 +162,7 @@ impl CudaDevice {
             staging: Mutex::default(),
             marks: Mutex::default(),
             uploads: Mutex::default(),
+            capturing: Mutex::default(),
             solver: Default::default(),
             fft_plans: Default::default(),
             statuses: Mutex::default(),

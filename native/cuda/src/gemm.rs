@@ -316,6 +316,20 @@ impl Plan {
         scale: f64,
         addresses: Addresses,
     ) -> Result<bool> {
+        // SAFETY: the caller's promise.
+        unsafe { self.run_on(&device.enter()?, scale, addresses) }
+    }
+
+    /// As [`Self::run`], on the stream of `current`.
+    ///
+    /// # Safety
+    /// As for that.
+    pub(crate) unsafe fn run_on(
+        &self,
+        current: &crate::device::Current<'_>,
+        scale: f64,
+        addresses: Addresses,
+    ) -> Result<bool> {
         let [a, b, out, bias, workspace] = addresses;
         let doubles = [scale, f64::from(u8::from(self.gemm.accumulates))];
         let singles = doubles.map(|factor| factor as f32);
@@ -326,7 +340,7 @@ impl Plan {
             _ => singles.each_ref().map(|factor| (&raw const *factor).cast()),
         };
         let [left, right, result] = self.layouts.each_ref().map(Owned::get);
-        let (handle, current) = (device.light_handle()?, device.enter()?);
+        let (device, handle) = (current.device, current.device.light_handle()?);
         let operation = self.operation.lock();
         // SAFETY: the caller's promise. The bias is a pointer, and the factors have the scale type.
         let status = unsafe {

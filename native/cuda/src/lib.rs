@@ -23,6 +23,6 @@ mod verification;
 pub use baseline::Baseline;
 pub use device::CudaDevice;
 pub use gemm::{allow_tf32, allows_tf32};
-pub use kernels::{Kernel, WIDEST_PACK, copy, fall_back, host_fallbacks, prepare};
+pub use kernels::{Capture, Graph, Kernel, WIDEST_PACK, copy, fall_back, host_fallbacks, prepare};
 pub use system::{Settings, System};
 pub use verification::Unverified;

@@ -82,6 +82,24 @@ impl OnDemand {
         Ok(())
     }
 
+    /// Sets the first word of `array`, in a call that has failed. A callback's exception may be
+    /// pending then, which is set aside meanwhile.
+    #[cold]
+    pub fn report_in(self, array: &JLongArray<'_>, word: i64) -> Result<()> {
+        let env = self.0;
+        // SAFETY: the environment is this thread's, and these calls may be made with an exception
+        // pending.
+        unsafe {
+            let pending = ((**env).v1_1.ExceptionOccurred)(env);
+            ((**env).v1_1.ExceptionClear)(env);
+            let written = self.write_longs(array, &[word]);
+            if !pending.is_null() {
+                ((**env).v1_1.Throw)(env, pending);
+            }
+            written
+        }
+    }
+
     #[inline]
     fn length_of(self, array: &JLongArray<'_>) -> Result<usize> {
         ensure!(!array.is_null(), Argument, "an array is null");

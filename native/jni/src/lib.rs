@@ -12,6 +12,7 @@ mod files;
 mod framework;
 mod holds;
 mod lifecycle;
+mod lists;
 mod memory;
 mod ops;
 mod policies;

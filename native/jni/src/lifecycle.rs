@@ -8,7 +8,7 @@ use std::ffi::c_void;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use jni::sys::{JNI_ERR, JNI_VERSION_1_8, JavaVM};
-use tandem_runtime::handles::{ARCHIVES, BUFFERS, EXPOSED, HOLDS, MANAGED, POLICIES};
+use tandem_runtime::handles::{ARCHIVES, BUFFERS, EXPOSED, HOLDS, LISTS, MANAGED, POLICIES};
 use tandem_runtime::{calls, handles, tad_packs};
 use tandem_simd::Isa;
 
@@ -47,7 +47,8 @@ extern "system" fn Java_dev_tandem_internal_NativeOps_wasUnloaded(
 }
 
 fn end_all_handles() {
-    let open = HOLDS.handles().chain(EXPOSED.handles()).chain(BUFFERS.handles());
+    let open =
+        LISTS.handles().chain(HOLDS.handles()).chain(EXPOSED.handles()).chain(BUFFERS.handles());
     let open = open.chain(ARCHIVES.handles()).chain(MANAGED.handles()).chain(POLICIES.handles());
     open.for_each(|handle| drop(handles::release(handle)));
     calls::forget_all();

@@ -209,6 +209,15 @@ impl<'a> Words<'a> {
 }
 
 impl Schedule {
+    /// The names of its ops, in order.
+    pub fn ops(&self) -> String {
+        let applied = self.whole.nodes.iter().filter_map(|node| match node.step {
+            tandem_elementwise::Step::Apply(row, _) => Some(row.name),
+            _ => None,
+        });
+        applied.chain(self.closing.iter().map(|closing| closing.name)).collect::<Vec<_>>().join(" ")
+    }
+
     /// The program that gives the result, once the parts are stored.
     pub fn last_pass(&self) -> &Program {
         self.rest.as_ref().unwrap_or(&self.whole)

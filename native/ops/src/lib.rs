@@ -15,6 +15,7 @@ pub mod indexing;
 pub mod law;
 pub mod linalg;
 pub mod lines;
+pub mod list;
 mod op;
 pub mod optimizer;
 mod plan;

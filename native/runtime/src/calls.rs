@@ -169,7 +169,7 @@ fn overcome(
 
 /// `arguments` are the inputs and then the given outputs. A run that fails leaves no result.
 #[inline]
-fn run_any(call: &mut Prepared, arguments: &[Argument], policy: i64) -> Result<Handles> {
+pub(crate) fn run_any(call: &mut Prepared, arguments: &[Argument], policy: i64) -> Result<Handles> {
     call.take_numbers(arguments)?;
     let mut results = Handles::new();
     let mut fill = || {

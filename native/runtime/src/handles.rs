@@ -2,14 +2,21 @@
 
 use std::sync::Arc;
 
-use tandem_base::abi::handle_kind;
 use tandem_base::{Result, error};
 use tandem_io::archive::Archive;
 use tandem_memory::{Block, Exposure, Hold, InteropDataBuffer};
 use tandem_slots::{Table, kind_of};
 
+use crate::list::List;
 use crate::policy::Policy;
 use crate::tad_packs::Registered;
+
+mod handle_kind {
+    pub use tandem_base::abi::handle_kind::*;
+
+    /// Java need not tell this kind from others. It is the last that a handle has room for.
+    pub const LIST: u8 = (1 << tandem_base::abi::handle::KIND_BITS) - 1;
+}
 
 macro_rules! tables {
     ($($(#[$doc:meta])* $kind:ident $name:ident: $value:ty = $noun:literal;)+) => {
@@ -37,6 +44,7 @@ tables! {
     /// What users' managers took from the system.
     MANAGED_BLOCK MANAGED: Arc<Block> = "manager's block";
     ARCHIVE ARCHIVES: Archive = "archive";
+    LIST LISTS: Box<List> = "compiled function";
 }
 
 /// As [`close`], but a small result is kept for reuse. The handle ends even if this reports that

@@ -1,5 +1,5 @@
 //! What the exports call: the handle tables, and the way of an op from handles to a kernel.
-#![forbid(unsafe_code)]
+#![deny(unsafe_code)]
 
 pub mod agreement;
 mod borrows;
@@ -9,6 +9,7 @@ pub mod calls;
 pub mod elements;
 pub mod handles;
 pub mod instruction_sets;
+pub mod list;
 mod many;
 mod on_gpu;
 mod operands;

@@ -73,16 +73,11 @@ fn run_placed(
     }
     // An op that a GPU has no kernel for runs on the host, and the ticks move its data.
     let mut computer = device;
-    if let Device::Cuda(ordinal) = device {
-        if call.on_gpu.is_none() {
-            let name = call.signature.op.name;
-            let kernel = tandem_cuda::prepare(ordinal, name, &call.plan, request.inputs)?;
-            call.on_gpu = Some(kernel.map(Box::new));
-        }
-        if let Some(None) = call.on_gpu {
-            tandem_cuda::fall_back(ordinal)?;
-            computer = Device::Cpu;
-        }
+    if let Device::Cuda(ordinal) = device
+        && !call.has_gpu_kernel()?
+    {
+        tandem_cuda::fall_back(ordinal)?;
+        computer = Device::Cpu;
     }
     policy::under(policy, computer.space(), |pad| compute(call, &pins, pad, handles))
 }

@@ -1,8 +1,8 @@
 //! A call that has been checked, and can run on any operands that have its signature.
 
-use tandem_base::{Order, Result, ensure, error, shape};
+use tandem_base::{Order, Result, Scalar, ensure, error, shape};
 use tandem_memory::Device;
-use tandem_ops::frame::{LONGEST_CACHED_SIGNATURE, LONGEST_CACHED_UPDATE};
+use tandem_ops::frame::{DOUBLE_TAG, LONG_TAG, LONGEST_CACHED_SIGNATURE, LONGEST_CACHED_UPDATE};
 use tandem_ops::{Operand, Output, Plan, Writes};
 
 use crate::many::Many;
@@ -12,6 +12,14 @@ use crate::unpinned::Unpinned;
 /// One operand of a run: a buffer's handle and an offset, or a number's tag and its bits.
 #[derive(Clone, Copy)]
 pub struct Argument(pub i64, pub i64);
+
+impl Argument {
+    /// The number that an operand was planned for. It means nothing for a tensor.
+    pub(crate) fn of_number(operand: &Operand) -> Self {
+        let tag = if operand.dtype.is_float() { DOUBLE_TAG } else { LONG_TAG };
+        Self(tag, operand.weak.map_or(0, Scalar::bits) as i64)
+    }
+}
 
 pub struct Prepared {
     /// A small call on the CPU has one of these two.
@@ -44,6 +52,16 @@ impl Prepared {
     #[inline]
     pub fn results(&self) -> &[Output] {
         &self.plan.outputs[self.signature.outputs().len()..]
+    }
+
+    /// Whether it is a call on a GPU that has a kernel there, which this prepares once.
+    pub fn has_gpu_kernel(&mut self) -> Result<bool> {
+        if let (Device::Cuda(ordinal), None) = (self.device, &self.on_gpu) {
+            let (name, inputs) = (self.signature.op.name, self.signature.inputs());
+            let kernel = tandem_cuda::prepare(ordinal, name, &self.plan, inputs)?;
+            self.on_gpu = Some(kernel.map(Box::new));
+        }
+        Ok(matches!(self.on_gpu, Some(Some(_))))
     }
 
     /// Plans again if the numbers among `arguments` are not those that it was planned for.

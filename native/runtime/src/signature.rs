@@ -124,7 +124,7 @@ pub fn parse_layout(words: &[i64]) -> Result<Layout> {
     Ok(Layout { offset, ..reader.geometry()? })
 }
 
-struct Reader<'a>(&'a [i64]);
+pub(crate) struct Reader<'a>(pub &'a [i64]);
 
 impl<'a> Reader<'a> {
     #[inline]
@@ -133,12 +133,12 @@ impl<'a> Reader<'a> {
     }
 
     #[inline]
-    fn word(&mut self) -> Result<i64> {
+    pub fn word(&mut self) -> Result<i64> {
         Ok(self.words(1)?[0])
     }
 
     #[inline]
-    fn counted(&mut self) -> Result<&'a [i64]> {
+    pub fn counted(&mut self) -> Result<&'a [i64]> {
         let count = self.word()?;
         self.words(count as usize)
     }

@@ -48,11 +48,13 @@ int admit(const char* call, const Stream* stream) {
     fprintf(stderr, "CUDA mock: in %s\n", call);
     return breach(INVALID_CONTEXT, "the right context is current");
   }
+  if (int code = admit_during_capture(call, stream)) return code;
   return current()->failure;
 }
 
 void Stream::push(std::function<void()> step) {
   if (listing) return;
+  if (capture) return capture->work.push_back(std::move(step));
   work.push_back(std::move(step));
   if (work.size() > 4096) run_until(done + 1);
 }

@@ -14,6 +14,7 @@
 #include <functional>
 #include <mutex>
 #include <string>
+#include <vector>
 
 using u64 = unsigned long long;
 
@@ -21,6 +22,7 @@ enum Code {
   SUCCESS = 0, INVALID_VALUE = 1, OUT_OF_MEMORY = 2, NOT_INITIALIZED = 3, NO_DEVICE = 100,
   INVALID_CONTEXT = 201, NO_BINARY = 209, INVALID_HANDLE = 400, NOT_FOUND = 500,
   ILLEGAL_ADDRESS = 700, MISALIGNED_ADDRESS = 716, LAUNCH_FAILED = 719,
+  ILLEGAL_STATE = 401, CAPTURE_UNSUPPORTED = 900, CAPTURE_INVALIDATED = 901, CAPTURE_WRONG_THREAD = 908,
 };
 
 struct Context {
@@ -29,10 +31,19 @@ struct Context {
   int failure = SUCCESS;
 };
 
+struct Graph {
+  Context* context;
+  std::vector<std::function<void()>> work;
+  // A call that a capture forbids spoils it.
+  bool is_spoiled = false;
+};
+
 struct Stream {
   Context* context;
   std::deque<std::function<void()>> work;
   u64 done = 0;
+  // While it is being captured, this takes its work.
+  Graph* capture = nullptr;
 
   u64 queued() const { return done + work.size(); }
   void push(std::function<void()> step);
@@ -40,7 +51,7 @@ struct Stream {
 };
 
 // The order is that of `Driver.Counter` in Java.
-enum Counter { BREACHES, WAITS, LAUNCHES, PRODUCTS, COMPILATIONS, ALLOCATIONS, TRAFFIC, PUSHES, CONTEXT_DEPTH, COUNTERS };
+enum Counter { BREACHES, WAITS, LAUNCHES, PRODUCTS, COMPILATIONS, ALLOCATIONS, TRAFFIC, PUSHES, CONTEXT_DEPTH, CAPTURES, GRAPH_LAUNCHES, GRAPHS, COUNTERS };
 
 int setting(const char* name, int otherwise);
 
@@ -58,6 +69,8 @@ bool skips(const char* call);
 Context* current();
 // Checks that a live context is current, and that it is the stream's if there is one.
 int admit(const char* call, const Stream* stream = nullptr);
+// Checks the rules of capture, for `admit`.
+int admit_during_capture(const char* call, const Stream* stream);
 // Where the host holds device or shared memory of `context`. Anything else ends the context.
 void* reach(Context* context, u64 address, size_t bytes, size_t alignment);
 void count_traffic(u64 address, size_t bytes);

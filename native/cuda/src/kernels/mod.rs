@@ -29,6 +29,7 @@ mod fourier;
 mod gather;
 mod generated;
 mod geometry;
+mod graph;
 mod histogram;
 mod indexing;
 mod job;
@@ -78,6 +79,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use convolution::Wanted;
+pub use graph::{Capture, Graph};
 use job::Job;
 use pooling::Pooling;
 pub use replay::WIDEST_PACK;
@@ -278,7 +280,7 @@ impl Kernel {
     ) -> Result<(Checks, Unverified)> {
         let device = System::device(ordinal.into())?;
         // Each launch then finds the context current.
-        let _current = device.enter()?;
+        let current = device.enter()?;
         let views: SmallVec<[_; 8]> =
             inputs.iter().chain(outputs.iter().map(|view| &**view)).collect();
         let mut job = Job::new(device, context);
@@ -286,7 +288,7 @@ impl Kernel {
         let queued = match &self.history {
             // SAFETY: it suits the views, and a kernel runs on one GPU.
             History::Recorded(replay) if replay.suits(&views) => unsafe {
-                replay.run(device, context.workspace, &views, job.deferred.get_mut())
+                replay.run(&current, context.workspace, &views, job.deferred.get_mut())
             },
             _ => self.work_out(&mut job, &views, inputs.len()),
         };

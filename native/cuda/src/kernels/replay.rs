@@ -12,8 +12,8 @@ use smallvec::SmallVec;
 use tandem_base::view::{View, Workspace};
 use tandem_base::{DType, Layout, Result, ensure};
 
-use crate::CudaDevice;
 use crate::checks::{Deferred, Explain};
+use crate::device::Current;
 use crate::functions::Function;
 use crate::gemm::{Addresses, Plan, allows_tf32};
 use crate::launch::Grid;
@@ -143,6 +143,12 @@ impl Recorder {
     }
 }
 
+/// What must stay loaded for as long as a run's launches can be repeated.
+pub enum Needed {
+    Function { _kept: Arc<Function> },
+    Plan { _kept: Arc<Plan> },
+}
+
 /// An operand as the launches have it.
 struct Seen {
     dtype: DType,
@@ -170,12 +176,33 @@ impl Replay {
             && self.operands.iter().zip(views).all(is_alike)
     }
 
+    /// Whether a run takes a status, which is at another address each time.
+    pub fn defers(&self) -> bool {
+        self.steps.iter().any(|step| matches!(step, Step::Defer(_)))
+    }
+
+    /// The bytes of each.
+    pub fn temporaries(&self) -> impl Iterator<Item = usize> {
+        self.steps.iter().filter_map(|step| match *step {
+            Step::Take { bytes } => Some(bytes),
+            _ => None,
+        })
+    }
+
+    pub fn needed(&self) -> impl Iterator<Item = Needed> {
+        self.steps.iter().filter_map(|step| match step {
+            Step::Launch(launch) => Some(Needed::Function { _kept: launch.function.clone() }),
+            Step::Multiply(call) => Some(Needed::Plan { _kept: call.plan.clone() }),
+            _ => None,
+        })
+    }
+
     /// # Safety
     /// It [suits](Self::suits) the views. They and the workspace are in the memory of the device
     /// that it was made on.
     pub unsafe fn run(
         &self,
-        device: &CudaDevice,
+        current: &Current<'_>,
         workspace: &dyn Workspace,
         views: &[&View<'_>],
         deferred: &mut Deferred,
@@ -190,7 +217,7 @@ impl Replay {
                     temporaries.push(Some(block));
                 }
                 Step::Defer(explain) => {
-                    starts.push(deferred.add(device, explain)?);
+                    starts.push(deferred.add(current.device, explain)?);
                     temporaries.push(None);
                 }
                 Step::GiveBack(slot) => temporaries[slot - views.len()] = None,
@@ -199,7 +226,7 @@ impl Replay {
                         addresses[index].wrapping_add(slots[index].map_or(0, |slot| starts[slot]))
                     });
                     // SAFETY: the product stayed within its tensors, and has moved with them.
-                    let ran = unsafe { plan.run(device, *scale, moved) }?;
+                    let ran = unsafe { plan.run_on(current, *scale, moved) }?;
                     ensure!(ran, Device, "cuBLASLt refused a product that it had run before");
                 }
                 Step::Launch(Launch { function, grid, words, links }) => {
@@ -208,7 +235,7 @@ impl Replay {
                         words[position] = words[position].wrapping_add(starts[slot] as i64);
                     }
                     // SAFETY: the launch stayed within its tensors, and has moved with them.
-                    unsafe { device.enter()?.launch(function, *grid, &words) }?;
+                    unsafe { current.launch(function, *grid, &words) }?;
                 }
             }
         }

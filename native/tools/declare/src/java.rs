@@ -2,6 +2,7 @@
 
 use tandem_base::DType;
 use tandem_ops::elementwise::Elementwise;
+use tandem_ops::list::Role;
 use tandem_ops::{Kernel, abi};
 
 pub fn natives(declarations: &[String]) -> String {
@@ -46,6 +47,7 @@ pub fn ops() -> String {
         format!("  Op {} = new Op(\"{name}\", {id}, {inputs});", constant(name))
     }));
     let rows = lines(tandem_ops::all().iter().map(|op| format!("      {},", constant(op.name))));
+    let roles = lines(tandem_ops::all().iter().map(|op| format!("      {},", Role::of(op) as i32)));
     format!(
         "/** Every op. Generated from the native op table. */
 public interface Ops {{
@@ -54,6 +56,10 @@ public interface Ops {{
   final class Table {{
     static final Op[] ROWS = {{
 {rows}    }};
+
+    /** As in {{@link Abi.Role}}. */
+    static final byte[] ROLES = {{
+{roles}    }};
 
     private Table() {{}}
   }}

@@ -23,7 +23,7 @@ public sealed interface ComplexViews permits Tensor {
     if (self.dtype().isComplex()) {
       return part(1);
     }
-    Internals.owner(self).handle("imag");
+    Internals.owner(self).checkOpen("imag");
     try (Tensor zero = Zeros.like(self)) {
       return zero.broadcastTo(self.shape());
     }

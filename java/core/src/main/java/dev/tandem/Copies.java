@@ -8,6 +8,7 @@ import dev.tandem.internal.NativeOps;
 import dev.tandem.internal.Ops;
 import dev.tandem.internal.call.Call;
 import dev.tandem.internal.ops.Copy;
+import dev.tandem.internal.trace.Trace;
 import java.util.Objects;
 
 /** Copies and casts. */
@@ -34,6 +35,12 @@ public sealed interface Copies permits Tensor {
    */
   default Tensor dup(Device target) {
     Tensor self = (Tensor) this;
+    if (Trace.current() != null) {
+      // Where the data is current may differ in a later call.
+      try (Tensor source = self.to(self.device() == target ? target : Device.cpu())) {
+        return Call.of(Ops.COPY).on(target).input(source).run();
+      }
+    }
     // Copying where the data is current moves only the view, never the rest of its buffer.
     Device holder = Device.byId(Internals.owner(self).call("dup", NativeOps::dbDeviceId));
     Locality locality = self.locality();

@@ -3,6 +3,7 @@ package dev.tandem;
 import dev.tandem.internal.Internals;
 import dev.tandem.internal.lifetime.Region;
 import dev.tandem.internal.lifetime.Scopes;
+import dev.tandem.internal.trace.Trace;
 import java.lang.ref.Reference;
 
 /**
@@ -43,6 +44,9 @@ public final class Scope implements AutoCloseable {
   private final Region region;
 
   private Scope(ScopeOptions options, Kind kind) {
+    if (options.policy() != null || options.threadCap() != Integer.MAX_VALUE) {
+      Trace.giveUp("opens a scope with a budget or a cap on threads");
+    }
     region =
         switch (kind) {
           case BOUND -> Scopes.open(options.policy(), options.threadCap(), options.device());

@@ -10,6 +10,7 @@ import dev.tandem.internal.NativeOps;
 import dev.tandem.internal.NeedsTensorSerializer;
 import dev.tandem.internal.Printer;
 import dev.tandem.internal.lifetime.Owner;
+import dev.tandem.internal.trace.Trace;
 import java.io.InvalidObjectException;
 import java.io.ObjectInputStream;
 import java.io.Serializable;
@@ -84,6 +85,8 @@ public final class Tensor
           }
         });
   }
+
+  private static final String RAW = "hands out memory that later calls would not use";
 
   private static final long serialVersionUID = 1;
 
@@ -162,7 +165,7 @@ public final class Tensor
    * broadcast, sliding windows, and their views.
    */
   public boolean isReadOnly() {
-    return owner.call("isReadOnly", NativeOps::dbIsReadOnly) || layout.isReadOnly();
+    return owner.ask("isReadOnly", NativeOps::dbIsReadOnly) || layout.isReadOnly();
   }
 
   /** {@return where its ops run} */
@@ -192,7 +195,8 @@ public final class Tensor
    */
   public Tensor to(Device target) {
     if (target != Device.cpu()) {
-      NativeOps.dbAttach(owner.handle("to"), target.id());
+      owner.checkOpen("to");
+      NativeOps.dbAttach(owner.identity(), target.id());
       Reference.reachabilityFence(this);
     }
     return Internals.share("to", this, layout, target, view);
@@ -200,6 +204,7 @@ public final class Tensor
 
   /** {@return a new owner of its whole buffer} That keeps its dtype under {@link ComplexViews}. */
   public InteropDataBuffer buffer() {
+    Trace.refuse("buffer", RAW);
     return Internals.buffer(owner.share("buffer"));
   }
 
@@ -215,6 +220,7 @@ public final class Tensor
    * @throws ShapeException if the tensor is not C-contiguous
    */
   public Lease lease() {
+    Trace.refuse("lease", RAW);
     return new Lease(this, false);
   }
 
@@ -225,6 +231,7 @@ public final class Tensor
    * @throws ShapeException if the tensor is not C-contiguous
    */
   public Lease leaseWritable() {
+    Trace.refuse("leaseWritable", RAW);
     return new Lease(this, true);
   }
 

@@ -1,5 +1,6 @@
 package dev.tandem.bench;
 
+import dev.tandem.Compiled;
 import dev.tandem.DType;
 import dev.tandem.Device;
 import dev.tandem.Scope;
@@ -10,6 +11,7 @@ import dev.tandem.examples.text.Model;
 import dev.tandem.memory.Memory;
 import dev.tandem.memory.MemorySpace;
 import java.io.IOException;
+import java.util.List;
 import java.util.Random;
 
 /** The sentence encoder of the examples, with the real weights. */
@@ -21,6 +23,35 @@ final class EncoderCases {
   public static Work embed(Tensor ids, Tensor mask) throws IOException {
     Encoder encoder = load();
     return () -> encoder.embed(ids, mask);
+  }
+
+  public static Work compiled(Tensor ids, Tensor mask) throws IOException {
+    Compiled embed = compile(load());
+    return () -> embed.apply(List.of(ids, mask)).get(0);
+  }
+
+  private static Compiled compile(Encoder encoder) {
+    return Compiled.of(given -> List.of(encoder.embed(given.get(0), given.get(1))));
+  }
+
+  /** What tracing and compiling add to the JVM's first two compiled calls, in microseconds. */
+  static long firstCalls() throws IOException {
+    List<Tensor> sentence =
+        List.of(Tensors.ones(DType.INT64, 1, 16), Tensors.ones(DType.BOOL, 1, 16));
+    try (Encoder encoder = load()) {
+      long eager = Long.MAX_VALUE;
+      for (int i = 0; i < 3; i++) {
+        long start = System.nanoTime();
+        encoder.embed(sentence.get(0), sentence.get(1)).close();
+        eager = Math.min(eager, System.nanoTime() - start);
+      }
+      long start = System.nanoTime();
+      try (Compiled embed = compile(encoder)) {
+        embed.apply(sentence).get(0).close();
+        embed.apply(sentence).get(0).close();
+        return (System.nanoTime() - start - 2 * eager) / 1000;
+      }
+    }
   }
 
   private static Encoder load() throws IOException {

@@ -32,6 +32,7 @@ final class Probes {
           case "npy" -> FileCases.peakBeyondArray();
           case "members" -> FileCases.memberGrowth();
           case "encoder-peak" -> EncoderCases.peakPercent();
+          case "encoder-first" -> EncoderCases.firstCalls();
           case "encoder-growth" -> EncoderCases.growth();
           case "training-peak" -> TrainingCases.peakBytes();
           case "scaling" -> Scaling.percent(arguments[1]);

@@ -1,5 +1,6 @@
 package dev.tandem.bench;
 
+import dev.tandem.Compiled;
 import dev.tandem.DType;
 import dev.tandem.Device;
 import dev.tandem.Index;
@@ -30,9 +31,21 @@ final class TrainingCases {
   private TrainingCases() {}
 
   public static Work mlp(Tensor rows, Tensor labels, Tensor values) {
-    Layer model =
-        Layers.sequential(Layers.linear(64, 128, RNG), Layers.relu(), Layers.linear(128, 10, RNG));
+    Layer model = perceptron();
     return step(() -> model.apply(rows), filled(values, model), labels);
+  }
+
+  public static Work compiledMlp(Tensor rows, Tensor labels, Tensor values) {
+    Layer model = perceptron();
+    Optimizer adam = Optimizers.adamW(filled(values, model), FIRST_RATE);
+    Compiled step =
+        Compiled.of(batch -> List.of(update(adam, () -> model.apply(batch.get(0)), batch.get(1))));
+    return warmed(() -> step.apply(List.of(rows, labels)).get(0), adam);
+  }
+
+  private static Layer perceptron() {
+    return Layers.sequential(
+        Layers.linear(64, 128, RNG), Layers.relu(), Layers.linear(128, 10, RNG));
   }
 
   public static Work cnn(Tensor images, Tensor labels, Tensor values) {
@@ -86,14 +99,19 @@ final class TrainingCases {
 
   private static Work step(Supplier<Tensor> forward, List<Tensor> parameters, Tensor labels) {
     Optimizer adam = Optimizers.adamW(parameters, FIRST_RATE);
-    Work step =
-        () -> {
-          try (Scope scope = Scope.open()) {
-            Gradients gradients = Grad.of(parameters, () -> Nn.crossEntropy(forward.get(), labels));
-            adam.step(gradients);
-            return gradients.value().keep();
-          }
-        };
+    return warmed(() -> update(adam, forward, labels), adam);
+  }
+
+  private static Tensor update(Optimizer adam, Supplier<Tensor> forward, Tensor labels) {
+    try (Scope scope = Scope.open()) {
+      Gradients gradients =
+          Grad.of(adam.parameters(), () -> Nn.crossEntropy(forward.get(), labels));
+      adam.step(gradients);
+      return gradients.value().keep();
+    }
+  }
+
+  private static Work warmed(Work step, Optimizer adam) {
     step.release(step.run());
     step.release(step.run());
     adam.setRate(TIMED_RATE);

@@ -251,7 +251,7 @@ public final class OpContext implements AutoCloseable {
   private OpContext replace(List<Tensor> list, Tensor[] tensors) {
     checkOpen();
     for (Tensor tensor : tensors) {
-      Internals.owner(tensor).handle("OpContext");
+      Internals.owner(tensor).checkOpen("OpContext");
     }
     list.forEach(Tensor::close);
     list.clear();

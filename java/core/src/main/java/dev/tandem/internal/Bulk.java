@@ -48,6 +48,8 @@ public final class Bulk {
           "copyTo: an array would lack the imaginary parts of %s; copy viewAsReal(), real() or imag()"
               .formatted(tensor.dtype().numpyName()));
     }
+    // A trace refuses it here, and so by its own name.
+    Internals.owner(tensor).handle("copyTo");
     if (isDirect(tensor, dtype)) {
       move(tensor, tensor.offset(), array, true);
     } else {
@@ -64,6 +66,7 @@ public final class Bulk {
   /** Fills {@code tensor}, as {@link Copy#checked} casts, and returns it. */
   public static Tensor write(Tensor tensor, Object array) {
     requireWritable("copyFrom", tensor);
+    Internals.owner(tensor).handle("copyFrom");
     beginWrite("copyFrom", tensor);
     if (isDirect(tensor, check("copyFrom", tensor, array))) {
       move(tensor, tensor.offset(), array, false);
@@ -113,7 +116,7 @@ public final class Bulk {
   /** Also refuses a read-only buffer, for callers whose native call does not know their name. */
   public static void requireWritable(String op, Tensor tensor) {
     requireWritableLayout(op, tensor);
-    if (Internals.owner(tensor).call(op, NativeOps::dbIsReadOnly)) {
+    if (Internals.owner(tensor).ask(op, NativeOps::dbIsReadOnly)) {
       throw Failures.unchecked(
           Failures.READ_ONLY, op + ": the buffer is read-only; dup() gives a writable copy");
     }

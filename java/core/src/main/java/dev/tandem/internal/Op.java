@@ -7,6 +7,11 @@ public record Op(String name, int id, int leastInputs) {
     return byId(NativeOps.opId(name));
   }
 
+  /** How it can be joined with its neighbours: one of {@link Abi.Role}. */
+  public int role() {
+    return Ops.Table.ROLES[id];
+  }
+
   public static Op byId(int id) {
     return Ops.Table.ROWS[id];
   }

@@ -4,6 +4,7 @@ import dev.tandem.DType;
 import dev.tandem.Scope;
 import dev.tandem.Tensor;
 import dev.tandem.internal.ops.Zeros;
+import dev.tandem.internal.trace.Trace;
 import org.jspecify.annotations.Nullable;
 
 /** Which elements two layouts of one storage have in common. */
@@ -19,6 +20,10 @@ public final class Overlap {
     } else if (areOtherColumns(set, other)) {
       return 0;
     }
+    return Trace.aside(() -> countByFlags(set, other));
+  }
+
+  private static long countByFlags(Layout set, Layout other) {
     long lowest = Math.min(set.lowest(), other.lowest());
     try (Scope scope = Scope.open()) {
       Tensor flags =

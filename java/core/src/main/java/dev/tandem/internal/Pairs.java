@@ -18,9 +18,14 @@ public final class Pairs {
     return tensor.dtype().isComplex() ? ofBothParts(layout) : layout;
   }
 
+  /** Where a tensor's first element lies, in real numbers. */
+  public static long offsetOf(Tensor tensor) {
+    return tensor.dtype().isComplex() ? 2 * tensor.offset() : tensor.offset();
+  }
+
   /** The real numbers in all of a tensor's storage. */
   public static long storageLength(String use, Tensor tensor) {
-    long length = Internals.owner(tensor).call(use, NativeOps::dbBufferLength);
+    long length = Internals.owner(tensor).ask(use, NativeOps::dbBufferLength);
     return isStoredAsComplex(tensor) ? 2 * length : length;
   }
 
@@ -65,7 +70,7 @@ public final class Pairs {
     }
     long addresses =
         Internals.owner(pairs)
-            .call(
+            .ask(
                 "viewAsComplex",
                 handle -> NativeOps.dbPrimaryBuffer(handle) | NativeOps.dbSpecialBuffer(handle));
     return addresses % (2L * pairs.dtype().byteSize()) == 0;

@@ -1,6 +1,7 @@
 package dev.tandem.nn;
 
 import dev.tandem.Tensor;
+import dev.tandem.internal.trace.Trace;
 
 /**
  * A parameter or buffer of a {@link Layer}. Its tensor is replaced when the layer is moved or cast.
@@ -16,6 +17,10 @@ public final class Weight {
 
   /** {@return the layer's own tensor, and not a new owner} */
   public Tensor get() {
+    Trace trace = Trace.current();
+    if (trace != null) {
+      trace.guard(this, () -> tensor);
+    }
     return tensor;
   }
 

@@ -7,8 +7,11 @@ import dev.tandem.Tensor;
 import dev.tandem.internal.Ops;
 import dev.tandem.internal.call.Call;
 import dev.tandem.internal.ops.Creation;
+import dev.tandem.internal.trace.Action;
+import dev.tandem.internal.trace.Trace;
 import java.util.Arrays;
 import java.util.concurrent.atomic.AtomicLong;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A source of random tensors, on the counter-based generator Philox4x32-10. It is not fit for
@@ -35,21 +38,28 @@ public final class Rng implements Distributions {
    * @param seed any number; different seeds, even neighbours, give independent values
    */
   public static Rng seeded(long seed) {
+    Trace.giveUp("makes a generator");
     return new Rng(seed);
   }
 
   /** {@return its seed} */
   public long seed() {
+    Trace trace = Trace.current();
+    if (trace != null) {
+      trace.guard(this, () -> seed);
+    }
     return seed;
   }
 
   /** {@return how many draws it has made} With the seed, that is its whole state. */
   public long draws() {
+    Trace.refuse("draws", "reads a count that later calls would not");
     return draws.get();
   }
 
   /** Goes on as a generator with that {@link #seed} and that many {@link #draws} would. */
   public void restore(long seed, long draws) {
+    Trace.refuse("restore", "sets a generator, which later calls would not do");
     this.seed = seed;
     this.draws.set(draws);
   }
@@ -194,10 +204,31 @@ public final class Rng implements Distributions {
 
   Tensor draw(Call call, Device device, long[] shape, long... own) {
     long[] arguments = new long[2 + own.length + shape.length];
-    arguments[0] = seed;
+    arguments[0] = seed();
     System.arraycopy(own, 0, arguments, 2, own.length);
     System.arraycopy(shape, 0, arguments, 2 + own.length, shape.length);
-    return call.on(device).ints(arguments).input(draws.getAndIncrement()).run();
+    Trace trace = Trace.current();
+    call.on(device).ints(arguments);
+    return (trace == null
+            ? call.input(draws.getAndIncrement())
+            : call.operand(trace.number(new Draw())))
+        .run();
+  }
+
+  /** Gives the number of the next draw, in each call of a compiled function. */
+  private final class Draw implements Action {
+    @Override
+    public Object run() {
+      return draws.getAndIncrement();
+    }
+
+    /** Once another thread has drawn, the number stays spent. */
+    @Override
+    public void undo(@Nullable Object value) {
+      if (value instanceof Long draw) {
+        draws.compareAndSet(draw + 1, draw);
+      }
+    }
   }
 
   private static long rows(String op, Tensor tensor) {

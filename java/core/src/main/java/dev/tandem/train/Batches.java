@@ -6,6 +6,7 @@ import dev.tandem.Tensor;
 import dev.tandem.Tensors;
 import dev.tandem.internal.Bulk;
 import dev.tandem.internal.io.Offer;
+import dev.tandem.internal.trace.Trace;
 import dev.tandem.random.Rng;
 import java.util.Arrays;
 import java.util.Iterator;
@@ -139,6 +140,7 @@ public final class Batches implements Iterable<Batch> {
   }
 
   private synchronized Batch give(long at) {
+    Trace.refuse("next", "takes a batch, which later calls would not do; pass its tensors in");
     long epoch = at / perEpoch();
     long index = at % perEpoch();
     long first = index * size;

@@ -7,11 +7,14 @@ import dev.tandem.Scope;
 import dev.tandem.Tensor;
 import dev.tandem.grad.Gradients;
 import dev.tandem.internal.Abi.OptimizerTag;
+import dev.tandem.internal.Bulk;
 import dev.tandem.internal.Elements;
 import dev.tandem.internal.Ops;
 import dev.tandem.internal.call.Call;
 import dev.tandem.internal.io.Offer;
 import dev.tandem.internal.ops.Zeros;
+import dev.tandem.internal.trace.Action;
+import dev.tandem.internal.trace.Trace;
 import dev.tandem.io.Archive;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -23,6 +26,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Updates parameters in place from their gradients. {@link Optimizers} makes one.
@@ -36,6 +40,8 @@ public final class Optimizer implements AutoCloseable {
   private static final String STEPS = "steps";
   private static final String RATES = "rates";
   private static final String WEIGHT_DECAYS = "weight_decays";
+  private static final String ONLY_STEP =
+      "uses an optimizer other than by step, which later calls would not do; do that between calls";
 
   private final UpdateRule rule;
   private final List<Tensor> parameters;
@@ -56,6 +62,7 @@ public final class Optimizer implements AutoCloseable {
 
   Optimizer(UpdateRule rule, List<Tensor> given, double rate) {
     Ranges.notNegative("the rate", rate);
+    Trace.giveUp("makes an optimizer");
     this.rule = rule;
     parameters = Parameters.checked(rule.name, given);
     int count = parameters.size();
@@ -88,7 +95,6 @@ public final class Optimizer implements AutoCloseable {
    */
   public synchronized void step(Gradients gradients) {
     checkOpen("step");
-    double factor = factor();
     List<ParameterState> active = new ArrayList<>(states.size());
     for (ParameterState state : states) {
       if (state.parameter.isClosed()) {
@@ -104,6 +110,54 @@ public final class Optimizer implements AutoCloseable {
           "step: none of the gradients is of a parameter of this optimizer; was the model moved,"
               + " cast or made again after the optimizer?");
     }
+    Trace trace = Trace.current();
+    if (trace == null) {
+      table.copyFrom(settingsOf(active));
+      try (Tensor rows = table.get(Index.interval(0, active.size()))) {
+        update(active, rows, gradients);
+      }
+      advance(active, 1);
+      return;
+    }
+    Advance advance = new Advance(active);
+    Tensor rows = trace.tensor(advance);
+    try (rows) {
+      update(active, rows, gradients);
+    } catch (RuntimeException | Error e) {
+      advance.undo(rows);
+      throw e;
+    }
+  }
+
+  /** Counts a step of a compiled function, and gives its table of settings. */
+  private final class Advance implements Action {
+    private final List<ParameterState> active;
+
+    Advance(List<ParameterState> active) {
+      this.active = active;
+    }
+
+    @Override
+    public Object run() {
+      double[] rows = Arrays.copyOf(settingsOf(active), active.size() * OptimizerTag.COLUMNS);
+      Tensor made = Bulk.tensorOf(rows, active.size(), OptimizerTag.COLUMNS);
+      advance(active, 1);
+      return made;
+    }
+
+    @Override
+    public void undo(@Nullable Object value) {
+      advance(active, -1);
+    }
+
+    @Override
+    public Object lock() {
+      return Optimizer.this;
+    }
+  }
+
+  private double[] settingsOf(List<ParameterState> active) {
+    double factor = factor();
     for (int row = 0; row < active.size(); row++) {
       ParameterState state = active.get(row);
       int at = row * OptimizerTag.COLUMNS;
@@ -111,20 +165,26 @@ public final class Optimizer implements AutoCloseable {
       settings[at + OptimizerTag.WEIGHT_DECAY] = state.weightDecay;
       settings[at + OptimizerTag.STEP] = (double) (state.steps + 1);
     }
-    table.copyFrom(settings);
-    try (Tensor rows = table.get(Index.interval(0, active.size()))) {
-      Call call = Call.of(Ops.OPTIMIZER_STEP).ints(rule.ints).floats(rule.floats).input(rows);
-      Tensor[] outputs = new Tensor[2 * active.size()];
-      for (int i = 0; i < active.size(); i++) {
-        ParameterState state = active.get(i);
-        call.input(gradients.get(state.parameter));
-        outputs[2 * i] = state.parameter;
-        outputs[2 * i + 1] = state.rows;
-      }
-      call.runWith(outputs);
+    return settings;
+  }
+
+  private void update(List<ParameterState> active, Tensor rows, Gradients gradients) {
+    Call call = Call.of(Ops.OPTIMIZER_STEP).ints(rule.ints).floats(rule.floats).input(rows);
+    Tensor[] outputs = new Tensor[2 * active.size()];
+    for (int i = 0; i < active.size(); i++) {
+      ParameterState state = active.get(i);
+      call.input(gradients.get(state.parameter));
+      outputs[2 * i] = state.parameter;
+      outputs[2 * i + 1] = state.rows;
     }
-    active.forEach(state -> state.steps++);
-    steps++;
+    call.runWith(outputs);
+  }
+
+  private void advance(List<ParameterState> active, int by) {
+    for (ParameterState state : active) {
+      state.steps += by;
+    }
+    steps += by;
   }
 
   /** {@return the tensors that it updates, each once} */
@@ -134,6 +194,7 @@ public final class Optimizer implements AutoCloseable {
 
   /** {@return how many steps it has taken} */
   public synchronized long steps() {
+    Trace.refuse("steps", ONLY_STEP);
     return steps;
   }
 
@@ -144,11 +205,13 @@ public final class Optimizer implements AutoCloseable {
 
   /** {@return the rate of a parameter's next step, with the schedule's factor} */
   public synchronized double rate(Tensor parameter) {
+    Trace.refuse("rate", ONLY_STEP);
     return stateOf("rate", parameter).rate * factor();
   }
 
   /** {@return this optimizer, after setting what every rate is multiplied by at each step} */
   public synchronized Optimizer setSchedule(Schedule schedule) {
+    Trace.refuse("setSchedule", ONLY_STEP);
     this.schedule = Objects.requireNonNull(schedule, "schedule");
     return this;
   }
@@ -160,6 +223,7 @@ public final class Optimizer implements AutoCloseable {
 
   /** {@return this optimizer, after setting the rate of some of its parameters} */
   public synchronized Optimizer setRate(double rate, List<Tensor> group) {
+    Trace.refuse("setRate", ONLY_STEP);
     Ranges.notNegative("the rate", rate);
     statesOf("setRate", group).forEach(state -> state.rate = rate);
     return this;
@@ -167,6 +231,7 @@ public final class Optimizer implements AutoCloseable {
 
   /** {@return this optimizer, after setting the weight decay of some of its parameters} */
   public synchronized Optimizer setWeightDecay(double weightDecay, List<Tensor> group) {
+    Trace.refuse("setWeightDecay", ONLY_STEP);
     Ranges.notNegative("the weight decay", weightDecay);
     statesOf("setWeightDecay", group).forEach(state -> state.weightDecay = weightDecay);
     return this;
@@ -181,6 +246,7 @@ public final class Optimizer implements AutoCloseable {
    * moment, as in {@code 0.exp_avg}, or {@code master}.
    */
   public synchronized Map<String, Tensor> state() {
+    Trace.refuse("state", ONLY_STEP);
     checkOpen("state");
     Entries.get(named, STEP).assign(steps);
     Entries.get(named, STEPS).copyFrom(states.stream().mapToLong(s -> s.steps).toArray());

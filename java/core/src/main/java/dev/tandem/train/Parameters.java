@@ -22,7 +22,7 @@ final class Parameters {
     for (int i = 0; i < all.size(); i++) {
       Tensor parameter = all.get(i);
       String name = use + ": parameter " + i;
-      Internals.owner(parameter).handle(name);
+      Internals.owner(parameter).checkOpen(name);
       if (!parameter.dtype().isFloatingPoint()) {
         throw new DTypeException(name + " is " + parameter.dtype() + ", which has no gradient");
       } else if (parameter.isReadOnly()) {

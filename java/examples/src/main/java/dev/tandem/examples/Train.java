@@ -1,5 +1,6 @@
 package dev.tandem.examples;
 
+import dev.tandem.Compiled;
 import dev.tandem.DType;
 import dev.tandem.Index;
 import dev.tandem.Scope;
@@ -74,7 +75,8 @@ public final class Train {
     out.println(Digits.CREDIT);
     try (Scope scope = Scope.open();
         Layer model = network(rng);
-        Optimizer adam = Optimizers.adamW(model.parameters(), rate)) {
+        Optimizer adam = Optimizers.adamW(model.parameters(), rate);
+        Compiled step = Compiled.of(batch -> step(model, adam, rng, batch))) {
       out.println(model.summary());
       Digits digits = Digits.load();
       Tensor images = digits.pixels().div(16).reshape(-1, 1, SIDE, SIDE);
@@ -87,12 +89,8 @@ public final class Train {
       adam.setSchedule(Schedule.warmUp(steps / 10, Schedule.cosine(steps - steps / 10)));
       Losses losses = new Losses(steps, out);
       for (Batch batch : batches) {
-        try (Scope step = Scope.open()) {
-          Tensor input = shifted(batch.get(0), rng);
-          Gradients gradients =
-              Grad.of(model.parameters(), () -> Nn.crossEntropy(model.apply(input), batch.get(1)));
-          adam.step(gradients);
-          losses.add(gradients.value().getDouble());
+        try (Scope each = Scope.open()) {
+          losses.add(step.apply(List.of(batch.get(0), batch.get(1))).get(0).getDouble());
         }
       }
       model.setTraining(false);
@@ -110,6 +108,15 @@ public final class Train {
       Safetensors.write(model.state(), weights);
       out.println("The weights are in " + weights);
     }
+  }
+
+  /** Learns from a batch of images and their labels, and gives the loss. */
+  private static List<Tensor> step(Layer model, Optimizer adam, Rng rng, List<Tensor> batch) {
+    Tensor input = shifted(batch.get(0), rng);
+    Gradients gradients =
+        Grad.of(model.parameters(), () -> Nn.crossEntropy(model.apply(input), batch.get(1)));
+    adam.step(gradients);
+    return List.of(gradients.value());
   }
 
   /** Moves each image by up to a pixel along each axis, so that the network sees more shapes. */

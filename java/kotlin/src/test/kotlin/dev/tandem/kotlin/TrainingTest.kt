@@ -38,6 +38,19 @@ class TrainingTest {
     }
 
     @Test
+    fun `compiled functions are called as functions`() {
+        compile { it * it }.use { square ->
+            compileAll { (a, b) -> listOf(square(a) + b, a) }.use { both ->
+                for (x in listOf(2f, 3f, 4f)) {
+                    val (sum, first) = both(tensorOf(x), tensorOf(1f))
+                    assertEqual(tensorOf(x * x + 1), sum)
+                    assertEqual(tensorOf(x), both(listOf(first, sum))[1])
+                }
+            }
+        }
+    }
+
+    @Test
     fun `a model's gradients add up over batches`() {
         Gain().use { model ->
             val each = Batches.of(2, tensorOf(1f, 2f, 3f), tensorOf(10f, 20f, 30f)).map { (x, y) ->

@@ -14,7 +14,11 @@ public final class Driver {
     /** Of a context. */
     PUSHES,
     /** How many contexts the calling thread has pushed. */
-    CONTEXT_DEPTH;
+    CONTEXT_DEPTH,
+    CAPTURES,
+    GRAPH_LAUNCHES,
+    /** Those that have not been destroyed, executable or not. */
+    GRAPHS;
 
     @SuppressWarnings("EnumOrdinal")
     public long get() {

@@ -86,6 +86,23 @@ final class MockTest {
     return "\nKERNEL { alignas(16) __shared__ int s[256]; int t = threadIdx.x; " + body + " }";
   }
 
+  /** The codes of the fault and of the capture's end, and a word before and after the launch. */
+  @ParameterizedTest
+  @CsvSource({
+    "none, 0 0 0 -1",
+    "wait, 900 901",
+    "allocate, 900 901",
+    "stream, 900 901",
+    "thread, 908 0",
+    "free, 0 0 0 700"
+  })
+  void aCaptureKeepsItsRules(String fault, String expected) throws Exception {
+    Process process =
+        new ProcessBuilder(System.getProperty("cuda.mock") + "/capture", fault).start();
+    assertThat(new String(process.getInputStream().readAllBytes(), UTF_8)).isEqualTo(expected);
+    assertThat(process.waitFor()).isZero();
+  }
+
   private static String probe(String name) throws IOException {
     return "\n" + Files.readString(PROBES.resolve(name + ".cu"));
   }

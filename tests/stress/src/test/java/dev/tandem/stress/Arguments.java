@@ -154,6 +154,8 @@ final class Arguments {
     } else if (type instanceof ParameterizedType generic) {
       if (generic.getRawType() == UnaryOperator.class) {
         return Functions.unary(dice);
+      } else if (generic.getRawType() == Function.class) {
+        return Functions.ofList(model == null ? tensor(name) : model, dice);
       }
       return generic.getRawType() == Supplier.class
           ? Functions.forward(generic, model == null ? tensor(name) : model, dice)

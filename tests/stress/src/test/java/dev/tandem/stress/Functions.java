@@ -5,10 +5,11 @@ import dev.tandem.grad.Grad;
 import java.lang.reflect.ParameterizedType;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
 
-/** The functions that {@code Grad} and {@code Layers} take, good and bad. */
+/** The functions that {@code Grad}, {@code Layers} and {@code Compiled} take, good and bad. */
 final class Functions {
   private Functions() {}
 
@@ -27,6 +28,16 @@ final class Functions {
 
   static UnaryOperator<Tensor> unary(Dice dice) {
     return dice.pick(List.<UnaryOperator<Tensor>>of(x -> x, x -> x.sin().mul(x), x -> x.negi()));
+  }
+
+  /** One that captures {@code x}. */
+  static Function<List<Tensor>, List<Tensor>> ofList(Tensor x, Dice dice) {
+    return dice.pick(
+        List.<Function<List<Tensor>, List<Tensor>>>of(
+            given -> given,
+            given -> List.of(x.abs().add(1).sum(), x.flatten()),
+            given -> given.stream().map(y -> x.addi(y).mul(y)).toList(),
+            given -> List.of(x.mul(x.sum().getDouble()))));
   }
 
   static Grad.Backward backward() {

@@ -12,6 +12,7 @@ import dev.tandem.internal.lifetime.Handles;
 import dev.tandem.internal.lifetime.Region;
 import dev.tandem.internal.lifetime.Scopes;
 import dev.tandem.internal.profile.Span;
+import dev.tandem.internal.trace.Trace;
 import java.lang.ref.Reference;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -30,6 +31,9 @@ public final class Call {
   private static final int PACKED_BITS = 12;
   private static final long[] NONE = {};
   private static final Tensor[] NO_TENSORS = {};
+  private static final String SIZED_BY_VALUES =
+      "finds the shape of a result from values, as a mask, nonzero and unique do, and a later call"
+          + " could need another; keep the shape with where, or do this outside the function";
 
   private static @Nullable Consumer<String> observer;
 
@@ -199,6 +203,10 @@ public final class Call {
   }
 
   public Tensor runUnrecorded() {
+    Trace trace = Trace.current();
+    if (trace != null) {
+      return trace.run(copy(), NO_TENSORS)[0];
+    }
     PreparedCall prepared = PreparedCall.of(this, null);
     if (!prepared.fitsRegisters) {
       return runAll(prepared, NO_TENSORS)[0];
@@ -209,6 +217,9 @@ public final class Call {
 
   /** The one element of the op's result, which has rank 0. No tensor is made for it. */
   public long runToLong() {
+    if (Trace.current() != null) {
+      Trace.refuse(op.name(), SIZED_BY_VALUES);
+    }
     flags |= Abi.Frame.BY_VALUE;
     return cross(PreparedCall.of(this, null), third, Scopes.innermost());
   }
@@ -219,6 +230,11 @@ public final class Call {
     Recorder recorder = Recorder.current();
     if (recorder != null && (isMarked() || isMarked(out))) {
       recorder.run(copy(), new Tensor[] {out});
+      return out;
+    }
+    Trace trace = Trace.current();
+    if (trace != null) {
+      trace.run(copy(), new Tensor[] {out});
       return out;
     }
     Internals.owner(out).noteWrite();
@@ -246,6 +262,10 @@ public final class Call {
 
   /** As {@link #runWith}, for outputs whose layouts are writable. */
   public Tensor[] runUnrecorded(Tensor[] outputs) {
+    Trace trace = Trace.current();
+    if (trace != null) {
+      return trace.run(this, outputs);
+    }
     for (Tensor output : outputs) {
       Internals.owner(output).noteWrite();
     }
@@ -314,15 +334,22 @@ public final class Call {
     return describe.apply(Signature.of(this, NO_TENSORS));
   }
 
+  /** What the backend would prepare it from. Its tensors may be closed. */
+  public long[] signature(Tensor[] outputs) {
+    return Signature.of(this, outputs);
+  }
+
   /** How many of the tensors that the run returned, counted from the end, are intermediates. */
   public int intermediates() {
     return intermediates;
   }
 
   /** A closed operand explains more than any other fault of a call. */
-  void checkOpen(Tensor[] outputs) {
+  public void checkOpen(Tensor[] outputs) {
     for (int i = 0; i < inputCount + outputs.length; i++) {
-      handle(operandAt(i, outputs));
+      if (operandAt(i, outputs) instanceof Tensor tensor) {
+        Internals.owner(tensor).checkOpen(op.name());
+      }
     }
   }
 

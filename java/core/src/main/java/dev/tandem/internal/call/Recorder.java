@@ -1,6 +1,7 @@
 package dev.tandem.internal.call;
 
 import dev.tandem.Tensor;
+import dev.tandem.internal.lifetime.Owner;
 import org.jspecify.annotations.Nullable;
 
 /** Stands between calls and the backend while any thread computes a gradient. */
@@ -30,6 +31,9 @@ public abstract class Recorder {
 
   /** Does what {@link Call#runWith} says, through {@link Call#runUnrecorded(Tensor[])}. */
   public abstract Tensor[] run(Call call, Tensor[] outputs);
+
+  /** Whether a gradient that any thread is computing must hear of ops on the owner's storage. */
+  public abstract boolean isTracking(Owner owner);
 
   /** For a write that is no op's, such as that of {@code setDouble}. */
   public abstract void beforeDirectWrite(String op, Tensor tensor);

@@ -101,7 +101,9 @@ public final class Signature {
   }
 
   static long bits(Object number) {
-    return number instanceof Double value ? Double.doubleToRawLongBits(value) : (Long) number;
+    return number instanceof Double value
+        ? Double.doubleToRawLongBits(value)
+        : ((Number) number).longValue();
   }
 
   private static int size(Object operand) {

@@ -70,6 +70,10 @@ final class Pass {
     return finish(call, out);
   }
 
+  Call toCall() {
+    return call(tensors(Map.of()), true);
+  }
+
   String explain(Map<Term, Tensor> results) {
     Tensor[] tensors = tensors(results);
     String text = call(tensors, isRoomy(tensors, null, 0)).inspect(NativeOps::fusionPlan);

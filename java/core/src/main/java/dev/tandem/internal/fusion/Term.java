@@ -3,6 +3,7 @@ package dev.tandem.internal.fusion;
 import dev.tandem.Tensor;
 import dev.tandem.internal.Op;
 import dev.tandem.internal.Ops;
+import dev.tandem.internal.call.Call;
 import dev.tandem.internal.ops.ComplexReductions;
 import java.util.Set;
 import java.util.concurrent.ThreadLocalRandom;
@@ -89,8 +90,11 @@ public final class Term {
     return node instanceof Node.Cast cast && cast.dtype().isComplex();
   }
 
-  /** A tensor, or a Long or Double as a weak number. */
+  /** A tensor, a Long or Double as a weak number, or a term as it is. */
   public static Term of(Object operand) {
+    if (operand instanceof Term term) {
+      return term;
+    }
     return new Term(
         operand instanceof Tensor tensor
             ? new Node.Leaf(tensor)
@@ -99,6 +103,11 @@ public final class Term {
 
   public Tensor run(@Nullable Tensor out) {
     return plan().run(out);
+  }
+
+  /** The one fused call that computes it. No reduction may feed another op. */
+  public Call toCall() {
+    return new Pass(this, Set.of()).toCall();
   }
 
   public String explain() {

@@ -91,7 +91,7 @@ public final class Differentiation {
   }
 
   private static Value track(String use, Tape tape, Tensor input, int index) {
-    Internals.owner(input).handle(use);
+    Internals.owner(input).checkOpen(use);
     if (!Pairs.isInexact(input.dtype())) {
       throw new DTypeException(
           "%s: input %d is %s, and only floats have gradients"
@@ -120,7 +120,7 @@ public final class Differentiation {
       String use, Tape tape, Supplier<Tensor> function, @Nullable Tensor cotangent) {
     try (Scope scope = Scope.open()) {
       Tensor result = Objects.requireNonNull(function.get(), "the function gave null");
-      Internals.owner(result).handle(use);
+      Internals.owner(result).checkOpen(use);
       check(use, result, cotangent);
       Value value = Mark.read(tape, use, result);
       tape.endForward();

@@ -7,6 +7,7 @@ import dev.tandem.internal.Overlap;
 import dev.tandem.internal.Pairs;
 import dev.tandem.internal.call.Call;
 import dev.tandem.internal.call.Recorder;
+import dev.tandem.internal.lifetime.Owner;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -67,6 +68,17 @@ final class Recording extends Recorder {
       }
     }
     return made;
+  }
+
+  @Override
+  public boolean isTracking(Owner owner) {
+    Object[] marks = owner.marks();
+    for (int i = 0; marks != null && i < marks.length; i++) {
+      if (!((Mark) marks[i]).tape.isClosed()) {
+        return true;
+      }
+    }
+    return false;
   }
 
   @Override

@@ -5,6 +5,7 @@ import dev.tandem.Tensor;
 import dev.tandem.Tensors;
 import dev.tandem.internal.Ops;
 import dev.tandem.internal.ops.Precision;
+import dev.tandem.internal.trace.Trace;
 
 /** The rules of cumulative sums and products. They work along the last axis of views. */
 final class ScanRules {
@@ -53,7 +54,9 @@ final class ScanRules {
     Tensor x = Precision.conjugate(factors).castTo(Precision.widened(factors.dtype()));
     Tensor products = x.cumprod(-1, true);
     Tensor through = products.get("..., 1:");
-    if (through.lazy().abs().gte(x.dtype().smallestNormal()).all().eval().getBoolean()) {
+    // A trace must hold for any values.
+    if (Trace.current() == null
+        && through.lazy().abs().gte(x.dtype().smallestNormal()).all().eval().getBoolean()) {
       return sumsFromEnd(gradient.mul(through)).div(x);
     }
     // A zero cannot be divided out. So solve s[i] = g[i] + x[i + 1] s[i + 1], in steps that double.

@@ -7,6 +7,7 @@ import dev.tandem.internal.Ops;
 import dev.tandem.internal.call.Call;
 import dev.tandem.internal.ops.Precision;
 import dev.tandem.internal.ops.Zeros;
+import dev.tandem.internal.trace.Trace;
 import dev.tandem.linalg.Linalg;
 import dev.tandem.linalg.Svd;
 
@@ -69,8 +70,10 @@ final class SolverRules {
       return;
     }
     Tensor cofactors;
-    if (determinant.eq(0).any().getBoolean()) {
-      if (step.isNested() && a.dtype().isComplex()) {
+    boolean mustBeRegular = step.isNested() && a.dtype().isComplex();
+    // A trace must hold for a singular matrix too.
+    if ((Trace.current() != null && !mustBeRegular) || determinant.eq(0).any().getBoolean()) {
+      if (mustBeRegular) {
         // The phase between the vectors of a singular value of 0 has no derivative.
         throw new ArithmeticException("det has no second gradient at a singular complex matrix");
       }

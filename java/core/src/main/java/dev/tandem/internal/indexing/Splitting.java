@@ -92,7 +92,7 @@ public final class Splitting {
   private static <T> T withPack(Tensor tensor, int[] dims, Function<Owner, T> use) {
     long[] parent = ShapeInfo.of(tensor).toLongArray();
     while (true) {
-      Internals.owner(tensor).handle("tads");
+      Internals.owner(tensor).checkOpen("tads");
       Owner pack = Owner.of(NativeOps.tadOnlyShapeInfo(parent, Layout.widen(dims)));
       try {
         return use.apply(pack);

@@ -57,11 +57,11 @@ public final class Owner {
 
   /** The first owner of a new handle, in no scope. */
   public static Owner unscoped(long handle) {
-    return first(handle, null);
+    return Watcher.made(first(handle, null), null);
   }
 
   public static Owner of(long handle, @Nullable Region region) {
-    return OwnerLog.note(first(handle, region));
+    return OwnerLog.note(Watcher.made(first(handle, region), null));
   }
 
   private static Owner first(long handle, @Nullable Region region) {
@@ -80,6 +80,10 @@ public final class Owner {
 
   /** Another owner of the same handle, in a scope that this thread has, or in none. */
   public Owner share(String use, @Nullable Region home) {
+    return Watcher.made(another(use, home), this);
+  }
+
+  private Owner another(String use, @Nullable Region home) {
     Storage shared = storageIfOpen();
     if (shared == null || !shared.retain()) {
       throw closed(use);
@@ -100,12 +104,27 @@ public final class Owner {
     }
   }
 
-  /** The handle, for the op or method that errors call {@code use}. */
+  /** The handle, for the op or method that errors call {@code use}. A trace refuses that. */
   public long handle(String use) {
+    checkOpen(use);
+    Watcher.used(this, use);
+    return handle;
+  }
+
+  public void checkOpen(String use) {
     if (closed != 0) {
       throw closed(use);
     }
-    return handle;
+  }
+
+  /** Makes a native call that neither reads nor writes elements, and so is fine in a trace. */
+  public <T> T ask(String use, LongFunction<T> call) {
+    try {
+      checkOpen(use);
+      return call.apply(handle);
+    } finally {
+      Reference.reachabilityFence(this);
+    }
   }
 
   /** Counts a write to the elements, before it is made. */
@@ -177,7 +196,7 @@ public final class Owner {
 
   /** If the thread's innermost scope owns it, moves it to the scope around that. */
   public void keep() {
-    handle("keep");
+    checkOpen("keep");
     Region own = region;
     if (own == null || own != Scopes.innermost()) {
       return;
@@ -192,7 +211,7 @@ public final class Owner {
 
   /** Moves it to {@code target}, unless it is sure to live that long where it is. */
   public void keep(Region target) {
-    handle("keep");
+    checkOpen("keep");
     Region own = region;
     if (target.closed || (own != null && !target.liesIn(own) && !moveTo(target))) {
       throw Failures.unchecked(Failures.CLOSED, "keep: the scope to keep it in is closed");
@@ -201,7 +220,7 @@ public final class Owner {
 
   /** Takes it out of all scopes. */
   public void detach() {
-    handle("detach");
+    checkOpen("detach");
     leaveScopes();
   }
 
@@ -258,7 +277,7 @@ public final class Owner {
     }
   }
 
-  private @Nullable Storage storageIfOpen() {
+  @Nullable Storage storageIfOpen() {
     return closed == 0 ? storage : null;
   }
 

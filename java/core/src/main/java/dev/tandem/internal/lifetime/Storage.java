@@ -25,6 +25,9 @@ final class Storage {
   /** Changes with each write that Java asks for. Racing writers may count as one. */
   int version;
 
+  /** How many watchers had started when it was made. */
+  final int watchersBefore = Watcher.started;
+
   /** What the gradient tapes know of it, which this package does not read. */
   volatile Object @Nullable [] marks;
 

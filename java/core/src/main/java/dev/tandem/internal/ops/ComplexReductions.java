@@ -49,7 +49,7 @@ public final class ComplexReductions {
             .filter(axis -> keepDims || Arrays.binarySearch(reduced, axis) < 0)
             .mapToLong(axis -> Arrays.binarySearch(reduced, axis) < 0 ? input.size(axis) : 1)
             .toArray();
-    Internals.owner(input).handle(op.name());
+    Internals.owner(input).checkOpen(op.name());
     try (Scope scope = Scope.open()) {
       // To a kernel no axes mean all, which would include that of the pairs.
       Tensor result =

@@ -4,6 +4,7 @@ import dev.tandem.DType;
 import dev.tandem.Device;
 import dev.tandem.Tensor;
 import dev.tandem.internal.Buffers;
+import dev.tandem.internal.trace.Trace;
 import dev.tandem.memory.MemorySpace;
 
 /** Zeros that are made on their device, with no copy from the host. */
@@ -13,7 +14,7 @@ public final class Zeros {
   public static Tensor of(DType dtype, Device device, long... shape) {
     MemorySpace space =
         device == Device.cpu() ? MemorySpace.unpinnedHost() : MemorySpace.device(device);
-    return Buffers.zeros(space, dtype, shape);
+    return Trace.zeros(Buffers.zeros(space, dtype, shape));
   }
 
   public static Tensor onHost(DType dtype, long... shape) {
