@@ -15,6 +15,8 @@ use crate::foreign::Declared;
 pub(crate) struct Marks {
     events: Vec<Handle<sys::CUevent>>,
     used: usize,
+    /// How many marks came before the first of those.
+    taken: i64,
 }
 
 impl Marks {
@@ -34,17 +36,20 @@ impl Marks {
 }
 
 impl CudaDevice {
-    /// Notes the time at which all that is queued so far will have run.
-    pub fn mark(&self) -> Result<()> {
-        self.marks.lock().add(&self.enter()?).map(drop)
+    /// Notes the time at which all that is queued so far will have run. Marks are numbered from 0.
+    pub fn mark(&self) -> Result<i64> {
+        let marks = &mut *self.marks.lock();
+        marks.add(&self.enter()?).map(|_| marks.taken + marks.used as i64 - 1)
     }
 
-    /// Waits, and gives the age of each mark in nanoseconds. Even if it fails, they are forgotten.
-    /// An op's late error is left for the user's own wait.
+    /// Waits, and gives the number of the first mark since the last call, and then the age of each
+    /// in nanoseconds. Even if it fails, they are forgotten. An op's late error is left for the
+    /// user's own wait.
     pub fn take_marks(&self) -> Result<Vec<i64>> {
         let marks = &mut *self.marks.lock();
+        let (first, count) = (marks.taken, marks.used + 1);
         let now = self.enter().and_then(|current| Ok((marks.add(&current)?, current)));
-        let count = std::mem::take(&mut marks.used);
+        (marks.taken, marks.used) = (first + count as i64 - 1, 0);
         let (now, current) = now?;
         // SAFETY: the event is this context's.
         unsafe { call!(current, cuEventSynchronize(now)) }?;
@@ -55,8 +60,7 @@ impl CudaDevice {
             ages[index] = age as i64;
         }
         let since = seen.elapsed().as_nanos() as i64;
-        ages.iter_mut().for_each(|age| *age += since);
-        Ok(ages)
+        Ok([first].into_iter().chain(ages.into_iter().map(|age| age + since)).collect())
     }
 }
 

@@ -106,17 +106,17 @@ extern "system" fn Java_dev_tandem_internal_NativeOps_cudaSynchronize(
     })
 }
 
-/// Has the GPU note the time when its queue gets this far.
+/// Has the GPU note the time when its queue gets this far, and gives the mark's number.
 #[unsafe(no_mangle)]
 extern "system" fn Java_dev_tandem_internal_NativeOps_cudaMark(
     env: EnvUnowned,
     _: JClass,
     device: jint,
-) {
+) -> jlong {
     guard(env, || System::device(device)?.mark())
 }
 
-/// Waits for the GPU, and gives for each mark since the last call how many nanoseconds ago it was.
+/// Waits for the GPU, and gives the number of the first new mark and then the age of each.
 #[unsafe(no_mangle)]
 extern "system" fn Java_dev_tandem_internal_NativeOps_cudaTakeMarks<'l>(
     env: EnvUnowned<'l>,

@@ -19,7 +19,8 @@ extern "system" fn Java_dev_tandem_internal_NativeOps_listCreate(
 
 /// Runs a list, and gives the handle of its first result. After its first word, `words` has a pair
 /// for each of the caller's slots. It then starts with the handles of the other results or, after a
-/// failure, with the number of steps that ran.
+/// failure, with the number of steps that ran. Unless `times` is null, it gets the words of a
+/// [`list::Timer`].
 #[unsafe(no_mangle)]
 extern "system" fn Java_dev_tandem_internal_NativeOps_listRun(
     env: EnvUnowned,
@@ -27,6 +28,7 @@ extern "system" fn Java_dev_tandem_internal_NativeOps_listRun(
     handle: jlong,
     words: JLongArray,
     policy: jlong,
+    times: JLongArray,
 ) -> jlong {
     with_env_on_demand(env, |env| {
         let pairs = env.read_longs(&words)?;
@@ -38,13 +40,14 @@ extern "system" fn Java_dev_tandem_internal_NativeOps_listRun(
             .iter()
             .map(|&[a, b]| Argument(a, b))
             .collect();
-        let mut run = list::Run { arguments: &arguments, policy, done: 0 };
+        let timer = (!times.is_null()).then(list::Timer::start);
+        let mut run = list::Run { arguments: &arguments, policy, done: 0, timer };
         let results = list::run(handle, &mut run)
             .or_else(|error| env.report_in(&words, run.done as jlong).and(Err(error)))?;
-        let Some((&first, later)) = results.split_first() else { return Ok(0) };
-        if !later.is_empty()
-            && let Err(error) = env.write_longs(&words, later)
-        {
+        let (first, later) = results.split_first().map_or((0, &[][..]), |(&x, rest)| (x, rest));
+        let timed = run.timer.map_or(Ok(()), |x| env.write_longs(&times, x.steps.as_flattened()));
+        let written = if later.is_empty() { Ok(()) } else { env.write_longs(&words, later) };
+        if let Err(error) = timed.and(written) {
             results.into_iter().try_for_each(handles::release)?;
             return Err(error);
         }

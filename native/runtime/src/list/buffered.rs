@@ -4,9 +4,9 @@
 use smallvec::SmallVec;
 use tandem_base::Result;
 
-use super::Run;
 use super::program::{Kind, Program, parts};
 use super::step::Step;
+use super::{Run, Timer};
 use crate::pinned::Handles;
 use crate::prepared::Argument;
 use crate::{buffers, calls, handles, policy};
@@ -56,8 +56,10 @@ fn run_steps(
                 (_, None) => Argument(made[place.slot], offset),
             });
         }
-        let results = calls::run_any(&mut step.call, &arguments, run.policy)
-            .map_err(|error| step.call.signature.describe(error))?;
+        let results = Timer::time(run.timer.as_mut(), step.call.device, || {
+            calls::run_any(&mut step.call, &arguments, run.policy)
+        })
+        .map_err(|error| step.call.signature.describe(error))?;
         new.iter().flatten().zip(results).for_each(|(place, handle)| made[place.slot] = handle);
         run.done = now + 1;
         for place in operands.places.iter().flatten() {

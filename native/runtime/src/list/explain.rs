@@ -50,8 +50,10 @@ impl fmt::Display for Text<'_> {
             targets.extend((written.len() > SHOWN).then(|| "...".to_owned()));
             let (name, targets) = (call.signature.op.name, targets.join(", "));
             writeln!(f, "  {now}: {targets} = {name}({})", sources.join(", "))?;
-            if let Args::Fusion(schedule) = &call.plan.args {
-                writeln!(f, "       {}", schedule.ops())?;
+            match &call.plan.args {
+                Args::Fusion(schedule) => writeln!(f, "       {}", schedule.ops())?,
+                Args::Epilogue(fused) => writeln!(f, "       then {}", fused.schedule.ops())?,
+                _ => {}
             }
         }
         let temporaries = program.slots.iter().filter(|slot| slot.kind == Kind::Temporary);

@@ -9,6 +9,7 @@ mod memory;
 mod planned;
 mod program;
 mod step;
+mod timer;
 
 use parking_lot::Mutex;
 use tandem_base::{Result, ensure};
@@ -18,6 +19,7 @@ use crate::pinned::Handles;
 use crate::prepared::{Argument, other_operands};
 use planned::Instance;
 use program::Program;
+pub use timer::Timer;
 
 pub struct List {
     program: Program,
@@ -33,6 +35,8 @@ pub struct Run<'a> {
     pub policy: i64,
     /// How many steps have run.
     pub done: usize,
+    /// With one, no steps are replayed as a graph, so that each has a time.
+    pub timer: Option<Timer>,
 }
 
 /// Checks the words that [`Program::parse`] describes, and gives a handle.

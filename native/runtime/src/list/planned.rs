@@ -8,12 +8,12 @@ use tandem_base::{DType, Layout, Result};
 use tandem_memory::{Access, Checks, Claim, Device, Scratchpad, transfer};
 use tandem_ops::{Operand, Output};
 
-use super::Run;
 use super::arena::Arena;
 use super::graphs::Graphs;
 use super::memory::{Memory, Part};
 use super::program::{Calls, Kind, Program};
 use super::step::{Frame, Pending, Step};
+use super::{Run, Timer};
 use crate::buffers::{self, PinnedBuffer};
 use crate::operands::{Source, Target};
 use crate::pinned::Handles;
@@ -164,6 +164,10 @@ fn run_holding(
 
     let mut frame = Frame { memory, arguments: run.arguments, pad, checks: Pending::of(checks) };
     let outcome = match (pad.space.gpu(), &block) {
+        _ if run.timer.is_some() => steps.iter_mut().try_for_each(|step| {
+            Timer::time(run.timer.as_mut(), arena.device, || step.run(&mut frame))
+                .map(|()| run.done += 1)
+        }),
         (Some(gpu), Some(block)) => {
             let scratch = block.with_layout(Layout::vector(arena.bytes, graphs.scratch))?;
             graphs.run(gpu, steps, &mut frame, &scratch, &mut run.done)

@@ -10,6 +10,7 @@ import dev.tandem.io.Npy;
 import dev.tandem.junit.LeakCheckExtension;
 import dev.tandem.memory.Budget;
 import dev.tandem.memory.Memory;
+import dev.tandem.nn.KvCache;
 import dev.tandem.nn.Nn;
 import dev.tandem.random.Rng;
 import java.io.IOException;
@@ -131,7 +132,7 @@ final class CompiledTest {
             });
     f.apply(w.dup());
     assertThat(f.explain())
-        .contains("in 3 steps", "fusedProduct(", "softmax(", "mul add sum", "arena: 512 bytes");
+        .contains("in 3 steps", "then gelu add", "softmax(", "mul add sum", "arena: 512 bytes");
   }
 
   @Test
@@ -266,6 +267,16 @@ final class CompiledTest {
     }
     assertThat(keeps.explain()).contains("0 kept", "keeps a tensor");
     assertThat(joins.explain()).contains("another thread");
+  }
+
+  @Test
+  void aCacheOfKeysGrowsInEachCall() {
+    try (KvCache cache = KvCache.of(FLOAT64, 16)) {
+      Compiled f = compile(x -> cache.append(x.reshape(1, 1), x.reshape(1, 1)).keys().sum());
+      for (int call = 1; call <= 8; call++) {
+        assertValues(f.apply(of(call)), call * (call + 1) / 2.0);
+      }
+    }
   }
 
   @Test

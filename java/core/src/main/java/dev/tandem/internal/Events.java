@@ -53,8 +53,8 @@ public final class Events {
     return Jfr.PRESENT && FlightEvents.isRecording() ? FlightEvents.beginOp() : null;
   }
 
-  public static void commitOp(Object event, Site site, long toDevice, long toHost) {
-    FlightEvents.commitOp(event, site, toDevice, toHost);
+  public static void commitOp(Object event, Site site, long nanos, long toDevice, long toHost) {
+    FlightEvents.commitOp(event, site, nanos, toDevice, toHost);
   }
 
   static void reportWrongKernel(int space, Op op) {

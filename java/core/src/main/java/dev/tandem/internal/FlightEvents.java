@@ -8,6 +8,7 @@ import jdk.jfr.Event;
 import jdk.jfr.FlightRecorder;
 import jdk.jfr.Label;
 import jdk.jfr.Name;
+import jdk.jfr.Timespan;
 import org.jspecify.annotations.Nullable;
 
 /** Flight Recorder's events. Their classes load only once a recorder exists. */
@@ -34,11 +35,12 @@ final class FlightEvents {
     return event.isEnabled() ? event : null;
   }
 
-  static void commitOp(Object begun, Site site, long toDevice, long toHost) {
+  static void commitOp(Object begun, Site site, long nanos, long toDevice, long toHost) {
     OpCall event = (OpCall) begun;
     event.op = site.op();
     event.operands = site.operands();
     event.device = site.device().toString();
+    event.hostTime = nanos;
     event.bytes = site.bytes();
     event.bytesToDevice = toDevice;
     event.bytesToHost = toHost;
@@ -53,6 +55,7 @@ final class FlightEvents {
     String op = "";
     String operands = "";
     String device = "";
+    @Timespan long hostTime;
     @DataAmount long bytes;
     @DataAmount long bytesToDevice;
     @DataAmount long bytesToHost;

@@ -8,6 +8,7 @@ import dev.tandem.Tensor;
 import dev.tandem.internal.Internals;
 import dev.tandem.internal.Layout;
 import dev.tandem.internal.ops.Zeros;
+import dev.tandem.internal.trace.Trace;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
@@ -161,16 +162,19 @@ public final class KvCache implements AutoCloseable {
 
   /** {@return how many positions it holds} */
   public synchronized long length() {
+    tellTrace();
     return length;
   }
 
   /** {@return how many positions it can hold before it grows} */
   public synchronized long capacity() {
+    tellTrace();
     return capacity;
   }
 
   /** {@return the memory that it has taken, for its whole capacity} */
   public synchronized long byteSize() {
+    tellTrace();
     return stores == null ? 0 : (stores.keys.length() + stores.values.length()) * dtype.byteSize();
   }
 
@@ -198,7 +202,13 @@ public final class KvCache implements AutoCloseable {
     return stores;
   }
 
+  /** Its length decides shapes and offsets, and is another in each call. */
+  private static void tellTrace() {
+    Trace.giveUp("uses a KvCache");
+  }
+
   private void checkOpen() {
+    tellTrace();
     if (closed) {
       throw new ClosedException("the KvCache is closed");
     }

@@ -8,11 +8,13 @@ import static org.assertj.core.api.Assertions.tuple;
 import com.google.gson.JsonElement;
 import com.google.gson.JsonObject;
 import com.google.gson.JsonParser;
+import dev.tandem.Compiled;
 import dev.tandem.Device;
 import dev.tandem.Scope;
 import dev.tandem.Tensor;
 import dev.tandem.Tensors;
 import dev.tandem.internal.profile.Span;
+import dev.tandem.nn.Nn;
 import dev.tandem.testing.Counted;
 import java.io.IOException;
 import java.lang.ref.WeakReference;
@@ -75,6 +77,31 @@ class ProfilerTest extends Counted {
         .containsExactly(tuple(Device.virtual(0), 40L, 0L));
     assertThat(List.of(profile.bytesToDevice(), profile.bytesToHost())).containsOnly(40L);
     assertThat(profile.toString()).endsWith("copied 40 B to devices and 40 B back\n");
+  }
+
+  @Test
+  void aCompiledFunctionHasARowForEachStepAndOneForItself() {
+    Tensor weight = Tensors.ones(FLOAT32, 6, 4);
+    // With a step on another device there is no arena, and the list runs in another way.
+    for (Device device : List.of(Device.cpu(), Device.virtual(0))) {
+      Tensor x = Tensors.ones(FLOAT32, 8, 4).dup(device);
+      try (Compiled f = Compiled.unary(a -> Nn.linear(a, weight.neg()).relu().softmax(1))) {
+        f.apply(x);
+        long before = System.nanoTime();
+        Profile profile = Profiler.of(() -> repeat(3, () -> f.apply(x)));
+        long whole = System.nanoTime() - before;
+        assertThat(profile.rows())
+            .extracting(ProfileRow::op, ProfileRow::device, ProfileRow::calls, ProfileRow::bytes)
+            .containsExactlyInAnyOrder(
+                tuple("neg", Device.cpu(), 3L, 3 * 2 * 96L),
+                tuple("fusedProduct", device, 3L, 3 * (128 + 96 + 192L)),
+                tuple("softmax", device, 3L, 3 * 2 * 192L),
+                tuple("compiled", Device.cpu(), 3L, 0L));
+        assertThat(profile.rows()).allMatch(row -> row.time().toNanos() > 0);
+        assertThat(profile.rows().stream().mapToLong(row -> row.time().toNanos()).sum())
+            .isLessThan(whole);
+      }
+    }
   }
 
   @Test

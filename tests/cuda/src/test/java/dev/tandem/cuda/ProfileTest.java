@@ -3,6 +3,7 @@ package dev.tandem.cuda;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.tandem.Compiled;
 import dev.tandem.DType;
 import dev.tandem.Tensor;
 import dev.tandem.Tensors;
@@ -34,6 +35,22 @@ final class ProfileTest extends OnMock {
     assertThat(row.calls()).isEqualTo(3);
     assertThat(row.time()).isPositive().isLessThan(closing).isNotEqualTo(row.hostTime());
     assertThat(profile.toString()).contains("host time", "cuda:0");
+  }
+
+  @Test
+  void theStepsOfAGraphAreTimedOneByOne() {
+    Tensor x = Tensors.ones(DType.FLOAT32, 40, 40).dup(GPU);
+    try (Compiled f = Compiled.unary(a -> a.mmul(a).mmul(a).mmul(a))) {
+      for (int i = 0; i < 8; i++) {
+        f.apply(x).close();
+      }
+      Profile profile =
+          Profiler.of(() -> assertThat(f.apply(x).toFloatArray()).containsOnly(40 * 40 * 40));
+      assertThat(profile.rows())
+          .filteredOn(row -> row.device().isCuda() && row.time().toNanos() > 0)
+          .extracting(ProfileRow::calls)
+          .containsExactly(3L);
+    }
   }
 
   @Test

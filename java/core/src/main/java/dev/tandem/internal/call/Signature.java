@@ -74,7 +74,7 @@ public final class Signature {
   }
 
   /** The tensors among its inputs and its given outputs. */
-  static Site.Builder describe(long[] words) {
+  public static Site.Builder describe(long[] words) {
     Site.Builder site = new Site.Builder();
     readOperands(words, readOperands(words, 2, site::input), site::result);
     return site;

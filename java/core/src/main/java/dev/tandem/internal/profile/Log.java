@@ -84,11 +84,11 @@ public final class Log {
     NativeOps.setReportsCopies(!OPEN.isEmpty());
   }
 
-  synchronized void addCall(Slice slice, long toDevice, long toHost) {
+  synchronized void addCall(Slice slice, long ownNanos, long toDevice, long toHost) {
     if (keep(slice)) {
       Totals sums = totalsOf(slice.site());
       sums.calls++;
-      sums.hostNanos += slice.nanos();
+      sums.hostNanos += ownNanos;
       sums.bytes += slice.site().bytes();
       sums.toDevice += toDevice;
       sums.toHost += toHost;

@@ -43,6 +43,12 @@ public record Site(String op, String operands, Device device, long bytes) {
       }
     }
 
+    /** Counts results that it need not name. */
+    public Builder plus(long resultBytes) {
+      bytes += resultBytes;
+      return this;
+    }
+
     public Site build(String op, Device device) {
       int more = inputs.size() - MOST_NAMED;
       String named = String.join(", ", more > 0 ? inputs.subList(0, MOST_NAMED) : inputs);

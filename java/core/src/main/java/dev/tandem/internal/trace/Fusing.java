@@ -89,7 +89,11 @@ final class Fusing {
   }
 
   private boolean join(Step step) {
-    boolean isProduct = Epilogue.accepts(step.call.op()) && isPlain(step);
+    // A product keeps its own inputs, so they may be on the host.
+    boolean isProduct =
+        Epilogue.accepts(step.call.op())
+            && !step.call.hasFlag(-1)
+            && step.reads().size() == step.inputs.length;
     Read read = isProduct || isMap(step) ? onlyRead(step) : null;
     Group group = read == null ? null : read.group();
     if (read == null || group == null || !canWait(step, group.root.position)) {

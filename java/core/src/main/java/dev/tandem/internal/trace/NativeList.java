@@ -1,13 +1,19 @@
 package dev.tandem.internal.trace;
 
+import dev.tandem.Device;
 import dev.tandem.internal.Abi.ListTag;
 import dev.tandem.internal.NativeOps;
+import dev.tandem.internal.Op;
+import dev.tandem.internal.call.Signature;
 import dev.tandem.internal.lifetime.Owner;
+import dev.tandem.internal.profile.Site;
+import dev.tandem.internal.profile.Span;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /** The steps of a trace, pruned and fused, as the list that Rust's {@code list} runs. */
 final class NativeList {
@@ -24,6 +30,18 @@ final class NativeList {
 
   /** For each step, the earliest position in the function of it and those after it. */
   final int[] positions;
+
+  /** What a profile needs of each step, with no hold on a tensor. */
+  private final List<Outline> outlines = new ArrayList<>();
+
+  /** Made when a profile first sees it. Races give equal ones. */
+  private @Nullable List<Site> sites;
+
+  private record Outline(Op op, long[] signature, Device device, long resultBytes) {
+    Site site() {
+      return Signature.describe(signature).plus(resultBytes).build(op.name(), device);
+    }
+  }
 
   private long[] words = new long[256];
   private int size;
@@ -57,6 +75,27 @@ final class NativeList {
     }
     owner = Owner.unscoped(NativeOps.listCreate(Arrays.copyOf(words, size)));
     words = new long[0];
+  }
+
+  /** As {@code listRun}, which times the steps while a profile is open. */
+  @SuppressWarnings("NullAway") // The generated declaration cannot say that the array may be null.
+  long run(long[] arguments, long policy) {
+    Span span = Span.begin(Device.cpu());
+    long[] times = span == null ? null : span.timesFor(outlines.size());
+    long first = NativeOps.listRun(owner.identity(), arguments, policy, times);
+    if (span != null) {
+      span.endSteps(this::sites, times);
+    }
+    return first;
+  }
+
+  private List<Site> sites() {
+    List<Site> known = sites;
+    if (known == null) {
+      known = List.copyOf(outlines.stream().map(Outline::site).toList());
+      sites = known;
+    }
+    return known;
   }
 
   /** A draw differs in each run, so on a GPU one in the middle would cut the graph in two. */
@@ -101,6 +140,12 @@ final class NativeList {
 
   private void put(Step step) {
     long[] signature = step.signature();
+    long resultBytes = 0;
+    for (int i = step.given; i < step.outputs.length; i++) {
+      resultBytes += step.outputs[i].layout().length() * step.outputs[i].model().dtype().byteSize();
+    }
+    outlines.add(
+        new Outline(step.call.op(), signature, step.outputs[0].model().device(), resultBytes));
     put(signature.length);
     for (long word : signature) {
       put(word);

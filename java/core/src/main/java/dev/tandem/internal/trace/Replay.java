@@ -210,7 +210,7 @@ final class Replay {
       for (Slot slot : compiled.given) {
         bind(slot, arguments, words);
       }
-      first = NativeOps.listRun(compiled.owner.identity(), words, Region.policyOf(region));
+      first = compiled.run(words, Region.policyOf(region));
     } catch (RuntimeException | Error e) {
       undo(compiled, (int) words[0], values, acted);
       throw e;

@@ -66,11 +66,10 @@ public final class Traces {
     Key key = new Key(arguments);
     boolean isKnown = false;
     for (Replay replay : all) {
-      if (replay.key.isSameAs(key)) {
-        isKnown = true;
-        if (!replay.holdsFor(arguments)) {
-          continue;
-        } else if (recorder != null && replay.isTrackedBy(recorder)) {
+      boolean hasKey = replay.key.isSameAs(key);
+      isKnown |= hasKey;
+      if (hasKey && replay.holdsFor(arguments)) {
+        if (recorder != null && replay.isTrackedBy(recorder)) {
           return run(arguments, new Tensor[arguments.length], null);
         } else if (replay.retain()) {
           return replay(replay, arguments);
