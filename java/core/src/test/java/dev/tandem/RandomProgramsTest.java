@@ -174,7 +174,7 @@ final class RandomProgramsTest {
         case 16 -> x.clip(-2, 2).mmul(any().clip(-2, 2));
         case 17 -> x.clip(-2, 2).mmul(state.get(1).clip(-2, 2)).add(any()).abs();
         case 18 -> x.lazy().mul(2).sub(any()).eval();
-        case 19 -> x.add(2).reshape(side * side).abs().reshape(side, side);
+        case 19 -> x.add(2).reshape(-1).abs().reshape(side, side);
         case 20 -> x.dup(random.nextBoolean() ? Order.C : Order.F);
         case 21 -> Tensors.zerosLike(x).put(new Index[] {row}, x.get(row));
         case 22 -> square(Tensors.of(random.ints(side, -3, 4).toArray()).to(device));

@@ -178,7 +178,7 @@ final class Fusing {
   }
 
   private static boolean liesAlike(Layout a, Layout b) {
-    return a.isContiguous() && b.isContiguous()
+    return (a.isContiguous() && b.isContiguous())
         ? a.length() == b.length()
         : a.at(b.offset()).isSameAs(b);
   }

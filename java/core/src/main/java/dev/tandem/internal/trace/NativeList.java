@@ -37,6 +37,7 @@ final class NativeList {
   /** Made when a profile first sees it. Races give equal ones. */
   private @Nullable List<Site> sites;
 
+  @SuppressWarnings("ArrayRecordComponent") // None is compared.
   private record Outline(Op op, long[] signature, Device device, long resultBytes) {
     Site site() {
       return Signature.describe(signature).plus(resultBytes).build(op.name(), device);
