@@ -150,7 +150,7 @@ def _norms(f: Family) -> None:
         f.case("Nn.layerNorm", [x, weight, bias, 1e-5], forward, close(8))
         backward = like_float16(partial(line_gradients.norm, True))
         f.case(KERNELS + "layerNorm", [x, g, weight, True, 1e-5], backward, close(16))
-    # In two warps and in sixteen, far from zero, and with a first element that is far from the rest.
+    # In two warps and in sixteen, far from zero, and with a first element far from the rest.
     for shape in ((65, 1024), (9, 8192)):
         x, g, weight = f.array(F32, shape) + F32(1e5), f.array(F32, shape), f.array(F32, shape[1:])
         x[::2, 0] *= 3

@@ -99,7 +99,7 @@ final class LineRules {
     int axis = step.axis(0, 0);
     long[] table = step.shape(0);
     Tensor ids = step.input(1);
-    if (!step.isNested() && axis == 0 && table.length == 2) {
+    if (!step.isNested() && axis == 0 && table.length == 2 && !step.dtype(0).isComplex()) {
       step.give(0, LineKernels.embedding(ids, step.gradient(), table[0]));
       return;
     }

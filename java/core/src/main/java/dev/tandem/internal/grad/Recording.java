@@ -31,6 +31,13 @@ final class Recording extends Recorder {
       }
       return call.runUnrecorded(outputs);
     }
+    if (outputs.length == 1 && outputs[0].dtype().isComplex() && Rules.isFormula(call.op())) {
+      // A formula reads the result and its gradient, which must be real where the op's result is.
+      try (Tensor result = call.run()) {
+        outputs[0].assign(result);
+      }
+      return new Tensor[0];
+    }
     Rule rule = Rules.of(call);
     Object[] read =
         rule.updates() || outputs.length == 0 ? operands : Arrays.copyOf(operands, inputs);

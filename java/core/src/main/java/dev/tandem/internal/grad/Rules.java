@@ -50,6 +50,12 @@ final class Rules {
     without("its first two terms are numbers in every method of Tensors", Ops.ARANGE);
   }
 
+  static boolean isFormula(Op op) {
+    return Derivatives.ALL.containsKey(op)
+        || ComplexDerivatives.ALL.containsKey(op)
+        || op.equals(Ops.FUSED);
+  }
+
   static Rule of(Call call) {
     Rule rule = ALL.byName.getOrDefault(call.op().name(), UNLISTED);
     for (int i = 0; i < Math.min(call.inputCount(), 3); i++) {
