@@ -17,9 +17,6 @@ import org.jspecify.annotations.Nullable;
 
 /** A recursive filter as sections, with a row for each. It lives within one scope. */
 final class Cascade {
-  /** Without feedback, a filter of a higher order is quicker as a convolution. */
-  private static final long HIGHEST_RECURSIVE = 8;
-
   private final String method;
   private final Tensor b;
   private final Tensor a;
@@ -88,11 +85,12 @@ final class Cascade {
       Tensor pairs = states == null ? null : Precision.as(states, dtype).viewAsReal();
       Tensor[] parts = run(Precision.as(x, dtype).viewAsReal(), axis, pairs);
       return new Tensor[] {Pairs.asComplex(parts[0]), Pairs.asComplex(parts[1])};
-    } else if (a.size(1) > 1 || order() <= HIGHEST_RECURSIVE) {
+    } else if (a.size(1) > 1) {
       return SignalOps.cascade(x, b, a, axis, states);
     } else if (a.getDouble(0, 0) == 0) {
       throw new IllegalArgumentException(method + ": the denominator starts with 0");
     }
+    // A recursion would feed a NaN or an infinity back for ever, even by a factor of 0.
     DType wide = Checks.inexact(dtype);
     Tensor taps = Precision.as(b, wide).div(Precision.as(a, wide)).squeeze(0);
     Tensor lines = x.moveAxis(axis, -1);

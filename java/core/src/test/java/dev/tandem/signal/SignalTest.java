@@ -80,6 +80,20 @@ final class SignalTest extends Counted {
   }
 
   @Test
+  void aFilterWithoutFeedbackForgetsWhatIsNotFinite() {
+    try (Scope scope = Scope.open()) {
+      Tensor b = Tensors.of(new double[] {2, 4});
+      Tensor a = Tensors.of(new double[] {2});
+      for (double odd : new double[] {Double.NaN, Double.POSITIVE_INFINITY}) {
+        Filtered filtered = Signal.lfilter(b, a, Tensors.of(new double[] {1, odd, 1, 2}), 0, null);
+        assertClose(Tensors.of(new double[] {1, 4}), filtered.output().get("::3"), 0, 0);
+        assertThat(filtered.output().getDouble(2)).isEqualByComparingTo(odd);
+        assertThat(filtered.state().toDoubleArray()).containsExactly(4);
+      }
+    }
+  }
+
+  @Test
   void aSignalInPiecesIsFilteredToTheSameBits() {
     try (Scope scope = Scope.open()) {
       Tensor sos = Signal.butter(9, Band.BANDPASS, 0.01, 0.02).sos();
