@@ -2,6 +2,7 @@ package dev.tandem;
 
 import static dev.tandem.Expr.where;
 
+import dev.tandem.internal.Pairs;
 import dev.tandem.internal.ops.Precision;
 import java.util.function.UnaryOperator;
 
@@ -72,7 +73,9 @@ public sealed interface Formulas permits Tensor {
   default Tensor round(int decimals) {
     Tensor self = (Tensor) this;
     DType dtype = self.dtype();
-    if (decimals >= 0 && Precision.fractional(dtype) != dtype) {
+    if (dtype.isComplex()) {
+      return ofParts(parts -> parts.round(decimals));
+    } else if (decimals >= 0 && Precision.fractional(dtype) != dtype) {
       return self.dup();
     }
     double scale = Math.pow(10, Math.min(Math.abs((double) decimals), 308));
@@ -91,7 +94,7 @@ public sealed interface Formulas permits Tensor {
 
   /** {@return the elements with 0 for NaN, and the dtype's extremes for the infinities} */
   default Tensor nanToNum() {
-    DType dtype = ((Tensor) this).dtype();
+    DType dtype = ((Tensor) this).dtype().realType();
     double largest = dtype.isFloatingPoint() ? dtype.largestFinite() : 0;
     return nanToNum(0, largest, -largest);
   }
@@ -99,7 +102,9 @@ public sealed interface Formulas permits Tensor {
   /** {@return the elements in their own dtype, with these in place of NaN and the infinities} */
   default Tensor nanToNum(double nan, double positiveInfinity, double negativeInfinity) {
     Tensor self = (Tensor) this;
-    if (Precision.fractional(self.dtype()) != self.dtype()) {
+    if (self.dtype().isComplex()) {
+      return ofParts(parts -> parts.nanToNum(nan, positiveInfinity, negativeInfinity));
+    } else if (Precision.fractional(self.dtype()) != self.dtype()) {
       return self.dup();
     }
     Expr x = self.lazy();
@@ -176,6 +181,13 @@ public sealed interface Formulas permits Tensor {
 
   private static DType floating(DType dtype) {
     return dtype.isFloatingPoint() ? dtype : DType.resultType(dtype, DType.FLOAT16);
+  }
+
+  private Tensor ofParts(UnaryOperator<Tensor> function) {
+    try (Tensor parts = ((Tensor) this).viewAsReal();
+        Tensor results = function.apply(parts)) {
+      return Pairs.asComplex(results);
+    }
   }
 
   private Tensor of(UnaryOperator<Expr> formula) {

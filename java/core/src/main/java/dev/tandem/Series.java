@@ -114,7 +114,7 @@ public sealed interface Series permits Tensor {
    * Beyond the first and the last point it is theirs.
    *
    * @param xp a vector of the points' places, whose ascending order is not checked
-   * @param fp a vector of their values
+   * @param fp a vector of their values. Complex ones give COMPLEX128.
    * @throws ShapeException unless the two are vectors of one length, which is not 0
    */
   default Tensor interp(Tensor xp, Tensor fp) {

@@ -9,6 +9,7 @@ import dev.tandem.Scope;
 import dev.tandem.ShapeException;
 import dev.tandem.Tensor;
 import dev.tandem.Tensors;
+import dev.tandem.internal.Pairs;
 import dev.tandem.internal.ops.Creation;
 import dev.tandem.internal.ops.LineOps;
 import dev.tandem.internal.ops.Precision;
@@ -28,7 +29,7 @@ public final class Polynomials {
   private Polynomials() {}
 
   /**
-   * {@return the FLOAT64 coefficients whose squared errors at the points are least}
+   * {@return the FLOAT64 or COMPLEX128 coefficients whose squared errors at the points are least}
    *
    * @param x a vector of places
    * @param y a value for each, or a row of values for several fits
@@ -74,13 +75,12 @@ public final class Polynomials {
     }
   }
 
-  /** {@return the coefficients of the derivative, which are one fewer, in the same dtype} */
+  /** {@return the coefficients of the derivative, which are one fewer} Integers give INT64. */
   public static Tensor polyder(Tensor p) {
     long count = Math.max(terms("polyder", p) - 1, 0);
     try (Scope scope = Scope.open()) {
-      return p.get(":-1")
-          .mul(powers(p, count, p.dtype() == DType.BOOL ? DType.INT64 : p.dtype()))
-          .keep();
+      DType dtype = Pairs.isInexact(p.dtype()) ? p.dtype() : DType.INT64;
+      return Precision.as(p.get(":-1"), dtype).mul(powers(p, count, dtype)).keep();
     }
   }
 
@@ -130,8 +130,8 @@ public final class Polynomials {
               .formatted(Arrays.toString(weights.shape()), Arrays.toString(x.shape())));
     }
     try (Scope scope = Scope.open()) {
-      Tensor matrix = vander(Precision.as(x, FLOAT64), degree + 1L);
-      Tensor values = Precision.as(y, FLOAT64);
+      Tensor matrix = vander(Precision.as(x, DType.resultType(x.dtype(), FLOAT64)), degree + 1L);
+      Tensor values = Precision.as(y, DType.resultType(y.dtype(), FLOAT64));
       if (weights != null) {
         matrix = matrix.mul(LineOps.along(weights, 0, 2));
         values = values.mul(LineOps.along(weights, 0, y.rank()));

@@ -49,7 +49,12 @@ public final class Calculus {
                 .formatted(op, Arrays.toString(x.shape()), axis, Arrays.toString(tensor.shape())));
       }
       Tensor shaped = isVector ? LineOps.along(x, axis, tensor.rank()) : x;
-      return new Samples(shaped, axis, DType.resultType(wide, Precision.fractional(x.dtype())));
+      // FLOAT64 cannot hold every INT64, such as a timestamp in nanoseconds.
+      DType exact =
+          x.dtype() == DType.INT64
+              ? DType.INT64
+              : DType.resultType(wide, Precision.fractional(x.dtype()));
+      return new Samples(shaped, axis, exact);
     }
 
     /** Room for a slope at each element. */

@@ -7,6 +7,7 @@ import dev.tandem.Expr;
 import dev.tandem.Scope;
 import dev.tandem.ShapeException;
 import dev.tandem.Tensor;
+import dev.tandem.Tensors;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
@@ -24,6 +25,11 @@ public final class Interpolation {
               .formatted(Arrays.toString(places.shape()), Arrays.toString(values.shape())));
     }
     try (Scope scope = Scope.open()) {
+      if (values.dtype().isComplex()) {
+        Double beyond = left == null ? null : Double.valueOf(0);
+        Tensor real = of(input, places, values.real(), left, right);
+        return Tensors.complex(real, of(input, places, values.imag(), beyond, beyond)).keep();
+      }
       Tensor xp = Precision.as(places, FLOAT64);
       Tensor fp = Precision.as(values, FLOAT64);
       Tensor first = xp.get("0");
