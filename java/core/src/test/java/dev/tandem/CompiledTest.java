@@ -136,6 +136,18 @@ final class CompiledTest {
   }
 
   @Test
+  void aProductIntoAnotherDtypeIsRoundedToIt() {
+    Compiled wide = compile(x -> x.mmul(x, Tensors.zeros(FLOAT64, 1, 1)).add(1));
+    Compiled narrow = compile(x -> x.mmul(x, Tensors.zeros(DType.FLOAT16, 1, 1)).sub(2208));
+    Tensor x = Tensors.full(FLOAT32, 47.0, 1, 1);
+    for (int call = 0; call < 3; call++) {
+      assertValues(wide.apply(x), 2210);
+      // The square is 2209, and float16 has only even numbers there.
+      assertValues(narrow.apply(x), 0);
+    }
+  }
+
+  @Test
   void capturedTensorsAreReadAndWrittenInEachCall() {
     Tensor weight = of(1, 2);
     Tensor total = of(0, 0);

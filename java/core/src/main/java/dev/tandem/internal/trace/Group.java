@@ -64,8 +64,10 @@ final class Group {
   /** Returns false if the group's result could not be computed in the product's own tiles. */
   boolean takeProduct(Step step) {
     Ref result = root.outputs[0];
+    // An output that the product is given may have another dtype than its tiles.
     boolean suits =
         product == null
+            && step.given == 0
             && !hasComplex
             && !folds()
             && !root.updates(0)
