@@ -4,7 +4,6 @@ import dev.tandem.DTypeException;
 import dev.tandem.Scope;
 import dev.tandem.Tensor;
 import dev.tandem.internal.Elements;
-import dev.tandem.internal.trace.Action;
 import dev.tandem.internal.trace.Trace;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -16,7 +15,6 @@ import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.function.UnaryOperator;
-import org.jspecify.annotations.Nullable;
 
 /**
  * The named tensors and inner layers of a {@link Layer}, and whether it is training. A name may
@@ -123,30 +121,10 @@ public final class Parts {
       this.training = training;
       Trace trace = Trace.current();
       if (trace != null) {
-        trace.act(this, new ModeChange(training));
+        // A call that fails keeps the change, which may be that of a finally block.
+        trace.act(this, () -> this.training = training);
       }
       layers.values().forEach(layer -> layer.setTraining(training));
-    }
-  }
-
-  /** Gives the mode that it replaces. */
-  private final class ModeChange implements Action {
-    private final boolean mode;
-
-    ModeChange(boolean mode) {
-      this.mode = mode;
-    }
-
-    @Override
-    public Object run() {
-      boolean before = training;
-      training = mode;
-      return before;
-    }
-
-    @Override
-    public void undo(@Nullable Object before) {
-      training = Boolean.TRUE.equals(before);
     }
   }
 

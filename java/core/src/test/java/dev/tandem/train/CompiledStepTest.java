@@ -148,6 +148,27 @@ final class CompiledStepTest {
   }
 
   @Test
+  void aCallThatFailsStillRestoresTheMode() {
+    try (Scope scope = Scope.open();
+        Run run = new Run("dense");
+        Compiled evaluate =
+            Compiled.unary(
+                labels -> {
+                  run.model.setTraining(false);
+                  try {
+                    return Nn.crossEntropy(run.model.apply(Tensors.ones(FLOAT64, 1, 24)), labels);
+                  } finally {
+                    run.model.setTraining(true);
+                  }
+                })) {
+      evaluate.apply(Tensors.of(new long[] {0}));
+      assertThatThrownBy(() -> evaluate.apply(Tensors.of(new long[] {3})))
+          .isInstanceOf(IndexOutOfBoundsException.class);
+      assertThat(run.model.parts().isTraining()).isTrue();
+    }
+  }
+
+  @Test
   void stepsOfSeveralThreadsAllCount() {
     try (Scope scope = Scope.open()) {
       Tensor w = Tensors.zeros(FLOAT64, 1000);
