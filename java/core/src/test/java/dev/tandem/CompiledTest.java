@@ -8,6 +8,8 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.tandem.grad.Grad;
 import dev.tandem.io.Npy;
 import dev.tandem.junit.LeakCheckExtension;
+import dev.tandem.linalg.Linalg;
+import dev.tandem.linalg.MatrixNorm;
 import dev.tandem.memory.Budget;
 import dev.tandem.memory.Memory;
 import dev.tandem.nn.KvCache;
@@ -145,6 +147,14 @@ final class CompiledTest {
       // The square is 2209, and float16 has only even numbers there.
       assertValues(narrow.apply(x), 0);
     }
+  }
+
+  @Test
+  void aSingularMatrixAfterARegularOneHasAnInfiniteCondition() {
+    Compiled f = compile(x -> Linalg.cond(x.reshape(2, 2), MatrixNorm.ONE));
+    assertValues(f.apply(of(1, 0, 0, 4)), 4);
+    assertValues(f.apply(of(1, 2, 2, 4)), Double.POSITIVE_INFINITY);
+    assertThat(runs).hasValue(1);
   }
 
   @Test

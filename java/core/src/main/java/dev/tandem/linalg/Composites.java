@@ -9,6 +9,7 @@ import dev.tandem.Tensors;
 import dev.tandem.internal.Failures;
 import dev.tandem.internal.ops.Creation;
 import dev.tandem.internal.ops.Precision;
+import dev.tandem.internal.trace.Trace;
 import java.util.Arrays;
 
 /** The norms, condition numbers and powers, which are composed of other ops. */
@@ -101,15 +102,25 @@ final class Composites {
   }
 
   private static Tensor byInverse(Tensor a, MatrixNorm order) {
-    Tensor inverse;
-    try {
-      inverse = Linalg.inv(a);
-    } catch (ArithmeticException e) {
-      Tensor isSingular = Linalg.slogdet(a).sign().eq(0);
-      Tensor fit = Tensors.where(isSingular.expandDims(-1, -2), identity(a), a);
-      Tensor number = matrixNorm(fit, order, false).mul(matrixNorm(Linalg.inv(fit), order, false));
-      return Tensors.where(isSingular, Double.POSITIVE_INFINITY, number);
+    // A trace must hold for a singular matrix too.
+    if (Trace.current() != null) {
+      return byInverseUnlessSingular(a, order);
     }
+    try {
+      return productOfNorms(a, order);
+    } catch (ArithmeticException e) {
+      return byInverseUnlessSingular(a, order);
+    }
+  }
+
+  private static Tensor byInverseUnlessSingular(Tensor a, MatrixNorm order) {
+    Tensor isSingular = Linalg.slogdet(a).sign().eq(0);
+    Tensor fit = Tensors.where(isSingular.expandDims(-1, -2), identity(a), a);
+    return Tensors.where(isSingular, Double.POSITIVE_INFINITY, productOfNorms(fit, order));
+  }
+
+  private static Tensor productOfNorms(Tensor a, MatrixNorm order) {
+    Tensor inverse = Linalg.inv(a);
     return matrixNorm(a, order, false).mul(matrixNorm(inverse, order, false));
   }
 
