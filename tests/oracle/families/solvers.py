@@ -197,8 +197,26 @@ def _exponentials(f: Family) -> None:
     steep = np.array([[1.0, 1e8], [0, -1]])
     exact = np.array([[np.e, 1e8 * np.sinh(1)], [0, 1 / np.e]])
     f.case("Linalg.expm", [steep], lambda _: exact, close(1024, lambda _: exact))
+    # Slow modes beside fast ones, and one that has decayed. Each element keeps its own digits.
+    for dtype, fast in zip(DTYPES, (1e5, 1e20, 1e20, 1e5), strict=True):
+        slow = 1 + 2j if dtype in COMPLEX else 1
+        rows = [(-fast, 0, slow), (-fast, fast, slow), (slow, 64 * fast, -fast), (-fast, 1, -9)]
+        rows += [(0.25, 1, -0.5), (-9, 1, slow)]
+        upper = np.array([[[p, q], [0, r]] for p, q, r in rows], dtype)
+        for stiff in (upper, upper.mT, upper[0]):
+            exact = _expm_of_triangles(stiff)
+            f.case("Linalg.expm", [stiff], lambda _: exact, close(128, lambda _: abs(exact)))
     unfit = np.array([[[np.nan]], [[5.0]]])
     f.case("Linalg.expm", [unfit], np.exp, BOUND)
+
+
+def _expm_of_triangles(a: Array) -> Array:
+    """For two rows, with the divided difference of `exp` off the diagonal."""
+    wide = a.astype(np.result_type(a, np.float64))
+    first, last = wide[..., :1, :1], wide[..., 1:, 1:]
+    beside = wide * (np.exp(first) - np.exp(last)) / (first - last)
+    diagonal = np.exp(np.concatenate([first, last], -1))
+    return np.where(np.eye(2, dtype=bool), diagonal, beside).astype(a.dtype)
 
 
 def _others(f: Family) -> None:

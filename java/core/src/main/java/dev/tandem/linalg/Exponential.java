@@ -17,6 +17,9 @@ final class Exponential {
 
   private static final double[] SINGLE_REACH = {0.42587, 1.8801, 3.9257};
 
+  /** Each plain squaring doubles the error of an element near 1, so only this many are made. */
+  private static final int PLAIN_SQUARINGS = 3;
+
   private Exponential() {}
 
   static Tensor of(Tensor given) {
@@ -33,20 +36,57 @@ final class Exponential {
       double norm = magnitudes.sum(-2).max().getDouble();
       for (int step = 0; step < reach.length; step++) {
         if (norm <= reach[step]) {
-          return Precision.as(approximant(a, 3 + 2 * step), dtype).keep();
+          return Precision.as(approximant(a, 3 + 2 * step, false), dtype).keep();
         }
       }
       Tensor halvings = halvings(magnitudes, reach[reach.length - 1]);
       // In two factors, since the whole may be subnormal.
       Tensor first = halvings.floorDiv(2);
       Tensor fraction = halved(halved(a, first, real), halvings.sub(first), real);
-      Tensor power = approximant(fraction, 1 + 2 * reach.length);
+      int degree = 1 + 2 * reach.length;
       long least = halvings.min().getLong();
-      for (long done = 0, most = halvings.max().getLong(); done < most; done++) {
-        power = squared(power, done < least ? null : halvings.gt(done));
+      long most = halvings.max().getLong();
+      if (most > PLAIN_SQUARINGS) {
+        return Precision.as(stiff(fraction, degree, halvings, least, most), dtype).keep();
+      }
+      Tensor power = approximant(fraction, degree, false);
+      for (long done = 0; done < most; done++) {
+        power = squared(power, null, done < least ? null : halvings.gt(done));
       }
       return Precision.as(power, dtype).keep();
     }
+  }
+
+  /**
+   * A slow mode of a small fraction is lost in a sum with 1, and one that has decayed is lost in a
+   * difference from 1. So the power is held as a diagonal of ones and zeros, whichever is nearer,
+   * and the rest.
+   */
+  private static Tensor stiff(Tensor fraction, int degree, Tensor halvings, long least, long most) {
+    // An exchange of rows in the solve would leave rounding errors in a lower triangle's zeros.
+    Tensor isLower = fraction.triu(1).eq(0).all(true, -2, -1);
+    Tensor rest = approximant(transposed(fraction, isLower), degree, true);
+    Tensor identity = Composites.identity(rest);
+    Tensor ones = Tensors.onesLike(diagonal(rest));
+    for (long done = 0; done < most; done++) {
+      try (Tensor oldRest = rest;
+          Tensor oldOnes = ones;
+          Scope scope = Scope.open()) {
+        ones = diagonal(oldRest).add(oldOnes).gt(0.5).castTo(oldOnes.dtype()).keep();
+        Tensor moved = identity.lazy().mul(oldOnes.sub(ones)).add(oldRest).eval();
+        rest = squared(moved, ones, done < least ? null : halvings.gt(done)).keep();
+      }
+    }
+    return transposed(identity.mul(ones).add(rest), isLower);
+  }
+
+  /** Its real parts, as a row. */
+  private static Tensor diagonal(Tensor a) {
+    return a.diagonal(0, -2, -1).real().expandDims(-2);
+  }
+
+  private static Tensor transposed(Tensor a, Tensor chosen) {
+    return Tensors.where(chosen, a.matrixTranspose(), a);
   }
 
   /**
@@ -70,22 +110,27 @@ final class Exponential {
     return a.mul(Tensors.fullLike(times.castTo(real), 0.5).pow(times.castTo(real)));
   }
 
-  /** Squares the chosen matrices, or all. It closes both. */
-  private static Tensor squared(Tensor power, @Nullable Tensor chosen) {
+  /**
+   * Squares the chosen matrices, or all, and closes {@code power} and {@code chosen}.
+   *
+   * @param ones a row with the diagonal that both {@code power} and the result leave out
+   */
+  private static Tensor squared(Tensor power, @Nullable Tensor ones, @Nullable Tensor chosen) {
     try (power;
         chosen;
         Scope scope = Scope.open()) {
-      if (chosen == null) {
-        return power.mmul(power).keep();
-      }
       // The square of another could overflow, which would make its gradient NaN.
-      Tensor some = Tensors.where(chosen, power, 0.0);
-      return Tensors.where(chosen, some.mmul(some), power).keep();
+      Tensor some = chosen == null ? power : Tensors.where(chosen, power, 0.0);
+      Tensor square = some.mmul(some);
+      if (ones != null) {
+        square = ones.lazy().add(ones.matrixTranspose()).mul(some).add(square).eval();
+      }
+      return (chosen == null ? square : Tensors.where(chosen, square, power)).keep();
     }
   }
 
   /** {@code (even - odd)⁻¹ × (even + odd)}, for those parts of the numerator of an odd degree. */
-  private static Tensor approximant(Tensor a, int degree) {
+  private static Tensor approximant(Tensor a, int degree, boolean lessIdentity) {
     Tensor square = a.mmul(a);
     Tensor even = Composites.identity(a);
     Tensor odd = even.mul(0.5);
@@ -99,6 +144,6 @@ final class Exponential {
       odd = power.lazy().mul(coefficient).add(odd).eval();
     }
     odd = a.mmul(odd);
-    return Linalg.solve(even.sub(odd), even.add(odd));
+    return Linalg.solve(even.sub(odd), odd.add(lessIdentity ? odd : even));
   }
 }

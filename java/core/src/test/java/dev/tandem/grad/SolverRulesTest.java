@@ -54,6 +54,11 @@ class SolverRulesTest extends RuleCases {
     return joined(List.of(parts));
   }
 
+  /** The first matrix takes many more squarings than the second. */
+  private static Tensor fastModes() {
+    return Tensors.of(new double[] {300, 0, 0, 4, 2, 0, 0, 4}).reshape(2, 2, 2);
+  }
+
   private static Tensor hermitian(Tensor a) {
     return a.add(a.conj().matrixTranspose());
   }
@@ -108,6 +113,8 @@ class SolverRulesTest extends RuleCases {
         rng -> Tensors.of(new double[][] {{1, -4, 0.5}, {1, 1.25, 0.25}, {0.5, 0.25, 4}}),
         a -> joined(Linalg.eig(a).tensors()));
     both("expm", square, a -> Linalg.expm(a.mul(0.5)));
+    both("stiff expm", new long[] {2, 2, 2}, a -> Linalg.expm(a.sub(fastModes())));
+    check("stiff lower expm", small(2, 2), a -> Linalg.expm(a.tril(0).sub(fastModes())));
     check("expm near zero", small(2, 2, 2), a -> Linalg.expm(a.mul(0.25)));
     both("cond", square, a -> joined(Linalg.cond(a), Linalg.cond(a, MatrixNorm.FROBENIUS)));
 
