@@ -115,7 +115,7 @@ final class Variates {
     }
   }
 
-  /** An {@code f} for which the covariance is {@code f × fᵀ}. Both kinds used here are unique. */
+  /** An {@code f} for which the covariance is {@code f × fᵀ}. No sign of an eigenvector shows. */
   private static Tensor factor(Tensor covariance) {
     Tensor given = Precision.as(covariance, DType.FLOAT64);
     if (given.length() == 0) {
@@ -131,17 +131,48 @@ final class Variates {
     try {
       return Linalg.cholesky(given);
     } catch (ArithmeticException singular) {
-      Eigh eigh = Linalg.eigh(given);
-      Tensor values = eigh.eigenvalues();
-      if (values.lt(values.normMax(true, -1).mul(-tolerance)).any().getBoolean()) {
-        throw new IllegalArgumentException(
-            "multivariateNormal: the covariance is not positive semidefinite", singular);
-      }
-      // The root of a rounding error would be far larger than that error.
-      Tensor noise = values.normMax(true, -1).mul(given.size(-1) * DType.FLOAT64.epsilon());
-      Tensor roots = Tensors.where(values.gt(noise), values, 0.0).sqrt().expandDims(-2);
-      return eigh.eigenvectors().mul(roots).mmul(eigh.eigenvectors().matrixTranspose());
+      return singularFactor(given, tolerance);
     }
+  }
+
+  /** The symmetric root of the correlations, scaled back, so that no variance hides another. */
+  private static Tensor singularFactor(Tensor given, double tolerance) {
+    long size = given.size(-1);
+    double rounding = size * DType.FLOAT64.epsilon();
+    // As in NumPy, a large variance does not widen the tolerance, but for its own rounding.
+    Tensor largest = given.normMax(true, -2, -1);
+    Tensor slack = largest.minimum(1.0).mul(tolerance).maximum(largest.mul(4 * rounding));
+    Tensor variances = given.diagonal(0, -2, -1).expandDims(-1);
+    Tensor varies = variances.gt(0);
+    Tensor bothVary = varies.logicalAnd(varies.matrixTranspose());
+    // Equal scales would give independent elements equal eigenvalues, which have no gradient.
+    Tensor uneven = Tensors.onesLike(variances).cumsum(-2).div(4.0 * size).add(1);
+    Tensor scales = Tensors.where(varies, variances, 1.0).sqrt().mul(uneven);
+    Tensor scaled = given.div(scales).div(scales.matrixTranspose()).clip(-2, 2);
+    scaled = Tensors.where(bothVary, scaled, 0.0);
+    scales = Tensors.where(varies, scales, 0.0);
+    Eigh eigh = Linalg.eigh(scaled);
+    Tensor values = eigh.eigenvalues().expandDims(-2);
+    Tensor fits =
+        bothVary
+            .logicalOr(given.abs().lte(slack))
+            .logicalAnd(values.gte(values.normMax(true, -1).mul(-tolerance)))
+            .all(true, -2, -1);
+    if (!fits.all().getBoolean()) {
+      // A variance that is itself a rounding error has no correlations to go by.
+      scales = Tensors.where(fits, scales, 1.0);
+      eigh = Linalg.eigh(Tensors.where(fits, scaled, given));
+      values = eigh.eigenvalues().expandDims(-2);
+      if (!fits.logicalOr(values.gte(slack.neg())).all().getBoolean()) {
+        throw new IllegalArgumentException(
+            "multivariateNormal: the covariance is not positive semidefinite");
+      }
+    }
+    // The root of a rounding error would be far larger than that error.
+    Tensor counts = values.gt(values.normMax(true, -1).mul(rounding));
+    Tensor roots = Tensors.where(counts, Tensors.where(counts, values, 1.0).sqrt(), 0.0);
+    Tensor vectors = eigh.eigenvectors();
+    return vectors.mul(roots).mmul(vectors.matrixTranspose()).mul(scales);
   }
 
   /** The shape of so many vectors like those of {@code parameter}, or none if none is given. */

@@ -116,6 +116,14 @@ class SolverRulesTest extends RuleCases {
     both("stiff expm", new long[] {2, 2, 2}, a -> Linalg.expm(a.sub(fastModes())));
     check("stiff lower expm", small(2, 2), a -> Linalg.expm(a.tril(0).sub(fastModes())));
     check("expm near zero", small(2, 2, 2), a -> Linalg.expm(a.mul(0.25)));
+    check(
+        "singular multivariateNormal",
+        between(1, 2, 3),
+        v -> {
+          Tensor covariance =
+              Tensors.eye(FLOAT64, 3, 3).mul(v).mul(Tensors.of(new double[] {1, 9, 0}));
+          return Rng.seeded(1).multivariateNormal(v, covariance, FLOAT64, 2);
+        });
     both("cond", square, a -> joined(Linalg.cond(a), Linalg.cond(a, MatrixNorm.FROBENIUS)));
 
     complexSystem("solve", square, Linalg::solve);

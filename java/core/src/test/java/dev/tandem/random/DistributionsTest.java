@@ -2,6 +2,7 @@ package dev.tandem.random;
 
 import static dev.tandem.DType.FLOAT32;
 import static dev.tandem.DType.FLOAT64;
+import static dev.tandem.junit.TensorAssertions.assertClose;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.within;
@@ -91,6 +92,35 @@ final class DistributionsTest {
     Tensor ratios = pairs.get("..., 0").div(pairs.get("..., 1"));
     assertThat(ratios.sub(Tensors.of(new double[] {1, -1})).normMax().getDouble())
         .isLessThan(1e-12);
+  }
+
+  @Test
+  void aSingularCovarianceKeepsItsSmallVariances() {
+    Tensor deviations = Tensors.of(new double[] {1e5, 1e-4, 0});
+    Tensor apart = drawn(Tensors.eye(FLOAT64, 3, 3).mul(deviations.square()));
+    assertClose(deviations, apart.std(0), 0.05, 0);
+
+    Tensor together = drawn(deviations.outer(deviations));
+    assertClose(deviations, together.std(0), 0.05, 0);
+    assertClose(together.get(":, 0").mul(1e-9), together.get(":, 1"), 0, 1e-16);
+  }
+
+  @Test
+  void onlyRoundingExcusesACovarianceThatIsIndefinite() {
+    for (double[][] indefinite :
+        new double[][][] {{{1e10, 0}, {0, -1}}, {{1e10, 2e5}, {2e5, 1}}, {{1, 1}, {1, 0}}}) {
+      assertThatThrownBy(() -> drawn(Tensors.of(indefinite)))
+          .hasMessageContaining("not positive semidefinite");
+    }
+    for (double error : new double[] {-1e-17, 1e-40}) {
+      Tensor rounded = Tensors.of(new double[][] {{4, 1e-16}, {1e-16, error}});
+      assertClose(Tensors.of(new double[] {2, 0}), drawn(rounded).std(0), 0.05, 1e-15);
+    }
+  }
+
+  private Tensor drawn(Tensor covariance) {
+    Tensor mean = Tensors.zeros(FLOAT64, covariance.size(-1));
+    return rng.multivariateNormal(mean, covariance, FLOAT64, 10_000);
   }
 
   @Test
