@@ -62,6 +62,11 @@ def interpolation(f: Family) -> None:
     for fp in (f.array(DOUBLE, (8,)), np.array([np.inf, np.inf, 1, 2, np.nan, 3, -np.inf, 1])):
         f.case("interp", [x, xp, fp], np.interp, close(2))
     f.case("interp", [x, xp, xp**2, -7.0, np.nan], np.interp, close(2))
+    inf = np.inf
+    for ends in ([-inf, 0, inf], [-inf, -inf, -1, 2, inf, inf], [-inf, 1], [1, inf], [-inf, inf]):
+        rising = np.arange(1.0, len(ends) + 1)
+        for fp in (rising, np.ones(len(ends)), np.r_[inf, rising[1:]]):
+            f.case("interp", [x, np.array(ends), fp], np.interp, close(2))
     f.case("interp", [x[:-3], xp[:1], xp[1:2]], np.interp)
     f.case("interp", [x, xp[:0], xp[:0]], np.interp)
     f.case("interp", [x, xp, xp[1:]], np.interp)
