@@ -37,6 +37,7 @@ def define(f: Family) -> None:
     if f.wants("ewm"):
         ewm_as_pandas(f)
         ewm_digits(f)
+        ewm_outliers(f)
     for shape, axis in (((5,), 0), ((5000,), 0), ((300, 3), 0), ((130, 260), 1), ((2, 0), 1)):
         factors = f.rng.random(shape)
         terms = lay_out(f.rng.standard_normal(shape), "reversed")
@@ -241,3 +242,22 @@ def ewm_digits(f: Family) -> None:
         made = java("ewm", x, alpha, 0)
         expect(f, "ewm", ["mean", made], x, mean + x[0], ulp(1))
         expect(f, "ewm", ["variance", made], x, variance, within(64, variance))
+
+
+def ewm_outliers(f: Family) -> None:
+    """Differences that overflow, and elements that dwarf the mean, in one segment and in many."""
+    for length in (5, 5003):
+        huge, spiked = np.ones(length), np.ones(length)
+        huge[:2] = 1e308, -1e308
+        spiked[1:3] = 2, 1e18
+        # Some joins of segments have means of opposite signs.
+        swings = np.where(np.arange(length) // 3 % 2, -1.7e308, 1.7e308)
+        for x, alpha, adjust in (
+            (huge, 0.5, True),
+            (huge, 1.0, True),
+            (swings, 0.75, False),
+            (spiked, 1e-17, False),
+        ):
+            mean = pd.Series(x).ewm(alpha=alpha, adjust=adjust).mean().to_numpy()
+            made = weights_of(x, alpha, 0, 0, adjust, False)
+            expect(f, "ewm", ["mean", made], x, mean, within(2e3, abs(mean)))

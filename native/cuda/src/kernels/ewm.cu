@@ -28,7 +28,10 @@ struct Run {
     if (next.own == 0) return *this;
     f64 kept = own * next.before, both = kept + next.own, inverse = 1 / both;
     f64 old = kept * inverse, fresh = next.own * inverse, distance = (next.last - last) + (gap - next.gap);
-    return {before * next.before, both, next.last, fma(old, distance, next.gap),
+    // As the CPU's `anchored`.
+    f64 mean = fma(old, last - gap, fresh * (next.last - next.gap)), apart = fma(old, distance, next.gap);
+    bool is_near = fabs(mean) > fabs(apart);
+    return {before * next.before, both, is_near ? next.last : mean, is_near ? apart : 0.0,
             old * variance + fresh * (next.variance + old * distance * distance),
             old * old * pairs + fresh * (fresh * next.pairs + 2 * old)};
   }

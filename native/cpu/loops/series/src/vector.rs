@@ -55,6 +55,11 @@ impl<S: Simd> Vector<S> {
     }
 
     #[inline(always)]
+    pub fn abs(self) -> Self {
+        Self(self.0, self.0.abs_f64s(self.1))
+    }
+
+    #[inline(always)]
     pub fn sqrt(self) -> Self {
         Self(self.0, self.0.sqrt_f64s(self.1))
     }
@@ -77,7 +82,7 @@ impl<S: Simd> Vector<S> {
 
     #[inline(always)]
     pub fn is_finite(self) -> Mask<S> {
-        self.constant(f64::INFINITY).exceeds(Self(self.0, self.0.abs_f64s(self.1)))
+        self.constant(f64::INFINITY).exceeds(self.abs())
     }
 }
 

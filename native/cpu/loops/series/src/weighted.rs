@@ -9,7 +9,7 @@ use tandem_simd::pulp::Simd;
 
 use crate::recurrence::{Segments, Step};
 use crate::tiles::Lines;
-use crate::vector::Vector;
+use crate::vector::{Vector, lifted, lowered};
 
 /// How the weights of a line's elements fall. One that is not finite is missing.
 #[derive(Clone, Copy)]
@@ -35,7 +35,8 @@ pub enum Weighted {
 /// The shares of what came before a run of elements and of the run itself. Then, of the run alone: its
 /// last element, that less its mean, its variance, and 1 less the sum of its squared weights.
 ///
-/// With the mean held as a distance from an element, a common offset costs no digits.
+/// With the mean held as a distance from an element, a common offset costs no digits. Where the
+/// element is far from the mean, [`anchored`] puts the mean in its place.
 type Run = [f64; 6];
 
 const NO_RUN: Run = [1.0, 0.0, 0.0, 0.0, 0.0, 0.0];
@@ -92,7 +93,17 @@ fn joined(before: Run, [old, new, last, gap, variance, pairs]: Run) -> Run {
     let distance = (last - before[2]) + (before[3] - gap);
     let variance = old * before[4] + new * (variance + old * distance * distance);
     let pairs = old * old * before[5] + new * (new * pairs + 2.0 * old);
-    [0.0, 1.0, last, gap + old * distance, variance, pairs]
+    let mean = old * (before[2] - before[3]) + new * (last - gap);
+    let [last, gap] = lowered(anchored(lifted([last, gap + old * distance, mean])));
+    [0.0, 1.0, last, gap, variance, pairs]
+}
+
+/// The element and its gap, or the mean and no gap. A gap larger than the mean would round the mean
+/// away, and one that has overflowed would stay.
+#[inline(always)]
+fn anchored<S: Simd>([last, gap, mean]: [Vector<S>; 3]) -> [Vector<S>; 2] {
+    let is_near = mean.abs().exceeds(gap.abs());
+    [is_near.pick(last, mean), is_near.pick(gap, gap.constant(0.0))]
 }
 
 impl Decay {
@@ -154,21 +165,23 @@ impl<const SPREAD: bool, const WRITES: bool> Step<8> for Blend<SPREAD, WRITES> {
         }
         let x = is_present.pick(x, last);
         let distance = (x - last) + gap;
+        let mean = old.mul_add(last - gap, new * x);
         let gap = old * distance;
         if SPREAD {
             variance = old.mul_add(variance, new * gap * distance);
             pairs = (old * old).mul_add(pairs, old * (new + new));
         }
+        let [last, gap] = anchored([x, gap, mean]);
         let value = match self.statistic {
             Weighted::Variance { is_biased, is_root } if SPREAD => {
                 let value = if is_biased { variance } else { variance / pairs };
                 if is_root { value.sqrt() } else { value }
             }
-            _ => x - gap,
+            _ => last - gap,
         };
         let (count, weight) = (count + one, weight.mul_add(factor, one));
         let result =
             x.constant(min_count.max(1) as f64).exceeds(count).pick(x.constant(f64::NAN), value);
-        ([count, weight, before, own, x, gap, variance, pairs], result)
+        ([count, weight, before, own, last, gap, variance, pairs], result)
     }
 }
