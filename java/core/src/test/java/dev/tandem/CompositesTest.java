@@ -9,6 +9,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.tandem.linalg.Polynomials;
 import dev.tandem.testing.Counted;
+import java.util.Arrays;
 import org.junit.jupiter.api.Test;
 
 /** Composed ops, on dtypes that their float64 arithmetic cannot hold. */
@@ -52,6 +53,27 @@ final class CompositesTest extends Counted {
       assertClose(complex(7, 0, 2, 1.5, 8, 0), x.interp(places, line, 7, 8), 0, 0);
       assertClose(complex(2, -1, 1, 2), Polynomials.polyfit(places, line, 1), 0, 1e-14);
       assertClose(complex(0.4, 0.2, 0, -1), Polynomials.polyfit(line, places, 1), 0, 1e-14);
+    }
+  }
+
+  @Test
+  void theHighestRankNeedsNoFurtherAxes() {
+    try (Scope scope = Scope.open()) {
+      long[] shape = new long[32];
+      Arrays.fill(shape, 1);
+      shape[0] = shape[31] = 2;
+      Tensor z = complex(1, 2, 3, 4, 5, 6, 7, 8).reshape(shape);
+      assertClose(complex(16, 20), z.sum().reshape(1), 0, 0);
+      assertClose(complex(6, 8, 10, 12), z.sum(true, 0).reshape(2), 0, 0);
+      assertClose(complex(2, 3, 6, 7), z.mean(-1).reshape(2), 0, 0);
+
+      Tensor a = Tensors.of(new long[] {1, 2, 3, 4}).reshape(shape);
+      Tensor product = a.kron(Tensors.of(new long[] {1, 10}));
+      shape[31] = 4;
+      assertThat(product.shape()).isEqualTo(shape);
+      assertThat(product.toLongArray()).containsExactly(1, 10, 2, 20, 3, 30, 4, 40);
+      shape[31] = 0;
+      assertThat(a.kron(Tensors.of(new long[0])).shape()).isEqualTo(shape);
     }
   }
 

@@ -51,11 +51,14 @@ public final class ComplexReductions {
             .toArray();
     Internals.owner(input).checkOpen(op.name());
     try (Scope scope = Scope.open()) {
-      // To a kernel no axes mean all, which would include that of the pairs.
+      // To a kernel no axes mean all, which would include that of the pairs. At the highest rank
+      // there is no room for that axis.
       Tensor result =
           input.rank() == 0
               ? reduce(op, input.reshape(1), new int[] {0}, floats)
-              : reduce(op, input, reduced, floats);
+              : input.rank() == Layout.MAX_RANK
+                  ? reduce(op, rows(input, reduced), new int[] {1}, floats)
+                  : reduce(op, input, reduced, floats);
       Layout layout = Internals.layout(result.reshape(shape));
       return Internals.share(op.name(), result, layout, result.device(), false).keep();
     }
@@ -98,13 +101,16 @@ public final class ComplexReductions {
 
   /** The last of the running products, so that it overflows only where NumPy's does. */
   private static Tensor product(Op scan, Tensor z, int[] axes) {
+    return LineOps.run(scan, rows(z, axes), 1, true).get(":, -1").dup();
+  }
+
+  /** A matrix with a row for each result. */
+  private static Tensor rows(Tensor z, int[] axes) {
     int kept = z.rank() - axes.length;
     Tensor moved = z.moveAxis(axes, IntStream.range(kept, z.rank()).toArray());
     long[] shape = moved.shape();
-    Tensor rows =
-        moved.reshape(
-            Layout.lengthOf(Arrays.copyOf(shape, kept)),
-            Layout.lengthOf(Arrays.copyOfRange(shape, kept, shape.length)));
-    return LineOps.run(scan, rows, 1, true).get(":, -1").dup();
+    return moved.reshape(
+        Layout.lengthOf(Arrays.copyOf(shape, kept)),
+        Layout.lengthOf(Arrays.copyOfRange(shape, kept, shape.length)));
   }
 }

@@ -11,6 +11,7 @@ import dev.tandem.internal.Layout;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.stream.IntStream;
 
 /** Rearrangements and conversions of indices that are composed of other ops. */
 public final class Rearranging {
@@ -84,8 +85,15 @@ public final class Rearranging {
       right[2 * axis + 1] = back <= b.rank() ? b.size(-back) : 1;
       shape[axis] = Layout.lengthOf(new long[] {left[2 * axis], right[2 * axis + 1]});
     }
+    // Twice the rank may be too high, so the axes that order no elements are left out.
+    int[] used = IntStream.range(0, 2 * rank).filter(i -> left[i] != right[i]).toArray();
     try (Scope scope = Scope.open()) {
-      return a.reshape(left).mul(b.reshape(right)).reshape(shape).keep();
+      if (a.length() == 0 || b.length() == 0) {
+        return a.reshape(a.length(), 1).mul(b.reshape(1, b.length())).reshape(shape).keep();
+      }
+      Tensor blocks = a.reshape(Arrays.stream(used).mapToLong(i -> left[i]).toArray());
+      Tensor block = b.reshape(Arrays.stream(used).mapToLong(i -> right[i]).toArray());
+      return blocks.mul(block).reshape(shape).keep();
     }
   }
 
