@@ -25,8 +25,12 @@ public final class KvCache implements AutoCloseable {
 
   private record Stores(Tensor keys, Tensor values) {
     void write(long first, Tensor newKeys, Tensor newValues) {
-      KvCache.write(keys, first, newKeys);
-      KvCache.write(values, first, newValues);
+      // Values that are a view of these keys would be overwritten before they are read.
+      boolean isAlias = Internals.owner(newValues).identity() == Internals.owner(keys).identity();
+      try (Tensor saved = isAlias ? newValues.dup() : null) {
+        KvCache.write(keys, first, newKeys);
+        KvCache.write(values, first, saved == null ? newValues : saved);
+      }
     }
 
     void close() {

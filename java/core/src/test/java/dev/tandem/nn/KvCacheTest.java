@@ -40,6 +40,19 @@ final class KvCacheTest {
     return all.get(Index.ellipsis(), Index.interval(from, to), Index.all());
   }
 
+  @Test
+  void itsOwnKeysAndValuesCanChangePlaces() {
+    Tensor keys = rng.normal(FLOAT32, 3, 4);
+    Tensor values = rng.normal(FLOAT32, 3, 4);
+    try (KvCache cache = KvCache.of(FLOAT32).append(keys, values)) {
+      Tensor oldKeys = cache.keys();
+      Tensor oldValues = cache.values();
+      cache.truncate(0).append(oldValues, oldKeys);
+      assertEqual(values, cache.keys());
+      assertEqual(keys, cache.values());
+    }
+  }
+
   @ParameterizedTest
   @DeviceSource
   void decodingInStepsGivesWhatOneCausalPassGives(Device device) {
