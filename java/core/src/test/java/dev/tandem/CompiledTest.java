@@ -14,7 +14,10 @@ import dev.tandem.memory.Budget;
 import dev.tandem.memory.Memory;
 import dev.tandem.nn.KvCache;
 import dev.tandem.nn.Nn;
+import dev.tandem.nn.Quantization;
+import dev.tandem.nn.Quantized;
 import dev.tandem.random.Rng;
+import dev.tandem.signal.Fft;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
@@ -26,6 +29,7 @@ import java.util.Map;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.BiFunction;
 import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterEach;
@@ -289,6 +293,34 @@ final class CompiledTest {
     }
     assertThat(keeps.explain()).contains("0 kept", "keeps a tensor");
     assertThat(joins.explain()).contains("another thread");
+  }
+
+  @Test
+  void opsOfEveryFamilyGiveTheirEagerResults() {
+    Quantized packed = Quantized.of(Rng.seeded(1).normal(FLOAT32, 8, 32), Quantization.Q8_0);
+    List<BiFunction<Tensor, Rng, Tensor>> functions =
+        List.of(
+            (x, rng) -> Fft.irfft(Fft.rfft(x).mul(2).conj()),
+            (x, rng) -> Nn.linear(x, packed).silu(),
+            (x, rng) -> x.rolling(3, 0).mean().get("2:"),
+            (x, rng) -> Linalg.svd(x).s(),
+            (x, rng) -> Linalg.inv(x.add(Tensors.eye(FLOAT32, 32))),
+            (x, rng) -> x.topK(3, 1).indices(),
+            (x, rng) -> Tensors.concat(0, List.of(x, x.neg(), x, x.exp())).median(0),
+            (x, rng) -> rng.categorical(x),
+            (x, rng) -> rng.poisson(x.abs(), 32, 32),
+            (x, rng) -> rng.gamma(2, 1, FLOAT32, 32).add(x),
+            (x, rng) -> rng.permutation(x));
+    for (BiFunction<Tensor, Rng, Tensor> function : functions) {
+      Rng eager = Rng.seeded(2);
+      Rng traced = Rng.seeded(2);
+      Compiled f = compile(x -> function.apply(x, traced));
+      for (int call = 0; call < 3; call++) {
+        Tensor x = Rng.seeded(call).normal(FLOAT32, 32, 32);
+        assertValues(f.apply(x), function.apply(x, eager).toDoubleArray());
+      }
+    }
+    assertThat(runs).hasValue(functions.size());
   }
 
   @Test
