@@ -15,7 +15,7 @@ import org.junit.jupiter.params.provider.EnumSource;
 
 class IntegerReadsTest extends Counted {
   @ParameterizedTest
-  @EnumSource(names = "BOOL", mode = EnumSource.Mode.EXCLUDE)
+  @EnumSource(names = "BOOL|COMPLEX.*", mode = EnumSource.Mode.MATCH_NONE)
   void aReadGivesTheWholePartOrThrows(DType dtype) {
     for (Tensor value : edges(dtype)) {
       check(value, 8, () -> value.toByteArray()[0]);

@@ -49,7 +49,9 @@ record Manifest(Path file, String member, String expect, String dtype, String sh
   }
 
   private void check(Archive archive, Way way) throws IOException, NoSuchAlgorithmException {
-    if (!expect.equals("read")) {
+    // The corpus is for readers without complex numbers, so it has no digest of those.
+    boolean hasDigest = expect.equals("read");
+    if (!hasDigest && !expect.equals("refuse:complex")) {
       String word = WORDS.getOrDefault(expect, expect.substring("refuse:".length()));
       Fixtures.assertRefused(() -> read(archive, way), word);
       return;
@@ -62,7 +64,7 @@ record Manifest(Path file, String member, String expect, String dtype, String sh
     }
     String digest = HexFormat.of().formatHex(MessageDigest.getInstance("SHA-256").digest(bytes));
     String sizes = Arrays.stream(array.shape()).mapToObj(Long::toString).collect(joining(","));
-    assertThat(List.of(array.dtype().numpyName(), sizes, digest))
+    assertThat(List.of(array.dtype().numpyName(), sizes, hasDigest ? digest : "-"))
         .as("%s by %s", this, way)
         .containsExactly(dtype, shape, hash);
   }
