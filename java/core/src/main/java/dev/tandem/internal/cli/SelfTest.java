@@ -235,6 +235,8 @@ public final class SelfTest {
   private static String difference(Tensor expected, Tensor actual) {
     if (expected.dtype() != actual.dtype() || !Arrays.equals(expected.shape(), actual.shape())) {
       return "gave " + actual.dtype() + Arrays.toString(actual.shape());
+    } else if (expected.dtype().isComplex()) {
+      return difference(expected.viewAsReal(), actual.viewAsReal());
     }
     double tolerance =
         switch (expected.dtype()) {
