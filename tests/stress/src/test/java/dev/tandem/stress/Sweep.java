@@ -24,7 +24,7 @@ final class Sweep {
 
   /** Returns what the call threw in the end, without a fault, or null. */
   Throwable over(String name, List<Tensor> inputs, ThrowingCallable call) {
-    List<double[]> values = inputs.stream().map(Tensor::toDoubleArray).toList();
+    List<double[]> values = inputs.stream().map(Sweep::valuesOf).toList();
     List<Boolean> onDevice = inputs.stream().map(input -> dice.oneIn(2)).toList();
     for (int successes = 0; ; successes++) {
       try (Scope scope = Scope.open()) {
@@ -43,13 +43,19 @@ final class Sweep {
           // Still in the scope, which would hide a temporary that was left open.
           assertThat(Counters.now().buffers()).as("live buffers").isLessThanOrEqualTo(buffers);
           for (int i = 0; i < inputs.size(); i++) {
-            assertThat(inputs.get(i).toDoubleArray()).as("input %d", i).isEqualTo(values.get(i));
+            assertThat(valuesOf(inputs.get(i))).as("input %d", i).isEqualTo(values.get(i));
           }
         } catch (AssertionError e) {
           wrong.add(name + ", failing after " + successes + ": " + e.getMessage());
           return null;
         }
       }
+    }
+  }
+
+  private static double[] valuesOf(Tensor tensor) {
+    try (Scope scope = Scope.open()) {
+      return (tensor.dtype().isComplex() ? tensor.viewAsReal() : tensor).toDoubleArray();
     }
   }
 
