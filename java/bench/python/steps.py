@@ -1,6 +1,8 @@
 """PyTorch's side of benchTraining. TrainingCases.java has the same models."""
 
 import importlib
+import os
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -25,6 +27,9 @@ class Step:
         torch.set_grad_enabled(True)
         self._loss = lambda: torch.nn.functional.cross_entropy(forward(), labels)
         if compiled:
+            # PyTorch looks for its headers in the virtual environment, not in the one below it.
+            os.environ["CPLUS_INCLUDE_PATH"] = str(Path(sys.base_prefix, "include"))
+            os.environ["LIBRARY_PATH"] = str(Path(sys.base_prefix, "lib"))
             self._loss = torch.compile(self._loss)
         self._adam = torch.optim.AdamW(parameters, FIRST_RATE, fused=True)
         self()
