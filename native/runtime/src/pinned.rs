@@ -4,13 +4,13 @@ use smallvec::SmallVec;
 use tandem_base::view::Context;
 use tandem_base::{Result, Scalar, shape};
 use tandem_memory::{Access, Checks, Device, Scratchpad};
-use tandem_ops::{Args, Operand, Writes, indexing};
+use tandem_ops::{Operand, Writes};
 
 use crate::buffers::{self, PinnedBuffer};
 use crate::on_gpu::Run;
 use crate::operands::{Destination, Extents, Source, Target};
 use crate::policy;
-use crate::prepared::{Argument, Prepared, other_operands, writes_directly};
+use crate::prepared::{Argument, Prepared, defers_checks, other_operands, writes_directly};
 
 type Inputs<T> = SmallVec<[T; 8]>;
 type Outputs<T> = SmallVec<[T; 3]>;
@@ -105,9 +105,7 @@ fn compute(
     }
     let writes = signature.op.writes;
     let kernel = on_gpu.as_mut().and_then(Option::as_mut).filter(|_| pad.space.gpu().is_some());
-    // These write before they know that their indices are good.
-    let defers = matches!(plan.args, Args::Indexing(indexing::Args::Gather(_)))
-        || kernel.as_ref().is_some_and(|kernel| kernel.defers());
+    let defers = defers_checks(plan, kernel.as_deref().map(Box::as_ref));
     // Comparing each of a model's parameters with each gradient would take quadratic time.
     let extents = (outputs.len() > MOST_COMPARED).then(|| Extents::of(&sources));
     let mut targets = Outputs::with_capacity(plan.outputs.len());

@@ -3,7 +3,7 @@
 use tandem_base::{Order, Result, Scalar, ensure, error, shape};
 use tandem_memory::Device;
 use tandem_ops::frame::{DOUBLE_TAG, LONG_TAG, LONGEST_CACHED_SIGNATURE, LONGEST_CACHED_UPDATE};
-use tandem_ops::{Operand, Output, Plan, Writes};
+use tandem_ops::{Args, Operand, Output, Plan, Writes, indexing};
 
 use crate::many::Many;
 use crate::signature::{Signature, number};
@@ -147,6 +147,13 @@ fn check_outputs(signature: &Signature, planned: &[Output]) -> Result<()> {
         ensure!(casts, DType, "a result of {dtype} cannot be stored in output {out}");
     }
     Ok(())
+}
+
+/// Whether the kernel writes before it knows that its indices are good.
+#[inline]
+pub fn defers_checks(plan: &Plan, on_gpu: Option<&tandem_cuda::Kernel>) -> bool {
+    matches!(plan.args, Args::Indexing(indexing::Args::Gather(_)))
+        || on_gpu.is_some_and(|kernel| kernel.defers())
 }
 
 /// Whether the kernel can write its result number `index` straight into the caller's tensor.

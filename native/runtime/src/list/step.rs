@@ -6,13 +6,13 @@ use tandem_base::{DType, Layout, Order, Result, Scalar, shape};
 use tandem_cpu::{MOST_INPUTS, Refusal, Side, SmallKernel, Written};
 use tandem_cuda::Kernel;
 use tandem_memory::{Checks, Device, Scratchpad};
-use tandem_ops::{Args, Operand, Writes, indexing};
+use tandem_ops::{Operand, Writes};
 
 use super::memory::{Memory, Part};
 use super::program::{Kind, Place, Program};
 use crate::on_gpu;
 use crate::operands::{lie_alike, overlap};
-use crate::prepared::{Argument, Prepared, writes_directly};
+use crate::prepared::{Argument, Prepared, defers_checks, writes_directly};
 use crate::signature::number;
 use crate::staging::{Staged, copy};
 
@@ -147,9 +147,7 @@ impl Step {
     /// Whether the kernel can write output number `index` where it belongs.
     fn is_direct(&self, index: usize) -> bool {
         let Prepared { signature, plan, on_gpu, .. } = &*self.call;
-        // These write before they know that their indices are good.
-        let defers = matches!(plan.args, Args::Indexing(indexing::Args::Gather(_)))
-            || matches!(on_gpu, Some(Some(kernel)) if kernel.defers());
+        let defers = defers_checks(plan, on_gpu.as_ref().and_then(Option::as_deref));
         signature.outputs().get(index).is_none_or(|given| {
             writes_directly(signature, index, &plan.outputs[index], given) && !defers
         })
