@@ -60,6 +60,7 @@ final class HugeArrays implements AutoCloseable {
       Map<String, ThrowingCallable> checks = arrays.reads();
       checks.putAll(arrays.writes());
       checks.putAll(arrays.files(folder));
+      checks.putAll(new HugeModels(ROWS, COLUMNS).checks());
       if (args.length > 0) {
         checks.keySet().retainAll(List.of(args));
       }

@@ -20,6 +20,7 @@ class HugeArraysTest {
         Folder folder = Folder.create()) {
       HugeArrays.run(arrays.writes());
       HugeArrays.run(arrays.files(folder));
+      HugeArrays.run(new HugeModels(515, 259).checks());
     }
   }
 }

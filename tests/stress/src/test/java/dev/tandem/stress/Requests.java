@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.within;
 
+import dev.tandem.Compiled;
 import dev.tandem.Device;
 import dev.tandem.Index;
 import dev.tandem.Lease;
@@ -14,6 +15,7 @@ import dev.tandem.ScopeOptions;
 import dev.tandem.ShapeException;
 import dev.tandem.Tensor;
 import dev.tandem.Tensors;
+import dev.tandem.grad.Grad;
 import dev.tandem.io.Csv;
 import dev.tandem.io.FormatException;
 import dev.tandem.io.Npy;
@@ -22,13 +24,17 @@ import dev.tandem.io.Safetensors;
 import dev.tandem.linalg.Linalg;
 import dev.tandem.memory.Budget;
 import dev.tandem.nn.Nn;
+import dev.tandem.nn.Quantization;
+import dev.tandem.nn.Quantized;
 import dev.tandem.random.Rng;
 import dev.tandem.search.Metric;
 import dev.tandem.search.Neighbors;
+import dev.tandem.signal.Fft;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Map;
 
 /** What a service does: search, inference, files, refusals and some carelessness, at many sizes. */
@@ -40,6 +46,8 @@ final class Requests implements AutoCloseable {
   private final Path model;
   private final Path cache;
   private final Tensor corpus;
+  private final Quantized packed;
+  private final Compiled energy = Compiled.unary(Requests::energyOf);
 
   Requests(Folder folder) throws IOException {
     model = folder.file("model.safetensors");
@@ -49,6 +57,7 @@ final class Requests implements AutoCloseable {
       Safetensors.write(Map.of("weight", rng.normal(FLOAT32, WIDTH, WIDTH)), model);
       Npy.write(rng.normal(FLOAT32, ROWS, WIDTH), folder.file("corpus.npy"));
       corpus = Npy.map(folder.file("corpus.npy")).detach();
+      packed = Quantized.of(corpus, Quantization.Q8_0).detach();
     }
   }
 
@@ -60,7 +69,7 @@ final class Requests implements AutoCloseable {
       int first = dice.below(ROWS / 2);
       Tensor batch =
           corpus.get(Index.interval(first, first + dice.between(1, 1 << dice.below(11))));
-      switch (number % 8) {
+      switch (number % 12) {
         case 0 -> search(batch, first);
         case 1 -> infer(batch);
         case 2 -> infer(batch.dup(Device.virtual(0)));
@@ -68,6 +77,10 @@ final class Requests implements AutoCloseable {
         case 4 -> exchange(batch, dice.oneIn(20));
         case 5 -> refuse(batch, dice.oneIn(50));
         case 6 -> solve(batch);
+        case 7 -> differentiate(batch);
+        case 8 -> assertThat(energy.apply(batch).allClose(energyOf(batch), 1e-5, 0)).isTrue();
+        case 9 -> searchPacked(batch, first);
+        case 10 -> transform(batch);
         default -> neglect(batch);
       }
     }
@@ -77,6 +90,27 @@ final class Requests implements AutoCloseable {
   private void search(Tensor batch, int first) {
     Tensor nearest = Neighbors.search(corpus, batch.get(":8"), 5, Metric.COSINE).indices();
     assertThat(nearest.getLong(0, 0)).isEqualTo(first);
+  }
+
+  private void searchPacked(Tensor batch, int first) {
+    Tensor nearest = Neighbors.search(packed, batch.get(":8"), 5, Metric.COSINE).indices();
+    assertThat(nearest.getLong(0, 0)).isEqualTo(first);
+  }
+
+  private static Tensor energyOf(Tensor batch) {
+    return batch.softmax(1).square().sum(1);
+  }
+
+  private static void differentiate(Tensor batch) {
+    Tensor x = batch.dup();
+    Tensor slopes = Grad.of(List.of(x), () -> x.square().sum()).get(x);
+    assertThat(slopes.contentEquals(batch.mul(2.0))).isTrue();
+  }
+
+  /** Along the rows, whose number needs a new plan nearly every time. */
+  private static void transform(Tensor batch) {
+    long rows = batch.size(0);
+    assertThat(Fft.ifft(Fft.fft(batch, rows, 0), rows, 0).real().allClose(batch, 0, 1e-4)).isTrue();
   }
 
   private void infer(Tensor batch) throws IOException {
@@ -131,6 +165,8 @@ final class Requests implements AutoCloseable {
 
   @Override
   public void close() {
+    energy.close();
+    packed.close();
     corpus.close();
   }
 }
