@@ -22,9 +22,10 @@ PROCESSORS = {80: 108, 90: 132}
 """Those of an A100 and an H100, since routes depend on them."""
 MOST_SECONDS = 2
 PACK_BYTES = 16
-NEED_FLOAT64 = ("scan", "ordered_sums", "class_weights", "iir", "iir_long")
-"""A running total's or state's bound asks for it, and a loss has one such term for each line."""
-COMPUTED_IN_FLOAT64 = "float64|lstsq"
+NEED_FLOAT64 = ("scan", "ordered_sums", "class_weights", "iir", "iir_long", "linalg_pivots")
+"""A running total's or state's bound asks for it. A loss has one such term for each line, and a
+determinant one for each matrix."""
+COMPUTED_IN_FLOAT64 = "float64|lstsq|eig-|eigvals-"
 NO_WHOLE_PACKS = re.compile("Pool2d|resize|stackLast|repeat|toFloat32-uint8")
 """These gather what a thread writes from several places, or from fewer bytes than a pack has."""
 

@@ -122,6 +122,18 @@ def define(f: Family) -> None:
     )
     f.reduction("logSumExp", log_sum_exp, close(4, lambda x, **how: 1 + abs(log_sum_exp(x, **how))))
 
+    # A GPU groups the rows of narrow columns, where their number allows.
+    for dtype, shape, axes in (
+        (np.float32, (64, 2048, 2), (0, 1)),
+        (np.float32, (64, 2048, 2), (1,)),
+        (np.float32, (90_000, 3), (0,)),
+        (np.float32, (90_001, 3), (0,)),
+        (np.float16, (45_000, 6), (0,)),
+    ):
+        x = f.array(dtype, shape)
+        f.case("sum", [x, axes], partial(over, np.sum), close(4, partial(over, magnitudes)))
+        f.case("mean", [x, axes], partial(over, np.mean), close(4, partial(over, mean_magnitude)))
+
     pairs = np.stack(np.meshgrid(*[[np.nan, np.inf, -np.inf, 0.0, 1000.0]] * 2)).reshape(2, -1)
     for name, special_case in (("sum", np.sum), ("prod", np.prod), ("logSumExp", log_sum_exp)):
         f.case(name, [pairs, (0,)], partial(over, special_case), close(4))

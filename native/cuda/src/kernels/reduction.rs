@@ -9,8 +9,9 @@ use tandem_ops::reduction::{Args, Statistic};
 
 use super::expression::{Expression, value};
 use super::geometry::Pass;
-use super::job::Job;
+use super::job::{Job, WARP};
 use super::pieces;
+use super::replay::WIDEST_PACK;
 use super::shares::{Tiling, absent};
 use super::tensor::{Tensor, widened};
 use crate::launch::MOST_WORDS;
@@ -39,6 +40,49 @@ impl Folds {
 
     /// `out` is dense.
     pub fn run(&self, job: &Job<'_>, input: &Tensor, out: &Tensor) -> Result<()> {
+        let Some(grouped) = self.in_whole_packs(input) else {
+            return self.run_once(job, input, out);
+        };
+        // The rows of a group lie along a new axis before the last, and are totalled second.
+        let within = input.layout.rank() - 1;
+        let mut shape = grouped.layout.shape.clone();
+        self.0.axes.iter().for_each(|&axis| shape[axis] = 1);
+        let totals = job.temporary(DType::F64, &shape)?;
+        self.run_once(job, &grouped, &totals)?;
+        let axes = self.0.axes.iter().copied().chain([within]).collect();
+        Self(Args { axes, skip_nans: false, ..self.0.clone() }).run_once(job, &totals, out)
+    }
+
+    /// Groups the rows of long, narrow columns, such as the parts of complex numbers, so that their
+    /// sums can load whole packs.
+    fn in_whole_packs(&self, input: &Tensor) -> Option<Tensor> {
+        const LEAST_ROWS: usize = 1 << 10;
+        const LEAST_ELEMENTS: usize = 1 << 18;
+        let Args { statistic, skip_nans, ref axes, .. } = self.0;
+        let splits = statistic == Statistic::Sum || (statistic == Statistic::Mean && !skip_nans);
+        if !splits || !input.dtype.is_float() || input.length() < LEAST_ELEMENTS {
+            return None;
+        }
+        let mut layout = input.layout.clone();
+        let (width, step) = layout.axes().next_back()?;
+        let (rows, pack) = (layout.rank().checked_sub(2)?, WIDEST_PACK / input.dtype.size());
+        let group = pack >> width.trailing_zeros().min(pack.ilog2());
+        let suits = (2..WARP).contains(&width)
+            && group > 1
+            && (step, layout.strides[rows]) == (1, width as isize)
+            && (axes.contains(&rows) && !axes.contains(&(rows + 1)))
+            && layout.shape[rows] >= LEAST_ROWS
+            && layout.shape[rows].is_multiple_of(group);
+        suits.then(|| {
+            layout.shape[rows] /= group;
+            layout.strides[rows] *= group as isize;
+            layout.shape.insert(rows + 1, group);
+            layout.strides.insert(rows + 1, width as isize);
+            input.with(layout)
+        })
+    }
+
+    fn run_once(&self, job: &Job<'_>, input: &Tensor, out: &Tensor) -> Result<()> {
         let whole = Expression::written([(input.clone(), input.dtype)], input.dtype, "return x0;");
         self.launch(job, None, &whole, &input.layout.shape, out)
     }

@@ -5,7 +5,7 @@
 // job repeat it, and write the same results unless those replace what they read.
 
 // Left to choose, the compiler spills a few registers to fit more blocks.
-#define RESIDENT (BLOCK > 256 ? 1 : 3)
+#define RESIDENT (BLOCK > 256 ? 1 : sizeof(T) > 8 ? 2 : 3)
 
 struct Groups {
   i64 jobs, width, height;

@@ -35,7 +35,10 @@ KERNEL {
         if (!is_active) continue;
         if (g.x == 0) other[step] = top;
         for (int i = step + 1 + g.x; i < n; i += g.width) {
-          other[i] = (i == row ? displaced : other[i]) - column[i == row ? step : i] * inverse * top;
+          // A choice between two complex variables would put one on the stack.
+          T own = other[i];
+          if (i == row) own = displaced;
+          other[i] = own - column[i == row ? step : i] * inverse * top;
         }
       }
     }

@@ -55,6 +55,7 @@ KERNEL {
     bool is_in_range = smallest >= LEAST_NORMAL && largest <= 1 / LEAST_NORMAL && largest <= smallest * MAX_RATIO;
     if (p.may_doubt && (!is_in_range || (IS_SINGLE && is_singular))) p.status.doubt();
     if (p.refuses_zero && is_singular) p.status.report(index, SINGULAR);
+    if (p.determinant.code < 0 && p.sign.code < 0) continue;
 
     // Adding zero leaves a singular matrix's zero without a sign.
     Wide fraction = cast<Wide>(is_singular ? scaled(product.fraction, 0) + T(0) : product.fraction);
