@@ -71,7 +71,7 @@ def _series() -> Iterator[Op]:
     """NumPy has no moving statistics, so these are the nearest that it offers."""
     yield Op("rolling", [MATRIX], "a.expanding(-1).max()", "np.fmax.accumulate(a, -1)")
     recursive = "import scipy.signal as sg; sg.lfilter([0.5], [1, -0.5], a, zi=a[:, :1] / 2)[0]"
-    yield Op("ewm", [MATRIX], "a.ewm(0.5, -1).adjust(false).mean()", recursive)
+    yield Op("ewm", [MATRIX], "a.ewm(0.5, -1).withAdjust(false).mean()", recursive)
     java = "dev.tandem.internal.ops.SeriesOps.linearScan(a, b, -1)"
     numpy = "(p := a.cumprod(-1)) * (b / p).cumsum(-1)"
     yield Op("linearScan", [uniform(0.5, 1, SIDE, SIDE), MATRIX], java, numpy)

@@ -67,7 +67,7 @@ def expect(f: Family, op: str, call: list[Any], x: Array, values: Any, check: Ch
 
 def windows_of(x: Array, window: int, axis: int, least: int | None, centered: bool) -> Any:
     made = java("rolling", x, window, axis)
-    made = made if least is None else java("minCount", made, least)
+    made = made if least is None else java("withMinCount", made, least)
     return java("centered", made) if centered else made
 
 
@@ -178,21 +178,21 @@ def rolling_refusals(f: Family) -> None:
     x = np.ones(5)
     for call in (
         ["rolling", x, 0, 0],
-        ["minCount", java("rolling", x, 3, 0), 4],
-        ["minCount", java("rolling", x, 3, 0), -1],
+        ["withMinCount", java("rolling", x, 3, 0), 4],
+        ["withMinCount", java("rolling", x, 3, 0), -1],
         ["quantile", java("rolling", x, 3, 0), 1.5],
         ["std", java("rolling", x, 3, 0), np.nan],
         ["ewm", x, 0.0, 0],
         ["ewm", x, 1.5, 0],
-        ["minCount", java("ewm", x, 0.5, 0), -1],
+        ["withMinCount", java("ewm", x, 0.5, 0), -1],
     ):
         f.refuses(str(call[0]), call[1:], "IllegalArgumentException", op="rolling")
     f.refuses("rolling", [x, 2, 1], "ShapeException")
 
 
 def weights_of(x: Array, alpha: float, axis: int, least: int, adjust: bool, ignore: bool) -> Any:
-    made = java("minCount", java("ewm", x, alpha, axis), least)
-    return java("ignoreNaN", java("adjust", made, adjust), ignore)
+    made = java("withMinCount", java("ewm", x, alpha, axis), least)
+    return java("withIgnoreNaN", java("withAdjust", made, adjust), ignore)
 
 
 def ewm_as_pandas(f: Family) -> None:
@@ -225,7 +225,8 @@ def ewm_as_pandas(f: Family) -> None:
                     return getattr(frame.ewm(**options), PANDAS.get(name, name))(*more)
 
                 check = close(4 if x.dtype in FLOATS and x.itemsize < 8 else 2e3)
-                expect(f, "ewm", [name, weights, *more], x, by_columns(x, axis, ask), check)
+                made = java("withBias", weights, *more) if more else weights
+                expect(f, "ewm", [name, made], x, by_columns(x, axis, ask), check)
 
 
 def ewm_digits(f: Family) -> None:

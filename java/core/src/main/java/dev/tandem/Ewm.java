@@ -15,10 +15,12 @@ import dev.tandem.internal.ops.SeriesOps.Decay;
 public final class Ewm {
   private final Tensor input;
   private final Decay decay;
+  private final boolean biased;
 
-  Ewm(Tensor input, Decay decay) {
+  Ewm(Tensor input, Decay decay, boolean biased) {
     this.input = input;
     this.decay = decay;
+    this.biased = biased;
   }
 
   /**
@@ -26,10 +28,10 @@ public final class Ewm {
    *
    * @throws IllegalArgumentException if it is negative
    */
-  public Ewm minCount(long count) {
+  public Ewm withMinCount(long count) {
     if (count < 0) {
       throw new IllegalArgumentException(
-          "ewm: minCount is " + count + ", but must not be negative");
+          "ewm: the least count is " + count + ", but must not be negative");
     }
     return with(count, decay.adjusts(), decay.ignoresMissing());
   }
@@ -39,13 +41,18 @@ public final class Ewm {
    * default, an element that is k steps old weighs (1 − alpha)ᵏ. Without it, each mean is (1 −
    * alpha) times the last one plus alpha times the element.
    */
-  public Ewm adjust(boolean adjust) {
+  public Ewm withAdjust(boolean adjust) {
     return with(decay.minCount(), adjust, decay.ignoresMissing());
   }
 
   /** {@return the weights where a missing element is no step, or is one, which is the default} */
-  public Ewm ignoreNaN(boolean ignore) {
+  public Ewm withIgnoreNaN(boolean ignore) {
     return with(decay.minCount(), decay.adjusts(), ignore);
+  }
+
+  /** {@return the same weights, whose {@link #variance} keeps its bias, or by default does not} */
+  public Ewm withBias(boolean biased) {
+    return new Ewm(input, decay, biased);
   }
 
   /** {@return the weighted mean up to each position} */
@@ -53,31 +60,22 @@ public final class Ewm {
     return decay.of(input, SeriesStatistic.MEAN, false);
   }
 
-  /** {@return the unbiased {@link #variance(boolean)}, which is NaN for a single element} */
-  public Tensor variance() {
-    return variance(false);
-  }
-
   /**
-   * {@return the weighted mean of the squared distances from {@link #mean}} Unless {@code biased},
-   * it is divided by 1 less the sum of the squared weights.
+   * {@return the weighted mean of the squared distances from {@link #mean}} Unless {@link
+   * #withBias} says otherwise, it is divided by 1 less the sum of the squared weights, and so is
+   * NaN for a single element.
    */
-  public Tensor variance(boolean biased) {
+  public Tensor variance() {
     return decay.of(input, SeriesStatistic.VARIANCE, biased);
   }
 
-  /** {@return the root of {@link #variance()}} */
+  /** {@return the root of {@link #variance}} */
   public Tensor std() {
-    return std(false);
-  }
-
-  /** {@return the root of {@link #variance(boolean)}} */
-  public Tensor std(boolean biased) {
     return decay.of(input, SeriesStatistic.STD, biased);
   }
 
   private Ewm with(long minCount, boolean adjusts, boolean ignoresMissing) {
     return new Ewm(
-        input, new Decay(decay.axis(), minCount, adjusts, ignoresMissing, decay.alpha()));
+        input, new Decay(decay.axis(), minCount, adjusts, ignoresMissing, decay.alpha()), biased);
   }
 }

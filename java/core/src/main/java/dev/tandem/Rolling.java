@@ -8,8 +8,8 @@ import dev.tandem.internal.ops.SeriesOps.Window;
  * shape. Floats keep their dtype and others give FLOAT64.
  *
  * <p>A NaN is a missing element, as is all beyond the ends of a line. A window with fewer numbers
- * than {@link #minCount} gives NaN. An infinity is a number. No element has any effect on a window
- * that does not hold it.
+ * than {@link #withMinCount} gives NaN. An infinity is a number. No element has any effect on a
+ * window that does not hold it.
  *
  * <p>It is an immutable recipe, which owns nothing and reads its tensor for each statistic.
  */
@@ -27,10 +27,11 @@ public final class Rolling {
    *
    * @throws IllegalArgumentException if it is negative, or more than a window holds
    */
-  public Rolling minCount(long count) {
+  public Rolling withMinCount(long count) {
     if (count < 0 || count > width()) {
       throw new IllegalArgumentException(
-          "rolling: minCount is %d, outside 0 to the window of %d".formatted(count, width()));
+          "rolling: the least count is %d, outside 0 to the window of %d"
+              .formatted(count, width()));
     }
     return new Rolling(input, window.withMinCount(count));
   }
@@ -44,7 +45,7 @@ public final class Rolling {
         input, new Window(window.axis(), window.minCount(), width() / 2, (width() - 1) / 2));
   }
 
-  /** {@return how many numbers each window has, as INT64, whatever {@link #minCount} is} */
+  /** {@return how many numbers each window has, as INT64, whatever {@link #withMinCount} is} */
   public Tensor count() {
     try (Tensor counts = window.withMinCount(0).of(input, SeriesStatistic.COUNT, 0)) {
       return counts.castTo(DType.INT64);

@@ -14,7 +14,7 @@ import dev.tandem.internal.ops.SeriesOps.Window;
 public sealed interface Series permits Tensor {
   /**
    * Returns the windows of {@code window} elements that end at each position of an axis. Until
-   * {@link Rolling#minCount} says otherwise, only a full window has a result.
+   * {@link Rolling#withMinCount} says otherwise, only a full window has a result.
    *
    * @throws IllegalArgumentException if {@code window} is not positive
    */
@@ -29,7 +29,7 @@ public sealed interface Series permits Tensor {
 
   /** Returns the windows from the start of each line to each position, which need one number. */
   default Rolling expanding(int axis) {
-    return rolling(Long.MAX_VALUE, axis).minCount(1);
+    return rolling(Long.MAX_VALUE, axis).withMinCount(1);
   }
 
   /**
@@ -44,7 +44,8 @@ public sealed interface Series permits Tensor {
           "ewm: alpha is " + alpha + ", but must be above 0 and at most 1");
     }
     Tensor self = (Tensor) this;
-    return new Ewm(self, new Decay(Layout.axis("ewm", axis, self.rank()), 0, true, false, alpha));
+    return new Ewm(
+        self, new Decay(Layout.axis("ewm", axis, self.rank()), 0, true, false, alpha), false);
   }
 
   /** Returns {@link #gradient(double, int)} with a spacing of 1. */

@@ -36,7 +36,7 @@ public final class Tandem {
   }
 
   /** {@return whether float32 products on a GPU may use TF32} At first they may not. */
-  public static boolean allowsTf32() {
+  public static boolean isTf32Allowed() {
     return NativeOps.cudaAllowsTf32();
   }
 
@@ -48,7 +48,7 @@ public final class Tandem {
    *
    * @param allowed whether to allow it
    */
-  public static void allowTf32(boolean allowed) {
+  public static void setTf32Allowed(boolean allowed) {
     NativeOps.cudaAllowTf32(allowed);
   }
 

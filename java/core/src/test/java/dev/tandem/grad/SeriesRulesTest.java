@@ -41,18 +41,30 @@ final class SeriesRulesTest extends RuleCases {
           check(
               "centred " + name + " with gaps",
               DISTINCT,
-              x -> known(f.apply(withGaps(x).transpose().rolling(4, 0).minCount(2).centered())));
+              x ->
+                  known(f.apply(withGaps(x).transpose().rolling(4, 0).withMinCount(2).centered())));
         });
     Map<String, Function<Ewm, Tensor>> weighted =
-        Map.of("mean", Ewm::mean, "std", Ewm::std, "variance", weights -> weights.variance(true));
+        Map.of(
+            "mean",
+            Ewm::mean,
+            "std",
+            Ewm::std,
+            "variance",
+            weights -> weights.withBias(true).variance());
     weighted.forEach(
         (name, f) -> {
-          check("ewm " + name, DISTINCT, x -> known(f.apply(withGaps(x).ewm(0.3, 1).minCount(2))));
+          check(
+              "ewm " + name,
+              DISTINCT,
+              x -> known(f.apply(withGaps(x).ewm(0.3, 1).withMinCount(2))));
           for (boolean ignore : new boolean[] {false, true}) {
             check(
                 "recursive " + name + " " + ignore,
                 DISTINCT,
-                x -> known(f.apply(withGaps(x).ewm(0.3, -1).adjust(false).ignoreNaN(ignore))));
+                x ->
+                    known(
+                        f.apply(withGaps(x).ewm(0.3, -1).withAdjust(false).withIgnoreNaN(ignore))));
           }
         });
     check("linear scan", between(0, 1, 2, 7), LINES, (a, b) -> SeriesOps.linearScan(a, b, 1));

@@ -98,16 +98,16 @@ final class ProductTest extends OnMock {
     float fine = 1 + 0x1p-14f;
     Tensor x = filled(fine, 32, 64);
     Tensor ones = filled(1, 32, 64);
-    assertThat(Tandem.allowsTf32()).isFalse();
+    assertThat(Tandem.isTf32Allowed()).isFalse();
     try {
       for (boolean allowed : new boolean[] {false, false, false, true, true, true, false}) {
-        Tandem.allowTf32(allowed);
-        assertThat(Tandem.allowsTf32()).isEqualTo(allowed);
+        Tandem.setTf32Allowed(allowed);
+        assertThat(Tandem.isTf32Allowed()).isEqualTo(allowed);
         assertThat(Nn.linear(x, ones).toFloatArray()).containsOnly(allowed ? 64 : 64 * fine);
         assertThat(Neighbors.pairwise(x, ones, Metric.DOT).toFloatArray()).containsOnly(64 * fine);
       }
     } finally {
-      Tandem.allowTf32(false);
+      Tandem.setTf32Allowed(false);
     }
   }
 
