@@ -22,11 +22,13 @@ module dev.tandem {
   exports dev.tandem.signal;
   exports dev.tandem.train;
   exports dev.tandem.internal to
+      dev.tandem.arrow,
       dev.tandem.junit,
       dev.tandem.kotlin,
       dev.tandem.nd4j,
       dev.tandem.spark;
   exports dev.tandem.internal.lifetime to
+      dev.tandem.arrow,
       dev.tandem.junit,
       dev.tandem.kotlin,
       dev.tandem.nd4j,

@@ -1,0 +1,5 @@
+/** Conversions between tensors and Apache Arrow's vectors. */
+@NullMarked
+package dev.tandem.arrow;
+
+import org.jspecify.annotations.NullMarked;
