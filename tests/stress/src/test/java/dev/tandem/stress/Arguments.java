@@ -1,6 +1,8 @@
 package dev.tandem.stress;
 
 import dev.tandem.Complex;
+import dev.tandem.train.Batch;
+import dev.tandem.train.Batches;
 import dev.tandem.DType;
 import dev.tandem.Device;
 import dev.tandem.Expr;
@@ -92,6 +94,7 @@ final class Arguments {
     makers.put(String.class, this::string);
     makers.put(Tensor.class, name -> model = tensor(name));
     makers.put(Expr.class, name -> dice.oneIn(3) ? shared(Expr.class) : lazy(name));
+    makers.put(Batch.class, name -> Fitting.batch((Batches) shared(Batches.class)));
     makers.put(Grad.Backward.class, name -> Functions.backward());
     makers.put(Grad.BackwardAll.class, name -> Functions.backwardAll());
     makers.put(DType.class, name -> operands.dtype());
@@ -126,7 +129,8 @@ final class Arguments {
       Object receiver = called.isStatic ? null : value(called.owner, "this");
       Object[] values = new Object[called.types.length];
       for (int i = 0; i < values.length; i++) {
-        values[i] = valueOrNull(called.types[i], called.names[i]);
+        Object fitting = Fitting.argument(receiver, called.types[i], dice);
+        values[i] = fitting != null ? fitting : valueOrNull(called.types[i], called.names[i]);
       }
       return new Given(receiver, values, gaveNull);
     } finally {
@@ -239,6 +243,7 @@ final class Arguments {
     switch (dice.oneIn(5) ? "any" : isPacked && name.matches("input|queries") ? "floats" : name) {
       case "floats" -> made = operands.make(operands.dtype(), new long[] {2, 256}, device);
       case "blocks" -> made = operands.make(DType.UINT8, new long[] {2, 144}, device);
+      case "sos" -> made = Fitting.sections(device);
       case "allowed" -> made = operands.make(DType.BOOL, new long[] {2}, device);
       case "indices", "ids", "candidates" -> made = operands.make(DType.INT64, shape, device);
       case "counts" -> made = operands.make(DType.INT64, new long[] {2}, device);
