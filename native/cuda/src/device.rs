@@ -231,6 +231,14 @@ impl CudaDevice {
         Err(cause.within(format_args!("cuda:{ordinal}")))
     }
 
+    /// Waits for every stream of its context, those of other libraries too.
+    pub fn synchronize_context(&self) -> Result<()> {
+        // Such a wait would spoil a capture.
+        let (current, _no_capture) = (self.enter()?, self.capturing.lock());
+        // SAFETY: the context is current.
+        unsafe { call!(current, cuCtxSynchronize()) }
+    }
+
     /// The `CUcontext` and the `CUstream`.
     pub fn handles(&self) -> Result<[usize; 2]> {
         self.enter().map(|current| [current.context.addr(), current.stream.addr()])

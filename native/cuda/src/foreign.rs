@@ -15,16 +15,19 @@ pub trait Declared {
 
 /// For each number of arguments up to that of its names.
 macro_rules! declare {
-    () => {};
-    ($first:ident $($rest:ident)*) => {
-        impl<Status, $first, $($rest),*> Declared for unsafe fn($first, $($rest),*) -> Status {
-            type Foreign = unsafe extern "C" fn($first, $($rest),*) -> Status;
+    (@one $($name:ident)*) => {
+        impl<Status, $($name),*> Declared for unsafe fn($($name),*) -> Status {
+            type Foreign = unsafe extern "C" fn($($name),*) -> Status;
 
             unsafe fn at(self, address: *const ()) -> Self::Foreign {
                 // SAFETY: the caller's promise.
                 unsafe { std::mem::transmute::<*const (), Self::Foreign>(address) }
             }
         }
+    };
+    () => { declare!(@one); };
+    ($first:ident $($rest:ident)*) => {
+        declare!(@one $first $($rest)*);
         declare!($($rest)*);
     };
 }
@@ -35,10 +38,10 @@ declare!(A B C D E F G H I J K L M N O P);
 macro_rules! foreign {
     (@inferred $argument:expr) => { _ };
     ($library:expr, $($module:ident)::+, $function:ident($($argument:expr),* $(,)?)) => {{
-        use $crate::{device::Handle, foreign::{Declared, foreign}};
+        use $crate::{device::Handle, foreign::Declared};
         static ADDRESS: std::sync::OnceLock<Handle<*mut ()>> = std::sync::OnceLock::new();
         let address = ADDRESS.get_or_init(|| Handle($library.function(stringify!($function))));
-        let declared: unsafe fn($(foreign!(@inferred $argument)),*) -> _ = $($module)::+::$function;
+        let declared: unsafe fn($($crate::foreign::foreign!(@inferred $argument)),*) -> _ = $($module)::+::$function;
         declared.at(address.0)($($argument),*)
     }};
 }

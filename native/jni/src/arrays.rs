@@ -121,6 +121,33 @@ extern "system" fn Java_dev_tandem_internal_NativeOps_dbCopyDoubles(
     with_env(env, |env| copy(env, buffer, offset, &array, to_array))
 }
 
+/// Copies `length` bytes of an array, from `start` on, to or from the bits of the elements at `offset`.
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_tandem_internal_NativeOps_dbCopyBits(
+    env: EnvUnowned,
+    _: JClass,
+    buffer: jlong,
+    offset: jlong,
+    array: JByteArray,
+    start: jint,
+    length: jint,
+    to_array: jboolean,
+) {
+    with_env(env, |env| {
+        let size = buffers::pin(buffer)?.dtype().part().size();
+        let (offset, elements) = (offset as usize, buffers::count(length.into(), "bytes")? / size);
+        if to_array {
+            buffers::read_run(buffer, offset, elements, |_, bytes| {
+                array.set_region(env, start, bytemuck::cast_slice(bytes)).checked()
+            })
+        } else {
+            buffers::write_run(buffer, offset, elements, |_, bytes| {
+                array.get_region(env, start, bytemuck::cast_slice_mut(bytes)).checked()
+            })
+        }
+    })
+}
+
 /// Copies a whole array to or from the elements at `offset`, which must be of its width.
 fn copy<T: TypeArray + Pod>(
     env: &Env,

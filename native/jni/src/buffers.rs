@@ -34,6 +34,7 @@ extern "system" fn Java_dev_tandem_internal_NativeOps_allocateDataBuffer(
 }
 
 /// A buffer over the caller's memory. A `receipt` other than 0 is returned when it is let go.
+/// `of_file` says that the JDK mapped it.
 #[unsafe(no_mangle)]
 extern "system" fn Java_dev_tandem_internal_NativeOps_dbCreateExternalDataBuffer(
     env: EnvUnowned,
@@ -42,44 +43,32 @@ extern "system" fn Java_dev_tandem_internal_NativeOps_dbCreateExternalDataBuffer
     dtype: jint,
     space: jint,
     address: jlong,
+    read_only: jboolean,
+    of_file: jboolean,
     receipt: jlong,
 ) -> jlong {
     guard(env, || {
         let dtype = DType::from_code(dtype.into())?;
         let block = external(Space::from_id(space)?, address, dtype, elements, receipt)?;
-        let buffer = InteropDataBuffer::adopt(block, dtype, false)?;
-        mapped::watch(&buffer);
-        register_lent(buffer, receipt)
-    })
-}
-
-/// A buffer over all of a direct `ByteBuffer`, which Java holds until the `receipt` is returned.
-/// `of_file` says that the JDK mapped it.
-#[unsafe(no_mangle)]
-extern "system" fn Java_dev_tandem_internal_NativeOps_dbWrap(
-    env: EnvUnowned,
-    _: JClass,
-    bytes: JByteBuffer,
-    dtype: jint,
-    read_only: jboolean,
-    of_file: jboolean,
-    receipt: jlong,
-) -> jlong {
-    with_env(env, |env| {
-        let dtype = DType::from_code(dtype.into())?;
-        let elements = env.get_direct_buffer_capacity(&bytes).checked()? / dtype.size();
-        let address = if elements == 0 {
-            0
-        } else {
-            env.get_direct_buffer_address(&bytes).checked()? as jlong
-        };
-        let block = external(Space::Host, address, dtype, elements as jlong, receipt)?;
         let buffer = InteropDataBuffer::adopt(block, dtype, read_only)?;
         if !mapped::watch(&buffer) && of_file {
             // SAFETY: the JDK mapped the bytes, and Java holds them until the receipt is returned.
             unsafe { mapped::watch_foreign(&buffer) };
         }
         register_lent(buffer, receipt)
+    })
+}
+
+/// The address of a direct buffer's first byte, or 0 if it has none.
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_tandem_internal_NativeOps_addressOf(
+    env: EnvUnowned,
+    _: JClass,
+    bytes: JByteBuffer,
+) -> jlong {
+    with_env(env, |env| match env.get_direct_buffer_capacity(&bytes).checked()? {
+        0 => Ok(0),
+        _ => Ok(env.get_direct_buffer_address(&bytes).checked()? as jlong),
     })
 }
 

@@ -8,6 +8,7 @@ mod buffers;
 mod callbacks;
 mod collector;
 mod cuda;
+mod dlpack;
 mod files;
 mod framework;
 mod holds;

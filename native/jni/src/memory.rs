@@ -99,6 +99,18 @@ extern "system" fn Java_dev_tandem_internal_NativeOps_housekeep(env: EnvUnowned,
     })
 }
 
+/// Delivers events that were postponed. It has a result so that no callback's exception is thrown.
+#[unsafe(no_mangle)]
+extern "system" fn Java_dev_tandem_internal_NativeOps_deliverPostponed(
+    env: EnvUnowned,
+    _: JClass,
+) -> jboolean {
+    guard_plain(env, || {
+        events::requeue_undelivered();
+        Ok(true)
+    })
+}
+
 #[unsafe(no_mangle)]
 extern "system" fn Java_dev_tandem_internal_NativeOps_stepSize(
     env: EnvUnowned,

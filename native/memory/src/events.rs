@@ -57,8 +57,11 @@ pub fn report_wrong_kernel(space: Space, op: usize) {
 fn push(event: Event) {
     // Without a JVM nobody would take the events.
     if crate::host::get().is_some() {
-        WAITING.fetch_add(1, Relaxed);
-        QUEUE.with_borrow_mut(|queue| queue.push(event));
+        // Another library may end a loan while its thread exits, when the queue is gone.
+        match QUEUE.try_with(|queue| queue.borrow_mut().push(event)) {
+            Ok(()) => _ = WAITING.fetch_add(1, Relaxed),
+            Err(_) => postpone(vec![event]),
+        }
     }
 }
 
@@ -70,14 +73,14 @@ pub fn may_be_waiting() -> bool {
 
 /// This thread's events, oldest first.
 pub fn take() -> Vec<Event> {
-    let events = QUEUE.take();
+    let events = QUEUE.try_with(RefCell::take).unwrap_or_default();
     if !events.is_empty() {
         WAITING.fetch_sub(events.len(), Relaxed);
     }
     events
 }
 
-/// Keeps events that Java could not take, as on a nearly full stack, for [`requeue_undelivered`].
+/// Keeps events that Java could not take, as on a full stack or a foreign thread, for [`requeue_undelivered`].
 pub fn postpone(events: Vec<Event>) {
     UNDELIVERED.lock().extend(events);
 }

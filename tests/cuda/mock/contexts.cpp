@@ -15,6 +15,7 @@ long long counters[COUNTERS], free_bytes[2] = {MEMORY, MEMORY};
 
 static Context primaries[] = {{0}, {1}};
 static thread_local std::vector<Context*> stack;
+static std::vector<Stream*> streams;
 static bool initialised;
 
 struct Event {
@@ -138,7 +139,19 @@ API int cuCtxGetDevice(int* handle) {
 API int cuStreamCreate(Stream** stream, unsigned flags) {
   ENTER();
   REQUIRE(flags <= 1, INVALID_VALUE);
-  return *stream = new Stream{current(), {}}, SUCCESS;
+  streams.push_back(*stream = new Stream{current(), {}});
+  return SUCCESS;
+}
+
+API int cuCtxSynchronize() {
+  ENTER();
+  counters[WAITS]++;
+  for (Stream* stream : streams) {
+    if (stream->context != current()) continue;
+    REQUIRE(!stream->capture, CAPTURE_UNSUPPORTED);
+    stream->run_until(stream->queued());
+  }
+  return current()->failure;
 }
 
 API int cuStreamSynchronize(Stream* stream) {

@@ -20,10 +20,12 @@ pub enum HoldKind {
     DevicePointer,
     /// Another library reads and writes on the host, at any time. Devices may use the buffer too.
     Share,
+    /// The same, on the special side. The host may use the buffer too.
+    DeviceShare,
 }
 
 impl HoldKind {
-    pub(super) const COUNT: usize = 5;
+    pub(super) const COUNT: usize = 6;
 
     pub fn from_code(code: i32) -> Result<Self> {
         let kinds = [Self::Lease, Self::WritableLease, Self::Lock, Self::DevicePointer];
@@ -42,7 +44,8 @@ pub struct Hold {
 
 impl Hold {
     pub fn new(buffer: &Arc<InteropDataBuffer>, kind: HoldKind) -> Result<Self> {
-        let side = if kind == HoldKind::DevicePointer { Side::Special } else { Side::Primary };
+        let on_device = matches!(kind, HoldKind::DevicePointer | HoldKind::DeviceShare);
+        let side = if on_device { Side::Special } else { Side::Primary };
         let mut state = match kind {
             HoldKind::Lock => buffer.state.lock(),
             _ => buffer.lock_with(buffer.device_of(side), Contents::Unspecified)?,
@@ -57,9 +60,17 @@ impl Hold {
                 "a mapped file cannot be shared, as only Tandem would notice if it were truncated"
             );
             ensure!(
-                !state.is_foreign(Side::Special),
+                !state.is_special_shared(),
                 State,
-                "adopted device memory cannot be shared"
+                "adopted device memory cannot be shared, nor can exported device memory"
+            );
+        }
+        if kind == HoldKind::DeviceShare {
+            ensure!(
+                state.is_special_shared() || !state.is_primary_shared(true),
+                State,
+                "export: its memory on the host is shared, so {} keeps no copy; export its dup(device)",
+                state.device
             );
         }
         let writes =
@@ -72,6 +83,9 @@ impl Hold {
             buffer.file.get().inspect(|file| file.expose());
         }
         state.holds[kind as usize] += 1;
+        if kind == HoldKind::DeviceShare {
+            buffer.publish(&state);
+        }
         Ok(Self { buffer: buffer.clone(), kind, side, writes, open: true })
     }
 
@@ -111,8 +125,8 @@ impl Hold {
             self.buffer.finish_write(self.side, true);
         }
         let (mut state, bytes) = (self.buffer.state.lock(), self.buffer.bytes());
-        if self.kind == HoldKind::Share {
-            state.assume_written(Side::Primary);
+        if matches!(self.kind, HoldKind::Share | HoldKind::DeviceShare) {
+            state.assume_written(self.side);
         }
         state.holds[self.kind as usize] -= 1;
         if self.kind == HoldKind::Lock {

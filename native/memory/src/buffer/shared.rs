@@ -17,22 +17,36 @@ impl State {
         self.blocks[side as usize].as_ref().is_some_and(Block::is_foreign)
     }
 
+    fn is_held(&self, kind: HoldKind) -> bool {
+        self.holds[kind as usize] > 0
+    }
+
+    /// Whether others may write the special side, or read it while an op can write the buffer.
+    #[inline]
+    pub fn is_special_shared(&self) -> bool {
+        self.is_foreign(Side::Special) || (self.is_held(HoldKind::DeviceShare) && !self.read_only)
+    }
+
+    /// Whether others may write the primary side, or, for an op that `writes`, read it.
+    pub fn is_primary_shared(&self, writes: bool) -> bool {
+        let [readers, writers] = self.exposures;
+        self.is_foreign(Side::Primary)
+            || self.is_held(HoldKind::Share)
+            || writers > 0
+            || (writes && readers > 0)
+    }
+
     /// The side that a read, or else a write, must use because others reach it.
     ///
     /// There is none while a hold writes the other side, or if the caller gave both sides: only
     /// the ticks can then say which one counts.
     pub fn shared_side(&self, writes: bool) -> Option<Side> {
-        let held = |kind: HoldKind| self.holds[kind as usize] > 0;
-        if self.is_foreign(Side::Special) {
-            let yields = self.is_foreign(Side::Primary) || held(HoldKind::WritableLease);
+        if self.is_special_shared() {
+            let yields = self.is_foreign(Side::Primary) || self.is_held(HoldKind::WritableLease);
             return (!yields).then_some(Side::Special);
         }
-        let [readers, writers] = self.exposures;
-        let shared = self.is_foreign(Side::Primary)
-            || held(HoldKind::Share)
-            || writers > 0
-            || (writes && readers > 0);
-        (shared && !held(HoldKind::DevicePointer)).then_some(Side::Primary)
+        (self.is_primary_shared(writes) && !self.is_held(HoldKind::DevicePointer))
+            .then_some(Side::Primary)
     }
 
     /// Counts the write that another owner may have made to `side`.

@@ -57,7 +57,7 @@ impl State {
     pub fn flags(&self) -> usize {
         match (self.ticks.is_current(Side::Primary), self.ticks.is_current(Side::Special)) {
             _ if self.shared_with.is_some() => 0,
-            _ if self.is_foreign(Side::Special) && !self.is_foreign(Side::Primary) => 0,
+            _ if self.is_special_shared() && !self.is_foreign(Side::Primary) => 0,
             (false, _) => 0,
             (true, false) if !self.read_only => HOST_READS | HOST_WRITES,
             (true, _) => HOST_READS,
@@ -146,7 +146,8 @@ impl State {
     }
 
     pub fn writable_holds(&self) -> u32 {
-        let kinds = [HoldKind::WritableLease, HoldKind::DevicePointer, HoldKind::Share];
+        use HoldKind::{DevicePointer, DeviceShare, Share, WritableLease};
+        let kinds = [WritableLease, DevicePointer, Share, DeviceShare];
         kinds.into_iter().map(|kind| self.holds[kind as usize]).sum()
     }
 }

@@ -1,6 +1,8 @@
 //! Loom's threads share one of the system's, so they need thread-locals of loom's.
 
-use std::cell::{Cell, RefCell};
+use std::cell::Cell;
+
+use loom::thread::AccessError;
 
 #[macro_export]
 macro_rules! thread_local {
@@ -15,6 +17,10 @@ impl<T> LocalKey<T> {
     pub const fn new(init: fn() -> T) -> Self {
         Self(loom::thread::LocalKey { init, _p: std::marker::PhantomData })
     }
+
+    pub fn try_with<R>(&'static self, work: impl FnOnce(&T) -> R) -> Result<R, AccessError> {
+        self.0.try_with(work)
+    }
 }
 
 impl<T: Copy> LocalKey<Cell<T>> {
@@ -24,15 +30,5 @@ impl<T: Copy> LocalKey<Cell<T>> {
 
     pub fn set(&'static self, value: T) {
         self.0.with(|cell| cell.set(value));
-    }
-}
-
-impl<T: Default> LocalKey<RefCell<T>> {
-    pub fn take(&'static self) -> T {
-        self.0.with(RefCell::take)
-    }
-
-    pub fn with_borrow_mut<R>(&'static self, work: impl FnOnce(&mut T) -> R) -> R {
-        self.0.with(|cell| work(&mut cell.borrow_mut()))
     }
 }

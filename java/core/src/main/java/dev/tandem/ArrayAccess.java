@@ -1,6 +1,9 @@
 package dev.tandem;
 
 import dev.tandem.internal.Bulk;
+import dev.tandem.internal.exchange.Matrices;
+import dev.tandem.internal.exchange.RawBytes;
+import java.nio.ByteBuffer;
 
 /**
  * Copies between a tensor and Java arrays, in C order. Values are cast as by {@link Tensor#castTo},
@@ -37,7 +40,7 @@ public sealed interface ArrayAccess permits Tensor {
     return Bulk.read((Tensor) this, new short[arrayLength()]);
   }
 
-  /** {@return the elements as bytes} */
+  /** {@return the elements as bytes, one for each} For their bits, use {@link #toRawBytes}. */
   default byte[] toByteArray() {
     return Bulk.read((Tensor) this, new byte[arrayLength()]);
   }
@@ -45,6 +48,42 @@ public sealed interface ArrayAccess permits Tensor {
   /** {@return the elements as booleans} */
   default boolean[] toBooleanArray() {
     return Bulk.read((Tensor) this, new boolean[arrayLength()]);
+  }
+
+  /**
+   * {@return the rows of a matrix, as floats}
+   *
+   * @throws ShapeException unless the rank is 2
+   */
+  default float[][] toFloatMatrix() {
+    return Matrices.toFloats((Tensor) this);
+  }
+
+  /**
+   * {@return the rows of a matrix, as doubles}
+   *
+   * @throws ShapeException unless the rank is 2
+   */
+  default double[][] toDoubleMatrix() {
+    return Matrices.toDoubles((Tensor) this);
+  }
+
+  /**
+   * {@return the bits of the elements, little-endian} {@link Tensors#copyOf(byte[], DType,
+   * long...)} goes the other way.
+   */
+  default byte[] toRawBytes() {
+    return RawBytes.toArray((Tensor) this);
+  }
+
+  /**
+   * Puts the bits of the elements at a buffer's position, in that buffer's byte order.
+   *
+   * @param target any writable buffer; its position moves past them, unless this throws
+   * @throws ShapeException if it has too little room before its limit
+   */
+  default void copyRawBytesTo(ByteBuffer target) {
+    RawBytes.read("copyRawBytesTo", (Tensor) this, target);
   }
 
   /**

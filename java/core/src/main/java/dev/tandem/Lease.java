@@ -5,6 +5,7 @@ import dev.tandem.internal.HeldFiles;
 import dev.tandem.internal.Holds;
 import dev.tandem.internal.Internals;
 import dev.tandem.internal.NativeOps;
+import dev.tandem.internal.exchange.Segments;
 import dev.tandem.internal.lifetime.Cleanables;
 import dev.tandem.internal.lifetime.Owner;
 import java.nio.ByteBuffer;
@@ -65,11 +66,31 @@ public final class Lease implements AutoCloseable {
    * @throws IllegalStateException if the elements take 2 GiB or more
    */
   public ByteBuffer bytes() {
+    return firstBytes("bytes", length);
+  }
+
+  /**
+   * The elements as a {@code java.lang.foreign.MemorySegment} of any size, on JDK 22 or later. Any
+   * thread may use it, and it keeps the memory as {@link #bytes} does.
+   *
+   * @param <S> {@code MemorySegment}, which a library for Java 17 cannot name
+   * @param type {@code MemorySegment.class}
+   * @return a native segment, which is read-only unless the lease is writable
+   * @throws UnsupportedOperationException on an earlier JDK
+   */
+  public <S> S segment(Class<S> type) {
+    Segments.check("segment", type);
+    long bytes = length * dtype.byteSize();
+    ByteBuffer start = firstBytes("segment", bytes > Bulk.LONGEST_ARRAY ? 1 : length);
+    return type.cast(Segments.over(start, bytes));
+  }
+
+  private ByteBuffer firstBytes(String use, long elements) {
     Anchor anchor = new Anchor();
     ByteBuffer bytes =
         hold.call(
-            "bytes", handle -> NativeOps.holdBytes(handle, dtype.code(), offset, length, anchor));
-    long exposed = hold.call("bytes", NativeOps::holdExpose);
+            use, handle -> NativeOps.holdBytes(handle, dtype.code(), offset, elements, anchor));
+    long exposed = hold.call(use, NativeOps::holdExpose);
     Cleanables.tie(anchor, exposed);
     HeldFiles.share(exposed, storage.identity());
     return (writable ? bytes : bytes.asReadOnlyBuffer()).order(ByteOrder.nativeOrder());

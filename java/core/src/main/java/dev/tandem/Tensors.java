@@ -2,7 +2,9 @@ package dev.tandem;
 
 import dev.tandem.internal.Buffers;
 import dev.tandem.internal.Bulk;
-import dev.tandem.internal.Nested;
+import dev.tandem.internal.exchange.Nested;
+import dev.tandem.internal.exchange.RawBytes;
+import dev.tandem.internal.exchange.Segments;
 import dev.tandem.internal.ops.Creation;
 import dev.tandem.internal.ops.Einsum;
 import dev.tandem.internal.ops.Joining;
@@ -11,7 +13,9 @@ import dev.tandem.internal.ops.SetOps;
 import dev.tandem.internal.ops.Zeros;
 import dev.tandem.memory.MemorySpace;
 import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 import java.util.List;
+import java.util.Objects;
 
 /** Makes tensors. */
 public final class Tensors {
@@ -21,7 +25,7 @@ public final class Tensors {
    * {@return a copy of the values, as FLOAT32}
    *
    * @param data the values in C order
-   * @param shape none for a vector
+   * @param shape none for a vector; one size may be -1
    */
   public static Tensor of(float[] data, long... shape) {
     return Creation.placed(Bulk.tensorOf(data, shape));
@@ -31,7 +35,7 @@ public final class Tensors {
    * {@return a copy of the values, as FLOAT64}
    *
    * @param data the values in C order
-   * @param shape none for a vector
+   * @param shape none for a vector; one size may be -1
    */
   public static Tensor of(double[] data, long... shape) {
     return Creation.placed(Bulk.tensorOf(data, shape));
@@ -41,7 +45,7 @@ public final class Tensors {
    * {@return a copy of the values, as INT64}
    *
    * @param data the values in C order
-   * @param shape none for a vector
+   * @param shape none for a vector; one size may be -1
    */
   public static Tensor of(long[] data, long... shape) {
     return Creation.placed(Bulk.tensorOf(data, shape));
@@ -51,7 +55,7 @@ public final class Tensors {
    * {@return a copy of the values, as INT32}
    *
    * @param data the values in C order
-   * @param shape none for a vector
+   * @param shape none for a vector; one size may be -1
    */
   public static Tensor of(int[] data, long... shape) {
     return Creation.placed(Bulk.tensorOf(data, shape));
@@ -61,7 +65,7 @@ public final class Tensors {
    * {@return a copy of the values, as INT16}
    *
    * @param data the values in C order
-   * @param shape none for a vector
+   * @param shape none for a vector; one size may be -1
    */
   public static Tensor of(short[] data, long... shape) {
     return Creation.placed(Bulk.tensorOf(data, shape));
@@ -71,7 +75,7 @@ public final class Tensors {
    * {@return a copy of the values, as UINT16}
    *
    * @param data the values in C order
-   * @param shape none for a vector
+   * @param shape none for a vector; one size may be -1
    */
   public static Tensor of(char[] data, long... shape) {
     return Creation.placed(Bulk.tensorOf(data, shape));
@@ -81,7 +85,7 @@ public final class Tensors {
    * {@return a copy of the values, as INT8}
    *
    * @param data the values in C order
-   * @param shape none for a vector
+   * @param shape none for a vector; one size may be -1
    */
   public static Tensor of(byte[] data, long... shape) {
     return Creation.placed(Bulk.tensorOf(data, shape));
@@ -91,7 +95,7 @@ public final class Tensors {
    * {@return a copy of the values, as BOOL}
    *
    * @param data the values in C order
-   * @param shape none for a vector
+   * @param shape none for a vector; one size may be -1
    */
   public static Tensor of(boolean[] data, long... shape) {
     return Creation.placed(Bulk.tensorOf(data, shape));
@@ -103,7 +107,7 @@ public final class Tensors {
    * @param rows all of one length
    */
   public static Tensor of(float[][] rows) {
-    return Creation.placed(Nested.tensorOf(rows));
+    return Creation.placed(Nested.tensorOf(rows, null));
   }
 
   /**
@@ -112,7 +116,7 @@ public final class Tensors {
    * @param rows all of one length
    */
   public static Tensor of(double[][] rows) {
-    return Creation.placed(Nested.tensorOf(rows));
+    return Creation.placed(Nested.tensorOf(rows, null));
   }
 
   /**
@@ -121,7 +125,7 @@ public final class Tensors {
    * @param rows all of one length
    */
   public static Tensor of(long[][] rows) {
-    return Creation.placed(Nested.tensorOf(rows));
+    return Creation.placed(Nested.tensorOf(rows, null));
   }
 
   /**
@@ -130,7 +134,7 @@ public final class Tensors {
    * @param rows all of one length
    */
   public static Tensor of(int[][] rows) {
-    return Creation.placed(Nested.tensorOf(rows));
+    return Creation.placed(Nested.tensorOf(rows, null));
   }
 
   /**
@@ -139,7 +143,7 @@ public final class Tensors {
    * @param rows all of one length
    */
   public static Tensor of(short[][] rows) {
-    return Creation.placed(Nested.tensorOf(rows));
+    return Creation.placed(Nested.tensorOf(rows, null));
   }
 
   /**
@@ -148,7 +152,7 @@ public final class Tensors {
    * @param rows all of one length
    */
   public static Tensor of(byte[][] rows) {
-    return Creation.placed(Nested.tensorOf(rows));
+    return Creation.placed(Nested.tensorOf(rows, null));
   }
 
   /**
@@ -157,16 +161,72 @@ public final class Tensors {
    * @param rows all of one length
    */
   public static Tensor of(boolean[][] rows) {
-    return Creation.placed(Nested.tensorOf(rows));
+    return Creation.placed(Nested.tensorOf(rows, null));
   }
 
   /**
-   * {@return a copy of a rectangular array of three or more dimensions}
+   * {@return a copy of an array of arrays, as {@link #of(List, long...)} makes one}
    *
-   * @param nested such as a {@code float[][][]}
+   * @param nested such as a {@code float[][][]} or a {@code Double[][]}
    */
   public static Tensor of(Object[][] nested) {
-    return Creation.placed(Nested.tensorOf(nested));
+    return Creation.placed(Nested.tensorOf(nested, null));
+  }
+
+  /**
+   * {@return a copy of boxed values, in the promotion of their types} Integers alone stay exact.
+   * {@code BigDecimal}, and a {@code Number} of a parser's own class, count as FLOAT64.
+   *
+   * @param values numbers, booleans or {@link Complex}es, or lists or arrays of them to any depth
+   * @param shape none for that of the nesting; one size may be -1
+   * @throws ShapeException for a null or a ragged row, with its position
+   * @throws DTypeException for what is no number, with its position
+   */
+  public static Tensor of(List<?> values, long... shape) {
+    return Creation.placed(Nested.tensorOf(values, null, shape));
+  }
+
+  /**
+   * {@return a copy of boxed values, as {@link #of(List, long...)} takes them, in a dtype} An
+   * integer dtype drops fractions.
+   *
+   * @throws DTypeException for a value that an integer dtype cannot hold, with its position
+   */
+  public static Tensor of(List<?> values, DType dtype, long... shape) {
+    return Creation.placed(Nested.tensorOf(values, Objects.requireNonNull(dtype, "dtype"), shape));
+  }
+
+  /** {@return a copy of boxed values, as {@link #of(List, long...)} makes one} */
+  public static Tensor of(Object[] values, long... shape) {
+    return Creation.placed(Nested.tensorOf(values, null, shape));
+  }
+
+  /** {@return a copy of boxed values, as {@link #of(List, DType, long...)} makes one} */
+  public static Tensor of(Object[] values, DType dtype, long... shape) {
+    return Creation.placed(Nested.tensorOf(values, Objects.requireNonNull(dtype, "dtype"), shape));
+  }
+
+  /**
+   * {@return a tensor whose elements have these bits} For BOOL, any byte but 0 becomes 1. {@link
+   * Tensor#toRawBytes} goes the other way.
+   *
+   * @param raw the elements in C order, little-endian, as NumPy's {@code tobytes} gives them
+   * @param shape none for a vector; one size may be -1
+   */
+  public static Tensor copyOf(byte[] raw, DType dtype, long... shape) {
+    return copyOf(ByteBuffer.wrap(raw).order(ByteOrder.LITTLE_ENDIAN), dtype, shape);
+  }
+
+  /**
+   * {@return a tensor whose elements have the bits from a buffer's position to its limit} They are
+   * in the buffer's byte order, as for {@code asFloatBuffer()}: <b>a new buffer is big-endian</b>.
+   * For BOOL, any byte but 0 becomes 1.
+   *
+   * @param raw any buffer, at any alignment; its position stays
+   * @param shape none for a vector; one size may be -1
+   */
+  public static Tensor copyOf(ByteBuffer raw, DType dtype, long... shape) {
+    return Creation.placed(RawBytes.tensorOf(raw, dtype, shape));
   }
 
   /**
@@ -180,12 +240,25 @@ public final class Tensors {
    * @param direct aligned for the dtype, and in native order unless an element is one byte; if it
    *     is read-only, so is the tensor
    * @param dtype the type of the elements
-   * @param shape none for a vector
+   * @param shape none for a vector; one size may be -1
    * @return the tensor
    * @throws IllegalStateException if the buffer's memory has been freed
    */
   public static Tensor wrap(ByteBuffer direct, DType dtype, long... shape) {
     return Buffers.wrap(direct, dtype, shape);
+  }
+
+  /**
+   * {@return a tensor over a native segment of any size, which it holds as {@link #wrap} does}
+   *
+   * @param segment a {@code java.lang.foreign.MemorySegment}, which a library for Java 17 cannot
+   *     name; aligned for the dtype
+   * @param shape none for a vector; one size may be -1
+   * @throws IllegalStateException if its arena is closed
+   * @throws UnsupportedOperationException before JDK 22
+   */
+  public static Tensor wrapSegment(Object segment, DType dtype, long... shape) {
+    return Segments.wrap(segment, dtype, shape);
   }
 
   /**

@@ -14,7 +14,9 @@ import dev.tandem.internal.NativeOps;
 import dev.tandem.internal.lifetime.Owner;
 import dev.tandem.internal.lifetime.Scopes;
 import dev.tandem.internal.lifetime.Tracing;
+import dev.tandem.internal.ops.Reshaping;
 import dev.tandem.memory.MemorySpace;
+import java.util.Arrays;
 import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
@@ -105,7 +107,7 @@ public final class InteropDataBuffer implements AutoCloseable {
     MemorySpace space = deviceOnly ? MemorySpace.device(accelerator()) : MemorySpace.unpinnedHost();
     return finish(
         NativeOps.dbCreateExternalDataBuffer(
-            elements, dtype.code(), space.id(), deviceOnly ? special : primary, 0),
+            elements, dtype.code(), space.id(), deviceOnly ? special : primary, false, false, 0),
         buffer -> {
           buffer.owner.run("external", handle -> NativeOps.dbAttach(handle, accelerator().id()));
           if (primary != 0 && special != 0) {
@@ -144,10 +146,12 @@ public final class InteropDataBuffer implements AutoCloseable {
   /**
    * {@return a C-ordered tensor on the CPU, over the first elements}
    *
-   * @param shape none for a vector of all the elements
+   * @param shape none for a vector of all the elements; with a size of -1, it takes all of them too
    */
   public Tensor asTensor(long... shape) {
-    return tensor(Layout.dense(shape.length == 0 ? new long[] {length()} : shape.clone(), Order.C));
+    boolean takesAll = shape.length == 0 || Arrays.stream(shape).anyMatch(size -> size == -1);
+    long[] sizes = takesAll ? Reshaping.ofData("asTensor", length(), shape) : shape.clone();
+    return tensor(Layout.dense(sizes, Order.C));
   }
 
   /**

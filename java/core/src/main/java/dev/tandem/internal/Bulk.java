@@ -9,10 +9,12 @@ import dev.tandem.Tensor;
 import dev.tandem.backend.Locality;
 import dev.tandem.internal.call.Recorder;
 import dev.tandem.internal.ops.Copy;
+import dev.tandem.internal.ops.Reshaping;
 import dev.tandem.internal.ops.Zeros;
 import java.lang.ref.Reference;
 import java.lang.reflect.Array;
 import java.util.Arrays;
+import java.util.function.Consumer;
 
 /** Moves whole primitive arrays into and out of tensors, in C order. */
 public final class Bulk {
@@ -32,9 +34,7 @@ public final class Bulk {
 
   /** A new tensor of the array's own dtype. No shape means a vector. */
   public static Tensor tensorOf(Object array, long... shape) {
-    int length = Array.getLength(array);
-    long[] sizes = shape.length == 0 ? new long[] {length} : shape;
-    checkLength("of", length, sizes);
+    long[] sizes = Reshaping.ofData("of", Array.getLength(array), shape);
     Tensor tensor = Zeros.onHost(dtypeOf(array.getClass().getComponentType()), sizes);
     move(tensor, 0, array, false);
     return tensor;
@@ -43,24 +43,29 @@ public final class Bulk {
   /** Fills {@code array}, as {@link Copy#checked} casts, and returns it. */
   public static <A> A read(Tensor tensor, A array) {
     DType dtype = check("copyTo", tensor, array);
-    if (tensor.dtype().isComplex() && dtype != DType.BOOL) {
+    readDense("copyTo", tensor, dtype, dense -> move(dense, dense.offset(), array, true));
+    return array;
+  }
+
+  /** Gives {@code reader} the elements contiguously, with the bits that they have as a dtype. */
+  public static void readDense(String op, Tensor tensor, DType dtype, Consumer<Tensor> reader) {
+    if (tensor.dtype().isComplex() && !dtype.isComplex() && dtype != DType.BOOL) {
       throw new DTypeException(
-          "copyTo: an array would lack the imaginary parts of %s; copy viewAsReal(), real() or imag()"
-              .formatted(tensor.dtype().numpyName()));
+          "%s: an array would lack the imaginary parts of %s; copy viewAsReal(), real() or imag()"
+              .formatted(op, tensor.dtype().numpyName()));
     }
     // A trace refuses it here, and so by its own name.
-    Internals.owner(tensor).handle("copyTo");
+    Internals.owner(tensor).handle(op);
     if (isDirect(tensor, dtype)) {
-      move(tensor, tensor.offset(), array, true);
+      reader.accept(tensor);
     } else {
       try (Tensor source = tensor.to(packerOf(tensor));
           Tensor dense = Copy.checked(source, dtype).run()) {
-        move(dense, 0, array, true);
+        reader.accept(dense);
       } catch (DTypeException e) {
-        throw outOfRange("copyTo", e);
+        throw outOfRange(op, e);
       }
     }
-    return array;
   }
 
   /** Fills {@code tensor}, as {@link Copy#checked} casts, and returns it. */
@@ -122,7 +127,7 @@ public final class Bulk {
     }
   }
 
-  static DType dtypeOf(Class<?> element) {
+  public static DType dtypeOf(Class<?> element) {
     return switch (element.getName()) {
       case "float" -> DType.FLOAT32;
       case "double" -> DType.FLOAT64;
@@ -138,7 +143,7 @@ public final class Bulk {
   }
 
   /** Copies between the array and the buffer's elements from {@code offset} on. */
-  static void move(Tensor tensor, long offset, Object array, boolean toArray) {
+  public static void move(Tensor tensor, long offset, Object array, boolean toArray) {
     long handle = Internals.owner(tensor).handle(toArray ? "copyTo" : "copyFrom");
     if (array instanceof float[] floats) {
       NativeOps.dbCopyFloats(handle, offset, floats, toArray);

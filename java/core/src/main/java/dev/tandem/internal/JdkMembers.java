@@ -61,7 +61,7 @@ public final class JdkMembers {
   }
 
   /** Throws what the method throws, which is unchecked. */
-  static Object call(Method method, Object target, Object... arguments) {
+  public static Object call(Method method, Object target, Object... arguments) {
     try {
       return method.invoke(target, arguments);
     } catch (InvocationTargetException e) {

@@ -88,8 +88,10 @@ class SyntaxTest {
         assertEqual(Tensors.scalar(5L), tensor(DType.INT64) { 5 })
         assertEqual(Tensors.zeros(DType.FLOAT64, 1, 0), tensorOf(listOf(emptyList<Int>())))
         assertThat(tensorOf(1, 2.5f).dtype()).isEqualTo(DType.FLOAT64)
-        assertThat(assertThrows<ShapeException> { tensorOf(listOf(listOf(1), listOf(2, 3))) }).hasMessageContaining("at [1]")
+        assertThat(assertThrows<ShapeException> { tensorOf(listOf(listOf(1), listOf(2, 3))) }).hasMessageContaining("row [1]")
         assertThrows<ShapeException> { tensorOf(listOf(1, null)) }
+        assertEqual(expected, tensorOf(listOf(floatArrayOf(0f, 1f, 2f), arrayOf(10f, 11f, 12f))))
+        assertThat(assertThrows<RuntimeException> { expected.lease().segment<String>() }).hasMessageContaining("MemorySegment")
         assertThrows<DTypeException> { tensorOf(listOf(300), DType.UINT8) }
         assertThrows<ShapeException> { tensor(DType.INT8, 1 shl 20, 1 shl 20) { 0 } }
     }

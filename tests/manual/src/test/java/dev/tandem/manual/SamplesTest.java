@@ -40,7 +40,8 @@ class SamplesTest {
 
   @TestFactory
   Stream<DynamicTest> javaSamplesRun() throws IOException {
-    List<Block> blocks = Manual.blocks("java");
+    boolean hasSegments = Runtime.version().feature() >= 22;
+    List<Block> blocks = Manual.blocks(hasSegments ? "java(?: jdk22)?" : "java");
     String imports = IMPORTS + Files.readString(Path.of(System.getProperty("tandem.test.imports")));
     List<String> arguments = arguments("-proc:none", "-encoding", "UTF-8");
     for (Block block : blocks) {

@@ -7,6 +7,7 @@ import dev.tandem.DType;
 import dev.tandem.Device;
 import dev.tandem.Expr;
 import dev.tandem.Tensor;
+import dev.tandem.Tensors;
 import dev.tandem.backend.OpContext;
 import dev.tandem.backend.ShapeInfo;
 import dev.tandem.grad.Grad;
@@ -54,6 +55,8 @@ final class Arguments {
   private static final List<String> WORDS =
       List.of("a", "a", "a", "b", "b", "#", "", "C", "é\0\ud800", "../a", "__metadata__");
 
+  private static final String SEGMENT = "java.lang.foreign.MemorySegment";
+
   private final World world;
   private final Dice dice;
   private final Numbers numbers;
@@ -84,7 +87,7 @@ final class Arguments {
     makers.put(float.class, name -> (float) numbers.real());
     makers.put(double.class, name -> numbers.real());
     makers.put(char.class, name -> ",;.\t\"\né0".charAt(dice.below(8)));
-    makers.put(Object.class, name -> value(dice.oneIn(2) ? int[].class : member.owner, "element"));
+    makers.put(Object.class, this::object);
     makers.put(
         Number.class,
         name ->
@@ -158,6 +161,9 @@ final class Arguments {
     } else if (type instanceof ParameterizedType generic) {
       if (generic.getRawType() == UnaryOperator.class) {
         return Functions.unary(dice);
+      } else if (generic.getRawType() == Class.class) {
+        Class<?> segments = Class.forName(Object.class.getModule(), SEGMENT);
+        return segments == null ? Object.class : segments;
       } else if (generic.getRawType() == Function.class) {
         return Functions.ofList(model == null ? tensor(name) : model, dice);
       }
@@ -186,6 +192,13 @@ final class Arguments {
     return plain.isEnum() ? dice.pick(plain.getEnumConstants()) : shared(plain);
   }
 
+  private Object object(String name) {
+    if (member.owner == Tensors.class) {
+      return value(dice.oneIn(4) ? int[].class : Number.class, "element");
+    }
+    return value(dice.oneIn(2) ? int[].class : member.owner, "element");
+  }
+
   private Object collection(ParameterizedType type, String name) {
     Type[] of = type.getActualTypeArguments();
     List<Object> list = new ArrayList<>();
@@ -208,6 +221,7 @@ final class Arguments {
           case "array" -> model == null ? 4 : (int) model.length();
           case "index", "strides" -> model == null ? 2 : model.rank();
           case "data" -> 4;
+          case "raw" -> 16;
           case "axes", "dims" -> dice.below(3);
           case "any" -> dice.oneIn(50) ? 33 : dice.below(5);
           default -> dice.oneIn(3) ? 1 : 2;

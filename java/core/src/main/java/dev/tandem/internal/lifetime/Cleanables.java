@@ -141,6 +141,11 @@ public final class Cleanables {
     }
   }
 
+  /** Keeps our class loader, and so all memory, until the result runs. */
+  public static Runnable pinLoader() {
+    return Pins.CLEANER.register(Cleanables.class, () -> {})::clean;
+  }
+
   private static boolean keepsOurLoader(Class<?> type) {
     ClassLoader ours = Cleanables.class.getClassLoader();
     ClassLoader loader = type.getClassLoader();

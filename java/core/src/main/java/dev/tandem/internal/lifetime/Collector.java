@@ -145,6 +145,7 @@ public final class Collector {
 
   private static void freeWhatWasFound() {
     Storage.settle();
+    NativeOps.deliverPostponed();
     Cleanables.sweep();
     long start = System.nanoTime();
     while (Cleanables.IN_FLIGHT.get() > 0 && System.nanoTime() - start < LONGEST_WAIT_NANOS) {

@@ -1,5 +1,6 @@
 package dev.tandem.internal.ops;
 
+import dev.tandem.DType;
 import dev.tandem.Order;
 import dev.tandem.ShapeException;
 import dev.tandem.Tensor;
@@ -15,27 +16,58 @@ public final class Reshaping {
   /** A copy of {@code wanted} with its -1, if it has one, worked out. */
   public static long[] resolve(Layout layout, long[] wanted) {
     long[] shape = wanted.clone();
+    String fault = settle(shape, layout.length());
+    if (fault != null || Layout.lengthOf(shape) != layout.length()) {
+      String reason = fault != null ? fault : "it has " + layout.length() + " elements";
+      throw mismatch(layout, wanted, reason);
+    }
+    return shape;
+  }
+
+  /** The same, for that many of a caller's values. No shape means a vector. */
+  public static long[] ofData(String op, long count, long[] wanted) {
+    long[] shape = wanted.length == 0 ? new long[] {count} : wanted.clone();
+    String fault = settle(shape, count);
+    if (fault != null || Layout.lengthOf(shape) != count) {
+      String size =
+          Arrays.equals(shape, wanted) ? "has " + Layout.lengthOf(shape) : "leaves some over";
+      String reason = fault != null ? "does not fit: " + fault : size;
+      throw new ShapeException(
+          "%s: the data has %d values, but shape %s %s"
+              .formatted(op, count, Arrays.toString(wanted), reason));
+    }
+    return shape;
+  }
+
+  /** The same, for the elements in that many bytes. */
+  public static long[] ofBytes(String op, long bytes, DType dtype, long[] wanted) {
+    if (bytes % dtype.byteSize() != 0) {
+      throw new ShapeException(
+          "%s: %d bytes are not a whole number of %s".formatted(op, bytes, dtype.numpyName()));
+    }
+    return ofData(op, bytes / dtype.byteSize(), wanted);
+  }
+
+  /** Replaces a -1 by the largest size that {@code count} elements fill, or says why it cannot. */
+  private static @Nullable String settle(long[] shape, long count) {
     int unknown = -1;
     for (int axis = 0; axis < shape.length; axis++) {
       if (shape[axis] == -1 && unknown < 0) {
         unknown = axis;
         shape[axis] = 1;
       } else if (shape[axis] < 0) {
-        throw mismatch(layout, wanted, "only one size may be -1, and none lower");
+        return "only one size may be -1, and none lower";
       }
     }
-    long length = Layout.lengthOf(shape);
-    if (unknown >= 0 && length == 0) {
-      throw mismatch(layout, wanted, "a size of 0 leaves the -1 undecided");
+    if (unknown < 0) {
+      return null;
     }
-    if (unknown >= 0) {
-      shape[unknown] = layout.length() / length;
-      length *= shape[unknown];
+    long others = Layout.lengthOf(shape);
+    if (others == 0) {
+      return "a size of 0 leaves the -1 undecided";
     }
-    if (length != layout.length()) {
-      throw mismatch(layout, wanted, "it has " + layout.length() + " elements");
-    }
-    return shape;
+    shape[unknown] = count / others;
+    return null;
   }
 
   /** The elements in C order under a resolved shape, or null if no strides can say that. */
