@@ -1,5 +1,6 @@
 """Fourier and cosine transforms, and spectrograms, against SciPy."""
 
+import itertools
 from collections.abc import Callable
 from typing import Any
 
@@ -63,6 +64,27 @@ def _lines(f: Family, name: str) -> None:
         f.refuses(method, arguments, "ShapeException")
     for n in (0, -2, 2**32 + 1, 2**62):
         f.refuses(method, [cube, n, 0], "IllegalArgumentException")
+
+
+def _many_lines(f: Family) -> None:
+    """Lines in the lanes of vectors: each radix first and last, and vectors that are not full."""
+    lengths = (*range(2, 13), 14, 16, 21, 22, 25, 32, 36, 49, 64, 81, 100, 128, 144, 630, 1024)
+    names, counts = itertools.cycle((*NAMES, "fft")), itertools.cycle((35, 32, 18))
+    for n, bits, axis in itertools.product(lengths, (32, 64), (0, 1)):
+        name, count = next(names), next(counts)
+        length = n if name in ("fft", "ifft") else 2 * n
+        size = n + 1 if name in ("irfft", "hfft") else length
+        x = _signal(f, name, (count, size) if axis else (size, count), "c", bits)
+        f.case(f"Fft.{name}", [x, length, axis, "ORTHO"], _along(name), BOUND)
+    for shape in ((4096, 4), (4200, 4), (16, 3), (15, 4), (16, 4), (40, 15)):
+        f.case("Fft.fft", [_signal(f, "fft", shape), -1, 0], _along("fft"), BOUND)
+    for name, layout in zip(itertools.cycle(NAMES[1:4]), LAYOUTS):
+        x = _signal(f, name, (2, 20, 21), layout)
+        for n, axis in ((20, 1), (20, 2), (40, 1), (40, 2)):
+            f.case(f"Fft.{name}", [x, n, axis], _along(name), BOUND)
+    for axis in (0, 1):
+        x = f.array("float32", (21, 31))[1:, 1:]
+        f.case("Fft.ifft", [x, -1, axis], _along("ifft"), BOUND)
 
 
 def _several_axes(f: Family, name: str) -> None:
@@ -240,6 +262,7 @@ def define(f: Family) -> None:
     for name in NAMES:
         _lines(f, name)
         _several_axes(f, name)
+    _many_lines(f)
     _long_lines(f)
     _structured(f)
     _cosines(f)

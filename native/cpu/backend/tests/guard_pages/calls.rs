@@ -115,6 +115,7 @@ pub fn calls(op: &Op, dtype: DType, n: usize) -> Vec<Call> {
         Kernel::Signal(Signal::Fourier(spectrum)) => {
             let mut calls = along(&|axis| vec![0, 1, if axis == 1 { size } else { 4 }, axis]);
             calls.push(call(&[x(&[3, n])], &[1, 0, size + 1, 0, 1]));
+            calls.push(call(&[x(&[20, n])], &[0, 0, size, 0, 1]));
             if spectrum == Spectrum::HalfOut {
                 calls.push(call(&[x(&[3, n]), x(&[n])], &[0, 0, size, 1]));
             }

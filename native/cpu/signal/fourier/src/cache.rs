@@ -11,6 +11,7 @@ use tandem_simd::Isa;
 
 use crate::float::Float;
 use crate::roots::root;
+use crate::stages::{self, Stages};
 
 /// A plan's tables are on the heap, where a failure would abort. This keeps one under 16 MB.
 pub const LONGEST: usize = 1 << 17;
@@ -22,6 +23,7 @@ pub struct Plan<T> {
     pub fft: Arc<dyn Fft<T>>,
     inverse: bool,
     twiddles: OnceLock<Vec<Complex<T>>>,
+    stages: OnceLock<Option<Stages<T>>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -44,7 +46,8 @@ impl Key {
                 rest /= prime;
             }
         }
-        self.length * self.dtype.size() * if rest == 1 { 2 } else { 8 }
+        let for_stages = if self.length <= stages::LONGEST { 2 } else { 0 };
+        self.length * self.dtype.size() * if rest == 1 { 2 + for_stages } else { 8 }
     }
 }
 
@@ -59,7 +62,8 @@ impl<T: Float> Plan<T> {
         }
         // Planning can take milliseconds, so it holds no lock.
         let fft = T::plan(length, inverse, vectors);
-        let plan = Arc::new(Self { fft, inverse, twiddles: OnceLock::new() });
+        let plan =
+            Arc::new(Self { fft, inverse, twiddles: OnceLock::new(), stages: OnceLock::new() });
         let mut plans = PLANS.lock();
         plans.retain(|entry| entry.0 != key);
         plans.push((key, plan.clone()));
@@ -69,6 +73,11 @@ impl<T: Float> Plan<T> {
             plans.remove(0);
         }
         plan
+    }
+
+    /// The same transform with a line in each lane, if its length has one.
+    pub fn stages(&self) -> Option<&Stages<T>> {
+        self.stages.get_or_init(|| Stages::new(self.fft.len(), self.inverse)).as_ref()
     }
 
     /// For a real signal of twice its length: −i times each root of that order, from the first to

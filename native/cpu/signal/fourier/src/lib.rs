@@ -1,15 +1,21 @@
 //! Fourier transforms of any length, along any axes of any layout.
 //!
 //! RustFFT transforms lines of up to [`cache::LONGEST`] complex numbers. Longer ones are composed of
-//! those, so that threads can share a line, and all memory that grows with it is counted.
+//! those, so that threads can share a line, and all memory that grows with it is counted. Many
+//! short lines go through [`lanes`] instead.
 
+#[cfg(target_arch = "x86_64")]
+mod avx2;
+mod butterfly;
 mod cache;
 mod chirp;
 mod float;
+mod lanes;
 mod line;
 mod pass;
 mod roots;
 mod split;
+mod stages;
 mod transform;
 mod vector;
 

@@ -9,6 +9,7 @@ use tandem_base::{DType, Result};
 use tandem_copy::pool::{self, Shared};
 
 use crate::float::Float;
+use crate::lanes::Lanes;
 use crate::roots::Roots;
 use crate::transform::Transform;
 use crate::vector::{Mirror, Scale, dispatch};
@@ -61,6 +62,20 @@ impl<T: Float> Line<T> {
             Kind::RealToHalf => [real, half],
             Kind::HalfToReal => [half, real],
         }
+    }
+
+    /// As [`Lanes::new`]. It leaves a whole spectrum of a real signal to [`complete`].
+    pub fn lanes(&self, count: usize, are_columns: bool) -> Option<Lanes<'_, T>> {
+        match &self.transform {
+            Transform::Direct(plan) if self.is_paired || self.kind == Kind::Complex => {
+                Lanes::new(plan, self.kind, self.scale, count, are_columns)
+            }
+            _ => None,
+        }
+    }
+
+    pub fn kind(&self) -> Kind {
+        self.kind
     }
 
     pub fn is_threaded(&self) -> bool {
@@ -174,7 +189,7 @@ impl<T: Float> Line<T> {
 }
 
 /// Fills in the rest of a spectrum from its half.
-fn complete<T: Float>(bins: &mut [Complex<T>]) {
+pub fn complete<T: Float>(bins: &mut [Complex<T>]) {
     let (half, rest) = bins.split_at_mut(bins.len() / 2 + 1);
     rest.iter_mut().rev().zip(&half[1..]).for_each(|(image, bin)| *image = bin.conj());
 }

@@ -11,7 +11,8 @@ use tandem_copy::pool::{self, Shared};
 use tandem_copy::{Panel, coalesce, transfer};
 
 use crate::float::Float;
-use crate::line::Line;
+use crate::lanes::Lanes;
+use crate::line::{Kind, Line, complete};
 use crate::vector::{Taper, dispatch};
 
 /// The bytes of short lines in a block, which then stays in the L1 cache.
@@ -71,6 +72,16 @@ impl Side<'_> {
     }
 }
 
+/// Lines that are transformed together.
+struct Block<'a, T> {
+    sides: [&'a Side<'a>; 2],
+    panels: [Panel; 2],
+    count: usize,
+    /// That of the slots.
+    pitch: usize,
+    lanes: Option<Lanes<'a, T>>,
+}
+
 impl<T: Float> Pass<'_, T> {
     /// Without an input it works in place.
     pub fn run(
@@ -84,22 +95,27 @@ impl<T: Float> Pass<'_, T> {
         let mut layouts = views.map(|view| view.layout().select(others()));
         coalesce(&mut layouts);
         let width = layouts[0].shape.last().copied().unwrap_or(1);
+        let is_across = views.iter().any(|view| view.layout().strides[axis] != 1);
+        let lanes = self.line.lanes(width, is_across);
+        let takes_columns = lanes.is_some() && self.line.kind() != Kind::RealToWhole;
         let [mut from, to] = [0, 1].map(|side| {
             let (view, wanted, lines) = (views[side], self.line.sides()[side], &layouts[side]);
             let present = view.shape()[axis].min(wanted.1);
             let strides = [lines.strides.last().copied().unwrap_or(0), view.layout().strides[axis]];
-            let is_staged = (view.dtype(), present) != wanted || strides[1] != 1;
+            let is_ready =
+                strides[1] == 1 || (takes_columns && strides[0] == 1 && wanted.0.is_complex());
+            let is_staged = (view.dtype(), present) != wanted || !is_ready;
             let rows = lines.select(0..lines.rank().saturating_sub(1));
             Side { view, rows, strides, wanted, present, is_staged }
         });
-        from.is_staged |= input.is_none() || self.window.is_some();
+        from.is_staged |= (input.is_none() && lanes.is_none()) || self.window.is_some();
 
         let longest = from.parts(from.wanted.1).max(to.parts(to.wanted.1)).div_ceil(2);
-        let is_across = from.strides[1] != 1 || to.strides[1] != 1;
-        let lines = match (self.line.is_threaded(), is_across) {
-            (true, _) => 1,
-            (false, true) => block_lines::<T>(longest),
-            (false, false) => (BLOCK_BYTES / size_of::<Complex<T>>() / longest).max(1),
+        let lines = match lanes {
+            Some(lanes) => lanes.group(is_across),
+            None if self.line.is_threaded() => 1,
+            None if is_across => block_lines::<T>(longest),
+            None => (BLOCK_BYTES / size_of::<Complex<T>>() / longest).max(1),
         };
         let (lines, pitch) = (lines.min(width), pitch_for::<T>(longest));
         let slots = match (from.is_staged, to.is_staged) {
@@ -108,7 +124,8 @@ impl<T: Float> Pass<'_, T> {
             _ => lines,
         };
         let slots = (slots * pitch).next_multiple_of(T::PER_LINE);
-        let share = (slots + self.line.scratch_length()).next_multiple_of(T::PER_LINE);
+        let own = lanes.map_or(self.line.scratch_length(), |lanes| lanes.scratch_length(lines));
+        let share = (slots + own).next_multiple_of(T::PER_LINE);
 
         let blocks_in_row = width.div_ceil(lines);
         let blocks = from.rows.length() * blocks_in_row;
@@ -125,8 +142,9 @@ impl<T: Float> Pass<'_, T> {
                     let (row, first) = (block / blocks_in_row, block % blocks_in_row * lines);
                     let count = lines.min(width - first);
                     let panels = [&from, &to].map(|side| side.panel(row, first, count));
+                    let block = Block { sides: [&from, &to], panels, count, pitch, lanes };
                     // SAFETY: the panels were checked, and blocks have no line in common.
-                    unsafe { self.block([&from, &to], panels, count, slots, pitch, scratch) };
+                    unsafe { self.block(block, slots, scratch) };
                 }
             });
             Ok(())
@@ -137,13 +155,11 @@ impl<T: Float> Pass<'_, T> {
     /// The panels hold `count` lines of their sides, and nothing else is using those of the output.
     unsafe fn block(
         &self,
-        [from, to]: [&Side<'_>; 2],
-        [source, target]: [Panel; 2],
-        count: usize,
+        block: Block<'_, T>,
         slots: &mut [Complex<T>],
-        pitch: usize,
         scratch: &mut [Complex<T>],
     ) {
+        let Block { sides: [from, to], panels: [source, target], count, pitch, lanes } = block;
         let [reads, writes] = [from, to].map(|side| side.parts(side.wanted.1));
         let first_slot = usize::from(from.is_staged && to.is_staged);
         if from.is_staged {
@@ -160,20 +176,12 @@ impl<T: Float> Pass<'_, T> {
         let [given, staged] = [from, to].map(|side| side.slots(slots, pitch));
         let read = if from.is_staged { given.at(first_slot, 0) } else { source };
         let written = if to.is_staged { staged } else { target };
-        let is_one_run = self.line.takes_many()
-            && first_slot == 0
-            && [read, written].iter().all(|panel| panel.is_dense(count, from.wanted.1));
-        let together = if is_one_run { count } else { 1 };
-        for line in (0..count).step_by(together) {
-            // SAFETY: each is adjacent elements of the transform's dtype, and the two are apart.
-            let (from, to) = unsafe {
-                let [from, to] = [read, written].map(|panel| panel.at(line, 0).address.cast::<T>());
-                (
-                    std::slice::from_raw_parts(from, together * reads),
-                    std::slice::from_raw_parts_mut(to, together * writes),
-                )
-            };
-            self.line.run(from, to, scratch);
+        // SAFETY: each has the lines of its side, as the transform takes them.
+        unsafe {
+            match lanes {
+                Some(lanes) => self.in_lanes(lanes, [read, written], count, scratch),
+                None => self.in_turn([read, written], count, [reads, writes], scratch),
+            }
         }
         // SAFETY: the caller's promise, and the slots hold the results.
         unsafe {
@@ -182,6 +190,52 @@ impl<T: Float> Pass<'_, T> {
                 true if count == 1 => transfer(staged, target, 1, to.present),
                 true => transfer(staged.transposed(), target.transposed(), to.present, count),
             }
+        }
+    }
+
+    /// # Safety
+    /// As [`Lanes::run`]. The elements of a real signal's whole spectrum are adjacent.
+    unsafe fn in_lanes(
+        &self,
+        lanes: Lanes<'_, T>,
+        [read, written]: [Panel; 2],
+        count: usize,
+        scratch: &mut [Complex<T>],
+    ) {
+        // SAFETY: the caller's promise.
+        unsafe { lanes.run(read, written, count, scratch) };
+        let [_, (_, length)] = self.line.sides();
+        for line in 0..if self.line.kind() == Kind::RealToWhole { count } else { 0 } {
+            let start = written.at(line, 0).address.cast();
+            // SAFETY: the caller's promise.
+            complete::<T>(unsafe { std::slice::from_raw_parts_mut(start, length) });
+        }
+    }
+
+    /// # Safety
+    /// Each panel has `count` lines of so many adjacent real numbers. A line that is written is
+    /// apart from the line that it is made of, and from all after that.
+    unsafe fn in_turn(
+        &self,
+        panels @ [read, written]: [Panel; 2],
+        count: usize,
+        [reads, writes]: [usize; 2],
+        scratch: &mut [Complex<T>],
+    ) {
+        let is_one_run = self.line.takes_many()
+            && read.address != written.at(1, 0).address
+            && panels.iter().all(|panel| panel.is_dense(count, reads / 2));
+        let together = if is_one_run { count } else { 1 };
+        for line in (0..count).step_by(together) {
+            let [from, to] = panels.map(|panel| panel.at(line, 0).address.cast::<T>());
+            // SAFETY: the caller's promise, and panels that share the slots are not one run.
+            let (from, to) = unsafe {
+                (
+                    std::slice::from_raw_parts(from, together * reads),
+                    std::slice::from_raw_parts_mut(to, together * writes),
+                )
+            };
+            self.line.run(from, to, scratch);
         }
     }
 }

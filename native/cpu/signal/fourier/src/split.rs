@@ -11,6 +11,8 @@ use tandem_copy::{Panel, transfer};
 
 use crate::cache::{LONGEST, Plan};
 use crate::float::Float;
+use crate::lanes::Lanes;
+use crate::line::Kind;
 use crate::pass::{block_lines, pitch_for};
 use crate::roots::Roots;
 
@@ -26,6 +28,10 @@ pub struct Split<T> {
     share: usize,
 }
 
+fn lanes<T: Float>(plan: &Plan<T>) -> Option<Lanes<'_, T>> {
+    Lanes::new(plan, Kind::Complex, T::one(), SHORTEST, true)
+}
+
 impl<T: Float> Split<T> {
     /// `None` unless the length has two factors that suit.
     pub fn new(context: Context<'_>, length: usize, inverse: bool) -> Result<Option<Self>> {
@@ -34,7 +40,8 @@ impl<T: Float> Split<T> {
         let plans = [length / side, side].map(|side| Plan::<T>::of(side, inverse));
         let shares = plans.iter().map(|plan| {
             let (side, own) = (plan.fft.len(), plan.fft.get_immutable_scratch_len());
-            (block_lines::<T>(side) + 1) * pitch_for::<T>(side) + own
+            let in_lanes = lanes(plan).map_or(0, |lanes| lanes.scratch_length(lanes.group(true)));
+            in_lanes.max((block_lines::<T>(side) + 1) * pitch_for::<T>(side) + own)
         });
         let share = shares.fold(0, usize::max).next_multiple_of(T::PER_LINE);
         let roots = Roots::new(context, length, inverse)?;
@@ -60,29 +67,36 @@ impl<T: Float> Split<T> {
         };
         let scratch = Shared::new(scratch);
         for (step, [side, width]) in [[first, second], [second, first]].into_iter().enumerate() {
-            let (lines, pitch) = (block_lines::<T>(side), pitch_for::<T>(side));
+            let (lanes, pitch) = (lanes(&self.plans[step]), pitch_for::<T>(side));
+            let lines = lanes.map_or(block_lines::<T>(side), |lanes| lanes.group(true));
             pool::run_shared(self.threads, width.div_ceil(lines), &|worker, block| {
                 // SAFETY: a worker has its share alone.
                 let share = unsafe { scratch.part(worker * self.share, self.share) };
-                let (slots, scratch) = share.split_at_mut((lines + 1) * pitch);
                 let (start, count) = (block * lines, lines.min(width - block * lines));
+                let read = columns([source, target][step], start, width);
+                let rows = Panel::dense(columns(target, start * side, 1).address, T::COMPLEX, side);
+                // SAFETY: in the first step these rows lie in `to`, and only this task has them.
+                let row = |line: usize| unsafe {
+                    std::slice::from_raw_parts_mut(rows.at(line, 0).address.cast(), side)
+                };
+                if let Some(lanes) = lanes {
+                    // SAFETY: the columns and rows lie in their matrices, and only this task writes them.
+                    unsafe { lanes.run(read, [rows, read][step], count, share) };
+                    for line in 0..if step == 0 { count } else { 0 } {
+                        self.roots.rotate::<T>(row(line), 0, start + line);
+                    }
+                    return;
+                }
+                let (slots, scratch) = share.split_at_mut((lines + 1) * pitch);
                 let staged = |slots: &mut [Complex<T>]| {
                     Panel::dense(slots.as_mut_ptr().cast(), T::COMPLEX, pitch)
                 };
-                let read = columns([source, target][step], start, width);
                 // SAFETY: the columns lie in their matrix, and only this task writes them.
                 unsafe { transfer(read, staged(&mut slots[pitch..]), count, side) };
                 // Each line's result takes the slot that the line before it has left.
                 for line in 0..count {
                     let (free, given) = slots[line * pitch..].split_at_mut(pitch);
-                    let result = match step {
-                        // SAFETY: the row lies in `to`, and only this task has it.
-                        0 => unsafe {
-                            let row = columns(target, (start + line) * side, 1);
-                            std::slice::from_raw_parts_mut(row.address.cast(), side)
-                        },
-                        _ => &mut free[..side],
-                    };
+                    let result = if step == 0 { row(line) } else { &mut free[..side] };
                     self.plans[step].fft.process_immutable_with_scratch(
                         &given[..side],
                         result,

@@ -14,7 +14,37 @@ pub trait Vector<T: Float>: Pod {
     /// Multiplies each part by the same part of `other`.
     fn scaled(self, other: Self) -> Self;
     fn times(self, other: Self) -> Self;
+    /// Exchanges the two parts of each number.
+    fn swapped(self) -> Self;
     fn reversed(self) -> Self;
+
+    /// Two elements of as many lines as it has lanes, which lie `pitch` real numbers apart.
+    ///
+    /// # Safety
+    /// The lines have those elements.
+    unsafe fn load_across(first: *const Complex<T>, pitch: isize) -> [Self; 2];
+
+    /// The reverse of [`Self::load_across`].
+    ///
+    /// # Safety
+    /// The lines have those elements, and nothing else is using them.
+    unsafe fn store_across(pair: [Self; 2], first: *mut Complex<T>, pitch: isize);
+
+    #[inline(always)]
+    fn plus_scaled(self, a: Self, b: Self) -> Self {
+        self.plus(a.scaled(b))
+    }
+
+    #[inline(always)]
+    fn minus_scaled(self, a: Self, b: Self) -> Self {
+        self.minus(a.scaled(b))
+    }
+
+    /// Multiplies each number by the same one.
+    #[inline(always)]
+    fn times_one(self, other: &Complex<T>) -> Self {
+        self.times(Self::splat(other.re, other.im))
+    }
 
     #[inline(always)]
     fn splat(re: T, im: T) -> Self {
@@ -54,8 +84,25 @@ impl<T: Float> Vector<T> for Complex<T> {
     }
 
     #[inline(always)]
+    fn swapped(self) -> Self {
+        Self::new(self.im, self.re)
+    }
+
+    #[inline(always)]
     fn reversed(self) -> Self {
         self
+    }
+
+    #[inline(always)]
+    unsafe fn load_across(first: *const Self, _: isize) -> [Self; 2] {
+        // SAFETY: the caller's promise.
+        unsafe { first.cast::<[Self; 2]>().read() }
+    }
+
+    #[inline(always)]
+    unsafe fn store_across(pair: [Self; 2], first: *mut Self, _: isize) {
+        // SAFETY: the caller's promise.
+        unsafe { first.cast::<[Self; 2]>().write(pair) }
     }
 }
 
@@ -64,64 +111,21 @@ pub trait Loop<T: Float> {
     fn run<V: Vector<T>>(self);
 }
 
+/// Whether [`dispatch`] has vectors of more than one number.
+#[inline(always)]
+pub fn has_vectors() -> bool {
+    cfg!(target_arch = "x86_64") && tandem_simd::Isa::current() != tandem_simd::Isa::Baseline
+}
+
 /// AVX-512 gets the vectors of AVX2, as it does in RustFFT.
 #[inline(always)]
 pub fn dispatch<T: Float>(work: impl Loop<T>) {
     #[cfg(target_arch = "x86_64")]
-    if tandem_simd::Isa::current() != tandem_simd::Isa::Baseline {
+    if has_vectors() {
         // SAFETY: each other set of x86-64 includes AVX2 and FMA.
-        return unsafe { avx2::run(work) };
+        return unsafe { crate::avx2::run(work) };
     }
     work.run::<Complex<T>>();
-}
-
-#[cfg(target_arch = "x86_64")]
-mod avx2 {
-    use std::arch::x86_64::*;
-
-    use super::{Float, Loop, Vector};
-
-    #[target_feature(enable = "avx2,fma")]
-    pub fn run<T: Float>(work: impl Loop<T>) {
-        work.run::<T::Avx2>();
-    }
-
-    macro_rules! methods {
-        ($($name:ident($a:ident $(, $b:ident)?) $body:block)+) => {$(
-            #[inline(always)]
-            fn $name(self $(, $b: Self)?) -> Self {
-                let $a = self;
-                // SAFETY: only `run` names these vectors.
-                unsafe { $body }
-            }
-        )+};
-    }
-
-    impl Vector<f32> for __m256 {
-        methods! {
-            plus(a, b) { _mm256_add_ps(a, b) }
-            minus(a, b) { _mm256_sub_ps(a, b) }
-            scaled(a, b) { _mm256_mul_ps(a, b) }
-            times(a, b) {
-                let crossed = _mm256_mul_ps(_mm256_permute_ps::<0xb1>(a), _mm256_movehdup_ps(b));
-                _mm256_fmaddsub_ps(a, _mm256_moveldup_ps(b), crossed)
-            }
-            reversed(a) { _mm256_castpd_ps(_mm256_permute4x64_pd::<0x1b>(_mm256_castps_pd(a))) }
-        }
-    }
-
-    impl Vector<f64> for __m256d {
-        methods! {
-            plus(a, b) { _mm256_add_pd(a, b) }
-            minus(a, b) { _mm256_sub_pd(a, b) }
-            scaled(a, b) { _mm256_mul_pd(a, b) }
-            times(a, b) {
-                let crossed = _mm256_mul_pd(_mm256_permute_pd::<5>(a), _mm256_permute_pd::<15>(b));
-                _mm256_fmaddsub_pd(a, _mm256_movedup_pd(b), crossed)
-            }
-            reversed(a) { _mm256_permute2f128_pd::<1>(a, a) }
-        }
-    }
 }
 
 /// Multiplies each value by its factor, and by `common`.
@@ -196,21 +200,29 @@ pub struct Mirror<'a, T> {
     pub odd: T,
 }
 
+/// What [`Mirror`] makes of a bin and its image. The twiddle has been multiplied by `odd`.
+#[inline(always)]
+pub fn mirrored<T: Float, V: Vector<T>>(bin: V, image: V, even: V, twiddle: V) -> [V; 2] {
+    let conjugate = V::splat(T::one(), -T::one());
+    let sum = bin.plus_scaled(image, conjugate).scaled(even);
+    let turned = bin.minus_scaled(image, conjugate).times(twiddle);
+    [sum.plus(turned), sum.minus(turned).scaled(conjugate)]
+}
+
 impl<T: Float> Mirror<'_, T> {
     /// Does whole vectors from `start` on, and says where they end.
     #[inline(always)]
     fn run_from<V: Vector<T>>(&mut self, start: usize) -> usize {
         let (even, odd) = (V::splat(self.even, self.even), V::splat(self.odd, self.odd));
-        let (conjugate, count) = (V::splat(T::one(), -T::one()), self.low.len());
+        let count = self.low.len();
         let lows = self.low[start..].chunks_exact_mut(V::LANES);
         let highs = self.high[..count - start].rchunks_exact_mut(V::LANES);
         let twiddles = self.twiddles[start..count].chunks_exact(V::LANES);
         for ((low, high), twiddle) in lows.zip(highs).zip(twiddles) {
-            let (bin, image) = (V::load(low), V::load(high).reversed().scaled(conjugate));
-            let sum = bin.plus(image).scaled(even);
-            let turned = bin.minus(image).scaled(odd).times(V::load(twiddle));
-            sum.plus(turned).store(low);
-            sum.minus(turned).scaled(conjugate).reversed().store(high);
+            let twiddle = V::load(twiddle).scaled(odd);
+            let [bin, image] = mirrored(V::load(low), V::load(high).reversed(), even, twiddle);
+            bin.store(low);
+            image.reversed().store(high);
         }
         count - (count - start) % V::LANES
     }

@@ -80,6 +80,21 @@ final class SignalTest extends Counted {
   }
 
   @Test
+  void aNaNStaysInItsLaneOfAVector() {
+    try (Scope scope = Scope.open()) {
+      Tensor x = Rng.seeded(1).normal(FLOAT32, 20, 30);
+      x.get("3, 29").assign(Double.NaN);
+      for (int axis = 0; axis < 2; axis++) {
+        Tensor half = Fft.rfft(x, -1, axis);
+        for (Tensor y : List.of(half, Fft.fft(x, -1, axis), Fft.irfft(half, -1, axis))) {
+          assertThat(y.isNaN().any(axis).toBooleanArray())
+              .isEqualTo(x.isNaN().any(axis).toBooleanArray());
+        }
+      }
+    }
+  }
+
+  @Test
   void aFilterWithoutFeedbackForgetsWhatIsNotFinite() {
     try (Scope scope = Scope.open()) {
       Tensor b = Tensors.of(new double[] {2, 4});
