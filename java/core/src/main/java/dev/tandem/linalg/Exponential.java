@@ -5,6 +5,7 @@ import dev.tandem.Scope;
 import dev.tandem.Tensor;
 import dev.tandem.Tensors;
 import dev.tandem.internal.ops.Precision;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -20,6 +21,9 @@ final class Exponential {
   /** Each plain squaring doubles the error of an element near 1, so only this many are made. */
   private static final int PLAIN_SQUARINGS = 3;
 
+  /** From this many rows on, a squaring takes longer than the norms that may spare it. */
+  private static final int COSTLY_ROWS = 64;
+
   private Exponential() {}
 
   static Tensor of(Tensor given) {
@@ -32,25 +36,40 @@ final class Exponential {
       Tensor a = Precision.as(given, Precision.widened(dtype));
       DType real = a.dtype().realType();
       double[] reach = real == DType.FLOAT32 ? SINGLE_REACH : DOUBLE_REACH;
-      Tensor magnitudes = a.abs();
-      double norm = magnitudes.sum(-2).max().getDouble();
+      Tensor magnitudes = Precision.as(a.abs(), DType.FLOAT64);
+      Tensor sums = magnitudes.sum(true, -2);
+      double norm = sums.max().getDouble();
       for (int step = 0; step < reach.length; step++) {
         if (norm <= reach[step]) {
-          return Precision.as(approximant(a, 3 + 2 * step, false), dtype).keep();
+          Pade near = Pade.of(a, Pade.evenPowers(a, 3 + 2 * step), 1);
+          return Precision.as(near.value(), dtype).keep();
         }
       }
-      Tensor halvings = halvings(magnitudes, reach[reach.length - 1]);
-      // In two factors, since the whole may be subnormal.
-      Tensor first = halvings.floorDiv(2);
-      Tensor fraction = halved(halved(a, first, real), halvings.sub(first), real);
-      int degree = 1 + 2 * reach.length;
-      long least = halvings.min().getLong();
-      long most = halvings.max().getLong();
-      if (most > PLAIN_SQUARINGS) {
-        return Precision.as(stiff(fraction, degree, halvings, least, most), dtype).keep();
+      double furthest = reach[reach.length - 1];
+      Tensor halvings = halvings(magnitudes, sums, Double.isFinite(norm), furthest);
+      long least = (long) halvings.min().getDouble();
+      long most = halvings.length() == 1 ? least : (long) halvings.max().getDouble();
+      Tensor fraction;
+      if (least == most && most <= -Float.MIN_EXPONENT) {
+        fraction = a.mul(Math.scalb(1.0, (int) -most));
+      } else {
+        // In two factors, since the whole may be subnormal.
+        Tensor counts = halvings.castTo(DType.INT64);
+        Tensor first = counts.floorDiv(2);
+        fraction = halved(halved(a, first, real), counts.sub(first), real);
       }
-      Tensor power = approximant(fraction, degree, false);
-      for (long done = 0; done < most; done++) {
+      List<Tensor> powers = Pade.evenPowers(fraction, 1 + 2 * reach.length);
+      int spare = needlessHalvings(powers, least, furthest);
+      Pade pade = Pade.of(fraction, powers, 1 << spare);
+      if (most - spare > PLAIN_SQUARINGS) {
+        // An exchange of rows in the solve would leave rounding errors in a lower triangle's zeros.
+        Tensor isLower = fraction.triu(1).eq(0).all(true, -2, -1);
+        Pade upper = new Pade(transposed(pade.even(), isLower), transposed(pade.odd(), isLower));
+        Tensor power = stiff(upper.lessIdentity(), halvings, spare, least, most);
+        return Precision.as(transposed(power, isLower), dtype).keep();
+      }
+      Tensor power = pade.value();
+      for (long done = spare; done < most; done++) {
         power = squared(power, null, done < least ? null : halvings.gt(done));
       }
       return Precision.as(power, dtype).keep();
@@ -62,13 +81,12 @@ final class Exponential {
    * difference from 1. So the power is held as a diagonal of ones and zeros, whichever is nearer,
    * and the rest.
    */
-  private static Tensor stiff(Tensor fraction, int degree, Tensor halvings, long least, long most) {
-    // An exchange of rows in the solve would leave rounding errors in a lower triangle's zeros.
-    Tensor isLower = fraction.triu(1).eq(0).all(true, -2, -1);
-    Tensor rest = approximant(transposed(fraction, isLower), degree, true);
+  private static Tensor stiff(
+      Tensor lessIdentity, Tensor halvings, int spare, long least, long most) {
+    Tensor rest = lessIdentity;
     Tensor identity = Composites.identity(rest);
     Tensor ones = Tensors.onesLike(diagonal(rest));
-    for (long done = 0; done < most; done++) {
+    for (long done = spare; done < most; done++) {
       try (Tensor oldRest = rest;
           Tensor oldOnes = ones;
           Scope scope = Scope.open()) {
@@ -77,7 +95,7 @@ final class Exponential {
         rest = squared(moved, ones, done < least ? null : halvings.gt(done)).keep();
       }
     }
-    return transposed(identity.mul(ones).add(rest), isLower);
+    return identity.mul(ones).add(rest);
   }
 
   /** Its real parts, as a row. */
@@ -90,20 +108,38 @@ final class Exponential {
   }
 
   /**
-   * For each matrix, how often it is halved to come within reach, as INT64. The norms of its third
-   * and fourth powers bound those of the higher ones, after Al-Mohy and Higham. They can be far
-   * below its own, and each needless squaring loses accuracy.
+   * For each matrix, how often it is halved to come within reach. The norms of its third and fourth
+   * powers bound those of the higher ones, after Al-Mohy and Higham. They can be far below its own,
+   * and each needless squaring loses accuracy.
    */
-  private static Tensor halvings(Tensor magnitudes, double reach) {
-    Tensor wide = Precision.as(magnitudes, DType.FLOAT64);
-    Tensor sums = wide.sum(true, -2);
-    Tensor third = sums.mmul(wide).mmul(wide);
+  private static Tensor halvings(Tensor magnitudes, Tensor sums, boolean areFinite, double reach) {
+    Tensor third = sums.mmul(magnitudes).mmul(magnitudes);
     Tensor ofThird = third.max(true, -1).pow(1.0 / 3);
-    Tensor ofPowers = ofThird.maximum(third.mmul(wide).max(true, -1).pow(0.25));
-    Tensor size = sums.max(true, -1).minimum(Double.MAX_VALUE).fmin(ofPowers);
-    Tensor halvings = size.div(reach).log2().ceil().fmax(0);
-    Tensor isFinite = wide.isFinite().all(true, -2, -1);
-    return Tensors.where(isFinite, halvings, 0.0).castTo(DType.INT64);
+    Tensor ofPowers = ofThird.maximum(third.mmul(magnitudes).max(true, -1).pow(0.25));
+    Tensor norms = sums.max(true, -1);
+    if (!areFinite) {
+      Tensor isFinite = magnitudes.isFinite().all(true, -2, -1);
+      norms = Tensors.where(isFinite, norms.minimum(Double.MAX_VALUE), 0.0);
+    }
+    return norms.fmin(ofPowers).div(reach).log2().ceil().fmax(0);
+  }
+
+  /**
+   * Where signs cancel, the powers of a matrix are far smaller than those of its magnitudes. The
+   * approximant's own error has only products of the last two, so their norms bound it. Rounding
+   * errors grow with the magnitudes, so only the factor of √n that random signs explain is taken.
+   */
+  private static int needlessHalvings(List<Tensor> powers, long least, double reach) {
+    long rows = powers.get(0).size(-1);
+    if (rows < COSTLY_ROWS || least == 0) {
+      return 0;
+    }
+    double size = reach / Math.sqrt((double) rows);
+    for (int count = powers.size() - 1; count <= powers.size(); count++) {
+      double norm = powers.get(count - 1).abs().sum(-2).max().getDouble();
+      size = Math.max(size, Math.pow(norm, 0.5 / count));
+    }
+    return size < reach ? (int) Math.min(least, Math.getExponent(reach / size)) : 0;
   }
 
   private static Tensor halved(Tensor a, Tensor times, DType real) {
@@ -127,23 +163,5 @@ final class Exponential {
       }
       return (chosen == null ? square : Tensors.where(chosen, square, power)).keep();
     }
-  }
-
-  /** {@code (even - odd)⁻¹ × (even + odd)}, for those parts of the numerator of an odd degree. */
-  private static Tensor approximant(Tensor a, int degree, boolean lessIdentity) {
-    Tensor square = a.mmul(a);
-    Tensor even = Composites.identity(a);
-    Tensor odd = even.mul(0.5);
-    Tensor power = square;
-    double coefficient = 0.5;
-    for (int k = 2; k < degree; k += 2) {
-      power = k == 2 ? square : power.mmul(square);
-      coefficient *= (degree - k + 1.0) / (k * (2 * degree - k + 1));
-      even = power.lazy().mul(coefficient).add(even).eval();
-      coefficient *= (degree - k) / ((k + 1.0) * (2 * degree - k));
-      odd = power.lazy().mul(coefficient).add(odd).eval();
-    }
-    odd = a.mmul(odd);
-    return Linalg.solve(even.sub(odd), odd.add(lessIdentity ? odd : even));
   }
 }
