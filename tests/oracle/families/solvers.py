@@ -46,6 +46,11 @@ def _triangles(f: Family) -> None:
                 _triangular,
                 BOUND,
             )
+    # The method depends on the layout, and on the number of right sides.
+    for dtype, sides, turned in itertools.product(DTYPES, (1, 3, 20), (False, True)):
+        a, (upper, unit) = regular(f, dtype, (203, 203)), next(forms)
+        arguments = [a.T if turned else a, f.array(dtype, (203, sides)), upper, unit]
+        f.case("Linalg.solveTriangular", arguments, _triangular, BOUND)
     for dtype, upper in itertools.product(DTYPES[1:3], (False, True)):
         a, b = regular(f, dtype, (330, 330)), f.array("float32", (330, 9), "f")
         f.case("Linalg.solveTriangular", [a.T if upper else a, b, upper], _triangular, BOUND)
@@ -57,7 +62,7 @@ def _triangles(f: Family) -> None:
         f.case("Linalg.solveTriangular", [view, b, True], _triangular, BOUND)
     # The reciprocals of these diagonals overflow.
     for dtype, upper in itertools.product(DTYPES, (False, True)):
-        x, unit = f.array(dtype, (12, 2), "c", ties), np.finfo(dtype).smallest_subnormal * 4
+        x, unit = f.array(dtype, (12, 2 + upper), "c", ties), np.finfo(dtype).smallest_subnormal * 4
         a = (f.array(dtype, (12, 12), "c", ties) + 16 * np.eye(12)).astype(dtype)
         b = (np.triu(a) if upper else np.tril(a)) @ x
         f.case(
@@ -206,6 +211,15 @@ def _exponentials(f: Family) -> None:
         for stiff in (upper, upper.mT, upper[0]):
             exact = _expm_of_triangles(stiff)
             f.case("Linalg.expm", [stiff], lambda _: exact, close(128, lambda _: abs(exact)))
+    # From 64 rows on, the norms of the powers may spare some halvings.
+    for dtype, n in zip(DTYPES, (64, 63, 70, 100), strict=True):
+        a = f.array(dtype, (2, n, n))
+        a = (a - a.conj().mT) / np.sqrt(np.mean(np.abs(a) ** 2))
+        for view in (a[0] / 4, a * np.array([[[1]], [[0.25]]], dtype), np.tril(a[0]) / 4):
+            f.case("Linalg.expm", [view], expm, close(256))
+    # The square of this is zero, but only by cancellation.
+    null = 2.5 * np.outer(np.ones(64), np.resize([1, -1], 64)) / 3
+    f.case("Linalg.expm", [null], lambda a: np.eye(64) + a, close(1024))
     unfit = np.array([[[np.nan]], [[5.0]]])
     f.case("Linalg.expm", [unfit], np.exp, BOUND)
 

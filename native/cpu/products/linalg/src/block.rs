@@ -261,11 +261,38 @@ impl<'a, T: Field> BlockMut<'a, T> {
     pub fn assign(&mut self, source: Block<'_, T>) {
         let [rows, columns] = source.sizes;
         assert!(self.sizes() == source.sizes);
-        // SAFETY: both have these sizes, and no other borrow has this one's elements.
-        unsafe { transfer(source.panel(), self.0.panel(), columns, rows) };
+        let mut done = 0;
+        if size_of::<T>() >= 8 && source.strides[0] != 1 {
+            done = self.turn_bands::<8>(source, done);
+            done = self.turn_bands::<4>(source, done);
+        }
+        if done < rows {
+            let [from, to] = [source, self.0].map(|block| block.part(done.., ..).panel());
+            // SAFETY: both have these sizes, and no other borrow has this one's elements.
+            unsafe { transfer(from, to, columns, rows - done) };
+        }
         if source.is_conjugate() {
             self.conjugate();
         }
+    }
+
+    /// Copies bands of `ROWS` rows from `first` on, and says where they end. Elements of 8 bytes or
+    /// more gain little from shuffles, and much from reading a few rows from end to end.
+    #[inline]
+    fn turn_bands<const ROWS: usize>(&mut self, source: Block<'_, T>, mut first: usize) -> usize {
+        let [rows, columns] = source.sizes;
+        while first + ROWS <= rows {
+            for column in 0..columns {
+                // SAFETY: both have these elements, and no other borrow has this one's.
+                unsafe {
+                    let band: [T; ROWS] =
+                        std::array::from_fn(|row| *source.address(first + row, column));
+                    self.address(first, column).cast::<[T; ROWS]>().write(band);
+                }
+            }
+            first += ROWS;
+        }
+        first
     }
 
     #[inline]

@@ -6,7 +6,7 @@ use crate::block::BlockMut;
 use crate::field::Field;
 use crate::parallel::{in_rows, work};
 use crate::product::{Update, multiply};
-use crate::triangular::{SMALL, half, solve_from_right};
+use crate::triangular::{SMALL, Triangle, half, solve_transposed};
 use crate::vectors::{combine, scale};
 
 /// Replaces the lower triangle of `a` with its factor, and the upper one with the adjoint of that,
@@ -26,7 +26,7 @@ pub fn factor<T: Field>(a: BlockMut<'_, T>) -> bool {
         for own in blocks(rows.len(), 24 * T::LINE) {
             let columns = rows.start + own.start..rows.start + own.end;
             let mut part = part.part(own, ..);
-            solve_from_right(first.read(), part.all());
+            solve_transposed(first.read().transposed(), Triangle::Lower, part.all());
             // SAFETY: each task has rows of its own, and these are the columns of those numbers.
             unsafe { beside.shared_part(.., columns) }.assign(part.read().adjoint());
         }

@@ -3,9 +3,11 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use tandem_base::DType;
 use tandem_gemm::{Matrix, Target, blocks};
 
-use crate::block::BlockMut;
+use crate::block::{Block, BlockMut};
+use crate::complex::{C64, C128};
 use crate::field::Field;
 use crate::parallel::{PASS, in_tiles, work};
 use crate::stack::Fault;
@@ -13,6 +15,11 @@ use crate::vectors::{largest, power_of_two, scale_all};
 
 /// The side of the squares that a triangle is copied in.
 const SQUARE: usize = 64;
+
+/// The columns that [`Columns::finish_into`] takes at a time.
+pub const STRIP: usize = 32;
+/// The elements that a task copies.
+const AREA: usize = 1 << 14;
 
 pub struct Columns<'a, T> {
     elements: &'a mut [T],
@@ -74,7 +81,31 @@ impl<'a, T: Field> Columns<'a, T> {
         let (target, n) = (self.target(), source.rows());
         each_band(n, |rows| {
             let part = (rows.clone(), 0..rows.end);
-            target.block(part.0.clone(), part.1.clone()).assign(source.block(part.0, part.1));
+            assign(target.block(part.0.clone(), part.1.clone()), source.block(part.0, part.1));
+        });
+    }
+
+    /// Calls `last_step` with the index of each strip of columns and the strip, and writes that while
+    /// it is in the cache.
+    pub fn finish_into(
+        self,
+        target: Target<'_>,
+        last_step: &(dyn Fn(usize, BlockMut<'_, T>) + Sync),
+    ) {
+        let Self { elements, sizes: [m, _], stride } = self;
+        if elements.is_empty() {
+            return;
+        }
+        let length = STRIP * stride;
+        tandem_copy::pool::run_chunks(elements, AREA.next_multiple_of(length), |start, strips| {
+            for (first, elements) in
+                (start / stride..).step_by(STRIP).zip(strips.chunks_mut(length))
+            {
+                let width = elements.len() / stride;
+                let mut strip = Columns { elements, sizes: [m, width], stride };
+                last_step(first, strip.block());
+                assign(target.block(0..m, first..first + width), strip.matrix());
+            }
         });
     }
 
@@ -107,20 +138,43 @@ fn each_band(n: usize, task: impl Fn(Range<usize>) + Sync) {
     tandem_copy::pool::run_ranges(n, SQUARE, task);
 }
 
+/// As [`Target::assign`], by [`BlockMut::assign`] where that is quicker.
+#[inline]
+fn assign(target: Target<'_>, source: Matrix<'_>) {
+    fn as_blocks<T: Field>(target: Target<'_>, source: Matrix<'_>) -> Option<()> {
+        let (target, source) = if target.is_row_major() {
+            (target.transposed(), source.transposed())
+        } else {
+            (target, source)
+        };
+        let (to, from) = (Block::<T>::within(*target)?, Block::within(source)?);
+        let [1, stride] = to.strides() else { return None };
+        // SAFETY: a target is writable, and whoever assigns to one has it alone.
+        unsafe { BlockMut::at(to.address(0, 0).cast_mut(), to.sizes(), stride) }.assign(from);
+        Some(())
+    }
+    let done = match source.dtype() {
+        _ if source.rows().min(source.columns()) < 8 => None,
+        DType::F64 => as_blocks::<f64>(target, source),
+        DType::C64 => as_blocks::<C64>(target, source),
+        DType::C128 => as_blocks::<C128>(target, source),
+        _ => None,
+    };
+    done.unwrap_or_else(|| target.assign(source));
+}
+
 /// As [`Target::assign`], on several threads if it is large.
 pub fn copy(target: Target<'_>, source: Matrix<'_>) {
-    /// The elements of a task.
-    const AREA: usize = 1 << 14;
     let (m, n) = (source.rows(), source.columns());
     if m.saturating_mul(n) <= 2 * AREA {
-        return target.assign(source);
+        return assign(target, source);
     }
     let height = m.min(AREA / n.min(128));
     let (width, down) = (AREA / height, m.div_ceil(height));
     tandem_copy::pool::run(down * n.div_ceil(width), |index| {
         let (top, left) = (index % down * height, index / down * width);
         let (rows, columns) = (top..m.min(top + height), left..n.min(left + width));
-        target.block(rows.clone(), columns.clone()).assign(source.block(rows, columns));
+        assign(target.block(rows.clone(), columns.clone()), source.block(rows, columns));
     });
 }
 

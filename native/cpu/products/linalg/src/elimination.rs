@@ -13,7 +13,6 @@ use crate::lu::eliminate;
 use crate::parallel::{in_strips, work};
 use crate::scales::{self, Scales};
 use crate::stack::{Fault, NEEDS_FLOAT64, Pass, Results, Stack};
-use crate::tiny;
 use crate::triangular::{self, Triangle};
 use crate::vectors::{largest, set_identity};
 
@@ -114,7 +113,7 @@ impl<'a, T: Field> Eliminated<'a, T> {
 }
 
 /// The number of magnitude 1 in the direction of one that is not 0.
-fn phase<W: Double>(x: W) -> W {
+pub fn phase<W: Double>(x: W) -> W {
     if W::IS_COMPLEX { x.over(W::of(x.magnitude())) } else { W::of(x.re().signum()) }
 }
 
@@ -158,12 +157,14 @@ fn solve_all(
     columns: usize,
     out: &ViewMut<'_>,
 ) -> Result<()> {
-    if tiny::suits(out.dtype(), stack.sizes[0], columns) {
-        let quick = |pass: &Pass<'_>| tiny::solve(pass, a, b, columns, out);
-        return stack
-            .in_passes(context, Some(&quick), &|pass| solve_in::<f64>(pass, a, b, columns, out));
-    }
-    in_precision!(stack, context, out.dtype(), solve_in(a, b, columns, out))
+    in_lanes_or_precision!(
+        stack,
+        context,
+        out.dtype(),
+        columns,
+        solve,
+        solve_in(a, b, columns, out)
+    )
 }
 
 fn solve_in<T: Field>(
@@ -202,12 +203,7 @@ fn det_all(
     logarithms: Option<&ViewMut<'_>>,
 ) -> Result<()> {
     let stack = Stack::of(a);
-    if tiny::suits(out.dtype(), stack.sizes[0], 0) {
-        let quick = |pass: &Pass<'_>| tiny::det(pass, a, out, logarithms);
-        return stack
-            .in_passes(context, Some(&quick), &|pass| det_in::<f64>(pass, a, out, logarithms));
-    }
-    in_precision!(stack, context, out.dtype(), det_in(a, out, logarithms))
+    in_lanes_or_precision!(stack, context, out.dtype(), 0, det, det_in(a, out, logarithms))
 }
 
 fn det_in<T: Field>(
@@ -240,7 +236,8 @@ pub fn lu(
     factors: &ViewMut<'_>,
     order: &ViewMut<'_>,
 ) -> Result<()> {
-    in_precision!(Stack::of(a), context, factors.dtype(), lu_in(a, factors, order))
+    let stack = Stack::of(a);
+    in_lanes_or_precision!(stack, context, factors.dtype(), 0, lu, lu_in(a, factors, order))
 }
 
 fn lu_in<T: Field>(
@@ -254,13 +251,12 @@ fn lu_in<T: Field>(
     pass.each(
         [Columns::<T>::room(sizes), 2 * room_for_words::<T>(m)],
         |index, [room, mut words]| {
-            let mut a = Columns::<T>::of(stack.get(a, index), room);
+            let a = Columns::<T>::of(stack.get(a, index), room);
             let (rows, order) =
                 (take_words(&mut words, m.min(n)), take_words::<T, i64>(&mut words, m));
-            crate::lu::factor(a.block(), rows);
+            crate::lu::factor(a, rows, factors.at(index));
             order.iter_mut().zip(0..).for_each(|(place, row)| *place = row);
             rows.iter().enumerate().for_each(|(step, &row)| order.swap(step, row));
-            factors.put(index, a.matrix());
             orders.put_column(index, order);
             Ok(())
         },
@@ -270,12 +266,7 @@ fn lu_in<T: Field>(
 /// Reads only the triangle that it writes.
 pub fn cholesky(context: Context<'_>, a: &View<'_>, upper: bool, out: &ViewMut<'_>) -> Result<()> {
     let stack = Stack::of(a);
-    if tiny::suits(out.dtype(), stack.sizes[0], 0) {
-        let quick = |pass: &Pass<'_>| tiny::cholesky(pass, a, upper, out);
-        return stack
-            .in_passes(context, Some(&quick), &|pass| cholesky_in::<f64>(pass, a, upper, out));
-    }
-    in_precision!(stack, context, out.dtype(), cholesky_in(a, upper, out))
+    in_lanes_or_precision!(stack, context, out.dtype(), 0, cholesky, cholesky_in(a, upper, out))
 }
 
 fn cholesky_in<T: Field>(

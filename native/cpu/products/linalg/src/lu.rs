@@ -1,10 +1,11 @@
 //! Gaussian elimination with partial pivoting.
 
-use tandem_gemm::blocks;
+use tandem_gemm::{Target, blocks};
 
 use crate::block::{Block, BlockMut};
+use crate::columns::{Columns, STRIP};
 use crate::field::Field;
-use crate::parallel::{PASS, in_columns, in_rows, in_strips, work};
+use crate::parallel::{PASS, in_rows, in_strips, work};
 use crate::product::{Update, multiply};
 use crate::triangular::{self, Triangle, half};
 use crate::vectors::{combine, multiply_by, swap};
@@ -15,22 +16,21 @@ const NARROW: usize = 8;
 /// A wide panel makes quick products, but one thread factors it.
 fn panel_width(steps: usize) -> usize {
     match steps {
-        ..=384 => 32,
-        385..=3072 => 64,
-        _ => 128,
+        ..=384 => STRIP,
+        385..=3072 => 2 * STRIP,
+        _ => 4 * STRIP,
     }
 }
 
-/// Replaces `a` with its factors L and U. `rows` is as for [`eliminate`], for its shorter side.
-pub fn factor<T: Field>(mut a: BlockMut<'_, T>, rows: &mut [usize]) {
-    eliminate(a.all(), false, rows);
+/// Writes the factors L and U of `a`, which it spoils. `rows` is as for [`eliminate`], for its shorter
+/// side.
+pub fn factor<T: Field>(mut a: Columns<'_, T>, rows: &mut [usize], target: Target<'_>) {
+    eliminate(a.block(), false, rows);
     // Each column of L still lacks the exchanges of the later panels.
     let (n, width, rows) = (rows.len(), panel_width(rows.len()), &*rows);
-    in_columns(a.into_part(.., ..n), work([n, n, PASS / 2]), |columns, mut part| {
-        for (own, index) in columns.enumerate() {
-            let (column, later) = (part.column(own), (index + 1).next_multiple_of(width));
-            (later..n).for_each(|step| column.swap(step, rows[step]));
-        }
+    a.finish_into(target, &|first, part| {
+        let later = n.min((first + 1).next_multiple_of(width));
+        exchange(part, later, &rows[later..]);
     });
 }
 
@@ -90,24 +90,30 @@ fn update<T: Field>(panel: Block<'_, T>, rows: &[usize], mut others: BlockMut<'_
     if others.sizes()[1] == 0 {
         return;
     }
-    exchange(others.all(), rows);
+    exchange(others.all(), 0, rows);
     let [mut top, bottom] = others.split_rows(width);
     triangular::solve(panel.part(..width, ..), Triangle::UnitLower, top.all());
     multiply(bottom, Update::Subtract, panel.part(width.., ..), top.read());
 }
 
-fn exchange<T: Field>(mut a: BlockMut<'_, T>, rows: &[usize]) {
-    let [_, columns] = a.sizes();
-    for index in (0..columns - columns % 2).step_by(2) {
-        let [x, y] = a.pair(index, index + 1);
-        for (step, &row) in rows.iter().enumerate() {
-            x.swap(step, row);
-            y.swap(step, row);
+/// Exchanges each row from `first` on with that of `rows`, in turn.
+fn exchange<T: Field>(mut a: BlockMut<'_, T>, first: usize, rows: &[usize]) {
+    /// So many columns share the reading of an index.
+    const TOGETHER: usize = 4;
+    let ([m, n], stride) = (a.sizes(), a.stride());
+    assert!(first + rows.len() <= m && rows.iter().all(|&row| row < m));
+    for columns in blocks(n, TOGETHER) {
+        let start = a.address(0, columns.start);
+        // SAFETY: both rows are in the block, and so are these columns.
+        let swap = |column: usize, step: usize, row: usize| unsafe {
+            std::ptr::swap(start.add(column * stride + step), start.add(column * stride + row));
+        };
+        for (step, &row) in (first..).zip(rows) {
+            match columns.len() {
+                TOGETHER => (0..TOGETHER).for_each(|column| swap(column, step, row)),
+                count => (0..count).for_each(|column| swap(column, step, row)),
+            }
         }
-    }
-    if columns % 2 == 1 {
-        let x = a.column(columns - 1);
-        rows.iter().enumerate().for_each(|(step, &row)| x.swap(step, row));
     }
 }
 
@@ -121,7 +127,7 @@ fn factor_panel<T: Field>(a: BlockMut<'_, T>, rows: &mut [usize]) {
     factor_panel(left.all(), first);
     update(left.read(), first, right.all());
     factor_panel(right.part(at.., ..), second);
-    exchange(left.part(at.., ..), second);
+    exchange(left.part(at.., ..), 0, second);
     second.iter_mut().for_each(|row| *row += at);
 }
 

@@ -91,6 +91,24 @@ fn in_grid<T: Field>(whole: BlockMut<'_, T>, parts: [usize; 2], task: TileTask<'
     });
 }
 
+/// Calls `task` on bands of whole rows that stay in L2 through many steps. They may be as low as a
+/// cache line, where [`in_rows`] would leave threads idle.
+pub fn in_bands<T: Field>(
+    whole: BlockMut<'_, T>,
+    work: usize,
+    task: &(dyn Fn(BlockMut<'_, T>) + Sync),
+) {
+    let ([m, _], tasks) = (whole.sizes(), tasks_for::<T>(work).min(pool::threads()));
+    let bands = m.div_ceil(24 * T::LINE).max(1).next_multiple_of(tasks);
+    let height = m.div_ceil(bands).max(1).next_multiple_of(T::LINE);
+    let run = |index: usize| {
+        // SAFETY: each index has rows of its own.
+        task(unsafe { whole.shared_part(index * height..m.min((index + 1) * height), ..) });
+    };
+    let bands = m.div_ceil(height);
+    if tasks == 1 { (0..bands).for_each(run) } else { pool::run(bands, run) }
+}
+
 type StripTask<'a, T> = &'a (dyn Fn(Range<usize>, BlockMut<'_, T>, &mut [T]) + Sync);
 
 /// Calls `task` on strips of whole columns that are narrow enough for a product to keep in the

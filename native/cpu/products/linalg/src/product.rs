@@ -245,14 +245,15 @@ impl<T: Field, const VECTORS: usize> Tiles<'_, T, VECTORS> {
             for j in 0..COLUMNS {
                 // SAFETY: `b` has as many columns as `c`, which has these.
                 let right = unsafe { &*thirds[j / 3].add(j % 3 * b_stride) };
+                // One part at a time, since there is a register for only one.
                 for v in 0..VECTORS {
-                    if is_split {
-                        sums[j][v] = with_part(simd, column[v], right, 0, sums[j][v]);
-                        crossed[j][v] = with_part(simd, column[v], right, 1, crossed[j][v]);
-                    } else {
-                        sums[j][v] =
-                            T::mul_add(simd, column[v], T::splat(simd, *right), sums[j][v]);
-                    }
+                    sums[j][v] = match is_split {
+                        true => with_part(simd, column[v], right, 0, sums[j][v]),
+                        false => T::mul_add(simd, column[v], T::splat(simd, *right), sums[j][v]),
+                    };
+                }
+                for v in 0..if is_split { VECTORS } else { 0 } {
+                    crossed[j][v] = with_part(simd, column[v], right, 1, crossed[j][v]);
                 }
             }
             left = left.wrapping_add(a_step);
@@ -262,24 +263,34 @@ impl<T: Field, const VECTORS: usize> Tiles<'_, T, VECTORS> {
             }
         }
 
-        let sign = T::splat(simd, if *subtracts { -T::ONE } else { T::ONE });
+        for j in 0..if is_split { COLUMNS } else { 0 } {
+            for v in 0..VECTORS {
+                let i = T::splat(simd, T::of_parts(0.0, 1.0));
+                sums[j][v] = T::mul_add(simd, i, crossed[j][v], sums[j][v]);
+            }
+        }
+        let sign = if *subtracts { -T::ONE } else { T::ONE };
+        macro_rules! joined {
+            ($sum:expr, $old:expr) => {
+                match is_split {
+                    true => with_part(simd, $sum, &sign, 0, $old),
+                    false => T::mul_add(simd, $sum, T::splat(simd, sign), $old),
+                }
+            };
+        }
         for j in 0..COLUMNS {
             for v in 0..VECTORS {
-                if is_split {
-                    let i = T::splat(simd, T::of_parts(0.0, 1.0));
-                    sums[j][v] = T::mul_add(simd, i, crossed[j][v], sums[j][v]);
-                }
                 // SAFETY: these are elements of `c`.
                 unsafe {
                     let to = to.add(j * c_stride + v * lanes);
                     if v + 1 < VECTORS || last_lanes == lanes {
                         let to = to.cast::<T::Vector<S>>();
                         let old = if *keeps { to.read_unaligned() } else { zero };
-                        to.write_unaligned(T::mul_add(simd, sums[j][v], sign, old));
+                        to.write_unaligned(joined!(sums[j][v], old));
                     } else {
                         let to = std::slice::from_raw_parts_mut(to, last_lanes);
                         let old = if *keeps { T::load_part(simd, to) } else { zero };
-                        T::store_part(simd, to, T::mul_add(simd, sums[j][v], sign, old));
+                        T::store_part(simd, to, joined!(sums[j][v], old));
                     }
                 }
             }

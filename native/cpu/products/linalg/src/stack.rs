@@ -51,6 +51,25 @@ macro_rules! in_precision {
     };
 }
 
+/// As `in_precision`, but tiny matrices with so many right sides go to `tiny::$quick` first.
+macro_rules! in_lanes_or_precision {
+    ($stack:expr, $context:expr, $dtype:expr, $sides:expr, $quick:ident, $op:ident($($argument:expr),*)) => {
+        match ($crate::tiny::suits($stack, $dtype, $sides), $dtype.is_complex()) {
+            (false, _) => in_precision!($stack, $context, $dtype, $op($($argument),*)),
+            (true, false) => $stack.in_passes(
+                $context,
+                Some(&|pass| $crate::tiny::$quick::<$crate::tiny::Reals>(pass, $($argument),*)),
+                &|pass| $op::<f64>(pass, $($argument),*),
+            ),
+            (true, true) => $stack.in_passes(
+                $context,
+                Some(&|pass| $crate::tiny::$quick::<$crate::tiny::Complexes>(pass, $($argument),*)),
+                &|pass| $op::<$crate::complex::C128>(pass, $($argument),*),
+            ),
+        }
+    };
+}
+
 #[derive(Clone, Copy)]
 pub struct Stack<'a> {
     pub batch: &'a [usize],

@@ -1,6 +1,7 @@
 //! Triangular solves, which are halved until nearly all their work is products.
 
 use std::mem::MaybeUninit;
+use std::ops::Range;
 
 use tandem_gemm::blocks;
 use tandem_simd::pulp::Simd;
@@ -34,6 +35,12 @@ impl Triangle {
     pub fn is_unit(self) -> bool {
         matches!(self, Self::UnitLower | Self::UnitUpper)
     }
+
+    /// The parts of `n` unknowns before and after `at`, in the order that they are solved in.
+    fn in_order<P>(self, [before, after]: [P; 2], at: usize, n: usize) -> [(P, Range<usize>); 2] {
+        let [before, after] = [(before, 0..at), (after, at..n)];
+        if self.is_upper() { [after, before] } else { [before, after] }
+    }
 }
 
 /// Where to halve `size`, so that the first part is whole `unit`s.
@@ -46,11 +53,7 @@ pub fn solve<T: Field>(a: Block<'_, T>, triangle: Triangle, mut b: BlockMut<'_, 
     let [n, columns] = b.sizes();
     if n > SMALL {
         let at = half(n, SMALL);
-        let [(mut first, own), (mut second, other)] = {
-            let [top, bottom] = b.split_rows(at);
-            let [top, bottom] = [(top, 0..at), (bottom, at..n)];
-            if triangle.is_upper() { [bottom, top] } else { [top, bottom] }
-        };
+        let [(mut first, own), (mut second, other)] = triangle.in_order(b.split_rows(at), at, n);
         solve(a.part(own.clone(), own.clone()), triangle, first.all());
         multiply(second.all(), Update::Subtract, a.part(other.clone(), own), first.read());
         return solve(a.part(other.clone(), other), triangle, second);
@@ -73,17 +76,17 @@ pub fn solve<T: Field>(a: Block<'_, T>, triangle: Triangle, mut b: BlockMut<'_, 
     }
 }
 
-/// Replaces `b` with the solution of `x × upper = b`.
-pub fn solve_from_right<T: Field>(upper: Block<'_, T>, b: BlockMut<'_, T>) {
+/// As [`solve`], for the transpose of `b`. It reads `a` where it lies, and best by adjacent rows.
+pub fn solve_transposed<T: Field>(a: Block<'_, T>, triangle: Triangle, b: BlockMut<'_, T>) {
     let [_, n] = b.sizes();
     if n <= SMALL {
-        return substitute(upper.transposed(), Triangle::Lower, b);
+        return substitute(a, triangle, b);
     }
     let at = half(n, SMALL);
-    let [mut left, mut right] = b.split_columns(at);
-    solve_from_right(upper.part(..at, ..at), left.all());
-    multiply(right.all(), Update::Subtract, left.read(), upper.part(..at, at..));
-    solve_from_right(upper.part(at.., at..), right);
+    let [(mut first, own), (mut second, other)] = triangle.in_order(b.split_columns(at), at, n);
+    solve_transposed(a.part(own.clone(), own.clone()), triangle, first.all());
+    multiply(second.all(), Update::Subtract, first.read(), a.part(other.clone(), own).transposed());
+    solve_transposed(a.part(other.clone(), other), triangle, second);
 }
 
 /// A small triangle in the order of its steps.
@@ -167,6 +170,10 @@ vectorized! {
         while top + 4 * lanes <= rows {
             steps.run::<S, 4>(simd, &mut b, top, lanes);
             top += 4 * lanes;
+        }
+        if top + 2 * lanes <= rows {
+            steps.run::<S, 2>(simd, &mut b, top, lanes);
+            top += 2 * lanes;
         }
         while top < rows {
             steps.run::<S, 1>(simd, &mut b, top, lanes.min(rows - top));

@@ -11,7 +11,7 @@ use crate::householder::{Reflection, Reflections, apply_block, apply_one, per_co
 use crate::inner::by_dots;
 use crate::parallel::{in_rows, in_strips, work};
 use crate::product::{Update, multiply};
-use crate::triangular::{self, Triangle, solve_from_right};
+use crate::triangular::{self, Triangle};
 use crate::vectors::{add_multiple, combine, set_identity};
 
 /// Up to this size, reflections are applied one at a time.
@@ -150,7 +150,7 @@ fn reduce_panel<W: Double>(
     });
     let (above, mut y) = (above.into_part(.., n - m..), Columns::new(for_y, [n - m, width]));
     multiply(y.block(), Update::Replace, above.read(), v);
-    solve_from_right(gram, y.block());
+    triangular::solve_transposed(gram.transposed(), Triangle::Lower, y.block());
     multiply(above, Update::Subtract, y.block().read(), adjoint);
 }
 

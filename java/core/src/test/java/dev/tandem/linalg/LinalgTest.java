@@ -12,6 +12,7 @@ import dev.tandem.junit.ScopeExtension;
 import dev.tandem.random.Rng;
 import java.util.List;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -170,20 +171,42 @@ class LinalgTest {
     assertThat(Linalg.inv(nan).getDouble(0, 0)).isNaN();
   }
 
+  @ParameterizedTest
+  @CsvSource({"FLOAT32", "COMPLEX64", "COMPLEX128"})
+  void aNaNStaysInItsMatrixOfAStack(DType dtype) {
+    Tensor a = Tensors.eye(dtype, 4).add(0.125).broadcastTo(11, 4, 4).dup();
+    a.get("9, 2, 1").assign(Double.NaN);
+    Tensor b = Tensors.ones(dtype, 4, 2);
+    for (Tensor result :
+        List.of(
+            Linalg.solve(a, b),
+            Linalg.solveTriangular(a, b, false),
+            Linalg.luFactor(a).lu(),
+            Linalg.det(a).reshape(11, 1, 1))) {
+      assertThat(result.isNaN().any(1, 2).toBooleanArray())
+          .isEqualTo(a.isNaN().any(1, 2).toBooleanArray());
+    }
+    assertThatThrownBy(() -> Linalg.cholesky(a)).hasMessageContaining("matrix 9 of the stack");
+  }
+
   @Test
   void aDecompositionSurvivesANearlyFullStack() {
     Tensor a = conditioned(DType.FLOAT64, 150, 150, 10);
     // Classes are loaded while there is room for that.
     Linalg.svd(a).close();
-    assertThat(decomposeAtTheDeepestLevel(a).s().getDouble(0, 0)).isCloseTo(1, within(1e-12));
+    assertThat(atTheDeepestLevel(() -> Linalg.svd(a)).s().getDouble(0, 0))
+        .isCloseTo(1, within(1e-12));
+    Tensor tiny = Tensors.eye(DType.COMPLEX64, 8).broadcastTo(8, 8, 8).dup();
+    Linalg.inv(tiny).close();
+    assertThat(atTheDeepestLevel(() -> Linalg.inv(tiny)).real().sum().getDouble()).isEqualTo(64);
   }
 
   @SuppressWarnings("InfiniteRecursion")
-  private static Svd decomposeAtTheDeepestLevel(Tensor a) {
+  private static <T> T atTheDeepestLevel(Supplier<T> work) {
     try {
-      return decomposeAtTheDeepestLevel(a);
+      return atTheDeepestLevel(work);
     } catch (StackOverflowError full) {
-      return Linalg.svd(a);
+      return work.get();
     }
   }
 
