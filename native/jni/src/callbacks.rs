@@ -9,6 +9,7 @@ use jni::signature::{Primitive, ReturnType};
 use jni::{Env, JValue, JavaVM, jni_sig, jni_str};
 use parking_lot::RwLock;
 use tandem_base::{Error, Result, error};
+use tandem_copy::pool::cancel::unwatched;
 use tandem_memory::Space;
 use tandem_memory::events::{self, Event, Receipt};
 use tandem_memory::host::{self, Grant, Host, Need};
@@ -34,6 +35,7 @@ pub fn install(env: &mut Env<'_>) -> JniResult<()> {
     let event = env.get_static_method_id(&class, jni_str!("event"), jni_sig!("(IIJZ)V"))?;
     *JAVA.write() = Some(Arc::new(Java { class: env.new_weak_ref(class)?, event }));
     host::install(&Jvm);
+    crate::cancellation::install();
     Ok(())
 }
 
@@ -126,7 +128,9 @@ impl Jvm {
             deliver(env, events::take(), false);
             call(env, &java()?.class)
         };
-        JavaVM::singleton().and_then(|vm| vm.with_local_frame(8, in_frame)).checked()?
+        // A user's callback may run ops, which must not unwind for the sake of this one.
+        unwatched(|| JavaVM::singleton().and_then(|vm| vm.with_local_frame(8, in_frame)))
+            .checked()?
     }
 }
 

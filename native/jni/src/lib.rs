@@ -6,6 +6,7 @@ mod bindings;
 mod boundary;
 mod buffers;
 mod callbacks;
+mod cancellation;
 mod collector;
 mod cuda;
 mod dlpack;

@@ -6,6 +6,7 @@ mod borrows;
 pub mod buffers;
 mod cache;
 pub mod calls;
+pub mod cancellation;
 pub mod elements;
 pub mod handles;
 pub mod instruction_sets;

@@ -7,6 +7,7 @@ use tandem_memory::{Access, Checks, Device, Scratchpad};
 use tandem_ops::{Operand, Writes};
 
 use crate::buffers::{self, PinnedBuffer};
+use crate::cancellation::Watch;
 use crate::on_gpu::Run;
 use crate::operands::{Destination, Extents, Source, Target};
 use crate::policy;
@@ -143,7 +144,9 @@ fn compute(
         }
         let context = Context { workspace: &pad, helpers: signature.helpers };
         match kernel {
-            None => tandem_cpu::run(context, &plan.args, &read, &mut written),
+            None => Watch::new().run(&plan.args, !outputs.is_empty(), || {
+                tandem_cpu::run(context, &plan.args, &read, &mut written)
+            }),
             Some(kernel) => {
                 let own = Run { signature, plan, pad, inputs: &read }.queue(kernel, &mut written);
                 match outputs {

@@ -8,12 +8,14 @@ use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
+use std::time::Instant;
 
 use parking_lot::Mutex;
 use parking_lot_core::{DEFAULT_PARK_TOKEN, DEFAULT_UNPARK_TOKEN};
 use smallvec::SmallVec;
 use tandem_simd::prefetch;
 
+use super::cancel::{self, Link};
 use super::shares::{Share, claims};
 use super::wait::spin_until;
 use super::workers::Worker;
@@ -42,6 +44,8 @@ struct Job<'a> {
     members: usize,
     /// The threads that the caller may use, which the members divide for work inside their tasks.
     budget: usize,
+    /// What the other members know of the caller's op.
+    link: Link,
     panic: Mutex<Option<Box<dyn Any + Send>>>,
     /// Counts the invitations that are open or accepted. The job outlives them all.
     holders: Padded,
@@ -69,7 +73,7 @@ impl Invitation {
         // SAFETY: the job lives until this holder is subtracted, and is not touched afterwards.
         // Only its caller parks on its address, and it checks why it woke.
         unsafe {
-            (*job).work(member);
+            (*job).link.during(|| (*job).work(member));
             on_idle();
             if (*job).holders.0.fetch_sub(1, AcqRel) == PARKED | 1 {
                 parking_lot_core::unpark_all(job.addr(), DEFAULT_UNPARK_TOKEN);
@@ -79,7 +83,7 @@ impl Invitation {
 }
 
 impl Job<'_> {
-    /// Takes tasks until none is left.
+    /// Takes tasks until none is left, or one unwinds.
     fn work(&self, member: usize) {
         // What the caller has just written is in another core's cache, so the misses should overlap.
         prefetch(std::ptr::from_ref(self.task).cast::<u8>());
@@ -95,8 +99,17 @@ impl Job<'_> {
                 invited.push(offer);
                 vacant.start += 1;
             }
-            if let Err(panic) = catch_unwind(AssertUnwindSafe(|| (self.task)(member, index))) {
-                *self.panic.lock() = Some(panic);
+            let run = || {
+                (self.task)(member, index);
+                cancel::check();
+            };
+            if let Err(panic) = catch_unwind(AssertUnwindSafe(run)) {
+                // A cancellation must not hide a bug.
+                let mut first = self.panic.lock();
+                if first.as_deref().is_none_or(cancel::is_cancellation) {
+                    *first = Some(panic);
+                }
+                break;
             }
         }
         for (worker, invitation) in invited {
@@ -133,10 +146,12 @@ impl Job<'_> {
         let is_held = || holders.load(Acquire) != PARKED;
         while is_held() {
             let key = std::ptr::from_ref(self).addr();
+            let until = Link::current().asks().then(|| Instant::now() + cancel::PERIOD);
             // SAFETY: the key is an address of ours, and the callbacks neither panic nor park.
             unsafe {
-                parking_lot_core::park(key, is_held, || {}, |_, _| {}, DEFAULT_PARK_TOKEN, None)
+                parking_lot_core::park(key, is_held, || {}, |_, _| {}, DEFAULT_PARK_TOKEN, until)
             };
+            cancel::check_for_others();
         }
     }
 }
@@ -144,8 +159,8 @@ impl Job<'_> {
 pub fn run(members: usize, shares: &[Share], task: &(dyn Fn(usize, usize) + Sync)) {
     // The pool may have shrunk since `members` was chosen.
     let budget = super::threads().max(members);
-    let holders = Padded(AtomicUsize::new(0));
-    let job = Job { task, shares, members, budget, panic: Mutex::new(None), holders };
+    let (holders, link) = (Padded(AtomicUsize::new(0)), Link::current().for_helper());
+    let job = Job { task, shares, members, budget, link, panic: Mutex::new(None), holders };
     let is_outermost = !IS_IN_JOB.get();
     if is_outermost {
         CALLERS.0.fetch_add(1, Relaxed);

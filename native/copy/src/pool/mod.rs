@@ -3,6 +3,7 @@
 //!
 //! Tasks must therefore not count on running at the same time.
 
+pub mod cancel;
 mod chunks;
 mod job;
 mod shares;
@@ -64,7 +65,7 @@ pub fn capped<R>(cap: usize, work: impl FnOnce() -> R) -> R {
 /// scratch space. Indices are handed out in order. A task's panic is raised again in the caller.
 pub fn run_on(threads: usize, tasks: usize, task: &(dyn Fn(usize, usize) + Sync)) {
     match team_size(threads, tasks) {
-        1 => (0..tasks).for_each(|index| task(0, index)),
+        1 => run_alone(tasks, task),
         threads => job::run(threads, &Share::cut(tasks, 1), task),
     }
 }
@@ -73,8 +74,17 @@ pub fn run_on(threads: usize, tasks: usize, task: &(dyn Fn(usize, usize) + Sync)
 /// the others'. One op after another then finds its part of a tensor in the same core's cache.
 pub fn run_shared(threads: usize, tasks: usize, task: &(dyn Fn(usize, usize) + Sync)) {
     match team_size(threads, tasks) {
-        1 => (0..tasks).for_each(|index| task(0, index)),
+        1 => run_alone(tasks, task),
         threads => job::run(threads, &Share::cut(tasks, threads), task),
+    }
+}
+
+fn run_alone(tasks: usize, task: &(dyn Fn(usize, usize) + Sync)) {
+    for index in 0..tasks {
+        if index > 0 {
+            cancel::check();
+        }
+        task(0, index);
     }
 }
 

@@ -7,6 +7,7 @@ use tandem_base::Result;
 use super::program::{Kind, Program, parts};
 use super::step::Step;
 use super::{Run, Timer};
+use crate::cancellation::Watch;
 use crate::pinned::Handles;
 use crate::prepared::Argument;
 use crate::{buffers, calls, handles, policy};
@@ -32,7 +33,11 @@ fn run_steps(
     run: &mut Run<'_>,
     made: &mut [i64],
 ) -> Result<()> {
+    let watch = Watch::new();
     for (now, (step, operands)) in steps.iter_mut().zip(&program.steps).enumerate() {
+        if step.is_checkpoint {
+            watch.check()?;
+        }
         let signature = &step.call.signature;
         let (given, new) = operands.places.split_at(signature.operands.len());
         let mut arguments = SmallVec::<[Argument; 8]>::new();

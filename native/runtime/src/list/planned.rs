@@ -15,6 +15,7 @@ use super::program::{Calls, Kind, Program};
 use super::step::{Frame, Pending, Step};
 use super::{Run, Timer};
 use crate::buffers::{self, PinnedBuffer};
+use crate::cancellation::Watch;
 use crate::operands::{Source, Target};
 use crate::pinned::Handles;
 use crate::prepared::{Argument, other_operands};
@@ -162,7 +163,8 @@ fn run_holding(
         return Ok(None);
     }
 
-    let mut frame = Frame { memory, arguments: run.arguments, pad, checks: Pending::of(checks) };
+    let checks = Pending::of(checks);
+    let mut frame = Frame { memory, arguments: run.arguments, pad, checks, watch: Watch::new() };
     let outcome = match (pad.space.gpu(), &block) {
         _ if run.timer.is_some() => steps.iter_mut().try_for_each(|step| {
             Timer::time(run.timer.as_mut(), arena.device, || step.run(&mut frame))

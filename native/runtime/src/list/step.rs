@@ -10,6 +10,7 @@ use tandem_ops::{Operand, Writes};
 
 use super::memory::{Memory, Part};
 use super::program::{Kind, Place, Program};
+use crate::cancellation::Watch;
 use crate::on_gpu;
 use crate::operands::{lie_alike, overlap};
 use crate::prepared::{Argument, Prepared, defers_checks, writes_directly};
@@ -19,6 +20,9 @@ use crate::staging::{Staged, copy};
 pub type Inputs<T> = SmallVec<[T; 8]>;
 pub type Outputs<T> = SmallVec<[T; 3]>;
 
+/// A look at the clock costs as much as a small step, so only one in so many has a checkpoint.
+const SMALL_STEPS: usize = 64;
+
 pub struct Step {
     small: Option<SmallKernel>,
     inputs: SmallVec<[Input; MOST_INPUTS]>,
@@ -26,6 +30,8 @@ pub struct Step {
     pub call: Box<Prepared>,
     /// Whether it writes a tensor of the caller's.
     pub writes_outside: bool,
+    /// Whether a cancelled run may end before it.
+    pub is_checkpoint: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -46,6 +52,7 @@ pub struct Frame<'a> {
     pub arguments: &'a [Argument],
     pub pad: Scratchpad<'a>,
     pub checks: Pending,
+    pub watch: Watch,
 }
 
 /// On a GPU, the checks that anything computed so far may depend on, by the step that made them.
@@ -108,6 +115,7 @@ impl Step {
             inputs: read.iter().zip(signature.inputs()).map(input).collect(),
             outputs: written.iter().map(|place| Part::of(program, place)).collect(),
             writes_outside: written.iter().any(|place| place.slot < program.given),
+            is_checkpoint: false,
             call,
         };
         let is_alone = |index: usize| written[..index].iter().all(|x| !meet(x, written[index]));
@@ -117,6 +125,9 @@ impl Step {
         if suits_small && !step.needs_copies() {
             step.small = step.small_kernel().filter(|_| (0..written.len()).all(is_alone));
         }
+        step.is_checkpoint = !step.writes_outside
+            && !matches!(step.call.device, Device::Cuda(_))
+            && (step.small.is_none() || (now + 1).is_multiple_of(SMALL_STEPS));
         step
     }
 
@@ -179,6 +190,9 @@ impl Step {
 
     #[inline(always)]
     pub fn run(&mut self, frame: &mut Frame<'_>) -> Result<()> {
+        if self.is_checkpoint {
+            frame.watch.check()?;
+        }
         let is_simple = self.is_simple();
         if let Some(kernel) = &mut self.small {
             let outcome = if is_simple {
@@ -241,7 +255,9 @@ impl Step {
             if targets.is_empty() { frame.checks.add(checks) } else { checks.wait()? }
         } else {
             let context = Context { workspace: &pad, helpers: signature.helpers };
-            tandem_cpu::run(context, &plan.args, &read, &mut written)?;
+            frame.watch.run(&plan.args, self.writes_outside, || {
+                tandem_cpu::run(context, &plan.args, &read, &mut written)
+            })?;
         }
         for (index, mut target) in targets {
             let first = &written[index];

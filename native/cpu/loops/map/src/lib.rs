@@ -51,8 +51,8 @@ fn pass(
     let streamed = code.inputs.len() <= MOST_STREAMED_INPUTS
         && output.is_some_and(|output| is_streamed(inputs, output));
     let grain = match tandem_copy::pool::threads() {
-        // Each task works out its steps anew.
-        1 => layout.length().max(1),
+        // Each task works out its steps anew, but only between tasks can the op be cancelled.
+        1 => layout.length().clamp(1, 1 << 22),
         _ => grain(layout.length(), code.cost, code.width),
     };
     if output.is_some_and(|output| strips::run_flat(code, inputs, output, grain, streamed)) {

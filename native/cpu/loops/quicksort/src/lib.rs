@@ -21,6 +21,8 @@ use parking_lot::Mutex;
 
 /// Parts are split for other threads down to this length, about 25 µs of sorting.
 const SHARED: usize = 1 << 13;
+/// The most keys for the standard library's sort, which cannot be cancelled: some milliseconds.
+const UNWATCHED: usize = 1 << 18;
 /// Enough parts for each thread that their uneven lengths even out.
 const PARTS_PER_THREAD: usize = 8;
 
@@ -74,7 +76,8 @@ pub fn sort<K: Key>(keys: &mut [K]) {
         Some(steps) => steps.sort(keys, patience(keys)),
         None => keys.sort_unstable(),
     };
-    if keys.len() <= SHARED || tandem_copy::pool::threads() == 1 {
+    let most = if vector.is_some() { usize::MAX } else { UNWATCHED };
+    if keys.len() <= SHARED || (tandem_copy::pool::threads() == 1 && keys.len() <= most) {
         return sort_part(keys);
     }
     let steps = vector.unwrap_or(Steps {
@@ -82,7 +85,8 @@ pub fn sort<K: Key>(keys: &mut [K]) {
         finish: <[K]>::sort_unstable,
         partition: partition_one_by_one,
     });
-    let longest = SHARED.max(keys.len() / (PARTS_PER_THREAD * tandem_copy::pool::threads()));
+    let longest =
+        (keys.len() / (PARTS_PER_THREAD * tandem_copy::pool::threads())).clamp(SHARED, most);
     let rounds = patience(keys);
     let mut parts = vec![keys];
     for _ in 0..rounds {
@@ -115,7 +119,10 @@ pub fn select<K: Key>(keys: &mut [K], ranks: &[usize]) {
 /// Runs `work` on every part, in order.
 fn share<T: Send>(parts: Vec<T>, work: impl Fn(T) + Sync) {
     let parts: Vec<_> = parts.into_iter().map(|part| Mutex::new(Some(part))).collect();
-    tandem_copy::pool::run(parts.len(), |index| _ = parts[index].lock().take().map(&work));
+    tandem_copy::pool::run(parts.len(), |index| {
+        let part = parts[index].lock().take();
+        part.into_iter().for_each(&work);
+    });
 }
 
 /// How deep to partition before blaming the pivots, and turning to an algorithm without bad cases.
@@ -155,6 +162,9 @@ impl<K: Key> Steps<K> {
 
     /// Partitions, and returns the two ends. Any keys between them are in their final places.
     fn split<'a>(&self, keys: &'a mut [K]) -> (&'a mut [K], &'a mut [K]) {
+        if keys.len() > SHARED {
+            tandem_copy::pool::cancel::check();
+        }
         let pivot = pivot(keys);
         let low = shared::partition(self, keys, pivot);
         if low < keys.len() {

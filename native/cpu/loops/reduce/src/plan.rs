@@ -312,6 +312,7 @@ impl<'a> Plan<'a> {
         let size = self.reduced.innermost().size;
         while !elements.is_empty() {
             let depth = most.min(elements.len()).min(size - elements.start % size);
+            tandem_copy::pool::cancel::progress(8 * width * depth);
             let [start, position] = self.reduced.offsets_at(elements.start);
             if !work(self.block(offset + start, width, depth), position as usize) {
                 return;

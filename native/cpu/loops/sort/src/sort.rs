@@ -222,15 +222,13 @@ impl Packing {
             if cut < words.len() {
                 let halves = <[_; 2]>::from(words.split_at_mut(cut)).map(Mutex::new);
                 return tandem_copy::pool::run(2, |half| {
-                    self.sort_ties(
-                        &mut halves[half].lock().expect("it has one task"),
-                        skipped,
-                        key_at,
-                    );
+                    let words = std::mem::take(&mut *halves[half].lock().expect("it has one task"));
+                    self.sort_ties(words, skipped, key_at);
                 });
             }
         }
         for ties in words.chunk_by_mut(tie).filter(|ties| ties.len() > 1) {
+            tandem_copy::pool::cancel::progress(2048 * ties.len());
             for word in ties.iter_mut() {
                 let index = *word & self.mask;
                 *word = self.pack(key_at(index as usize), skipped, index);

@@ -43,6 +43,7 @@ impl<T: Number> IndexedProduct<'_, T> {
         {
             let (first, terms) = (some.start, &terms[some.start..some.end.min(terms.len())]);
             for rows in rows.chunks(ROWS) {
+                tandem_copy::pool::cancel::progress(rows.len() * terms.len() * columns.max(width));
                 for (panel, part) in blocks(columns, width).enumerate() {
                     let b = b[panel * step + first * width..][..terms.len() * width].as_ptr();
                     let (a, c) = (a.as_ptr(), c.as_mut_ptr().wrapping_add(part.start));

@@ -182,6 +182,7 @@ impl<T: Number> Paneling<T> {
             c,
         };
         let ([rows, _, columns], to) = (product.sizes(), results::<T>(&product));
+        tandem_copy::pool::cancel::progress(rows * a.columns() * columns);
         if self.helpers {
             return self.kernels.run_tiles(a, panels, to);
         }

@@ -14,6 +14,8 @@ use crate::{Matrix, Number, Paneling, Plan, Product, Target, blocks, carve};
 const FETCH_BYTES: usize = 512;
 /// A multiple of the rows that any dot kernel takes at once.
 const DOT_ROWS: usize = 12;
+/// The most rows between two checkpoints: a multiple of the rows of every tile.
+const WATCHED_ROWS: usize = 1536;
 /// An epilogue gets about this much of the result at once, which is then still in the L2 cache.
 const FINISHED_BYTES: usize = 64 << 10;
 
@@ -111,10 +113,13 @@ impl<T: Number> Plan<T> {
                     true => (FINISHED_BYTES / size_of::<T>() / columns.len())
                         .max(1)
                         .next_multiple_of(self.kernels.tile_rows()),
-                    false => m,
+                    false => WATCHED_ROWS,
                 };
                 for rows in blocks(m, height) {
                     let to = to.moved_to(rows.start, 0);
+                    tandem_copy::pool::cancel::progress(
+                        rows.len() * a.columns() * b.columns().max(8),
+                    );
                     self.run_step(a.some_rows(rows.clone()), b, to, strip, right);
                     if finishes {
                         product.c.block(rows, columns.clone()).finish();

@@ -131,6 +131,7 @@ pub(crate) fn run_blocks<T: Number>(
     run_with_scratch(context, partition.tasks(), plan.scratch_length(), &|scratch, task| {
         let (indices, [rows, columns]) = partition.task(task);
         for whole in indices.map(product) {
+            tandem_copy::pool::cancel::progress(TASK_WORK / 64);
             let block = if partition.is_whole() {
                 whole
             } else {

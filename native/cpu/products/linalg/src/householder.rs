@@ -256,6 +256,7 @@ fn factor_columns<T: Field>(
     mut found: impl FnMut(usize, T),
 ) {
     for index in 0..r.sizes()[0] {
+        tandem_copy::pool::cancel::progress(4 * a.sizes()[0] * a.sizes()[1]);
         let [mut v, mut rest] = a.part(index.., index..).split_columns(1);
         let Reflection { head, half } = reflect(v.column(0));
         r[(index, index)] = T::of(head);

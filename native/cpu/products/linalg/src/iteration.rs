@@ -129,6 +129,7 @@ vectorized! {
                 continue;
             }
             sweeps.next().ok_or("has a decomposition that did not converge")?;
+            tandem_copy::pool::cancel::progress(64 * (end - start));
             // A change of direction inside a block would undo its progress.
             if end <= last_start {
                 is_reversed = d[start].abs() < d[end - 1].abs();

@@ -252,6 +252,7 @@ vectorized! {
     ) {
         let (Secular { kind, values, z, .. }, mut room) = (secular, [0.0; 256]);
         for index in 0..out.sizes()[1] {
+            tandem_copy::pool::cancel::progress(16 * z.len());
             let (origin, offset, out) = (roots[(0, index)], roots[(1, index)], out.column(index));
             let mut sums = [0.0; 3];
             for part in blocks(z.len(), room.len()) {

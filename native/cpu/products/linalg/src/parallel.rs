@@ -25,6 +25,7 @@ pub fn work<const N: usize>(factors: [usize; N]) -> usize {
 /// How many tasks to make of this much work. Spare ones even out the threads' shares.
 #[inline]
 fn tasks_for<T: Field>(work: usize) -> usize {
+    pool::cancel::progress(work);
     match work / (TASK_WORK * 8 / size_of::<T>() / T::PARTS) {
         0 | 1 => 1,
         _ if pool::threads() == 1 => 1,
@@ -134,7 +135,8 @@ pub fn in_strips<T: Field>(
     let (first, scratch) = (Mutex::new(first), BlockMut::of_column(scratch));
     let run = |index: usize| {
         let Some(index) = index.checked_sub(skipped) else {
-            return first.lock().iter_mut().for_each(|first| first());
+            let first = first.lock().take();
+            return first.into_iter().for_each(|first| first());
         };
         // Where their work differs, the last have the most.
         let columns = (strips - 1 - index) * width..n.min((strips - index) * width);
@@ -158,10 +160,9 @@ pub fn join<R: Send>(
     }
     let (a, b, results) = (Mutex::new(Some(a)), Mutex::new(Some(b)), [None, None].map(Mutex::new));
     pool::run(2, |index| {
-        *results[index].lock() = match index {
-            0 => a.lock().take().map(|a| a()),
-            _ => b.lock().take().map(|b| b()),
-        };
+        let (a, b) = if index == 0 { (a.lock().take(), None) } else { (None, b.lock().take()) };
+        let result = a.map(|a| a()).or_else(|| b.map(|b| b()));
+        *results[index].lock() = result;
     });
     results.map(|result| result.into_inner().expect("the pool runs each task once"))
 }

@@ -69,6 +69,7 @@ vectorized! {
         for columns in blocks(n, n.div_ceil(strips).next_multiple_of(width)) {
             for terms in blocks(depth, run) {
                 for rows in blocks(m, height) {
+                    tandem_copy::pool::cancel::progress(rows.len() * terms.len() * columns.len().max(8));
                     let mut end = columns.end;
                     if update == Update::SubtractLower {
                         let reached = (rows.end as isize - diagonal).max(0) as usize;

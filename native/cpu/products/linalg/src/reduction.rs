@@ -210,6 +210,7 @@ fn sum_of_shares<T: Field>(
         }
     }
     let top = k - k % T::LINE;
+    tandem_copy::pool::cancel::progress(x.len().saturating_mul(x.len()));
     let run = |index, x: &mut [T]| {
         x[top..].fill(T::ZERO);
         pass(Share { index, count }, x);

@@ -120,6 +120,7 @@ impl Secular<'_> {
     #[inline(always)]
     fn sides<S: Simd>(&self, simd: S, origin: usize, offset: f64) -> [Terms; 2] {
         let (value, count) = (self.values[origin], self.z.len());
+        tandem_copy::pool::cancel::progress(16 * count);
         [
             self.terms(simd, 0..origin, value, offset),
             self.terms(simd, origin + 1..count, value, offset),

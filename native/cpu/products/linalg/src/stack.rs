@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use parking_lot::Mutex;
 use tandem_base::view::{Context, View, ViewMut};
 use tandem_base::{DType, Element, Result, error};
+use tandem_copy::pool::cancel;
 use tandem_gemm::{Matrices, Matrix, Target, carve, in_lines, run_with_scratch};
 
 use crate::columns::copy;
@@ -201,24 +202,27 @@ impl Pass<'_> {
             count.div_ceil(group),
             parts,
             &|scratch, task| {
-                let scratch = bytemuck::cast_slice_mut(scratch);
-                with_headroom(|| {
-                    for place in task * group..count.min((task + 1) * group) {
-                        let index = chosen.as_ref().map_or(place, |chosen| chosen[place]);
-                        if index > first_failed.load(Relaxed) {
-                            return;
-                        }
-                        let Err(found) = job(index, scratch) else { continue };
-                        if T::IS_SINGLE {
-                            left.add(index);
-                        } else {
-                            let mut fault = fault.lock();
-                            if index < first_failed.fetch_min(index, Relaxed) {
-                                *fault = found;
+                with_headroom(
+                    work([m, m.min(n), n]),
+                    bytemuck::cast_slice_mut(scratch),
+                    &|scratch| {
+                        for place in task * group..count.min((task + 1) * group) {
+                            let index = chosen.as_ref().map_or(place, |chosen| chosen[place]);
+                            if index > first_failed.load(Relaxed) {
+                                return;
+                            }
+                            let Err(found) = job(index, scratch) else { continue };
+                            if T::IS_SINGLE {
+                                left.add(index);
+                            } else {
+                                let mut fault = fault.lock();
+                                if index < first_failed.fetch_min(index, Relaxed) {
+                                    *fault = found;
+                                }
                             }
                         }
-                    }
-                });
+                    },
+                );
             },
         )?;
         match (first_failed.into_inner(), fault.into_inner()) {
@@ -230,9 +234,19 @@ impl Pass<'_> {
 }
 
 /// The JVM promises native code only 80 KB of stack, and a product at the end of a recursion may
-/// need more.
-fn with_headroom<R>(work: impl FnOnce() -> R) -> R {
-    stacker::maybe_grow(256 << 10, 1 << 20, work)
+/// need more. Java cannot be asked about a cancellation from a borrowed stack, so long work goes to
+/// a thread of its own.
+fn with_headroom<T: Field>(work: usize, scratch: &mut [T], run: &(dyn Fn(&mut [T]) + Sync)) {
+    const STACK_BYTES: usize = 1 << 20;
+    const LONG_WORK: usize = 1 << 24;
+    if stacker::remaining_stack().is_some_and(|left| left >= STACK_BYTES / 4) {
+        return run(scratch);
+    }
+    let scratch = Mutex::new(scratch);
+    let run = || run(std::mem::take(&mut *scratch.lock()));
+    if work < LONG_WORK || !cancel::on_new_stack(STACK_BYTES, &run) {
+        cancel::without_asking(|| stacker::grow(STACK_BYTES, run));
+    }
 }
 
 pub struct Results<'a> {

@@ -51,6 +51,7 @@ impl<'a> Mask<'a> {
         };
         let mut next = rows.start;
         std::iter::from_fn(move || {
+            tandem_copy::pool::cancel::progress(tandem_gemm::TASK_WORK / 16);
             let start = (next..rows.end).step_by(step).find(|&start| is_wanted(start))?;
             let limit = rows.end.min(start + most);
             let gap = || (start..limit).step_by(step).find(|&start| !is_wanted(start));

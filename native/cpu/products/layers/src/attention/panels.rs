@@ -80,6 +80,7 @@ pub fn run<T: Float>(context: Context<'_>, count: usize, head: Heads<'_, '_, T>)
             panels!().for_each(|mut panel| panel.start(&head));
             let seen = all().map(|queries| head.seen_by(queries.end - 1)).max().unwrap_or(0);
             for keys in blocks(seen, step) {
+                tandem_copy::pool::cancel::progress(tandem_gemm::TASK_WORK / 8);
                 let is_reused = some.len() > 1;
                 let key = in_rows(
                     head.key.some_rows(keys.clone()),

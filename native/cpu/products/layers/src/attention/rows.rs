@@ -195,6 +195,7 @@ impl<T: Float> Block<'_, T> {
             Target::dense(scratch, rows, depth).assign(query);
         }
         for keys in blocks(self.head.seen_by(rows - 1), KEYS) {
+            tandem_copy::pool::cancel::progress(tandem_gemm::TASK_WORK / 64);
             let count = keys.len();
             let block @ [key, value] =
                 [self.head.key, self.head.value].map(|all| all.some_rows(keys.clone()));

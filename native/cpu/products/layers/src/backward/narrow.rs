@@ -134,6 +134,7 @@ pub fn weight_gradient<T: Number + Real>(
         let (first, part) = (task / count * LANES, task % count);
         sums.fill(T::ZERO);
         for block in inputs.share(part, count) {
+            tandem_copy::pool::cancel::progress(tandem_gemm::TASK_WORK / 8);
             let piece = &Piece::new(of, first, block);
             piece.load(&piece.outputs, of.outputs(), gradient, reached);
             piece.load(&piece.inputs, of.inputs(), input, pixels);

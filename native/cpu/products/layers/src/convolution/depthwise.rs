@@ -218,6 +218,7 @@ pub fn run<T: Float>(context: Context<'_>, operands: &Operands<'_, T>) -> Result
         {
             for block in indices.clone().map(|index| tiling.block(index)) {
                 tiling.stage(operands.input, planes.clone(), &block, [masks, staged]);
+                tandem_copy::pool::cancel::progress(TASK_WORK / 8);
                 let area = block.clone();
                 T::dispatch(Sums { operands, tiling, staged, planes: planes.clone(), block });
                 if operands.out.has_epilogue() {
@@ -336,6 +337,7 @@ pub fn weight_gradient<T: Float>(
             for index in part * blocks / count..(part + 1) * blocks / count {
                 let (top, block) = (index / in_plane * of.groups, tiling.block(index % in_plane));
                 tiling.stage(input, top + groups.start..top + groups.end, &block, [masks, staged]);
+                tandem_copy::pool::cancel::progress(TASK_WORK / 8);
                 let gradient =
                     &gradient[(top + first) * of.filters * of.axes[0].out * of.axes[1].out..];
                 T::dispatch(Slopes { of, tiling, staged, gradient, block, sums });

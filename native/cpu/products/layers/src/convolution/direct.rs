@@ -72,6 +72,7 @@ pub fn run<T: Float>(context: Context<'_>, operands: &Operands<'_, T>) -> Result
         for index in indices {
             left = first..end;
             while !left.is_empty() {
+                tandem_copy::pool::cancel::progress(tandem_gemm::TASK_WORK / 64);
                 let (y, x) = (left.start / across.out, left.start % across.out);
                 let available =
                     if is_by_rows { left.len().min(across.out - x) } else { left.len() };

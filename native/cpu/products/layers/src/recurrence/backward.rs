@@ -86,6 +86,7 @@ impl<T: Number + Real> Pass<T> for Backward<'_, T> {
             fetch(given, steps, own(of_cell, 0));
         }
         for time in (0..steps).rev() {
+            tandem_copy::pool::cancel::progress(tandem_gemm::TASK_WORK / 64);
             let step = Step {
                 units,
                 states: [time, time + 1].map(|time| &self.states[start(time)..]),

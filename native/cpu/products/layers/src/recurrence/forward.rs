@@ -69,6 +69,7 @@ impl<T: Number + Real> Pass<T> for Forward<'_, T> {
             Target::dense(state, count, units).assign(first.some_rows(rows.clone()));
         }
         for time in 0..steps {
+            tandem_copy::pool::cancel::progress(tandem_gemm::TASK_WORK / 64);
             // SAFETY: the rows are this call's own, and each slice is of another matrix.
             let ([before, after], cells, saved) = unsafe {
                 let times = [time, time + 1];

@@ -77,6 +77,7 @@ impl<'a> Balancing<'a> {
         index: usize,
     ) -> bool {
         let (mut column, mut row, all) = (0.0, 0.0, a.read());
+        tandem_copy::pool::cancel::progress(64 * core.len());
         for other in core.clone() {
             column += all[(other, index)].size();
             row += all[(index, other)].size();

@@ -127,6 +127,7 @@ vectorized! {
         simd, h: BlockMut<'a, W>, z: BlockMut<'a, W>, active: Range<usize>, reach: Range<usize>,
         shifts: [C128; 2], steps: Range<usize>, taken: &'a mut [Mirror<W>],
     ) {
+        tandem_copy::pool::cancel::progress(16 * steps.len() * reach.len());
         for k in steps.clone() {
             let mirror = if k == active.start {
                 Mirror::of(first_column(&h, k, shifts)).0

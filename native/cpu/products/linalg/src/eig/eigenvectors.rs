@@ -78,6 +78,7 @@ vectorized! {
     fn substitute<W: Double>(simd, t: Block<'a, W>, values: &'a [C128], rows: Range<usize>, x: BlockMut<'a, W>) {
         for own in blocks_of::<W>(values, rows.start..values.len()) {
             let (value, mut x) = (values[own.start], x.part(..own.end, own.clone()));
+            tandem_copy::pool::cancel::progress(16 * rows.len() * rows.len());
             // A repeated value is moved by a rounding error.
             let least = (W::EPSILON * value.size()).max(LEAST_PIVOT);
             for block in blocks_of::<W>(values, rows.start..rows.end.min(own.end)) {

@@ -159,6 +159,7 @@ vectorized! {
     fn accumulate<W: Double>(simd, sums: &'a mut [W], a: Block<'a, W>, x: &'a [W], subtracts: bool) {
         // The prefetcher follows so many columns.
         let mut weights = [W::ZERO; 8];
+        tandem_copy::pool::cancel::progress(8 * sums.len() * x.len());
         for part in blocks(x.len(), weights.len()) {
             for (weight, &x) in weights.iter_mut().zip(&x[part.clone()]) {
                 *weight = if subtracts { -x } else { x };

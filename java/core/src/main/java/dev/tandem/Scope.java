@@ -2,9 +2,17 @@ package dev.tandem;
 
 import dev.tandem.internal.Internals;
 import dev.tandem.internal.lifetime.Region;
+import dev.tandem.internal.lifetime.ScopedExecutorService;
+import dev.tandem.internal.lifetime.ScopedTask;
 import dev.tandem.internal.lifetime.Scopes;
+import dev.tandem.internal.lifetime.Settings;
+import dev.tandem.internal.lifetime.Visitors;
 import dev.tandem.internal.trace.Trace;
 import java.lang.ref.Reference;
+import java.util.Objects;
+import java.util.concurrent.Executor;
+import java.util.concurrent.ExecutorService;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Closes, at its own close, every tensor, buffer and lease that its thread made inside it.
@@ -15,8 +23,9 @@ import java.lang.ref.Reference;
  * }
  * }</pre>
  *
- * <p>A new owner joins the thread's innermost open scope, never its operands'. A scope is used by
- * one thread at a time; the tensors in it can be shared freely.
+ * <p>A new owner joins the thread's innermost open scope, never its operands'. A scope from {@link
+ * #open} belongs to its thread, and one from {@link #create} takes any number of threads. The
+ * tensors in either can be shared freely.
  */
 public final class Scope implements AutoCloseable {
   static {
@@ -43,18 +52,21 @@ public final class Scope implements AutoCloseable {
 
   private final Region region;
 
+  /** Null unless it is from {@link #create}. */
+  private final @Nullable Visitors visitors;
+
   private Scope(ScopeOptions options, Kind kind) {
-    if (options.policy() != null || options.threadCap() != Integer.MAX_VALUE) {
-      Trace.giveUp("opens a scope with a budget or a cap on threads");
+    Settings settings = options.settings();
+    if (settings.limits()) {
+      Trace.giveUp("opens a scope with a budget, a timeout or a cap on threads");
     }
     region =
         switch (kind) {
-          case BOUND -> Scopes.open(options.policy(), options.threadCap(), options.device());
-          case UNBOUND ->
-              Scopes.create(this, options.policy(), options.threadCap(), options.device());
-          case SHARED ->
-              Scopes.createShared(this, options.policy(), options.threadCap(), options.device());
+          case BOUND -> Scopes.open(settings);
+          case UNBOUND -> Scopes.create(this, settings);
+          case SHARED -> Scopes.createShared(this, settings);
         };
+    visitors = kind == Kind.UNBOUND ? new Visitors(region, this) : null;
   }
 
   /** {@return a new scope on this thread, inside the innermost open one} */
@@ -72,15 +84,15 @@ public final class Scope implements AutoCloseable {
   }
 
   /**
-   * {@return a scope for a coroutine or a task} It is inside no other, and has no effect until a
-   * thread {@linkplain #enter enters} it.
+   * {@return a scope for the threads of a request or a task} It is inside no other, and has no
+   * effect until a thread {@linkplain #enter enters} it.
    */
   public static Scope create() {
     return create(ScopeOptions.defaults());
   }
 
   /**
-   * {@return a scope for a coroutine or a task}
+   * {@return a scope for the threads of a request or a task}
    *
    * @param options limits on the calls made in it
    */
@@ -89,29 +101,68 @@ public final class Scope implements AutoCloseable {
   }
 
   /**
-   * Binds a scope from {@link #create} to this thread, until the result is closed. Scopes that are
-   * still open inside it come along.
+   * Puts this thread in a scope from {@link #create}, until the result is closed. Any number of
+   * threads may be in it at once. Scopes that were left open inside it come along, to the first.
    *
    * @return the binding
-   * @throws IllegalStateException if another thread has it
+   * @throws ClosedException if it is closed
+   * @throws IllegalStateException if it is another thread's, from {@link #open}
    */
   public Binding enter() {
-    return new Binding(Scopes.enter(region, this));
+    return new Binding(visitors != null ? visitors.enter() : Scopes.enter(region, this));
+  }
+
+  /**
+   * {@return an executor whose tasks run in this scope, under its options} A task counts as in the
+   * scope from when it is submitted. Once the scope is closed, new ones are rejected.
+   *
+   * @param executor what runs the tasks
+   * @throws IllegalStateException unless the scope is from {@link #create}
+   */
+  public Executor wrap(Executor executor) {
+    Visitors all = visitorsFor(executor);
+    return task -> new ScopedTask(all, task).submitTo(executor);
+  }
+
+  /**
+   * {@return a service whose tasks run in this scope} It is as {@link #wrap(Executor)}.
+   *
+   * @param executor what runs the tasks; shutting the result down shuts this down
+   * @throws IllegalStateException unless the scope is from {@link #create}
+   */
+  public ExecutorService wrap(ExecutorService executor) {
+    return new ScopedExecutorService(visitorsFor(executor), executor);
+  }
+
+  private Visitors visitorsFor(Executor executor) {
+    Objects.requireNonNull(executor, "executor");
+    if (visitors == null) {
+      throw new IllegalStateException(
+          "wrap: a scope from Scope.open() belongs to its thread; use Scope.create()");
+    }
+    return visitors;
   }
 
   /** {@return whether it, or a scope around it, was closed} */
   public boolean isClosed() {
-    return region.isClosed();
+    return visitors != null ? visitors.isClosed() : region.isClosed();
   }
 
   /**
    * Closes the scopes still open inside it, and then its owners. Closing twice is fine.
    *
-   * @throws IllegalStateException if another thread has it
+   * <p>If other threads or tasks are in it, this returns at once and lets no more in. They go on
+   * using its tensors, which the last to leave closes.
+   *
+   * @throws IllegalStateException if it is another thread's, from {@link #open}
    */
   @Override
   public void close() {
-    region.close();
+    if (visitors != null) {
+      visitors.close();
+    } else {
+      region.close();
+    }
     Reference.reachabilityFence(this);
   }
 

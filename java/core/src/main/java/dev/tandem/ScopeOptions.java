@@ -2,25 +2,22 @@ package dev.tandem;
 
 import dev.tandem.internal.Internals;
 import dev.tandem.internal.lifetime.Owner;
+import dev.tandem.internal.lifetime.Settings;
 import dev.tandem.memory.Budget;
+import java.time.Duration;
 import java.util.Objects;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Limits and defaults for the calls made in a {@link Scope}, and in the scopes inside it.
  * Immutable.
  */
 public final class ScopeOptions {
-  private static final ScopeOptions DEFAULTS = new ScopeOptions(null, Integer.MAX_VALUE, null);
+  private static final ScopeOptions DEFAULTS = new ScopeOptions(Settings.NONE);
 
-  private final @Nullable Owner policy;
-  private final int threadCap;
-  private final @Nullable Device device;
+  private final Settings settings;
 
-  private ScopeOptions(@Nullable Owner policy, int threadCap, @Nullable Device device) {
-    this.policy = policy;
-    this.threadCap = threadCap;
-    this.device = device;
+  private ScopeOptions(Settings settings) {
+    this.settings = settings;
   }
 
   /** {@return options that keep those of the scope around} */
@@ -36,7 +33,8 @@ public final class ScopeOptions {
    */
   public ScopeOptions withBudget(Budget budget) {
     Owner limit = Internals.policy(Objects.requireNonNull(budget, "budget"));
-    return new ScopeOptions(limit, threadCap, device);
+    return new ScopeOptions(
+        new Settings(limit, settings.threads(), settings.device(), settings.timeout()));
   }
 
   /**
@@ -48,7 +46,8 @@ public final class ScopeOptions {
     if (threads < 1) {
       throw new IllegalArgumentException("a scope needs at least 1 thread, not " + threads);
     }
-    return new ScopeOptions(policy, threads, device);
+    return new ScopeOptions(
+        new Settings(settings.budget(), threads, settings.device(), settings.timeout()));
   }
 
   /**
@@ -58,18 +57,24 @@ public final class ScopeOptions {
    *     on its operands' device, and files and wrapped memory stay on the CPU
    */
   public ScopeOptions withDevice(Device device) {
-    return new ScopeOptions(policy, threadCap, Objects.requireNonNull(device, "device"));
+    Objects.requireNonNull(device, "device");
+    return new ScopeOptions(
+        new Settings(settings.budget(), settings.threads(), device, settings.timeout()));
   }
 
-  @Nullable Device device() {
-    return device;
+  /**
+   * {@return these options with a deadline} After it a long op ends, and only copies and
+   * writes begin. The others throw {@link DeadlineException}.
+   *
+   * @param timeout from when the scope is opened or created; an outer scope's deadline still holds
+   */
+  public ScopeOptions withTimeout(Duration timeout) {
+    Objects.requireNonNull(timeout, "timeout");
+    return new ScopeOptions(
+        new Settings(settings.budget(), settings.threads(), settings.device(), timeout));
   }
 
-  @Nullable Owner policy() {
-    return policy;
-  }
-
-  int threadCap() {
-    return threadCap;
+  Settings settings() {
+    return settings;
   }
 }

@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.catchThrowable;
 import dev.tandem.backend.InteropDataBuffer;
 import dev.tandem.backend.ShapeInfo;
 import dev.tandem.backend.TadPack;
+import dev.tandem.memory.Memory;
 import dev.tandem.testing.Counted;
 import java.util.ArrayList;
 import java.util.List;
@@ -138,14 +139,12 @@ class ScopeTest extends Counted {
   }
 
   @Test
-  void aCreatedScopeMovesBetweenThreadsOneAtATime() throws Exception {
+  void aCreatedScopeMovesBetweenThreads() throws Exception {
     Scope task = Scope.create();
     Tensor outside = tensor();
     Tensor first;
     try (Scope.Binding binding = task.enter()) {
       first = tensor();
-      assertThat(onThreads(1, () -> catchThrowable(task::enter)).get(0))
-          .isInstanceOf(IllegalStateException.class);
     }
     Callable<Tensor> resume =
         () -> {
@@ -160,6 +159,27 @@ class ScopeTest extends Counted {
         .extracting(Tensor::isClosed)
         .containsExactly(false, true, true, false);
     assertThatThrownBy(task::enter).isInstanceOf(ClosedException.class);
+  }
+
+  private static final class Constants {
+    static final Tensor FORGOTTEN = tensor();
+    static final Tensor DETACHED = tensor().detach();
+  }
+
+  @Test
+  void aStaticTensorThatDiedWithARequestSaysWhatToDo() {
+    Memory.setTracing(true);
+    try (Scope request = Scope.open()) {
+      Constants.FORGOTTEN.add(Constants.DETACHED);
+    } finally {
+      Memory.setTracing(false);
+    }
+    assertThatThrownBy(Constants.FORGOTTEN::neg)
+        .isInstanceOf(ClosedException.class)
+        .hasMessageContainingAll("static final", "detach() it where it is made, at ", "ScopeTest");
+    Constants.DETACHED.neg();
+    Constants.DETACHED.close();
+    assertThatThrownBy(Constants.DETACHED::neg).hasMessageNotContaining("static final");
   }
 
   @Test

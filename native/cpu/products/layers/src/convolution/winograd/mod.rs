@@ -125,6 +125,7 @@ pub fn run<T: Float>(context: Context<'_>, operands: &Operands<'_, T>) -> Result
                 let sums =
                     Target::dense(sums, POINTS, points_length(FILTERS * work.pitch) / POINTS);
                 for (step, channels) in blocks(of.channels, work.channels).enumerate() {
+                    tandem_copy::pool::cancel::progress(tandem_gemm::TASK_WORK / 8);
                     let weights = if shares_weights {
                         &weights[(filters.start / FILTERS * steps + step) * weights_length..]
                             [..weights_length]

@@ -43,6 +43,14 @@ final class Callbacks {
     return urgent ? Collector.relieve(budget) : Collector.collectGrowth();
   }
 
+  static boolean isCancelled() {
+    return Cancellation.isRequested();
+  }
+
+  static void throwCancelled() {
+    throw Cancellation.exception();
+  }
+
   static void reap(@Nullable Reference<?> found) {
     Reaper.reap(found);
   }

@@ -190,8 +190,8 @@ public final class Internals {
   }
 
   /** Begins a stay in a {@link #sharedScope}. */
-  public static Scopes.Entry enterShared(Scope scope) {
-    return Scopes.enterShared(region(scope), scope);
+  public static Scopes.Entry enterShared(Scope scope, Scopes.Coroutine coroutine) {
+    return Scopes.enterShared(region(scope), scope, coroutine);
   }
 
   /** A scope of {@link Scopes#createShared}. */

@@ -11,6 +11,7 @@ import kotlinx.coroutines.CoroutineDispatcher
 import kotlinx.coroutines.CoroutineScope
 import kotlinx.coroutines.CoroutineStart
 import kotlinx.coroutines.Dispatchers
+import kotlinx.coroutines.Job
 import kotlinx.coroutines.ThreadContextElement
 import kotlinx.coroutines.async
 import kotlinx.coroutines.coroutineScope
@@ -29,7 +30,8 @@ import kotlin.coroutines.suspendCoroutine
 /**
  * A [tensorScope] for coroutines. It follows [block] across suspension and from thread to thread,
  * covers its child coroutines, and closes when they have all ended or been cancelled. Without a
- * dispatcher, as in `suspend fun main`, the block resumes on [Dispatchers.Default].
+ * dispatcher, as in `suspend fun main`, the block resumes on [Dispatchers.Default]. Cancelling one of
+ * its coroutines ends a long op that it is running.
  */
 public suspend fun <T> suspendingTensorScope(options: ScopeOptions = ScopeOptions.defaults(), block: suspend CoroutineScope.() -> T): T =
     inSharedScope(options) { block() }
@@ -72,7 +74,7 @@ private class ScopeElement(private val scope: Scope) :
     ThreadContextElement<Scopes.Entry> {
     companion object Key : CoroutineContext.Key<ScopeElement>
 
-    override fun updateThreadContext(context: CoroutineContext): Scopes.Entry = Internals.enterShared(scope)
+    override fun updateThreadContext(context: CoroutineContext): Scopes.Entry = Internals.enterShared(scope, Running(context[Job]))
 
     /**
      * Under `flowOn`, kotlinx-coroutines 1.11.0 restores an inner state late, and on any thread. By
@@ -83,7 +85,7 @@ private class ScopeElement(private val scope: Scope) :
     }
 
     fun keep(result: Any?) {
-        val entry = Internals.enterShared(scope)
+        val entry = Internals.enterShared(scope) { null }
         try {
             keepAll(result)
         } finally {

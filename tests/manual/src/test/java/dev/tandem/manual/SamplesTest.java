@@ -31,8 +31,11 @@ class SamplesTest {
       import java.io.*;
       import java.nio.*;
       import java.nio.file.*;
+      import java.time.*;
       import java.util.*;
+      import java.util.concurrent.*;
       import java.util.concurrent.atomic.*;
+      import java.util.stream.*;
       """;
 
   private final ByteArrayOutputStream errors = new ByteArrayOutputStream();

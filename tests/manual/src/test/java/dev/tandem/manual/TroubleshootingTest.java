@@ -22,6 +22,7 @@ import dev.tandem.nn.Nn;
 import java.nio.channels.FileChannel.MapMode;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -50,6 +51,26 @@ class TroubleshootingTest {
         "Calls",
         thrownBy(
             () -> closed.add(1),
+            () -> {
+              Tensor constant;
+              try (Scope request = Scope.open()) {
+                constant = a.dup();
+              }
+              constant.neg();
+            },
+            () -> {
+              Thread.currentThread().interrupt();
+              try {
+                a.get("0").broadcastTo(1L << 44, 3).sum();
+              } finally {
+                Thread.interrupted();
+              }
+            },
+            () -> {
+              try (Scope late = Scope.open(ScopeOptions.defaults().withTimeout(Duration.ZERO))) {
+                a.neg();
+              }
+            },
             () -> a.add(Tensors.ones(FLOAT32, 2)),
             () -> a.mmul(a),
             () -> a.getDouble(),

@@ -33,11 +33,15 @@ import java.nio.channels.FileChannel.MapMode;
 import java.nio.charset.Charset;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.Executor;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.ForkJoinPool;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
@@ -113,6 +117,10 @@ final class Arguments {
     List<MapMode> modes = List.of(MapMode.READ_ONLY, MapMode.PRIVATE, MapMode.READ_WRITE);
     makers.put(MapMode.class, name -> dice.pick(modes));
     List<Charset> charsets = List.of(StandardCharsets.UTF_8, StandardCharsets.UTF_16);
+    makers.put(
+        Duration.class, name -> Duration.ofMillis(dice.oneIn(50) ? dice.below(3) : 1L << 40));
+    makers.put(Executor.class, name -> (Executor) Runnable::run);
+    makers.put(ExecutorService.class, name -> ForkJoinPool.commonPool());
     makers.put(Charset.class, name -> dice.pick(charsets));
   }
 

@@ -1,5 +1,6 @@
 package dev.tandem.stress;
 
+import dev.tandem.DeadlineException;
 import dev.tandem.DeviceException;
 import dev.tandem.NativeMemoryException;
 import dev.tandem.Tensor;
@@ -25,6 +26,7 @@ final class Tally {
           ArithmeticException.class,
           NoSuchElementException.class,
           NativeMemoryException.class,
+          DeadlineException.class,
           DeviceException.class,
           IOException.class,
           UncheckedIOException.class);

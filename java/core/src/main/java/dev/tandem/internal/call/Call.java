@@ -4,10 +4,12 @@ import dev.tandem.Device;
 import dev.tandem.Tensor;
 import dev.tandem.internal.Abi;
 import dev.tandem.internal.Bulk;
+import dev.tandem.internal.Cancellation;
 import dev.tandem.internal.Internals;
 import dev.tandem.internal.Layout;
 import dev.tandem.internal.NativeOps;
 import dev.tandem.internal.Op;
+import dev.tandem.internal.Ops;
 import dev.tandem.internal.lifetime.Handles;
 import dev.tandem.internal.lifetime.Region;
 import dev.tandem.internal.lifetime.Scopes;
@@ -211,7 +213,7 @@ public final class Call {
     if (!prepared.fitsRegisters) {
       return runAll(prepared, NO_TENSORS)[0];
     }
-    Region region = Scopes.innermost();
+    Region region = scopeFor(NO_TENSORS);
     return prepared.result(0, cross(prepared, third, region), region);
   }
 
@@ -221,7 +223,7 @@ public final class Call {
       Trace.refuse(op.name(), SIZED_BY_VALUES);
     }
     flags |= Abi.Frame.BY_VALUE;
-    return cross(PreparedCall.of(this, null), third, Scopes.innermost());
+    return cross(PreparedCall.of(this, null), third, scopeFor(NO_TENSORS));
   }
 
   /** Writes the op's one result to {@code out}, and returns that. */
@@ -273,7 +275,7 @@ public final class Call {
     if (!prepared.fitsRegisters) {
       return runAll(prepared, outputs);
     }
-    Region region = Scopes.innermost();
+    Region region = scopeFor(outputs);
     long handle = cross(prepared, outputs.length == 0 ? third : outputs[0], region);
     return outputs.length == 0 ? new Tensor[] {prepared.result(0, handle, region)} : NO_TENSORS;
   }
@@ -353,6 +355,18 @@ public final class Call {
     }
   }
 
+  /**
+   * A deadline refuses no write, so it cannot fall between two that belong together. Nor does it
+   * refuse a copy, which reading a view takes.
+   */
+  private @Nullable Region scopeFor(Tensor[] outputs) {
+    Region region = Scopes.innermost();
+    if (Region.deadlineOf(region) != null && outputs.length == 0 && op != Ops.COPY) {
+      Cancellation.checkDeadline(region, op.name());
+    }
+    return region;
+  }
+
   private long cross(PreparedCall prepared, @Nullable Object last, @Nullable Region region) {
     return cross(prepared, first, second, last, null, region);
   }
@@ -389,7 +403,7 @@ public final class Call {
   }
 
   private Tensor[] runAll(PreparedCall prepared, Tensor[] outputs) {
-    Region region = Scopes.innermost();
+    Region region = scopeFor(outputs);
     // Made first, so that a full heap cannot strand the results.
     Tensor[] results = new Tensor[prepared.results()];
     long[] more = laterOperands(outputs, results.length);

@@ -38,12 +38,13 @@ final class Chain {
       throw new IllegalStateException(
           "the scope is in use by "
               + holder.get()
-              + "; a scope from Scope.create() can move between threads, one at a time");
+              + "; only a scope from Scope.create() can be shared between threads");
     }
     return true;
   }
 
-  private boolean tryAcquire() {
+  /** Takes the chain, unless a live thread has it, be that this one. */
+  boolean tryAcquire() {
     Thread other = holder.get();
     return (other == null || !other.isAlive())
         && holder.compareAndSet(other, Thread.currentThread());

@@ -13,6 +13,9 @@ final class Inbox {
     CLOSED.close(owner -> {});
   }
 
+  /** For a scope that many threads use at once. */
+  static final int STRIPES = Math.min(Runtime.getRuntime().availableProcessors(), 16);
+
   private final Stripe[] stripes;
 
   /** More stripes let more threads add at once. */

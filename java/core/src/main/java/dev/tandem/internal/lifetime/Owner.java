@@ -16,6 +16,15 @@ public final class Owner {
   private static final AtomicIntegerFieldUpdater<Owner> CLOSED =
       AtomicIntegerFieldUpdater.newUpdater(Owner.class, "closed");
 
+  // How it was closed.
+  private static final int BY_ITSELF = 1;
+  private static final int WITH_SCOPE = 2;
+
+  private static final String SCOPE_ADVICE =
+      ". Its scope closed it: keep() what must outlive a scope. A static final field, a Kotlin"
+          + " object and a lazy value are set at their first use, so a tensor in one dies with the"
+          + " scope that was open then, such as the first request's: detach() it where it is made";
+
   private final long handle;
 
   private volatile int closed;
@@ -259,12 +268,20 @@ public final class Owner {
   }
 
   public void close() {
+    close(BY_ITSELF);
+  }
+
+  void closeWithScope() {
+    close(WITH_SCOPE);
+  }
+
+  private void close(int how) {
     Storage released = storage;
-    if (released != null && CLOSED.getAndSet(this, 1) == 0) {
+    if (released != null && CLOSED.getAndSet(this, how) == 0) {
       storage = null;
       try {
         if (Tracing.isOn()) {
-          closedAt = new Throwable("closed here");
+          closedAt = new Throwable("closed here", Tracing.origin(handle));
         }
         released.release();
       } catch (StackOverflowError e) {
@@ -285,6 +302,10 @@ public final class Owner {
     Throwable at = closedAt;
     String where = at == null ? "; -Dtandem.trace=true shows where" : " at " + Tracing.site(at);
     String message = use + ": used after it, or its scope, was closed" + where;
+    if (closed == WITH_SCOPE) {
+      Throwable origin = at == null ? null : at.getCause();
+      message += SCOPE_ADVICE + (origin == null ? "" : ", at " + Tracing.site(origin));
+    }
     RuntimeException exception = Failures.unchecked(Failures.CLOSED, message);
     exception.initCause(at);
     return exception;

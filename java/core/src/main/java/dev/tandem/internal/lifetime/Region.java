@@ -27,6 +27,7 @@ public final class Region {
 
   final int threads;
   final @Nullable Object device;
+  final @Nullable Deadline deadline;
 
   private final @Nullable Owner ownPolicy;
   private Owner[] owners = new Owner[8];
@@ -34,18 +35,16 @@ public final class Region {
   private volatile @Nullable Inbox inbox;
   volatile boolean closed;
 
-  /** Whether threads use it without having its chain, and so all at once. */
-  private boolean shared;
+  /** Whether threads may use it without having its chain, and so all at once. */
+  private final boolean shared;
 
-  /** {@code budget} and {@code threads} narrow what {@code outer} allows. */
-  Region(
-      Chain chain,
-      @Nullable Region outer,
-      @Nullable Owner budget,
-      int threads,
-      @Nullable Object device) {
+  Region(Chain chain, @Nullable Region outer, Settings settings, boolean shared) {
+    Owner budget = settings.budget();
+    int threads = settings.threads();
     this.chain = chain;
-    this.device = device == null && outer != null ? outer.device : device;
+    this.shared = shared;
+    device = settings.device() == null && outer != null ? outer.device : settings.device();
+    deadline = Deadline.earlier(deadlineOf(outer), settings.timeout());
     this.outer = outer;
     parent = outer != null && outer.chain == chain ? outer : null;
     int cap = outer == null ? threads : Math.min(threads, outer.threads);
@@ -66,6 +65,10 @@ public final class Region {
     return region == null ? 0 : region.policy;
   }
 
+  public static @Nullable Deadline deadlineOf(@Nullable Region region) {
+    return region == null ? null : region.deadline;
+  }
+
   public boolean isClosed() {
     return closed;
   }
@@ -82,18 +85,18 @@ public final class Region {
     }
   }
 
-  /** Lets several threads use it at once. Call it before any of them does. */
-  void share() {
-    shared = true;
-    inbox = new Inbox(Math.min(Runtime.getRuntime().availableProcessors(), 16));
-    // A coroutine that is never resumed abandons it, so it counts as left with owners.
-    chain.acquire();
-    chain.release();
+  /** Prepares a shared scope for threads that do not have its chain. */
+  void expectGuests() {
+    INBOX.compareAndSet(this, null, new Inbox(Inbox.STRIPES));
+    // They may all leave without a close, so it counts as left with owners.
+    if (chain.tryAcquire()) {
+      chain.release();
+    }
   }
 
   /** Takes a new owner, as the thread's innermost scope. Returns false if it has just closed. */
   boolean add(Owner owner) {
-    if (shared) {
+    if (shared && !chain.isHeld()) {
       return post(owner);
     }
     append(owner);
@@ -102,7 +105,7 @@ public final class Region {
 
   /** Takes an owner over from another scope, on any thread. Returns false if it has closed. */
   boolean takeOver(Owner owner) {
-    if (closed || shared || !chain.isHeld()) {
+    if (closed || !chain.isHeld()) {
       return post(owner);
     }
     append(owner);
@@ -190,7 +193,7 @@ public final class Region {
       try {
         if (owns(owner)) {
           if (close) {
-            owner.close();
+            owner.closeWithScope();
           } else {
             owner.leaveScopes();
           }

@@ -11,6 +11,12 @@ public final class Scopes {
 
   private Entry top;
 
+  /** The coroutine that a thread runs. */
+  public interface Coroutine {
+    /** Null unless it is cancelled. */
+    @Nullable RuntimeException cancellation();
+  }
+
   /**
    * An entered chain. {@code scope} stays reachable meanwhile, so it does not count as abandoned.
    */
@@ -24,15 +30,31 @@ public final class Scopes {
     /** The scope around the chain, if this is a stay in one that threads share. */
     private final @Nullable Region shared;
 
+    /** Its place among the visitors of a scope from {@link #create}. */
+    private Visitors.@Nullable Visit visit;
+
+    /** Set for a coroutine's stay. */
+    private @Nullable Coroutine coroutine;
+
     private boolean left;
 
+    /** The thread has the chain, and gives it up on leaving if it was {@code acquired} for this. */
     private Entry(
-        Chain chain, @Nullable Entry below, @Nullable Object scope, @Nullable Region shared) {
+        Chain chain,
+        boolean acquired,
+        @Nullable Entry below,
+        @Nullable Object scope,
+        @Nullable Region shared) {
       this.chain = chain;
-      this.acquired = chain.acquire();
+      this.acquired = acquired;
       this.below = below;
       this.scope = scope;
       this.shared = shared;
+    }
+
+    private static Entry acquiring(
+        Chain chain, @Nullable Entry below, @Nullable Object scope, @Nullable Region shared) {
+      return new Entry(chain, chain.acquire(), below, scope, shared);
     }
 
     /** Leaves this entry, and any that the thread made after it. */
@@ -55,12 +77,15 @@ public final class Scopes {
       for (entry = scopes.top; !left && entry.below != null; entry = scopes.top) {
         scopes.top = entry.below;
         entry.left = true;
-        if (entry.shared != null && entry.scope != null && entry.chain.innermost != null) {
+        if (entry.coroutine != null && entry.scope != null && entry.chain.innermost != null) {
           // The stay's own chain ends here, with scopes open that may never be closed.
           Cleanables.watch(entry.scope, entry.chain);
         }
         if (entry.acquired) {
           entry.chain.release();
+        }
+        if (entry.visit != null) {
+          entry.visit.end();
         }
       }
       return true;
@@ -77,7 +102,7 @@ public final class Scopes {
   }
 
   private Scopes() {
-    top = new Entry(new Chain(), null, null, null);
+    top = Entry.acquiring(new Chain(), null, null, null);
   }
 
   /** Whether its thread is in a scope from {@link #create}. */
@@ -126,65 +151,102 @@ public final class Scopes {
     return region == null ? null : region.device;
   }
 
-  public static Region open(@Nullable Owner budget, int threads, @Nullable Object device) {
-    Region outer = innermost();
-    return push(current().top.chain, outer, budget, threads, device);
+  /** The deadline in force. It closes and leaves nothing, so it may run in the midst of an op. */
+  public static @Nullable Deadline deadline() {
+    Scopes scopes = existing();
+    if (scopes == null) {
+      return null;
+    }
+    Region own = scopes.top.chain.innermost;
+    return Region.deadlineOf(own != null ? own : scopes.top.shared);
   }
 
-  /** A scope that no thread has yet. It counts as abandoned once {@code scope} is unreachable. */
-  public static Region create(
-      Object scope, @Nullable Owner budget, int threads, @Nullable Object device) {
-    return push(watchedChain(scope), null, budget, threads, device);
+  /** What to throw if this thread runs a coroutine that has a scope, and was cancelled. */
+  public static @Nullable RuntimeException coroutineCancellation() {
+    Scopes scopes = existing();
+    Entry entry = scopes == null ? null : scopes.top;
+    while (entry != null && entry.visit != null) {
+      entry = entry.below;
+    }
+    return entry == null || entry.coroutine == null ? null : entry.coroutine.cancellation();
+  }
+
+  public static Region open(Settings settings) {
+    Region outer = innermost();
+    return push(current().top.chain, outer, settings, false);
+  }
+
+  /** A scope for {@link Visitors}. It counts as abandoned once {@code scope} is unreachable. */
+  public static Region create(Object scope, Settings settings) {
+    return push(watchedChain(scope), null, settings, true);
   }
 
   /** A scope that nobody enters, for {@link Owner#share(String, Region)}. Its maker closes it. */
   public static Region createApart() {
-    return push(new Chain(), null, null, Integer.MAX_VALUE, null);
+    return push(new Chain(), null, Settings.NONE, false);
   }
 
   /** As {@link #create}, but inside the innermost scope, and for {@link #enterShared}. */
-  public static Region createShared(
-      Object scope, @Nullable Owner budget, int threads, @Nullable Object device) {
-    Region region = push(watchedChain(scope), innermost(), budget, threads, device);
-    region.share();
+  public static Region createShared(Object scope, Settings settings) {
+    Region region = push(watchedChain(scope), innermost(), settings, true);
+    region.expectGuests();
     return region;
   }
 
-  private static Chain watchedChain(Object scope) {
+  static Chain watchedChain(Object scope) {
     Chain chain = new Chain();
     Cleanables.watch(scope, chain);
     return chain;
   }
 
+  /** Returns to the chain of a scope from {@link #open}. */
   public static Entry enter(Region region, Object scope) {
     Scopes scopes = current();
-    Entry entry = new Entry(region.chain, scopes.top, scope, null);
+    Entry entry = Entry.acquiring(region.chain, scopes.top, scope, null);
     scopes.top = entry;
     if (region.closed) {
       entry.leave();
-      throw Failures.unchecked(Failures.CLOSED, "enter: the scope is closed");
+      throw closedToEntry();
     }
     return entry;
   }
 
-  /**
-   * Begins a stay that holds nothing, so that any number of threads may have one and the close
-   * waits for none of them. It has a chain of its own, for the scopes that are opened during it.
-   */
-  public static Entry enterShared(Region region, Object scope) {
-    Scopes scopes = current();
-    scopes.top = new Entry(new Chain(), scopes.top, scope, region);
-    return scopes.top;
+  static RuntimeException closedToEntry() {
+    return Failures.unchecked(Failures.CLOSED, "enter: the scope is closed");
   }
 
-  /** Runs {@code work} in the scopes that the thread had before its latest stays in shared ones. */
+  /** Begins a visit on {@code chain}, which is the scope's own or else lies inside that. */
+  static Entry enter(
+      Visitors.Visit visit, Chain chain, boolean acquired, Region region, Object scope) {
+    Scopes scopes = current();
+    Entry entry =
+        new Entry(chain, acquired, scopes.top, scope, chain == region.chain ? null : region);
+    entry.visit = visit;
+    scopes.top = entry;
+    return entry;
+  }
+
+  /**
+   * Begins a coroutine's stay. It holds nothing, so that any number of threads may have one and the
+   * close waits for none of them. It has a chain of its own, for the scopes that are opened during
+   * it.
+   */
+  public static Entry enterShared(Region region, Object scope, Coroutine coroutine) {
+    Scopes scopes = current();
+    Entry entry = Entry.acquiring(new Chain(), scopes.top, scope, region);
+    entry.coroutine = coroutine;
+    scopes.top = entry;
+    return entry;
+  }
+
+  /** Runs {@code work} in the scopes that the thread had before its latest coroutines' stays. */
   public static <T> T outsideShared(Supplier<T> work) {
     Scopes scopes = current();
     Entry before = scopes.top;
-    while (before.shared != null && before.below != null) {
+    while (before.coroutine != null && before.below != null) {
       before = before.below;
     }
-    Entry aside = new Entry(before.chain, scopes.top, null, null);
+    Entry aside = Entry.acquiring(before.chain, scopes.top, null, before.shared);
     scopes.top = aside;
     try {
       return work.get();
@@ -194,12 +256,8 @@ public final class Scopes {
   }
 
   private static Region push(
-      Chain chain,
-      @Nullable Region outer,
-      @Nullable Owner budget,
-      int threads,
-      @Nullable Object device) {
-    Region region = new Region(chain, outer, budget, threads, device);
+      Chain chain, @Nullable Region outer, Settings settings, boolean shared) {
+    Region region = new Region(chain, outer, settings, shared);
     chain.innermost = region;
     return region;
   }

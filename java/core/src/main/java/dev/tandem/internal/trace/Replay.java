@@ -3,6 +3,7 @@ package dev.tandem.internal.trace;
 import dev.tandem.Device;
 import dev.tandem.Tensor;
 import dev.tandem.internal.Abi;
+import dev.tandem.internal.Cancellation;
 import dev.tandem.internal.Internals;
 import dev.tandem.internal.Layout;
 import dev.tandem.internal.NativeOps;
@@ -196,6 +197,7 @@ final class Replay {
       }
     }
     Region region = Scopes.innermost();
+    Cancellation.checkDeadline(region, "a compiled function");
     // Made first, so that a full heap cannot strand the results.
     Owner[] made = new Owner[compiled.results];
     long[] words = new long[Math.max(1 + 2 * compiled.given.length, made.length)];

@@ -46,7 +46,7 @@ class OwnerTest extends Counted {
     Tensor later;
     try (Scope own = Scope.open()) {
       Scope shared = Internals.sharedScope(ScopeOptions.defaults());
-      Scopes.Entry stay = Internals.enterShared(shared);
+      Scopes.Entry stay = Internals.enterShared(shared, () -> null);
       Tensor inside = Tensors.zeros(DType.INT8, 1);
       shared.close();
       later = Tensors.zeros(DType.INT8, 1);

@@ -1,0 +1,18 @@
+package dev.tandem;
+
+/**
+ * An op was ended, or not begun, because its scope's {@linkplain ScopeOptions#withTimeout timeout}
+ * had passed. It is no {@code CancellationException}, which a coroutine would drop in silence.
+ */
+public final class DeadlineException extends RuntimeException {
+  private static final long serialVersionUID = 1;
+
+  /**
+   * Makes the exception.
+   *
+   * @param message which timeout has passed
+   */
+  public DeadlineException(String message) {
+    super(message);
+  }
+}
