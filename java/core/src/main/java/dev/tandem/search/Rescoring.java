@@ -47,7 +47,12 @@ final class Rescoring {
       Tensor flat = count == 0 ? Zeros.like(rows, k) : rows.ravel();
       Tensor owners = Tensors.eye(DType.BOOL, count).to(rows.device()).expandDims(2);
       Tensor allowed = owners.logicalAnd(rows.gte(0)).reshape(count, flat.length());
-      Tensor found = corpus.take(flat.maximum(0), 0);
+      // Row 0 stands in for no row, and an empty corpus lacks it.
+      boolean none = corpus.size(0) == 0 && !allowed.any().getBoolean();
+      Tensor found =
+          none
+              ? Zeros.like(corpus, flat.length(), corpus.size(1))
+              : corpus.take(flat.maximum(0), 0);
       TopK best = Neighbors.search(found, queries, k, metric, allowed);
       Tensor places = best.indices();
       return Internals.topK(best.values(), Tensors.where(places.lt(0), places, flat.take(places)))
