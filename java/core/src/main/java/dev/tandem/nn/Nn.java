@@ -1,13 +1,12 @@
 package dev.tandem.nn;
 
-import dev.tandem.DType;
 import dev.tandem.Tensor;
 import dev.tandem.internal.Ops;
 import dev.tandem.internal.call.Call;
 import dev.tandem.random.Rng;
 import org.jspecify.annotations.Nullable;
 
-/** The blocks of neural networks, for inference. They have PyTorch's meaning. */
+/** The blocks of neural networks, as functions. They have PyTorch's meaning. */
 public final class Nn {
   private Nn() {}
 
@@ -294,7 +293,7 @@ public final class Nn {
 
   /** Returns {@link #layerNorm(Tensor, Tensor, Tensor, double)} without a weight or a bias. */
   public static Tensor layerNorm(Tensor input, double epsilon) {
-    return Call.of(Ops.LAYER_NORM).floats(epsilon).input(input).run();
+    return RowNorms.layer(input, epsilon);
   }
 
   /**
@@ -304,13 +303,12 @@ public final class Nn {
    */
   public static Tensor layerNorm(
       Tensor input, Tensor weight, @Nullable Tensor bias, double epsilon) {
-    Call call = Call.of(Ops.LAYER_NORM).floats(epsilon).input(input).input(weight);
-    return (bias == null ? call : call.input(bias)).run();
+    return RowNorms.layer(input, weight, bias, epsilon);
   }
 
   /** Returns {@link #rmsNorm(Tensor, Tensor, double)} without a weight. */
   public static Tensor rmsNorm(Tensor input, double epsilon) {
-    return Call.of(Ops.RMS_NORM).floats(epsilon).input(input).run();
+    return RowNorms.rms(input, epsilon);
   }
 
   /**
@@ -318,7 +316,7 @@ public final class Nn {
    * the last axis, and {@code weight} is a vector of its size.
    */
   public static Tensor rmsNorm(Tensor input, Tensor weight, double epsilon) {
-    return Call.of(Ops.RMS_NORM).floats(epsilon).input(input).input(weight).run();
+    return RowNorms.rms(input, weight, epsilon);
   }
 
   /**
@@ -482,16 +480,7 @@ public final class Nn {
    * is more}
    */
   public static Tensor normalize(Tensor input, int axis) {
-    if (input.dtype() == DType.FLOAT16) {
-      // It can hold neither the least length nor a large one.
-      try (Tensor wide = input.castTo(DType.FLOAT32);
-          Tensor unit = normalize(wide, axis)) {
-        return unit.castTo(DType.FLOAT16);
-      }
-    }
-    try (Tensor lengths = input.norm2(true, axis)) {
-      return input.div(lengths.maximumi(1e-12));
-    }
+    return RowNorms.unit(input, axis);
   }
 
   /**

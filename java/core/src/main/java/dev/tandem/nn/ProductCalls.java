@@ -44,6 +44,14 @@ final class ProductCalls {
     long groups = Math.max(headsOf(key), headsOf(value));
     if (groups <= 1 || heads <= groups || heads % groups != 0) {
       return attentionCall(query, key, value, mask, causal).floats(scale).run();
+    } else if (headsOf(key) != headsOf(value) && Math.min(headsOf(key), headsOf(value)) != 1) {
+      throw new ShapeException(
+          "attention: the key of shape %s has %d heads and the value of shape %s has %d, but they must have the same number, or one of them 1"
+              .formatted(
+                  Arrays.toString(key.shape()),
+                  headsOf(key),
+                  Arrays.toString(value.shape()),
+                  headsOf(value)));
     } else if (mask != null && headsOf(mask) != 1 && headsOf(mask) != heads) {
       throw new ShapeException(
           "attention: a mask of shape %s does not broadcast to %d heads"
