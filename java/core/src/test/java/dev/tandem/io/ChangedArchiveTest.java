@@ -18,7 +18,9 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 
 /** An archive's file is changed while it is open. */
-@DisabledOnOs(OS.WINDOWS)
+@DisabledOnOs(
+    value = OS.WINDOWS,
+    disabledReason = "it sets POSIX permissions, and moves and deletes a file that is open")
 class ChangedArchiveTest extends Fixtures {
   private static final String NAME = "a.bin";
 

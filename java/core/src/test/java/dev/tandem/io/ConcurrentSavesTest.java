@@ -109,9 +109,10 @@ class ConcurrentSavesTest extends Fixtures {
     return values.iterator().next();
   }
 
-  /** Windows does not replace an index that a reader has open. */
   @Test
-  @DisabledOnOs(OS.WINDOWS)
+  @DisabledOnOs(
+      value = OS.WINDOWS,
+      disabledReason = "Windows does not replace an index that a reader has open")
   void aCheckpointIsAlwaysOneModel() throws Exception {
     Path index = folder.resolve("model.safetensors.index.json");
     Save save =

@@ -21,7 +21,9 @@ import org.junit.jupiter.api.condition.EnabledOnOs;
 import org.junit.jupiter.api.condition.OS;
 
 /** Saves and appends over a file that is mapped for writing. */
-@DisabledOnOs(OS.WINDOWS)
+@DisabledOnOs(
+    value = OS.WINDOWS,
+    disabledReason = "Windows has its own rules for mapped files, and its locks are mandatory")
 class MappedSavesTest extends Fixtures {
   private Path saved(Tensor tensor) throws IOException {
     Path path = folder.resolve("a.npy");

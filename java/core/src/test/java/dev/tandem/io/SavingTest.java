@@ -27,7 +27,9 @@ import org.junit.jupiter.api.condition.DisabledOnOs;
 import org.junit.jupiter.api.condition.OS;
 
 /** Where files go, and what is left when a save fails. */
-@DisabledOnOs(OS.WINDOWS)
+@DisabledOnOs(
+    value = OS.WINDOWS,
+    disabledReason = "it needs a POSIX shell, permissions, links and pipes")
 class SavingTest extends Fixtures {
   /** A limit on the size of files fails a write as a full disk does. */
   @Test
