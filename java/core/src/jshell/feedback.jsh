@@ -7,7 +7,7 @@
 /set format tandem errorpost "%n"
 /set format tandem errorline "%n|  {err}"
 /set format tandem display "|  defined {name}%n" added,modified,replaced-primary-ok
-/set format tandem display "" import
+/set format tandem display "" import,statement
 /set format tandem display "{name} ==>%n{value}%n" vardecl,varinit,varvalue,assignment,expression-added,modified,replaced,used-primary-ok
 /set format tandem display "|  {name} needs: {unresolved}{errors}%n" added,modified,replaced-defined,notdefined
 /set format tandem display "|  dropped {name}%n" dropped-primary
