@@ -40,11 +40,12 @@ def _windows(x: Array, size: int, step: int, axis: int) -> Array:
     return windows.take(np.arange(0, windows.shape[axis % x.ndim], step), axis % x.ndim)
 
 
-def _text(x: Array) -> str:
+def _text(x: Array, options: dict[str, Any] | None = None) -> str:
     """NumPy's repr under another name, and always with both the shape and the dtype."""
-    text = f"Tensor({np.array2string(x, separator=', ', prefix='Tensor(', suffix=')')},"
+    with np.printoptions(**(options or {})) as chosen:
+        text = f"Tensor({np.array2string(x, separator=', ', prefix='Tensor(', suffix=')')},"
     facts = f"shape={x.shape}, dtype={x.dtype.name})"
-    fits = len(text.rpartition("\n")[2]) + 1 + len(facts) <= 75
+    fits = len(text.rpartition("\n")[2]) + 1 + len(facts) <= chosen["linewidth"]
     return text + (" " if fits else "\n       ") + facts
 
 
@@ -107,6 +108,37 @@ def _printing(f: Family) -> None:
         f.case("toString", [(np.array([0.1, np.nan, -np.inf]) * 8.0**power).astype(dtype)], _text)
 
 
+def _print_options(**options: Any) -> Any:
+    methods = {
+        "precision": "withPrecision",
+        "linewidth": "withLineWidth",
+        "threshold": "withThreshold",
+        "edgeitems": "withEdgeItems",
+        "suppress": "withSuppressSmall",
+    }
+    made = java("PrintOptions.defaults", value=options)
+    for name, value in options.items():
+        made = java(methods[name], made, value, value=options)
+    return made
+
+
+def _printing_with_options(f: Family) -> None:
+    dtypes = ("float16", "float32", "float64", "complex64", "complex128")
+    for dtype, digits, suppress in itertools.product(dtypes, (0, 1, 3, 12, 30), (False, True)):
+        options = _print_options(precision=digits, suppress=suppress)
+        for values in (moderate, anything, ties, between(-0.002, 0.002)):
+            f.case("toString", [f.array(dtype, (3, 4), "f", values), options], _text)
+        for scale in (1e-7, 1e-2, 1, 100):
+            carries = np.array([0.5, 1.5, 2.5, 0.95, 9.9996, -0.0004, 0.1]) * scale
+            f.case("toString", [carries.astype(dtype), options], _text)
+    for dtype, shape in itertools.product(("int16", "float32"), ((), (24,), (4, 6), (5, 2, 9))):
+        x = f.array(dtype, shape, "stepped", moderate)
+        for width in (1, 20, 41, 42, 200):
+            f.case("toString", [x, _print_options(linewidth=width)], _text)
+        for threshold, edge in itertools.product((0, 23, 24), (1, 2, 12)):
+            f.case("toString", [x, _print_options(threshold=threshold, edgeitems=edge)], _text)
+
+
 def define(f: Family) -> None:
     _slices(f)
     for layout in LAYOUTS:
@@ -119,3 +151,4 @@ def define(f: Family) -> None:
     for shape in ((1, 3, 1), (2, 4, 3, 5), (0, 3, 2), (3, 1), (1, 4, 1), (-1, 3, 1)):
         f.case("broadcastTo", [x, shape], np.broadcast_to)
     _printing(f)
+    _printing_with_options(f)

@@ -5,6 +5,7 @@ import dev.tandem.io.*;
 import dev.tandem.linalg.*;
 import dev.tandem.memory.*;
 import dev.tandem.nn.*;
+import dev.tandem.plot.*;
 import dev.tandem.profile.*;
 import dev.tandem.random.*;
 import dev.tandem.search.*;

@@ -16,6 +16,7 @@ module dev.tandem {
   exports dev.tandem.linalg;
   exports dev.tandem.memory;
   exports dev.tandem.nn;
+  exports dev.tandem.plot;
   exports dev.tandem.profile;
   exports dev.tandem.random;
   exports dev.tandem.search;

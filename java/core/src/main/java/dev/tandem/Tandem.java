@@ -5,9 +5,12 @@ import dev.tandem.internal.Gpus;
 import dev.tandem.internal.NativeOps;
 import dev.tandem.internal.lifetime.Scopes;
 import dev.tandem.memory.Memory;
+import java.util.Objects;
 
 /** Facts and settings of the whole library. */
 public final class Tandem {
+  private static volatile PrintOptions printOptions = PrintOptions.defaults();
+
   private Tandem() {}
 
   /** {@return the version, such as 1.2.3} */
@@ -60,6 +63,20 @@ public final class Tandem {
    */
   public static void setVerbose(boolean verbose) {
     Events.setVerbose(verbose);
+  }
+
+  /** {@return how {@link Tensor#toString()} and {@link Tensor#toHtml()} write a tensor} */
+  public static PrintOptions printOptions() {
+    return printOptions;
+  }
+
+  /**
+   * Sets {@link #printOptions} for every thread, as at the top of a notebook.
+   *
+   * @param options {@link PrintOptions#defaults} goes back to the start
+   */
+  public static void setPrintOptions(PrintOptions options) {
+    printOptions = Objects.requireNonNull(options, "options");
   }
 
   /** {@return the version, platform, instruction set, threads, devices and memory, for people} */

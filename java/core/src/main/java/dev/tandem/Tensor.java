@@ -4,6 +4,7 @@ import dev.tandem.backend.InteropDataBuffer;
 import dev.tandem.backend.Locality;
 import dev.tandem.internal.DTypes;
 import dev.tandem.internal.Framework;
+import dev.tandem.internal.HtmlTable;
 import dev.tandem.internal.Internals;
 import dev.tandem.internal.Layout;
 import dev.tandem.internal.NativeOps;
@@ -289,8 +290,24 @@ public final class Tensor
     }
   }
 
+  /** {@return the tensor as text, by {@link Tandem#printOptions}} */
   @Override
   public String toString() {
-    return Printer.print(this);
+    return toString(Tandem.printOptions());
+  }
+
+  /** {@return the tensor as NumPy's {@code repr} writes an array, with its shape and dtype} */
+  public String toString(PrintOptions options) {
+    return Printer.print(this, options);
+  }
+
+  /** {@return the tensor as HTML, by {@link Tandem#printOptions}} Notebooks show this. */
+  public String toHtml() {
+    return toHtml(Tandem.printOptions());
+  }
+
+  /** {@return a table of the elements that the text shows, as an element for a web page} */
+  public String toHtml(PrintOptions options) {
+    return HtmlTable.of(this, options);
   }
 }

@@ -1,36 +1,35 @@
 package dev.tandem.internal;
 
 import dev.tandem.DType;
+import dev.tandem.PrintOptions;
 import java.math.BigDecimal;
 import java.math.MathContext;
 import java.math.RoundingMode;
 import java.util.Arrays;
+import org.jspecify.annotations.Nullable;
 
 /** Writes floating-point numbers in one width and one notation, by the rules of NumPy's repr. */
 final class FloatFormat {
-  /** The most digits after the point. */
-  private static final int PRECISION = 8;
+  /** So many significant digits tell any two doubles apart. */
+  private static final int ENOUGH_DIGITS = 17;
 
   private static final BigDecimal HALF = new BigDecimal("0.5");
 
   private final DType dtype;
+  private final int precision;
   private final boolean scientific;
   private final String plus;
   private int wholeWidth;
   private int fractionWidth;
   private int exponentWidth = 2;
 
-  /** A format that suits all of {@code values}. */
-  FloatFormat(DType dtype, double[] values) {
-    this(dtype, values, "");
-  }
-
-  /** {@code plus} stands before each number that has no minus. */
-  FloatFormat(DType dtype, double[] values, String plus) {
+  /** A format for all of {@code values}, with {@code plus} before each that has no minus. */
+  FloatFormat(DType dtype, double[] values, String plus, PrintOptions options) {
+    this.precision = options.precision();
     this.dtype = dtype;
     this.plus = plus;
     double[] finite = Arrays.stream(values).filter(Double::isFinite).toArray();
-    this.scientific = needsExponents(finite);
+    this.scientific = needsExponents(finite, options.suppressSmall());
     for (double value : finite) {
       BigDecimal digits = digits(value);
       int exponent = scientific ? exponentOf(digits) : 0;
@@ -77,14 +76,16 @@ final class FloatFormat {
     return 1 + fractionWidth + (scientific ? 2 + exponentWidth : 0);
   }
 
-  private boolean needsExponents(double[] finite) {
+  private boolean needsExponents(double[] finite, boolean suppressSmall) {
     var sizes = Arrays.stream(finite).map(Math::abs).filter(size -> size > 0).summaryStatistics();
     // From here on, positional notation would show more digits than the dtype can tell apart.
     double large = dtype == DType.FLOAT64 ? 1e8 : dtype == DType.FLOAT32 ? 1e6 : 1e3;
-    return sizes.getCount() > 0
-        && (sizes.getMax() >= large
-            || sizes.getMin() < inDtype(1e-4)
-            || inDtype(sizes.getMax() / sizes.getMin()) > 1000);
+    if (sizes.getCount() == 0) {
+      return false;
+    }
+    boolean small =
+        sizes.getMin() < inDtype(1e-4) || inDtype(sizes.getMax() / sizes.getMin()) > 1000;
+    return sizes.getMax() >= large || (small && !suppressSmall);
   }
 
   private double inDtype(double size) {
@@ -102,30 +103,45 @@ final class FloatFormat {
       return BigDecimal.ZERO;
     }
     BigDecimal exact = new BigDecimal(Math.abs(value));
-    BigDecimal digits = shortest(Math.abs(value), exact);
-    if (scientific && digits.precision() > PRECISION + 1) {
-      digits = rounded(exact, PRECISION + 1, RoundingMode.HALF_EVEN);
-    } else if (!scientific && digits.scale() > PRECISION) {
-      digits = exact.setScale(PRECISION, RoundingMode.HALF_EVEN);
+    long allowed = 1L + precision + (scientific ? 0 : exponentOf(exact));
+    BigDecimal digits = shortest(Math.abs(value), exact, (int) Math.min(allowed, ENOUGH_DIGITS));
+    if (digits == null) {
+      int decimals = precision - (scientific ? exponentOf(exact) : 0);
+      digits = exact.setScale(decimals, RoundingMode.HALF_EVEN);
     }
     return digits.stripTrailingZeros();
   }
 
-  /** The shortest decimal that reads back as {@code size} in the dtype, and the nearest such. */
-  private BigDecimal shortest(double size, BigDecimal exact) {
+  /**
+   * The shortest decimal that reads back as {@code size} in the dtype, and the nearest such. It is
+   * null if that takes more than {@code most} digits.
+   */
+  private @Nullable BigDecimal shortest(double size, BigDecimal exact, int most) {
     BigDecimal low = exact.subtract(new BigDecimal(spacingAt(Math.nextDown(size))).multiply(HALF));
     BigDecimal high = exact.add(new BigDecimal(spacingAt(size)).multiply(HALF));
     // A tie reads back as the number with the even mantissa.
     int margin = size / spacingAt(size) % 2 == 0 ? 0 : 1;
+    BigDecimal best = null;
+    for (int count = most; count > 0; count = best.precision() - 1) {
+      BigDecimal shorter = within(exact, count, low, high, margin);
+      if (shorter == null) {
+        break;
+      }
+      best = shorter;
+    }
+    return best;
+  }
+
+  private static @Nullable BigDecimal within(
+      BigDecimal exact, int digits, BigDecimal low, BigDecimal high, int margin) {
     RoundingMode[] modes = {RoundingMode.HALF_EVEN, RoundingMode.UP, RoundingMode.DOWN};
-    for (int count = 1; ; count++) {
-      for (RoundingMode mode : modes) {
-        BigDecimal candidate = rounded(exact, count, mode);
-        if (candidate.compareTo(low) >= margin && high.compareTo(candidate) >= margin) {
-          return candidate.stripTrailingZeros();
-        }
+    for (RoundingMode mode : modes) {
+      BigDecimal candidate = rounded(exact, digits, mode);
+      if (candidate.compareTo(low) >= margin && high.compareTo(candidate) >= margin) {
+        return candidate.stripTrailingZeros();
       }
     }
+    return null;
   }
 
   private static BigDecimal rounded(BigDecimal exact, int digits, RoundingMode mode) {

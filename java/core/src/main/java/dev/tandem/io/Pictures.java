@@ -24,7 +24,7 @@ import javax.imageio.ImageIO;
  * Tensors as images, and images as tensors. Pixels are {@code [height, width]} when grey, and else
  * {@code [height, width, channels]}: grey and alpha, RGB, or RGBA.
  *
- * <p>This class alone needs the module {@code java.desktop}.
+ * <p>This class needs the module {@code java.desktop}.
  */
 public final class Pictures {
   private Pictures() {}

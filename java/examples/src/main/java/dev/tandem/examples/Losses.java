@@ -1,23 +1,21 @@
 package dev.tandem.examples;
 
+import dev.tandem.DType;
+import dev.tandem.Scope;
+import dev.tandem.Tensor;
+import dev.tandem.Tensors;
+import dev.tandem.plot.Plots;
 import java.io.IOException;
 import java.io.PrintStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.Locale;
-import java.util.function.IntToDoubleFunction;
-import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
 /** The loss of each step of a run. It prints the progress, and draws the whole as SVG. */
 public final class Losses {
   private static final int LINES = 20;
-  private static final int GRID = 4;
-  private static final int LEFT = 60;
-  private static final int TOP = 40;
-  private static final int WIDTH = 640;
-  private static final int HEIGHT = 300;
 
   private final PrintStream out;
   private final double[] losses;
@@ -42,8 +40,13 @@ public final class Losses {
     if (done % stretch == 0 || done == losses.length) {
       double seconds = (System.nanoTime() - start) / 1e9;
       out.println(
-          format(
-              "step %5d of %d  loss %.4f  %.1f s", done, losses.length, mean(done - 1), seconds));
+          String.format(
+              Locale.ROOT,
+              "step %5d of %d  loss %.4f  %.1f s",
+              done,
+              losses.length,
+              mean(done - 1),
+              seconds));
     }
   }
 
@@ -54,53 +57,18 @@ public final class Losses {
 
   /** Writes a chart of each step's loss, under its running mean. */
   public void draw(String title, Path file) throws IOException {
-    double most = Arrays.stream(losses).max().orElse(0) + Double.MIN_NORMAL;
-    StringBuilder svg = new StringBuilder();
-    svg.append(
-        format(
-            """
-            <svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" font-family="sans-serif" font-size="12">
-            <rect width="100%%" height="100%%" fill="white"/>
-            """,
-            LEFT + WIDTH + 40, TOP + HEIGHT + 50));
-    svg.append(
-        text(LEFT, 24, "start", title + ": each step's loss, and the mean of the last " + stretch));
-    for (int i = 0; i <= GRID; i++) {
-      int y = TOP + HEIGHT - HEIGHT * i / GRID;
-      svg.append(format("<path d=\"M%d %dh%d\" stroke=\"#ddd\"/>\n", LEFT, y, WIDTH));
-      svg.append(text(LEFT - 8, y + 4, "end", format("%.3g", most * i / GRID)));
-      String step = String.valueOf((long) done * i / GRID);
-      svg.append(text(LEFT + WIDTH * i / GRID, TOP + HEIGHT + 18, "middle", step));
-    }
-    svg.append(text(LEFT + WIDTH / 2, TOP + HEIGHT + 38, "middle", "step"));
-    svg.append(curve(step -> losses[step] / most, "#b5cde8"));
-    svg.append(curve(step -> mean(step) / most, "#1d5fa8"));
     Files.createDirectories(file.toAbsolutePath().getParent());
-    Files.writeString(file, svg.append("</svg>\n"));
+    try (Scope scope = Scope.open()) {
+      Tensor steps = Tensors.arange(DType.INT64, done).add(1);
+      Tensor means = Tensors.of(IntStream.range(0, done).mapToDouble(this::mean).toArray());
+      Plots.line(steps, Tensors.of(Arrays.copyOf(losses, done)))
+          .plus(Plots.line(steps, means))
+          .withLegend("each step", "mean of the last " + stretch)
+          .withTitle(title)
+          .withXLabel("step")
+          .withYLabel("loss")
+          .save(file);
+    }
     out.println("The loss is drawn in " + file);
-  }
-
-  private String curve(IntToDoubleFunction height, String colour) {
-    String points =
-        IntStream.range(0, done)
-            .mapToObj(
-                step ->
-                    format(
-                        "%.1f,%.1f",
-                        LEFT + WIDTH * (step + 1.0) / done,
-                        TOP + HEIGHT * (1 - height.applyAsDouble(step))))
-            .collect(Collectors.joining(" "));
-    return format(
-        "<polyline points=\"%s\" fill=\"none\" stroke=\"%s\" stroke-width=\"1.5\"/>\n",
-        points, colour);
-  }
-
-  private static String text(int x, int y, String anchor, String words) {
-    return format("<text x=\"%d\" y=\"%d\" text-anchor=\"%s\">%s</text>\n", x, y, anchor, words);
-  }
-
-  @SuppressWarnings("AnnotateFormatMethod") // Its annotation would be a dependency.
-  private static String format(String pattern, Object... values) {
-    return String.format(Locale.ROOT, pattern, values);
   }
 }

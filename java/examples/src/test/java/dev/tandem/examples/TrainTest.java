@@ -38,14 +38,8 @@ class TrainTest {
         DocumentBuilderFactory.newInstance()
             .newDocumentBuilder()
             .parse(folder.resolve("loss.svg").toFile());
-    String points =
-        chart
-            .getElementsByTagName("polyline")
-            .item(0)
-            .getAttributes()
-            .getNamedItem("points")
-            .getNodeValue();
-    assertThat(points.split(" ", 0)).hasSize(256);
+    assertThat(chart.getDocumentElement().getTextContent().lines())
+        .contains("The digits", "mean of the last 12", "250");
   }
 
   @Test

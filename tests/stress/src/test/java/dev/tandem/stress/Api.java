@@ -39,6 +39,8 @@ final class Api {
       for (Method method : type.getMethods()) {
         if (!method.getDeclaringClass().getName().startsWith("java.")
             && !method.isBridge()
+            // It calls no native code of ours, and the JDK's for fonts fails -Xcheck:jni.
+            && !method.getName().equals("toPng")
             && !method.isAnnotationPresent(RawAddress.class)) {
           members.add(new Member(type, method));
         }

@@ -14,6 +14,7 @@ final class Frequencies {
       List.of(
           Map.entry(".*\\.(gc|markConstant|setVerbose|setLimit)\\(.*", 1),
           Map.entry(".*\\.(write.*|append|save)\\(.*Path.*", 5),
+          Map.entry("Plot\\.to(Svg|Html).*", 100),
           Map.entry(
               ".*\\.(report|setTracing|setStepSize|setPressureThreshold|setThreads)\\(.*", 10),
           Map.entry("HostMemory.*|.*\\.(leakReport|totalMemory|setManager|setProvider)\\(.*", 20),

@@ -1,6 +1,7 @@
 package dev.tandem.stress;
 
 import dev.tandem.io.Npz;
+import dev.tandem.plot.Plot;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
@@ -30,11 +31,12 @@ final class Streams {
 
   Path path(Member member) {
     Class<?> format = member.name.equals(MODEL_READER) ? Npz.class : member.owner;
+    String ending = format == Plot.class ? ".svg" : ".png";
     return switch (dice.below(30)) {
       case 0 -> world.files;
       case 1 -> world.files.resolve("missing/file");
       case 2, 3 -> world.files.resolve("any format");
-      default -> world.files.resolve(format.getSimpleName() + dice.below(2) + ".png");
+      default -> world.files.resolve(format.getSimpleName() + dice.below(2) + ending);
     };
   }
 

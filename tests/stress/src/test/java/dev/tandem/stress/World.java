@@ -1,6 +1,7 @@
 package dev.tandem.stress;
 
 import dev.tandem.Device;
+import dev.tandem.PrintOptions;
 import dev.tandem.Tandem;
 import dev.tandem.Tensor;
 import dev.tandem.memory.Memory;
@@ -21,6 +22,7 @@ final class World {
   static final Set<String> UPSETTING =
       Set.of(
           "setLimit",
+          "setPrintOptions",
           "setStepSize",
           "setPressureThreshold",
           "setTracing",
@@ -92,6 +94,7 @@ final class World {
     Memory.setPressureThreshold(threshold);
     Memory.setTracing(false);
     Tandem.setVerbose(false);
+    Tandem.setPrintOptions(PrintOptions.defaults());
     Tandem.setThreads(2);
   }
 
