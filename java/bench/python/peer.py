@@ -116,6 +116,8 @@ class Peer:
     def save(self, file: str, part: str, sample: str) -> str:
         result = eval(self.expression, self.names)
         values = result[int(part)] if isinstance(result, tuple) else result
+        if self.library.__name__ == "PIL":
+            values = np.moveaxis(np.atleast_3d(values), -1, 0)
         flat: Any = values.ravel() if hasattr(values, "ravel") else np.ravel(values)
         taken = flat[:: (len(flat) // int(sample) + 1) | 1]
         if hasattr(taken, "numpy"):

@@ -33,6 +33,7 @@ PYTHON_PEERS = {
     "NumPy": "numpy",
     "SciPy": "scipy",
     "pandas": "pandas",
+    "Pillow": "PIL",
     "PyTorch": "torch",
     "torch.compile": "torch",
     "numexpr": "numexpr",

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
+from PIL import Image
 from safetensors.numpy import save_file
 from scipy import signal
 from scipy.io import wavfile
@@ -21,6 +22,7 @@ LAYERS, HEADS, WIDTH, HIDDEN, POSITIONS = 2, 4, 24, 40, 48
 TOKENS = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", *string.ascii_lowercase]
 TOKENS += ["##" + letter for letter in string.ascii_lowercase]
 DIGITS = Path(__file__).parents[1] / "src/main/resources/dev/tandem/examples/digits.npz"
+MEAN, DEVIATION = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
 
 
 def draw_weights(rng: np.random.Generator) -> dict[str, Array]:
@@ -139,9 +141,20 @@ def write_classifier(out: Path, rng: np.random.Generator) -> None:
     wide = np.pad(quarters.repeat(112, 0).repeat(112, 1), ((0, 0), (30, 30), (0, 0)))
     grey = np.full((700, 500), 77, np.uint8)
     colours = np.stack([quarters, np.full_like(quarters, 77)])
-    standard = (colours / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]
+    standard = (colours / 255 - MEAN) / DEVIATION
     scores = (standard.transpose(0, 3, 1, 2).reshape(2, 12) @ weights).astype(np.float32)
-    np.savez(out / "images.npz", wide=wide, grey=grey, scores=scores, chances=softmax(scores, -1))
+    noise = np.random.default_rng(0).integers(256, size=(300, 401, 3), dtype=np.uint8)
+    square = Image.fromarray(noise[:, 50:350]).resize((224, 224), Image.Resampling.BICUBIC)
+    prepared = (np.asarray(square) / 255 - MEAN) / DEVIATION
+    np.savez(
+        out / "images.npz",
+        wide=wide,
+        grey=grey,
+        scores=scores,
+        chances=softmax(scores, -1),
+        noise=noise,
+        prepared=prepared.transpose(2, 0, 1).astype(np.float32),
+    )
 
 
 def write_analysis(out: Path) -> None:

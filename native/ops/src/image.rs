@@ -82,10 +82,20 @@ impl Image {
         let is_resize = matches!(self, Self::Resize);
         let has_mode = is_resize || matches!(self, Self::ResizeBackward);
         let mode = has_mode.then(|| ResizeMode::of(request, 2)).transpose()?;
-        if !is_resize || mode != Some(ResizeMode::Nearest) {
-            let dtype = last.dtype;
-            ensure!(dtype.is_float(), DType, "needs floating-point pixels, not {dtype}");
-        }
+        let dtype = last.dtype;
+        let (takes_dtype, others) = match mode.filter(|_| is_resize) {
+            Some(ResizeMode::Nearest) => (true, ""),
+            Some(ResizeMode::BilinearAntialiased | ResizeMode::BicubicAntialiased) => {
+                (dtype == DType::U8, ", or uint8")
+            }
+            Some(_) => (false, ", or uint8 and an antialiased mode"),
+            None => (false, ""),
+        };
+        ensure!(
+            takes_dtype || dtype.is_float(),
+            DType,
+            "needs floating-point pixels{others}, not {dtype}"
+        );
         let plan = |dtype, shape: &[usize], args| {
             shape::length(shape)?;
             Ok(Plan { outputs: Output::new(dtype, shape).alone(), args: crate::Args::Image(args) })
@@ -112,6 +122,14 @@ impl Image {
             }
         }
     }
+}
+
+/// Whether a resize in two passes, between images of these shapes, changes the height first.
+pub fn is_down_first(dtype: DType, from: &[usize], to: &[usize]) -> bool {
+    let lost = |back: usize| from[from.len() - back] as i128 - to[to.len() - back] as i128;
+    // The pass along rows is the slower one, so it runs where there are fewer of them. But bytes are
+    // rounded between the passes, so their order has to be that of Pillow 13.
+    lost(2) > 0 && (dtype != DType::U8 || lost(2) > 2 * lost(1))
 }
 
 fn resized(size: i64) -> Result<usize> {

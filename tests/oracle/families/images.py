@@ -1,4 +1,4 @@
-"""Pooling and resizing, from PyTorch's definitions written out in NumPy."""
+"""Pooling and resizing, from PyTorch's definitions written out in NumPy, and from Pillow."""
 
 import itertools
 from collections.abc import Callable, Sequence
@@ -6,8 +6,9 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import DTypeLike
+from PIL import Image
 
-from harness import ALL, EQUAL, FLOATS, LAYOUTS, Array, Family, anything, close
+from harness import ALL, EQUAL, FLOATS, LAYOUTS, Array, Family, anything, close, lay_out
 
 Pair = Sequence[int]
 POOLS = (
@@ -100,7 +101,41 @@ def _many_channels(f: Family) -> None:
     f.case("Nn.maxPool2d", [x, (95, 96), (1, 1), (0, 0)], _max_pool, EQUAL)
 
 
+def _pillow(x: Array, height: int, width: int, mode: str) -> Array:
+    """Three channels are an RGB picture, and any other plane is a grey one."""
+    how = Image.Resampling[mode.removesuffix("_ANTIALIASED")]
+    if x.shape[:-2] == (3,):
+        picture = Image.fromarray(np.moveaxis(x, 0, -1)).resize((width, height), how)
+        return np.moveaxis(np.asarray(picture), -1, 0)
+    result = np.empty((*x.shape[:-2], height, width), np.uint8)
+    for plane in np.ndindex(x.shape[:-2]):
+        result[plane] = Image.fromarray(x[plane]).resize((width, height), how)
+    return result
+
+
+def _bytes(f: Family) -> None:
+    def noise(*shape: int) -> Array:
+        return f.rng.integers(256, size=shape, dtype=np.uint8)
+
+    rgb = np.moveaxis(noise(45, 70, 3), -1, 0)
+    # Black and white make the cubic overshoot, which is clipped after each pass.
+    pictures = [rgb, noise(2, 45, 70) // 128 * 255]
+    # Pillow changes the height first only if it loses over twice as much as the width.
+    sizes = [(25, 60), (24, 60), (44, 71), (45, 33), (15, 70), (135, 97), (7, 10), (1, 1)]
+    cases = list(itertools.product(pictures, sizes))
+    others = [lay_out(noise(2, 45, 70), layout) for layout in LAYOUTS[1:]]
+    others += [rgb[::-1, 3:40, 5:-2], np.moveaxis(noise(45, 70, 4), -1, 0)[:3]]
+    others += [np.moveaxis(noise(2, 45, 70, 35), -1, 1), noise(1, 1), noise(0, 45, 70)]
+    cases += itertools.product(others, [(9, 66), (50, 37)])
+    cases += [(np.moveaxis(noise(240, 500, 3), -1, 0), (112, 112)), (noise(3, 9000), (2, 5))]
+    for (x, size), mode in itertools.product(cases, FILTERS):
+        f.case("Nn.resize", [x, *size, mode], _pillow)
+    f.refuses("Nn.resize", [rgb, 5, 5, "BILINEAR"], "DTypeException")
+    f.refuses("Nn.resize", [rgb.astype("int8"), 5, 5, "BICUBIC_ANTIALIASED"], "DTypeException")
+
+
 def define(f: Family) -> None:
+    _bytes(f)
     _many_channels(f)
     images = [f.array(dtype, (2, 3, 9, 37)) for dtype in FLOATS]
     images += [f.array("float32", (2, 9, 37), layout) for layout in LAYOUTS[1:]]

@@ -119,6 +119,8 @@ class Row:
     """A peer on the CPU, with as many `workers` as there are threads."""
     pandas: str = ""
     """A peer on the CPU."""
+    pillow: str = ""
+    """A peer on the CPU, whose expression gives a picture."""
     targets: dict[str, float] | None = None
     """On the CPU, a target for each peer that it names, in place of `target`."""
 
@@ -134,6 +136,8 @@ class Row:
             peers["SciPy"] = self.scipy
         if self.pandas and not gpu:
             peers["pandas"] = self.pandas
+        if self.pillow and not gpu:
+            peers["Pillow"] = self.pillow
         if self.numpy and not gpu and not halves:
             peers["NumPy"] = self.numpy
         method = f"call{zlib.crc32(self.java.encode())}of{len(self.inputs)}"

@@ -1,9 +1,7 @@
 use tandem_base::Result;
 use tandem_base::view::{Context, View, ViewMut};
-use tandem_image::{
-    Filter, Pooling, Window, antialiased, arg_max_pool, bilinear, nearest, pool, unpool,
-};
-use tandem_image::{Resampling, unresize};
+use tandem_image::{Filter, Resampling, Resize, nearest, resize};
+use tandem_image::{Pooling, Window, arg_max_pool, pool, unpool};
 use tandem_ops::image::{self, Args, ResizeMode};
 use tandem_reduce::{Nans, Reduction};
 
@@ -37,7 +35,8 @@ pub(crate) fn run(
         Args::PoolBackward(windows) => {
             unpool(context, input, inputs.get(1), windows.map(window), output)
         }
-        Args::ResizeBackward(mode) => {
+        Args::Resize(ResizeMode::Nearest) => nearest(context, input, output),
+        Args::Resize(mode) | Args::ResizeBackward(mode) => {
             let resampling = match mode {
                 ResizeMode::Nearest => Resampling::Nearest,
                 ResizeMode::Bilinear => Resampling::Bilinear { align_corners: false },
@@ -45,16 +44,9 @@ pub(crate) fn run(
                 ResizeMode::BilinearAntialiased => Resampling::Antialiased(Filter::Triangle),
                 ResizeMode::BicubicAntialiased => Resampling::Antialiased(Filter::Cubic),
             };
-            unresize(context, input, resampling, output)
+            let backward = matches!(args, Args::ResizeBackward(_));
+            let down_first = image::is_down_first(input.dtype(), input.shape(), output.shape());
+            resize(context, input, Resize { resampling, backward, down_first }, output)
         }
-        Args::Resize(mode) => match mode {
-            ResizeMode::Nearest => nearest(context, input, output),
-            ResizeMode::Bilinear => bilinear(context, input, false, output),
-            ResizeMode::BilinearAlignCorners => bilinear(context, input, true, output),
-            ResizeMode::BilinearAntialiased => {
-                antialiased(context, input, Filter::Triangle, output)
-            }
-            ResizeMode::BicubicAntialiased => antialiased(context, input, Filter::Cubic, output),
-        },
     }
 }

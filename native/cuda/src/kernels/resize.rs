@@ -2,6 +2,7 @@
 
 use tandem_base::{DType, Result};
 use tandem_ops::image::ResizeMode::{self, *};
+use tandem_ops::image::is_down_first;
 
 use super::job::{Arguments, Job};
 use super::map;
@@ -64,23 +65,30 @@ fn resample(
     out: &Tensor,
 ) -> Result<()> {
     let [from, to] = if backward { [out, x] } else { [x, out] }.map(Tensor::sides);
-    let dtype = computed(x.dtype);
+    // Bytes are summed in fixed point, and rounded after each pass.
+    let [dtype, between] =
+        if x.dtype == DType::U8 { [DType::I32, DType::U8] } else { [computed(x.dtype); 2] };
     let taps = list_taps(job, mode, backward, [from, to], dtype)?;
     let pass = |side: usize, x: &Tensor, out: &Tensor| {
         let (frame, Taps { spans, weights }) = (Frame::new(job, x, out, 1)?, &taps[side]);
         let own = format!("constexpr bool DOWN = {}, BACKWARD = {backward};", side == 0);
         let arguments = frame.arguments().operands([spans, weights]).words([to[side]]);
         let farthest = spans.length().max(weights.length());
-        frame.launch(job, (template!("resample", "planes"), &own), dtype, farthest, arguments)
+        frame.launch(
+            job,
+            (template!("resample", "planes", "weights"), &own),
+            dtype,
+            farthest,
+            arguments,
+        )
     };
     if let Some(kept) = (0..2).find(|&side| from[side] == to[side]) {
         return pass(1 - kept, x, out);
     }
-    // The pass along rows is the slower one, so it runs where there are fewer of them.
-    let first = usize::from(out.sides()[0] > x.sides()[0]);
+    let first = usize::from(!is_down_first(x.dtype, &x.sides(), &out.sides()));
     let mut shape = x.layout.shape.clone();
     shape[x.layout.rank() - 2 + first] = out.sides()[first];
-    let halfway = job.temporary(dtype, &shape)?;
+    let halfway = job.temporary(between, &shape)?;
     pass(first, x, &halfway)?;
     pass(1 - first, &halfway, out)
 }
@@ -111,7 +119,7 @@ fn list_taps(
         taps.push(Taps { spans, weights });
     }
     job.launch(
-        template!("taps", "sampling"),
+        template!("taps", "sampling", "weights"),
         format_args!("typedef i64 I; typedef {} T;\n#define MODE {name}", stored(dtype)),
         2 * longest,
         arguments.words([longest]),

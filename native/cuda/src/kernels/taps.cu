@@ -16,8 +16,9 @@ struct Axis {
   f64 ratio() const { return (f64)scale.from / scale.to; }
   f64 stretch() const { return fmax(ratio(), 1.0); }
 
+  // In the order of the CPU's operations, which is Pillow's.
   f64 filter(i64 position, i64 source) const {
-    f64 x = fabs((source + 0.5 - ratio() * (position + 0.5)) / stretch());
+    f64 x = fabs((source - ratio() * (position + 0.5) + 0.5) * (1 / stretch()));
     if constexpr (MODE == Triangle) return x < 1 ? 1 - x : 0;
     else return x < 1 ? (1.5 * x - 2.5) * x * x + 1 : x < 2 ? ((2.5 - 0.5 * x) * x - 4) * x + 2 : 0;
   }
@@ -51,7 +52,9 @@ struct Axis {
       while (filter(position, end - 1) == 0) end--;
       f64 total = 0;
       ROLLED for (i64 source = first; source < end; source++) total += filter(position, source);
-      ROLLED for (i64 source = first; source < end; source++) weight(source - first) = filter(position, source) / total;
+      ROLLED for (i64 source = first; source < end; source++) {
+        weight(source - first) = Weights<T>::of(filter(position, source) / total);
+      }
     }
     store(spans.address, 2 * position, Pack<i64, 2>{first, end});
   }

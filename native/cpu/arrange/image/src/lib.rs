@@ -2,7 +2,10 @@
 //!
 //! Outputs are C-contiguous and not empty. The half types are computed in float32.
 
-mod antialias;
+mod across;
+#[cfg(target_arch = "x86_64")]
+mod avx2;
+mod blend;
 mod channels_last;
 mod nearest;
 mod planes;
@@ -11,11 +14,10 @@ mod quads;
 mod resize;
 mod rows;
 mod unpool;
-mod unresize;
+mod windows;
 
-pub use antialias::{Filter, antialiased};
 pub use nearest::nearest;
 pub use pool::{Pooling, Window, pool};
-pub use resize::bilinear;
+pub use resize::{Resize, resize};
 pub use unpool::{arg_max_pool, unpool};
-pub use unresize::{Resampling, unresize};
+pub use windows::{Filter, Resampling};

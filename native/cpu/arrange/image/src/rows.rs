@@ -65,7 +65,7 @@ pub(crate) fn for_rows<T: Real>(
 }
 
 /// Calls `work(some, room)` on ranges of `count` units of work, which together touch `length` elements.
-pub(crate) fn share<T: Real>(
+pub(crate) fn share<T: Element>(
     context: Context<'_>,
     count: usize,
     length: usize,

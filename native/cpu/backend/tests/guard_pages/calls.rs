@@ -133,7 +133,12 @@ pub fn calls(op: &Op, dtype: DType, n: usize) -> Vec<Call> {
         ],
         Kernel::Image(Image::Resize | Image::ResizeBackward) => (0..5)
             .flat_map(|mode| {
-                [call(&[x(&[3, n])], &[2, 9, mode]), call(&[x(&[2, 9])], &[3, size, mode])]
+                [
+                    call(&[x(&[3, n])], &[2, 9, mode]),
+                    call(&[x(&[2, 9])], &[3, size, mode]),
+                    // Rows enough for the vector transposes.
+                    call(&[x(&[32, n])], &[33, size + 1, mode]),
+                ]
             })
             .collect(),
         Kernel::Image(member) => [[2, 2, 0], [3, 1, 1], [3, 2, 1]]

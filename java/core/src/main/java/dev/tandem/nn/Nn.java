@@ -546,7 +546,8 @@ public final class Nn {
   /**
    * {@return the images with new sizes on their last two axes}
    *
-   * @param images floating-point pixels, or any for {@link ResizeMode#NEAREST}
+   * @param images floating-point pixels, or any for {@link ResizeMode#NEAREST}; under an
+   *     antialiased mode also UINT8, which gives exactly Pillow's values
    */
   public static Tensor resize(Tensor images, long height, long width, ResizeMode mode) {
     return Images.resize(images, height, width, mode);

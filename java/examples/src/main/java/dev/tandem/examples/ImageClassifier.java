@@ -79,8 +79,10 @@ public final class ImageClassifier {
         long side = Math.min(planes.size(1), planes.size(2));
         Tensor square =
             planes.get(Index.all(), middle(planes.size(1), side), middle(planes.size(2), side));
-        Nn.resize(square.castTo(DType.FLOAT32), SIDE, SIDE, ResizeMode.BILINEAR_ANTIALIASED)
+        // Resized as bytes, which gives the pixels that Pillow gave the model in training.
+        Nn.resize(square, SIDE, SIDE, ResizeMode.BICUBIC_ANTIALIASED)
             .lazy()
+            .castTo(DType.FLOAT32)
             .div(255)
             .sub(Tensors.of(MEAN, 3, 1, 1))
             .div(Tensors.of(DEVIATION, 3, 1, 1))

@@ -59,6 +59,13 @@ class ImageClassifierTest {
   }
 
   @Test
+  void preparesPillowsPixels() throws IOException {
+    // One level of a byte would be 0.017.
+    assertClose(
+        seeded("prepared"), ImageClassifier.prepare(List.of(save("noise"))).get("0"), 0, 1e-5);
+  }
+
+  @Test
   void theRuntimeSeesTheLeasedMemoryItself() throws OrtException {
     Tensor values = Tensors.zeros(DType.FLOAT32, 2);
     try (OnnxTensor theirs =
