@@ -1,5 +1,6 @@
 //! Gaussian elimination with partial pivoting.
 
+use tandem_copy::pool;
 use tandem_gemm::{Target, blocks};
 
 use crate::block::{Block, BlockMut};
@@ -63,8 +64,17 @@ pub fn eliminate<T: Field>(
         let ([m, columns], next_width) = (a.sizes(), width.min(later.len()));
         let [panel, rest] = a.split_columns(own.len());
         let [mut next, others] = rest.split_columns(next_width);
-        update(panel.read(), own, next.all());
-        let mut factor_next = || factor_panel(next.part(own.len().., ..), &mut later[..next_width]);
+        // One thread updates the next panel too, if the others have enough to do meanwhile.
+        let is_hidden = others.sizes()[1] >= 3 * next_width * (pool::threads() - 1);
+        if !is_hidden {
+            update(panel.read(), own, next.all());
+        }
+        let mut factor_next = || {
+            if is_hidden {
+                update(panel.read(), own, next.all());
+            }
+            factor_panel(next.part(own.len().., ..), &mut later[..next_width]);
+        };
         in_strips(
             others,
             (&mut [], 0),

@@ -129,6 +129,10 @@ pub fn in_strips<T: Field>(
     if tasks > 1 {
         // Each strip packs the other factor of its products again, so they are as few as can be even.
         strips = strips.next_multiple_of((pool::threads() - skipped).clamp(2, tasks));
+        // The thread that is done with `first` needs some left, if they are large enough to pay.
+        if work >= 80 * TASK_WORK {
+            strips = strips.max(4 * skipped);
+        }
     }
     let width = n.div_ceil(strips).max(COLUMNS).next_multiple_of(COLUMNS / 2);
     let strips = n.div_ceil(width);
