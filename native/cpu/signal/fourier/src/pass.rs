@@ -33,6 +33,14 @@ pub fn pitch_for<T: Float>(length: usize) -> usize {
     if length <= T::PER_LINE { length } else { (length.div_ceil(T::PER_LINE) | 1) * T::PER_LINE }
 }
 
+/// The complex numbers from one thread's scratch space to the next. Without a gap, the CPU's
+/// prefetcher follows a transform's strides into the next one, and takes its cache lines away.
+pub fn share_for<T: Float>(length: usize, threads: usize) -> usize {
+    const GAP_BYTES: usize = 32 << 10;
+    let gap = if threads > 1 { GAP_BYTES / size_of::<Complex<T>>() } else { 0 };
+    length.next_multiple_of(T::PER_LINE) + gap
+}
+
 pub struct Pass<'a, T> {
     pub line: &'a Line<T>,
     pub axis: usize,
@@ -125,13 +133,13 @@ impl<T: Float> Pass<'_, T> {
         };
         let slots = (slots * pitch).next_multiple_of(T::PER_LINE);
         let own = lanes.map_or(self.line.scratch_length(), |lanes| lanes.scratch_length(lines));
-        let share = (slots + own).next_multiple_of(T::PER_LINE);
 
         let blocks_in_row = width.div_ceil(lines);
         let blocks = from.rows.length() * blocks_in_row;
         let grain = TASK_LENGTH.div_ceil(lines * longest);
         let tasks = blocks.div_ceil(grain);
         let threads = if self.line.is_threaded() { 1 } else { pool::threads().min(tasks) };
+        let share = share_for::<T>(slots + own, threads);
         context.with_scratch(threads * share, |scratch| {
             let scratch = Shared::new(scratch);
             pool::run_shared(threads, tasks, &|worker, task| {

@@ -13,7 +13,7 @@ use crate::cache::{LONGEST, Plan};
 use crate::float::Float;
 use crate::lanes::Lanes;
 use crate::line::Kind;
-use crate::pass::{block_lines, pitch_for};
+use crate::pass::{block_lines, pitch_for, share_for};
 use crate::roots::Roots;
 
 /// Shorter columns do not pay for the roots of each.
@@ -43,9 +43,10 @@ impl<T: Float> Split<T> {
             let in_lanes = lanes(plan).map_or(0, |lanes| lanes.scratch_length(lanes.group(true)));
             in_lanes.max((block_lines::<T>(side) + 1) * pitch_for::<T>(side) + own)
         });
-        let share = shares.fold(0, usize::max).next_multiple_of(T::PER_LINE);
+        let threads = pool::threads().min(side);
+        let share = share_for::<T>(shares.fold(0, usize::max), threads);
         let roots = Roots::new(context, length, inverse)?;
-        Ok(Some(Self { plans, roots, threads: pool::threads().min(side), share }))
+        Ok(Some(Self { plans, roots, threads, share }))
     }
 
     pub fn scratch_length(&self) -> usize {
