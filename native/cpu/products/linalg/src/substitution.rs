@@ -94,6 +94,7 @@ vectorized! {
         let (n, rows, upper) = (x.len(), a.transposed(), triangle.is_upper());
         for steps in blocks(n, ROWS) {
             let (own, known) = if upper { (n - steps.end..n - steps.start, n - steps.start..n) } else { (steps.clone(), 0..steps.start) };
+            tandem_copy::pool::cancel::progress(8 * ROWS * known.len());
             let mut weights: [&[T]; ROWS] = [&[]; ROWS];
             for (place, weights) in weights.iter_mut().enumerate() {
                 *weights = &rows.column((own.start + place).min(n - 1))[known.clone()];
