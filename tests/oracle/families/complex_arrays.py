@@ -133,7 +133,10 @@ def _products(f: Family) -> None:
                     np.matmul,
                     check,
                 )
-        f.case("mmul", [f.array(dtype, (150, 200)), f.array(dtype, (200, 170))], np.matmul, check)
+        for m, k, n in ((150, 200, 170), (1, 50, 301), (7, 300, 2)):
+            f.case("mmul", [f.array(dtype, (m, k)), f.array(dtype, (k, n))], np.matmul, check)
+        reals = f.array(dtype, (97, 100)).real
+        f.case("mmul", [f.array(dtype, (2, 5, 97)), reals], np.matmul, check)
         a, b = (f.array(dtype, (4, 6, 3), values=ties) for _ in range(2))
         f.case("vecdot", [a, b], np.vecdot, EQUAL)
         f.case("cross", [a, b], np.cross, EQUAL)

@@ -1,4 +1,4 @@
-//! Products of complex matrices, each as one real product. The forms are those of `tandem_cgemm`.
+//! Products of complex matrices, each as one real product.
 
 use tandem_base::{Layout, Result};
 

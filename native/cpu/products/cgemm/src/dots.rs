@@ -1,4 +1,4 @@
-//! Products that are too small or too thin to pay for rearranging a factor: a sum for each result.
+//! Products that are too small or too thin for tiles: a sum for each result.
 
 use std::ops::Range;
 

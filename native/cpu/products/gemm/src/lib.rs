@@ -3,6 +3,9 @@
 //! [`mmul`] and [`linear`] take whole views. Kernels that fuse more work with a product make a
 //! [`Plan`] and run it on one cache-sized block after another.
 
+mod direct;
+mod dots;
+mod edge;
 mod indexed;
 mod kernels;
 mod matrix;

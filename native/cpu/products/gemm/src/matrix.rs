@@ -99,6 +99,15 @@ impl<'a> Matrix<'a> {
         self.block(rows, 0..self.columns)
     }
 
+    /// The rows that are a multiple of `step` after `first`.
+    #[inline]
+    pub(crate) fn every_row(self, first: usize, step: usize) -> Self {
+        assert!(first < self.rows);
+        let row_stride = self.panel.row_stride.wrapping_mul(step as isize);
+        let panel = Panel { row_stride, ..self.panel.at(first, 0) };
+        Self { panel, rows: (self.rows - first).div_ceil(step), ..self }
+    }
+
     /// Repeats a single row or column to fill the given size.
     #[inline]
     pub fn broadcast(mut self, rows: usize, columns: usize) -> Self {

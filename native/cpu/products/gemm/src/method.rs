@@ -31,7 +31,7 @@ impl<T: Number> Method<T> {
         {
             Self::Tiny
         } else {
-            Self::Planned(Plan::new(helpers, product))
+            Self::Planned(Plan::new(helpers, product).with_edge(product))
         }
     }
 }

@@ -1,7 +1,7 @@
 //! NumPy's `matmul`, and a linear layer, over views.
 
 use tandem_base::view::{Context, View, ViewMut};
-use tandem_base::{DType, Layout, Result};
+use tandem_base::{Complex, DType, Layout, Result};
 
 use crate::{Epilogue, Matrices, Matrix, Number, Product, Target, dense_elements, multiply};
 
@@ -40,8 +40,9 @@ pub fn add_product(
 ) -> Result<()> {
     use DType::*;
     match out.dtype() {
+        C64 => stacks::<Complex<f32>>(context, a, b, bias, out, epilogue),
+        C128 => stacks::<Complex<f64>>(context, a, b, bias, out, epilogue),
         // A sum of zeros and ones may round, but never to zero.
-        C64 | C128 => unreachable!("a complex product is made of real ones"),
         F32 | F16 | BF16 | Bool => stacks::<f32>(context, a, b, bias, out, epilogue),
         F64 => stacks::<f64>(context, a, b, bias, out, epilogue),
         // The low bits of a wrapping sum depend on neither the width nor the sign.

@@ -42,12 +42,23 @@ impl<'a> Starts<'a> {
 pub struct Paneling<T: 'static> {
     pub(crate) kernels: &'static Kernels<T>,
     pub(crate) helpers: bool,
+    pub(crate) has_edge: bool,
 }
 
 impl<T: Number> Paneling<T> {
     /// Without `helpers`, it multiplies by the textbook loop.
     pub fn new(helpers: bool) -> Self {
-        Self { kernels: T::kernels(), helpers }
+        Self { kernels: T::kernels(), helpers, has_edge: false }
+    }
+
+    /// Lets dot products take a few columns after the last whole vector. They sum in another order.
+    pub fn with_edge(self, has_edge: bool) -> Self {
+        Self { has_edge, ..self }
+    }
+
+    /// How many of the last columns of a right side they would take.
+    pub fn edge(self, rows: usize, columns: usize) -> usize {
+        if self.has_edge && self.helpers { self.kernels.edge(rows, columns) } else { 0 }
     }
 
     pub fn width(self) -> usize {
@@ -183,14 +194,16 @@ impl<T: Number> Paneling<T> {
         };
         let ([rows, _, columns], to) = (product.sizes(), results::<T>(&product));
         tandem_copy::pool::cancel::progress(rows * a.columns() * columns);
+        if self.edge(a.columns(), columns) > 0 {
+            return self.kernels.run_with_edge(a, panels, to, &mut |a, panels, to| {
+                self.kernels.run_tiles(a, panels, to)
+            });
+        }
         if self.helpers {
             return self.kernels.run_tiles(a, panels, to);
         }
-        let start = |term: usize| match panels.terms.is_null() {
-            true => term as isize * panels.stride,
-            // SAFETY: the table has an entry for each row.
-            false => unsafe { *panels.terms.add(term) as isize },
-        };
+        // SAFETY: the loop below asks only for the rows of the panels.
+        let start = |term: usize| unsafe { panels.row_start(term) };
         for (panel, part) in blocks(columns, self.width()).enumerate() {
             let b = panels.start.wrapping_add(panel * panels.step);
             let operands = Operands { b, ..to.with_left(a).moved_to(0, part.start) };

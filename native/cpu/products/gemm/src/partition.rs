@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::TASK_WORK;
 
-/// The least work in a task, once there is enough in all to wake the workers.
+/// The least work in a task, which is about 5 µs.
 const LEAST_WORK: f64 = (TASK_WORK / 4) as f64;
 /// What a task costs besides its work.
 const TASK_COST: f64 = (TASK_WORK / 32) as f64;
@@ -43,7 +43,7 @@ impl Grid {
         let each = cost(sizes[0] as f64, sizes[1] as f64);
         let total = each * count as f64;
         let mut best = Partition { grid: self, blocks: [1, 1], group: count, time: total };
-        if threads == 1 || total < (2 * TASK_WORK) as f64 {
+        if threads == 1 || total < 2.0 * LEAST_WORK {
             return best;
         }
         let mut offer = |blocks: [usize; 2], group: usize, work: f64| {

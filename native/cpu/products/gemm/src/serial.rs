@@ -10,10 +10,6 @@ use crate::matrix::Identity;
 use crate::plan::{Left, MANY_PASSES, Route};
 use crate::{Matrix, Number, Paneling, Plan, Product, Target, blocks, carve};
 
-/// How far ahead dot products fetch each long row of the left side.
-const FETCH_BYTES: usize = 512;
-/// A multiple of the rows that any dot kernel takes at once.
-const DOT_ROWS: usize = 12;
 /// The most rows between two checkpoints: a multiple of the rows of every tile.
 const WATCHED_ROWS: usize = 1536;
 /// An epilogue gets about this much of the result at once, which is then still in the L2 cache.
@@ -35,6 +31,17 @@ pub(crate) struct Panels<T> {
 impl<T> Panels<T> {
     pub fn new(start: *const T, stride: isize, step: usize, columns: usize) -> Self {
         Self { start, stride, step, first_column: 0, columns, terms: std::ptr::null() }
+    }
+
+    /// # Safety
+    /// The panels have this row.
+    #[inline(always)]
+    pub unsafe fn row_start(&self, row: usize) -> isize {
+        match self.terms.is_null() {
+            true => row as isize * self.stride,
+            // SAFETY: the table has an entry for each row.
+            false => unsafe { *self.terms.add(row) as isize },
+        }
     }
 }
 
@@ -146,29 +153,24 @@ impl<T: Number> Plan<T> {
                 // SAFETY: the operands cover the step.
                 unsafe { kernels::plain(&Operands { b, b_stride, ..to.with_left(a) }, a.rows(), n) }
             }
-            Route::Dots => self.dots(a, b.transposed().with_rows_of(room.converted), to),
-            Route::Direct => {
-                let b = b.with_rows_of(room.converted);
-                let (start, stride) = b.row_parts();
-                // The kernel loads whole vectors, so a ragged edge needs a padded copy.
-                let whole = n & !(self.kernels.lanes - 1);
-                self.kernels.run_tiles(a, Panels::new(start, stride, width, whole), to);
-                if whole < n {
-                    let edge = self.pack(b.block(0..b.rows(), whole..n), &mut [], room.packed);
-                    self.kernels.run_tiles(a, Panels { first_column: whole, ..edge }, to);
-                }
+            Route::Dots => {
+                self.run_dots(a, b.transposed().with_rows_of(room.converted), to, room.packed)
             }
+            Route::Direct if a.columns() > self.chain => {
+                self.run_streams(a, b, to, [room.converted, room.packed])
+            }
+            Route::Direct => self.run_direct(a, b.with_rows_of(room.converted), to, room.packed),
             Route::Packed => {
                 let panels = match room.last {
                     Some((last, panels)) if last == b.identity() => panels,
                     _ => self.pack(b, room.converted, room.packed),
                 };
                 room.last = Some((b.identity(), panels));
-                self.run_chains(a, panels, to, strip);
+                self.run_panels(a, panels, to, strip);
             }
             Route::Shared => {
                 let (start, stride, pitch) = b.parts();
-                self.run_chains(
+                self.run_panels(
                     a,
                     Panels::new(start, stride, pitch as usize * width, n),
                     to,
@@ -176,6 +178,15 @@ impl<T: Number> Plan<T> {
                 );
             }
         }
+    }
+
+    fn run_panels(&self, a: Matrix<'_>, panels: Panels<T>, to: Operands<T>, strip: &mut [T]) {
+        if !self.has_edge {
+            return self.run_chains(a, panels, to, strip);
+        }
+        self.kernels.run_with_edge(a, panels, to, &mut |a, panels, to| {
+            self.run_chains(a, panels, to, strip)
+        });
     }
 
     /// Takes each strip through all the chains of a step, so that it reads on along its rows.
@@ -204,38 +215,15 @@ impl<T: Number> Plan<T> {
         }
     }
 
-    fn pack(&self, b: Matrix<'_>, spare: &mut [T], packed: &mut [T]) -> Panels<T> {
+    pub(crate) fn pack(&self, b: Matrix<'_>, spare: &mut [T], packed: &mut [T]) -> Panels<T> {
         let width = self.kernels.tile_columns();
-        Paneling { kernels: self.kernels, helpers: true }.pack_through(b, spare, b.rows(), packed);
+        Paneling { kernels: self.kernels, ..Paneling::new(true) }.pack_through(
+            b,
+            spare,
+            b.rows(),
+            packed,
+        );
         Panels::new(packed.as_ptr(), width as isize, b.rows() * width, b.columns())
-    }
-
-    fn dots(&self, a: Matrix<'_>, columns: Matrix<'_>, to: Operands<T>) {
-        let kernels = self.kernels.dots_for(a.dtype()).expect("the plan converts other dtypes");
-        let (count, depth, (_, a_stride)) =
-            (columns.rows(), a.columns(), a.stored_row_parts::<T>());
-        let passes = count.div_ceil(kernels.len());
-        // If the left side takes two passes, the second should find it in the cache.
-        let (height, ahead) = match passes {
-            2.. => (DOT_ROWS, DOT_ROWS as isize * a_stride),
-            _ if a.row_distance() > depth && depth * a.dtype().size() < 4 * FETCH_BYTES => {
-                (a.rows(), 2 * a_stride)
-            }
-            _ => (a.rows(), (FETCH_BYTES / a.dtype().size()) as isize),
-        };
-        for rows in blocks(a.rows(), height) {
-            for group in blocks(count, count.div_ceil(passes)) {
-                let (b, b_stride) = columns.some_rows(group.clone()).row_parts();
-                let ((a, _), to) = (
-                    a.some_rows(rows.clone()).stored_row_parts(),
-                    to.moved_to(rows.start, group.start),
-                );
-                let operands = Operands { a, a_stride, b, b_stride, depth, ..to };
-                // SAFETY: the table suits the CPU and the left side's dtype, and the rows and
-                // columns are inside the step.
-                unsafe { kernels[group.len() - 1](&operands, rows.len(), ahead) }
-            }
-        }
     }
 }
 
@@ -264,7 +252,13 @@ impl<T: Number> Kernels<T> {
     }
 
     #[inline(always)]
-    fn run_strip(&self, left: Operands<T>, rows: usize, panels: Panels<T>, ahead: Ahead) {
+    pub(crate) fn run_strip(
+        &self,
+        left: Operands<T>,
+        rows: usize,
+        panels: Panels<T>,
+        ahead: Ahead,
+    ) {
         let (lanes, width) = (self.lanes, self.tile_columns());
         let (whole, rest) = (panels.columns / width, panels.columns % width);
         let run = |first: usize, count, vectors: usize, last_lanes| {

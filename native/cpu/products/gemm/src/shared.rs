@@ -73,7 +73,9 @@ impl<T: Number> Sharing<T> {
             let sharing = Self::new(plan, copies, [group, rows, columns]);
             let block = first.block(0..rows.min(m), 0..columns.min(n));
             let copying = |side: usize| {
-                (group * k * copied[side].min([rows, columns][side])) as f64 * costs[side]
+                (group * k * copied[side].min([rows, columns][side])) as f64
+                    * costs[side]
+                    * T::COST as f64
             };
             let round = WAIT
                 + (copying(0) + copying(1)) / threads as f64
@@ -147,7 +149,7 @@ impl<T: Number> Sharing<T> {
         copies: &(dyn Fn(usize) -> [Target<'a>; 2] + Sync),
     ) -> Result<()> {
         let ([m, k, n], width) = (source(0).sizes(), self.plan.kernels.tile_columns());
-        let paneling = Paneling { kernels: self.plan.kernels, helpers: true };
+        let paneling = Paneling { kernels: self.plan.kernels, ..Paneling::new(true) };
         let (depth, length) = (PIECE[0], PIECE[1].next_multiple_of(width));
         let [down, across] =
             [0, 1].map(|side| usize::from(sides[side]) * [m, n][side].div_ceil(length));

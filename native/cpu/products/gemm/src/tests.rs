@@ -1,9 +1,9 @@
 use tandem_base::view::testing::CONTEXT;
 use tandem_base::view::{Context, View, ViewMut};
-use tandem_base::{Layout, Order, bf16, f16};
+use tandem_base::{Complex, Layout, Order, bf16, f16};
 use tandem_simd::Isa;
 
-use crate::kernels::{Kernels, WIDE_TILES};
+use crate::kernels::{Kernels, WIDE_COMPLEX_TILES, WIDE_TILES};
 use crate::shared::Sharing;
 use crate::threaded::multiply_planned;
 use crate::{IndexedProduct, Matrices, Matrix, Number, Plan, Product, Target, mmul};
@@ -51,7 +51,7 @@ fn check<T: Number, Stored: tandem_base::Element>(
                 c: Target::dense(&mut actual, m, n),
             };
             let plan = Plan::with_kernels(kernels, helpers, product.outlines());
-            multiply_planned(CONTEXT, plan, 1, &|_| product).unwrap();
+            multiply_planned(CONTEXT, plan.with_edge(product.outlines()), 1, &|_| product).unwrap();
             let bytes = bytemuck::cast_slice::<Stored, u8>;
             assert!(bytes(&actual) == bytes(&expected), "{a:?} by {b:?}, {:?}", plan.route);
         }
@@ -100,6 +100,30 @@ fn check_adding_to_the_result([m, k, n]: [usize; 3]) {
     }
 }
 
+fn check_complex<T: Number>(
+    kernels: &'static Kernels<T>,
+    [m, k, n]: [usize; 3],
+    cast: fn(Complex<i64>) -> T,
+) {
+    let number = |index: usize| Complex::new(value(index), value(3 * index + 1));
+    let memory: Vec<T> = (0..4 * k * m.max(n)).map(|i| cast(number(i))).collect();
+    let matrix = |layout: &Layout| Matrix::of(&View::of(&memory, layout.clone()).unwrap());
+    for (a, b) in [(0, 0), (1, 1), (2, 1), (1, 2)] {
+        let (a, b) = (&layouts(m, k)[a], &layouts(k, n)[b]);
+        let values = |layout: &Layout| layout.offsets().map(|i| number(i as usize)).collect();
+        let (left, right): (Vec<_>, Vec<_>) = (values(a), values(b));
+        let dot = |at| (0..k).map(|p| left[at / n * k + p] * right[p * n + at % n]).sum();
+        let expected: Vec<T> = (0..m * n).map(|at| cast(dot(at))).collect();
+
+        let mut actual = vec![cast(number(0)); m * n];
+        let product = Product::new(matrix(a), matrix(b), Target::dense(&mut actual, m, n));
+        let plan = Plan::with_kernels(kernels, true, product.outlines());
+        multiply_planned(CONTEXT, plan.with_edge(product.outlines()), 1, &|_| product).unwrap();
+        let bytes = bytemuck::cast_slice::<T, u8>;
+        assert!(bytes(&actual) == bytes(&expected), "{a:?} by {b:?}, {:?}", plan.route);
+    }
+}
+
 fn shapes() -> Vec<[usize; 3]> {
     let mut shapes = vec![[3, 0, 5], [70, 800, 300], [1, 5000, 70], [300, 4500, 1], [9, 300, 600]];
     shapes.extend([
@@ -112,6 +136,13 @@ fn shapes() -> Vec<[usize; 3]> {
     for (few, depth) in [(5, 256), (6, 255), (6, 256), (7, 4200), (12, 300), (13, 300)] {
         shapes.extend([[few, depth, 40], [40, depth, few]]);
     }
+    // Runs of terms, streams, edges, and rows that are copied because they share cache sets.
+    for (few, depth) in
+        [(4, 1024), (4, 1027), (8, 1101), (9, 258), (17, 2051), (24, 256), (25, 256)]
+    {
+        shapes.extend([[few, depth, 13], [13, depth, few]]);
+    }
+    shapes.extend([[1, 7, 530], [1, 400, 531], [3, 100, 300], [30, 200, 49], [17, 1024, 100]]);
     for m in [1, 2, 4, 5, 7, 8, 13, 27] {
         for n in [1, 2, 3, 4, 8, 9, 16, 23, 48, 65] {
             shapes.extend([[m, 3, n], [m, 37, n], [m, 150, n]]);
@@ -124,6 +155,8 @@ fn shapes() -> Vec<[usize; 3]> {
 fn every_route_tile_and_type_is_exact_on_small_integers() {
     tandem_copy::pool::set_size(3);
     let single: Cast<f32> = |x| x as f32;
+    let is_small = |shape: [usize; 3]| shape.iter().product::<usize>() < 2 << 20;
+    let double = |z: Complex<i64>| Complex::new(z.re as f64, z.im as f64);
     for isa in Isa::available() {
         isa.select();
         for shape in shapes() {
@@ -136,12 +169,19 @@ fn every_route_tile_and_type_is_exact_on_small_integers() {
             check(f64::kernels(), true, shape, (|x| x as f64, |x| x as f64));
             check(i64::kernels(), true, shape, (|x| x, |x| x));
             check(i32::kernels(), true, shape, (|x| x as u8, |x| x as i32));
+            if is_small(shape) {
+                check_complex(Number::kernels(), shape, |z| Complex::new(z.re as f32, z.im as f32));
+                check_complex(Number::kernels(), shape, double);
+            }
         }
     }
     for shape in shapes() {
         check(f32::kernels(), false, shape, (single, single));
         check(f32::kernels(), true, shape, (|x| f16::from_f32(x as f32), single));
         WIDE_TILES.iter().for_each(|wide| check(wide, true, shape, (single, single)));
+        if is_small(shape) {
+            WIDE_COMPLEX_TILES.iter().for_each(|wide| check_complex(wide, shape, double));
+        }
     }
 
     // This follows in the same test because the choice of instruction set is global.
@@ -154,6 +194,8 @@ fn every_route_tile_and_type_is_exact_on_small_integers() {
         [1, 260, 4200, 257],
         [1, 2000, 800, 50],
         [3, 300, 400, 310],
+        [1, 8, 1030, 900],
+        [1, 250, 400, 193],
     ] {
         let memory: Vec<f32> =
             (0..count * k * m.max(n)).map(|i| (i % 1013) as f32 / 77.0 - 6.0).collect();

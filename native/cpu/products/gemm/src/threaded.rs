@@ -117,8 +117,8 @@ pub(crate) fn partition<T: Number>(plan: &Plan<T>, count: usize, first: &Product
     };
     let (depth, store) = (k as f64, plan.kernels.lanes as f64);
     Grid { count, sizes: [m, n], units }.partition(|rows, columns| {
-        depth * (rows * columns + left * rows + right * (columns + SHORT))
-            + store * rows * (columns + SHORT)
+        let sums = depth * (rows * columns + left * rows + right * (columns + SHORT));
+        T::COST as f64 * (sums + store * rows * (columns + SHORT))
     })
 }
 

@@ -3,12 +3,14 @@
 use std::marker::PhantomData;
 use std::slice;
 
+use bytemuck::Zeroable;
 use tandem_simd::prefetch;
 use tandem_simd::pulp::{Simd, WithSimd};
 
 use super::Operands;
 use super::halves::Stored;
-use super::lanes::{Lanes, Unit};
+use super::lanes::Unit;
+use super::terms::Terms;
 use super::tile::fenced_index;
 
 /// Multiplies `rows` rows of the left side, `ROWS` at a time, with `COLUMNS` *rows* of the right
@@ -17,7 +19,7 @@ use super::tile::fenced_index;
 /// # Safety
 /// The CPU has `S` and can load `A`, and the operands cover those rows.
 pub unsafe fn dots<
-    T: Lanes<S>,
+    T: Terms<S>,
     S: Unit,
     A: Stored<T, S>,
     const ROWS: usize,
@@ -41,7 +43,7 @@ struct Dots<'a, T, S, A, const ROWS: usize, const COLUMNS: usize> {
     stored: PhantomData<A>,
 }
 
-impl<T: Lanes<S>, S: Unit, A: Stored<T, S>, const ROWS: usize, const COLUMNS: usize> WithSimd
+impl<T: Terms<S>, S: Unit, A: Stored<T, S>, const ROWS: usize, const COLUMNS: usize> WithSimd
     for Dots<'_, T, S, A, ROWS, COLUMNS>
 {
     type Output = ();
@@ -64,7 +66,7 @@ impl<T: Lanes<S>, S: Unit, A: Stored<T, S>, const ROWS: usize, const COLUMNS: us
 }
 
 #[allow(clippy::needless_range_loop, reason = "constant indices keep the sums in registers")]
-impl<T: Lanes<S>, S: Unit, A: Stored<T, S>, const ROWS: usize, const COLUMNS: usize>
+impl<T: Terms<S>, S: Unit, A: Stored<T, S>, const ROWS: usize, const COLUMNS: usize>
     Dots<'_, T, S, A, ROWS, COLUMNS>
 {
     /// A row's result does not depend on the size of its group.
@@ -72,8 +74,8 @@ impl<T: Lanes<S>, S: Unit, A: Stored<T, S>, const ROWS: usize, const COLUMNS: us
     unsafe fn group<const GROUP: usize>(&self, first: usize, apart: usize) {
         let Operands { a, a_stride, b, b_stride, depth, addend, .. } = *self.operands;
         let (simd, a) = (self.simd, a.cast::<A>());
-        let zero = T::splat(simd, T::default());
-        let mut sums = [[zero; COLUMNS]; GROUP];
+        let zero = T::Vector::zeroed();
+        let mut sums = [[T::Sum::zeroed(); COLUMNS]; GROUP];
         let row_at = |row: usize| a.wrapping_offset((first + row * apart) as isize * a_stride);
         macro_rules! step {
             ($at:expr, $from:ident => $left:expr, $right:expr) => {
@@ -86,7 +88,8 @@ impl<T: Lanes<S>, S: Unit, A: Stored<T, S>, const ROWS: usize, const COLUMNS: us
                     let $from = b.offset(column as isize * b_stride).add($at);
                     let right = $right;
                     for row in 0..GROUP {
-                        sums[row][column] = T::mul_add(simd, left[row], right, sums[row][column]);
+                        sums[row][column] =
+                            T::add_products(simd, left[row], right, sums[row][column]);
                     }
                 }
             };
@@ -115,7 +118,7 @@ impl<T: Lanes<S>, S: Unit, A: Stored<T, S>, const ROWS: usize, const COLUMNS: us
             let mut totals = [[T::default(); COLUMNS]; GROUP];
             for row in 0..GROUP {
                 for column in 0..COLUMNS {
-                    totals[row][column] = T::sum(simd, sums[row][column]);
+                    totals[row][column] = T::of_all_lanes(simd, sums[row][column]);
                 }
             }
             for row in 0..GROUP {

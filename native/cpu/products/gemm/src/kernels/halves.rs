@@ -49,6 +49,9 @@ macro_rules! halves {
 }
 
 #[cfg(target_arch = "x86_64")]
+pub use x86::widen;
+
+#[cfg(target_arch = "x86_64")]
 mod x86 {
     use std::arch::x86_64::*;
 
@@ -70,7 +73,7 @@ mod x86 {
     /// The intrinsic would not be inlined, since F16C is not among the features of [`V3`].
     #[inline]
     #[target_feature(enable = "avx")]
-    unsafe fn widen(halves: __m128i) -> __m256 {
+    pub unsafe fn widen(halves: __m128i) -> __m256 {
         let singles;
         // SAFETY: the caller vouches for F16C, and the instruction touches only these registers.
         unsafe {

@@ -2,12 +2,17 @@
 
 use std::slice;
 
+use bytemuck::Zeroable;
 use tandem_base::Kind;
 use tandem_simd::prefetch;
 use tandem_simd::pulp::{Simd, WithSimd};
 
 use super::Operands;
-use super::lanes::{Lanes, Unit};
+use super::lanes::Unit;
+use super::terms::Terms;
+
+/// How many bytes ahead a low tile fetches each row of the right side.
+const RIGHT_AHEAD: usize = 384;
 
 /// A row of `count` tiles.
 #[derive(Clone, Copy)]
@@ -36,7 +41,7 @@ pub struct Ahead {
 ///
 /// # Safety
 /// The CPU has `S`, the operands cover the tiles, and the right side's last vector is whole.
-pub unsafe fn tiles<T: Lanes<S>, S: Unit, const ROWS: usize, const VECTORS: usize>(
+pub unsafe fn tiles<T: Terms<S>, S: Unit, const ROWS: usize, const VECTORS: usize>(
     strip: &Strip<T>,
 ) {
     // SAFETY: the caller vouches for the CPU.
@@ -49,7 +54,7 @@ struct Tiles<'a, T, S, const ROWS: usize, const VECTORS: usize> {
     strip: &'a Strip<T>,
 }
 
-impl<T: Lanes<S>, S: Unit, const ROWS: usize, const VECTORS: usize> WithSimd
+impl<T: Terms<S>, S: Unit, const ROWS: usize, const VECTORS: usize> WithSimd
     for Tiles<'_, T, S, ROWS, VECTORS>
 {
     type Output = ();
@@ -73,17 +78,17 @@ impl<T: Lanes<S>, S: Unit, const ROWS: usize, const VECTORS: usize> WithSimd
 }
 
 #[allow(clippy::needless_range_loop, reason = "constant indices keep the sums in registers")]
-impl<T: Lanes<S>, S: Unit, const ROWS: usize, const VECTORS: usize> Tiles<'_, T, S, ROWS, VECTORS> {
+impl<T: Terms<S>, S: Unit, const ROWS: usize, const VECTORS: usize> Tiles<'_, T, S, ROWS, VECTORS> {
     #[inline(always)]
     unsafe fn multiply(
         &self,
         operands: &Operands<T>,
         mut b: *const T,
         tile: usize,
-    ) -> [[T::Vector; VECTORS]; ROWS] {
+    ) -> [[T::Sum; VECTORS]; ROWS] {
         let Operands { a, a_stride, b_stride, c, c_stride, mut depth, .. } = *operands;
-        let zero = T::splat(self.simd, T::default());
-        let mut sums = [[zero; VECTORS]; ROWS];
+        let zero = T::Vector::zeroed();
+        let mut sums = [[T::Sum::zeroed(); VECTORS]; ROWS];
         // One pointer and the stride reach three rows without any arithmetic.
         let mut thirds = [0, 3, 6].map(|row| a.wrapping_offset(row * a_stride));
         let (first, mut terms) = (b, self.strip.terms);
@@ -101,11 +106,8 @@ impl<T: Lanes<S>, S: Unit, const ROWS: usize, const VECTORS: usize> Tiles<'_, T,
                     }
                     for row in 0..ROWS {
                         // SAFETY: this is one of the `depth` columns of the left side.
-                        let left = unsafe { *thirds[row / 3].offset(row as isize % 3 * a_stride).add($step) };
-                        let left = T::splat(self.simd, left);
-                        for v in 0..VECTORS {
-                            sums[row][v] = T::mul_add(self.simd, left, right[v], sums[row][v]);
-                        }
+                        let left = unsafe { &*thirds[row / 3].offset(row as isize % 3 * a_stride).add($step) };
+                        T::add_multiples(self.simd, left, right, &mut sums[row]);
                     }
                     if $by_table {
                         terms = fenced(terms);
@@ -124,7 +126,10 @@ impl<T: Lanes<S>, S: Unit, const ROWS: usize, const VECTORS: usize> Tiles<'_, T,
             };
         }
         // Only the tiles that do most of the work are worth unrolling.
-        let is_main = const { ROWS * VECTORS >= 12 || ROWS >= 6 };
+        let is_main = const {
+            let rows = ROWS * size_of::<T::Sum>() / size_of::<T::Vector>();
+            rows * VECTORS >= 12 || rows >= 6
+        };
         let Ahead { start: mut ahead, stride, size } = self.strip.ahead;
         if is_main {
             let middle = (tile * VECTORS + 1) * T::LANES;
@@ -166,6 +171,10 @@ impl<T: Lanes<S>, S: Unit, const ROWS: usize, const VECTORS: usize> Tiles<'_, T,
             }
         }
         while depth > 0 {
+            // A low tile may be reading a large right side from memory.
+            for line in 0..if is_main { 0 } else { size_of::<[T::Vector; VECTORS]>() / 64 } {
+                prefetch(b.cast::<u8>().wrapping_add(RIGHT_AHEAD + 64 * line));
+            }
             steps!(false: 0);
         }
         sums
@@ -176,11 +185,17 @@ impl<T: Lanes<S>, S: Unit, const ROWS: usize, const VECTORS: usize> Tiles<'_, T,
     unsafe fn finish(
         &self,
         operands: &Operands<T>,
-        mut sums: [[T::Vector; VECTORS]; ROWS],
+        terms: [[T::Sum; VECTORS]; ROWS],
         column: usize,
         last_lanes: usize,
     ) {
         let (simd, addend) = (self.simd, operands.addend);
+        let mut sums = [[T::Vector::zeroed(); VECTORS]; ROWS];
+        for row in 0..ROWS {
+            for v in 0..VECTORS {
+                sums[row][v] = T::by_lane(simd, terms[row][v]);
+            }
+        }
         let is_part = |v: usize| v + 1 == VECTORS && last_lanes != T::LANES;
         // SAFETY: the addend and the result cover the tile, as far as `last_lanes`.
         unsafe {
