@@ -36,6 +36,7 @@ CONVOLUTIONS = (
     ((3, 10, 9, 8), (140, 5, 3, 2), (1, 1), (1, 2), (1, 4), 2),
     ((7, 24, 3, 4), (60, 24, 3, 3), (2, 2), (1, 1), (1, 1), 1),
     ((2, 48, 9, 29), (64, 48, 3, 3), (1, 1), (1, 0), (1, 1), 1),
+    ((1, 17, 9, 31), (40, 17, 5, 5), (1, 1), (2, 2), (1, 1), 1),
 )
 
 
@@ -112,7 +113,9 @@ def _define_linear(f: Family) -> None:
     x, weight, bias = (f.array("float32", shape) for shape in ((16, 500), (400, 500), (400,)))
     f.case("Nn.linear", [x, weight.astype("float16"), bias.astype("float16")], linear, bound)
     f.case("Nn.linear", [x, weight, bias], linear, bound)
-    for dtype, rows in itertools.product(FLOATS, (1, 2, 3, 4, 5, 6, 7, 12, 13, 15, 16)):
+    for dtype, rows in itertools.product(
+        FLOATS, (1, 2, 3, 4, 5, 6, 7, 9, 12, 13, 15, 16, 17, 24, 25)
+    ):
         operands = [f.array(dtype, shape) for shape in ((rows, 301), (53, 301), (53,))]
         f.case("Nn.linear", operands, linear, bound)
     f.case("Nn.linear", [x[:, :0], weight[:, :0], bias], linear, bound)

@@ -194,6 +194,12 @@ pub fn calls(op: &Op, dtype: DType, n: usize) -> Vec<Call> {
         }
         Kernel::Product(Product::Mmul) => {
             let mut calls = three_ways(&|m, k, n| call(&[x(&[m, k]), x(&[k, n])], &[]));
+            if matches!(dtype, DType::F32 | DType::C128) && n <= 8 {
+                // One row by long rows, and a narrow edge after whole tiles.
+                for [m, k, n] in [[1, 18, 512 + n], [18, 200, 32 + n]] {
+                    calls.push(call(&[x(&[m, k]), x(&[k, n])], &[]));
+                }
+            }
             if dtype == DType::I8 {
                 let sums = [DType::I32.code().into()];
                 calls.push(call(
@@ -204,7 +210,13 @@ pub fn calls(op: &Op, dtype: DType, n: usize) -> Vec<Call> {
             calls
         }
         Kernel::Product(Product::Linear) => {
-            three_ways(&|m, k, n| call(&[x(&[m, k]), x(&[n, k]), x(&[n])], &[]))
+            let linear = |m, k, n| call(&[x(&[m, k]), x(&[n, k]), x(&[n])], &[]);
+            let mut calls = three_ways(&linear);
+            if matches!(dtype, DType::F32 | DType::F16 | DType::BF16) && n <= 16 {
+                // Runs of terms, with every tail.
+                calls.push(linear([6, 8, 11][n % 3], 256 + n, 7));
+            }
+            calls
         }
         Kernel::Product(Product::Attention) => three_ways(&|m, k, n| {
             let inputs = [x(&[m, k]), x(&[n, k]), x(&[n, k]), x(&[m, n])];
@@ -216,9 +228,10 @@ pub fn calls(op: &Op, dtype: DType, n: usize) -> Vec<Call> {
         }))
         .collect(),
         Kernel::Product(Product::Conv2d) => vec![
-            // Winograd's form needs many channels, which only one length has time for.
+            // Winograd's form needs many channels, which only two lengths have time for.
             match n {
                 7 => call(&[x(&[1, 41, 6, 31]), x(&[50, 41, 3, 3])], &[1; 7]),
+                8 => call(&[x(&[1, 17, 6, 31]), x(&[30, 17, 5, 5])], &[1, 1, 2, 2, 1, 1, 1]),
                 _ => call(&[x(&[2, 2, n, 3]), x(&[2, 1, 5, 3])], &[1, 1, 2, 1, 1, 1, 2]),
             },
             call(&[x(&[5, 2, 1, 2]), x(&[n, 2, 1, 3])], &[1, 1, 0, 1, 1, 1, 1]),

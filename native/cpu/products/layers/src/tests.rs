@@ -56,12 +56,18 @@ type Sizes = ([usize; 4], [usize; 4], [[usize; 2]; 3]);
 
 const SAME: [[usize; 2]; 3] = [[1, 1], [1, 1], [1, 1]];
 
-const CONVOLUTIONS: [Sizes; 19] = [
+const CONVOLUTIONS: [Sizes; 23] = [
     // Winograd: with blocks across images, long rows, an odd edge, and several steps of channels.
     ([3, 48, 14, 13], [50, 48, 3, 3], SAME),
     ([1, 33, 5, 131], [64, 33, 3, 3], [[1, 1], [2, 0], [1, 1]]),
     ([2, 270, 7, 7], [50, 270, 3, 3], SAME),
     ([1, 64, 4, 30], [100, 64, 3, 3], [[1, 1], [0, 2], [1, 1]]),
+    // Kernels that are cut into pieces, along either axis, and with several steps of terms.
+    ([2, 17, 9, 31], [40, 17, 5, 5], [[1, 1], [2, 2], [1, 1]]),
+    ([1, 50, 8, 32], [55, 50, 7, 5], [[1, 1], [6, 0], [1, 1]]),
+    ([1, 20, 14, 32], [45, 20, 3, 7], [[1, 1], [1, 3], [1, 1]]),
+    // With one tile after the last whole vector.
+    ([1, 64, 14, 14], [60, 64, 3, 3], SAME),
     // Direct: in place and packed, by whole rows and by parts of one, at each stride.
     ([2, 3, 30, 37], [9, 3, 7, 7], [[2, 2], [3, 3], [1, 1]]),
     ([1, 50, 28, 27], [25, 50, 3, 3], [[2, 2], [1, 1], [1, 1]]),
@@ -158,10 +164,11 @@ fn check_convolution(
 }
 
 /// The heads, queries, keys, features of a key and of a value, and the rows of the mask.
-const ATTENTIONS: [[usize; 6]; 7] = [
+const ATTENTIONS: [[usize; 6]; 8] = [
     [3, 128, 128, 32, 32, 0],
     [2, 12, 70, 5, 3, 1],
     [1, 203, 203, 17, 70, 203],
+    [1, 40, 300, 8, 8, 0],
     [2, 33, 150, 8, 14, 1],
     [1, 500, 66, 128, 128, 0],
     [2, 1, 2100, 16, 9, 1],
@@ -246,7 +253,7 @@ fn every_form_matches_its_definition_at_every_vector_width() {
     {
         checks.push(Box::new(check_convolution(sizes, is_coarse, false)));
     }
-    for index in [0, 10] {
+    for index in [0, 4, 14] {
         checks.push(Box::new(check_convolution(CONVOLUTIONS[index], true, true)));
     }
     for (sizes, is_causal) in

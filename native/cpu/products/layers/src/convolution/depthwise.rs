@@ -18,7 +18,7 @@ use crate::vector::{Float, Kernel, MOST_LANES, Vector};
 /// The vectors of a tile: enough independent sums to hide the latency of a multiply-add.
 const TILE: usize = 8;
 /// The most taps that share their loads.
-const SHARED: usize = 3;
+const SHARED: usize = 4;
 /// The staged bytes that stay in the L1 cache.
 const STAGED_BYTES: usize = 12 << 10;
 /// The most columns in a block of several rows.
@@ -200,7 +200,7 @@ unsafe fn for_terms<T, V: Vector<T>, const TAPS: usize>(
             }
         )+};
     }
-    rows!(0 1 2 3 4 5 6 7 8 9);
+    rows!(0 1 2 3 4 5 6 7 8 9 10);
     let _ = from;
 }
 
@@ -281,7 +281,8 @@ impl<T: Float> Kernel<T> for Sums<'_, T> {
                             };
                         }
                         match count {
-                            3 => add!(3),
+                            4 => add!(4),
+3 => add!(3),
                             2 => add!(2),
                             _ => add!(1),
                         }
@@ -424,6 +425,7 @@ impl<T: Float> Kernel<T> for Slopes<'_, T> {
                                 };
                             }
                             match count {
+                                4 => add!(4),
                                 3 => add!(3),
                                 2 => add!(2),
                                 _ => add!(1),

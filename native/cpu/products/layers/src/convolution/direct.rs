@@ -27,6 +27,8 @@ pub fn run<T: Float>(context: Context<'_>, operands: &Operands<'_, T>) -> Result
     let (paneling, taps, pixels) = (Paneling::<T>::new(context.helpers), of.taps(), out.columns());
     let (width, step) = (paneling.width(), even_step(channels, TERMS / taps, 1));
     let is_by_rows = across.out >= LONG_ROW || down.out == 1;
+    // Only blocks of whole rows leave the same edge however the threads cut them.
+    let paneling = paneling.with_edge(!is_by_rows);
     // How many times a block holds the inputs of one output.
     let copies = match is_by_rows {
         true => down.taps * across.taps.min(across.stride),

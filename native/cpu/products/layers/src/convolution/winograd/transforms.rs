@@ -8,6 +8,7 @@ use tandem_base::Result;
 use tandem_base::view::{Context, Scratch};
 use tandem_gemm::{Matrix, Target, blocks};
 
+use super::pieces::Pieces;
 use super::{Operands, tiles};
 use crate::Geometry;
 use crate::sizes::table;
@@ -27,8 +28,8 @@ struct Run {
     count: usize,
     /// Its first input in the first channel, which wraps if it is padding.
     input: usize,
-    /// Which of its rows of inputs are not padding.
-    is_inside: [bool; 4],
+    /// Its first row of inputs, which wraps likewise.
+    row: usize,
     /// Its first output in the first filter, and the rows and columns of its outputs.
     output: usize,
     outputs: [usize; 2],
@@ -38,7 +39,8 @@ struct Run {
 pub struct Block {
     runs: [Run; MOST_TILES],
     count: usize,
-    /// Its tiles, rounded up to whole vectors.
+    /// Its tiles, and the same rounded up to whole vectors.
+    pub tiles: usize,
     pub pitch: usize,
 }
 
@@ -48,6 +50,7 @@ impl Block {
         let mut block = Self {
             runs: [Run::default(); MOST_TILES],
             count: 0,
+            tiles: range.len(),
             pitch: range.len().next_multiple_of(unit),
         };
         let mut tile = range.start;
@@ -61,7 +64,7 @@ impl Block {
                 column: x / 2,
                 count,
                 input: corner.wrapping_sub(down.padding * across.size + across.padding),
-                is_inside: [0, 1, 2, 3].map(|i| (y + i).wrapping_sub(down.padding) < down.size),
+                row: y.wrapping_sub(down.padding),
                 output: (image * of.filters * down.out + y) * across.out + x,
                 outputs: [(down.out - y).min(2), (across.out - x).min(2 * count)],
             };
@@ -73,14 +76,14 @@ impl Block {
 
 /// For the even columns of the padded input and then for the odd ones, which are not padding.
 pub fn masks<T: Float>(context: Context<'_>, of: &Geometry) -> Result<Scratch<T>> {
-    let (across, half) = (of.axes[1], tiles(of)[1] + MOST_LANES);
+    let (across, half) = (of.axes[1], tiles(of)[1] + of.axes[1].taps / 2 + MOST_LANES);
     table(context, 2 * half, |index| {
         let column = if index < half { 2 * index } else { 2 * (index - half) + 1 };
         if column.wrapping_sub(across.padding) < across.size { T::kept() } else { T::ZERO }
     })
 }
 
-/// Some filters and channels, as matrices whose rows are filters and `pitch` apart.
+/// Some filters and terms, as matrices whose rows are filters and `pitch` apart.
 pub struct Weights<'a, T> {
     pub operands: &'a Operands<'a, T>,
     pub ranges: [Range<usize>; 2],
@@ -99,20 +102,21 @@ impl<T: Float> Kernel<T> for Weights<'_, T> {
             let sum = b.mul_add(half, ends);
             [a, sum, b.mul_add(V::splat(T::of(-0.5)), ends), c]
         }
-        let Self { operands: &Operands { of, weight, .. }, ranges: [filters, channels], pitch, to } =
+        let Self { operands: &Operands { of, weight, .. }, ranges: [filters, terms], pitch, to } =
             self;
         let apart = to.len() / POINTS;
-        assert!(
-            channels.len().next_multiple_of(V::LANES) <= pitch && filters.len() * pitch <= apart
-        );
-        let mut padded = [T::ZERO; 9 * MOST_LANES];
+        assert!(terms.len().next_multiple_of(V::LANES) <= pitch && filters.len() * pitch <= apart);
+        let (mut padded, pieces) = ([T::ZERO; 9 * MOST_LANES], Pieces::of(of));
         for (row, filter) in filters.enumerate() {
-            for some in blocks(channels.len(), V::LANES) {
-                let mut from = &weight[9 * (filter * of.channels + channels.start + some.start)..];
-                if from.len() < 9 * V::LANES {
-                    padded[..from.len()].copy_from_slice(from);
-                    from = &padded;
-                }
+            let taps = &weight[filter * of.channels * of.taps()..];
+            for some in blocks(terms.len(), V::LANES) {
+                let first = terms.start + some.start;
+                let from = if pieces.is_single() && 9 * (first + V::LANES) <= taps.len() {
+                    &taps[9 * first..]
+                } else {
+                    pieces.gather(taps, first..terms.start + some.end, &mut padded);
+                    &padded
+                };
                 // SAFETY: nine vectors are in `from`, and by the assertion a vector fits each matrix.
                 unsafe {
                     let taps = V::load_nines(from.as_ptr());
@@ -122,8 +126,9 @@ impl<T: Float> Kernel<T> for Weights<'_, T> {
                         columns[j] = spread([taps[j], taps[3 + j], taps[6 + j]]);
                     }
                     for i in 0..4 {
-                        for point in spread([columns[0][i], columns[1][i], columns[2][i]]) {
-                            point.store(to.cast_mut());
+                        let points = spread([columns[0][i], columns[1][i], columns[2][i]]);
+                        for j in 0..4 {
+                            points[j].store(to.cast_mut());
                             to = tandem_gemm::fenced(to.wrapping_add(apart));
                         }
                     }
@@ -133,12 +138,12 @@ impl<T: Float> Kernel<T> for Weights<'_, T> {
     }
 }
 
-/// Some channels of a block. Each row of `to` is a matrix with a row for each of those channels.
+/// Some terms of a block. Each row of `to` is a matrix with a row for each of those terms.
 pub struct Inputs<'a, T> {
     pub operands: &'a Operands<'a, T>,
     pub masks: &'a [T],
     pub block: &'a Block,
-    pub channels: Range<usize>,
+    pub terms: Range<usize>,
     pub to: Target<'a>,
 }
 
@@ -152,19 +157,21 @@ impl<T: Float> Kernel<T> for Inputs<'_, T> {
         fn spread<T, V: Vector<T>>([a, b, c, d]: [V; 4]) -> [V; 4] {
             [a - c, b + c, c - b, b - d]
         }
-        let Self { operands: &Operands { of, input, .. }, masks, block, channels, to } = self;
+        let Self { operands: &Operands { of, input, .. }, masks, block, terms, to } = self;
         let ((first, apart), room) = (to.row_parts::<T>(), to.columns());
-        assert!(to.rows() == POINTS && room == channels.len() * block.pitch);
+        assert!(to.rows() == POINTS && room == terms.len() * block.pitch);
         let ([height, width], runs) = (of.axes.map(|axis| axis.size), &block.runs[..block.count]);
         let (span, zero, half) = (2 * V::LANES + 2, V::splat(T::ZERO), masks.len() / 2);
         let limit = (input.len() + 1).saturating_sub(span);
         let (zeros, mut edges) =
             ([T::ZERO; 2 * MOST_LANES + 2], [[T::ZERO; 2 * MOST_LANES + 2]; 4]);
         let covered = runs[runs.len() - 1].at + V::LANES;
-        for (index, channel) in channels.enumerate() {
+        let pieces = Pieces::of(of);
+        for (index, (channel, [y, x])) in pieces.each(terms).enumerate() {
+            let [is_tall, is_wide] = pieces.is_whole([y, x]);
             if covered < block.pitch {
                 for point in 0..POINTS as isize {
-                    // SAFETY: this is the last vector of the channel's row. Stale lanes could be
+                    // SAFETY: this is the last vector of the term's row. Stale lanes could be
                     // subnormal, which is slow on some CPUs.
                     unsafe {
                         zero.store(
@@ -176,8 +183,9 @@ impl<T: Float> Kernel<T> for Inputs<'_, T> {
             for run in runs {
                 let mut rows = [zeros.as_ptr(); 4];
                 for i in 0..4 {
-                    let from = run.input.wrapping_add((channel * height + i) * width);
-                    if run.is_inside[i] {
+                    let from =
+                        run.input.wrapping_add((channel * height + 2 * y + i) * width + 2 * x);
+                    if run.row.wrapping_add(2 * y + i) < height {
                         rows[i] = if from < limit {
                             input.as_ptr().wrapping_add(from)
                         } else {
@@ -198,7 +206,7 @@ impl<T: Float> Kernel<T> for Inputs<'_, T> {
                             }
                             halves[part] = spread(halves[part]);
                         }
-                        let masks = masks.as_ptr().add(run.column + pair);
+                        let masks = masks.as_ptr().add(run.column + x + pair);
                         for i in 0..4 {
                             let [even, odd] = V::unzip([halves[0][i], halves[1][i]]);
                             columns[2 * pair][i] = even.masked(V::load(masks));
@@ -213,7 +221,9 @@ impl<T: Float> Kernel<T> for Inputs<'_, T> {
                     let mut to = first.add(at).cast_const();
                     if at + V::LANES <= room {
                         for point in 0..POINTS {
-                            points[point / 4][point % 4].store(to.cast_mut());
+                            if (point / 4 < 3 || is_tall) && (point % 4 < 3 || is_wide) {
+                                points[point / 4][point % 4].store(to.cast_mut());
+                            }
                             to = tandem_gemm::fenced(to.wrapping_offset(apart));
                         }
                     } else {
