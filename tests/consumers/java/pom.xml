@@ -31,17 +31,54 @@
         <version>3.13.0</version>
       </plugin>
       <plugin>
+        <artifactId>maven-jar-plugin</artifactId>
+        <version>3.4.2</version>
+      </plugin>
+      <plugin>
+        <artifactId>maven-shade-plugin</artifactId>
+        <version>3.6.0</version>
+        <configuration>
+          <outputFile>target/all.jar</outputFile>
+        </configuration>
+      </plugin>
+      <plugin>
         <groupId>org.codehaus.mojo</groupId>
         <artifactId>exec-maven-plugin</artifactId>
         <version>3.5.0</version>
         <configuration>
           <executable>${java.home}/bin/java</executable>
-          <arguments>
-            <argument>--class-path</argument>
-            <classpath/>
-            <argument>consumer.Search</argument>
-          </arguments>
         </configuration>
+        <executions>
+          <execution>
+            <id>class-path</id>
+            <configuration>
+              <arguments>
+                <argument>--class-path</argument>
+                <classpath/>
+                <argument>consumer.Search</argument>
+              </arguments>
+            </configuration>
+          </execution>
+          <execution>
+            <id>fat-jar</id>
+            <configuration>
+              <arguments>
+                <argument>--class-path=target/all.jar</argument>
+                <argument>consumer.Search</argument>
+              </arguments>
+            </configuration>
+          </execution>
+          <execution>
+            <id>module</id>
+            <configuration>
+              <arguments>
+                <argument>--module-path</argument>
+                <modulepath/>
+                <argument>--module=consumer/consumer.Search</argument>
+              </arguments>
+            </configuration>
+          </execution>
+        </executions>
       </plugin>
     </plugins>
   </build>

@@ -19,6 +19,7 @@ import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.Stream;
 import java.util.zip.CRC32;
 import org.junit.jupiter.api.BeforeEach;
@@ -204,25 +205,36 @@ final class NativeLibraryTest {
   }
 
   @Test
+  void namesTheClassifierOfAPlatformThatTheJarLacks() throws Exception {
+    Path jar = Files.copy(Path.of(JAR), root.resolve("bare.jar"));
+    try (FileSystem files = FileSystems.newFileSystem(jar);
+        Stream<Path> bundled = Files.walk(files.getPath("dev/tandem/internal/native"))) {
+      for (Path index : bundled.filter(path -> path.endsWith("index.txt")).toList()) {
+        Files.delete(index);
+      }
+    }
+    assertThat(output(java("-cp", jar + File.pathSeparator + programClasses, PROGRAM)))
+        .contains("a fat jar must keep the resources", "Use the jar with the classifier linux-");
+  }
+
+  @Test
   void saysAtOnceThatGlibcIsTooOld() throws Exception {
     Path jar = Files.copy(Path.of(JAR), root.resolve("future.jar"));
-    try (FileSystem files = FileSystems.newFileSystem(jar)) {
-      Path index = files.getPath("dev/tandem/internal/native/index.txt");
-      StringBuilder lines = new StringBuilder();
-      for (String line : Files.readAllLines(index)) {
-        String[] field = line.split(" ", 0);
-        Path library = index.resolveSibling(field[0]).resolve(field[1]);
-        byte[] future =
-            Files.readString(library, ISO_8859_1)
-                .replace("GLIBC_2.", "GLIBC_9.")
-                .getBytes(ISO_8859_1);
-        Files.write(library, future);
-        CRC32 crc = new CRC32();
-        crc.update(future);
-        field[3] = Long.toString(crc.getValue());
-        lines.append(String.join(" ", field)).append('\n');
-      }
-      Files.writeString(index, lines);
+    // Under -Xcheck:jni, each step of compressing would copy the whole library.
+    try (FileSystem files = FileSystems.newFileSystem(jar, Map.of("noCompression", true))) {
+      String platform = "linux-" + System.getProperty("os.arch").replace("amd64", "x86_64");
+      Path index = files.getPath("dev/tandem/internal/native", platform, "index.txt");
+      String[] field = Files.readString(index).split(" ", 0);
+      Path library = index.resolveSibling(field[0]);
+      byte[] future =
+          Files.readString(library, ISO_8859_1)
+              .replace("GLIBC_2.", "GLIBC_9.")
+              .getBytes(ISO_8859_1);
+      Files.write(library, future);
+      CRC32 crc = new CRC32();
+      crc.update(future);
+      field[2] = Long.toString(crc.getValue());
+      Files.writeString(index, String.join(" ", field));
     }
     assertThat(output(java("-cp", jar + File.pathSeparator + programClasses, PROGRAM)))
         .contains("needs a newer glibc", "GLIBC_9.", "This is linux-", "-Dtandem.library=");

@@ -7,42 +7,53 @@ import java.io.FileInputStream;
 import java.io.FileNotFoundException;
 import java.io.IOException;
 import java.io.InputStream;
-import java.util.ArrayList;
-import java.util.List;
-import java.util.Locale;
+import java.util.Set;
+import java.util.TreeSet;
 import java.util.zip.CRC32;
 
-/** A native library in the jar, as a line of the index that the build writes describes it. */
+/**
+ * A native library in the jar, as the index that the build writes beside it describes it. No file
+ * is shared between platforms, so their jars can be merged.
+ */
 record BundledLibrary(String platform, String name, long size, long crc, String digest) {
+  private static final String FOLDER = "dev/tandem/internal/native/";
+  private static final String INDEX = "/index.txt";
+
   static BundledLibrary forThisPlatform() {
-    String platform = thisPlatform();
-    for (BundledLibrary library : index()) {
-      if (library.platform.equals(platform)) {
-        return library;
-      }
+    String platform = Platform.current();
+    try (InputStream in = resource(platform + INDEX)) {
+      String[] field = new String(in.readAllBytes(), UTF_8).trim().split(" ", 0);
+      return new BundledLibrary(
+          platform, field[0], Long.parseLong(field[1]), Long.parseLong(field[2]), field[3]);
+    } catch (FileNotFoundException e) {
+      throw new UnsatisfiedLinkError(
+          "Tandem has no native library for this platform. " + platformAdvice());
+    } catch (IOException e) {
+      throw new UnsatisfiedLinkError("Tandem could not read its native library: " + e.getMessage());
     }
-    throw new UnsatisfiedLinkError(
-        "Tandem has no native library for this platform. " + platformAdvice());
   }
 
   /** Says which platform this is, which the jar serves, and what to do if they differ. */
   static String platformAdvice() {
-    return platformAdvice(new File("/lib"));
-  }
-
-  /** {@code loaders} is where the system keeps its dynamic loaders. */
-  static String platformAdvice(File loaders) {
-    List<String> supported = new ArrayList<>();
-    for (BundledLibrary library : index()) {
-      supported.add(library.platform + (library.platform.startsWith("linux") ? " (glibc)" : ""));
+    String platform = Platform.current();
+    Set<String> supported = new TreeSet<>(Platform.RELEASED);
+    supported.add(platform);
+    supported.removeIf(other -> !isBundled(other));
+    String advice = "This is " + platform + ", and the jar supports ";
+    advice +=
+        supported.isEmpty()
+            ? "no known platform: a fat jar must keep the resources under " + FOLDER + ". "
+            : String.join(", ", supported) + ". ";
+    if (Platform.RELEASED.contains(platform) && !supported.contains(platform)) {
+      return advice
+          + "Use the jar with the classifier "
+          + platform
+          + ", or publish Tandem with -Plibraries="
+          + platform
+          + ".";
     }
-    boolean musl = new File(loaders, "ld-musl-" + architecture() + ".so.1").exists();
-    return "This is "
-        + thisPlatform()
-        + (musl ? " with musl" : "")
-        + ", and the jar supports "
-        + String.join(", ", supported)
-        + ". For another platform or an older C library, build the library there with `cargo build"
+    return advice
+        + "For another platform or an older C library, build the library there with `cargo build"
         + " --release -p tandem-jni` and set -Dtandem.library=FILE.";
   }
 
@@ -70,40 +81,16 @@ record BundledLibrary(String platform, String name, long size, long crc, String 
     return actual.getValue() == crc;
   }
 
-  private static List<BundledLibrary> index() {
-    List<BundledLibrary> libraries = new ArrayList<>();
-    try (InputStream in = resource("index.txt")) {
-      for (String line : new String(in.readAllBytes(), UTF_8).split("\n", 0)) {
-        String[] field = line.split(" ", 0);
-        libraries.add(
-            new BundledLibrary(
-                field[0], field[1], Long.parseLong(field[2]), Long.parseLong(field[3]), field[4]));
-      }
-    } catch (IOException e) {
-      throw new UnsatisfiedLinkError("Tandem could not read its native library: " + e.getMessage());
-    }
-    return libraries;
+  private static boolean isBundled(String platform) {
+    return BundledLibrary.class.getResource("/" + FOLDER + platform + INDEX) != null;
   }
 
   private static InputStream resource(String name) throws IOException {
-    InputStream in =
-        BundledLibrary.class.getResourceAsStream("/dev/tandem/internal/native/" + name);
+    InputStream in = BundledLibrary.class.getResourceAsStream("/" + FOLDER + name);
     if (in == null) {
       throw new FileNotFoundException(
-          "the resource dev/tandem/internal/native/"
-              + name
-              + " is missing; a fat jar must keep it");
+          "the resource " + FOLDER + name + " is missing; a fat jar must keep it");
     }
     return in;
-  }
-
-  private static String thisPlatform() {
-    String os = System.getProperty("os.name").toLowerCase(Locale.ROOT);
-    return (os.startsWith("mac") ? "macos" : os.split(" ", 0)[0]) + "-" + architecture();
-  }
-
-  private static String architecture() {
-    String arch = System.getProperty("os.arch");
-    return arch.equals("amd64") ? "x86_64" : arch;
   }
 }
