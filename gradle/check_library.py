@@ -7,19 +7,15 @@ bare system lacks. GLIBC is the oldest glibc that must load it.
 import re
 import sys
 from collections.abc import Iterator
-from pathlib import Path
 
-import jni_exports
 import lief
-import ziglang
 from lief import ELF, PE, MachO
-
-MUSL_SYMBOLS = Path(ziglang.__file__).parent / "lib/libc/musl/libc.S"
+from linker_inputs import ZIG_LIBC, exports
 
 SYSTEM_FILES = {
     "glibc": r"(lib(c|m|dl|pthread|rt|util)|ld-linux-.*)\.so\.\d",
     "musl": r"libc\.so",
-    "macos": r"/usr/lib/lib(System\.B|iconv\.2|charset\.1)\.dylib",
+    "macos": r"/usr/lib/lib(System\.B|iconv\.2)\.dylib",
     "windows": r"(?i)(api-ms-.*|advapi32|kernel32|ntdll|bcryptprimitives|userenv|ws2_32)\.dll",
 }
 FORMATS = {"linux": ELF.Binary, "macos": MachO.Binary, "windows": PE.Binary}
@@ -51,19 +47,19 @@ def glibc_problems(library: ELF.Binary, oldest: str) -> Iterator[str]:
 
 
 def musl_problems(library: ELF.Binary) -> Iterator[str]:
-    known = set(re.findall(r"(?m)^\.type (\w+)", MUSL_SYMBOLS.read_text()))
+    known = set(re.findall(r"(?m)^\.type (\w+)", (ZIG_LIBC / "musl/libc.S").read_text()))
     for symbol in required(library):
         if symbol.name not in known:
             yield f"needs {symbol.name}, which musl lacks"
 
 
 def export_problems(library: lief.Binary) -> Iterator[str]:
-    wanted = jni_exports.names()
+    wanted = exports()
     # Mach-O puts an underscore before each name.
-    names = {function.name.removeprefix("_") for function in library.exported_functions}
-    found = {name for name in names if name.startswith(("Java_", "JNI_"))}
+    found = {function.name.removeprefix("_") for function in library.exported_functions}
     yield from (f"does not export {name}" for name in sorted(wanted - found))
-    yield from (f"exports {name}, which this checkout lacks" for name in sorted(found - wanted))
+    if others := found - wanted:
+        yield f"exports {len(others)} functions that it should not, such as {min(others)}"
 
 
 def problems(platform: str, library: lief.Binary | None, glibc: str) -> Iterator[str]:
