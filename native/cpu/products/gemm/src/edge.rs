@@ -19,6 +19,8 @@ const LEAST_TERMS: usize = 48;
 /// The rows that the tiles leave in the cache for the dot products: a multiple of any tile's.
 const ROWS: usize = 24;
 
+type Tiles<'a, T> = &'a mut dyn FnMut(Matrix<'_>, Panels<T>, Operands<T>);
+
 impl<T: Number> Kernels<T> {
     /// How many of the last columns suit dot products.
     pub(crate) fn edge(&self, depth: usize, columns: usize) -> usize {
@@ -35,7 +37,7 @@ impl<T: Number> Kernels<T> {
         a: Matrix<'_>,
         panels: Panels<T>,
         to: Operands<T>,
-        tiles: &mut dyn FnMut(Matrix<'_>, Panels<T>, Operands<T>),
+        tiles: Tiles<'_, T>,
     ) {
         let (depth, width) = (a.columns(), self.tile_columns());
         let edge = self.edge(depth, panels.columns);

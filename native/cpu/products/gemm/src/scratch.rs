@@ -5,6 +5,8 @@ use tandem_base::{Layout, Order, Result};
 
 use crate::{Number, Target};
 
+const GAP_BYTES: usize = 4 << 10;
+
 /// Runs `task(scratch, index)` for each index below `tasks`, giving each thread `length` elements
 /// of scratch space that start on a cache line.
 pub fn run_with_scratch<T: Number>(
@@ -19,8 +21,10 @@ pub fn run_with_scratch<T: Number>(
         return Ok(());
     }
     let [length] = in_lines([length]);
-    let mut scratch = context.scratch::<T>(length.saturating_mul(threads))?;
-    let shares = Target::dense(&mut scratch, threads, length);
+    // A prefetcher that ran on into the next share would take its lines from the core that writes them.
+    let pitch = length + if threads > 1 { GAP_BYTES / size_of::<T>() } else { 0 };
+    let mut scratch = context.scratch::<T>(pitch.saturating_mul(threads))?;
+    let shares = Target::dense(&mut scratch, threads, pitch).block(0..threads, 0..length);
     tandem_copy::pool::run_on(threads, tasks, &|worker, index| {
         // SAFETY: a worker's number, and so its row, belongs to one thread for the whole call.
         task(unsafe { shares.row_mut(worker) }, index);

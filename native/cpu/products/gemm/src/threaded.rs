@@ -115,9 +115,20 @@ pub(crate) fn partition<T: Number>(plan: &Plan<T>, count: usize, first: &Product
         Route::Direct if m <= 2 * plan.kernels.tile_rows() => [m, plan.kernels.tile_columns()],
         _ => [plan.kernels.tile_rows(), plan.kernels.tile_columns()],
     };
+    // So are short streams from memory, whose start takes as long as some more rows or columns.
+    let (more_rows, more_columns) = match plan.route {
+        Route::Dots => (64.0, SHORT),
+        Route::Direct if plan.step[1] > plan.chain => (0.0, (2048 / size_of::<T>()) as f64),
+        _ => (0.0, SHORT),
+    };
     let (depth, store) = (k as f64, plan.kernels.lanes as f64);
-    Grid { count, sizes: [m, n], units }.partition(|rows, columns| {
-        let sums = depth * (rows * columns + left * rows + right * (columns + SHORT));
+    // The costs below flatter threads where the matrices themselves are short.
+    let is_worth_threads =
+        work([m, k, n]).saturating_mul(count.saturating_mul(T::COST)) >= TASK_WORK / 2;
+    let threads = if is_worth_threads { tandem_copy::pool::threads() } else { 1 };
+    Grid { count, sizes: [m, n], units }.partition_for(threads, &|rows, columns| {
+        let sums =
+            depth * (rows * columns + left * (rows + more_rows) + right * (columns + more_columns));
         T::COST as f64 * (sums + store * rows * (columns + SHORT))
     })
 }

@@ -280,11 +280,13 @@ impl<T: Float> Kernel<T> for Sums<'_, T> {
                                 }
                             };
                         }
-                        match count {
-                            4 => add!(4),
-3 => add!(3),
-                            2 => add!(2),
-                            _ => add!(1),
+                        // Two tests are quicker than the jump table that a match would become.
+                        if count > 2 {
+                            if count > 3 { add!(4) } else { add!(3) }
+                        } else if count > 1 {
+                            add!(2)
+                        } else {
+                            add!(1)
                         }
                     }
                     let (mut to, mut lanes) = (to.wrapping_add(tile.pixel), tile.lanes);
@@ -424,11 +426,13 @@ impl<T: Float> Kernel<T> for Slopes<'_, T> {
                                     }
                                 };
                             }
-                            match count {
-                                4 => add!(4),
-                                3 => add!(3),
-                                2 => add!(2),
-                                _ => add!(1),
+                            // Two tests are quicker than the jump table that a match would become.
+                            if count > 2 {
+                                if count > 3 { add!(4) } else { add!(3) }
+                            } else if count > 1 {
+                                add!(2)
+                            } else {
+                                add!(1)
                             }
                         }
                     },
