@@ -8,6 +8,7 @@ mod large;
 mod panel;
 pub mod pool;
 mod range;
+mod stacks;
 mod stream;
 mod strided;
 mod transpose;
@@ -121,22 +122,47 @@ fn copy_run(source: &View<'_>, destination: &mut ViewMut<'_>) -> bool {
     suits
 }
 
+/// As [`copy_run`] for several tasks, which are spared the cost of a walk.
+fn copy_long_run(source: &View<'_>, destination: &View<'_>) -> bool {
+    let size = source.dtype().size().max(destination.dtype().size());
+    let suits = source.shape() == destination.shape()
+        && [source, destination].into_iter().all(|view| Panel::whole(view).is_some())
+        && !is_streamed(destination, size);
+    if suits {
+        pool::run_ranges(source.length(), TASK_BYTES / size, |range| {
+            let [from, to] =
+                [source, destination].map(|view| Panel::first(view).at(0, range.start));
+            // SAFETY: the range lies inside both views, and no other has its elements.
+            unsafe { transfer(from, to, 1, range.len()) };
+        });
+    }
+    suits
+}
+
+/// Whether to write past the caches, in a copy whose wider elements have `size` bytes.
+fn is_streamed(destination: &View<'_>, size: usize) -> bool {
+    // The parts of a concatenation push each other out of the caches as one large copy would.
+    let whole = destination.capacity().min(destination.length().saturating_mul(4));
+    Streams::pay_for(whole.saturating_mul(size) / 2)
+}
+
 #[inline(never)]
 fn copy_in_blocks(source: &View<'_>, destination: &mut ViewMut<'_>) -> Result<()> {
     let size = source.dtype().size().max(destination.dtype().size());
     if copy_run(source, destination) {
         return Ok(());
     }
+    if copy_long_run(source, destination) {
+        return Ok(());
+    }
     let from = source.layout().broadcast_to(destination.shape())?;
-    if large::transpose(source, &from, destination) {
+    if stacks::copy(source, &from, destination) || large::transpose(source, &from, destination) {
         return Ok(());
     }
     let layouts = smallvec![destination.layout().clone(), from];
     let walk = Walk::new(layouts, TASK_BYTES / size, panel::STAGE_BYTES / size);
     let destination: &View<'_> = destination;
-    // The parts of a concatenation push each other out of the caches as one large copy would.
-    let whole = destination.capacity().min(destination.length().saturating_mul(4));
-    let is_streamed = Streams::pay_for(whole.saturating_mul(size) / 2);
+    let is_streamed = is_streamed(destination, size);
     crate::pool::run_ranges(walk.blocks(), TASK_BYTES / size / walk.block_length(), |blocks| {
         let streams = is_streamed.then(Streams::default);
         walk.visit(blocks, |block| {

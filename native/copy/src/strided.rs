@@ -141,6 +141,45 @@ unsafe fn copy_across<T: Copy>(from: Panel, to: Panel, rows: usize, columns: usi
     }
 }
 
+/// Evenly spaced matrices of one dtype, whose columns are adjacent in the destination.
+pub(crate) struct Stack {
+    pub to: Panel,
+    pub from: Panel,
+    /// From one matrix to the next, on those two sides.
+    pub steps: [isize; 2],
+    /// The matrices, their rows and their columns.
+    pub sizes: [usize; 3],
+}
+
+/// # Safety
+/// As [`crate::transfer`] for each matrix. The source's rows are adjacent, or else its columns are
+/// and make one of the [`SHORT_RUNS`].
+pub(crate) unsafe fn copy_stack(Stack { to, from, steps, sizes }: Stack) {
+    let [count, rows, columns] = sizes;
+    let matrices = (0..count as isize).map(|i| (from.moved(i * steps[1]), to.moved(i * steps[0])));
+    if from.column_stride != 1 {
+        // SAFETY: the caller's promise is passed on.
+        return matrices.for_each(|(from, to)| unsafe { transpose_whole(from, to, rows, columns) });
+    }
+    let size = to.dtype.size();
+    let [down, pitch, next] = [from.row_stride, to.row_stride, steps[1]].map(|s| s * size as isize);
+    tandem_simd::dispatch(
+        #[inline(always)]
+        || {
+            for (from, to) in matrices {
+                for row in 0..rows as isize {
+                    // SAFETY: the row lies in both panels, and is a short run.
+                    unsafe {
+                        let source = from.address.offset(row * down);
+                        let target = to.address.offset(row * pitch);
+                        short_run(source, source.wrapping_offset(2 * next), target, columns * size);
+                    }
+                }
+            }
+        },
+    );
+}
+
 /// A copy row by row. Whoever makes one promises what [`copy_as`] asks.
 struct Rows<T> {
     from: Panel,
@@ -190,7 +229,7 @@ impl<T: Copy> WithSimd for Rows<T> {
 }
 
 /// In bytes: those for which a call of `memcpy` takes longer than the copy.
-const SHORT_RUNS: RangeInclusive<usize> = size_of::<Step>()..=4 * LINE;
+pub(crate) const SHORT_RUNS: RangeInclusive<usize> = size_of::<Step>()..=8 * LINE;
 type Step = MaybeUninit<[u8; 32]>;
 
 /// Starts to fetch as many bytes from `ahead`.
@@ -199,12 +238,17 @@ type Step = MaybeUninit<[u8; 32]>;
 /// `bytes` is in [`SHORT_RUNS`], and that many can be read and written, apart or in one place.
 #[inline(always)]
 unsafe fn short_run(source: *const u8, ahead: *const u8, target: *mut u8, bytes: usize) {
-    let last = bytes - size_of::<Step>();
-    for at in (0..last).step_by(size_of::<Step>()).chain([last]) {
+    let step = |at: usize| {
         tandem_simd::prefetch(ahead.wrapping_add(at));
         // SAFETY: the last step ends with the run, and a step needs no alignment.
         unsafe { target.add(at).cast::<Step>().write(source.add(at).cast::<Step>().read()) }
+    };
+    let (last, mut at) = (bytes - size_of::<Step>(), 0);
+    while at < last {
+        step(at);
+        at += size_of::<Step>();
     }
+    step(last);
 }
 
 /// On AMD Zen, `memcpy` is nine times slower to a place just past the source's within a page.

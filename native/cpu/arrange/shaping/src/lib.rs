@@ -1,14 +1,16 @@
 //! Fills tensors, and joins, rolls and pads them. Outputs are C-contiguous, except
 //! that `concat`, `roll` and `pad` can write any layout.
 
+mod concat;
 mod generate;
 mod pad;
 mod rearrange;
 mod sequences;
 
+pub use concat::concat;
 pub use generate::{CHUNK, generate};
 pub use pad::{Border, pad};
-pub use rearrange::{Triangle, concat, roll, triangle};
+pub use rearrange::{Triangle, roll, triangle};
 pub use sequences::{arange, eye, fill, linspace};
 use tandem_base::Layout;
 

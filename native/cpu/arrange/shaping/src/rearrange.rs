@@ -3,22 +3,7 @@
 use tandem_base::view::{Context, View, ViewMut};
 use tandem_base::{Layout, Order, Result};
 
-use crate::narrow;
-
-/// Lays `parts` side by side along `axis`, cast to the output's dtype.
-pub fn concat(
-    _: Context<'_>,
-    parts: &[View<'_>],
-    axis: usize,
-    output: &mut ViewMut<'_>,
-) -> Result<()> {
-    let mut start = 0;
-    for part in parts {
-        tandem_copy::copy_to_part(part, output, axis, start)?;
-        start += part.shape()[axis];
-    }
-    Ok(())
-}
+use crate::{concat, narrow};
 
 /// Moves the elements forward by one shift an axis. Those that fall off the end come first.
 pub fn roll(
@@ -32,16 +17,17 @@ pub fn roll(
     };
     let (axis, size) = (others.len(), input.shape()[others.len()]);
     let wrapped = shift.rem_euclid(size as i64) as usize;
-    for (from, to, length) in [(size - wrapped, 0, wrapped), (0, wrapped, size - wrapped)] {
-        if length > 0 {
-            let source = input.with_layout(narrow(input.layout(), axis, from, length))?;
-            if others.iter().all(|&shift| shift == 0) {
-                tandem_copy::copy_to_part(&source, output, axis, to)?;
-            } else {
-                let place = narrow(output.layout(), axis, to, length);
-                roll(context, &source, others, &mut output.with_layout_mut(place)?)?;
-            }
-        }
+    if wrapped == 0 {
+        return roll(context, input, others, output);
+    }
+    let part = |start, length| input.with_layout(narrow(input.layout(), axis, start, length));
+    let parts = [part(size - wrapped, wrapped)?, part(0, size - wrapped)?];
+    if others.iter().all(|&shift| shift == 0) {
+        return concat(context, &parts, axis, output);
+    }
+    for (part, start) in parts.iter().zip([0, wrapped]) {
+        let place = narrow(output.layout(), axis, start, part.shape()[axis]);
+        roll(context, part, others, &mut output.with_layout_mut(place)?)?;
     }
     Ok(())
 }
