@@ -80,11 +80,11 @@ fn gather_directly(
         });
     };
     // The loop checks each position anyway, so a pass over them only serves to name a bad one.
-    let is_long = subscript.indices.first().is_some_and(|index| index.length() >= TASK_LENGTH);
-    match is_long.then(|| subscript.resolve_unchecked(table, output, &work)) {
-        Some(Some(Ok(()))) => Ok(()),
-        _ => subscript.resolve(context, table, output, &work),
+    let is_long = subscript.can_go_unchecked(table) && subscript.indices[0].length() >= TASK_LENGTH;
+    if is_long && subscript.resolve_unchecked(table, output, &work).is_ok() {
+        return Ok(());
     }
+    subscript.resolve(context, table, output, &work)
 }
 
 /// Picks runs of the table that lie along the axis `run` into tiles, and transposes those.
@@ -137,7 +137,7 @@ unsafe fn gather_across(
 /// As [`Pairs::visit`], and the other view is writable.
 unsafe fn read<T: Copy>(pairs: &Pairs<'_>) {
     // SAFETY: the caller's promise is passed on.
-    unsafe { pairs.visit::<T>(|picked, other| other.write(picked.read())) }
+    unsafe { pairs.copy::<T>(|picked, other| (picked, other)) }
 }
 
 /// Repeats each position on `axis` as often as the vector `counts` says.

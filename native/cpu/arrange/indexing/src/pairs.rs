@@ -1,9 +1,11 @@
 //! The one loop under gathers and scatters.
 
+use std::mem::MaybeUninit;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use tandem_base::{Result, ensure};
 use tandem_copy::{LINE, Panel};
+use tandem_simd::prefetch;
 
 use crate::selection::Axis;
 
@@ -68,11 +70,67 @@ impl Pairs<'_> {
     /// The panels are the same rectangle of a selection and of another view, both of `T`'s size.
     #[inline(always)]
     pub unsafe fn visit<T>(&self, action: impl Fn(*mut T, *mut T)) {
+        // SAFETY: the caller's promise is passed on, and both rows have that many elements.
+        unsafe {
+            self.visit_with(
+                &action,
+                #[inline(always)]
+                |picked, other, length| {
+                    (0..length).for_each(|i| action(picked.add(i), other.add(i)))
+                },
+            );
+        }
+    }
+
+    /// Copies each pair's source to its target. `ends(in_table, in_other)` gives those two.
+    ///
+    /// # Safety
+    /// As [`Self::visit`], and the targets are writable and apart from the sources.
+    #[inline(always)]
+    pub unsafe fn copy<T: Copy>(&self, ends: impl Fn(*mut T, *mut T) -> (*mut T, *mut T)) {
+        type Step = MaybeUninit<[u8; 32]>;
+        // SAFETY: the caller's promise. A long row holds a step, which needs no alignment.
+        unsafe {
+            self.visit_with(
+                |picked, other| {
+                    let (from, to) = ends(picked, other);
+                    to.write(from.read());
+                },
+                #[inline(always)]
+                |picked, other, length| {
+                    let (from, to) = ends(picked, other);
+                    let step = |at| {
+                        to.byte_add(at)
+                            .cast::<Step>()
+                            .write(from.byte_add(at).cast::<Step>().read())
+                    };
+                    // The last step goes back to fit.
+                    let (last, mut at) = (length * size_of::<T>() - size_of::<Step>(), 0);
+                    while at < last {
+                        step(at);
+                        at += size_of::<Step>();
+                    }
+                    step(last);
+                },
+            );
+        }
+    }
+
+    /// As [`Self::visit`]. `on_rows` does the same to some adjacent pairs, which make a [`LONG_ROW`].
+    ///
+    /// # Safety
+    /// As [`Self::visit`].
+    #[inline(always)]
+    unsafe fn visit_with<T>(
+        &self,
+        action: impl Fn(*mut T, *mut T),
+        on_rows: impl Fn(*mut T, *mut T, usize),
+    ) {
         let Self { rows, columns, table, positions, other, axis, part, strayed } = *self;
         let steps = (table.column_stride, positions.column_stride, other.column_stride);
         if part.count > 1 || (steps == (1, 0, 1) && columns * size_of::<T>() >= LONG_ROW) {
             // SAFETY: the caller's promise is passed on.
-            return unsafe { self.visit_in_batches(action) };
+            return unsafe { self.visit_in_batches(action, on_rows) };
         }
         for row in 0..rows as isize {
             // SAFETY: rows and columns stay in the rectangle, and `offset_of` in the picked axis.
@@ -100,7 +158,8 @@ impl Pairs<'_> {
                     (1, 0, 1) => all_picked((1, 0, 1)),
                     (_, 0, _) => all_picked(steps),
                     (0, 1, 1) if axis.stride == 1 => {
-                        each_picked((0, 1, 1), Axis { stride: 1, ..axis })
+                        let next = table.row_stride;
+                        within_row([start, others], picks, [columns, axis.size], next, &action)
                     }
                     _ => each_picked(steps, axis),
                 };
@@ -118,7 +177,11 @@ impl Pairs<'_> {
     /// # Safety
     /// As [`Self::visit`].
     #[inline(never)]
-    unsafe fn visit_in_batches<T>(&self, action: impl Fn(*mut T, *mut T)) {
+    unsafe fn visit_in_batches<T>(
+        &self,
+        action: impl Fn(*mut T, *mut T),
+        on_rows: impl Fn(*mut T, *mut T, usize),
+    ) {
         let Self { rows, columns, table, positions, other, .. } = *self;
         // A unit is a whole row if that has one position, and else one element of it.
         let by_rows =
@@ -148,25 +211,66 @@ impl Pairs<'_> {
                 }
             }
             let batch = &batch[..count];
-            if length == 1 {
-                batch.iter().for_each(|&(picked, other)| action(picked, other));
+            let bytes = length * size_of::<T>();
+            if bytes < LONG_ROW {
+                for &(picked, other) in batch {
+                    // SAFETY: both rows have that many adjacent elements.
+                    (0..length).for_each(|i| unsafe { action(picked.add(i), other.add(i)) });
+                }
                 continue;
             }
+            let ahead = (FETCHED / 2 / bytes).max(1);
             tandem_simd::dispatch(
                 #[inline(always)]
                 || {
                     for (i, &(picked, other)) in batch.iter().enumerate() {
-                        let (next, _) = batch[(i + 1).min(batch.len() - 1)];
-                        for bytes in (0..FETCHED.min(length * size_of::<T>())).step_by(LINE) {
-                            tandem_simd::prefetch(next.wrapping_byte_add(bytes));
+                        let (next, _) = batch[(i + ahead).min(batch.len() - 1)];
+                        for line in 0..FETCHED.min(bytes).div_ceil(LINE) {
+                            prefetch(next.wrapping_byte_add(line * LINE));
                         }
-                        // SAFETY: both rows have that many adjacent elements.
-                        (0..length).for_each(|i| unsafe { action(picked.add(i), other.add(i)) });
+                        on_rows(picked, other, length);
                     }
                 },
             );
         }
     }
+}
+
+/// Pairs `count` adjacent elements of the other view with picks among `size` adjacent ones of the
+/// table. Picks in no order would each wait for memory, so it fetches the row that is `next` elements on.
+///
+/// # Safety
+/// Those elements and `count` positions exist, and suit `action`.
+#[inline(always)]
+unsafe fn within_row<T>(
+    [start, others]: [*mut T; 2],
+    picks: *const i64,
+    [count, size]: [usize; 2],
+    next: isize,
+    action: impl Fn(*mut T, *mut T),
+) -> Option<()> {
+    const GROUP: usize = 8;
+    let (axis, whole) = (Axis { size, stride: 1 }, count / GROUP * GROUP);
+    let next = start.wrapping_offset(next);
+    // SAFETY: the caller's promise, and `offset_of` stays in the row.
+    unsafe {
+        for first in (0..whole).step_by(GROUP) {
+            prefetch(next.wrapping_add(first.min(size)));
+            prefetch(picks.wrapping_add(first).wrapping_byte_add(FETCHED));
+            prefetch(others.wrapping_add(first).wrapping_byte_add(FETCHED));
+            let mut offsets = [0; GROUP];
+            for (i, offset) in offsets.iter_mut().enumerate() {
+                *offset = axis.offset_of(picks.add(first + i))?;
+            }
+            for (i, offset) in offsets.into_iter().enumerate() {
+                action(start.offset(offset), others.add(first + i));
+            }
+        }
+        for i in whole..count {
+            action(start.offset(axis.offset_of(picks.add(i))?), others.add(i));
+        }
+    }
+    Some(())
 }
 
 impl Axis {
@@ -179,10 +283,15 @@ impl Axis {
         if (position as usize) < self.size {
             return Some(position * self.stride);
         }
+        counts_from_end();
         let wrapped = position.wrapping_add(self.size as isize);
         ((wrapped as usize) < self.size).then(|| wrapped * self.stride)
     }
 }
+
+/// Keeps the rare way out of the loops.
+#[cold]
+fn counts_from_end() {}
 
 /// The instance of a generic [`PairLoop`] for elements of a `Width`.
 macro_rules! by_size {

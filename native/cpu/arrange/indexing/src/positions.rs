@@ -141,9 +141,18 @@ impl WithSimd for AllWithin<'_> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, _: S) -> bool {
+        let is_outside =
+            |position| -i64::from((position < self.lowest) | (position > self.highest));
+        // Memory serves four places at once faster than one.
+        let length = self.positions.len() / 4;
+        let quarter = |i: usize| &self.positions[i * length..][..length];
+        let (a, b, c, d) = (quarter(0), quarter(1), quarter(2), quarter(3));
         let mut outside = 0;
-        for &position in self.positions {
-            outside |= -i64::from((position < self.lowest) | (position > self.highest));
+        for i in 0..length {
+            outside |= is_outside(a[i]) | is_outside(b[i]) | is_outside(c[i]) | is_outside(d[i]);
+        }
+        for &position in &self.positions[4 * length..] {
+            outside |= is_outside(position);
         }
         outside == 0
     }

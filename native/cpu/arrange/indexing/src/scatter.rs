@@ -6,9 +6,10 @@
 
 use std::num::Wrapping;
 use std::ops::Add;
+use std::ptr::NonNull;
 
 use tandem_base::view::{Context, View, ViewMut};
-use tandem_base::{Bool, Complex, DType, Result, bf16, f16};
+use tandem_base::{Bool, Complex, DType, Layout, Order, Result, bf16, f16};
 use tandem_copy::Axes;
 
 use crate::pairs::{LONG_ROW, PairLoop, Pairs, Part, by_size};
@@ -46,18 +47,24 @@ pub fn scatter(
     let work = |selection: &Selection<'_>, axes: &mut Axes<3>| {
         apply(selection, axes, subscript.axis, write)
     };
-    // Saving a small table, to undo the work after a bad position, costs less than checking them first.
-    let positions = subscript.indices.first().map_or(0, View::length);
-    if positions >= TASK_LENGTH && table.length() <= positions / 16 {
-        return context.with_temporary(table.dtype(), &table.layout().shape.clone(), |saved| {
-            tandem_copy::copy(context, table, saved)?;
-            match subscript.resolve_unchecked(table, values, &work) {
-                Some(Ok(())) => return Ok(()),
-                Some(Err(_)) => tandem_copy::copy(context, saved, table)?,
-                None => {}
-            }
-            subscript.resolve(context, table, values, &work)
-        });
+    // Saving the table, to undo the work after a bad position, costs less than checking them all
+    // first if it is smaller than they are.
+    let bytes = |view: &View<'_>| view.length().saturating_mul(view.dtype().size());
+    let pays = subscript.can_go_unchecked(table)
+        && subscript.indices[0].length() >= TASK_LENGTH
+        && bytes(table) <= bytes(&subscript.indices[0]) / 2;
+    // Without room for it, they are checked.
+    let room = pays.then(|| context.scratch::<u64>(bytes(table).div_ceil(8)).ok()).flatten();
+    if let Some(mut room) = room {
+        let (address, layout) =
+            (NonNull::from(&mut *room).cast(), Layout::dense(table.shape(), Order::C));
+        // SAFETY: the room is aligned, holds the table's elements, and outlives the view.
+        let mut saved = unsafe { ViewMut::new(address, table.length(), table.dtype(), layout) }?;
+        tandem_copy::copy(context, table, &mut saved)?;
+        if subscript.resolve_unchecked(table, values, &work).is_ok() {
+            return Ok(());
+        }
+        tandem_copy::copy(context, &saved, table)?;
     }
     subscript.resolve(context, table, values, &work)
 }
@@ -141,7 +148,7 @@ fn pair_loop(combine: Combine, dtype: DType) -> PairLoop {
 /// As [`Pairs::visit`], and the table is writable.
 unsafe fn replace<T: Copy>(pairs: &Pairs<'_>) {
     // SAFETY: the caller's promise is passed on.
-    unsafe { pairs.visit::<T>(|picked, value| picked.write(value.read())) }
+    unsafe { pairs.copy::<T>(|picked, value| (value, picked)) }
 }
 
 /// # Safety

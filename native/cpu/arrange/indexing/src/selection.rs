@@ -134,23 +134,26 @@ impl Subscript<'_> {
         })
     }
 
-    /// As [`Self::resolve`] with no pass over the positions beforehand, if they are one int64 index
-    /// that counts from the end. After an error, `work` may have done a part.
+    /// Whether the loop checks all that a pass over the positions would: they are one int64 index
+    /// that counts from the end.
+    pub(crate) fn can_go_unchecked(&self, table: &View<'_>) -> bool {
+        matches!(self.indices, [index] if index.dtype() == DType::I64)
+            && self.from_end
+            && table.length() > 0
+            && !self.shape.contains(&0)
+    }
+
+    /// As [`Self::resolve`] with no pass over the positions beforehand. After an error, `work` may
+    /// have done a part.
     pub(crate) fn resolve_unchecked(
         &self,
         table: &View<'_>,
         other: &View<'_>,
         work: &dyn Fn(&Selection<'_>, &mut Axes<3>),
-    ) -> Option<Result<()>> {
-        let ([index], Some(only)) = (self.indices, self.pickers(table.layout()).next()) else {
-            return None;
-        };
-        let axis = Axis { size: only.size, stride: only.stride };
-        let suits = index.dtype() == DType::I64
-            && self.from_end
-            && table.length() > 0
-            && !self.shape.contains(&0);
-        suits.then(|| self.select([other, table, index], axis, 0, work))
+    ) -> Result<()> {
+        assert!(self.can_go_unchecked(table));
+        let (size, stride) = (table.shape()[self.axis], table.layout().strides[self.axis]);
+        self.select([other, table, &self.indices[0]], Axis { size, stride }, 0, work)
     }
 
     #[inline]

@@ -10,8 +10,8 @@ import java.util.List;
 /**
  * Reading and writing at positions that tensors give; {@link Views#get(Index...)} reads under any
  * subscript. Positions may have any integer dtype, and negative ones count from the end. One that
- * is out of range throws {@link IndexOutOfBoundsException} before anything is written. Where a
- * position repeats, values are applied in their C order, on any number of threads.
+ * is out of range throws {@link IndexOutOfBoundsException} and leaves the destination as it was.
+ * Where a position repeats, values are applied in their C order, on any number of threads.
  */
 public sealed interface Indexing permits Tensor {
   /**
@@ -33,7 +33,7 @@ public sealed interface Indexing permits Tensor {
    * @param axis the axis to pick from
    */
   default Tensor take(Tensor indices, int axis) {
-    return Call.of(Ops.TAKE).input(self()).input(indices).ints(axis).run();
+    return IndexingOps.take(self(), indices, axis);
   }
 
   /**

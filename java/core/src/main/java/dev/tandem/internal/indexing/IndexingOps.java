@@ -6,9 +6,11 @@ import dev.tandem.Scope;
 import dev.tandem.Tensor;
 import dev.tandem.internal.Bulk;
 import dev.tandem.internal.Internals;
+import dev.tandem.internal.Layout;
 import dev.tandem.internal.Op;
 import dev.tandem.internal.Ops;
 import dev.tandem.internal.call.Call;
+import dev.tandem.internal.ops.AxisMoves;
 import java.util.Arrays;
 import java.util.function.Consumer;
 
@@ -29,6 +31,23 @@ public final class IndexingOps {
     }
     try (Scope scope = Scope.open()) {
       return new Selection("get", tensor, indices).read(Ops.TAKE, tensor).keep();
+    }
+  }
+
+  /** The result of an F-ordered tensor and a vector is in F order too, so nothing is transposed. */
+  public static Tensor take(Tensor tensor, Tensor indices, int axis) {
+    if (indices.rank() != 1 || !AxisMoves.isTransposed(Internals.layout(tensor))) {
+      return Call.of(Ops.TAKE).input(tensor).input(indices).ints(axis).run();
+    }
+    int mirrored = tensor.rank() - 1 - Layout.axis("take", axis, tensor.rank());
+    Internals.owner(tensor).checkOpen("take");
+    try (Tensor reversed = tensor.transpose();
+        Tensor taken = take(reversed, indices, mirrored);
+        Tensor result = taken.transpose()) {
+      return Internals.share("take", taken, Internals.layout(result), taken.device(), false);
+    } catch (IndexOutOfBoundsException mirroredAxis) {
+      // This names the caller's own axis.
+      return Call.of(Ops.TAKE).input(tensor).input(indices).ints(axis).run();
     }
   }
 
