@@ -10,7 +10,10 @@ pub(crate) fn run(
 ) -> Result<()> {
     match args {
         Args::Row { row, types } => {
-            if tandem_map::run_direct(row, &types[..row.arity], inputs, output) {
+            let operands = &types[..row.arity];
+            if tandem_map::run_direct(row, operands, inputs, output)
+                || tandem_map::run_broadcast(row, operands, inputs, output)
+            {
                 return Ok(());
             }
             tandem_map::run(&program(row, types)?, inputs, output)

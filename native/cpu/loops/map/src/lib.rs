@@ -1,6 +1,7 @@
 //! Runs an elementwise program over any layouts, a cache-sized block at a time, so that memory is
 //! passed over once however many ops there are.
 
+mod broadcast;
 mod code;
 mod direct;
 mod machine;
@@ -12,6 +13,7 @@ mod strips;
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+pub use broadcast::run_broadcast;
 pub use direct::{Side, run_direct, run_uniform};
 pub use prepared::Prepared;
 pub use sampler::{Positions, Sampler};
