@@ -8,7 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import DTypeLike
 from PIL import Image
 
-from harness import ALL, EQUAL, FLOATS, LAYOUTS, Array, Family, anything, close, lay_out
+from harness import ALL, BFLOAT16, EQUAL, FLOATS, LAYOUTS, Array, Family, anything, close, lay_out
 
 Pair = Sequence[int]
 POOLS = (
@@ -89,9 +89,10 @@ def _many_channels(f: Family) -> None:
     """A GPU's thread takes several channels, as one vector if they are adjacent."""
     images = [f.array("float32", (11, 75, 81)), channels_last(f, "float32", 3, (75, 81))]
     images += [channels_last(f, "float16", 40, (21, 23)), channels_last(f, "float32", 37, (21, 23))]
+    images += [channels_last(f, BFLOAT16, 35, (21, 23)), channels_last(f, "float32", 300, (7, 9))]
     for x in images:
         whole = (x.shape[-2:], (1, 1), (0, 0))
-        for pool in (POOLS[1], ((7, 7), (3, 3), (3, 0)), whole):
+        for pool in (POOLS[1], ((7, 7), (3, 3), (3, 0)), ((2, 2), (3, 3), (1, 1)), whole):
             f.case("Nn.maxPool2d", [x, *pool], _max_pool, EQUAL)
             f.case("Nn.avgPool2d", [x, *pool], _avg_pool, close(3, _largest))
         f.case("Nn.resize", [x, 50, 31, "NEAREST"], resize)

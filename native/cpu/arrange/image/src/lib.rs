@@ -6,10 +6,10 @@ mod across;
 #[cfg(target_arch = "x86_64")]
 mod avx2;
 mod blend;
-mod channels_last;
 mod nearest;
 mod planes;
 mod pool;
+mod pool_channels;
 mod quads;
 mod resize;
 mod rows;

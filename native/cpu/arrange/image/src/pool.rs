@@ -6,10 +6,9 @@ use tandem_base::view::{Context, View, ViewMut};
 use tandem_base::{DType, Result};
 use tandem_simd::pulp::{Simd, WithSimd};
 
-use crate::channels_last::{self, Channels, LANES};
 use crate::planes::{for_planes, with_dense};
-use crate::quads;
 use crate::rows::{Real, for_rows, sides, store_row};
+use crate::{pool_channels, quads};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Pooling {
@@ -62,22 +61,18 @@ fn pool_as<T: Real>(
     output: &mut ViewMut<'_>,
 ) -> Result<()> {
     let area = T::of(down.size as f64 * across.size as f64);
-    if channels_last::suits(input) {
+    if pool_channels::suits(input) {
         let windows = [down, across];
         return match pooling {
-            Pooling::Max => pool_channels(
+            Pooling::Max => {
+                pool_channels::run::<T>(context, input, windows, output, (larger, |max| max))
+            }
+            Pooling::Average => pool_channels::run::<T>(
                 context,
                 input,
                 windows,
                 output,
-                (T::of(f64::NEG_INFINITY), larger, |max| max),
-            ),
-            Pooling::Average => pool_channels(
-                context,
-                input,
-                windows,
-                output,
-                (T::of(0.0), |a, b| a + b, |sum| sum / area),
+                (|a, b| a + b, move |sum| sum / area),
             ),
         };
     }
@@ -97,41 +92,6 @@ fn pool_as<T: Real>(
             tandem_simd::dispatch(Folding(task, T::of(0.0), |a, b| a + b, |sum| sum / area));
         }
     })
-}
-
-/// It takes the value to start from, how two values fold, and the last step.
-fn pool_channels<T: Real>(
-    context: Context<'_>,
-    input: &View<'_>,
-    [down, across]: [Window; 2],
-    output: &ViewMut<'_>,
-    (start, fold, finish): (T, impl Fn(T, T) -> T + Sync, impl Fn(T) -> T + Sync),
-) -> Result<()> {
-    let [height, width] = sides(input);
-    channels_last::run(
-        context,
-        input,
-        output,
-        #[inline(always)]
-        |y, x| (down.covers(y, height), across.covers(x, width)),
-        #[inline(always)]
-        |(rows, columns), channels: Channels<'_, T>| {
-            let mut folded = [start; LANES];
-            for row in rows.clone() {
-                for column in columns.clone() {
-                    // SAFETY: a window covers only positions in the input.
-                    let values = unsafe { channels.at(row, column) };
-                    for (folded, value) in folded.iter_mut().zip(values) {
-                        *folded = fold(*folded, value);
-                    }
-                }
-            }
-            for folded in &mut folded {
-                *folded = finish(*folded);
-            }
-            folded
-        },
-    )
 }
 
 fn pool_quads<T: Real>(
