@@ -48,6 +48,17 @@ pub trait Fold: Sized + 'static {
         }
     }
 
+    /// Merges each column of `rows` into its total.
+    #[inline(always)]
+    fn columns<S: Simd>(
+        simd: S,
+        rows: Rows<'_, Self::Item>,
+        totals: &mut [Self::Total],
+        pivots: &[f64],
+    ) {
+        columns::<Self, S>(simd, rows, totals, pivots);
+    }
+
     /// Whether no further element can change the result.
     fn is_settled(_: Self::Total) -> bool {
         false
@@ -78,36 +89,43 @@ pub fn line<F: Fold, S: Simd>(simd: S, items: &[F::Item], pivot: f64) -> F::Tota
     pending.total()
 }
 
-/// Merges the even items into the first total, and the odd ones into the second.
+/// The totals of the even items, and of the odd ones.
 #[inline(always)]
 pub(crate) fn pairs<F: Fold, S: Simd>(
     simd: S,
     items: &[F::Item],
-    totals: &mut [F::Total],
-    pivots: &[f64],
-) {
-    let pivots = if F::PIVOTED { [pivots[0], pivots[1]] } else { [0.0; 2] };
+    pivots: [f64; 2],
+) -> [F::Total; 2] {
+    if !F::PAIRWISE || items.len() <= BLOCK {
+        return pairs_in_lanes::<F, S>(simd, items, pivots);
+    }
     let mut pending = [Pending::<F>::new(), Pending::new()];
-    for block in items.chunks(if F::PAIRWISE { BLOCK } else { usize::MAX }) {
-        let (mut lanes, (rounds, rest)) = ([F::START; LANES], block.as_chunks::<LANES>());
-        for round in rounds {
-            prefetch(round, PAGE);
-            for i in 0..LANES {
-                lanes[i] = F::merge(lanes[i], F::lift(simd, round[i], pivots[i % 2]));
-            }
-        }
-        // Opaque for the reason in `total_of_few`.
-        let mut few = std::hint::black_box(fewer::<F>(lanes));
-        halve::<F>(&mut few, 4);
-        halve::<F>(&mut few, 2);
-        for (i, pending) in pending.iter_mut().enumerate() {
-            let rest = rest.as_chunks::<2>().0.iter().map(|pair| F::lift(simd, pair[i], pivots[i]));
-            pending.push(F::merge(few[i], rest.fold(F::START, F::merge)));
+    for block in items.chunks(BLOCK) {
+        let [even, odd] = pairs_in_lanes::<F, S>(simd, block, pivots);
+        pending[0].push(even);
+        pending[1].push(odd);
+    }
+    [pending[0].total(), pending[1].total()]
+}
+
+#[inline(always)]
+fn pairs_in_lanes<F: Fold, S: Simd>(simd: S, items: &[F::Item], pivots: [f64; 2]) -> [F::Total; 2] {
+    let (mut lanes, (rounds, rest)) = ([F::START; LANES], items.as_chunks::<LANES>());
+    for round in rounds {
+        prefetch(round, PAGE);
+        for i in 0..LANES {
+            lanes[i] = F::merge(lanes[i], F::lift(simd, round[i], pivots[i % 2]));
         }
     }
-    for (total, pending) in totals.iter_mut().zip(&pending) {
-        *total = F::merge(*total, pending.total());
+    // Opaque for the reason in `total_of_few`.
+    let mut few = std::hint::black_box(fewer::<F>(lanes));
+    halve::<F>(&mut few, 4);
+    halve::<F>(&mut few, 2);
+    let mut last = [F::START; 2];
+    for pair in rest.as_chunks::<2>().0 {
+        (0..2).for_each(|i| last[i] = F::merge(last[i], F::lift(simd, pair[i], pivots[i])));
     }
+    [F::merge(few[0], last[0]), F::merge(few[1], last[1])]
 }
 
 /// Merges totals pairwise: as in counting in binary, each is carried into equally large ones.
@@ -273,7 +291,7 @@ pub(crate) const ROW_GROUP: usize = 4;
 
 /// Merges each column of `rows` into its total.
 #[inline(always)]
-pub(crate) fn columns<F: Fold, S: Simd>(
+fn columns<F: Fold, S: Simd>(
     simd: S,
     rows: Rows<'_, F::Item>,
     totals: &mut [F::Total],

@@ -13,7 +13,7 @@ use crate::fold::{self, Fold};
 pub(crate) enum Grouping {
     Rows,
     Columns,
-    /// Those of one row go to two totals by turns.
+    /// Those of each row go to two totals by turns.
     Pairs,
     /// All of them, a row at a time. Each row's positions start this far after the one before.
     All {
@@ -82,10 +82,15 @@ impl<F: Fold> WithSimd for Folding<'_, F> {
         let Work { rows, grouping, totals, pivots, .. } = self.0;
         let (rows, totals) = (rows.of::<F::Item>(), cast_slice_mut::<_, F::Total>(totals));
         if let Grouping::Columns = grouping {
-            return fold::columns::<F, S>(simd, rows, totals, pivots);
+            return F::columns(simd, rows, totals, pivots);
         }
         if F::TAKES_PAIRS && matches!(grouping, Grouping::Pairs) {
-            return fold::pairs::<F, S>(simd, rows.row(0), totals, pivots);
+            for r in 0..rows.count {
+                let pivots = if F::PIVOTED { [pivots[2 * r], pivots[2 * r + 1]] } else { [0.0; 2] };
+                let own = fold::pairs::<F, S>(simd, rows.row(r), pivots);
+                (0..2).for_each(|i| totals[2 * r + i] = F::merge(totals[2 * r + i], own[i]));
+            }
+            return;
         }
         // Short rows are taken from the four quarters of the block in turn, as four streams.
         let quarter = if matches!(grouping, Grouping::Rows) { rows.count / 4 } else { 0 };

@@ -46,7 +46,8 @@ pub(crate) struct Plan<'a> {
     source: &'a dyn Source,
     /// The kept axes in the source, but for the last.
     outer: &'a Axes<2>,
-    /// The size and stride of the last kept axis, which is cut into tiles.
+    /// The size and stride of the last kept axis, which is cut into tiles. In pairs, it takes in the
+    /// axis before it, and the stride is from one pair to the next.
     kept: (usize, isize),
     /// The reduced axes in the source, and as positions among a result's elements.
     reduced: &'a Axes<2>,
@@ -126,6 +127,10 @@ impl<'a> Plan<'a> {
             size >= kept.0 && !in_pairs
         } else {
             stride.unsigned_abs() <= kept.1.unsigned_abs()
+        };
+        let kept = match in_pairs.then(|| in_source(outer.pop())) {
+            Some((rows, stride)) => (2 * rows, stride),
+            None => kept,
         };
         let plan =
             Plan { source, outer: &outer, kept, reduced: &reduced, depth, along, in_pairs, visit };
@@ -231,7 +236,8 @@ impl<'a> Plan<'a> {
                 // SAFETY: each unit has another part or other results.
                 let totals = unsafe { shared.part((part * results + result) * size, width * size) };
                 (kernel.start)(totals);
-                let offset = self.outer.offsets_at(outer)[0] + first as isize * self.kept.1;
+                let steps = (first >> usize::from(self.in_pairs)) as isize;
+                let offset = self.outer.offsets_at(outer)[0] + steps * self.kept.1;
                 let pivots = pivots.get(result..result + width).unwrap_or(&[]);
                 let elements = part * cuts.part..self.depth.min((part + 1) * cuts.part);
                 self.blocks(elements, cuts.depth, offset, width, &mut |block, position| {
@@ -256,14 +262,15 @@ impl<'a> Plan<'a> {
     fn memory(&self, item: DType) -> Option<&'a [u8]> {
         let (columns, step) =
             if self.along { in_source(self.reduced.innermost()) } else { self.kept };
-        memory_as(self.source, item).filter(|_| step == 1 || columns == 1)
+        memory_as(self.source, item).filter(|_| step == 1 || columns == 1 || self.in_pairs)
     }
 
     /// `depth` elements of each of `width` results.
     #[inline(always)]
     fn block(&self, offset: isize, width: usize, depth: usize) -> Block {
         if self.in_pairs {
-            return Block { offset, rows: 1, row_stride: 0, columns: 2 * depth, column_stride: 1 };
+            let (rows, row_stride) = (width / 2, self.kept.1);
+            return Block { offset, rows, row_stride, columns: 2 * depth, column_stride: 1 };
         }
         let (results, depths) =
             ((width, self.kept.1), (depth, self.reduced.innermost().strides[0]));
@@ -286,7 +293,7 @@ impl<'a> Plan<'a> {
             let tile = if memory.is_some() { GRAIN / self.depth } else { LOADED / depth };
             (tile.max(least), depth, GRAIN / least)
         } else if self.in_pairs {
-            (2, size.min(ROW), GRAIN / 2)
+            (2 * (GRAIN / 2 / self.depth).max(1), size.min(ROW), GRAIN / 2)
         } else if memory.is_some() {
             // A column's total does not depend on its tile, so the tiles may follow the threads.
             let parts = self.outer.length() * self.depth.div_ceil(PART_ROWS);

@@ -4,11 +4,12 @@ use std::marker::PhantomData;
 use std::ops::AddAssign;
 
 use bytemuck::Pod;
+use tandem_base::view::StackBuffer;
 use tandem_simd::math::{Real, exp};
 use tandem_simd::pulp::Simd;
 
 use crate::fold::{PAGE, prefetch};
-use crate::{Fold, line};
+use crate::{Fold, Rows, line};
 
 macro_rules! float_sums {
     ($($(#[$doc:meta])* $Name:ident($pivoted:literal): |$x:ident, $pivot:pat_param| $term:expr;)+) => {$(
@@ -82,6 +83,49 @@ impl Fold for Bfloat16Sum {
         match line::<Sum<f64>, S>(simd, &lanes[..LANES.min(LANES * rounds.len())], 0.0) {
             sum if sum.is_finite() => total + sum + line::<Self, S>(simd, rest, 0.0),
             _ => total + line::<Self, S>(simd, items, 0.0),
+        }
+    }
+
+    /// Likewise for eight rows at a time, which are taken from as many parts of the block.
+    #[inline(always)]
+    fn columns<S: Simd>(simd: S, rows: Rows<'_, u16>, totals: &mut [f64], _: &[f64]) {
+        const STRIP: usize = 256;
+        let (groups, totals) = (rows.count / 8, &mut totals[..rows.length]);
+        let mut room = StackBuffer::<f32, STRIP>::new();
+        let sums = room.filled(if groups > 0 { rows.length } else { 0 }, 0.0);
+        for group in 0..groups {
+            for (strip, totals) in totals.chunks_mut(STRIP).enumerate() {
+                let (width, mut own) = (totals.len(), [&[][..]; 8]);
+                for (r, own) in own.iter_mut().enumerate() {
+                    *own = &rows.row(group + r * groups)[strip * STRIP..][..width];
+                }
+                let (sums, mut unusual) = (&mut sums[..width], 0u32);
+                for (i, sum) in sums.iter_mut().enumerate() {
+                    // SAFETY: each row was cut to the width.
+                    let x = |r: usize| {
+                        f32::from_bits(u32::from(unsafe { *own[r].get_unchecked(i) }) << 16)
+                    };
+                    *sum = ((x(0) + x(1)) + (x(2) + x(3))) + ((x(4) + x(5)) + (x(6) + x(7)));
+                    unusual += u32::from(!sum.is_finite());
+                }
+                if unusual == 0 {
+                    totals
+                        .iter_mut()
+                        .zip(&*sums)
+                        .for_each(|(total, &sum)| *total += f64::from(sum));
+                    continue;
+                }
+                for (i, (total, &sum)) in totals.iter_mut().zip(&*sums).enumerate() {
+                    let exact = || own.iter().map(|row| Self::lift(simd, row[i], 0.0)).sum::<f64>();
+                    *total += if sum.is_finite() { f64::from(sum) } else { exact() };
+                }
+            }
+        }
+        for row in (8 * groups..rows.count).map(|r| rows.row(r)) {
+            totals
+                .iter_mut()
+                .zip(row)
+                .for_each(|(total, &bits)| *total += Self::lift(simd, bits, 0.0));
         }
     }
 }

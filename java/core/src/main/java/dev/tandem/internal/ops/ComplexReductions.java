@@ -44,11 +44,13 @@ public final class ComplexReductions {
 
   public static Tensor run(Op op, Tensor input, boolean keepDims, int[] axes, double[] floats) {
     int[] reduced = resolved(op, input.rank(), axes);
-    long[] shape =
-        IntStream.range(0, input.rank())
-            .filter(axis -> keepDims || Arrays.binarySearch(reduced, axis) < 0)
-            .mapToLong(axis -> Arrays.binarySearch(reduced, axis) < 0 ? input.size(axis) : 1)
-            .toArray();
+    long[] shape = new long[keepDims ? input.rank() : input.rank() - reduced.length];
+    for (int axis = 0, at = 0; axis < input.rank(); axis++) {
+      boolean isKept = Arrays.binarySearch(reduced, axis) < 0;
+      if (isKept || keepDims) {
+        shape[at++] = isKept ? input.size(axis) : 1;
+      }
+    }
     Internals.owner(input).checkOpen(op.name());
     try (Scope scope = Scope.open()) {
       // To a kernel no axes mean all, which would include that of the pairs. At the highest rank
@@ -66,11 +68,13 @@ public final class ComplexReductions {
 
   /** In ascending order. */
   private static int[] resolved(Op op, int rank, int[] axes) {
-    IntStream given = axes.length == 0 ? IntStream.range(0, rank) : Arrays.stream(axes);
-    int[] reduced =
-        given.map(axis -> Layout.axis(op.name(), axis, rank)).sorted().distinct().toArray();
-    if (reduced.length < axes.length) {
-      throw new ShapeException(op.name() + ": axes " + Arrays.toString(axes) + " repeat an axis");
+    int[] reduced = new int[axes.length == 0 ? rank : axes.length];
+    Arrays.setAll(reduced, i -> axes.length == 0 ? i : Layout.axis(op.name(), axes[i], rank));
+    Arrays.sort(reduced);
+    for (int i = 1; i < reduced.length; i++) {
+      if (reduced[i] == reduced[i - 1]) {
+        throw new ShapeException(op.name() + ": axes " + Arrays.toString(axes) + " repeat an axis");
+      }
     }
     return reduced;
   }
