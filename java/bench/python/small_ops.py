@@ -58,6 +58,7 @@ def _summaries() -> Iterator[Op]:
         Op("sumAll", [MATRIX], "a.sum()", "np.add.reduce(a, None)"),
         Op("nanQuantile", [MATRIX], "a.nanQuantile(0.25, -1)", "np.nanquantile(a, 0.25, -1)"),
         Op("searchSorted", [ascending, MATRIX], "a.searchSorted(b)", "a.searchsorted(b)"),
+        Op("interp", [MATRIX, ascending, VECTOR], "a.interp(b, c)", "np.interp(a, b, c)"),
         Op("isIn", [POSITIONS, uniform(0, 4, 2, dtype="int64")], "a.isIn(b)", "np.isin(a, b)"),
         Op("uniqueCounts", [POSITIONS], "a.uniqueCounts()", "np.unique_counts(a)", compared=1),
         Op("histogram", [MATRIX], "a.histogram(4, -2, 2)", "np.histogram(a, 4, (-2, 2))"),
@@ -267,6 +268,9 @@ def _line_gradients() -> Iterator[Op]:
         ),
     ):
         yield Op(f"{name}Backward", inputs, kernels + name + java, torch=aten + torch)
+    torch = FUNCTIONAL + "F.huber_loss(a, b, 'none')"
+    yield Op("huber", pair, kernels + "huber(a, b, 1, false)", torch=torch)
+    yield Op("huberSlope", pair, kernels + "huber(a, b, 1, true)", "(a - b).clip(-1, 1)")
     norm = FUNCTIONAL + "F.group_norm(a, 2, b, c)"
     yield Op("groupNorm", [cube, ROW, ROW], "Nn.groupNorm(a, 2, b, c, 1e-5)", torch=norm)
     loss = FUNCTIONAL + "F.cross_entropy(a, b)"

@@ -20,6 +20,9 @@ pub enum Sorting {
     SearchSorted,
     /// Takes an ascending vector and values.
     ContainsSorted,
+    /// Takes x, then the ascending places of some points and their values. Two floats may give the
+    /// results before the first point and after the last.
+    Interpolate,
     /// Counts the runs of tying values in a vector.
     CountRuns,
     /// Takes a vector and its count of runs, and gives their values and lengths. With the order that
@@ -55,6 +58,9 @@ pub enum Args {
         right: bool,
     },
     ContainsSorted,
+    Interpolate {
+        ends: Option<[f64; 2]>,
+    },
     CountRuns,
     Runs,
     Histogram,
@@ -78,6 +84,7 @@ pub(crate) fn rows() -> Vec<Op> {
         row("argPartition", 1..=1, ArgPartition),
         row("searchSorted", 2..=2, SearchSorted),
         row("containsSorted", 2..=2, ContainsSorted),
+        row("interp", 3..=3, Interpolate),
         row("countRuns", 1..=1, CountRuns),
         row("runs", 1..=2, Runs),
         row("histogram", 2..=3, Histogram),
@@ -126,6 +133,19 @@ impl Sorting {
                     _ => (DType::Bool, Args::ContainsSorted),
                 };
                 (Output::new(dtype, request.inputs[1].shape()).alone(), args)
+            }
+            Interpolate => {
+                let (xp, fp) = (request.inputs[1].shape(), request.inputs[2].shape());
+                ensure!(
+                    xp.len() == 1 && xp[0] > 0 && xp == fp,
+                    Shape,
+                    "xp and fp must be vectors of one length above 0"
+                );
+                let ends = match request.floats {
+                    [] => None,
+                    &[left, ..] => Some([left, request.float(1, "right")?]),
+                };
+                (Output::new(DType::F64, input.shape()).alone(), Args::Interpolate { ends })
             }
             CountRuns => {
                 vector_length(input, "the input")?;

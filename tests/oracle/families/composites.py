@@ -38,12 +38,14 @@ def calculus(f: Family) -> None:
     x, places = f.array(DOUBLE, (6, 7)), np.cumsum(f.rng.uniform(0.5, 2, 7))
     for y, axis in ((x, 0), (x[0, :2], 0), (x[0, :1], 0), (f.array(np.int32, (2,)), -1)):
         f.case("gradient", [y, 0.5, axis], lambda y, h, k: np.gradient(y, h, axis=k), close(2))
+    f.case("gradient", [x, 0.3, 1], lambda y, h, k: np.gradient(y, h, axis=k), close(2))
     f.case("gradient", [x, places, 1], lambda y, x, k: np.gradient(y, x, axis=k), close(16))
     f.case("gradient", [x, places, 0], lambda y, x, k: np.gradient(y, x, axis=k))
-    for y in (x, x[:1], x[:0]):
+    for y in (x, x[:2], x[:1], x[:0], f.array(np.int32, (6, 7)), f.array("complex64", (6, 7))):
         f.case("trapezoid", [y, 0], lambda y, k: np.trapezoid(y, axis=k), close(8))
     for at in (places, f.array(DOUBLE, (6, 7))):
         f.case("trapezoid", [x, at, -1], lambda y, x, k: np.trapezoid(y, x, axis=k), close(8))
+    f.case("trapezoid", [x, 0.3, -1], lambda y, h, k: np.trapezoid(y, dx=h, axis=k), close(8))
     f.refuses("trapezoid", [x, places, 0], "ShapeException")
     cumulative = integrate.cumulative_trapezoid
     f.case(

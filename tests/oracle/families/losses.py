@@ -8,7 +8,7 @@ import numpy as np
 from scipy import special
 
 from families.line_gradients import KERNELS
-from harness import FLOATS, Array, Check, Family, between, close, java, like_float16
+from harness import FLOATS, Array, Check, Family, between, close, java, like_float16, ulp
 
 REDUCTIONS = ("NONE", "SUM", "MEAN")
 """In the order of their native codes."""
@@ -178,6 +178,18 @@ def _pointwise(f: Family) -> None:
     x = np.array([-np.inf, -2, -1], np.float32)
     case("klDiv", x, target[0], "NONE")
     case("klDiv", x, np.array([-np.inf, -0.5, -3], np.float32), True, "NONE")
+    for dtype in FLOATS[:2]:
+        pair = [
+            np.append(f.array(dtype, (70,)), np.array(ends, dtype))
+            for ends in ([np.nan, np.inf], [1, 1])
+        ]
+        f.case(
+            KERNELS + "huber",
+            [*pair, 0.75, False],
+            lambda x, t, d, _: huber(x, t, d).astype(x.dtype),
+            ulp(4),
+        )
+        f.case(KERNELS + "huber", [*pair, 0.75, True], lambda x, t, d, _: np.clip(x - t, -d, d))
     case("huberLoss", np.array([1e30, -np.inf], np.float32), target[0, :2], 2.0, "NONE")
 
 

@@ -35,14 +35,14 @@ pub(crate) fn run(
         Args::EmbeddingBackward => {
             embedding_backward(context, &inputs[0], &inputs[1], &mut outputs[0])
         }
-        Args::ChannelNorm(ChannelArgs { batch, epsilon, backward }) => {
+        Args::ChannelNorm(ChannelArgs { batch, channels_last, epsilon, backward }) => {
             let (input, weight) = (&inputs[0], &inputs[1 + usize::from(backward)]);
             let given = inputs.get(4).map(|variance| [&inputs[3], variance]);
             let pass = match backward {
                 true => Pass::Backward { gradient: &inputs[1] },
                 false => Pass::Forward { bias: &inputs[2], given },
             };
-            ChannelNorm { context, input, weight, batch, epsilon, pass }.run(outputs)
+            ChannelNorm { context, input, weight, batch, channels_last, epsilon, pass }.run(outputs)
         }
         Args::CrossEntropy(CrossEntropyArgs { axis, reduction, ignored, smoothing, backward }) => {
             let loss = CrossEntropy {

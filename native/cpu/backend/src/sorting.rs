@@ -15,6 +15,9 @@ pub(crate) fn run(
     match *args {
         SearchSorted { right } => search(if right { Search::Right } else { Search::Left }),
         ContainsSorted => search(Search::Found),
+        Interpolate { ends } => {
+            tandem_sort::interpolate(context, input, [&inputs[1], &inputs[2]], ends, out)
+        }
         Sort { axis, descending } => tandem_sort::sort(context, input, axis, descending, out),
         ArgSort { axis, descending } => {
             tandem_sort::arg_sort(context, input, axis, descending, out)

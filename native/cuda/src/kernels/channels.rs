@@ -11,16 +11,20 @@ use super::shares::absent;
 use super::tensor::Tensor;
 
 pub fn run(job: &Job<'_>, args: ChannelArgs, inputs: &[Tensor], outputs: &[Tensor]) -> Result<()> {
-    let ChannelArgs { batch, epsilon, backward } = args;
+    let ChannelArgs { batch, channels_last, epsilon, backward } = args;
     if inputs[0].length() == 0 {
         // No elements have no mean, and give no gradient.
         let nothing = absent(if backward { 0.0 } else { f64::NAN });
         return outputs[1..].iter().try_for_each(|to| map::copy(job, &nothing, to));
     }
     // Each operand becomes [samples, groups, channels of a group, pixels].
-    let each = inputs[2].layout.shape[0] / inputs[0].layout.shape[1];
+    let groups = channels_last.unwrap_or(inputs[0].layout.shape[1]);
+    let each = inputs[2].layout.shape[0] / groups;
     let viewed = |tensor: &Tensor| match tensor.layout.rank() {
-        1 => cut(tensor, 0, inputs[0].layout.shape[1]).expanded(0).expanded(3),
+        1 => cut(tensor, 0, groups).expanded(0).expanded(3),
+        _ if channels_last.is_some() => {
+            tensor.with(cut(tensor, 2, groups).layout.select([0, 2, 3, 1]))
+        }
         _ => cut(tensor, 2, each),
     };
     let inputs: Vec<_> = inputs.iter().map(viewed).collect();

@@ -44,6 +44,7 @@ pub fn run(job: &Job<'_>, args: Args, inputs: &[Tensor], outputs: &[Tensor]) -> 
             search(job, x, &inputs[1], if right { Question::Right } else { Question::Left }, out)
         }
         Args::ContainsSorted => search(job, x, &inputs[1], Question::Found, out),
+        Args::Interpolate { ends } => interpolate(job, x, [&inputs[1], &inputs[2]], ends, out),
         Args::CountRuns => masks::count(job, x, Passing::Changes, out),
         Args::Runs => runs(job, x, inputs.get(1), outputs),
         Args::Histogram => histogram::run(job, x, Some(&inputs[1]), inputs.get(2), out),
@@ -136,6 +137,27 @@ fn search(
             wraps.into(),
             wrapped,
         ]),
+    )
+}
+
+fn interpolate(
+    job: &Job<'_>,
+    x: &Tensor,
+    [places, values]: [&Tensor; 2],
+    ends: Option<[f64; 2]>,
+    out: &Tensor,
+) -> Result<()> {
+    let (places, values) =
+        (contiguous(job, places, DType::F64)?, contiguous(job, values, DType::F64)?);
+    let (x, [left, right]) = (Vector::of(job, x)?, ends.unwrap_or_default());
+    job.launch_grid(
+        template!("interpolate", "vector", "bisect"),
+        format_args!("{} typedef {} I;", x.types("double"), stored(position_type(places.length()))),
+        blocks(out.length().div_ceil(BLOCK)),
+        (x.add_to(Arguments::default()).operands([&places, &values, out]))
+            .words([places.length(), ends.is_some().into()])
+            .float(left)
+            .float(right),
     )
 }
 

@@ -24,6 +24,14 @@ macro_rules! tabled {
     }};
 }
 
+/// A float held within `limit` of 0. NaN stays.
+macro_rules! clipped {
+    ($x:expr, $limit:expr) => {{
+        let raised = if $x < -$limit { -$limit } else { $x };
+        if raised > $limit { $limit } else { raised }
+    }};
+}
+
 pub(super) static ROWS: &[Row] = &[
     row! { "sqrt", Float, (_, a: T => T)
         float "sqrt(a)" => a.sqrt();
@@ -157,6 +165,16 @@ pub(super) static ROWS: &[Row] = &[
             float "b * gelu_tanh_slope(a)" => b * math::gelu_tanh_slope(s, a);
         }
     ),
+    // Huber's loss of `a` against `b` with `c` as delta, in a form that squares no large error.
+    row! { "huber", Common, (_, a: T, b: T, c: T => T)
+        float "[](T e, T c) { T s = e < -c ? -c : e > c ? c : e; return s * (e - s / 2); }(a - b, c)" => {
+            let slope = clipped!(a - b, c);
+            slope * (a - b - slope * 0.5)
+        };
+    },
+    row! { "huberSlope", Common, (_, a: T, b: T, c: T => T)
+        float "a - b < -c ? -c : a - b > c ? c : a - b" => clipped!(a - b, c);
+    },
     row! { "relu", Common, (_, a: T => T)
         float | widened "a <= 0 ? 0 : a" => if a <= 0.0 { 0.0 } else { a };
         signed "a <= 0 ? 0 : a" => a.max(0);

@@ -1,5 +1,6 @@
 //! Batch and group normalisation, as one op on an input of shape `[samples, groups, length]`. The
 //! weight has a value for each channel, and a line holds a group's channels one after another.
+//! With a count of groups as a second integer, the shape is `[samples, pixels, channels]`.
 
 use tandem_base::{DType, Result, ensure, error};
 
@@ -11,6 +12,8 @@ use crate::{Output, Outputs, Request};
 pub struct ChannelArgs {
     /// Whether a group is one channel, whose statistics are those of all samples.
     pub batch: bool,
+    /// The groups, if the last axis has the channels.
+    pub channels_last: Option<usize>,
     pub epsilon: f64,
     pub backward: bool,
 }
@@ -22,9 +25,14 @@ pub(super) fn plan(request: &Request<'_>, backward: bool) -> Result<(Outputs, Ar
     let (&[_, groups, length], &[channels]) = (input.shape(), weight.shape()) else {
         return Err(error!(Shape, "needs an input of rank 3, and a vector as the weight"));
     };
+    let channels_last = request.ints.get(1).map(|&groups| groups.max(0) as usize);
+    let groups = channels_last.unwrap_or(groups);
     let each = channels / groups.max(1);
-    let fits =
-        each * groups == channels && length.is_multiple_of(each) && (!batch || channels == groups);
+    let fits = each * groups == channels
+        && match channels_last {
+            Some(_) => length == channels && groups > 0 && !batch,
+            None => length.is_multiple_of(each) && (!batch || channels == groups),
+        };
     ensure!(fits, Shape, "{channels} channels do not fit {groups} groups of {length} elements");
     let mut outputs = Output::new(input.dtype, input.shape()).alone();
     let vector = Output::new(input.dtype.promote(DType::F32), &[channels]);
@@ -40,5 +48,6 @@ pub(super) fn plan(request: &Request<'_>, backward: bool) -> Result<(Outputs, Ar
     if backward || (batch && inputs.len() == 3) {
         outputs.extend([vector.clone(), vector]);
     }
-    Ok((outputs, Args::ChannelNorm(ChannelArgs { batch, epsilon: epsilon(request)?, backward })))
+    let args = ChannelArgs { batch, channels_last, epsilon: epsilon(request)?, backward };
+    Ok((outputs, Args::ChannelNorm(args)))
 }

@@ -98,14 +98,24 @@ pub fn choice(
 fn scaled(context: Context<'_>, weights: &View<'_>) -> Result<Scratch<f64>> {
     let mut copy = context.scratch::<f64>(weights.length())?;
     tandem_copy::load_all(weights, &mut copy)?;
-    let mut largest = 0.0;
-    for (i, &weight) in copy.iter().enumerate() {
-        let valid = (0.0..f64::INFINITY).contains(&weight);
-        ensure!(valid, Argument, "weight {i} is {weight}, but must be finite and not negative");
-        largest = if weight > largest { weight } else { largest };
+    // Numbers that are not negative sort as their bits do, and any other comes after them. Adding 0
+    // makes -0 one of them.
+    let largest = f64::from_bits(tandem_simd::dispatch(
+        #[inline(always)]
+        || copy.iter().fold(0, |largest, weight| (weight + 0.0).to_bits().max(largest)),
+    ));
+    let is_valid = |weight: &f64| (0.0..f64::INFINITY).contains(weight);
+    if !is_valid(&largest) {
+        for (i, weight) in copy.iter().enumerate() {
+            let valid = is_valid(weight);
+            ensure!(valid, Argument, "weight {i} is {weight}, but must be finite and not negative");
+        }
     }
     ensure!(largest > 0.0, Argument, "no weight is above 0");
-    copy.iter_mut().for_each(|weight| *weight /= largest);
+    tandem_simd::dispatch(
+        #[inline(always)]
+        || copy.iter_mut().for_each(|weight| *weight /= largest),
+    );
     Ok(copy)
 }
 

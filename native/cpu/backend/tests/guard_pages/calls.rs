@@ -342,16 +342,18 @@ pub fn calls(op: &Op, dtype: DType, n: usize) -> Vec<Call> {
                 .collect()
         }
         Kernel::Line(LineOp::ChannelNorm { backward }) => {
-            let norm = |shape: &[usize], channels: usize, vectors, batch| {
+            let norm = |shape: &[usize], channels: usize, vectors, ints: &[i64]| {
                 let mut inputs = vec![x(shape); 1 + usize::from(backward)];
                 inputs.resize(if backward { 3 } else { vectors }, x(&[channels]));
-                call(&inputs, &[batch])
+                call(&inputs, ints)
             };
             vec![
-                norm(&[2, 2, 3 * n], 6, 3, 0),
-                norm(&[2, 3, n], 3, 3, 1),
-                norm(&[3, n, 1], n, 3, 1),
-                norm(&[2, 3, n], 3, 5, 1),
+                norm(&[2, 2, 3 * n], 6, 3, &[0]),
+                norm(&[2, 3, n], 3, 3, &[1]),
+                norm(&[3, n, 1], n, 3, &[1]),
+                norm(&[2, 3, n], 3, 5, &[1]),
+                norm(&[2, 32, n], 32, 3, &[1]),
+                norm(&[2, 5, 2 * n], 2 * n, 3, &[0, 2]),
             ]
         }
         Kernel::Line(_) => along(&|axis| vec![axis, size % 2]),
@@ -374,6 +376,9 @@ pub fn calls(op: &Op, dtype: DType, n: usize) -> Vec<Call> {
         Kernel::Sorting(Sorting::TopK) => along(&|axis| vec![axis, 2]),
         Kernel::Sorting(Sorting::SearchSorted | Sorting::ContainsSorted | Sorting::Histogram) => {
             vec![call(&[of(&[n], Values::Ascending), of(&[n], Values::Ascending)], &[size % 2])]
+        }
+        Kernel::Sorting(Sorting::Interpolate) => {
+            vec![call(&[x(&[n]), of(&[n], Values::Ascending), x(&[n])], &[])]
         }
         Kernel::Sorting(Sorting::CountRuns) => vec![call(&[x(&[n])], &[])],
         Kernel::Sorting(Sorting::Runs) => {

@@ -51,6 +51,15 @@ pub(crate) struct Block<'a, T, const N: usize> {
 pub(crate) trait Kernel<T, const N: usize>: Sync {
     /// Mark it `#[inline(always)]`, so that it is compiled for each instruction set.
     fn run<S: Simd>(&self, simd: S, block: Block<'_, T, N>);
+
+    /// Runs it with the current instruction set.
+    #[inline]
+    fn call(&self, block: Block<'_, T, N>)
+    where
+        Self: Sized,
+    {
+        tandem_simd::dispatch(Call(self, block));
+    }
 }
 
 struct Call<'a, K, T, const N: usize>(&'a K, Block<'a, T, N>);
@@ -112,8 +121,7 @@ impl<'a, const N: usize> Blocks<'a, N> {
                 };
                 let inputs = from_fn(|i| inputs[i].read(lines.clone(), buffer(inputs[i])));
                 let mut run = |out: &mut [T]| {
-                    let block = Block { lines: lines.clone(), inputs, out, spare, totals };
-                    tandem_simd::dispatch(Call(kernel, block));
+                    kernel.call(Block { lines: lines.clone(), inputs, out, spare, totals });
                 };
                 match output {
                     None => run(&mut []),

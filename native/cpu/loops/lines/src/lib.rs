@@ -7,6 +7,7 @@ mod driver;
 mod gradients;
 mod matrix;
 mod normalize;
+mod normalize_pairs;
 mod passes;
 mod scan;
 mod softmax;

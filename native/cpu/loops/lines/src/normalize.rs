@@ -6,6 +6,7 @@ use tandem_simd::math::{Real, mul_add};
 use tandem_simd::pulp::{Simd, WithSimd};
 
 use crate::matrix::with_vector;
+use crate::normalize_pairs::parted;
 use crate::passes::{BLOCK, Float, Passes, PerLine};
 use crate::{Line, Lines, float_for};
 
@@ -25,6 +26,11 @@ impl Normalization<'_> {
         input: &View<'_>,
         outputs: &mut [ViewMut<'_>],
     ) -> Result<()> {
+        if let [out] = outputs
+            && self.run_in_pairs(context, input, out)?
+        {
+            return Ok(());
+        }
         match float_for(outputs[0].dtype()).width() {
             Width::One | Width::Two | Width::Four => self.run_in::<f32>(context, input, outputs),
             Width::Eight | Width::Sixteen => self.run_in::<f64>(context, input, outputs),
@@ -54,7 +60,14 @@ impl Normalization<'_> {
         length: usize,
         [means, deviations]: [&mut [f64]; 2],
     ) {
-        tandem_simd::dispatch(Measure { rule: self, input, ahead, length, means, deviations });
+        tandem_simd::dispatch(Measure::<T, false> {
+            rule: self,
+            input,
+            ahead,
+            length,
+            means,
+            deviations,
+        });
     }
 
     fn run_lines<T: Float>(
@@ -145,16 +158,17 @@ impl<T: Real> Standard<T> {
     }
 }
 
-struct Measure<'a, T> {
-    rule: &'a Normalization<'a>,
-    input: &'a [T],
-    ahead: &'a [T],
-    length: usize,
-    means: &'a mut [f64],
-    deviations: &'a mut [f64],
+/// With `PAIRS`, each element stands for two bfloat16s.
+pub(crate) struct Measure<'a, T, const PAIRS: bool> {
+    pub rule: &'a Normalization<'a>,
+    pub input: &'a [T],
+    pub ahead: &'a [T],
+    pub length: usize,
+    pub means: &'a mut [f64],
+    pub deviations: &'a mut [f64],
 }
 
-impl<T: Float> WithSimd for Measure<'_, T> {
+impl<T: Float, const PAIRS: bool> WithSimd for Measure<'_, T, PAIRS> {
     type Output = ();
 
     /// In float32, distances are measured from an element. That cancels at most log₂ of the length in
@@ -162,7 +176,9 @@ impl<T: Float> WithSimd for Measure<'_, T> {
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
         let Self { rule, input, ahead, length, means, deviations } = self;
-        let (passes, count) = (Passes { simd, lines: means.len(), length }, length as f64);
+        let passes = Passes { simd, lines: means.len(), length };
+        let count = (length << usize::from(PAIRS)) as f64;
+        let first = |x: T| if PAIRS { parted(x)[0].into() } else { x.to_f64() };
         let is_single = T::pick(true, false);
         if !rule.centered || length == 0 {
             means.fill(if rule.centered { f64::NAN } else { 0.0 });
@@ -170,7 +186,7 @@ impl<T: Float> WithSimd for Measure<'_, T> {
             means
                 .iter_mut()
                 .enumerate()
-                .for_each(|(line, mean)| *mean = input[line * length].to_f64());
+                .for_each(|(line, mean)| *mean = first(input[line * length]));
         } else {
             passes.sum(input, means);
             means.iter_mut().for_each(|mean| *mean /= count);
@@ -182,7 +198,12 @@ impl<T: Float> WithSimd for Measure<'_, T> {
             [sums, deviations],
             |line| means[line],
             #[inline(always)]
-            |origin, [x, _]| {
+            move |origin, [x, _]| {
+                if PAIRS {
+                    let [even, odd] = parted(x);
+                    let (even, odd) = (f64::from(even) - origin, f64::from(odd) - origin);
+                    return [[even + odd, 1.0], [mul_add(simd, even, even, odd * odd), 1.0]];
+                }
                 let distance = x.to_f64() - origin;
                 [[distance, 1.0], [distance, distance]]
             },

@@ -123,6 +123,18 @@ impl Block<'_> {
         unsafe { transfer(self.panels[view], to, self.rows, self.columns) };
     }
 
+    /// Its elements of the first view: where they lie, or else cast into `buffer`.
+    #[inline]
+    pub fn first_as<'a, T: Element>(&'a self, buffer: &'a mut [T]) -> &'a [T] {
+        let panel = self.panels[0];
+        if panel.dtype == T::DTYPE && panel.is_dense(self.rows, self.columns) {
+            // SAFETY: the block is that many adjacent elements of the view.
+            return unsafe { std::slice::from_raw_parts(panel.address.cast(), self.length()) };
+        }
+        self.read(0, buffer);
+        &buffer[..self.length()]
+    }
+
     /// Casts `values` into its elements of the first view, which is `out`.
     #[inline]
     pub fn write<T: Element>(&self, values: &[T], out: &ViewMut<'_>) {

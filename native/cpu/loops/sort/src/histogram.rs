@@ -13,7 +13,7 @@ use crate::blocks::{BLOCK, Block, Blocks, with_slice};
 use crate::key::Sortable;
 use crate::search::{Comparison, TEAM, count_before};
 
-/// Each part has bins of its own. Their number follows from the sizes, not from the threads.
+/// Each part has bins of its own. For sums, their number follows from the sizes alone.
 const MOST_PARTS: usize = 32;
 
 /// From here on, a float64 stands for more than one integer.
@@ -44,7 +44,7 @@ pub fn histogram(
         let scale = bins as f64 / (high - low);
         let near = |(i, edge): (usize, &f64)| ((edge - low) * scale - i as f64).abs() < 0.25;
         let even = edges.iter().enumerate().all(near);
-        tally(context, values, weights, out, &|block, found| {
+        let classify: &Classify<'_> = &|block, found| {
             let mut buffer = StackBuffer::new();
             let buffer = read_padded::<f64>(block, &mut buffer);
             if even {
@@ -57,7 +57,8 @@ pub fn histogram(
                 count_before(edges, buffer, true, found);
             }
             name_bins(edges, buffer, found);
-        })
+        };
+        tally(context, values, weights, out, Some(classify)).map(drop)
     })
 }
 
@@ -72,13 +73,14 @@ fn of_integers<T: Sortable>(
     let comparison = Comparison::of(edges.dtype(), values.dtype());
     with_slice::<T, _>(context, edges, |edges| {
         check_order(edges)?;
-        tally(context, values, weights, out, &|block, found| {
+        let classify: &Classify<'_> = &|block, found| {
             let mut buffer = StackBuffer::new();
             let buffer = read_padded::<T>(block, &mut buffer);
             count_before(edges, buffer, true, found);
             name_bins(edges, buffer, found);
             comparison.answer_wrapped(buffer, found, [-1; 2]);
-        })
+        };
+        tally(context, values, weights, out, Some(classify)).map(drop)
     })
 }
 
@@ -114,18 +116,12 @@ pub fn bincount(
     weights: Option<&View<'_>>,
     out: &mut ViewMut<'_>,
 ) -> Result<()> {
-    let (bins, outside) = (out.length(), AtomicBool::new(false));
+    let bins = out.length();
     if weights.is_none() && count_few(values, out)? {
         return Ok(());
     }
-    tally(context, values, weights, out, &|block, found| {
-        block.read(0, found);
-        // The sign bit is set by a value below 0, or above the last bin.
-        if found.iter().fold(0, |bits, &bin| bits | bin | (bins as i64 - 1).wrapping_sub(bin)) < 0 {
-            outside.store(true, Relaxed);
-        }
-    })?;
-    ensure!(!outside.into_inner(), Argument, "a value is negative, or not below the {bins} bins");
+    let has_all = tally(context, values, weights, out, None)?;
+    ensure!(has_all, Argument, "a value is negative, or not below the {bins} bins");
     Ok(())
 }
 
@@ -145,13 +141,14 @@ fn count_few(values: &View<'_>, out: &mut ViewMut<'_>) -> Result<bool> {
     Ok(true)
 }
 
+/// Without `classify`, each value is the number of its bin. It says whether every value had a bin.
 fn tally(
     context: Context<'_>,
     values: &View<'_>,
     weights: Option<&View<'_>>,
     out: &mut ViewMut<'_>,
-    classify: &Classify<'_>,
-) -> Result<()> {
+    classify: Option<&Classify<'_>>,
+) -> Result<bool> {
     debug_assert_eq!(out.dtype(), if weights.is_some() { DType::F64 } else { DType::I64 });
     match weights {
         Some(_) => tally_in(context, values, weights, 0.0, out, classify),
@@ -166,12 +163,15 @@ fn tally_in<T: Element + AddAssign>(
     weights: Option<&View<'_>>,
     unit: T,
     out: &mut ViewMut<'_>,
-    classify: &Classify<'_>,
-) -> Result<()> {
+    classify: Option<&Classify<'_>>,
+) -> Result<bool> {
     let (blocks, bins) = (Blocks::new(values, weights), out.length());
     // A cache line between parts, so that threads share none.
     let pitch = bins + 8;
-    let parts = (values.length() / GRAIN.max(pitch.saturating_mul(4))).clamp(1, MOST_PARTS);
+    // Counts are exact in any order, so their parts may follow the threads.
+    let most = if weights.is_some() { MOST_PARTS } else { 2 * tandem_copy::pool::threads() };
+    let parts = (values.length() / GRAIN.max(pitch.saturating_mul(4))).clamp(1, most);
+    let has_all = AtomicBool::new(true);
     let (count, mut totals) = (blocks.count(), context.scratch::<T>(parts * pitch)?);
     run_chunks(&mut totals, pitch, |start, totals| {
         let totals = &mut totals[..bins];
@@ -181,22 +181,34 @@ fn tally_in<T: Element + AddAssign>(
         let (found, shares) =
             (found.filled(blocks.block_length(), 0), shares.filled(blocks.block_length(), unit));
         let first = |part: usize| count.min(part * tandem_copy::pool::pieces(count, parts));
+        let mut missed = false;
         blocks.visit(first(start / pitch)..first(start / pitch + 1), |block| {
             let found = &mut found[..block.length()];
-            classify(block, found);
+            let found = match classify {
+                Some(classify) => {
+                    classify(block, found);
+                    found
+                }
+                None => block.first_as(found),
+            };
             if weights.is_some() {
                 block.read(1, shares);
             }
             for (&bin, &weight) in found.iter().zip(&*shares) {
-                if let Some(total) = totals.get_mut(bin as usize) {
-                    *total += weight;
+                match totals.get_mut(bin as usize) {
+                    Some(total) => *total += weight,
+                    None => missed = true,
                 }
             }
         });
+        if missed {
+            has_all.store(false, Relaxed);
+        }
     });
     let (sums, later) = totals.split_at_mut(pitch);
     for later in later.chunks(pitch) {
         sums.iter_mut().zip(&later[..bins]).for_each(|(sum, &total)| *sum += total);
     }
-    tandem_copy::copy(context, &ViewMut::dense(sums, &[bins]), out)
+    tandem_copy::copy(context, &ViewMut::dense(sums, &[bins]), out)?;
+    Ok(has_all.into_inner())
 }

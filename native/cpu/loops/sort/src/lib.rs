@@ -4,6 +4,7 @@
 
 mod blocks;
 mod histogram;
+mod interpolate;
 mod key;
 mod partition;
 mod quantile;
@@ -13,6 +14,7 @@ mod sort;
 mod top;
 
 pub use histogram::{bincount, histogram};
+pub use interpolate::interpolate;
 pub use partition::{arg_partition, partition};
 pub use quantile::{Quantiles, between, quantiles};
 pub use runs::{count_runs, runs};

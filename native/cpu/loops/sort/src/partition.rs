@@ -1,8 +1,6 @@
 //! Partitions around the element of some rank. The lesser elements, those that tie with it and the
 //! greater ones each keep their order, so the result does not depend on how it was selected.
 
-use std::hint::select_unpredictable;
-
 use bytemuck::{cast_slice, cast_slice_mut};
 use tandem_base::view::{Context, View, ViewMut};
 use tandem_base::{DType, Result};
@@ -10,6 +8,7 @@ use tandem_copy::pool::{Shared, pieces, run_chunks, run_ranges};
 use tandem_lines::{Line, Lines};
 use tandem_reduce::tasks::GRAIN;
 use tandem_simd::dispatch;
+use tandem_simd::pulp::{Simd, WithSimd};
 
 use crate::key::{Sortable, sortable, with_sortable};
 use crate::sort::encode;
@@ -80,19 +79,95 @@ fn of_line<T: Sortable, Out: bytemuck::Pod + Send>(
     };
     let totals = counts.iter_mut().fold([0; 2], add).map(|total| total as usize);
 
-    let (out, last) = (Shared::new(cast_slice_mut::<_, Out>(out)), values.len() - 1);
+    let out = Shared::new(cast_slice_mut::<_, Out>(out));
     run_ranges(values.len(), GRAIN, |range| {
         let [less, ties] = counts[range.start / GRAIN].map(|count| count as usize);
-        let (mut low, mut middle) = (less, totals[0] + ties);
-        let mut high = totals[0] + totals[1] + range.start.saturating_sub(less + ties);
-        for (at, &value) in range.clone().zip(&values[range]) {
-            let (is_less, is_tie) = (value.key() < pivot, value.key() == pivot);
-            let to = select_unpredictable(is_less, low, select_unpredictable(is_tie, middle, high));
-            // SAFETY: the counts give each task places of its own. If another thread changes the input,
-            // two may write one place of the line, which leaves some value there.
-            unsafe { out.part(to.min(last), 1)[0] = result(at, value) };
-            (low, middle) = (low + usize::from(is_less), middle + usize::from(is_tie));
-            high += usize::from(!(is_less | is_tie));
+        let greater = range.start.saturating_sub(less + ties);
+        let mut next = [less, totals[0] + ties, totals[0] + totals[1] + greater];
+        let mut sides = Sides::new();
+        for (start, chunk) in range.clone().step_by(CHUNK).zip(values[range].chunks(CHUNK)) {
+            dispatch(Listing(&mut sides, chunk, pivot));
+            for (side, next) in next.iter_mut().enumerate() {
+                let places = sides.of(side);
+                let first = (*next).min(values.len() - places.len());
+                // SAFETY: the counts give each task places of its own. If another thread changes the
+                // input, two may write one place of the line, which leaves some value there.
+                let slots = unsafe { out.part(first, places.len()) };
+                for (slot, &at) in slots.iter_mut().zip(places) {
+                    // SAFETY: only places in the chunk were listed.
+                    let value = unsafe { *chunk.get_unchecked(usize::from(at)) };
+                    *slot = result(start + usize::from(at), value);
+                }
+                *next += places.len();
+            }
         }
     });
+}
+
+/// A byte holds a place among this many elements.
+const CHUNK: usize = 256;
+
+/// For each byte, the numbers of its set bits, in the bytes of a word from the lowest on.
+static SET_BITS: [u64; 256] = {
+    let (mut table, mut byte) = ([0; 256], 1usize);
+    while byte < 256 {
+        table[byte] = table[byte & (byte - 1)] << 8 | byte.trailing_zeros() as u64;
+        byte += 1;
+    }
+    table
+};
+
+/// The places in a chunk of the lesser elements, of those that tie, and of the greater ones.
+struct Sides {
+    places: [[u8; CHUNK + 8]; 3],
+    counts: [usize; 3],
+}
+
+struct Listing<'a, T: Sortable>(&'a mut Sides, &'a [T], T::Key);
+
+impl<T: Sortable> WithSimd for Listing<'_, T> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, _: S) {
+        self.0.list(self.1, self.2);
+    }
+}
+
+impl Sides {
+    fn new() -> Self {
+        Self { places: [[0; CHUNK + 8]; 3], counts: [0; 3] }
+    }
+
+    /// Lists eight at a time, with no branch on an element.
+    #[inline(always)]
+    fn list<T: Sortable>(&mut self, chunk: &[T], pivot: T::Key) {
+        const ONES: u64 = u64::MAX / 0xff;
+        /// It gathers the low bits of a word's bytes in its top byte.
+        const GATHER: u64 = 0x0102_0408_1020_4080;
+        // Each has the bit of its element's side.
+        let (mut flags, mut any) = ([0u8; CHUNK], 0);
+        for (flag, value) in flags.iter_mut().zip(chunk) {
+            *flag = 2 - u8::from(value.key() < pivot) + 2 * u8::from(value.key() > pivot);
+        }
+        flags.iter().for_each(|flag| any |= flag);
+        let words = &flags.as_chunks::<8>().0[..chunk.len().div_ceil(8)];
+        for (side, places) in self.places.iter_mut().enumerate() {
+            let (mut count, mut first) = (0, 0);
+            for &word in if any >> side & 1 == 1 { words } else { &[] } {
+                let set =
+                    ((u64::from_le_bytes(word) >> side & ONES).wrapping_mul(GATHER) >> 56) as u8;
+                let listed = SET_BITS[usize::from(set)] + first;
+                places[count % CHUNK..][..8].copy_from_slice(&listed.to_le_bytes());
+                (count, first) =
+                    (count + set.count_ones() as usize, u64::wrapping_add(first, 8 * ONES));
+            }
+            self.counts[side] = count;
+        }
+    }
+
+    #[inline]
+    fn of(&self, side: usize) -> &[u8] {
+        &self.places[side][..self.counts[side]]
+    }
 }

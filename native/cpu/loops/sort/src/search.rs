@@ -1,15 +1,18 @@
 //! Binary searches, many at once so that their cache misses overlap.
 
 use std::hint::select_unpredictable;
+use std::ops::Range;
 
 use tandem_base::view::{Context, Scratch, StackBuffer, View, ViewMut};
-use tandem_base::{DType, Kind, Result};
+use tandem_base::{DType, Element, Kind, Result};
 
 use crate::blocks::{BLOCK, Blocks, with_slice};
 use crate::key::{Sortable, with_sortable};
 
 /// Searches that advance together.
 pub(crate) const TEAM: usize = 8;
+/// Fewer values are found sooner than their bounds are.
+const FEWEST_NEIGHBOURS: usize = 64;
 /// Searches in a task: enough to pay for waking a worker.
 const TASK: usize = 8192;
 
@@ -41,7 +44,7 @@ pub fn search(
             };
             let numbers = sorted.partition_point(|element| !element.is_nan());
             let above_all = if question == Search::Found { 0 } else { sorted.len() as i64 };
-            answer_blocks(values, out, &|values, answers| {
+            answer_blocks::<T, i64>(values, out, &|values, answers| {
                 match &table {
                     Some(table) => table.look_up(values, answers),
                     None => bisect(sorted, numbers, values, question, answers),
@@ -88,16 +91,20 @@ impl Comparison {
 }
 
 /// Fills the answers to the values at the start of a buffer, which is padded to whole teams.
-type Answer<'a, T> = dyn Fn(&[T], &mut [i64]) + Sync + 'a;
+type Answer<'a, T, A> = dyn Fn(&[T], &mut [A]) + Sync + 'a;
 
-fn answer_blocks<T: Sortable>(values: &View<'_>, out: &ViewMut<'_>, answer: &Answer<'_, T>) {
+pub(crate) fn answer_blocks<T: Sortable, A: Element>(
+    values: &View<'_>,
+    out: &ViewMut<'_>,
+    answer: &Answer<'_, T, A>,
+) {
     let blocks = Blocks::new(out, Some(values));
     let longest = blocks.block_length();
     tandem_copy::pool::run_ranges(blocks.count(), TASK / longest, |range| {
         let mut buffer = StackBuffer::<T, BLOCK>::new();
-        let mut answers = StackBuffer::<i64, BLOCK>::new();
+        let mut answers = StackBuffer::<A, BLOCK>::new();
         let buffer = buffer.filled(longest.next_multiple_of(TEAM), T::default());
-        let answers = answers.filled(longest, 0);
+        let answers = answers.filled(longest, A::default());
         blocks.visit(range, |block| {
             let answers = &mut answers[..block.length()];
             block.read(1, buffer);
@@ -175,13 +182,42 @@ pub(crate) fn count_before<T: Sortable>(
     ties: bool,
     counts: &mut [i64],
 ) {
+    let near = neighbourhood(sorted, &values[..counts.len()], ties);
+    let (before, sorted) = (near.start, &sorted[near]);
+    if sorted.is_empty() {
+        return counts.fill(before as i64);
+    }
     for (values, counts) in values.as_chunks().0.iter().zip(counts.chunks_mut(TEAM)) {
         let found = match ties {
             true => descend(sorted, values, |element, value| element <= value),
             false => descend(sorted, values, |element, value| element < value),
         };
-        counts.iter_mut().zip(found).for_each(|(count, found)| *count = found as i64);
+        counts.iter_mut().zip(found).for_each(|(count, found)| *count = (before + found) as i64);
     }
+}
+
+/// The part of `sorted` that decides the counts. Values that are in order need only a short one.
+fn neighbourhood<T: Sortable>(sorted: &[T], values: &[T], ties: bool) -> Range<usize> {
+    let all = 0..sorted.len();
+    if values.len() < FEWEST_NEIGHBOURS {
+        return all;
+    }
+    let (first, last) = (values[0], values[values.len() - 1]);
+    let (low, high) = if first <= last { (first, last) } else { (last, first) };
+    let is_between = move |&value: &T| (low <= value) & (value <= high);
+    let are_between = || {
+        tandem_simd::dispatch(
+            #[inline(always)]
+            || values.iter().map(|value| u32::from(!is_between(value))).sum::<u32>() == 0,
+        )
+    };
+    // A few of them rule most blocks out.
+    if !values[..TEAM].iter().all(is_between) || !are_between() {
+        return all;
+    }
+    let count = |value| sorted.partition_point(|&e| if ties { e <= value } else { e < value });
+    let start = count(low);
+    start..count(high).max(start)
 }
 
 #[inline(always)]

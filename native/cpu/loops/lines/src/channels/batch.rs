@@ -12,13 +12,15 @@ use tandem_base::view::{View, ViewMut};
 use tandem_simd::math::{Real, mul_add};
 use tandem_simd::pulp::Simd;
 
-use super::{Affine, ChannelNorm, store_vector, sum_lines, terms};
+use super::{Affine, ChannelNorm, Moments, inverse, store_vector, sum_lines, terms};
 use crate::blocks::{Block, Blocks, Kernel};
 use crate::matrix::Matrix;
 use crate::passes::{BLOCK, Float, Passes, PerLine};
 
 /// The lines of channels that are added up before the totals are touched.
 const GROUP: usize = 4;
+/// The elements in a block of such lines.
+pub(super) const WIDE_BLOCK: usize = 4 * BLOCK;
 
 pub(super) fn forward<T: Float>(
     norm: &ChannelNorm<'_>,
@@ -93,13 +95,10 @@ impl<'a> Batch<'a> {
     }
 
     fn inverse(&self, variance: f64) -> f64 {
-        1.0 / (variance + self.norm.epsilon).sqrt()
+        inverse(variance, self.norm.epsilon)
     }
 
     /// With a gradient, `rest` gets its sums, and then those of it times the distance from the mean.
-    ///
-    /// Distances are first measured from an element. That cancels at most log₂ of the count in bits,
-    /// which float64 can spare for a float32 result. A float64 one takes a second pass, from the mean.
     fn measure<T: Float, const N: usize, const M: usize>(
         &self,
         inputs: [&Matrix<'_>; N],
@@ -113,21 +112,20 @@ impl<'a> Batch<'a> {
         let Self { norm, channels, pixels, count } = *self;
         let layout = norm.input.layout();
         tandem_copy::load(norm.input, layout.offset as isize, layout.strides[1], mean);
-        let block = if pixels == 1 { (4 * BLOCK).max(2 * GROUP * channels) } else { BLOCK };
+        let block =
+            if pixels == 1 { Sums::<M>::lines_in_block(channels) * channels } else { BLOCK };
         let blocks =
             Blocks { block, totals: M * channels, ..Blocks::new(norm.context, inputs, None) };
         norm.context.with_scratch(channels, |origins| {
-            (0..T::pick(1, 2)).try_for_each(|_| {
+            (0..Moments::passes::<T>()).try_for_each(|_| {
                 origins.copy_from_slice(mean);
-                blocks.run::<T>(&Sums::<M> { origins, pixels }, |totals| {
-                    rest.copy_from_slice(&totals[2 * channels..]);
+                blocks.run::<T>(&Sums::<M> { origins, pixels, pitch: channels }, |totals| {
                     for c in 0..channels {
-                        let offset = totals[c] / count;
-                        mean[c] += offset;
-                        variance[c] =
-                            (totals[channels + c] / count - offset * offset).at_least(0.0);
+                        let sums = from_fn::<_, M, _>(|m| totals[m * channels + c]);
+                        let moments = Moments::of(origins[c], sums, count);
+                        (mean[c], variance[c]) = (moments.mean, moments.variance);
                         if N == 2 {
-                            rest[channels + c] -= offset * rest[c];
+                            (rest[c], rest[channels + c]) = (moments.plain, moments.moment);
                         }
                     }
                 })
@@ -144,21 +142,28 @@ impl<'a> Batch<'a> {
         let Self { norm, channels, pixels, .. } = *self;
         norm.context.with_scratch(4 * channels, |table: &mut [T]| {
             for c in 0..channels {
-                let Affine { center, slope, shift, gain } = affine(c);
-                for (row, value) in [center, slope, shift, gain].into_iter().enumerate() {
-                    table[row * channels + c] = value;
-                }
+                affine(c).enter(table, c..c + 1);
             }
-            Blocks::new(norm.context, inputs, Some((out, self.axis())))
+            let block = if pixels == 1 { WIDE_BLOCK } else { BLOCK };
+            Blocks { block, ..Blocks::new(norm.context, inputs, Some((out, self.axis()))) }
                 .run(&Results { table, channels, pixels }, |_| {})
         })
     }
 }
 
 /// Its totals have a row for each of the `M` sums.
-struct Sums<'a, const M: usize> {
-    origins: &'a [f64],
-    pixels: usize,
+pub(super) struct Sums<'a, const M: usize> {
+    pub origins: &'a [f64],
+    pub pixels: usize,
+    /// From one line of channels to the next.
+    pub pitch: usize,
+}
+
+impl<const M: usize> Sums<'_, M> {
+    /// For lines of channels.
+    pub fn lines_in_block(channels: usize) -> usize {
+        (WIDE_BLOCK / channels).next_multiple_of(GROUP).max(2 * GROUP)
+    }
 }
 
 impl<T: Float, const N: usize, const M: usize> Kernel<T, N> for Sums<'_, M>
@@ -173,10 +178,16 @@ where
         if pixels == 1 {
             let grouped = lines.len() / GROUP * GROUP;
             for first in (0..grouped).step_by(GROUP) {
-                add_lines::<S, T, N, M, GROUP>(simd, inputs, first, origins, &mut totals);
+                add_lines::<S, T, N, M, GROUP>(
+                    simd,
+                    inputs,
+                    [first, self.pitch],
+                    origins,
+                    &mut totals,
+                );
             }
             for line in grouped..lines.len() {
-                add_lines::<S, T, N, M, 1>(simd, inputs, line, origins, &mut totals);
+                add_lines::<S, T, N, M, 1>(simd, inputs, [line, self.pitch], origins, &mut totals);
             }
             return;
         }
@@ -201,36 +212,44 @@ where
 fn add_lines<S: Simd, T: Real, const N: usize, const M: usize, const LINES: usize>(
     simd: S,
     inputs: [&[T]; N],
-    first: usize,
+    [first, pitch]: [usize; 2],
     origins: &[f64],
     totals: &mut [&mut [f64]; M],
 ) {
     const LANES: usize = 8;
-    let channels = origins.len();
+    let (channels, start) = (origins.len(), first * pitch);
     let whole = channels / LANES * LANES;
-    for c in (0..whole).step_by(LANES) {
-        add_columns::<S, T, N, M, LINES, LANES>(
-            simd,
-            inputs,
-            [first * channels + c, c],
-            origins,
-            totals,
-        );
-    }
-    for c in whole..channels {
-        add_columns::<S, T, N, M, LINES, 1>(
-            simd,
-            inputs,
-            [first * channels + c, c],
-            origins,
-            totals,
-        );
+    assert!(inputs.iter().all(|input| start + (LINES - 1) * pitch + channels <= input.len()));
+    assert!(totals.iter().all(|totals| totals.len() == channels));
+    // SAFETY: the lines were checked above, and each step ends with them or before.
+    unsafe {
+        for c in (0..whole).step_by(LANES) {
+            add_columns::<S, T, N, M, LINES, LANES>(
+                simd,
+                inputs,
+                [start + c, c, pitch],
+                origins,
+                totals,
+            );
+        }
+        for c in whole..channels {
+            add_columns::<S, T, N, M, LINES, 1>(
+                simd,
+                inputs,
+                [start + c, c, pitch],
+                origins,
+                totals,
+            );
+        }
     }
 }
 
 /// As [`add_lines`] for `WIDTH` channels from `c` on, whose first element is at `start`.
+///
+/// # Safety
+/// Each line has these channels, as do the origins and the totals.
 #[inline(always)]
-fn add_columns<
+unsafe fn add_columns<
     S: Simd,
     T: Real,
     const N: usize,
@@ -240,32 +259,37 @@ fn add_columns<
 >(
     simd: S,
     inputs: [&[T]; N],
-    [start, c]: [usize; 2],
+    [start, c, pitch]: [usize; 3],
     origins: &[f64],
     totals: &mut [&mut [f64]; M],
 ) {
     #[inline(always)]
-    fn at<T: Copy, const WIDTH: usize>(values: &[T], start: usize) -> [T; WIDTH] {
-        *values[start..].first_chunk().expect("the channels are in the line")
+    unsafe fn at<T: Copy, const WIDTH: usize>(values: &[T], start: usize) -> [T; WIDTH] {
+        // SAFETY: the caller's promise.
+        unsafe { values.as_ptr().add(start).cast::<[T; WIDTH]>().read() }
     }
-    let (mut sums, from): ([[f64; WIDTH]; M], [f64; WIDTH]) =
-        (from_fn(|m| at(totals[m], c)), at(origins, c));
-    for line in 0..LINES {
-        let operands: [[T; WIDTH]; N] = from_fn(|n| at(inputs[n], start + line * origins.len()));
-        for i in 0..WIDTH {
-            let factors = terms::<T, N, M>(from[i], from_fn(|n| operands[n][i]));
-            (0..M)
-                .for_each(|m| sums[m][i] = mul_add(simd, factors[m][0], factors[m][1], sums[m][i]));
+    // SAFETY: the caller's promise.
+    unsafe {
+        let (mut sums, from): ([[f64; WIDTH]; M], [f64; WIDTH]) =
+            (from_fn(|m| at(totals[m], c)), at(origins, c));
+        for line in 0..LINES {
+            let operands: [[T; WIDTH]; N] = from_fn(|n| at(inputs[n], start + line * pitch));
+            for i in 0..WIDTH {
+                let factors = terms::<T, N, M>(from[i], from_fn(|n| operands[n][i]));
+                (0..M).for_each(|m| {
+                    sums[m][i] = mul_add(simd, factors[m][0], factors[m][1], sums[m][i])
+                });
+            }
         }
+        (0..M).for_each(|m| totals[m].as_mut_ptr().add(c).cast::<[f64; WIDTH]>().write(sums[m]));
     }
-    (0..M).for_each(|m| totals[m][c..][..WIDTH].copy_from_slice(&sums[m]));
 }
 
-struct Results<'a, T> {
+pub(super) struct Results<'a, T> {
     /// A row for each field of [`Affine`].
-    table: &'a [T],
-    channels: usize,
-    pixels: usize,
+    pub table: &'a [T],
+    pub channels: usize,
+    pub pixels: usize,
 }
 
 impl<T: Float, const N: usize> Kernel<T, N> for Results<'_, T> {

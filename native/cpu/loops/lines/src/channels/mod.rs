@@ -1,8 +1,12 @@
 //! Batch and group normalisation and their gradients. Either takes sums of the input, and then
 //! gives each channel's elements by one [`Affine`] formula.
 
+mod bands;
 mod batch;
 mod group;
+mod last;
+
+use std::ops::Range;
 
 use bytemuck::Pod;
 use tandem_base::view::{Context, View, ViewMut};
@@ -21,6 +25,8 @@ pub struct ChannelNorm<'a> {
     pub weight: &'a View<'a>,
     /// Whether a group is one channel, whose statistics are those of all samples.
     pub batch: bool,
+    /// The groups, if the shape is `[samples, pixels, channels]` instead.
+    pub channels_last: Option<usize>,
     pub epsilon: f64,
     pub pass: Pass<'a>,
 }
@@ -57,20 +63,69 @@ impl ChannelNorm<'_> {
             Pass::Backward { .. } => (None, 0),
         };
         with_vector(context, Some(self.weight), channels, T::ONE, |weight| {
-            with_vector(context, bias, biases, T::ZERO, |bias| match (self.batch, self.pass) {
-                (true, Pass::Forward { given, .. }) => {
-                    batch::forward(self, weight, bias, given, outputs)
-                }
-                (true, Pass::Backward { gradient }) => {
-                    batch::backward(self, weight, gradient, outputs)
-                }
-                (false, Pass::Forward { .. }) => group::forward(self, weight, bias, &outputs[0]),
-                (false, Pass::Backward { gradient }) => {
-                    group::backward(self, weight, gradient, outputs)
-                }
+            with_vector(context, bias, biases, T::ZERO, |bias| {
+                self.run_with([weight, bias], outputs)
             })
         })
     }
+
+    fn run_with<T: Float>(&self, parameters: [&[T]; 2], outputs: &[ViewMut<'_>]) -> Result<()> {
+        let ([weight, bias], x) = (parameters, self.input);
+        match (self.pass, self.channels_last) {
+            (Pass::Forward { .. }, Some(groups)) => {
+                last::run::<T, 1, 2>(self, groups, [x], parameters, outputs)
+            }
+            (Pass::Backward { gradient }, Some(groups)) => {
+                last::run::<T, 2, 4>(self, groups, [x, gradient], parameters, outputs)
+            }
+            (Pass::Forward { given, .. }, None) if self.batch => {
+                if given.is_none() && bands::run::<T, 1, 2>(self, [x], parameters, outputs) {
+                    return Ok(());
+                }
+                batch::forward(self, weight, bias, given, outputs)
+            }
+            (Pass::Backward { gradient }, None) if self.batch => {
+                if bands::run::<T, 2, 4>(self, [x, gradient], parameters, outputs) {
+                    return Ok(());
+                }
+                batch::backward(self, weight, gradient, outputs)
+            }
+            (Pass::Forward { .. }, None) => group::forward(self, weight, bias, &outputs[0]),
+            (Pass::Backward { gradient }, None) => group::backward(self, weight, gradient, outputs),
+        }
+    }
+}
+
+/// What the sums of [`terms`] say of some elements.
+#[derive(Clone, Copy, Default)]
+struct Moments {
+    mean: f64,
+    variance: f64,
+    /// The sum of the gradient, and of that times the distance from the mean.
+    plain: f64,
+    moment: f64,
+}
+
+impl Moments {
+    /// Distances are first measured from an element. That cancels at most log₂ of the count in bits,
+    /// which float64 can spare for a float32 result. A float64 one takes a second pass, from the mean.
+    fn passes<T: Float>() -> usize {
+        T::pick(1, 2)
+    }
+
+    #[inline]
+    fn of<const M: usize>(origin: f64, sums: [f64; M], count: f64) -> Self {
+        let offset = sums[0] / count;
+        let variance = (sums[1] / count - offset * offset).at_least(0.0);
+        let [plain, moment] = *sums[2..].first_chunk().unwrap_or(&[0.0; 2]);
+        Self { mean: origin + offset, variance, plain, moment: moment - offset * plain }
+    }
+}
+
+/// Of the deviation.
+#[inline]
+fn inverse(variance: f64, epsilon: f64) -> f64 {
+    1.0 / (variance + epsilon).sqrt()
 }
 
 /// Gives `(x − center) × slope + shift`, plus `gradient × gain` in a backward pass.
@@ -102,6 +157,16 @@ impl<T: Float> Affine<T> {
     fn backward(mean: f64, inverse: f64, weight: T, means: [f64; 2]) -> Self {
         let gain = weight.to_f64() * inverse;
         Self::new(mean, -means[1] * inverse * inverse, -means[0] * inverse, gain)
+    }
+
+    /// Writes it in some columns of a table that has a row for each field.
+    #[inline(always)]
+    fn enter(self, table: &mut [T], columns: Range<usize>) {
+        let width = table.len() / 4;
+        for (row, value) in [self.center, self.slope, self.shift, self.gain].into_iter().enumerate()
+        {
+            table[row * width..][columns.clone()].fill(value);
+        }
     }
 
     /// The operands are an element and, if there are two, its gradient.

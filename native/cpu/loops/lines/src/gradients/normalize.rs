@@ -88,10 +88,19 @@ impl<T: Float> Kernel<T, 2> for Backward<'_, T> {
                 #[inline(always)]
                 move |standard, [g, x, weight]| [[g, weight], [g * weight, standard.of(simd, x)]],
             );
+            let (mut shifts, mut slopes) = (PerLine::new(), PerLine::new());
+            let shifts = shifts.filled(passes.lines, T::ZERO);
+            let slopes = slopes.filled(passes.lines, T::ZERO);
+            for (means, sums) in [(&mut *slopes, second), (shifts, first)]
+                .into_iter()
+                .take(1 + usize::from(rule.centered))
+            {
+                means.iter_mut().zip(sums).for_each(|(mean, sum)| *mean = T::of(*sum * share));
+            }
             let constants = |line: usize| Slopes {
                 standard: standards[line],
-                shift: if rule.centered { T::of(first[line] * share) } else { T::ZERO },
-                slope: T::of(second[line] * share),
+                shift: shifts[line],
+                slope: slopes[line],
             };
             let inputs = [x, g, weight];
             if weight_sums.is_empty() {

@@ -4,6 +4,8 @@ import dev.tandem.Scope;
 import dev.tandem.ShapeException;
 import dev.tandem.Tensor;
 import dev.tandem.grad.Grad;
+import dev.tandem.internal.Internals;
+import dev.tandem.internal.Layout;
 import dev.tandem.internal.Ops;
 import dev.tandem.internal.call.Call;
 import dev.tandem.internal.ops.Creation;
@@ -15,6 +17,9 @@ import org.jspecify.annotations.Nullable;
 
 /** Batch and group normalisation, which are one op on {@code [samples, groups, length]}. */
 final class ChannelNorms {
+  /** Fewer channels do not fill a vector. */
+  private static final int FEWEST_LAST = 8;
+
   private ChannelNorms() {}
 
   static Tensor group(
@@ -25,7 +30,12 @@ final class ChannelNorms {
           "groupNorm: %d channels do not split into %d groups".formatted(channels, groups));
     }
     try (Scope scope = Scope.open()) {
-      return call(input, groups, weight, bias, false, epsilon).run().reshape(input.shape()).keep();
+      Call call =
+          isChannelsLast(input)
+              ? call(pixels(input, input.size(0), -1, channels), channels, weight, bias)
+                  .ints(0L, (long) groups)
+              : call(grouped(input, groups), channels, weight, bias).ints(0);
+      return shaped(call.floats(epsilon).run(), input).keep();
     }
   }
 
@@ -54,11 +64,14 @@ final class ChannelNorms {
       throw new IllegalArgumentException("batchNorm: momentum " + momentum + " is not from 0 to 1");
     }
     try (Scope scope = Scope.open()) {
-      Call call = call(input, channels, weight, bias, true, epsilon);
+      // With the channels last, each pixel is a sample.
+      Tensor samples =
+          isChannelsLast(input) ? pixels(input, -1, channels, 1) : grouped(input, channels);
+      Call call = call(samples, channels, weight, bias).ints(1).floats(epsilon);
       if (!training) {
         call.input(Objects.requireNonNull(runningMean))
             .input(Objects.requireNonNull(runningVariance));
-        return call.run().reshape(input.shape()).keep();
+        return shaped(call.run(), input).keep();
       }
       Tensor[] results = call.runAll();
       if (runningMean != null && runningVariance != null && input.length() > 0) {
@@ -66,28 +79,46 @@ final class ChannelNorms {
         update(runningMean, results[1], momentum, 1);
         update(runningVariance, results[2], momentum, count / (count - 1));
       }
-      return results[0].reshape(input.shape()).keep();
+      return shaped(results[0], input).keep();
     }
   }
 
-  private static Call call(
-      Tensor input,
-      long groups,
-      @Nullable Tensor weight,
-      @Nullable Tensor bias,
-      boolean batch,
-      double epsilon) {
-    long channels = input.size(1);
-    long length = channels / Math.max(groups, 1);
+  /** Whether it is computed, and its result stored, with the channels of each pixel together. */
+  private static boolean isChannelsLast(Tensor input) {
+    Layout layout = Internals.layout(input);
+    if (layout.isContiguous() || input.size(1) < FEWEST_LAST || layout.strides()[1] != 1) {
+      return false;
+    }
+    try (Tensor moved = input.moveAxis(1, -1)) {
+      return moved.isContiguous();
+    }
+  }
+
+  private static Tensor pixels(Tensor input, long... shape) {
+    return input.moveAxis(1, -1).reshape(shape);
+  }
+
+  private static Tensor grouped(Tensor input, long groups) {
+    long length = input.size(1) / Math.max(groups, 1);
     for (int axis = 2; axis < input.rank(); axis++) {
       length *= input.size(axis);
     }
+    return input.reshape(input.size(0), groups, length);
+  }
+
+  /** The op's result in the shape of the input. */
+  private static Tensor shaped(Tensor result, Tensor input) {
+    return isChannelsLast(input)
+        ? result.reshape(input.moveAxis(1, -1).shape()).moveAxis(-1, 1)
+        : result.reshape(input.shape());
+  }
+
+  private static Call call(
+      Tensor input, long channels, @Nullable Tensor weight, @Nullable Tensor bias) {
     return Call.of(Ops.CHANNEL_NORM)
-        .input(input.reshape(input.size(0), groups, length))
+        .input(input)
         .input(weight == null ? Creation.full(input.device(), input.dtype(), 1L, channels) : weight)
-        .input(bias == null ? Zeros.like(input, channels) : bias)
-        .ints(batch ? 1 : 0)
-        .floats(epsilon);
+        .input(bias == null ? Zeros.like(input, channels) : bias);
   }
 
   /** Gives the number of channels. */

@@ -3,10 +3,8 @@ package dev.tandem.nn;
 import dev.tandem.DType;
 import dev.tandem.Expr;
 import dev.tandem.Tensor;
-import dev.tandem.grad.Grad;
-import dev.tandem.internal.grad.Custom;
+import dev.tandem.internal.grad.Huber;
 import dev.tandem.internal.ops.Precision;
-import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
@@ -44,33 +42,7 @@ final class Losses {
       throw new IllegalArgumentException("huberLoss: delta is " + delta + ", but must be above 0");
     }
     Losses loss = new Losses("huberLoss", input, target, reduction);
-    Expr error = loss.x.sub(loss.target);
-    if (!Custom.isRecorded()) {
-      return loss.reduce(huberTerms(error, delta));
-    }
-    // The chain rule would take five times the ops to find that the slope is the clipped error.
-    long count =
-        switch (reduction) {
-          case MEAN -> input.length();
-          case BATCH_MEAN -> loss.batch();
-          case SUM, NONE -> 1;
-        };
-    try (Tensor errors = error.eval()) {
-      DType wide = errors.dtype();
-      return Grad.custom(
-          List.of(errors),
-          () -> loss.reduce(huberTerms(errors.lazy(), delta)),
-          (saved, result, gradient) -> {
-            Expr share = Operands.lazy(gradient, wide).div(count);
-            return List.of(saved.get(0).lazy().clip(-delta, delta).mul(share).eval());
-          });
-    }
-  }
-
-  /** This is both branches, and never squares a large error. */
-  private static Expr huberTerms(Expr error, double delta) {
-    Expr held = error.clip(-delta, delta);
-    return held.mul(error.sub(held.mul(0.5)));
+    return loss.reduce(Huber.of(loss.x, loss.target, delta));
   }
 
   static Tensor divergence(Tensor input, Tensor target, boolean logs, LossReduction reduction) {

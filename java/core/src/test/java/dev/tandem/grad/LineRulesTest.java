@@ -72,6 +72,17 @@ final class LineRulesTest extends RuleCases {
             });
       }
     }
+    List<Operand> last = List.of(normal(2, 2, 2, 8), normal(8), normal(8));
+    check(
+        "groupNorm with the channels last",
+        last,
+        in -> Nn.groupNorm(in.get(0).moveAxis(-1, 1), 2, in.get(1), in.get(2), 0.01));
+    check(
+        "batchNorm with the channels last",
+        last,
+        in ->
+            Nn.batchNorm(
+                in.get(0).moveAxis(-1, 1), null, null, in.get(1), in.get(2), true, 0.1, 0.01));
     check("bare groupNorm", normal(2, 4, 3), x -> Nn.groupNorm(x, 4, null, null, 0.01));
     check(
         "bare batchNorm",

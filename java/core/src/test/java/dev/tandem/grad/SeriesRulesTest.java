@@ -75,13 +75,24 @@ final class SeriesRulesTest extends RuleCases {
     check("average", LINES, between(1, 2, 7), (x, weights) -> x.average(weights, 1));
     check("polyval", normal(4), between(-1, 1, 5), Polynomials::polyval);
     check("polyfit", ASCENDING, normal(7), (x, y) -> Polynomials.polyfit(x, y, 2));
-    check(
-        "interp",
+    List<Operand> points =
         List.of(
             rng -> Tensors.of(new double[] {-1, 0.25, 1.5, 2.25, 9}),
             rng -> Tensors.of(new double[] {0, 1, 2, 3}),
-            normal(4)),
-        in -> in.get(0).interp(in.get(1), in.get(2)));
+            normal(4));
+    check("interp", points, in -> in.get(0).interp(in.get(1), in.get(2)));
+    check("interp with ends", points, in -> in.get(0).interp(in.get(1), in.get(2), 5, 6));
+  }
+
+  @Test
+  void anIntervalWithoutAnEndGivesItsGradientToItsFiniteEnd() {
+    Tensor x = Tensors.of(new double[] {-5, 0.25, 7});
+    Tensor xp = Tensors.of(new double[] {Double.NEGATIVE_INFINITY, 0, 1, Double.POSITIVE_INFINITY});
+    Tensor fp = Tensors.of(new double[] {1, 2, 4, 8});
+    Gradients gradients = Grad.of(List.of(x, xp, fp), () -> x.interp(xp, fp).sum());
+    assertThat(gradients.get(x).toDoubleArray()).containsExactly(0, 2, 0);
+    assertThat(gradients.get(xp).toDoubleArray()).containsExactly(0, -1.5, -0.5, 0);
+    assertThat(gradients.get(fp).toDoubleArray()).containsExactly(0, 1.75, 1.25, 0);
   }
 
   @Test

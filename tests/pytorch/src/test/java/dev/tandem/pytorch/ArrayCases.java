@@ -41,6 +41,11 @@ final class ArrayCases {
     t.op("a @ (w := %s) / w.sum(0)".formatted(weights), a -> a.ewm(0.25, 1).mean(), MATRIX);
     t.op("a.kthvalue(3, 1).values", a -> a.partition(2, 1).get(":, 2"), MATRIX.untied());
     t.op("torch.gradient(a, spacing=0.5, dim=1)[0]", a -> a.gradient(0.5, 1), MATRIX);
+    t.op("torch.trapezoid(a, dx=0.3)", a -> a.trapezoid(0.3, -1), MATRIX);
+    t.op(
+        "torch.lerp(a[0, 1], a[0, 2], ((a + 0.3) / 0.7).clamp(0, 1))",
+        a -> a.interp(Tensors.of(new double[] {-0.3, 0.4}), a.get("0, 1:3")).castTo(a.dtype()),
+        MATRIX);
     t.op("torch.trapezoid(a, b)", (a, b) -> a.trapezoid(b, -1), MATRIX, MATRIX);
   }
 

@@ -2,6 +2,7 @@ package dev.tandem.internal.grad;
 
 import dev.tandem.Tensor;
 import java.util.List;
+import java.util.function.UnaryOperator;
 
 /** The rule of batch and group normalisation. */
 final class ChannelRule {
@@ -25,8 +26,8 @@ final class ChannelRule {
       formula(step, given);
     } else {
       List<Tensor> gradients =
-          LineKernels.channelNorm(
-              step.input(0), step.gradient(), step.input(1), step.flag(0), step.floats()[0]);
+          LineKernels.channelNormBy(
+              step.input(0), step.gradient(), step.input(1), step.ints(), step.floats()[0]);
       for (int i = 0; i < gradients.size(); i++) {
         step.give(i, gradients.get(i));
       }
@@ -36,11 +37,14 @@ final class ChannelRule {
   /** It sees the input as {@code [samples, groups, channels of a group, pixels]}. */
   private static void formula(Step step, boolean given) {
     long[] shape = step.shape(0);
-    long[] vector = {shape[1], step.shape(1)[0] / shape[1], 1};
-    long[] split = {shape[0], shape[1], vector[1], shape[2] / vector[1]};
+    boolean isLast = step.ints().length > 1;
+    long groups = isLast ? step.ints()[1] : shape[1];
+    long[] vector = {groups, step.shape(1)[0] / groups, 1};
+    long[] split = {shape[0], groups, vector[1], isLast ? shape[1] : shape[2] / vector[1]};
+    UnaryOperator<Tensor> turned = tensor -> isLast ? tensor.swapAxes(1, 2) : tensor;
     int[] axes = {step.flag(0) ? 0 : 2, 3};
-    Tensor x = step.wide(step.input(0)).reshape(split);
-    Tensor g = step.wide(step.gradient()).reshape(split);
+    Tensor x = turned.apply(step.wide(step.input(0))).reshape(split);
+    Tensor g = turned.apply(step.wide(step.gradient())).reshape(split);
     Tensor weight = step.wide(step.input(1)).reshape(vector);
     Tensor mean = given ? step.input(MEAN).reshape(vector) : x.mean(true, axes);
     Tensor variance =
@@ -55,7 +59,7 @@ final class ChannelRule {
         Tensor along = unit.mul(ofInput.mul(unit).mean(true, axes));
         ofInput = ofInput.sub(ofInput.mean(true, axes)).sub(along);
       }
-      step.give(0, ofInput.reshape(shape));
+      step.give(0, turned.apply(ofInput.reshape(turned.apply(step.input(0)).shape())));
     }
     if (step.needs(1)) {
       Tensor sums = x.lazy().sub(mean).mul(g).sum(true, 3).eval();

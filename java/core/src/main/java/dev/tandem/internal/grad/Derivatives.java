@@ -36,6 +36,7 @@ final class Derivatives {
     angles();
     activations();
     parts();
+    Huber.addAll();
     SpecialDerivatives.addAll();
   }
 

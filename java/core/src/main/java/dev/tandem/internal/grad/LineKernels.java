@@ -26,6 +26,15 @@ public final class LineKernels {
     return Call.of(Ops.SILU_BACKWARD).input(input).input(gradient).run();
   }
 
+  /** The terms of Huber's loss, or with {@code slopes} their derivatives. It takes no gradient. */
+  public static Tensor huber(Tensor input, Tensor target, double delta, boolean slopes) {
+    return Call.of(slopes ? Ops.HUBER_SLOPE : Ops.HUBER)
+        .input(input)
+        .input(target)
+        .input(delta)
+        .run();
+  }
+
   public static Tensor softmax(Tensor result, Tensor gradient, int axis) {
     return Call.of(Ops.SOFTMAX_BACKWARD).input(result).input(gradient).ints(axis).run();
   }
@@ -63,8 +72,14 @@ public final class LineKernels {
   /** The gradients of the input, the weight and the bias of a batch norm or a group norm. */
   public static List<Tensor> channelNorm(
       Tensor input, Tensor gradient, Tensor weight, boolean batch, double epsilon) {
+    return channelNormBy(input, gradient, weight, new long[] {batch ? 1 : 0}, epsilon);
+  }
+
+  /** The same, with the integers of the forward op. */
+  public static List<Tensor> channelNormBy(
+      Tensor input, Tensor gradient, Tensor weight, long[] ints, double epsilon) {
     Call call = Call.of(Ops.CHANNEL_NORM_BACKWARD).input(input).input(gradient).input(weight);
-    return List.of(call.ints(batch ? 1 : 0).floats(epsilon).runAll());
+    return List.of(call.ints(ints).floats(epsilon).runAll());
   }
 
   /** The gradient of a table of that many rows. */

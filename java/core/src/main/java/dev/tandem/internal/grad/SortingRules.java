@@ -2,14 +2,17 @@ package dev.tandem.internal.grad;
 
 import dev.tandem.DType;
 import dev.tandem.Expr;
+import dev.tandem.Index;
 import dev.tandem.Tensor;
 import dev.tandem.Tensors;
 import dev.tandem.internal.Bulk;
 import dev.tandem.internal.Ops;
+import dev.tandem.internal.ops.Precision;
 import dev.tandem.internal.ops.Zeros;
 
 /**
- * The rules of sorting, order statistics and bins. Ties are ordered as the stable sort has them.
+ * The rules of sorting, order statistics, bins and interpolation. Ties are ordered as the stable
+ * sort has them.
  */
 final class SortingRules {
   private SortingRules() {}
@@ -30,6 +33,7 @@ final class SortingRules {
         Ops.HISTOGRAM,
         Saves.input(0).and(Saves.input(1)).forGradientOf(2),
         SortingRules::histogram);
+    rules.add(Ops.INTERP, Saves.INPUTS, SortingRules::interp);
     rules.constant(Ops.ARG_SORT, Ops.SEARCH_SORTED, Ops.CONTAINS_SORTED, Ops.COUNT_RUNS);
     rules.without(
         "it is the op of unique, whose count of values jumps where two elements part", Ops.RUNS);
@@ -55,6 +59,41 @@ final class SortingRules {
       Tensor inside =
           values.gte(edges.get(":1").squeeze()).logicalAnd(values.lte(edges.get("-1:").squeeze()));
       step.give(2, Tensors.where(inside, step.gradient().take(bins, 0), 0));
+    }
+  }
+
+  /** The two points around an element share its gradient by their nearness. */
+  private static void interp(Step step) {
+    Tensor x = Precision.as(step.input(0), DType.FLOAT64);
+    Tensor xp = Precision.as(step.input(1), DType.FLOAT64);
+    Tensor fp = Precision.as(step.input(2), DType.FLOAT64);
+    Tensor counts = xp.searchSorted(x, true);
+    Tensor from = counts.sub(1).maximum(0);
+    Tensor to = counts.minimum(xp.length() - 1);
+    Expr start = xp.take(from, 0).lazy();
+    Expr span = xp.take(to, 0).lazy().sub(start);
+    // The line is level beyond the points, and in an interval without an end.
+    Expr isLevel = span.eq(0).logicalOr(span.isFinite().logicalNot());
+    Expr width = Expr.where(isLevel, 1, span);
+    Expr rise = Expr.where(isLevel, 0, fp.take(to, 0).lazy().sub(fp.take(from, 0)));
+    Tensor ofX = rise.div(width).mul(step.gradient()).eval();
+    step.give(0, ofX);
+    if (!step.needs(1) && !step.needs(2)) {
+      return;
+    }
+    Expr passed = Expr.where(isLevel, 0, x.lazy().sub(start)).div(width);
+    Tensor share = Expr.where(start.isInfinite().logicalAnd(start.lt(x)), 1, passed).eval();
+    Expr readsPoints =
+        step.floats().length == 0
+            ? x.lazy().eq(x)
+            : x.lazy().gte(xp.get("0")).logicalAnd(x.lazy().lte(xp.get("-1")));
+    for (int input = 1; input <= 2; input++) {
+      if (step.needs(input)) {
+        Expr whole =
+            input == 1 ? ofX.lazy().neg() : Expr.where(readsPoints, step.gradient().lazy(), 0);
+        Tensor sums = Zeros.like(ofX, xp.length()).addAt(Index.of(to), whole.mul(share).eval());
+        step.give(input, sums.addAt(Index.of(from), whole.mul(share.lazy().rsub(1)).eval()));
+      }
     }
   }
 

@@ -64,7 +64,9 @@ public final class Calculus {
             "gradient: axis %d of shape %s has fewer than 2 elements"
                 .formatted(axis, Arrays.toString(tensor.shape())));
       }
-      return Zeros.of(Precision.fractional(tensor.dtype()), tensor.device(), tensor.shape());
+      // Unlike new zeros, this takes memory that has been touched before.
+      return Creation.full(
+          tensor.device(), Precision.fractional(tensor.dtype()), 0L, tensor.shape());
     }
 
     void write(Expr slopes, Tensor out, long from, long to) {
@@ -77,11 +79,19 @@ public final class Calculus {
     try (Scope scope = Scope.open()) {
       Tensor out = y.slopes();
       long last = y.size() - 1;
-      y.write(y.at(Index.from(2)).sub(y.at(Index.until(-2))).div(2 * spacing), out, 1, last);
+      y.write(over(y.at(Index.from(2)).sub(y.at(Index.until(-2))), 2 * spacing), out, 1, last);
       y.write(y.steps(0, 1).div(spacing), out, 0, 1);
       y.write(y.steps(last - 1, last).div(spacing), out, last, last + 1);
       return out.keep();
     }
+  }
+
+  /** A product is quicker, and for a power of two it has the quotient's bits. */
+  private static Expr over(Expr dividend, double divisor) {
+    int exponent = Math.getExponent(divisor);
+    boolean isPower =
+        Math.abs(exponent) < Float.MAX_EXPONENT && divisor == Math.scalb(1.0, exponent);
+    return isPower ? dividend.mul(1 / divisor) : dividend.div(divisor);
   }
 
   public static Tensor gradient(Tensor input, Tensor places, int axis) {
@@ -106,7 +116,17 @@ public final class Calculus {
     DType dtype = Precision.fractional(input.dtype());
     Samples y = Samples.of("trapezoid", input, axis, dtype);
     try (Scope scope = Scope.open()) {
-      return integral(y, sums -> sums.mul(spacing / 2), dtype, isCumulative).keep();
+      if (isCumulative || y.size() < 2) {
+        return integral(y, sums -> sums.mul(spacing / 2), dtype, isCumulative).keep();
+      }
+      // Each element counts once, and those at the ends half.
+      Index inside = Index.interval(1, y.size() - 1);
+      Expr sum =
+          input.dtype() == y.wide
+              ? LineOps.part(input, y.axis, inside).sum(y.axis).lazy()
+              : y.at(inside).sum(y.axis);
+      Expr ends = y.at(Index.point(0)).add(y.at(Index.point(-1))).mul(0.5);
+      return sum.add(ends).mul(spacing).castTo(dtype).eval().keep();
     }
   }
 
