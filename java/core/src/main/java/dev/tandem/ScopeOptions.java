@@ -63,8 +63,8 @@ public final class ScopeOptions {
   }
 
   /**
-   * {@return these options with a deadline} After it a long op ends, and only copies and
-   * writes begin. The others throw {@link DeadlineException}.
+   * {@return these options with a deadline} After it a long op ends, and only copies and writes
+   * begin. The others throw {@link DeadlineException}.
    *
    * @param timeout from when the scope is opened or created; an outer scope's deadline still holds
    */

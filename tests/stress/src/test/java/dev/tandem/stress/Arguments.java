@@ -1,8 +1,6 @@
 package dev.tandem.stress;
 
 import dev.tandem.Complex;
-import dev.tandem.train.Batch;
-import dev.tandem.train.Batches;
 import dev.tandem.DType;
 import dev.tandem.Device;
 import dev.tandem.Expr;
@@ -18,6 +16,8 @@ import dev.tandem.memory.MemorySpace;
 import dev.tandem.memory.TandemMemoryMXBean;
 import dev.tandem.nn.Quantized;
 import dev.tandem.profile.Profiler;
+import dev.tandem.train.Batch;
+import dev.tandem.train.Batches;
 import java.awt.image.BufferedImage;
 import java.io.InputStream;
 import java.io.OutputStream;
