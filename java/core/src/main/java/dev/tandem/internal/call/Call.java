@@ -361,7 +361,7 @@ public final class Call {
    */
   private @Nullable Region scopeFor(Tensor[] outputs) {
     Region region = Scopes.innermost();
-    if (Region.deadlineOf(region) != null && outputs.length == 0 && op != Ops.COPY) {
+    if (Region.deadlineOf(region) != null && outputs.length == 0 && !op.equals(Ops.COPY)) {
       Cancellation.checkDeadline(region, op.name());
     }
     return region;
