@@ -4,13 +4,12 @@ import dev.tandem.DType;
 import dev.tandem.DTypeException;
 import java.nio.ByteBuffer;
 import java.nio.DoubleBuffer;
-import java.util.Set;
+import java.util.Map;
 import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.catalyst.util.ArrayData;
 import org.apache.spark.sql.types.ArrayType;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DataTypes;
-import org.apache.spark.sql.types.UserDefinedType;
 
 /** Reads field 0 of a row in Spark's own representation, where no element is boxed. */
 enum Cell {
@@ -28,6 +27,27 @@ enum Cell {
     }
   },
 
+  INTS(DType.INT32) {
+    @Override
+    void copy(InternalRow row, ByteBuffer place) {
+      place.asIntBuffer().put(values(row).toIntArray());
+    }
+  },
+
+  SHORTS(DType.INT16) {
+    @Override
+    void copy(InternalRow row, ByteBuffer place) {
+      place.asShortBuffer().put(values(row).toShortArray());
+    }
+  },
+
+  BYTES(DType.INT8) {
+    @Override
+    void copy(InternalRow row, ByteBuffer place) {
+      place.put(values(row).toByteArray());
+    }
+  },
+
   DOUBLES(DType.FLOAT64),
 
   /** MLlib's struct of a kind, a size, indices and values. Only a sparse one has the middle two. */
@@ -35,6 +55,26 @@ enum Cell {
     @Override
     ArrayData values(InternalRow row) {
       return struct(row).getArray(3);
+    }
+
+    @Override
+    boolean isSound(InternalRow row) {
+      InternalRow struct = struct(row);
+      if (struct.isNullAt(0) || struct.isNullAt(3)) {
+        return false;
+      } else if (!isSparse(row)) {
+        return struct.getByte(0) == 1;
+      } else if (struct.isNullAt(1) || struct.isNullAt(2)) {
+        return false;
+      }
+      ArrayData indices = struct.getArray(2);
+      int size = struct.getInt(1);
+      for (int i = 0; i < indices.numElements(); i++) {
+        if (indices.isNullAt(i) || indices.getInt(i) < 0 || indices.getInt(i) >= size) {
+          return false;
+        }
+      }
+      return size >= 0 && indices.numElements() == values(row).numElements();
     }
 
     @Override
@@ -68,8 +108,18 @@ enum Cell {
     }
   };
 
-  private static final Set<String> VECTORS =
-      Set.of("org.apache.spark.ml.linalg.Vector", "org.apache.spark.mllib.linalg.Vector");
+  private static final Map<DataType, Cell> ARRAYS =
+      Map.of(
+          DataTypes.FloatType, FLOATS,
+          DataTypes.DoubleType, DOUBLES,
+          DataTypes.LongType, LONGS,
+          DataTypes.IntegerType, INTS,
+          DataTypes.ShortType, SHORTS,
+          DataTypes.ByteType, BYTES);
+
+  /** How both of MLlib's vector types are stored, and all that a file from another writer says. */
+  private static final String VECTOR_STRUCT =
+      "struct<type:tinyint,size:int,indices:array<int>,values:array<double>>";
 
   final DType dtype;
 
@@ -78,21 +128,20 @@ enum Cell {
   }
 
   static Cell of(String column, DataType type) {
-    if (type instanceof ArrayType array && array.elementType().equals(DataTypes.FloatType)) {
-      return FLOATS;
-    } else if (type instanceof ArrayType array
-        && array.elementType().equals(DataTypes.DoubleType)) {
-      return DOUBLES;
-    } else if (type instanceof ArrayType array && array.elementType().equals(DataTypes.LongType)) {
-      return LONGS;
-    } else if (type instanceof UserDefinedType<?> own
-        && own.userClass() != null
-        && VECTORS.contains(own.userClass().getName())) {
+    Cell cell = type instanceof ArrayType array ? ARRAYS.get(array.elementType()) : null;
+    if (cell != null) {
+      return cell;
+    } else if (type.catalogString().equals(VECTOR_STRUCT)) {
       return VECTOR;
     }
     throw new DTypeException(
-        "column '%s' is %s, not array<float>, array<double>, array<bigint> or an MLlib vector"
+        "column '%s' is %s, not an array of floats, doubles or integers, or an MLlib vector"
             .formatted(column, type.simpleString()));
+  }
+
+  /** Whether the other methods can read a row that is not null. */
+  boolean isSound(InternalRow row) {
+    return true;
   }
 
   ArrayData values(InternalRow row) {

@@ -41,7 +41,7 @@ final class ColumnGatherer implements Iterator<ColumnPart> {
   public ColumnPart next() {
     InternalRow row = rows.next();
     if (width < 0) {
-      width = row.isNullAt(0) ? 0 : column.cell().width(row);
+      width = row.isNullAt(0) || !column.cell().isSound(row) ? 0 : column.cell().width(row);
     }
     Form form = Form.of(column.cell().dtype, 0, width);
     int most = size.rows(form);
@@ -72,11 +72,13 @@ final class ColumnGatherer implements Iterator<ColumnPart> {
       return "is null";
     } else if (column.hasIds() && row.isNullAt(1)) {
       return "has a null id";
+    } else if (!cell.isSound(row)) {
+      return "is not a valid MLlib vector";
     } else if (cell.width(row) != width) {
       return ragged(cell.width(row), width);
     } else if (column.mayHoldNulls()) {
       ArrayData values = cell.values(row);
-      for (int i = 0; i < width; i++) {
+      for (int i = 0; i < values.numElements(); i++) {
         if (values.isNullAt(i)) {
           return "has a null at index " + i;
         }

@@ -22,6 +22,7 @@ import org.apache.spark.sql.catalyst.InternalRow;
 import org.apache.spark.sql.types.ArrayType;
 import org.apache.spark.sql.types.DataType;
 import org.apache.spark.sql.types.DataTypes;
+import org.apache.spark.sql.types.StructType;
 import org.apache.spark.storage.StorageLevel;
 import org.jspecify.annotations.Nullable;
 import scala.Tuple2;
@@ -69,7 +70,8 @@ record ColumnInput(String name, Cell cell, boolean mayHoldNulls, boolean hasIds)
       }
       selected = dataset.select(col(column), col(idColumn).cast(DataTypes.LongType));
     }
-    boolean mayHoldNulls = type instanceof ArrayType array && array.containsNull();
+    boolean mayHoldNulls =
+        type instanceof ArrayType array ? array.containsNull() : type instanceof StructType;
     return new ColumnInput(column, Cell.of(column, type), mayHoldNulls, idColumn != null)
         .read(selected);
   }

@@ -106,8 +106,8 @@ public final class RowTensor {
    * {@code [0, 0]}.
    *
    * @param dataset any, also one that would give other rows the next time
-   * @param column of {@code array<float>}, which gives FLOAT32, of {@code array<bigint>}, which
-   *     gives INT64, or of {@code array<double>} or MLlib vectors, which give FLOAT64
+   * @param column of arrays of floats, doubles or integers, which keep their dtype, or of MLlib
+   *     vectors, which give FLOAT64
    * @throws ShapeException if a row is null, holds a null or differs in length, naming the row
    * @throws dev.tandem.DTypeException if the column has another type
    */

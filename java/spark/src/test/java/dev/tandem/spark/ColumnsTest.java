@@ -18,6 +18,7 @@ import dev.tandem.search.Metric;
 import java.math.BigDecimal;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.atomic.AtomicLong;
 import org.apache.spark.SparkEnv;
 import org.apache.spark.api.java.function.FilterFunction;
@@ -71,6 +72,28 @@ class ColumnsTest extends OnSpark {
   }
 
   @Test
+  void narrowIntegersKeepTheirDtype() {
+    Map.of("array(-1Y, 2Y)", DType.INT8, "array(-1S, 2S)", DType.INT16, "array(-1, 2)", INT32)
+        .forEach(
+            (array, dtype) ->
+                assertEqual(
+                    Tensors.of(new int[][] {{-1, 2}, {-1, 2}}).castTo(dtype),
+                    RowTensor.fromColumn(column(array).where("id < 2"), "v").collect()));
+  }
+
+  @Test
+  void aVectorThatHasLostItsTypeIsReadAndChecked() {
+    String struct = "named_struct('type', 0Y, 'size', 3, 'indices', %s, 'values', array(5D))";
+    Dataset<Row> frame = column(struct.formatted("array(2)")).where("id = 0");
+    assertEqual(Tensors.of(new double[][] {{0, 0, 5}}), RowTensor.fromColumn(frame, "v").collect());
+    for (String indices : List.of("array(3)", "array(0, 1)", "null")) {
+      refuses(
+          struct.formatted("if(id = 6, " + indices + ", array(0))"),
+          "row 6 of column 'v' is not a valid MLlib vector");
+    }
+  }
+
+  @Test
   void idsOfYourOwnSurviveAMapAndComeBackFromASearch() {
     Dataset<Row> frame =
         column("array(float(id), 1F)").where("id > 3").withColumn("key", expr("int(-10 * id)"));
@@ -97,9 +120,9 @@ class ColumnsTest extends OnSpark {
 
   @Test
   void aColumnOfAnotherTypeIsNamed() {
-    assertThatThrownBy(() -> RowTensor.fromColumn(column("array(1)"), "v"))
+    assertThatThrownBy(() -> RowTensor.fromColumn(column("array('1')"), "v"))
         .isInstanceOf(DTypeException.class)
-        .hasMessageContaining("column 'v' is array<int>");
+        .hasMessageContaining("column 'v' is array<string>");
     assertThatThrownBy(() -> RowTensor.fromColumn(column("array(1F)"), "v", "v"))
         .hasMessage("the id column 'v' is array<float>, not an integer");
   }
