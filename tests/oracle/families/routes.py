@@ -85,6 +85,7 @@ def _in_order(f: Family) -> None:
 
 
 def _sums(f: Family) -> None:
+    shape: tuple[int, ...]
     for shape in ((7, 40), (37, 300), (140, 13)):
         x = f.array(BFLOAT16, shape)
         f.case(
@@ -115,6 +116,7 @@ def _last_gradients(x: Array, g: Array, weight: Array, ints: list[int], epsilon:
 
 
 def _norms(f: Family) -> None:
+    shape: tuple[int, ...]
     for dtype, shape, offset in (
         (F32, (3, 5, 7, 12), 1e5),
         (F64, (2, 9, 20), 1),
@@ -148,6 +150,14 @@ def _norms(f: Family) -> None:
         f.case("Nn.batchNorm", arguments, losses.batch_norm, close(8))
         arguments = [x, g, weight, True, 1e-5]
         f.case(KERNELS + "channelNorm", arguments, line_gradients.channel_norm, close(16))
+
+    for dtype, shape in ((F32, (600, 32)), (F32, (9, 128)), (F32, (9, 136)), (F64, (70, 12))):
+        x = f.array(dtype, shape) + dtype(1e5 if dtype == F32 else 1)
+        g, weight = f.array(dtype, shape), f.array(dtype, shape[1:])
+        for name, centered in (("layerNorm", True), ("rmsNorm", False)):
+            for parameters in (True, False):
+                reference = partial(line_gradients.norm, centered)
+                f.case(KERNELS + name, [x, g, weight, parameters, 1e-5], reference, close(16))
 
     layer, rms = (like_float16(partial(normalize, centered)) for centered in (True, False))
     for shape in ((5, 256), (21, 258), (3, 300), (5, 301)):

@@ -132,8 +132,8 @@ impl<T: Float> WithSimd for Normalize<'_, T> {
 #[derive(Clone, Copy)]
 pub(crate) struct Standard<T> {
     /// The mean in two parts, since float32 may not tell it from the values around it.
-    high: T,
-    low: T,
+    pub high: T,
+    pub low: T,
     pub scale: T,
 }
 

@@ -8,7 +8,7 @@ use tandem_simd::pulp::Simd;
 use crate::blocks::{Block, Blocks, Kernel};
 use crate::matrix::{Matrix, with_vector};
 use crate::normalize::Standard;
-use crate::passes::{self, Float, Passes, PerLine, lines_in_block, segments};
+use crate::passes::{self, Float, Passes, PerLine, SHORT, lines_in_block, segments};
 use crate::{Normalization, float_for};
 
 /// The fewest elements and lines in a block. After each, the kernel adds its sums of the columns to
@@ -81,6 +81,12 @@ impl<T: Float> Kernel<T, 2> for Backward<'_, T> {
                 (first.filled(passes.lines, 0.0), second.filled(passes.lines, 0.0));
             rule.statistics([x, out], length, [first, second]);
             let standards = Standard::of_each([first, second], &mut room);
+            if T::lanes::<S>() > 1 && length <= SHORT && length.is_multiple_of(T::lanes::<S>()) {
+                let lines =
+                    ShortLines { inputs: [x, g], weight, standards, centered: rule.centered };
+                lines.run(simd, out, [weight_sums, bias_sums]);
+                continue;
+            }
             passes.sums::<T, T, 16, 1, 3, 2, _>(
                 [g, x, weight],
                 [first, second],
@@ -138,6 +144,66 @@ impl<T: Float> Kernel<T, 2> for Backward<'_, T> {
         run_chunks(totals, GRAIN, |start, totals| {
             totals.iter_mut().zip(&sums[start..]).for_each(|(total, sum)| *total += sum.to_f64());
         });
+    }
+}
+
+/// Lines of a few whole vectors. Each goes from its sums to its results at once, since a pass costs
+/// it more to start than to run.
+struct ShortLines<'a, T> {
+    inputs: [&'a [T]; 2],
+    weight: &'a [T],
+    standards: &'a [Standard<T>],
+    centered: bool,
+}
+
+impl<T: Float> ShortLines<'_, T> {
+    /// It adds to the sums for the weight and the bias, unless they are empty.
+    #[inline(always)]
+    fn run<S: Simd>(self, simd: S, out: &mut [T], [weight_sums, bias_sums]: [&mut [T]; 2]) {
+        let Self { inputs: [x, g], weight, standards, centered } = self;
+        let (length, width) = (weight.len(), T::lanes::<S>());
+        assert!(length.is_multiple_of(width));
+        assert!(
+            [weight_sums.len(), bias_sums.len()].iter().all(|&sums| sums == 0 || sums == length)
+        );
+        let (share, zero) = (T::of(-1.0 / length as f64), T::splat(simd, -T::ZERO));
+        let inputs = x.chunks_exact(length).zip(g.chunks_exact(length)).zip(standards);
+        for (out, ((x, g), standard)) in out.chunks_exact_mut(length).zip(inputs) {
+            let (center, low) = (T::splat(simd, -standard.high), T::splat(simd, standard.low));
+            let (scale, mut sums) = (T::splat(simd, standard.scale), [zero; 2]);
+            // SAFETY: each operand has a line's elements, which are whole vectors.
+            unsafe {
+                for at in (0..length / width).map(|vector| vector * width) {
+                    let factors = [T::load::<S>(g, at), T::load::<S>(weight, at)];
+                    let unit = T::add_product(
+                        simd,
+                        [T::plus(simd, T::load::<S>(x, at), center), scale],
+                        low,
+                    );
+                    sums[0] = T::add_product(simd, factors, sums[0]);
+                    sums[1] =
+                        T::add_product(simd, [T::add_product(simd, factors, zero), unit], sums[1]);
+                    // The normalised input waits in the output.
+                    T::store::<S>(out, at, unit);
+                }
+                let shift =
+                    if centered { T::splat(simd, T::sum_of(simd, sums[0]) * share) } else { zero };
+                let slope = T::splat(simd, T::sum_of(simd, sums[1]) * share);
+                for at in (0..length / width).map(|vector| vector * width) {
+                    let (unit, g) = (T::load::<S>(out, at), T::load::<S>(g, at));
+                    let weighted = T::add_product(simd, [g, T::load::<S>(weight, at)], shift);
+                    let unscaled = T::add_product(simd, [unit, slope], weighted);
+                    T::store::<S>(out, at, T::add_product(simd, [unscaled, scale], zero));
+                    if !weight_sums.is_empty() {
+                        let sum = T::add_product(simd, [g, unit], T::load::<S>(weight_sums, at));
+                        T::store::<S>(weight_sums, at, sum);
+                    }
+                    if !bias_sums.is_empty() {
+                        T::store::<S>(bias_sums, at, T::plus(simd, g, T::load::<S>(bias_sums, at)));
+                    }
+                }
+            }
+        }
     }
 }
 

@@ -39,8 +39,8 @@ impl<T: Float> Kernel<T, 2> for Backward {
     #[inline(always)]
     fn run<S: Simd>(&self, simd: S, Block { lines, inputs: [y, g], out, .. }: Block<'_, T, 2>) {
         if !self.logarithm
-            && lanes::<S, T>() > 1
-            && (lanes::<S, T>()..=SHORT).contains(&self.length)
+            && T::lanes::<S>() > 1
+            && (T::lanes::<S>()..=SHORT).contains(&self.length)
         {
             return of_short_lines(simd, [y, g], out, self.length);
         }
@@ -87,15 +87,11 @@ impl<T: Float> Kernel<T, 2> for Backward {
     }
 }
 
-const fn lanes<S: Simd, T: Float>() -> usize {
-    size_of::<T::Vector<S>>() / size_of::<T>()
-}
-
 /// Takes each line from its sum to its results at once, since a pass costs it more to start than
 /// to run. A line fills a vector, and its last one steps back to fit.
 #[inline(always)]
 fn of_short_lines<S: Simd, T: Float>(simd: S, [y, g]: [&[T]; 2], out: &mut [T], length: usize) {
-    let (width, zero) = (lanes::<S, T>(), T::splat(simd, -T::ZERO));
+    let (width, zero) = (T::lanes::<S>(), T::splat(simd, -T::ZERO));
     let (last, mut numbers) = (length - width, [zero]);
     for (i, number) in cast_slice_mut::<_, T>(&mut numbers).iter_mut().enumerate() {
         *number = T::of((last + i) as f64);
@@ -104,9 +100,7 @@ fn of_short_lines<S: Simd, T: Float>(simd: S, [y, g]: [&[T]; 2], out: &mut [T], 
     let inputs = y.chunks_exact(length).zip(g.chunks_exact(length));
     for (out, (y, g)) in out.chunks_exact_mut(length).zip(inputs) {
         // SAFETY: each vector starts at `last` or before.
-        let load = |line: &[T], at| unsafe {
-            line.as_ptr().add(at).cast::<T::Vector<S>>().read_unaligned()
-        };
+        let load = |line: &[T], at| unsafe { T::load::<S>(line, at) };
         let ends = [load(y, last), load(g, last)];
         let (mut sum, mut at) =
             (T::choose(simd, is_new, [T::add_product(simd, ends, zero), zero]), 0);
@@ -114,12 +108,12 @@ fn of_short_lines<S: Simd, T: Float>(simd: S, [y, g]: [&[T]; 2], out: &mut [T], 
             sum = T::add_product(simd, [load(y, at), load(g, at)], sum);
             at += width;
         }
-        let (shift, out) = (T::splat(simd, -T::sum_of(simd, sum)), out.as_mut_ptr());
+        let shift = T::splat(simd, -T::sum_of(simd, sum));
         for at in (0..last.div_ceil(width) + 1).map(|vector| last.min(vector * width)) {
             let result =
                 T::add_product(simd, [load(y, at), T::plus(simd, load(g, at), shift)], zero);
             // SAFETY: as above.
-            unsafe { out.add(at).cast::<T::Vector<S>>().write_unaligned(result) };
+            unsafe { T::store::<S>(out, at, result) };
         }
     }
 }

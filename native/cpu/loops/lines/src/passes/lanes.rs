@@ -10,6 +10,27 @@ use tandem_simd::pulp::Simd;
 pub(crate) trait Float: Real + Element {
     type Vector<S: Simd>: Pod;
 
+    #[inline(always)]
+    fn lanes<S: Simd>() -> usize {
+        size_of::<Self::Vector<S>>() / size_of::<Self>()
+    }
+
+    /// # Safety
+    /// The line has a vector's elements from `at` on.
+    #[inline(always)]
+    unsafe fn load<S: Simd>(line: &[Self], at: usize) -> Self::Vector<S> {
+        // SAFETY: the caller's promise.
+        unsafe { line.as_ptr().add(at).cast::<Self::Vector<S>>().read_unaligned() }
+    }
+
+    /// # Safety
+    /// As [`Self::load`].
+    #[inline(always)]
+    unsafe fn store<S: Simd>(line: &mut [Self], at: usize, vector: Self::Vector<S>) {
+        // SAFETY: the caller's promise.
+        unsafe { line.as_mut_ptr().add(at).cast::<Self::Vector<S>>().write_unaligned(vector) }
+    }
+
     fn splat<S: Simd>(simd: S, value: Self) -> Self::Vector<S>;
     /// `a × b + c`.
     fn add_product<S: Simd>(
