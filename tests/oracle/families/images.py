@@ -110,7 +110,7 @@ def _pillow(x: Array, height: int, width: int, mode: str) -> Array:
         return np.moveaxis(np.asarray(picture), -1, 0)
     result = np.empty((*x.shape[:-2], height, width), np.uint8)
     for plane in np.ndindex(x.shape[:-2]):
-        result[plane] = Image.fromarray(x[plane]).resize((width, height), how)
+        result[plane] = np.asarray(Image.fromarray(x[plane]).resize((width, height), how))
     return result
 
 
