@@ -49,7 +49,9 @@ public final class Arrows {
    * all that number. Without nulls it shares memory, as {@link #wrap(ValueVector)} does.
    *
    * @param vector as for {@link #wrap(ValueVector)}
-   * @param fill such as NaN; for integers or booleans, a value that they can hold
+   * @param fill such as NaN; a value of the dtype, or one that rounds to a finite float other than
+   *     0
+   * @throws ShapeException if lists of no fixed size are all null, so that their length is unknown
    */
   public static Tensor wrap(ValueVector vector, double fill) {
     return read(vector, fill);
@@ -100,6 +102,8 @@ public final class Arrows {
    *
    * @param tensor real, and of rank 1 or more
    * @param allocator it counts the vector's bytes, shared or not
+   * @throws IllegalStateException in a compiled function, or if it would share a tensor that a
+   *     gradient depends on, since the vector could write to that
    */
   public static FieldVector toVector(Tensor tensor, BufferAllocator allocator) {
     return toVector(tensor, allocator, "tensor");

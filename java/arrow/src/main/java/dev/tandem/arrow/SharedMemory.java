@@ -5,6 +5,7 @@ import dev.tandem.Device;
 import dev.tandem.Lease;
 import dev.tandem.Tensor;
 import dev.tandem.Tensors;
+import dev.tandem.internal.Bulk;
 import dev.tandem.internal.Internals;
 import dev.tandem.internal.NativeOps;
 import dev.tandem.internal.lifetime.Owner;
@@ -17,6 +18,7 @@ import org.apache.arrow.memory.BufferLedger;
 import org.apache.arrow.memory.ForeignAllocation;
 import org.apache.arrow.memory.ReferenceManager;
 import org.apache.arrow.memory.RootAllocator;
+import org.jspecify.annotations.Nullable;
 
 /** Lets each library hold the other's memory. */
 final class SharedMemory {
@@ -49,23 +51,43 @@ final class SharedMemory {
     return isForeign ? readOnly(tensor) : tensor;
   }
 
-  /** A buffer with the elements of a vector: its own if Arrow may hold them, and else a copy's. */
-  static ArrowBuf bufferOver(Tensor elements, BufferAllocator allocator) {
+  /**
+   * A buffer with the elements of a vector: its own if Arrow may hold them, and else a copy's.
+   *
+   * @param elements a view of {@code source}, or a copy that nobody else has
+   */
+  static ArrowBuf bufferOver(Tensor elements, Tensor source, BufferAllocator allocator) {
     if (elements.length() == 0) {
       return allocator.getEmpty();
     }
-    // Sharing a device's tensor would make each of its later ops copy it there and back.
-    if (elements.isContiguous() && !elements.isReadOnly() && elements.device() == Device.cpu()) {
-      Owner hold;
-      try {
-        hold = hold(elements);
-      } catch (IllegalStateException isMappedOrOnDevice) {
-        return bufferOver(elements.dup(), allocator);
-      }
-      return lend(elements, hold, allocator);
+    Owner hold = holdIfShareable(elements);
+    if (hold == null) {
+      Tensor copy = elements.dup(Device.cpu());
+      return lend(copy, hold(copy), allocator);
     }
-    Tensor copy = elements.dup(Device.cpu());
-    return lend(copy, hold(copy), allocator);
+    try {
+      if (Internals.owner(elements).identity() == Internals.owner(source).identity()) {
+        Bulk.beginWrite("toVector", elements);
+      }
+    } catch (RuntimeException | Error e) {
+      hold.close();
+      throw e;
+    }
+    return lend(elements, hold, allocator);
+  }
+
+  private static @Nullable Owner holdIfShareable(Tensor elements) {
+    // A trace's refusal is an IllegalStateException too, so it must come first.
+    Internals.owner(elements).handle("toVector");
+    // Sharing a device's tensor would make each of its later ops copy it there and back.
+    if (!elements.isContiguous() || elements.isReadOnly() || elements.device() != Device.cpu()) {
+      return null;
+    }
+    try {
+      return hold(elements);
+    } catch (IllegalStateException isMappedOrOnDevice) {
+      return null;
+    }
   }
 
   static Tensor readOnly(Tensor tensor) {

@@ -135,7 +135,13 @@ final class VectorReader {
       }
       length = own;
     }
-    FixedShape axes = FixedShape.ofLength(Math.max(length, 0));
+    if (length < 0) {
+      throw new ShapeException(
+          "%s: the length of the lists in '%s' is unknown, since all from %s on are null; a"
+                  .formatted(op, column.getName(), position(run, run.start))
+              + " fixed-size list has its length in its type");
+    }
+    FixedShape axes = FixedShape.ofLength(length);
     long first = offsets.applyAsLong(run.start);
     if (axes.length() == 0 || Bitmaps.firstClear(validity, run.start, run.end) == run.end) {
       return evenLists(run, elements, first, axes);
@@ -185,7 +191,7 @@ final class VectorReader {
   }
 
   private static Tensor scalar(String op, DType dtype, Number value) {
-    if (!dtype.isFloatingPoint() && !holds(dtype, value)) {
+    if (dtype.isFloatingPoint() ? !isInRange(dtype, value.doubleValue()) : !holds(dtype, value)) {
       throw new DTypeException(
           "%s: %s cannot hold the fill %s".formatted(op, dtype.numpyName(), value));
     }
@@ -193,6 +199,20 @@ final class VectorReader {
     return value instanceof Long integer
         ? scalar.assign(integer.longValue())
         : scalar.assign(value.doubleValue());
+  }
+
+  /** A float is rounded, as 0.1 must be, but not to infinity or to zero. */
+  private static boolean isInRange(DType dtype, double value) {
+    double size = Math.abs(value);
+    if (size == 0 || !Double.isFinite(size)) {
+      return true;
+    }
+    return switch (dtype) {
+      // Halfway from 0 to the least float16, and from the greatest to 2^16.
+      case FLOAT16 -> size > 0x1p-25 && size < 65520;
+      case FLOAT32 -> (float) size > 0 && Float.isFinite((float) size);
+      default -> true;
+    };
   }
 
   private static boolean holds(DType dtype, Number value) {

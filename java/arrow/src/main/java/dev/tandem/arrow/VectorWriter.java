@@ -93,7 +93,7 @@ final class VectorWriter {
       return Bitmaps.pack(elements.ravel(), allocator);
     }
     return SharedMemory.bufferOver(
-        dtype == elements.dtype() ? elements : elements.castTo(dtype), allocator);
+        dtype == elements.dtype() ? elements : elements.castTo(dtype), whole, allocator);
   }
 
   private ArrowBuf offsets(long rows, long length, boolean isLarge) {

@@ -115,6 +115,37 @@ class ColumnsTest extends WithArrow {
   }
 
   @Test
+  void aFillOfFloatsIsRoundedButNotOutOfRange() {
+    FieldVector halves = vector(Tensors.ones(DType.FLOAT16, 1), "x");
+    halves.setNull(0);
+    assertThat(Arrows.wrap(halves, -65519).getDouble(0)).isEqualTo(-65504);
+    assertThat(Arrows.wrap(halves, 0x1.1p-25).getDouble(0)).isEqualTo(0x1p-24);
+    assertThat(Arrows.wrap(halves, Double.NEGATIVE_INFINITY).getDouble(0)).isInfinite();
+    assertThatThrownBy(() -> Arrows.wrap(halves, -99999))
+        .isInstanceOf(DTypeException.class)
+        .hasMessage("wrap: float16 cannot hold the fill -99999");
+    for (double fill : new double[] {65520, 0x1p-25}) {
+      assertThatThrownBy(() -> Arrows.wrap(halves, fill)).isInstanceOf(DTypeException.class);
+    }
+    VectorSchemaRoot singles = VectorSchemaRoot.of(vector(Tensors.ones(FLOAT32, 1), "x"));
+    for (double fill : new double[] {Double.MAX_VALUE, Double.MIN_VALUE}) {
+      assertThatThrownBy(() -> Arrows.stack(singles, fill)).isInstanceOf(DTypeException.class);
+    }
+  }
+
+  @Test
+  void listsThatAreAllNullHaveNoKnownLength() {
+    FieldVector lists = closedLater(VARIABLE.createVector(allocator));
+    lists.allocateNew();
+    lists.setValueCount(2);
+    assertThatThrownBy(() -> Arrows.wrap(lists, 0))
+        .isInstanceOf(ShapeException.class)
+        .hasMessageContaining("the length of the lists in 'x' is unknown");
+    VectorSchemaRoot root = VectorSchemaRoot.of(vector(Tensors.ones(FLOAT32, 2), "price"), lists);
+    assertThatThrownBy(() -> Arrows.stack(root, Double.NaN)).isInstanceOf(ShapeException.class);
+  }
+
+  @Test
   void listsWithOffsetsShareMemoryIfTheyAreOfOneLength() {
     Tensor values = Tensors.arange(FLOAT32, 12).reshape(4, 3);
     ListVector lists = closedLater((ListVector) Arrows.toVector(values, allocator, VARIABLE));

@@ -6,10 +6,13 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.tandem.ClosedException;
+import dev.tandem.Compiled;
 import dev.tandem.Device;
 import dev.tandem.Scope;
 import dev.tandem.Tensor;
 import dev.tandem.Tensors;
+import dev.tandem.grad.Grad;
+import dev.tandem.grad.Gradients;
 import dev.tandem.io.Npy;
 import dev.tandem.memory.Memory;
 import java.io.IOException;
@@ -127,6 +130,43 @@ class LifetimeTest extends WithArrow {
       assertThat(column.getDataVector().getDataBufferAddress()).isEqualTo(address(stored));
       assertEqual(images, Arrows.wrap(column));
       assertThat(address(Arrows.wrap(column).permute(0, 2, 3, 1))).isEqualTo(address(stored));
+    }
+  }
+
+  @Test
+  void aVectorCannotWriteBehindAGradient() {
+    Tensor x = Tensors.ones(FLOAT32, 2, 2);
+    Tensor weight = Tensors.ones(FLOAT32, 2);
+    Gradients gradients =
+        Grad.of(
+            List.of(x),
+            () -> {
+              Tensor product = x.mul(weight);
+              for (Tensor tracked : List.of(x, product)) {
+                assertThatThrownBy(() -> Arrows.toVector(tracked, allocator))
+                    .isInstanceOf(IllegalStateException.class)
+                    .hasMessageStartingWith("toVector: ");
+              }
+              Arrows.toVector(x.transpose(), allocator).close();
+              try (FieldVector shared = Arrows.toVector(weight, allocator)) {
+                shared.reset();
+              }
+              return product.sum();
+            });
+    assertThat(weight.toFloatArray()).containsOnly(0);
+    assertThat(gradients.get(x).toFloatArray()).containsOnly(1);
+  }
+
+  @Test
+  void aCompiledFunctionRefusesToVector() {
+    try (Compiled function =
+        Compiled.unary(
+            x -> {
+              Arrows.toVector(x.add(1), allocator).close();
+              return x;
+            })) {
+      assertThatThrownBy(() -> function.apply(Tensors.ones(FLOAT32, 2)))
+          .hasMessageContainingAll("toVector", "cannot be compiled");
     }
   }
 
