@@ -10,6 +10,7 @@ use tandem_ops::frame::{DIRECT_OPERANDS, F_ORDER, INTERMEDIATE};
 use tandem_ops::fusion::Explanation;
 
 use crate::cache::CALLS;
+use crate::cancellation::takes_many_passes;
 pub use crate::pinned::Handles;
 pub use crate::prepared::Argument;
 use crate::prepared::{Prepared, other_operands};
@@ -21,11 +22,12 @@ pub type Words = SmallVec<[i64; 32]>;
 /// No id is given twice, so a cache can drop a call without telling Java.
 static NEXT_ID: AtomicI64 = AtomicI64::new(1);
 
-/// Checks a call. It gives its id, its device's, and the count of its new results; then for each of
-/// those its flags, rank and shape.
+/// Checks a call. It gives its id, its device's, whether it can be ended in the midst of a write,
+/// and the count of its new results; then for each of those its flags, rank and shape.
 pub fn prepare(signature: &[i64]) -> Result<Words> {
     let (call, id) = (Prepared::new(signature)?, NEXT_ID.fetch_add(1, Relaxed));
-    let mut answer = Words::from_slice(&[id, call.device.id().into(), call.results().len() as i64]);
+    let (device, can_end) = (call.device.id().into(), takes_many_passes(&call.plan.args).into());
+    let mut answer = Words::from_slice(&[id, device, can_end, call.results().len() as i64]);
     for output in call.results() {
         let order = if output.order == Order::F { F_ORDER } else { 0 };
         answer.push(order | if output.intermediate { INTERMEDIATE } else { 0 });

@@ -42,21 +42,26 @@ impl Watch {
         writes_outside: bool,
         kernel: impl FnOnce() -> Result<()>,
     ) -> Result<()> {
-        let takes_many_passes = matches!(
-            args,
-            Args::Product(_)
-                | Args::Epilogue(_)
-                | Args::Quantized(_)
-                | Args::Linalg(_)
-                | Args::Sorting(_)
-                | Args::Signal(_)
-        );
-        if writes_outside && !takes_many_passes {
+        if writes_outside && !takes_many_passes(args) {
             kernel()
         } else {
             self.0.run(kernel).map_err(error)?
         }
     }
+}
+
+/// Whether it can be ended while it writes a tensor of the caller's.
+#[inline]
+pub(crate) fn takes_many_passes(args: &Args) -> bool {
+    matches!(
+        args,
+        Args::Product(_)
+            | Args::Epilogue(_)
+            | Args::Quantized(_)
+            | Args::Linalg(_)
+            | Args::Sorting(_)
+            | Args::Signal(_)
+    )
 }
 
 #[cold]

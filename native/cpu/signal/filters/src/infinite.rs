@@ -5,7 +5,7 @@
 
 use tandem_base::view::{Context, View, ViewMut};
 use tandem_base::{DType, Layout, Result, ensure};
-use tandem_copy::pool::{self, Shared};
+use tandem_copy::pool::{self, Shared, cancel};
 use tandem_copy::{Panel, coalesce, transfer};
 use tandem_simd::dispatch;
 use tandem_simd::pulp::{Simd, WithSimd};
@@ -16,6 +16,8 @@ use crate::sections::{Block, Sections};
 const BLOCK: usize = 1024;
 /// The samples in a task.
 const TASK_LENGTH: usize = 4096;
+/// The multiply-adds of a product that take as long as one state takes for one sample.
+const STEP_COST: usize = 16;
 
 struct Lanes;
 
@@ -146,6 +148,7 @@ fn run(
                     exchange(0, (axis, time), samples);
                     dispatch(Block { sections, states, samples, is_wide: width > 1 });
                     exchange(1, (axis, time), samples);
+                    cancel::progress(STEP_COST * samples.len() * (1 + count * order));
                 }
                 each_state(3, states);
             }

@@ -1,5 +1,6 @@
 package dev.tandem;
 
+import dev.tandem.internal.Cancellation;
 import dev.tandem.internal.Internals;
 import dev.tandem.internal.lifetime.Region;
 import dev.tandem.internal.lifetime.ScopedExecutorService;
@@ -58,7 +59,7 @@ public final class Scope implements AutoCloseable {
   private Scope(ScopeOptions options, Kind kind) {
     Settings settings = options.settings();
     if (settings.limits()) {
-      Trace.giveUp("opens a scope with a budget, a timeout or a cap on threads");
+      Trace.giveUp("opens a scope with a budget, a deadline or a cap on threads");
     }
     region =
         switch (kind) {
@@ -102,7 +103,9 @@ public final class Scope implements AutoCloseable {
 
   /**
    * Puts this thread in a scope from {@link #create}, until the result is closed. Any number of
-   * threads may be in it at once. Scopes that were left open inside it come along, to the first.
+   * threads may be in it at once. A scope that was left open inside comes along to the thread that
+   * left it, or to any that enters while nobody is in. On a thread that is in it already, this
+   * passes by all the scopes inside.
    *
    * @return the binding
    * @throws ClosedException if it is closed
@@ -141,6 +144,20 @@ public final class Scope implements AutoCloseable {
           "wrap: a scope from Scope.open() belongs to its thread; use Scope.create()");
     }
     return visitors;
+  }
+
+  /**
+   * Throws what a long op on this thread would be ended with, if anything. Call it in a loop whose
+   * ops are all short, or all writes.
+   *
+   * @throws DeadlineException if the deadline of this thread's scopes has passed
+   * @throws java.util.concurrent.CancellationException if the thread is interrupted, or runs a
+   *     cancelled coroutine that has a scope
+   */
+  public static void checkCancelled() {
+    if (Cancellation.isRequested()) {
+      throw Cancellation.exception("the work was ended");
+    }
   }
 
   /** {@return whether it, or a scope around it, was closed} */

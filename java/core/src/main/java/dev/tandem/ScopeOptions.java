@@ -34,7 +34,7 @@ public final class ScopeOptions {
   public ScopeOptions withBudget(Budget budget) {
     Owner limit = Internals.policy(Objects.requireNonNull(budget, "budget"));
     return new ScopeOptions(
-        new Settings(limit, settings.threads(), settings.device(), settings.timeout()));
+        new Settings(limit, settings.threads(), settings.device(), settings.timeAllowed()));
   }
 
   /**
@@ -47,7 +47,7 @@ public final class ScopeOptions {
       throw new IllegalArgumentException("a scope needs at least 1 thread, not " + threads);
     }
     return new ScopeOptions(
-        new Settings(settings.budget(), threads, settings.device(), settings.timeout()));
+        new Settings(settings.budget(), threads, settings.device(), settings.timeAllowed()));
   }
 
   /**
@@ -59,19 +59,19 @@ public final class ScopeOptions {
   public ScopeOptions withDevice(Device device) {
     Objects.requireNonNull(device, "device");
     return new ScopeOptions(
-        new Settings(settings.budget(), settings.threads(), device, settings.timeout()));
+        new Settings(settings.budget(), settings.threads(), device, settings.timeAllowed()));
   }
 
   /**
-   * {@return these options with a deadline} After it a long op ends, and only copies and writes
-   * begin. The others throw {@link DeadlineException}.
+   * {@return these options with a deadline} After it a long op ends, and only copies, reads, saves,
+   * loads and writes such as {@code addi} begin. The others throw {@link DeadlineException}.
    *
-   * @param timeout from when the scope is opened or created; an outer scope's deadline still holds
+   * @param time from when the scope is opened or created; an outer scope's deadline still holds
    */
-  public ScopeOptions withTimeout(Duration timeout) {
-    Objects.requireNonNull(timeout, "timeout");
+  public ScopeOptions withDeadlineAfter(Duration time) {
+    Objects.requireNonNull(time, "time");
     return new ScopeOptions(
-        new Settings(settings.budget(), settings.threads(), settings.device(), timeout));
+        new Settings(settings.budget(), settings.threads(), settings.device(), time));
   }
 
   Settings settings() {

@@ -12,11 +12,20 @@ import dev.tandem.memory.ManagerContext;
 import dev.tandem.memory.Memory;
 import dev.tandem.memory.MemoryManager;
 import dev.tandem.memory.MemorySpace;
+import dev.tandem.nn.Layer;
+import dev.tandem.nn.Layers;
 import dev.tandem.nn.Nn;
 import dev.tandem.random.Rng;
 import dev.tandem.search.Metric;
 import dev.tandem.search.Neighbors;
+import dev.tandem.signal.Signal;
 import dev.tandem.testing.Counted;
+import dev.tandem.train.Batches;
+import dev.tandem.train.Checkpoint;
+import dev.tandem.train.Optimizer;
+import dev.tandem.train.Optimizers;
+import java.io.IOException;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.time.temporal.ChronoUnit;
 import java.util.LinkedHashMap;
@@ -32,12 +41,14 @@ import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledForJreRange;
 import org.junit.jupiter.api.condition.JRE;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Most ops here would run for minutes, or for days. */
 class CancellationTest extends Counted {
   private static final ScopeOptions ONE_THREAD = ScopeOptions.defaults().withThreads(1);
+  private static final ScopeOptions LATE = ONE_THREAD.withDeadlineAfter(Duration.ofSeconds(-1));
 
   /** A tensor of ones that takes the memory of one row. */
   private static Tensor huge(long rows, long columns) {
@@ -76,6 +87,9 @@ class CancellationTest extends Counted {
     ops.put("svd", () -> Linalg.svd(matrix));
     ops.put("eigh", () -> Linalg.eigh(matrix));
     ops.put("eig", () -> Linalg.eig(matrix));
+    Tensor sections = Tensors.of(new float[] {1, 0, 0, 1, 0.1f, 0}).broadcastTo(20_000, 6);
+    ops.put("sosfilt", () -> Signal.sosfilt(sections, line));
+    ops.put("lfilter", () -> Signal.lfilter(line.get(":4000"), line.get(":4000"), line));
     long before = bytes();
     ops.forEach(
         (name, op) -> {
@@ -169,14 +183,15 @@ class CancellationTest extends Counted {
 
   @Test
   void aDeadlineEndsALongOpInAnyScopeInside() {
-    ScopeOptions never = ScopeOptions.defaults().withTimeout(ChronoUnit.FOREVER.getDuration());
+    ScopeOptions never =
+        ScopeOptions.defaults().withDeadlineAfter(ChronoUnit.FOREVER.getDuration());
     try (Scope unhurried = Scope.open(never)) {
       assertThat(huge(2, 3).sum().getDouble()).isEqualTo(6);
-      try (Scope request = Scope.open(never.withTimeout(Duration.ofMillis(100)));
+      try (Scope request = Scope.open(never.withDeadlineAfter(Duration.ofMillis(100)));
           Scope step = Scope.open(never)) {
         assertThatThrownBy(CancellationTest::endlessProduct)
             .isInstanceOf(DeadlineException.class)
-            .hasMessageContaining("timeout of 100 ms");
+            .hasMessageContaining("deadline of 100 ms");
       }
       assertThat(huge(2, 3).sum().getDouble()).isEqualTo(6);
     }
@@ -185,19 +200,74 @@ class CancellationTest extends Counted {
   @Test
   void afterADeadlineOnlyWritesReadsAndClosesWork() throws Exception {
     Tensor x = Tensors.of(new float[] {1, 2});
-    ScopeOptions late = ScopeOptions.defaults().withTimeout(Duration.ofSeconds(-1));
+    Tensor square = Tensors.ones(FLOAT32, 2, 2);
     try (Compiled twice = Compiled.unary(y -> y.mul(2));
-        Scope request = Scope.create(late)) {
+        Scope request = Scope.create(LATE)) {
       twice.apply(x);
       try (Scope.Binding inside = request.enter()) {
         assertThatThrownBy(x::neg)
             .isInstanceOf(DeadlineException.class)
             .hasMessageContaining("neg");
         assertThatThrownBy(() -> twice.apply(x)).isInstanceOf(DeadlineException.class);
+        assertThatThrownBy(() -> square.mmul(square, square)).isInstanceOf(DeadlineException.class);
+        assertThat(square.toFloatArray()).containsOnly(1);
         assertThat(x.addi(1).get("::-1").toFloatArray()).containsExactly(3, 2);
       }
       assertThatThrownBy(CompletableFuture.supplyAsync(x::neg, request.wrap(Runnable::run))::get)
           .hasCauseInstanceOf(DeadlineException.class);
+    }
+  }
+
+  @Test
+  void aLoopCanAskWhetherItIsCancelled() {
+    Scope.checkCancelled();
+    assertThat(whileInterrupted(Scope::checkCancelled)).isInstanceOf(CancellationException.class);
+    try (Scope request = Scope.open(LATE);
+        Scope step = Scope.open()) {
+      assertThatThrownBy(Scope::checkCancelled).isInstanceOf(DeadlineException.class);
+    }
+  }
+
+  @Test
+  void longReadsAreNotEnded() {
+    Tensor wide = Tensors.ones(FLOAT32, 6000, 6000);
+    ThrowingCallable reads =
+        () -> {
+          assertThat(wide.transpose().toFloatArray()[35_999_999]).isEqualTo(1);
+          assertThat(wide.transpose().toFloatMatrix()[5999][5999]).isEqualTo(1);
+          assertThat(wide.transpose().toRawBytes().length).isEqualTo(144_000_000);
+          assertThat(wide.toIntArray()[35_999_999]).isOne();
+        };
+    try (Scope scope = Scope.open(ONE_THREAD)) {
+      assertThat(whileInterrupted(reads)).isNull();
+    }
+    try (Scope scope = Scope.open(LATE)) {
+      assertThat(catchThrowable(reads)).isNull();
+      assertThatThrownBy(wide::neg).isInstanceOf(DeadlineException.class);
+    }
+  }
+
+  @Test
+  void aRunIsSavedAndLoadedAfterADeadline(@TempDir Path folder) throws IOException {
+    Rng rng = Rng.seeded(1);
+    Layer tied = Layers.linear(4, 4, rng);
+    Layer model = Layers.sequential(tied, tied);
+    Tensor weight = model.parameters().get(0);
+    float[] saved = weight.toFloatArray();
+    Optimizer adam = Optimizers.adam(tied.parameters(), 0.1);
+    Batches batches = Batches.of(1, Tensors.ones(FLOAT32, 4, 4));
+    Checkpoint run = Checkpoint.of(model).with(adam).with(rng).with(batches);
+    Path file = folder.resolve("run.safetensors");
+    try (model;
+        adam;
+        Scope scope = Scope.open(LATE)) {
+      run.save(file);
+      weight.addi(1);
+      run.load(file);
+      model.load(model.state());
+      assertThatThrownBy(() -> run.load(folder.resolve("none"))).isInstanceOf(IOException.class);
+      assertThatThrownBy(weight::neg).isInstanceOf(DeadlineException.class);
+      assertThat(weight.toFloatArray()).isEqualTo(saved);
     }
   }
 

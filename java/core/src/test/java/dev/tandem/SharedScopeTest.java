@@ -1,5 +1,6 @@
 package dev.tandem;
 
+import static java.util.concurrent.ForkJoinPool.defaultForkJoinWorkerThreadFactory;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
@@ -16,13 +17,19 @@ import java.util.concurrent.CyclicBarrier;
 import java.util.concurrent.Executor;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
+import java.util.concurrent.ForkJoinPool;
 import java.util.concurrent.Future;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.SynchronousQueue;
+import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** A scope from {@code Scope.create()}, on many threads at once. */
 class SharedScopeTest extends Counted {
@@ -246,6 +253,153 @@ class SharedScopeTest extends Counted {
       assertThat(made.isClosed()).isFalse();
     }
     assertThat(made.isClosed()).isTrue();
+  }
+
+  /** Has the pool's thread stay in the scope until the gate opens. */
+  private Future<?> accompany(Scope scope) throws InterruptedException {
+    CountDownLatch entered = new CountDownLatch(1);
+    Future<?> stay =
+        one.submit(
+            () -> {
+              try (Scope.Binding inside = scope.enter()) {
+                entered.countDown();
+                return gate.await(1, TimeUnit.HOURS);
+              }
+            });
+    entered.await();
+    return stay;
+  }
+
+  private static Tensor madeIn(Scope scope) {
+    try (Scope.Binding inside = scope.enter()) {
+      return tensor();
+    }
+  }
+
+  private static Scope leftOpenIn(Scope scope) {
+    try (Scope.Binding inside = scope.enter()) {
+      return Scope.open();
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {false, true})
+  void whereAThreadEntersDoesNotDependOnWhoWasFirst(boolean isSecond) throws Exception {
+    try (Scope request = Scope.create()) {
+      Future<?> other = isSecond ? accompany(request) : one.submit(() -> {});
+      Tensor nested;
+      try (Scope.Binding inside = request.enter();
+          Scope step = Scope.open()) {
+        nested = madeIn(request);
+      }
+      Scope inner = leftOpenIn(request);
+      Tensor back = madeIn(request);
+      gate.countDown();
+      other.get();
+      Tensor takenOver = one.submit(() -> madeIn(request)).get();
+      inner.close();
+      assertThat(List.of(nested, back, takenOver, madeIn(request)))
+          .extracting(Tensor::isClosed)
+          .containsExactly(false, true, true, false);
+    }
+    assertThat(buffers()).isZero();
+  }
+
+  @Test
+  void aScopeThatIsLeftOpenGoesToNoThreadThatHasCompany() throws Exception {
+    try (Scope request = Scope.create()) {
+      Scope inner;
+      try (Scope.Binding inside = request.enter()) {
+        inner = Scope.open();
+        Future<?> unused = accompany(request);
+      }
+      Tensor made = onThreads(1, () -> madeIn(request)).get(0);
+      inner.close();
+      assertThat(made.isClosed()).isFalse();
+      gate.countDown();
+    }
+  }
+
+  @Test
+  void aScopeThatWasTakenOverCannotBeClosedUnderItsThread() throws Exception {
+    try (Scope request = Scope.create()) {
+      Scope inner = leftOpenIn(request);
+      Future<?> other = accompany(request);
+      assertThatThrownBy(inner::close).hasMessageContaining("found it open");
+      gate.countDown();
+      other.get();
+      inner.close();
+    }
+  }
+
+  @Test
+  void aCancelInterruptsNoLaterTaskOfAForkJoinPool() throws Exception {
+    ForkJoinPool pool = new ForkJoinPool(1, defaultForkJoinWorkerThreadFactory, null, true);
+    try (Scope request = Scope.create()) {
+      ExecutorService tasks = request.wrap(pool);
+      Future<?> cancelled =
+          tasks.submit(
+              () -> {
+                gate.countDown();
+                while (!Thread.currentThread().isInterrupted()) {
+                  LockSupport.park();
+                }
+              });
+      gate.await();
+      Future<Boolean> next = tasks.submit(Thread::interrupted);
+      cancelled.cancel(true);
+      assertThat(next.get(1, TimeUnit.MINUTES)).isFalse();
+    } finally {
+      pool.shutdown();
+    }
+  }
+
+  @Test
+  void anInterruptFromElsewhereOutlastsATask() throws Exception {
+    ExecutorService callerRuns =
+        new ThreadPoolExecutor(
+            1, 1, 0, TimeUnit.SECONDS, new SynchronousQueue<>(), (task, pool) -> task.run());
+    callerRuns.shutdown();
+    try (Scope request = Scope.create()) {
+      Future<?> task = request.wrap(callerRuns).submit(Thread.currentThread()::interrupt);
+      assertThat(Thread.interrupted() && task.isDone()).isTrue();
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"get", "timed get", "invokeAll", "invokeAny", "timed invokeAny"})
+  void aTaskOfAForkJoinPoolOfOneThreadCanWaitForAnother(String how) throws Exception {
+    ForkJoinPool pool = new ForkJoinPool(1);
+    try (Scope request = Scope.create()) {
+      ExecutorService tasks = request.wrap(pool);
+      Callable<Integer> inner = () -> 7;
+      Callable<Integer> outer =
+          () ->
+              switch (how) {
+                case "get" -> tasks.submit(inner).get();
+                case "timed get" -> tasks.submit(inner).get(1, TimeUnit.HOURS);
+                case "invokeAll" -> tasks.invokeAll(List.of(inner)).get(0).get();
+                case "invokeAny" -> tasks.invokeAny(List.of(inner));
+                default -> tasks.invokeAny(List.of(inner), 1, TimeUnit.HOURS);
+              };
+      assertThat(tasks.submit(outer).get(1, TimeUnit.MINUTES)).isEqualTo(7);
+    } finally {
+      pool.shutdownNow();
+    }
+  }
+
+  @Test
+  void aStageThatFollowsTheCloseIsRejected() throws Exception {
+    holdUpThePool();
+    CompletableFuture<Long> second;
+    try (Scope request = Scope.create()) {
+      Executor tasks = request.wrap(one);
+      second =
+          CompletableFuture.supplyAsync(() -> tensor(), tasks)
+              .thenApplyAsync(Tensor::length, tasks);
+    }
+    gate.countDown();
+    assertThatThrownBy(second::get).hasCauseInstanceOf(RejectedExecutionException.class);
   }
 
   private static Device deviceOfNewTensors() {

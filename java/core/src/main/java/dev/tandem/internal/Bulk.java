@@ -59,7 +59,8 @@ public final class Bulk {
     if (isDirect(tensor, dtype)) {
       reader.accept(tensor);
     } else {
-      try (Tensor source = tensor.to(packerOf(tensor));
+      try (Cancellation.Shield shield = Cancellation.shield();
+          Tensor source = tensor.to(packerOf(tensor));
           Tensor dense = Copy.checked(source, dtype).run()) {
         reader.accept(dense);
       } catch (DTypeException e) {

@@ -48,7 +48,7 @@ final class Callbacks {
   }
 
   static void throwCancelled() {
-    throw Cancellation.exception();
+    throw Cancellation.exception("the op was ended");
   }
 
   static void reap(@Nullable Reference<?> found) {

@@ -3,6 +3,7 @@ package dev.tandem.io;
 import dev.tandem.DType;
 import dev.tandem.Scope;
 import dev.tandem.Tensor;
+import dev.tandem.internal.Cancellation;
 import java.awt.image.BufferedImage;
 import java.util.Arrays;
 import java.util.DoubleSummaryStatistics;
@@ -19,7 +20,8 @@ final class HeatMap {
 
   static BufferedImage draw(Tensor matrix) {
     double[] values;
-    try (Scope scope = Scope.open()) {
+    try (Cancellation.Shield shield = Cancellation.shield();
+        Scope scope = Scope.open()) {
       values = matrix.castTo(DType.FLOAT64).toDoubleArray();
     }
     DoubleSummaryStatistics finite =

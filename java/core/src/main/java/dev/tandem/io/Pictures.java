@@ -7,6 +7,7 @@ import dev.tandem.Scope;
 import dev.tandem.ShapeException;
 import dev.tandem.Tensor;
 import dev.tandem.internal.Bulk;
+import dev.tandem.internal.Cancellation;
 import dev.tandem.internal.io.Sink;
 import java.awt.Transparency;
 import java.awt.color.ColorSpace;
@@ -42,7 +43,8 @@ public final class Pictures {
   public static Tensor readRgb(Path path) throws IOException {
     PictureFile file = PictureFile.read(path);
     Samples samples = file.samples();
-    try (Scope scope = Scope.open()) {
+    try (Cancellation.Shield shield = Cancellation.shield();
+        Scope scope = Scope.open()) {
       Tensor stored =
           Bulk.tensorOf(samples.bytes, samples.height, samples.width, samples.channels)
               .get("..., :" + samples.colours)
@@ -87,10 +89,11 @@ public final class Pictures {
         plain
             ? image.getRaster().getDataElements(0, 0, width, height, null)
             : srgb(image, channels);
-    try (Tensor signed =
-        samples instanceof short[] wide
-            ? Bulk.tensorOf(wide, shape)
-            : Bulk.tensorOf((byte[]) samples, shape)) {
+    try (Cancellation.Shield shield = Cancellation.shield();
+        Tensor signed =
+            samples instanceof short[] wide
+                ? Bulk.tensorOf(wide, shape)
+                : Bulk.tensorOf((byte[]) samples, shape)) {
       return signed.castTo(signed.dtype() == DType.INT16 ? DType.UINT16 : DType.UINT8);
     }
   }
@@ -125,7 +128,8 @@ public final class Pictures {
     int height = (int) pixels.size(0);
     int width = (int) pixels.size(1);
     WritableRaster raster = model.createCompatibleWritableRaster(width, height);
-    try (Tensor signed = pixels.castTo(wide ? DType.INT16 : DType.INT8)) {
+    try (Cancellation.Shield shield = Cancellation.shield();
+        Tensor signed = pixels.castTo(wide ? DType.INT16 : DType.INT8)) {
       raster.setDataElements(
           0, 0, width, height, wide ? signed.toShortArray() : signed.toByteArray());
     }

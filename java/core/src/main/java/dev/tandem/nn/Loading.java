@@ -3,6 +3,7 @@ package dev.tandem.nn;
 import dev.tandem.ClosedException;
 import dev.tandem.Scope;
 import dev.tandem.Tensor;
+import dev.tandem.internal.Cancellation;
 import dev.tandem.internal.Elements;
 import dev.tandem.internal.io.Offer;
 import dev.tandem.io.Archive;
@@ -47,7 +48,8 @@ final class Loading {
           offered.add(name, value.dtype(), value.shape());
         });
     requireMatch(state, values.keySet(), offered);
-    try (Scope scope = Scope.open()) {
+    try (Cancellation.Shield shield = Cancellation.shield();
+        Scope scope = Scope.open()) {
       // Whatever can fail does so in these copies, and a value may be one of the layer's own.
       Map<Elements, Tensor> copies = new LinkedHashMap<>();
       values.forEach(

@@ -3,6 +3,7 @@ package dev.tandem.train;
 import dev.tandem.Scope;
 import dev.tandem.Tensor;
 import dev.tandem.Tensors;
+import dev.tandem.internal.Cancellation;
 import dev.tandem.io.FormatException;
 import dev.tandem.io.Safetensors;
 import dev.tandem.nn.Layer;
@@ -120,7 +121,8 @@ public final class Checkpoint {
 
   /** Saves every part as it is now. If that fails or is cut short, an older file stays whole. */
   public void save(Path path) throws IOException {
-    try (Scope scope = Scope.open()) {
+    try (Cancellation.Shield shield = Cancellation.shield();
+        Scope scope = Scope.open()) {
       Safetensors.write(state(), Map.of(VERSION_KEY, VERSION), path);
     }
   }
@@ -133,7 +135,8 @@ public final class Checkpoint {
    * @throws FormatException if the file is damaged, is no checkpoint, or has a later format
    */
   public void load(Path path) throws IOException {
-    try (Scope scope = Scope.open();
+    try (Cancellation.Shield shield = Cancellation.shield();
+        Scope scope = Scope.open();
         Safetensors file = Safetensors.open(path)) {
       String version = file.metadata().get(VERSION_KEY);
       if (version == null) {

@@ -8,6 +8,7 @@ import dev.tandem.Tensor;
 import dev.tandem.grad.Gradients;
 import dev.tandem.internal.Abi.OptimizerTag;
 import dev.tandem.internal.Bulk;
+import dev.tandem.internal.Cancellation;
 import dev.tandem.internal.Elements;
 import dev.tandem.internal.Ops;
 import dev.tandem.internal.call.Call;
@@ -264,7 +265,8 @@ public final class Optimizer implements AutoCloseable {
    * @throws IOException if a member cannot be read; nothing is loaded then
    */
   public void load(Archive archive) throws IOException {
-    try (Scope scope = Scope.open()) {
+    try (Cancellation.Shield shield = Cancellation.shield();
+        Scope scope = Scope.open()) {
       restorer(Entries.read(archive, "the optimizer", state())).run();
     }
   }

@@ -99,7 +99,7 @@ class CancellationTest {
     fun `a deadline fails the whole scope`() {
         assertThrows<DeadlineException> {
             runBlocking {
-                suspendingTensorScope(ScopeOptions.defaults().withTimeout(Duration.ofMillis(50))) {
+                suspendingTensorScope(ScopeOptions.defaults().withDeadlineAfter(Duration.ofMillis(50))) {
                     launch(Dispatchers.Default) { product() }
                 }
             }

@@ -7,6 +7,7 @@ import dev.tandem.Lease;
 import dev.tandem.Order;
 import dev.tandem.Tensor;
 import dev.tandem.Tensors;
+import dev.tandem.internal.Cancellation;
 import dev.tandem.internal.Internals;
 import dev.tandem.internal.Layout;
 import dev.tandem.internal.NativeOps;
@@ -45,7 +46,8 @@ public final class Nd4jArrays {
     } catch (ND4JWorkspaceException e) {
       throw new IllegalArgumentException("toTensor: the array's workspace has ended", e);
     }
-    try (Tensor shared = over(array)) {
+    try (Cancellation.Shield shield = Cancellation.shield();
+        Tensor shared = over(array)) {
       return shared.dup(Order.C);
     }
   }

@@ -67,7 +67,8 @@ class TroubleshootingTest {
               }
             },
             () -> {
-              try (Scope late = Scope.open(ScopeOptions.defaults().withTimeout(Duration.ZERO))) {
+              try (Scope late =
+                  Scope.open(ScopeOptions.defaults().withDeadlineAfter(Duration.ZERO))) {
                 a.neg();
               }
             },

@@ -112,7 +112,7 @@ final class Cancellations {
     ScopeOptions options =
         ScopeOptions.defaults().withBudget(budget).withThreads(dice.between(1, 4));
     if (dice.oneIn(3)) {
-      options = options.withTimeout(Duration.ofMillis(dice.below(LONGEST_MILLIS)));
+      options = options.withDeadlineAfter(Duration.ofMillis(dice.below(LONGEST_MILLIS)));
     }
     ExecutorService pool = Executors.newFixedThreadPool(TASKS - 1);
     Scope request = Scope.create(options);

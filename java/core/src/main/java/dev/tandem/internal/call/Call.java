@@ -213,7 +213,7 @@ public final class Call {
     if (!prepared.fitsRegisters) {
       return runAll(prepared, NO_TENSORS)[0];
     }
-    Region region = scopeFor(NO_TENSORS);
+    Region region = scopeFor(prepared, false);
     return prepared.result(0, cross(prepared, third, region), region);
   }
 
@@ -223,7 +223,8 @@ public final class Call {
       Trace.refuse(op.name(), SIZED_BY_VALUES);
     }
     flags |= Abi.Frame.BY_VALUE;
-    return cross(PreparedCall.of(this, null), third, scopeFor(NO_TENSORS));
+    PreparedCall prepared = PreparedCall.of(this, null);
+    return cross(prepared, third, scopeFor(prepared, false));
   }
 
   /** Writes the op's one result to {@code out}, and returns that. */
@@ -242,7 +243,7 @@ public final class Call {
     Internals.owner(out).noteWrite();
     PreparedCall prepared = PreparedCall.of(this, out);
     if (prepared.fitsRegisters) {
-      cross(prepared, out, Scopes.innermost());
+      cross(prepared, out, scopeFor(prepared, true));
     } else {
       runAll(prepared, new Tensor[] {out});
     }
@@ -275,7 +276,7 @@ public final class Call {
     if (!prepared.fitsRegisters) {
       return runAll(prepared, outputs);
     }
-    Region region = scopeFor(outputs);
+    Region region = scopeFor(prepared, outputs.length > 0);
     long handle = cross(prepared, outputs.length == 0 ? third : outputs[0], region);
     return outputs.length == 0 ? new Tensor[] {prepared.result(0, handle, region)} : NO_TENSORS;
   }
@@ -356,12 +357,14 @@ public final class Call {
   }
 
   /**
-   * A deadline refuses no write, so it cannot fall between two that belong together. Nor does it
-   * refuse a copy, which reading a view takes.
+   * A deadline refuses no write that it could not end, so it cannot fall between two that belong
+   * together. Nor does it refuse a copy, which such a write may take.
    */
-  private @Nullable Region scopeFor(Tensor[] outputs) {
+  private @Nullable Region scopeFor(PreparedCall prepared, boolean writes) {
     Region region = Scopes.innermost();
-    if (Region.deadlineOf(region) != null && outputs.length == 0 && !op.equals(Ops.COPY)) {
+    if (Region.deadlineOf(region) != null
+        && (!writes || prepared.canEndInWrite)
+        && !op.equals(Ops.COPY)) {
       Cancellation.checkDeadline(region, op.name());
     }
     return region;
@@ -403,7 +406,7 @@ public final class Call {
   }
 
   private Tensor[] runAll(PreparedCall prepared, Tensor[] outputs) {
-    Region region = scopeFor(outputs);
+    Region region = scopeFor(prepared, outputs.length > 0);
     // Made first, so that a full heap cannot strand the results.
     Tensor[] results = new Tensor[prepared.results()];
     long[] more = laterOperands(outputs, results.length);

@@ -40,6 +40,9 @@ final class PreparedCall {
   /** Whether it has three operands at most, and either one given output or one new result. */
   final boolean fitsRegisters;
 
+  /** Whether it can be ended while it writes given outputs, as a product can. */
+  final boolean canEndInWrite;
+
   /** How many results, counted from the end, are intermediates. */
   final int intermediates;
 
@@ -75,9 +78,10 @@ final class PreparedCall {
     }
     id = answer[0];
     device = Device.byId((int) answer[1]);
-    results = new Layout[(int) answer[2]];
+    canEndInWrite = answer[2] != 0;
+    results = new Layout[(int) answer[3]];
     int kept = 0;
-    for (int i = 0, at = 3; i < results.length; i++) {
+    for (int i = 0, at = 4; i < results.length; i++) {
       long facts = answer[at];
       int end = at + 2 + (int) answer[at + 1];
       long[] shape = Arrays.copyOfRange(answer, at + 2, end);

@@ -4,6 +4,7 @@ import dev.tandem.DType;
 import dev.tandem.DTypeException;
 import dev.tandem.ShapeException;
 import dev.tandem.Tensor;
+import dev.tandem.internal.Cancellation;
 import dev.tandem.internal.Layout;
 import dev.tandem.internal.ops.Copy;
 import dev.tandem.internal.ops.Reshaping;
@@ -60,7 +61,8 @@ public final class Nested {
     if (written == dtype) {
       return tensor;
     }
-    try (tensor) {
+    try (Cancellation.Shield shield = Cancellation.shield();
+        tensor) {
       return Copy.checked(tensor, dtype).run();
     }
   }

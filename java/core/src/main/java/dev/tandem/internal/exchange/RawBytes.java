@@ -5,6 +5,7 @@ import dev.tandem.ShapeException;
 import dev.tandem.Tensor;
 import dev.tandem.internal.Buffers;
 import dev.tandem.internal.Bulk;
+import dev.tandem.internal.Cancellation;
 import dev.tandem.internal.Internals;
 import dev.tandem.internal.NativeOps;
 import dev.tandem.internal.Pairs;
@@ -31,7 +32,8 @@ public final class RawBytes {
     int length = bytes.capacity();
     long[] sizes = Reshaping.ofBytes("copyOf", length, dtype, shape);
     if (isWorthWrapping(bytes, dtype)) {
-      try (Tensor wrapped = Buffers.wrap(bytes, dtype, sizes)) {
+      try (Cancellation.Shield shield = Cancellation.shield();
+          Tensor wrapped = Buffers.wrap(bytes, dtype, sizes)) {
         return wrapped.dup();
       }
     }

@@ -12,6 +12,9 @@ final class Chain {
   /** A scope whose close a full stack cut short. Left open, it would take in every later owner. */
   @Nullable Region overdue;
 
+  /** Whether it passes among the threads that enter a scope from {@link Scopes#create}. */
+  boolean isForVisits;
+
   private volatile boolean parked;
 
   /** The innermost scope that is meant to be open. */
@@ -38,7 +41,9 @@ final class Chain {
       throw new IllegalStateException(
           "the scope is in use by "
               + holder.get()
-              + "; only a scope from Scope.create() can be shared between threads");
+              + (isForVisits
+                  ? ", which opened it, or found it open when it entered the scope around it alone"
+                  : "; only a scope from Scope.create() can be shared between threads"));
     }
     return true;
   }

@@ -44,7 +44,7 @@ public final class Region {
     this.chain = chain;
     this.shared = shared;
     device = settings.device() == null && outer != null ? outer.device : settings.device();
-    deadline = Deadline.earlier(deadlineOf(outer), settings.timeout());
+    deadline = Deadline.earlier(deadlineOf(outer), settings.timeAllowed());
     this.outer = outer;
     parent = outer != null && outer.chain == chain ? outer : null;
     int cap = outer == null ? threads : Math.min(threads, outer.threads);

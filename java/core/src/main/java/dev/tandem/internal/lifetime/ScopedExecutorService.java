@@ -1,15 +1,16 @@
 package dev.tandem.internal.lifetime;
 
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.List;
 import java.util.concurrent.AbstractExecutorService;
 import java.util.concurrent.Callable;
+import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
-import java.util.concurrent.FutureTask;
 import java.util.concurrent.RunnableFuture;
 import java.util.concurrent.TimeUnit;
-import org.jspecify.annotations.Nullable;
+import java.util.concurrent.TimeoutException;
 
 /** Runs each task on another service, in a scope. */
 public final class ScopedExecutorService extends AbstractExecutorService {
@@ -19,50 +20,6 @@ public final class ScopedExecutorService extends AbstractExecutorService {
   public ScopedExecutorService(Visitors visitors, ExecutorService service) {
     this.visitors = visitors;
     this.service = service;
-  }
-
-  /** It leaves the scope before it completes, so a close that follows its {@code get} is prompt. */
-  private static final class ScopedFuture<T> extends FutureTask<T> {
-    private volatile @Nullable ScopedTask around;
-
-    ScopedFuture(Callable<T> task) {
-      super(task);
-    }
-
-    @Override
-    protected void set(T result) {
-      try {
-        leave();
-      } finally {
-        super.set(result);
-      }
-    }
-
-    @Override
-    protected void setException(Throwable failure) {
-      try {
-        leave();
-      } finally {
-        super.setException(failure);
-      }
-    }
-
-    private void leave() {
-      ScopedTask task = around;
-      if (task != null) {
-        task.leave();
-      }
-    }
-
-    /** One that is cancelled may lie in a queue for long. */
-    @Override
-    protected void done() {
-      ScopedTask task = around;
-      around = null;
-      if (task != null) {
-        task.withdraw();
-      }
-    }
   }
 
   @Override
@@ -82,6 +39,13 @@ public final class ScopedExecutorService extends AbstractExecutorService {
       future.around = scoped;
     }
     scoped.submitTo(service);
+  }
+
+  /** It waits on a queue. Only a wait without a timeout tells a ForkJoinPool by itself. */
+  @Override
+  public <T> T invokeAny(Collection<? extends Callable<T>> tasks, long timeout, TimeUnit unit)
+      throws InterruptedException, ExecutionException, TimeoutException {
+    return ManagedWait.of(() -> super.invokeAny(tasks, timeout, unit));
   }
 
   @Override

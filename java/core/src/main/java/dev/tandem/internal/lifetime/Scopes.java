@@ -215,12 +215,19 @@ public final class Scopes {
     return Failures.unchecked(Failures.CLOSED, "enter: the scope is closed");
   }
 
-  /** Begins a visit on {@code chain}, which is the scope's own or else lies inside that. */
-  static Entry enter(
-      Visitors.Visit visit, Chain chain, boolean acquired, Region region, Object scope) {
+  /** Whether this thread is in {@code scope}, which is from {@link #create}. */
+  static boolean isVisiting(Object scope) {
+    Entry entry = current().top;
+    while (entry != null && entry.scope != scope) {
+      entry = entry.below;
+    }
+    return entry != null;
+  }
+
+  /** Begins a visit on its {@code chain}, which is the scope's own or else lies inside that. */
+  static Entry enter(Visitors.Visit visit, Chain chain, Region region, Object scope) {
     Scopes scopes = current();
-    Entry entry =
-        new Entry(chain, acquired, scopes.top, scope, chain == region.chain ? null : region);
+    Entry entry = new Entry(chain, false, scopes.top, scope, chain == region.chain ? null : region);
     entry.visit = visit;
     scopes.top = entry;
     return entry;
