@@ -1,5 +1,6 @@
 package dev.tandem.io;
 
+import dev.tandem.Index;
 import dev.tandem.Tensor;
 import dev.tandem.TensorGroup;
 import dev.tandem.internal.io.NativeFiles;
@@ -22,6 +23,22 @@ public final class CsvTable extends TensorGroup<CsvTable> {
   /** {@return the name of each column of {@link #values}, or none if there is no header} */
   public List<String> columnNames() {
     return table.names();
+  }
+
+  /**
+   * {@return a view of the column of this name}
+   *
+   * @throws IllegalArgumentException if no column has the name, or several do
+   */
+  public Tensor column(String name) {
+    List<String> names = columnNames();
+    int at = names.indexOf(name);
+    if (at < 0 || at != names.lastIndexOf(name)) {
+      throw new IllegalArgumentException(
+          "column: \"%s\" is %s the names %s"
+              .formatted(name, at < 0 ? "not among" : "more than once in", names));
+    }
+    return values().get(Index.all(), Index.point(at));
   }
 
   /**

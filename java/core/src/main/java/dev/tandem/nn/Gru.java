@@ -53,4 +53,9 @@ public final class Gru implements Layer {
   public Result run(Tensor input, Tensor hidden) {
     return new Result(recurrence.run(input, List.of(hidden)));
   }
+
+  @Override
+  public String toString() {
+    return summary();
+  }
 }

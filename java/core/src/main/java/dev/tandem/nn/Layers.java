@@ -40,6 +40,11 @@ public final class Layers {
       public Tensor apply(Tensor input) {
         return inScope(function, input);
       }
+
+  @Override
+  public String toString() {
+    return summary();
+  }
     };
   }
 

@@ -58,4 +58,9 @@ public final class Lstm implements Layer {
   public Result run(Tensor input, Tensor hidden, Tensor cell) {
     return new Result(recurrence.run(input, List.of(hidden, cell)));
   }
+
+  @Override
+  public String toString() {
+    return summary();
+  }
 }

@@ -76,4 +76,9 @@ public final class MultiHeadAttention implements Layer {
         Nn.linear(key, weights.get(1), biases.get(1)),
         Nn.linear(value, weights.get(2), biases.get(2)));
   }
+
+  @Override
+  public String toString() {
+    return summary();
+  }
 }

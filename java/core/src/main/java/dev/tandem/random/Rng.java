@@ -57,6 +57,11 @@ public final class Rng implements Distributions {
     return draws.get();
   }
 
+  @Override
+  public String toString() {
+    return "Rng(seed " + seed + ", " + draws.get() + " draws)";
+  }
+
   /** Goes on as a generator with that {@link #seed} and that many {@link #draws} would. */
   public void restore(long seed, long draws) {
     Trace.refuse("restore", "sets a generator, which later calls would not do");

@@ -116,6 +116,14 @@ class CsvTest extends Fixtures {
   }
 
   @Test
+  void aColumnIsFoundByItsName() throws IOException {
+    CsvTable table = Csv.readTable(file("a", "x,y,x\n1,2,3\n4,5,6\n"));
+    assertThat(table.column("y").toIntArray()).containsExactly(2, 5);
+    assertThatThrownBy(() -> table.column("z")).hasMessageContainingAll("not among", "[x, y, x]");
+    assertThatThrownBy(() -> table.column("x")).hasMessageContaining("more than once");
+  }
+
+  @Test
   void commentsTakeNoMemoryToSpeakOf() throws IOException {
     Path path = file("a", "#\n".repeat(4_000_000) + "# x,y\n1,2\n");
     try (Scope scope = Scope.open(ScopeOptions.defaults().withBudget(Budget.of("csv", 4 << 20)))) {

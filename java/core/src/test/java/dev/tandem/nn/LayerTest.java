@@ -68,6 +68,9 @@ class LayerTest {
     assertThat(layer.namedParameters().keySet()).containsExactly("gain", "inner.0.gain");
     assertThat(gains(layer)).containsExactly(2.0, 3.0);
     assertThat(layer.summary()).contains("inner.0.gain", "[2]", "4 parameters; 32 bytes");
+    Layer closed = Layers.linear(2, 3, Rng.seeded(1));
+    closed.close();
+    assertThat(closed.toString()).contains("weight", "9 parameters");
     layer.close();
     layer.close();
     assertThat(layer.state().values()).allMatch(Tensor::isClosed);
