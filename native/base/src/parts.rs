@@ -50,14 +50,4 @@ impl ViewMut<'_> {
         // SAFETY: as in `as_real`, and the elements are writable.
         unsafe { ViewMut::new(base, 2 * self.capacity(), self.dtype().part(), layout) }
     }
-
-    /// As [`View::part`].
-    pub fn part_mut(&mut self, which: usize) -> Result<ViewMut<'_>> {
-        self.as_real_mut(self.layout().of_part(which))
-    }
-
-    /// As [`View::parts`].
-    pub fn parts_mut(&mut self) -> Result<ViewMut<'_>> {
-        self.as_real_mut(self.layout().of_parts())
-    }
 }

@@ -101,8 +101,8 @@ impl Fold for Bfloat16Sum {
                 }
                 let (sums, mut unusual) = (&mut sums[..width], 0u32);
                 for (i, sum) in sums.iter_mut().enumerate() {
-                    // SAFETY: each row was cut to the width.
                     let x = |r: usize| {
+                        // SAFETY: each row was cut to the width.
                         f32::from_bits(u32::from(unsafe { *own[r].get_unchecked(i) }) << 16)
                     };
                     *sum = ((x(0) + x(1)) + (x(2) + x(3))) + ((x(4) + x(5)) + (x(6) + x(7)));

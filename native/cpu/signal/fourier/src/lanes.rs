@@ -270,8 +270,9 @@ impl<T: Float> Lines<T> {
                 }
             }
             for line in 0..self.count {
-                for element in if line < vectors * V::LANES { done } else { 0 }..places.len() {
-                    let value = from(places[element]).cast::<Complex<T>>().add(line).read();
+                let first = if line < vectors * V::LANES { done } else { 0 };
+                for (element, &place) in places.iter().enumerate().skip(first) {
+                    let value = from(place).cast::<Complex<T>>().add(line).read();
                     self.at(line, element).write(value * scale);
                 }
             }
