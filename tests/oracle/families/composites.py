@@ -46,6 +46,8 @@ def calculus(f: Family) -> None:
     for at in (places, f.array(DOUBLE, (6, 7))):
         f.case("trapezoid", [x, at, -1], lambda y, x, k: np.trapezoid(y, x, axis=k), close(8))
     f.case("trapezoid", [x, 0.3, -1], lambda y, h, k: np.trapezoid(y, dx=h, axis=k), close(8))
+    for big in (np.full(1000, 1e36, np.float32), np.full(1000, 1e306)):
+        f.case("trapezoid", [big, 1e-3, 0], lambda y, h, _: np.trapezoid(y, dx=h), close(8))
     f.refuses("trapezoid", [x, places, 0], "ShapeException")
     cumulative = integrate.cumulative_trapezoid
     f.case(

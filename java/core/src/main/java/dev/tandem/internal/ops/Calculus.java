@@ -119,14 +119,11 @@ public final class Calculus {
       if (isCumulative || y.size() < 2) {
         return integral(y, sums -> sums.mul(spacing / 2), dtype, isCumulative).keep();
       }
-      // Each element counts once, and those at the ends half.
-      Index inside = Index.interval(1, y.size() - 1);
-      Expr sum =
-          input.dtype() == y.wide
-              ? LineOps.part(input, y.axis, inside).sum(y.axis).lazy()
-              : y.at(inside).sum(y.axis);
-      Expr ends = y.at(Index.point(0)).add(y.at(Index.point(-1))).mul(0.5);
-      return sum.add(ends).mul(spacing).castTo(dtype).eval().keep();
+      // Each element counts once, and those at the ends half. An unscaled sum could overflow.
+      Expr inside = y.at(Index.interval(1, y.size() - 1)).mul(spacing).sum(y.axis);
+      Expr first = y.at(Index.point(0)).mul(spacing / 2);
+      Expr last = y.at(Index.point(-1)).mul(spacing / 2);
+      return inside.add(first.add(last)).castTo(dtype).eval().keep();
     }
   }
 
