@@ -163,7 +163,7 @@ pub(crate) unsafe fn copy_stack(Stack { to, from, steps, sizes }: Stack) {
     }
     let size = to.dtype.size();
     let [down, pitch, next] = [from.row_stride, to.row_stride, steps[1]].map(|s| s * size as isize);
-    tandem_simd::dispatch(
+    tandem_simd::dispatch(tandem_simd::inlined(
         #[inline(always)]
         || {
             for (from, to) in matrices {
@@ -177,7 +177,7 @@ pub(crate) unsafe fn copy_stack(Stack { to, from, steps, sizes }: Stack) {
                 }
             }
         },
-    );
+    ));
 }
 
 /// A copy row by row. Whoever makes one promises what [`copy_as`] asks.

@@ -98,6 +98,15 @@ pub fn dispatch<K: WithSimd>(kernel: K) -> K::Output {
     }
 }
 
+/// Lets a closure that is marked `#[inline(always)]` serve as a kernel.
+///
+/// Unless it is made as a mere `FnOnce`, it is called through a shim that lacks the mark, and a long
+/// one is then left with the baseline's instructions.
+#[inline(always)]
+pub fn inlined<R, F: FnOnce() -> R>(closure: F) -> F {
+    closure
+}
+
 /// Asks for the cache line at `address`, which need not be valid.
 #[inline(always)]
 pub fn prefetch<T>(_address: *const T) {

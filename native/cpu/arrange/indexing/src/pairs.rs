@@ -220,7 +220,7 @@ impl Pairs<'_> {
                 continue;
             }
             let ahead = (FETCHED / 2 / bytes).max(1);
-            tandem_simd::dispatch(
+            tandem_simd::dispatch(tandem_simd::inlined(
                 #[inline(always)]
                 || {
                     for (i, &(picked, other)) in batch.iter().enumerate() {
@@ -231,7 +231,7 @@ impl Pairs<'_> {
                         on_rows(picked, other, length);
                     }
                 },
-            );
+            ));
         }
     }
 }

@@ -100,10 +100,10 @@ fn scaled(context: Context<'_>, weights: &View<'_>) -> Result<Scratch<f64>> {
     tandem_copy::load_all(weights, &mut copy)?;
     // Numbers that are not negative sort as their bits do, and any other comes after them. Adding 0
     // makes -0 one of them.
-    let largest = f64::from_bits(tandem_simd::dispatch(
+    let largest = f64::from_bits(tandem_simd::dispatch(tandem_simd::inlined(
         #[inline(always)]
         || copy.iter().fold(0, |largest, weight| (weight + 0.0).to_bits().max(largest)),
-    ));
+    )));
     let is_valid = |weight: &f64| (0.0..f64::INFINITY).contains(weight);
     if !is_valid(&largest) {
         for (i, weight) in copy.iter().enumerate() {
@@ -112,10 +112,10 @@ fn scaled(context: Context<'_>, weights: &View<'_>) -> Result<Scratch<f64>> {
         }
     }
     ensure!(largest > 0.0, Argument, "no weight is above 0");
-    tandem_simd::dispatch(
+    tandem_simd::dispatch(tandem_simd::inlined(
         #[inline(always)]
         || copy.iter_mut().for_each(|weight| *weight /= largest),
-    );
+    ));
     Ok(copy)
 }
 

@@ -213,14 +213,14 @@ impl Operands<'_> {
             let (initial, out) = out.split_at_mut(out.len() - input.len());
             initial.fill(narrow(rule.empty));
             let in_groups = |input: &[T], out: &mut [T], before: A| {
-                tandem_simd::dispatch(
+                tandem_simd::dispatch(tandem_simd::inlined(
                     #[inline(always)]
                     move || {
                         rule.scan::<GROUP, T, T>((input, widen), out, |out, total| {
                             *out = narrow((rule.merge)(before, total))
                         })
                     },
-                );
+                ));
             };
             if input.len() > LONG && grouping != Grouping::Never {
                 let mut room = PerSegment::new();

@@ -59,10 +59,10 @@ pub fn rolling_quantile(
             }
             let (sorted, results) = (cast_slice_mut(sorted), &mut values[..end - first]);
             let segment = Segment { sorted, ranks, window, fraction, pick };
-            tandem_simd::dispatch(
+            tandem_simd::dispatch(tandem_simd::inlined(
                 #[inline(always)]
                 || segment.slide(first - from, Ranks::empty(words, read), results),
-            );
+            ));
             let step = lines.steps[OUT];
             tandem_copy::store(results, out, offsets[OUT] + first as isize * step, step);
         }

@@ -59,7 +59,7 @@ fn of_line<T: Sortable, Out: bytemuck::Pod + Send>(
     let counts = cast_slice_mut::<_, [u64; 2]>(spare);
     run_chunks(counts, 1, |task, counts| {
         let own = &values[task * GRAIN..values.len().min((task + 1) * GRAIN)];
-        counts[0] = dispatch(
+        counts[0] = dispatch(tandem_simd::inlined(
             #[inline(always)]
             || {
                 let (mut less, mut ties) = (0u32, 0u32);
@@ -71,7 +71,7 @@ fn of_line<T: Sortable, Out: bytemuck::Pod + Send>(
                 }
                 [less.into(), ties.into()]
             },
-        );
+        ));
     });
     let add = |sums: [u64; 2], own: &mut [u64; 2]| {
         let own = std::mem::replace(own, sums);

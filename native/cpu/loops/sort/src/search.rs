@@ -206,10 +206,10 @@ fn neighbourhood<T: Sortable>(sorted: &[T], values: &[T], ties: bool) -> Range<u
     let (low, high) = if first <= last { (first, last) } else { (last, first) };
     let is_between = move |&value: &T| (low <= value) & (value <= high);
     let are_between = || {
-        tandem_simd::dispatch(
+        tandem_simd::dispatch(tandem_simd::inlined(
             #[inline(always)]
             || values.iter().map(|value| u32::from(!is_between(value))).sum::<u32>() == 0,
-        )
+        ))
     };
     // A few of them rule most blocks out.
     if !values[..TEAM].iter().all(is_between) || !are_between() {

@@ -54,7 +54,7 @@ pub fn order_of_doubles(values: &[f64], indices: &mut [i64]) {
 pub(crate) fn encode<T: Sortable>(values: &[T], direction: T::Key, keys: &mut [T::Key]) -> bool {
     let any_lost = AtomicBool::new(false);
     run_chunks(keys, GRAIN, |start, keys| {
-        let lost = dispatch(
+        let lost = dispatch(tandem_simd::inlined(
             #[inline(always)]
             move || {
                 let mut lost = false;
@@ -64,7 +64,7 @@ pub(crate) fn encode<T: Sortable>(values: &[T], direction: T::Key, keys: &mut [T
                 }
                 lost
             },
-        );
+        ));
         if lost {
             any_lost.store(true, Relaxed);
         }
@@ -110,14 +110,14 @@ fn sort_line<T: Sortable>(values: &[T], descending: bool, out: &mut [T]) {
     let start_of = |key: T::Key| keys.partition_point(|&other| other < key ^ direction);
     let starts = lost.then(|| [T::default().key(), tandem_quicksort::Key::MAX].map(start_of));
     run_chunks(keys, GRAIN, |_, keys| {
-        dispatch(
+        dispatch(tandem_simd::inlined(
             #[inline(always)]
             move || {
                 for key in keys {
                     *key = cast(T::of_key(*key ^ direction));
                 }
             },
-        );
+        ));
     });
     // Zeros and NaNs are the only ties that can be told apart, so only they need their order back.
     if let Some(mut next) = starts {
@@ -149,14 +149,14 @@ pub(crate) fn order<T: Sortable>(values: &[T], descending: bool, words: &mut [i6
     let packing = Packing { least, mask: (1 << index_bits) - 1, key_bits: 64 - index_bits };
     let unused = (greatest.abs_diff(least) | 1).leading_zeros();
     run_chunks(words, GRAIN, |start, words| {
-        dispatch(
+        dispatch(tandem_simd::inlined(
             #[inline(always)]
             move || {
                 for (i, (word, value)) in words.iter_mut().zip(&values[start..]).enumerate() {
                     *word = packing.pack(key(value), unused, (start + i) as i64);
                 }
             },
-        );
+        ));
     });
     packing.sort(words, unused, &|index| values.get(index).map_or(0, key));
     run_chunks(words, GRAIN, |_, words| words.iter_mut().for_each(|word| *word &= packing.mask));
@@ -165,7 +165,7 @@ pub(crate) fn order<T: Sortable>(values: &[T], descending: bool, words: &mut [i6
 /// The least and the greatest key.
 fn range_of<T: Sortable>(values: &[T], key: impl Fn(&T) -> i64 + Sync + Copy) -> (i64, i64) {
     let of_part = |values: &[T]| {
-        dispatch(
+        dispatch(tandem_simd::inlined(
             #[inline(always)]
             || {
                 let (mut least, mut greatest) = (i64::MAX, i64::MIN);
@@ -174,7 +174,7 @@ fn range_of<T: Sortable>(values: &[T], key: impl Fn(&T) -> i64 + Sync + Copy) ->
                 }
                 (least, greatest)
             },
-        )
+        ))
     };
     if values.len() <= GRAIN {
         return of_part(values);

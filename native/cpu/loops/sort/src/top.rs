@@ -111,10 +111,10 @@ fn sift_in_parts<T: Sortable>(values: &[T], k: usize, candidates: &mut [Candidat
 }
 
 fn sift_part<T: Sortable>(values: &[T], k: usize, candidates: &mut [Candidate]) -> usize {
-    tandem_simd::dispatch(
+    tandem_simd::dispatch(tandem_simd::inlined(
         #[inline(always)]
         || sift(values, k, candidates),
-    )
+    ))
 }
 
 /// Gathers candidates that include the best `k`, and counts them. The bar rises whenever they fill

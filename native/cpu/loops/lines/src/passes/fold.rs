@@ -106,10 +106,10 @@ impl<S: Simd> Passes<S> {
                     let folded = &of_line(line);
                     let totals = by_segments::<IS_MAX, M>(length, &|range| {
                         let folded = *folded;
-                        simd.vectorize(
+                        simd.vectorize(tandem_simd::inlined(
                             #[inline(always)]
                             move || folded.in_stretches::<S, A, LANES, M>(simd, range),
-                        )
+                        ))
                     });
                     keep(line, totals);
                 }

@@ -50,11 +50,11 @@ impl<S: Simd> Passes<S> {
             let (operands, constants) = (&operands(line), constants(line));
             segments::for_each(self.length, &|range| {
                 let operands = *operands;
-                simd.vectorize(
+                simd.vectorize(tandem_simd::inlined(
                     #[inline(always)]
                     // SAFETY: each operand holds the line, and no two segments overlap.
                     move || unsafe { operands.in_a_loop(range, constants, formula) },
-                );
+                ));
             });
         }
     }
