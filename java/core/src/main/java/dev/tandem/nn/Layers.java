@@ -41,10 +41,10 @@ public final class Layers {
         return inScope(function, input);
       }
 
-  @Override
-  public String toString() {
-    return summary();
-  }
+      @Override
+      public String toString() {
+        return summary();
+      }
     };
   }
 
