@@ -7,6 +7,7 @@ import dev.tandem.Scope
 import dev.tandem.ScopeOptions
 import dev.tandem.internal.Internals
 import dev.tandem.internal.lifetime.Scopes
+import dev.tandem.kotlin.internal.Running
 import kotlinx.coroutines.CoroutineDispatcher
 import kotlinx.coroutines.CoroutineScope
 import kotlinx.coroutines.CoroutineStart

@@ -1,4 +1,4 @@
-package dev.tandem.kotlin
+package dev.tandem.kotlin.internal
 
 import dev.tandem.internal.lifetime.Scopes
 import kotlinx.coroutines.ExperimentalCoroutinesApi
