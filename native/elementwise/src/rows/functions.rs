@@ -167,13 +167,13 @@ pub(super) static ROWS: &[Row] = &[
     ),
     // Huber's loss of `a` against `b` with `c` as delta, in a form that squares no large error.
     row! { "huber", Common, (_, a: T, b: T, c: T => T)
-        float "[](T e, T c) { T s = e < -c ? -c : e > c ? c : e; return s * (e - s / 2); }(a - b, c)" => {
+        float "[](T e, T c) { T r = e < -c ? -c : e, s = r > c ? c : r; return s * (e - s / 2); }(a - b, c)" => {
             let slope = clipped!(a - b, c);
             slope * (a - b - slope * 0.5)
         };
     },
     row! { "huberSlope", Common, (_, a: T, b: T, c: T => T)
-        float "a - b < -c ? -c : a - b > c ? c : a - b" => clipped!(a - b, c);
+        float "[](T r, T c) { return r > c ? c : r; }(a - b < -c ? -c : a - b, c)" => clipped!(a - b, c);
     },
     row! { "relu", Common, (_, a: T => T)
         float | widened "a <= 0 ? 0 : a" => if a <= 0.0 { 0.0 } else { a };

@@ -13,6 +13,7 @@ import dev.tandem.Device;
 import dev.tandem.Scope;
 import dev.tandem.Tensor;
 import dev.tandem.Tensors;
+import dev.tandem.random.Rng;
 import dev.tandem.io.Safetensors;
 import dev.tandem.junit.ScopeExtension;
 import java.io.IOException;
