@@ -119,8 +119,13 @@ public final class Calculus {
       if (isCumulative || y.size() < 2) {
         return integral(y, sums -> sums.mul(spacing / 2), dtype, isCumulative).keep();
       }
-      // Each element counts once, and those at the ends half. An unscaled sum could overflow.
-      Expr inside = y.at(Index.interval(1, y.size() - 1)).mul(spacing).sum(y.axis);
+      // Each element counts once, and those at the ends half.
+      Index middle = Index.interval(1, y.size() - 1);
+      // A plain sum is the quickest, but under a small spacing it could overflow before the result.
+      Expr inside =
+          input.dtype() == y.wide && Math.abs(spacing) >= 1
+              ? LineOps.part(input, y.axis, middle).sum(y.axis).lazy().mul(spacing)
+              : y.at(middle).mul(spacing).sum(y.axis);
       Expr first = y.at(Index.point(0)).mul(spacing / 2);
       Expr last = y.at(Index.point(-1)).mul(spacing / 2);
       return inside.add(first.add(last)).castTo(dtype).eval().keep();
