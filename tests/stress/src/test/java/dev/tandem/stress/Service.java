@@ -20,18 +20,7 @@ final class Service {
 
   /** Takes the minutes to run for. */
   public static void main(String[] args) throws Exception {
-    warmUp();
     run(Integer.MAX_VALUE, Duration.ofMinutes(Long.parseLong(args[0])), PACE);
-  }
-
-  /** At the service's pace, the JIT would take more memory for most of the run. */
-  private static void warmUp() throws Exception {
-    try (Folder folder = Folder.create();
-        Requests requests = new Requests(folder)) {
-      for (int number = 0; number < 100_000; number++) {
-        requests.serve(number);
-      }
-    }
   }
 
   /** Ends after {@code count} requests or after {@code time}, whichever comes first. */
